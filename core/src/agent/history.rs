@@ -1,0 +1,51 @@
+//! What a thread's earlier runs mean for the next one.
+
+use crate::engine::Io;
+use crate::error::Result;
+use crate::json::Json;
+use crate::log::Log;
+use crate::log::entry::{Entry, Kind};
+
+/// The name of the custom entry that holds an agent's session id.
+pub const SESSION_ENTRY: &str = "agent-session";
+const FIRST_LOOK_BACK_ENTRIES: u64 = 64;
+
+/// The id of the agent's latest session, unless the thread is no longer what that session has seen.
+pub async fn offer(log: &Log, io: &Io, agent: &Json) -> Result<Json> {
+    let read = |entry: &Entry| match &entry.kind {
+        Kind::Custom { name, data } if name == SESSION_ENTRY => {
+            // A fork must not write into the session of the thread that it left.
+            let is_here = data.get("log").present().is_none_or(|id| id.is(&log.reader.log_id));
+            Some(if is_here { data.get("id") } else { Json::NULL })
+        }
+        Kind::Rewind { .. } => Some(Json::NULL),
+        kind => {
+            let is_own = entry.message().is_some_and(|message| message.meta.get("agent") == *agent);
+            (kind.is_context() && !is_own).then_some(Json::NULL)
+        }
+    };
+    latest(log, io, &read).await
+}
+
+/// Whether the last run was, of whichever agent, even if it was rewound. Believing the log can only take rights away.
+pub async fn was_read_only(log: &Log, io: &Io) -> Result<bool> {
+    let read = |entry: &Entry| {
+        let [agent, read_only] = entry.message()?.meta.fields(["agent", "readOnly"]);
+        agent.present().and(read_only.present())
+    };
+    Ok(latest(log, io, &read).await?.is_true())
+}
+
+/// What `read` makes of the newest entry that it makes anything of.
+async fn latest(log: &Log, io: &Io, read: &dyn Fn(&Entry) -> Option<Json>) -> Result<Json> {
+    let (mut to, mut count, mut found) = (log.head(), FIRST_LOOK_BACK_ENTRIES, None);
+    while to > 0 && found.is_none() {
+        let from = to.saturating_sub(count);
+        let mut scan = log.reader.scan(vec![(from + 1, to)]);
+        while let Some(entry) = scan.next(io).await? {
+            found = read(&entry).or(found);
+        }
+        (to, count) = (from, count.saturating_mul(2));
+    }
+    Ok(found.unwrap_or_default())
+}

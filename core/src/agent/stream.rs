@@ -1,0 +1,167 @@
+//! What one line of an agent's output means.
+
+use crate::dialect::{self, Dialect};
+use crate::json::{Json, Object};
+use crate::message::{Call, Part, PartKind, Role, ToolResult, join_text};
+use crate::transfer::pi_parts;
+use crate::word::words;
+
+/// Every agent's messages are stored in this dialect, which can mark a result as an error.
+pub const DIALECT: Dialect = Dialect::Anthropic;
+
+words! {
+    pub enum Stream {
+        Claude = "claude",
+        Codex = "codex",
+        Pi = "pi",
+        /// The whole output is the answer.
+        Text = "text",
+    }
+}
+
+#[derive(Default)]
+pub struct Reading {
+    pub id: Json,
+    pub messages: Vec<Json>,
+    /// The answer so far.
+    pub text: Option<String>,
+    /// Whether the agent has now come to a result, good or bad.
+    pub has_result: Option<bool>,
+    /// `null` withdraws an earlier error.
+    pub error: Option<Json>,
+    /// Another event says it all again, so the log does without this one.
+    pub is_redundant: bool,
+}
+
+impl Stream {
+    pub fn read(self, event: &Json) -> Reading {
+        let mut reading = Reading::default();
+        let kind = event.get("type");
+        match self {
+            Self::Claude => reading.claude(&kind.text(), event),
+            Self::Codex => reading.codex(&kind.text(), event),
+            Self::Pi => reading.pi(&kind.text(), event),
+            Self::Text => {}
+        }
+        reading
+    }
+}
+
+impl Reading {
+    fn claude(&mut self, kind: &str, event: &Json) {
+        let [subtype, message, parent, result, errors] =
+            event.fields(["subtype", "message", "parent_tool_use_id", "result", "errors"]);
+        match kind {
+            "system" if subtype.is("init") => self.id = event.get("session_id"),
+            // What Claude Code tells itself in the user's role must not pass for the user's words.
+            "user" if !message.get("content").items().any(|block| block.get("type").is("tool_result")) => {}
+            // A sub-agent's messages are no part of this conversation.
+            "assistant" | "user" if parent.is_null() => {
+                self.messages.push(message.retain(|name| matches!(name, "role" | "content")));
+            }
+            "result" if event.get("is_error").is_true() => {
+                // A session that cannot be found is reported as a result of no turns.
+                self.has_result = Some(event.get("num_turns").as_u64() != Some(0));
+                self.fail(result.present().or(errors.items().next()).unwrap_or(subtype));
+            }
+            "result" => {
+                self.text = result.as_string();
+                self.succeed();
+            }
+            _ => self.is_redundant = kind == "stream_event" || subtype.is("thinking_tokens"),
+        }
+    }
+
+    fn codex(&mut self, kind: &str, event: &Json) {
+        match kind {
+            "thread.started" => self.id = event.get("thread_id"),
+            "item.completed" => self.codex_item(&event.get("item")),
+            "turn.completed" => self.succeed(),
+            "turn.failed" => {
+                self.has_result = Some(true);
+                self.fail(event.get("error").get("message"));
+            }
+            "error" => self.fail(event.get("message")),
+            _ => self.is_redundant = kind == "item.updated",
+        }
+    }
+
+    fn codex_item(&mut self, item: &Json) {
+        let [kind, id, text, status] = item.fields(["type", "id", "text", "status"]);
+        if kind.is("agent_message") {
+            self.text = text.as_string();
+            self.say(Role::Assistant, &[Part::text(&text.text())]);
+        } else if matches!(&*kind.text(), "command_execution" | "file_change" | "mcp_tool_call" | "web_search") {
+            let input =
+                item.retain(|name| ["command", "changes", "server", "tool", "arguments", "query"].contains(&name));
+            let call = Call { id: id.text().into(), name: kind.text().into(), input, parses: true };
+            self.say(Role::Assistant, &[Part::new(PartKind::Call(call))]);
+            let outputs = item.fields(["aggregated_output", "error", "result", "status"]);
+            let output = outputs.iter().find(|output| !output.is_null()).unwrap_or(&kind);
+            let content = vec![Part::text(&output.as_str().unwrap_or(output.raw().into()))];
+            self.answer(&id, content, status.is("failed") || status.is("declined"));
+        }
+    }
+
+    fn pi(&mut self, kind: &str, event: &Json) {
+        match kind {
+            "session" => self.id = event.get("id"),
+            "message_end" => self.pi_message(&event.get("message")),
+            _ => {
+                let is_step = ["message_", "turn_", "tool_execution_"].iter().any(|step| kind.starts_with(step));
+                self.is_redundant = is_step || kind == "agent_end";
+            }
+        }
+    }
+
+    fn pi_message(&mut self, message: &Json) {
+        let [role, content, stop] = message.fields(["role", "content", "stopReason"]);
+        let mut parts = pi_parts(&content);
+        // Their seals are of whichever provider pi called.
+        parts.retain(|part| !matches!(part.kind, PartKind::Reasoning(_)));
+        match &*role.text() {
+            "assistant" => {
+                self.text = Some(join_text(&parts, ""));
+                self.say(Role::Assistant, &parts);
+                self.succeed();
+                self.has_result = Some(!stop.is("toolUse"));
+                if stop.is("error") || stop.is("aborted") {
+                    self.fail(message.get("errorMessage").present().unwrap_or(stop));
+                }
+            }
+            "toolResult" => self.answer(&message.get("toolCallId"), parts, message.get("isError").is_true()),
+            role => self.is_redundant = role == "user",
+        }
+    }
+
+    fn say(&mut self, role: Role, parts: &[Part]) {
+        self.messages.extend(dialect::compose(DIALECT, role, parts));
+    }
+
+    fn answer(&mut self, id: &Json, content: Vec<Part>, is_error: bool) {
+        // pi adds an item's id after a bar, which its calls are read without.
+        let call_id = id.text().split('|').next().unwrap_or_default().into();
+        self.say(Role::Tool, &[Part::new(PartKind::Result(ToolResult { call_id, name: None, content, is_error }))]);
+    }
+
+    fn succeed(&mut self) {
+        (self.has_result, self.error) = (Some(true), Some(Json::NULL));
+    }
+
+    fn fail(&mut self, error: Json) {
+        self.error = Some(if error.is_string() { error } else { Json::of("The agent reported a failure.") });
+    }
+}
+
+/// What a person who watches the run is told of a message.
+pub fn progress(message: &Json) -> Vec<Object> {
+    let parts = dialect::parse(DIALECT, message).into_iter().filter(|message| message.role == Role::Assistant);
+    let step = |part: Part| match part.kind {
+        PartKind::Text(text) => Some(Object::new().field("type", "text").field("text", &text)),
+        PartKind::Call(call) => {
+            Some(Object::new().field("type", "call").field("name", &call.name).field("input", &call.input))
+        }
+        _ => None,
+    };
+    parts.flat_map(|message| message.parts).filter_map(step).collect()
+}

@@ -1,0 +1,65 @@
+//! A first-come, first-served lock, so that commands on one handle take effect in the order of their calls.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::future::poll_fn;
+use std::ops::{Deref, DerefMut};
+use std::task::Poll;
+
+use super::io::{Io, Wake};
+
+pub struct Lock<T> {
+    value: RefCell<T>,
+    tickets_issued: Cell<u64>,
+    now_serving: Cell<u64>,
+    waiting: RefCell<VecDeque<Wake>>,
+}
+
+pub struct Guard<'a, T> {
+    lock: &'a Lock<T>,
+    value: std::cell::RefMut<'a, T>,
+}
+
+impl<T> Lock<T> {
+    pub fn new(value: T) -> Self {
+        let (tickets_issued, now_serving) = (Cell::new(0), Cell::new(0));
+        Self { value: RefCell::new(value), tickets_issued, now_serving, waiting: RefCell::default() }
+    }
+
+    /// Tasks are never cancelled, so every ticket is served.
+    pub async fn lock(&self, io: &Io) -> Guard<'_, T> {
+        let ticket = self.tickets_issued.replace(self.tickets_issued.get() + 1);
+        if ticket != self.now_serving.get() {
+            self.waiting.borrow_mut().push_back(io.wake_current());
+            poll_fn(|_| if ticket == self.now_serving.get() { Poll::Ready(()) } else { Poll::Pending }).await;
+        }
+        Guard { lock: self, value: self.value.borrow_mut() }
+    }
+
+    pub fn is_locked(&self) -> bool {
+        self.tickets_issued.get() != self.now_serving.get()
+    }
+}
+
+impl<T> Drop for Guard<'_, T> {
+    fn drop(&mut self) {
+        self.lock.now_serving.set(self.lock.now_serving.get() + 1);
+        if let Some(next) = self.lock.waiting.borrow_mut().pop_front() {
+            next.wake();
+        }
+    }
+}
+
+impl<T> Deref for Guard<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+impl<T> DerefMut for Guard<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.value
+    }
+}

@@ -1,0 +1,300 @@
+//! JSON as text, read in place.
+//!
+//! A parsed tree would sort keys, round large numbers and refuse lone surrogates. A [`Json`] is a view of shared,
+//! checked text instead, so whatever is not looked at comes out as it went in.
+
+mod check;
+mod number;
+mod pick;
+mod scan;
+mod string;
+mod write;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::rc::Rc;
+
+pub use number::decimal;
+pub use string::{clip_chars, floor_boundary};
+pub use write::{Object, Raw, ToJson};
+
+use crate::error::{Code, Error, Result};
+
+/// One valid JSON value with no whitespace between its tokens. Cloning and looking inside copy no text.
+#[derive(Clone, Default)]
+pub struct Json {
+    /// `None` is `null`, which is also what a missing field reads as.
+    source: Option<Rc<Source>>,
+    start: u32,
+    end: u32,
+}
+
+struct Source {
+    text: String,
+    long_string: scan::LongString,
+}
+
+impl Json {
+    pub const NULL: Self = Self { source: None, start: 0, end: 0 };
+
+    /// Checks `text` and removes the whitespace between its tokens.
+    pub fn parse(text: impl Into<String>) -> Result<Self> {
+        Self::checked(text.into())
+    }
+
+    fn checked(text: String) -> Result<Self> {
+        if u32::try_from(text.len()).is_err() {
+            return Err(Error::new(Code::LimitExceeded, "JSON is limited to 4 GB. Pass it in parts."));
+        }
+        Ok(Self::trusted(if check::has_whitespace(&text)? { scan::minify(&text) } else { text }))
+    }
+
+    /// For text that this crate wrote, or whose checksum held. Anything else reads as nonsense, but never panics.
+    pub fn trusted(text: String) -> Self {
+        Self {
+            start: 0,
+            end: text.len() as u32,
+            source: Some(Rc::new(Source { text, long_string: Default::default() })),
+        }
+    }
+
+    pub fn of(value: &(impl ToJson + ?Sized)) -> Self {
+        Self::trusted(value.to_json())
+    }
+
+    /// The value's own JSON text.
+    pub fn raw(&self) -> &str {
+        let text = self.source.as_ref().and_then(|source| source.text.get(self.start as usize..self.end as usize));
+        text.unwrap_or("null")
+    }
+
+    /// The length of [`raw`](Self::raw), without touching the text.
+    pub fn bytes(&self) -> u64 {
+        if self.source.is_some() { self.end.saturating_sub(self.start).into() } else { "null".len() as u64 }
+    }
+
+    /// A copy that does not keep the surrounding text alive.
+    pub fn detached(&self) -> Self {
+        if self.is_null() { Self::NULL } else { Self::trusted(self.raw().to_owned()) }
+    }
+
+    pub fn is_null(&self) -> bool {
+        self.source.is_none() || matches!(self.raw().as_bytes(), b"null")
+    }
+
+    pub fn is_string(&self) -> bool {
+        matches!(self.raw().as_bytes(), [b'"', ..])
+    }
+
+    pub fn is_array(&self) -> bool {
+        matches!(self.raw().as_bytes(), [b'[', ..])
+    }
+
+    pub fn is_object(&self) -> bool {
+        matches!(self.raw().as_bytes(), [b'{', ..])
+    }
+
+    pub fn is_true(&self) -> bool {
+        self.raw() == "true"
+    }
+
+    /// Whether this is the string `text`.
+    pub fn is(&self, text: &str) -> bool {
+        self.as_str().is_some_and(|own| own == text)
+    }
+
+    /// `None` for `null`.
+    pub fn present(self) -> Option<Self> {
+        (!self.is_null()).then_some(self)
+    }
+
+    pub fn as_bool(&self) -> Option<bool> {
+        self.raw().parse().ok()
+    }
+
+    pub fn as_u64(&self) -> Option<u64> {
+        self.raw().parse().ok()
+    }
+
+    pub fn as_f64(&self) -> Option<f64> {
+        decimal(self.raw())
+    }
+
+    /// The whole numbers in an array.
+    pub fn numbers(&self) -> Vec<u64> {
+        self.items().filter_map(|item| item.as_u64()).collect()
+    }
+
+    /// The string's text, with U+FFFD for each lone surrogate.
+    pub fn as_str(&self) -> Option<Cow<'_, str>> {
+        let raw = self.raw();
+        if let [b'"', .., b'"'] = raw.as_bytes() { Some(string::decode(&raw[1..raw.len() - 1])) } else { None }
+    }
+
+    pub fn as_string(&self) -> Option<String> {
+        self.as_str().map(Cow::into_owned)
+    }
+
+    /// The string's text, or nothing if this is no string.
+    pub fn text(&self) -> Cow<'_, str> {
+        self.as_str().unwrap_or_default()
+    }
+
+    /// The field's value: `null` if it is missing or this is no object. Of repeated keys, the first counts.
+    pub fn get(&self, key: &str) -> Self {
+        let mut entries = self.entries();
+        while let Some(name) = entries.key() {
+            if name == key {
+                return entries.value().unwrap_or_default();
+            }
+            entries.0.next_span();
+        }
+        Self::NULL
+    }
+
+    /// Several fields in one pass.
+    pub fn fields<const N: usize>(&self, keys: [&str; N]) -> [Self; N] {
+        let mut values = [Self::NULL; N];
+        self.read_fields(&keys, &mut values);
+        values
+    }
+
+    fn read_fields(&self, keys: &[&str], values: &mut [Self]) {
+        for (name, value) in self.entries() {
+            if let Some(at) = keys.iter().position(|key| *key == name)
+                && values[at].source.is_none()
+            {
+                values[at] = value;
+            }
+        }
+    }
+
+    /// An object's fields in their order; none for any other value.
+    pub fn entries(&self) -> Entries<'_> {
+        Entries(self.children(self.is_object()))
+    }
+
+    /// An array's items; none for any other value.
+    pub fn items(&self) -> Items<'_> {
+        self.children(self.is_array())
+    }
+
+    /// This object with the field set: in its old place, or last if it is new.
+    pub fn with(&self, key: &str, value: &(impl ToJson + ?Sized)) -> Self {
+        self.with_text(key, &Raw(&value.to_json()))
+    }
+
+    fn with_text(&self, key: &str, value: &Raw) -> Self {
+        let mut object = Object::new();
+        let mut found = false;
+        for (name, old) in self.entries() {
+            found |= name == key;
+            object = if name == key { object.field(key, value) } else { object.field(&name, &old) };
+        }
+        if found { object.json() } else { object.field(key, value).json() }
+    }
+
+    /// This object with only the fields that `keep` accepts.
+    pub fn retain(&self, keep: impl Fn(&str) -> bool) -> Self {
+        self.filtered(&keep)
+    }
+
+    fn filtered(&self, keep: &dyn Fn(&str) -> bool) -> Self {
+        let kept = self.entries().filter(|(name, _)| keep(name));
+        kept.fold(Object::new(), |object, (name, value)| object.field(&name, &value)).json()
+    }
+
+    pub fn has_lone_surrogate(&self) -> bool {
+        string::lone_surrogates(self.raw()).next().is_some()
+    }
+
+    /// This value with U+FFFD for each lone surrogate, if it has any.
+    pub fn mend_surrogates(&self) -> Option<Self> {
+        let mut mended = None;
+        for at in string::lone_surrogates(self.raw()) {
+            mended.get_or_insert_with(|| self.raw().to_owned()).replace_range(at..at + 6, "\\ufffd");
+        }
+        mended.map(Self::trusted)
+    }
+
+    fn children(&self, is_container: bool) -> Items<'_> {
+        let text = self.raw();
+        Items { parent: self, text, at: if is_container { 1 } else { text.len() } }
+    }
+}
+
+pub struct Items<'a> {
+    parent: &'a Json,
+    text: &'a str,
+    at: usize,
+}
+
+impl Items<'_> {
+    fn next_span(&mut self) -> Option<(usize, usize)> {
+        let start = self.at;
+        if start + 1 >= self.text.len() {
+            return None;
+        }
+        let (source, base) = (self.parent.source.as_ref()?, self.parent.start as usize);
+        let end = scan::value_end(self.text.as_bytes(), start, &source.long_string, base);
+        self.at = end + 1;
+        Some((start, end))
+    }
+}
+
+impl Iterator for Items<'_> {
+    type Item = Json;
+
+    fn next(&mut self) -> Option<Json> {
+        let (start, end) = self.next_span()?;
+        let base = self.parent.start;
+        Some(Json { source: self.parent.source.clone(), start: base + start as u32, end: base + end as u32 })
+    }
+}
+
+pub struct Entries<'a>(Items<'a>);
+
+impl<'a> Entries<'a> {
+    /// The next key alone. Follow it with [`value`](Self::value) or [`last_value`](Self::last_value).
+    pub fn key(&mut self) -> Option<Cow<'a, str>> {
+        let (start, end) = self.0.next_span()?;
+        Some(string::decode(self.0.text.get(start + 1..end.saturating_sub(1))?))
+    }
+
+    pub fn value(&mut self) -> Option<Json> {
+        self.0.next()
+    }
+
+    /// The value, known to end `trailing_bytes` before the object does, without scanning it.
+    pub fn last_value(self, trailing_bytes: usize) -> Json {
+        let Items { parent, at, .. } = self.0;
+        let end = parent.end.saturating_sub(trailing_bytes as u32);
+        Json { source: parent.source.clone(), start: parent.start + at as u32, end }
+    }
+}
+
+impl<'a> Iterator for Entries<'a> {
+    type Item = (Cow<'a, str>, Json);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        Some((self.key()?, self.value()?))
+    }
+}
+
+impl PartialEq for Json {
+    fn eq(&self, other: &Self) -> bool {
+        // Caches compare a value with itself on every step.
+        std::ptr::eq(self.raw(), other.raw()) || self.raw() == other.raw()
+    }
+}
+
+impl Eq for Json {}
+
+impl fmt::Debug for Json {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.raw())
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,78 @@
+use super::*;
+
+fn json(text: &str) -> Json {
+    Json::parse(text).unwrap()
+}
+
+#[test]
+fn parsing_removes_only_whitespace_between_tokens() {
+    let parsed = json(" {\"z\" : 1.0,\n\"10\":[ 9007199254740993, \"a \\\" b\\\\\" ],\"2\":{ }}\r\n");
+    assert_eq!(parsed.raw(), r#"{"z":1.0,"10":[9007199254740993,"a \" b\\"],"2":{}}"#);
+    assert_eq!(parsed.get("10").items().map(|item| item.raw().len()).collect::<Vec<_>>(), [16, 10]);
+    assert_eq!(parsed.with("z", &2_u32).retain(|key| key != "10").raw(), r#"{"z":2,"2":{}}"#);
+    assert!(parsed.get("absent").get("deeper").is_null());
+}
+
+#[test]
+fn lone_surrogates_are_found_and_pairs_are_not() {
+    for (text, decoded, lone) in [
+        (r#""ok \ud83d""#, "ok \u{fffd}", true),
+        (r#""\ude00\ud83d\ude00""#, "\u{fffd}😀", true),
+        (r#""\ud83d\ud83d\ude00""#, "\u{fffd}😀", true),
+        (r#""\ud83d\ude00\u0000""#, "😀\0", false),
+        (r#""\\ud83d""#, "\\ud83d", false),
+    ] {
+        assert_eq!((&*json(text).text(), json(text).has_lone_surrogate()), (decoded, lone), "{text}");
+        let mended = json(text).mend_surrogates().unwrap_or(json(text));
+        assert_eq!(serde_json::from_str::<String>(mended.raw()).unwrap(), decoded);
+    }
+}
+
+#[test]
+fn deep_nesting_and_broken_text_are_refused() {
+    assert_eq!(Json::parse("[".repeat(1_000_000)).unwrap_err().code, Code::LimitExceeded);
+    for text in ["", "{", "[1 2]", "\"a\nb\"", "{}{}"] {
+        assert_eq!(Json::parse(text).unwrap_err().code, Code::InvalidArgument, "{text}");
+    }
+}
+
+#[test]
+fn strings_agree_with_serde_json_and_nonsense_never_panics() {
+    let alphabet: Vec<char> = "\"\\u{}[],:d83é😀\n\0\u{8} ".chars().collect();
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..5000 {
+        let text: String = (0..random.usize(..12)).map(|_| alphabet[random.usize(..alphabet.len())]).collect();
+        assert_eq!(text.to_json(), serde_json::to_string(&text).unwrap());
+        assert_eq!(Json::of(&[&text, &text]).items().nth(1).unwrap().text(), text);
+        let nonsense = Json::trusted(text);
+        let _ = (nonsense.get("u").text(), nonsense.items().count(), nonsense.text(), nonsense.mend_surrogates());
+    }
+}
+
+#[test]
+fn the_grammar_agrees_with_serde_json() {
+    let tokens = r#"{ } [ ] , : "a" "a": " \ \" \u00e9 \u12 "é😀0123456789abcdef" 0 1 - . e E+ true false null nul"#;
+    let tokens: Vec<_> = tokens.split(' ').chain([" ", "\n", "\0"]).collect();
+    let sample = r#"{"a":[1,-0.5e+3,true,null,{},[]],"b\n":{"c":"a long string \\\" with \u00e9scapes\\"},"d":false}"#;
+    let (mut random, mut valid) = (fastrand::Rng::with_seed(2), 0);
+    for round in 0..40_000 {
+        let noise: String = (0..random.usize(..5)).map(|_| tokens[random.usize(..tokens.len())]).collect();
+        let at = random.usize(..sample.len() - 2);
+        let text = if round % 2 == 0 { noise } else { [&sample[..at], &noise, &sample[at + round % 3..]].concat() };
+        let is_valid = serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok();
+        assert_eq!(Json::parse(text.as_str()).is_ok(), is_valid, "{text}");
+        valid += usize::from(is_valid);
+    }
+    assert!(valid > 2000, "{valid}");
+}
+
+#[test]
+fn decimals_agree_with_the_standard_library() {
+    for text in ["0", "-1.5", "0.85", "1.0", "1e3", "2.5E-2", "1766651375.123", "9007199254740992", "1.", ".5"] {
+        assert_eq!(decimal(text), text.parse().ok(), "{text}");
+    }
+    for text in ["", "-", ".", "e5", "1e", "1.2.3", "9e999", "NaN", "\"1\""] {
+        assert_eq!(decimal(text), None, "{text}");
+    }
+    assert_eq!([1.0, 1.0625, -0.05].to_json(), "[1.000,1.063,-0.050]");
+}

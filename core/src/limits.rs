@@ -1,0 +1,18 @@
+//! The stated limits. Each lies above what real conversations bring.
+
+/// One message or response as JSON, media included.
+pub const MESSAGE_BYTES_MAX: usize = 32 << 20;
+/// Levels of arrays and objects in any JSON.
+pub(crate) const NESTING_MAX: usize = 512;
+/// An entry's id.
+pub(crate) const ID_BYTES_MAX: usize = 512;
+/// Each of tenant, workspace and thread.
+pub(crate) const ADDRESS_PART_BYTES_MAX: usize = 512;
+/// A session's title.
+pub(crate) const TITLE_BYTES_MAX: usize = 4096;
+/// Rows, hits or cards in one page.
+pub(crate) const PAGE_ROWS_MAX: usize = 10_000;
+/// One line or list item of an imported file. Some harnesses write a message twice in one line.
+pub(crate) const IMPORT_VALUE_BYTES_MAX: usize = 2 * MESSAGE_BYTES_MAX;
+/// The text of one search.
+pub(crate) const QUERY_BYTES_MAX: usize = 16 << 10;

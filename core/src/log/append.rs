@@ -1,0 +1,269 @@
+//! The one write path: compare-and-append, then the caches that follow from it.
+
+use std::rc::Rc;
+
+use crate::engine::Io;
+use crate::error::{Code, Error, Result};
+use crate::json::{Json, Object, ToJson};
+use crate::media;
+use crate::message::{MediaSource, Message};
+use crate::protocol::{Effect, Failure, Reply};
+
+use super::entry::{Draft, Entry, Kind};
+use super::index::{SEGMENT_ENTRIES, new_id};
+use super::reader::PAGE_RECORDS;
+use super::record::{self, Decoded};
+use super::store::{Place, failed};
+use super::{Log, lookup, snapshot};
+
+const LOG_ID_CHARS: usize = 20;
+// Each conflict means that another writer got through, so this is reached only by starvation or a broken store.
+const CONFLICTS_MAX: u32 = 10_000;
+const CONFLICTS_WITHOUT_PROGRESS_MAX: u32 = 50;
+// Opening folds at most this much on top of the snapshot.
+const SNAPSHOT_EVERY_BYTES: usize = 64 << 10;
+const SMALL_SNAPSHOT_BYTES: usize = 1 << 10;
+const BLOB_BYTES_MIN: usize = 1 << 10;
+
+#[derive(Default)]
+pub(super) struct Writes {
+    conflicts: u32,
+    conflicts_without_progress: u32,
+    /// What this handle has appended since its last snapshot. A handle that only reads never saves one.
+    unsaved_bytes: usize,
+    snapshot_bytes: usize,
+}
+
+impl Log {
+    /// Makes a log that starts with `drafts`. `None` if there is one at that place already.
+    pub async fn create(io: &Io, place: &Place, drafts: Vec<Draft>) -> Result<Option<Self>> {
+        Self::create_copy(io, place, drafts, 0).await
+    }
+
+    /// Like [`create`](Self::create), for a log that is unfinished until it has `copies` entries.
+    pub async fn create_copy(io: &Io, place: &Place, drafts: Vec<Draft>, copies: u64) -> Result<Option<Self>> {
+        let log_id = io.random_id(LOG_ID_CHARS);
+        let mut log = Self::empty(place.clone(), &log_id);
+        let start = Kind::Start { log_id, address: Json::of(&place.address), copies };
+        // A blob needs its log, so an entry that must be spilled cannot ride in the batch that creates it.
+        let fits = |draft: &&Draft| record::encode(0, "", 0, &draft.kind).len() < place.limits.value_bytes as usize / 2;
+        let (first, rest) = drafts.split_at(drafts.iter().take_while(fits).count());
+        match log.try_append(io, [start.into()].into_iter().chain(first.iter().cloned()).collect()).await {
+            Ok(Some(_)) => {}
+            Ok(None) => return Ok(None),
+            Err(error) if error.code == Code::SessionGone => return Ok(None),
+            Err(error) => return Err(error),
+        }
+        while log.try_append(io, rest.to_vec()).await?.is_none() {}
+        Ok(Some(log))
+    }
+
+    /// Appends `drafts` after the head that this handle knows, all or none, and gives their entries.
+    ///
+    /// `None` means that another writer came first. The log has then caught up, and the caller decides afresh whether
+    /// its operation still makes sense.
+    pub async fn try_append(&mut self, io: &Io, drafts: Vec<Draft>) -> Result<Option<Vec<Rc<Entry>>>> {
+        if drafts.is_empty() {
+            return Ok(Some(Vec::new()));
+        }
+        let (entries, records) = self.encode(io, drafts).await?;
+        let effect = Effect::Append {
+            address: self.reader.place.address.clone(),
+            log_id: self.reader.log_id.to_string(),
+            seq: self.head() + 1,
+            records,
+            time: io.now_ms(),
+            card: self.card(io, &entries).await?,
+        };
+        let failure = match self.reader.place.perform(io, "append", effect).await {
+            Ok(Reply::Flag(true)) => return Ok(Some(self.landed(io, entries).await)),
+            Ok(Reply::Flag(false)) => None,
+            Ok(_) => Some(failed("append", Failure::unexpected_reply())),
+            Err(error) => Some(error),
+        };
+        Box::pin(self.settle(io, entries, failure)).await
+    }
+
+    async fn encode(&self, io: &Io, drafts: Vec<Draft>) -> Result<(Vec<Rc<Entry>>, Vec<String>)> {
+        let (mut entries, mut records) = (Vec::with_capacity(drafts.len()), Vec::with_capacity(drafts.len()));
+        let mut turn = self.branch().turn;
+        for (seq, Draft { id, time, mut kind }) in (self.head() + 1..).zip(drafts) {
+            turn.apply(&kind);
+            if let Kind::Message(message) = &mut kind {
+                message.turn = turn.index;
+            }
+            let id = id.unwrap_or_else(|| new_id(io, seq));
+            let text = record::encode(seq, &id, time.unwrap_or(io.now_ms()), &kind);
+            drop(kind);
+            // Folding what was read back makes the live session and a reopened one the same by construction.
+            let Decoded::Entry(entry) = record::decode_own(seq, text)? else { continue };
+            let text = entry.record.raw();
+            records.push(if text.len() <= self.reader.place.limits.value_bytes as usize {
+                text.to_owned()
+            } else {
+                let sha256 = Box::pin(self.reader.place.put_blob(io, &self.reader.log_id, text)).await?;
+                record::encode_spilled(&entry, &sha256, text.len())
+            });
+            entries.push(Rc::new(entry));
+        }
+        Ok((entries, records))
+    }
+
+    /// What listings show, if `entries` change it.
+    async fn card(&mut self, io: &Io, entries: &[Rc<Entry>]) -> Result<Option<String>> {
+        let (mut title, mut parent) = (None, None);
+        for entry in entries {
+            match &entry.kind {
+                Kind::Title(text) => title = Some(text.clone()),
+                Kind::Settings { changed, .. } => {
+                    parent = changed.entries().find(|(name, _)| name == "parent").or(parent)
+                }
+                _ => {}
+            }
+        }
+        if self.head() > 0 && title.is_none() && parent.is_none() {
+            return Ok(None);
+        }
+        let parent = match parent {
+            Some((_, parent)) => parent,
+            None => Box::pin(self.setting(io, "parent")).await?,
+        };
+        let card = Object::new().field("address", &self.reader.place.address);
+        Ok(Some(card.field("title", &title.or(self.state.title.clone())).optional("parent", &parent.present()).text()))
+    }
+
+    /// Finds out what became of a batch that was not acknowledged. It may have landed all the same.
+    async fn settle(
+        &mut self,
+        io: &Io,
+        entries: Vec<Rc<Entry>>,
+        failure: Option<Error>,
+    ) -> Result<Option<Vec<Rc<Entry>>>> {
+        let head = self.head();
+        let page = match self.reader.page(io, head + 1, PAGE_RECORDS).await {
+            Ok(page) => page,
+            Err(error) if error.code == Code::SessionGone && head > 0 => return Err(error),
+            Err(error) => return Err(failure.unwrap_or(error)),
+        };
+        if self.holds_batch(io, &page.records, &entries).await? {
+            return Ok(Some(self.landed(io, entries).await));
+        }
+        if let Some(error) = failure {
+            return Err(error);
+        }
+        if page.head < head {
+            self.sync(io).await?
+        } else {
+            self.catch_up(io, page).await?
+        }
+        self.writes.conflicts += 1;
+        self.writes.conflicts_without_progress += u32::from(self.head() == head);
+        if self.writes.conflicts > CONFLICTS_MAX
+            || self.writes.conflicts_without_progress > CONFLICTS_WITHOUT_PROGRESS_MAX
+        {
+            let attempts = std::mem::take(&mut self.writes).conflicts;
+            let message = format!(
+                "The store refused the append {attempts} times in a row, and nothing was written. Try again; if no \
+                 other writer is at work, run the store through turnlog/testing."
+            );
+            return Err(Error::new(Code::WriteConflict, message));
+        }
+        Ok(None)
+    }
+
+    /// Whether the log goes on with `entries`. Callers' ids can meet in two batches, so both ends are compared.
+    async fn holds_batch(&self, io: &Io, stored: &[String], entries: &[Rc<Entry>]) -> Result<bool> {
+        let (Some(text), Some(first), Some(last)) = (stored.first(), entries.first(), entries.last()) else {
+            return Ok(false);
+        };
+        Ok(record::has_id(text, first.seq, &first.id)
+            && self.reader.decode(io, first.seq, text.clone()).await?.record == first.record
+            && (first.seq == last.seq || self.reader.entry(io, last.seq).await?.record == last.record))
+    }
+
+    async fn landed(&mut self, io: &Io, entries: Vec<Rc<Entry>>) -> Vec<Rc<Entry>> {
+        (self.writes.conflicts, self.writes.conflicts_without_progress) = (0, 0);
+        let turn = self.branch().turn;
+        let mut rewritten = false;
+        for entry in &entries {
+            self.writes.unsaved_bytes += entry.record.raw().len();
+            rewritten |= matches!(entry.kind, Kind::Compaction(_) | Kind::Ready { .. });
+            self.fold(entry.clone());
+            if entry.seq % SEGMENT_ENTRIES == 0 {
+                Box::pin(self.seal_segment(io)).await;
+            }
+        }
+        let Writes { unsaved_bytes, snapshot_bytes, .. } = self.writes;
+        let due_bytes = if self.branch().turn == turn { SNAPSHOT_EVERY_BYTES } else { 0 };
+        if rewritten {
+            Box::pin(self.save_snapshot(io)).await;
+        } else if unsaved_bytes >= due_bytes && unsaved_bytes.max(SMALL_SNAPSHOT_BYTES) >= snapshot_bytes {
+            // A large snapshot waits for as many bytes of entries, which keeps all writes linear.
+            io.spawn(self.save_snapshot(io));
+        }
+        entries
+    }
+
+    async fn seal_segment(&mut self, io: &Io) {
+        // The batch is durable, so nothing may fail it now; whatever is not saved is built again when it is wanted.
+        let _ = self.index.seal(io, &self.reader, &self.state).await;
+        lookup::save_checkpoint(io, &self.reader, &self.head_id, &self.state).await;
+    }
+
+    /// Saves the state as it is now, at best effort, if this handle has written since it last did.
+    pub fn save_snapshot(&mut self, io: &Io) -> impl Future<Output = ()> + use<> {
+        let is_due = std::mem::take(&mut self.writes.unsaved_bytes) > 0;
+        let text = is_due.then(|| snapshot::encode(&self.reader.log_id, &self.head_id, &self.state));
+        self.writes.snapshot_bytes = text.as_ref().map_or(self.writes.snapshot_bytes, String::len);
+        let (io, reader) = (io.clone(), self.reader.clone());
+        async move {
+            if let Some(text) = text {
+                reader.place.put_cached(&io, &reader.log_id, snapshot::NAME, &text).await;
+            }
+        }
+    }
+
+    /// Makes the message's inline media durable as blobs, and gives its JSON with their markers in place.
+    pub async fn store_media(&self, io: &Io, message: &Message) -> Result<Json> {
+        let mut stored = message.raw.clone();
+        for media in message.media() {
+            let MediaSource::Base64(data) = &media.source else { continue };
+            let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || b"+/-_=".contains(&byte);
+            if data.len() < BLOB_BYTES_MIN || !data.bytes().all(is_base64) {
+                continue;
+            }
+            if let Some(marked) = Box::pin(self.store_blob(io, &stored, data)).await? {
+                stored = marked;
+            }
+        }
+        Ok(stored)
+    }
+
+    async fn store_blob(&self, io: &Io, json: &Json, data: &str) -> Result<Option<Json>> {
+        let text = json.raw();
+        let is_whole = |at: &usize| text[..*at].ends_with(['"', ',']) && text[at + data.len()..].starts_with('"');
+        // Not found if the writer escaped its slashes; such media stays inline, byte for byte.
+        let places: Vec<_> = memchr::memmem::find_iter(text.as_bytes(), data).filter(is_whole).collect();
+        if places.is_empty() {
+            return Ok(None);
+        }
+        let marker = media::marker(&self.reader.place.put_blob(io, &self.reader.log_id, data).await?, data);
+        let (mut marked, mut from) = (String::new(), 0);
+        for at in places {
+            marked.extend([&text[from..at], &marker]);
+            from = at + data.len();
+        }
+        Ok(Some(Json::trusted(marked + &text[from..])))
+    }
+
+    /// Refuses a log that an import or fork has not finished.
+    pub fn require_ready(&self) -> Result<()> {
+        if !self.state.copying && self.head() >= self.state.copies {
+            return Ok(());
+        }
+        let address = self.reader.place.address.to_json();
+        let message =
+            format!("An import or fork into {address} has not finished. Run it again, or delete the session.");
+        Err(Error::new(Code::SessionIncomplete, message))
+    }
+}

@@ -1,0 +1,305 @@
+//! What a log can hold. docs/format.md gives each entry's stored form.
+
+use crate::dialect::Dialect;
+use crate::item::{CallRef, Origin, SetAside, Stop};
+use crate::json::Json;
+use crate::message::{Message, Role};
+use crate::word::words;
+
+use super::state::Branch;
+
+/// The version of the stored format that this release writes.
+pub const FORMAT: u64 = 1;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Entry {
+    pub seq: u64,
+    pub id: String,
+    /// Milliseconds since 1970. Never used for order.
+    pub time: u64,
+    pub kind: Kind,
+    /// The whole record, spilled parts included; `null` if it is damaged.
+    pub record: Json,
+}
+
+/// An entry that has no `seq` yet.
+#[derive(Debug, Clone)]
+pub struct Draft {
+    /// Made up if absent.
+    pub id: Option<String>,
+    /// Now if absent.
+    pub time: Option<u64>,
+    pub kind: Kind,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Kind {
+    /// Entry 1.
+    Start {
+        log_id: String,
+        address: Json,
+        /// A copy that keeps every `seq` is unfinished until it has this many entries. 0 for any other log.
+        copies: u64,
+    },
+    /// An import or a fork has begun. Until `Ready` follows, the session does not open.
+    Copy {
+        source: Json,
+    },
+    Ready {
+        source: Json,
+    },
+    /// The settings that changed (`null` unsets one), and where the first change to the prompt lies.
+    Settings {
+        changed: Json,
+        differs_at: Option<String>,
+    },
+    Title(String),
+    Message(Box<MessageEntry>),
+    /// Changes what the transcript shows of `target`.
+    Amendment {
+        target: u64,
+        change: Json,
+    },
+    Compaction(Compaction),
+    /// Which old output the view replaces by stubs. The latest one says it all.
+    Mask(Json),
+    Pin {
+        target: u64,
+        pinned: bool,
+    },
+    Remedy(Remedy),
+    Admission(Admission),
+    /// `{ subagent, task, status, text }`.
+    SubagentResult(Json),
+    /// Takes results from the inbox, and is itself the model-only message that tells of them.
+    Delivery {
+        results: Vec<u64>,
+        text: Json,
+    },
+    TurnEnd(TurnStatus),
+    /// Undoes what follows `to`. It carries the outcome, so that the fold never has to look back.
+    Rewind {
+        to: u64,
+        restores: Box<Branch>,
+    },
+    Custom {
+        name: String,
+        data: Json,
+    },
+    /// A newer release's entry that is flagged as safe to pass over.
+    Ignorable,
+    /// A record that failed its checksum, or that the store lost. Never written.
+    Damaged,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct MessageEntry {
+    pub dialect: Dialect,
+    pub role: Role,
+    /// As it came, but for markers in place of media.
+    pub message: Json,
+    /// Filled in by the log.
+    pub turn: u64,
+    /// The message is the last of its turn.
+    pub ends: Option<TurnStatus>,
+    /// Both views if absent.
+    pub audience: Option<Audience>,
+    pub pinned: bool,
+    pub meta: Json,
+    /// The index of the side question that this asks or answers.
+    pub aside: Option<u64>,
+    /// `prefix` is not stored here, but in the basis.
+    pub origin: Origin,
+    pub basis: Option<Basis>,
+    /// A response whose basis was rewound or already answered: kept and shown, but not sent.
+    pub left_out: bool,
+    /// For a result that the engine wrote.
+    pub answer: Option<Answer>,
+}
+
+/// The request that a response answers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Basis {
+    /// The log's head when the request was made.
+    pub seq: u64,
+    /// The newest message in it.
+    pub last: u64,
+    /// The hash of its system prompt, tools and messages.
+    pub prefix: u64,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Answer {
+    pub call: CallRef,
+    pub outcome: Outcome,
+    /// Shown with the result, never sent.
+    pub display: Json,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Compaction {
+    /// The context is this entry's message, then everything from here on.
+    pub first_kept: u64,
+    /// `{ text, source, … }`: what stands for the older messages.
+    pub payload: Json,
+}
+
+/// What the session learned from a provider's refusal.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Remedy {
+    /// Leave these parts out of the messages from `from` to `to`.
+    SetAside {
+        from: u64,
+        to: u64,
+        parts: SetAside,
+    },
+    /// `window` holds for as long as the model does, `tokens_max` until its next response.
+    Tokens {
+        model: String,
+        window: Option<u64>,
+        tokens_max: u64,
+    },
+    Bytes {
+        model: String,
+        bytes_max: u64,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Admission {
+    pub call: CallRef,
+    pub verdict: Verdict,
+    pub reason: Option<String>,
+}
+
+words! {
+    pub enum Audience {
+        Model = "model",
+        User = "user",
+    }
+}
+
+words! {
+    pub enum TurnStatus {
+        Completed = "completed",
+        Cancelled = "cancelled",
+        Failed = "failed",
+    }
+}
+
+words! {
+    pub enum Verdict {
+        Asked = "asked",
+        Approved = "approved",
+        Denied = "denied",
+        /// From here on the tool may have taken effect.
+        Started = "started",
+    }
+}
+
+words! {
+    /// How a call ended.
+    pub enum Outcome {
+        Success = "success",
+        Error = "error",
+        Denied = "denied",
+        Timeout = "timeout",
+        UnknownTool = "unknown-tool",
+        InvalidInput = "invalid-input",
+        NotRun = "not-run",
+        /// It may or may not have taken effect.
+        Interrupted = "interrupted",
+    }
+}
+
+impl From<Kind> for Draft {
+    fn from(kind: Kind) -> Self {
+        Self { id: None, time: None, kind }
+    }
+}
+
+impl From<MessageEntry> for Kind {
+    fn from(entry: MessageEntry) -> Self {
+        Self::Message(Box::new(entry))
+    }
+}
+
+impl Entry {
+    pub fn message(&self) -> Option<&MessageEntry> {
+        match &self.kind {
+            Kind::Message(message) => Some(message),
+            _ => None,
+        }
+    }
+}
+
+impl Kind {
+    /// Whether the model is sent this, until it is compacted.
+    pub fn is_context(&self) -> bool {
+        match self {
+            Self::Message(message) => message.is_context(),
+            Self::Delivery { .. } => true,
+            _ => false,
+        }
+    }
+
+    /// Whether the transcript has a row for this.
+    pub fn is_row(&self) -> bool {
+        match self {
+            Self::Message(message) => message.audience != Some(Audience::Model),
+            Self::Compaction(_) | Self::Damaged => true,
+            _ => false,
+        }
+    }
+
+    /// Whether a rewind leaves this in force: what happened in the world cannot be taken back.
+    pub fn survives_rewind(&self) -> bool {
+        !matches!(
+            self,
+            Self::Message(_)
+                | Self::Amendment { .. }
+                | Self::Compaction(_)
+                | Self::Mask(_)
+                | Self::Pin { .. }
+                | Self::Delivery { .. }
+                | Self::TurnEnd(_)
+                | Self::Damaged
+        )
+    }
+}
+
+impl MessageEntry {
+    /// An entry for `message`, with what is known of the exchange if it is a response.
+    pub fn new(message: &Message, origin: Origin) -> Self {
+        let ends = match origin.stop {
+            _ if message.role != Role::Assistant => None,
+            Some(Stop::Aborted) => Some(TurnStatus::Cancelled),
+            Some(Stop::Error) => Some(TurnStatus::Failed),
+            Some(Stop::Paused) => None,
+            _ => message.calls().next().is_none().then_some(TurnStatus::Completed),
+        };
+        Self {
+            dialect: message.dialect,
+            role: message.role,
+            message: message.raw.clone(),
+            turn: 0,
+            ends,
+            audience: None,
+            pinned: false,
+            meta: Json::NULL,
+            aside: None,
+            origin,
+            basis: None,
+            left_out: false,
+            answer: None,
+        }
+    }
+
+    pub fn is_context(&self) -> bool {
+        self.audience != Some(Audience::User) && self.aside.is_none() && !self.left_out
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.answer.as_ref().is_some_and(|answer| answer.outcome != Outcome::Success)
+    }
+}

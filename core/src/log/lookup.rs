@@ -1,0 +1,148 @@
+//! Look-ups that reach beyond the live context: by `seq`, by id, amendments, and earlier states.
+
+use std::rc::Rc;
+
+use tiny_sort::stable::sort;
+
+use crate::engine::Io;
+use crate::error::Result;
+use crate::json::{Json, Object};
+
+use super::entry::{Entry, Kind};
+use super::index::{Key, SEGMENT_ENTRIES, seq_in_id};
+use super::reader::Reader;
+use super::state::State;
+use super::{Log, snapshot};
+
+impl Log {
+    /// The entry at `seq`, from memory if it is there.
+    pub async fn entry(&self, io: &Io, seq: u64) -> Result<Rc<Entry>> {
+        let in_window = || self.window.as_ref()?.entries.iter().rev().find(|entry| entry.seq == seq);
+        match self.pointed.get(&seq).or_else(in_window) {
+            Some(entry) => Ok(entry.clone()),
+            None => Box::pin(self.reader.entry(io, seq)).await.map(Rc::new),
+        }
+    }
+
+    /// An entry that the state points at. It stays in memory for as long as that is so.
+    pub async fn pointed(&mut self, io: &Io, seq: u64) -> Result<Rc<Entry>> {
+        if let Some(entry) = self.pointed.get(&seq) {
+            return Ok(entry.clone());
+        }
+        let entry = self.entry(io, seq).await?;
+        self.remember(entry.clone());
+        Ok(entry)
+    }
+
+    pub(super) fn remember(&mut self, entry: Rc<Entry>) {
+        let State { settings, branch, .. } = &self.state;
+        self.pointed.retain(|seq, _| {
+            [branch.compaction, branch.mask].contains(seq)
+                || settings.values().any(|setting| setting == seq)
+                || branch.preamble.binary_search(seq).is_ok()
+                || branch.pins.binary_search(seq).is_ok()
+                || branch.request.contains(seq)
+        });
+        self.pointed.insert(entry.seq, entry);
+    }
+
+    /// The recorded value of one setting, or `null`.
+    pub async fn setting(&mut self, io: &Io, name: &str) -> Result<Json> {
+        let Some(&seq) = self.state.settings.get(name) else { return Ok(Json::NULL) };
+        Ok(match &self.pointed(io, seq).await?.kind {
+            Kind::Settings { changed, .. } => changed.get(name),
+            _ => Json::NULL,
+        })
+    }
+
+    /// Every recorded setting, as one object.
+    pub async fn settings(&mut self, io: &Io) -> Result<Json> {
+        let mut settings = Object::new();
+        for (name, _) in self.state.settings.clone().rows() {
+            settings = settings.optional(name, &self.setting(io, name).await?.present());
+        }
+        Ok(settings.json())
+    }
+
+    /// The entry that has `id`, unless a rewind has freed it.
+    pub async fn find(&mut self, io: &Io, id: &str) -> Result<Option<Rc<Entry>>> {
+        let indexed = self.index.find(io, &self.reader, &self.state, Key::id(id), 0).await?;
+        for seq in indexed.into_iter().chain(seq_in_id(id)).filter(|seq| (1..=self.state.head).contains(seq)) {
+            let entry = self.entry(io, seq).await?;
+            if entry.id == id && self.state.holds(&entry) {
+                return Ok(Some(entry));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The standing amendments to the entries from `from` to `to`, as target and change, oldest first.
+    pub async fn amendments(&mut self, io: &Io, from: u64, to: u64) -> Result<Vec<(u64, Json)>> {
+        let mut seqs = Vec::new();
+        for key in Key::amendments_to(from, to).take_while(|_| self.state.keys.has_amendments()) {
+            seqs.extend(self.index.find(io, &self.reader, &self.state, key, from).await?);
+        }
+        seqs.retain(|seq| !self.state.is_rewound(*seq));
+        sort(&mut seqs);
+        seqs.dedup();
+
+        let (mut amendments, mut scan) = (Vec::new(), self.reader.scan(super::runs(&seqs)));
+        while let Some(entry) = scan.next(io).await? {
+            match entry.kind {
+                Kind::Amendment { target, change } if (from..=to).contains(&target) => {
+                    amendments.push((target, change))
+                }
+                _ => {}
+            }
+        }
+        Ok(amendments)
+    }
+
+    /// The entry that undoes everything after `to`, which must not itself be rewound.
+    pub async fn rewind(&self, io: &Io, to: u64) -> Result<Kind> {
+        let mut restores = self.state_at(io, to).await?.branch;
+        // Results stand while their deliveries are undone, so all that came since are pending.
+        let mut scan = self.reader.scan(vec![(to + 1, self.head())]);
+        while let Some(entry) = scan.next(io).await? {
+            match &entry.kind {
+                Kind::SubagentResult(_) => restores.inbox.push(entry.seq),
+                Kind::Admission(admission) if admission.call.seq <= to => restores.admissions.push(entry.seq),
+                _ => {}
+            }
+        }
+        Ok(Kind::Rewind { to, restores: Box::new(restores) })
+    }
+
+    /// The fold of the first `seq` entries, from the nearest checkpoint.
+    async fn state_at(&self, io: &Io, seq: u64) -> Result<State> {
+        let mut state = State::default();
+        for head in (1..=seq / SEGMENT_ENTRIES).rev().map(|segments| segments * SEGMENT_ENTRIES) {
+            let stored = self.reader.place.get_cached(io, &checkpoint_name(head)).await;
+            let found = stored.as_ref().and_then(snapshot::decode);
+            if let Some(found) = found.filter(|found| *found.log_id == *self.reader.log_id && found.state.head == head)
+            {
+                state = found.state;
+                break;
+            }
+        }
+        let mut scan = self.reader.scan(vec![(state.head + 1, seq)]);
+        while let Some(entry) = scan.next(io).await? {
+            state.apply(&entry);
+            if entry.seq % SEGMENT_ENTRIES == 0 {
+                save_checkpoint(io, &self.reader, &entry.id, &state).await;
+            }
+        }
+        Ok(state)
+    }
+}
+
+fn checkpoint_name(head: u64) -> String {
+    format!("checkpoint-{head}")
+}
+
+/// A snapshot of the branch alone, kept at the end of each segment for rewinds to start from.
+pub(super) async fn save_checkpoint(io: &Io, reader: &Reader, head_id: &str, state: &State) {
+    let checkpoint = State { head: state.head, branch: state.branch.clone(), ..State::default() };
+    let text = snapshot::encode(&reader.log_id, head_id, &checkpoint);
+    reader.place.put_cached(io, &reader.log_id, &checkpoint_name(state.head), &text).await;
+}

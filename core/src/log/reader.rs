@@ -1,0 +1,105 @@
+//! Reads ranges of one log. It holds no state of the session, so long scans need no lock.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use crate::engine::Io;
+use crate::error::{Code, Error, Result};
+use crate::json::ToJson;
+use crate::protocol::{Failure, FailureKind, Page};
+
+use super::entry::Entry;
+use super::record::{self, Decoded};
+use super::state::Range;
+use super::store::{Place, failed};
+
+pub const PAGE_RECORDS: u32 = 4096;
+pub const PAGE_BYTES: u32 = 1 << 20;
+
+#[derive(Debug, Clone)]
+pub struct Reader {
+    pub place: Rc<Place>,
+    pub log_id: Rc<str>,
+}
+
+impl Reader {
+    /// Up to `count` records from `from` on. The page is empty only if `from` lies past the head.
+    pub async fn page(&self, io: &Io, from: u64, count: u32) -> Result<Page> {
+        self.check(self.place.read(io, from, count, PAGE_BYTES).await?, from, count)
+    }
+
+    pub(super) fn check(&self, page: Option<Page>, from: u64, count: u32) -> Result<Page> {
+        let Some(mut page) = page.filter(|page| *page.log_id == *self.log_id) else {
+            let address = self.place.address.to_json();
+            let message = format!("The session at {address} was deleted after it was opened. Open it again.");
+            return Err(Error::new(Code::SessionGone, message));
+        };
+        if page.records.is_empty() && from <= page.head {
+            let message = format!("it has {} records, but gave none from {from} on", page.head);
+            return Err(failed("read", Failure { kind: FailureKind::Error, message, details: None }));
+        }
+        // A record beyond the head would make the log look cut at every later read.
+        page.records.truncate(page.head.saturating_add(1).saturating_sub(from).min(count.into()) as usize);
+        Ok(page)
+    }
+
+    /// The entry in `text`, which the store holds at `seq`.
+    pub async fn decode(&self, io: &Io, seq: u64, text: String) -> Result<Entry> {
+        let (sha256, bytes) = match record::decode(seq, text)? {
+            Decoded::Entry(entry) => return Ok(entry),
+            Decoded::Spilled { sha256, bytes } => (sha256, bytes),
+        };
+        let whole = Box::pin(self.place.get_blob(io, &sha256, bytes)).await?;
+        Ok(match whole.map(|text| record::decode(seq, text)).transpose()? {
+            Some(Decoded::Entry(entry)) => entry,
+            _ => record::damaged(seq),
+        })
+    }
+
+    /// A damaged entry if the log does not reach that far.
+    pub async fn entry(&self, io: &Io, seq: u64) -> Result<Entry> {
+        Ok(self.scan(vec![(seq, seq)]).next(io).await?.unwrap_or_else(|| record::damaged(seq)))
+    }
+
+    pub fn scan(&self, ranges: Vec<Range>) -> Scan {
+        Scan { reader: self.clone(), ranges: ranges.into(), seq: 0, records: Vec::new().into_iter() }
+    }
+}
+
+/// Walks ranges forwards, a page in memory at a time.
+pub struct Scan {
+    reader: Reader,
+    ranges: VecDeque<Range>,
+    seq: u64,
+    records: std::vec::IntoIter<String>,
+}
+
+impl Scan {
+    pub async fn next(&mut self, io: &Io) -> Result<Option<Entry>> {
+        match self.next_record(io).await? {
+            Some((seq, text)) => self.reader.decode(io, seq, text).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    /// The next `seq` and its text as stored: unchecked, and only a stub if the record was spilled.
+    pub async fn next_record(&mut self, io: &Io) -> Result<Option<(u64, String)>> {
+        loop {
+            if let Some(text) = self.records.next() {
+                self.seq += 1;
+                return Ok(Some((self.seq - 1, text)));
+            }
+            let Some((from, to)) = self.ranges.pop_front() else { return Ok(None) };
+            let from = from.max(1);
+            if from > to {
+                continue;
+            }
+            let count = (to - from).saturating_add(1).min(PAGE_RECORDS.into()) as u32;
+            let records = self.reader.page(io, from, count).await?.records;
+            if !records.is_empty() {
+                self.ranges.push_front((from + records.len() as u64, to));
+            }
+            (self.seq, self.records) = (from, records.into_iter());
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! The fold's state as a stored value. It is a cache: any doubt about one means that it is not used.
+
+use crate::json::{Json, Object};
+use crate::table::Table;
+
+use super::entry::Remedy;
+use super::index::Keys;
+use super::seal::seal;
+use super::state::{Branch, Range, State};
+
+// Raise this whenever the fold or its state changes; older snapshots are then folded again.
+const VERSION: u64 = 1;
+
+pub const NAME: &str = "snapshot";
+
+pub struct Snapshot {
+    pub log_id: String,
+    /// The id of the entry at `state.head`, which tells a log that was cut and grew again.
+    pub head_id: String,
+    pub state: State,
+}
+
+fn flat(ranges: &[Range]) -> Vec<u64> {
+    ranges.iter().flat_map(|(from, to)| [*from, *to]).collect()
+}
+
+fn ranges(json: &Json) -> Vec<Range> {
+    json.numbers().chunks_exact(2).map(|pair| (pair[0], pair[1])).collect()
+}
+
+pub fn encode(log_id: &str, head_id: &str, state: &State) -> String {
+    let settings = state.settings.rows().iter().fold(Object::new(), |object, (name, seq)| object.field(name, seq));
+    let remedies = state.remedies.iter().map(|(seq, remedy)| Object::new().field("seq", seq).field("remedy", remedy));
+    seal(
+        Object::new()
+            .field("snapshot", &VERSION)
+            .field("log", log_id)
+            .field("head", &state.head)
+            .field("headId", head_id)
+            .flag("copying", state.copying)
+            .field("copies", &state.copies)
+            .field("settings", &settings)
+            .optional("title", &state.title)
+            .list("remedies", &remedies.collect::<Vec<_>>())
+            .list("rewound", &flat(&state.rewound))
+            .list("damaged", &state.damaged)
+            .list("gaps", &flat(&state.gaps))
+            .field("lastWanted", &state.last_wanted)
+            .field("gapBytes", &state.gap_bytes)
+            .field("branch", &state.branch)
+            .field("keys", &state.keys),
+    )
+}
+
+/// `json` has passed its checksum.
+pub fn decode(json: &Json) -> Option<Snapshot> {
+    (json.get("snapshot").as_u64()? == VERSION).then_some(())?;
+    let (mut settings, remedies) = (Table::default(), json.get("remedies"));
+    for (name, seq) in json.get("settings").entries() {
+        settings.insert(name.into_owned(), seq.as_u64()?);
+    }
+    let remedies = remedies.items().map(|item| item.get("seq").as_u64().zip(Remedy::from_json(&item.get("remedy"))));
+    let state = State {
+        head: json.get("head").as_u64().filter(|head| *head > 0)?,
+        copying: json.get("copying").is_true(),
+        copies: json.get("copies").as_u64()?,
+        settings,
+        title: json.get("title").as_string(),
+        remedies: remedies.collect::<Option<_>>()?,
+        rewound: ranges(&json.get("rewound")),
+        damaged: json.get("damaged").numbers(),
+        gaps: ranges(&json.get("gaps")),
+        last_wanted: json.get("lastWanted").as_u64()?,
+        gap_bytes: json.get("gapBytes").as_u64()?,
+        keys: Keys::from_json(&json.get("keys"))?,
+        branch: Branch::from_json(&json.get("branch")),
+    };
+    Some(Snapshot { log_id: json.get("log").as_string()?, head_id: json.get("headId").as_string()?, state })
+}

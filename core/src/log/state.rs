@@ -1,0 +1,304 @@
+//! The fold: everything that follows from the entries so far, as counts and pointers.
+
+use tiny_sort::stable::sort;
+
+use crate::json::{Json, Object, ToJson};
+use crate::message::Role;
+use crate::table::Table;
+
+use super::entry::{Entry, Kind, Remedy};
+use super::index::Keys;
+
+// A stretch this long with nothing for the model in it is worth a read of its own to skip.
+const GAP_BYTES_MIN: u64 = 256 << 10;
+// Later remedies widen earlier ones, so the oldest can go.
+const REMEDIES_MAX: usize = 64;
+const DAMAGED_MAX: usize = 100;
+
+/// Both ends included.
+pub type Range = (u64, u64);
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct State {
+    pub head: u64,
+    /// An import or fork is under way, or was killed.
+    pub copying: bool,
+    /// The number of entries that the log's first entry promises.
+    pub copies: u64,
+    /// For each setting, the entry that last changed it.
+    pub settings: Table<String, u64>,
+    pub title: Option<String>,
+    /// Each with its `seq`, oldest first.
+    pub remedies: Vec<(u64, Remedy)>,
+    /// What rewinds have undone, in order. Each range ends with its rewind entry.
+    pub rewound: Vec<Range>,
+    pub damaged: Vec<u64>,
+    /// Stretches that the live context can skip.
+    pub gaps: Vec<Range>,
+    /// The last entry that the window wants, and the bytes since.
+    pub last_wanted: u64,
+    pub gap_bytes: u64,
+    pub keys: Keys,
+    pub branch: Branch,
+}
+
+/// The part of the state that a rewind takes back.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Branch {
+    pub turn: Turn,
+    pub rows: u64,
+    pub asides: u64,
+    pub compactions: u64,
+    /// System messages that came before all others. They outlive compaction.
+    pub preamble: Vec<u64>,
+    /// Where the live context starts; 0 before its first message.
+    pub first_kept: u64,
+    /// Each of these is a `seq`, or 0 for none.
+    pub compaction: u64,
+    pub mask: u64,
+    /// The last entry that pinned or unpinned.
+    pub pins_changed: u64,
+    pub last_message: u64,
+    pub last_response: u64,
+    /// The newest message that a response has answered.
+    pub answered: u64,
+    pub pins: Vec<u64>,
+    /// The user's messages that the latest compaction keeps word for word.
+    pub request: Vec<u64>,
+    /// Sub-agent results that no delivery lists.
+    pub inbox: Vec<u64>,
+    /// Admissions of live calls that lie in a rewound range. A call that has run must not look new again.
+    pub admissions: Vec<u64>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Turn {
+    /// From 1; 0 before the first.
+    pub index: u64,
+    pub open: bool,
+}
+
+impl Turn {
+    /// The user, or a delivery, begins a turn once the last one is over. Anything else goes on with the last one.
+    pub fn apply(&mut self, kind: &Kind) {
+        let (begins, open) = match kind {
+            Kind::Message(message) if message.is_context() && message.role != Role::System => {
+                (message.role == Role::User, message.ends.is_none())
+            }
+            Kind::Delivery { .. } => (true, true),
+            Kind::TurnEnd(_) => return self.open = false,
+            Kind::Rewind { restores, .. } => return *self = restores.turn,
+            _ => return,
+        };
+        *self = Self { index: self.index.saturating_add(u64::from(begins && !self.open)).max(1), open };
+    }
+}
+
+impl State {
+    pub fn apply(&mut self, entry: &Entry) {
+        let seq = entry.seq;
+        self.head = seq;
+        self.keys.add(entry);
+        self.track_gaps(entry);
+        self.branch.apply(entry);
+        match &entry.kind {
+            Kind::Start { copies, .. } => self.copies = *copies,
+            Kind::Copy { .. } => self.copying = true,
+            Kind::Ready { source } => {
+                self.copying = false;
+                // A copy whose length was not known, or which fell short, names the promise that it ends.
+                if source.get("copies").as_u64() == Some(self.copies) {
+                    self.copies = 0;
+                }
+            }
+            Kind::Settings { changed, .. } => {
+                changed.entries().for_each(|(name, _)| self.settings.insert(name.into_owned(), seq));
+            }
+            Kind::Title(title) => self.title = Some(title.clone()),
+            Kind::Remedy(remedy) => {
+                self.remedies.drain(..(self.remedies.len() + 1).saturating_sub(REMEDIES_MAX));
+                self.remedies.push((seq, remedy.clone()));
+            }
+            Kind::Compaction(compaction) => self.gaps.retain(|(_, to)| *to >= compaction.first_kept),
+            Kind::Rewind { to, .. } => {
+                let mut from = to.saturating_add(1).min(seq);
+                while let Some((earlier, _)) = self.rewound.pop_if(|(_, end)| *end + 1 >= from) {
+                    from = from.min(earlier);
+                }
+                self.rewound.push((from, seq));
+            }
+            Kind::Damaged if self.damaged.len() < DAMAGED_MAX => self.damaged.push(seq),
+            _ => {}
+        }
+    }
+
+    fn track_gaps(&mut self, entry: &Entry) {
+        if !super::window::wants(&entry.kind) {
+            self.gap_bytes += entry.record.raw().len() as u64;
+            return;
+        }
+        if self.gap_bytes >= GAP_BYTES_MIN {
+            self.gaps.push((self.last_wanted + 1, entry.seq - 1));
+        }
+        (self.last_wanted, self.gap_bytes) = (entry.seq, 0);
+    }
+
+    /// The rewound range that `seq` lies in.
+    pub fn rewound_range(&self, seq: u64) -> Option<Range> {
+        containing(&self.rewound, seq)
+    }
+
+    pub fn is_rewound(&self, seq: u64) -> bool {
+        self.rewound_range(seq).is_some()
+    }
+
+    /// Whether `entry` still counts.
+    pub fn holds(&self, entry: &Entry) -> bool {
+        entry.kind.survives_rewind() || !self.is_rewound(entry.seq)
+    }
+
+    /// The runs from `from` to `to` that no rewind has undone.
+    pub fn standing(&self, from: u64, to: u64) -> Vec<Range> {
+        without(&[(from, to)], &self.rewound)
+    }
+
+    /// The runs that hold the live context.
+    pub fn live(&self) -> Vec<Range> {
+        match self.branch.first_kept {
+            0 => Vec::new(),
+            first_kept => {
+                let mut live = without(&self.standing(first_kept, self.last_wanted), &self.gaps);
+                live.extend(runs(&self.branch.admissions));
+                sort(&mut live);
+                live
+            }
+        }
+    }
+}
+
+/// Sorted `seqs` as runs of neighbours.
+pub fn runs(seqs: &[u64]) -> Vec<Range> {
+    seqs.chunk_by(|left, right| left + 1 == *right).map(|run| (run[0], run[run.len() - 1])).collect()
+}
+
+fn containing(ranges: &[Range], seq: u64) -> Option<Range> {
+    ranges.get(ranges.partition_point(|(_, to)| *to < seq)).copied().filter(|(from, _)| *from <= seq)
+}
+
+/// Both lists are in order.
+fn without(ranges: &[Range], holes: &[Range]) -> Vec<Range> {
+    let mut runs = Vec::new();
+    for &(mut from, to) in ranges {
+        let later_holes = &holes[holes.partition_point(|(_, end)| *end < from)..];
+        for &(hole_from, hole_to) in later_holes.iter().take_while(|(start, _)| *start <= to) {
+            runs.extend((from < hole_from).then(|| (from, hole_from - 1)));
+            from = hole_to.saturating_add(1);
+        }
+        runs.extend((from <= to).then_some((from, to)));
+    }
+    runs
+}
+
+impl Branch {
+    fn apply(&mut self, entry: &Entry) {
+        let seq = entry.seq;
+        self.turn.apply(&entry.kind);
+        self.rows = self.rows.saturating_add(u64::from(entry.kind.is_row()));
+        let is_system = entry.message().is_some_and(|message| message.role == Role::System);
+        if entry.kind.is_context() {
+            self.last_message = seq;
+            match self.first_kept {
+                0 if is_system => self.preamble.push(seq),
+                0 => self.first_kept = seq,
+                _ => {}
+            }
+        }
+        match &entry.kind {
+            Kind::Message(message) => {
+                self.asides = self.asides.max(message.aside.unwrap_or_default());
+                if message.is_context() && message.pinned {
+                    self.pins.push(seq);
+                }
+                if message.is_context() && message.role == Role::Assistant {
+                    self.last_response = seq;
+                    self.answered = self.answered.max(message.basis.map_or(seq - 1, |basis| basis.last));
+                }
+            }
+            Kind::Compaction(compaction) => {
+                (self.compaction, self.first_kept) = (seq, compaction.first_kept.clamp(1, seq + 1));
+                self.request = compaction.payload.get("payload").get("request").numbers();
+                self.request.retain(|held| *held < self.first_kept);
+                self.compactions = self.compactions.saturating_add(1);
+                self.admissions.retain(|admission| *admission >= compaction.first_kept);
+            }
+            Kind::Mask(_) => self.mask = seq,
+            Kind::Pin { target, pinned } => {
+                self.pins_changed = seq;
+                self.pins.retain(|pin| pin != target);
+                self.pins.extend(pinned.then_some(*target));
+                sort(&mut self.pins);
+            }
+            Kind::SubagentResult(_) => self.inbox.push(seq),
+            Kind::Delivery { results, .. } => self.inbox.retain(|pending| !results.contains(pending)),
+            Kind::Rewind { restores, .. } => *self = (**restores).clone(),
+            _ => {}
+        }
+    }
+
+    /// The messages that stay in view when all around them are compacted, in order.
+    pub fn held(&self) -> Vec<u64> {
+        let mut held = [self.pins.as_slice(), &self.request].concat();
+        sort(&mut held);
+        held.dedup();
+        held
+    }
+
+    pub fn from_json(json: &Json) -> Self {
+        let number = |key| json.get(key).as_u64().unwrap_or_default();
+        Self {
+            turn: Turn { index: number("turn"), open: json.get("turnOpen").is_true() },
+            rows: number("rows"),
+            asides: number("asides"),
+            compactions: number("compactions"),
+            preamble: json.get("preamble").numbers(),
+            first_kept: number("firstKept"),
+            compaction: number("compaction"),
+            mask: number("mask"),
+            pins_changed: number("pinsChanged"),
+            last_message: number("lastMessage"),
+            last_response: number("lastResponse"),
+            answered: number("answered"),
+            pins: json.get("pins").numbers(),
+            request: json.get("request").numbers(),
+            inbox: json.get("inbox").numbers(),
+            admissions: json.get("admissions").numbers(),
+        }
+    }
+}
+
+impl ToJson for Branch {
+    fn write_json(&self, out: &mut String) {
+        let numbers = [
+            ("turn", self.turn.index),
+            ("rows", self.rows),
+            ("asides", self.asides),
+            ("compactions", self.compactions),
+            ("firstKept", self.first_kept),
+            ("compaction", self.compaction),
+            ("mask", self.mask),
+            ("pinsChanged", self.pins_changed),
+            ("lastMessage", self.last_message),
+            ("lastResponse", self.last_response),
+            ("answered", self.answered),
+        ];
+        let set = numbers.iter().filter(|(_, number)| *number > 0);
+        set.fold(Object::new(), |object, (key, number)| object.field(key, number))
+            .flag("turnOpen", self.turn.open)
+            .list("preamble", &self.preamble)
+            .list("pins", &self.pins)
+            .list("request", &self.request)
+            .list("inbox", &self.inbox)
+            .list("admissions", &self.admissions)
+            .write_json(out);
+    }
+}

@@ -1,0 +1,159 @@
+//! The store's callbacks as typed calls, with values split to its limit.
+
+use sha2::{Digest, Sha256};
+
+use crate::address::Address;
+use crate::engine::Io;
+use crate::error::{Code, Error, Result};
+use crate::json::{Json, floor_boundary};
+use crate::protocol::{Effect, Failure, Page, Reply, StoreLimits};
+
+use super::seal::is_intact;
+
+const VALUE_BYTES_MIN: u64 = 16_384;
+// The same for every store that can hold it, so that two programs never split one blob in different ways.
+const CHUNK_BYTES_MAX: usize = 1_000_000;
+// Room for the count that starts a cached value.
+const CHUNK_COUNT_BYTES: usize = 16;
+
+/// One address in one store.
+#[derive(Debug, Clone)]
+pub struct Place {
+    pub address: Address,
+    pub limits: StoreLimits,
+    /// The handle's private memory store, rather than the caller's.
+    pub scratch: bool,
+}
+
+pub fn failed(action: &str, failure: Failure) -> Error {
+    let remedy = "What was acknowledged before is safe, and the call can be made again";
+    Error::new(
+        Code::StoreFailed,
+        format!("The store failed to {action}: {}. {remedy}.", failure.message.trim_end_matches('.')),
+    )
+}
+
+/// Reads the `limits` argument, whose absence means that the caller has no store.
+pub fn limits(json: &Json) -> Result<StoreLimits> {
+    if json.is_null() {
+        let message = "There is no store. Pass one, such as fileStore or memoryStore, or use an ephemeral session.";
+        return Err(Error::new(Code::MissingStore, message));
+    }
+    let Some(declared) = json.get("valueBytes").present() else { return Ok(StoreLimits::default()) };
+    match declared.as_u64() {
+        Some(bytes) if bytes >= VALUE_BYTES_MIN => Ok(StoreLimits { value_bytes: bytes.min(u32::MAX.into()) as u32 }),
+        _ => Err(Error::invalid_argument(format!("The store's limits.valueBytes must be at least {VALUE_BYTES_MIN}."))),
+    }
+}
+
+pub fn sha256(text: &str) -> String {
+    format!("{:x}", Sha256::digest(text))
+}
+
+fn chunks(mut text: &str, bytes: usize) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let chunk = floor_boundary(text, bytes);
+        text = &text[chunk.len()..];
+        (!chunk.is_empty()).then_some(chunk)
+    })
+}
+
+impl Place {
+    /// From a command's `address` and `limits`.
+    pub fn from_args(args: &Json) -> Result<Self> {
+        Ok(Self {
+            address: Address::parse(&args.get("address"))?,
+            limits: limits(&args.get("limits"))?,
+            scratch: false,
+        })
+    }
+
+    pub async fn perform(&self, io: &Io, action: &str, effect: Effect) -> Result<Reply> {
+        io.with_scratch(self.scratch).perform(effect).await.map_err(|failure| failed(action, failure))
+    }
+
+    pub async fn read(&self, io: &Io, from: u64, count: u32, max_bytes: u32) -> Result<Option<Page>> {
+        match self.perform(io, "read", Effect::Read { address: self.address.clone(), from, count, max_bytes }).await? {
+            Reply::Page(page) => Ok(page),
+            _ => Err(failed("read", Failure::unexpected_reply())),
+        }
+    }
+
+    pub async fn delete(&self, io: &Io) -> Result<bool> {
+        let reply = self.perform(io, "delete", Effect::Delete { address: self.address.clone() }).await?;
+        Ok(matches!(reply, Reply::Flag(true)))
+    }
+
+    async fn get(&self, io: &Io, name: String) -> Result<Option<String>> {
+        match self.perform(io, "get a value", Effect::Get { address: self.address.clone(), name }).await? {
+            Reply::Text(value) => Ok(value),
+            _ => Err(failed("get a value", Failure::unexpected_reply())),
+        }
+    }
+
+    async fn put(&self, io: &Io, log_id: &str, name: String, value: String, durable: bool) -> Result<()> {
+        let effect = Effect::Put { address: self.address.clone(), log_id: log_id.into(), name, value, durable };
+        self.perform(io, "put a value", effect).await.map(drop)
+    }
+
+    fn chunk_bytes(&self) -> usize {
+        CHUNK_BYTES_MAX.min(self.limits.value_bytes as usize)
+    }
+
+    /// Makes `text` durable, and gives its SHA-256.
+    pub async fn put_blob(&self, io: &Io, log_id: &str, text: &str) -> Result<String> {
+        let sha256 = sha256(text);
+        for (index, chunk) in chunks(text, self.chunk_bytes()).enumerate() {
+            self.put(io, log_id, format!("blob-{sha256}-{index}"), chunk.into(), true).await?;
+        }
+        Ok(sha256)
+    }
+
+    /// `None` unless it is there, whole and unchanged.
+    pub async fn get_blob(&self, io: &Io, name: &str, bytes: u64) -> Result<Option<String>> {
+        if name.len() != 64 || !name.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f')) {
+            return Ok(None);
+        }
+        // Growing by doubling would leave wasm memory, which never shrinks, at three times the blob.
+        let mut text = String::with_capacity(bytes.min(2 * crate::limits::MESSAGE_BYTES_MAX as u64) as usize);
+        for index in 0.. {
+            match self.get(io, format!("blob-{name}-{index}")).await? {
+                Some(chunk) if !chunk.is_empty() => text.push_str(&chunk),
+                _ => return Ok(None),
+            }
+            if text.len() as u64 >= bytes {
+                break;
+            }
+        }
+        Ok((sha256(&text) == name).then_some(text))
+    }
+
+    /// Saves a sealed value that can be computed again, if the store will have it.
+    pub async fn put_cached(&self, io: &Io, log_id: &str, name: &str, text: &str) {
+        let parts: Vec<_> = chunks(text, self.chunk_bytes() - CHUNK_COUNT_BYTES).collect();
+        for (index, part) in parts.iter().enumerate().rev() {
+            let (name, value) = match index {
+                0 if parts.len() == 1 => (name.to_owned(), (*part).to_owned()),
+                0 => (name.to_owned(), format!("{} {part}", parts.len())),
+                _ => (format!("{name}-part-{index}"), (*part).to_owned()),
+            };
+            if self.put(io, log_id, name, value, false).await.is_err() {
+                return;
+            }
+        }
+    }
+
+    /// `None` if it is missing, damaged, half written, or the store fails.
+    pub async fn get_cached(&self, io: &Io, name: &str) -> Option<Json> {
+        let mut text = self.get(io, name.into()).await.ok()??;
+        if !text.starts_with('{') {
+            let (count, first) = text.split_once(' ')?;
+            let count: u16 = count.parse().ok()?;
+            text = first.into();
+            for index in 1..count {
+                text.push_str(&self.get(io, format!("{name}-part-{index}")).await.ok()??);
+            }
+        }
+        is_intact(&text).then(|| Json::trusted(text))
+    }
+}

@@ -1,0 +1,97 @@
+//! The entries of the live context, in memory and in the order that the model sees them.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use crate::item::CallRef;
+use crate::message::Role;
+
+use super::entry::{Admission, Entry, Kind, Verdict};
+
+// The last step stays whatever its size, since its calls may be open. This bounds what counts as one step.
+const LAST_STEP_ENTRIES_MAX: usize = 1024;
+// What an entry costs beyond its text, so that the cap also bounds a flood of tiny messages.
+const ENTRY_OVERHEAD_BYTES: u64 = 256;
+
+pub fn wants(kind: &Kind) -> bool {
+    kind.is_context() || matches!(kind, Kind::Admission(_) | Kind::Damaged)
+}
+
+/// The newest live entries, up to a cap. It is the same whether it was read at once or grew entry by entry.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Window {
+    pub(super) bytes_max: u64,
+    bytes: u64,
+    /// Messages and deliveries.
+    pub entries: VecDeque<Rc<Entry>>,
+    /// The newest live entry that did not fit under the cap, or 0. Only a compaction gets rid of this backlog.
+    pub evicted: u64,
+    pub damaged: Vec<u64>,
+    admissions: VecDeque<(u64, Admission)>,
+}
+
+fn cost(entry: &Entry) -> u64 {
+    entry.record.bytes() + ENTRY_OVERHEAD_BYTES
+}
+
+impl Window {
+    pub(super) fn new(bytes_max: u64) -> Self {
+        let (entries, admissions) = (VecDeque::new(), VecDeque::new());
+        Self { bytes_max, bytes: 0, entries, evicted: 0, damaged: Vec::new(), admissions }
+    }
+
+    pub(super) fn push(&mut self, entry: Rc<Entry>) {
+        match &entry.kind {
+            Kind::Admission(admission) => self.admissions.push_back((entry.seq, admission.clone())),
+            Kind::Damaged => self.damaged.push(entry.seq),
+            kind if kind.is_context() => {
+                // A response goes straight after what its request held; what arrived meanwhile is still unanswered.
+                let seen = entry.message().and_then(|message| message.basis).map_or(entry.seq, |basis| basis.seq);
+                let at = self.entries.iter().rposition(|earlier| earlier.seq <= seen).map_or(0, |at| at + 1);
+                self.bytes += cost(&entry);
+                self.entries.insert(at, entry);
+                self.evict();
+            }
+            _ => {}
+        }
+    }
+
+    /// Drops what a compaction has covered.
+    pub(super) fn keep_from(&mut self, first_kept: u64) {
+        // A late response may have been placed by a message that is now covered, which a fresh read never sees.
+        let mut kept = Vec::from(std::mem::take(&mut self.entries));
+        tiny_sort::stable::sort_by_key(&mut kept, |entry| entry.seq);
+        self.bytes = 0;
+        kept.into_iter().filter(|entry| entry.seq >= first_kept).for_each(|entry| self.push(entry));
+        self.damaged.retain(|seq| *seq >= first_kept);
+        self.admissions.retain(|(seq, _)| *seq >= first_kept);
+        if self.evicted < first_kept {
+            self.evicted = 0;
+        }
+    }
+
+    fn evict(&mut self) {
+        if self.bytes <= self.bytes_max {
+            return;
+        }
+        let is_response = |entry: &&Rc<Entry>| entry.message().is_some_and(|message| message.role == Role::Assistant);
+        let newest = self.entries.iter().rev().take(LAST_STEP_ENTRIES_MAX);
+        let after_response = newest.clone().take_while(|entry| !is_response(entry)).count();
+        let kept = match newest.skip(after_response).take_while(is_response).count() {
+            0 => 1,
+            responses => after_response + responses,
+        };
+        while self.bytes > self.bytes_max && self.entries.len() > kept {
+            let Some(entry) = self.entries.pop_front() else { break };
+            self.bytes -= cost(&entry);
+            self.evicted = self.evicted.max(entry.seq);
+        }
+        while self.admissions.pop_front_if(|(seq, _)| *seq < self.evicted).is_some() {}
+    }
+
+    /// The latest verdict on `call`, with its `seq`.
+    pub fn verdict(&self, call: CallRef) -> Option<(u64, Verdict)> {
+        let later = self.admissions.iter().rev().take_while(|(seq, _)| *seq > call.seq);
+        later.filter(|(_, admission)| admission.call == call).map(|(seq, admission)| (*seq, admission.verdict)).next()
+    }
+}

@@ -1,0 +1,221 @@
+//! The model's context, as a pure function of the log.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::dialect::{self, Dialect};
+use crate::engine::Io;
+use crate::error::Result;
+use crate::item::{Item, Origin, SetAside};
+use crate::log::entry::{Entry, Kind, Remedy};
+use crate::log::{Log, State};
+use crate::message::{Message, Role};
+use crate::settings::Settings;
+use crate::table::Table;
+
+use super::{Session, media};
+
+// Masked output stays in memory as it came, so the live entries may weigh much more than their tokens.
+const WINDOW_BYTES_BASE: u64 = 8 << 20;
+const WINDOW_BYTES_PER_TOKEN: u64 = 16;
+const WINDOW_BYTES_MAX: u64 = 512 << 20;
+/// The settings that are part of every request's prefix.
+const PROMPT_SETTINGS: [&str; 3] = ["system", "tools", "recall"];
+
+/// What the model would be sent, before masks, clips and repairs.
+#[derive(Clone, Default)]
+pub struct Context {
+    /// System messages that came before all others.
+    pub preamble: Vec<Rc<Item>>,
+    /// The latest of each.
+    pub compaction: Option<Rc<Entry>>,
+    pub mask: Option<Rc<Entry>>,
+    /// Pinned messages, and the request that the compaction holds, where they are older than `items`.
+    pub pinned: Vec<Rc<Item>>,
+    /// From the first kept entry on, in the model's order, which is that of `seq` but for overtaken responses.
+    pub items: Vec<Rc<Item>>,
+    /// The newest live entry that is too far back to be in `items`, or 0. A request must then compact past it.
+    pub evicted: u64,
+    /// The last entry that changed what earlier requests began with, or 0.
+    pub rewritten_at: u64,
+}
+
+/// Parsed messages, so that each is parsed once.
+#[derive(Default)]
+pub struct ItemCache {
+    /// With the circumstances that each was made under.
+    by_seq: Table<u64, (Rc<Entry>, Circumstances, Rc<Item>)>,
+    /// The window's items in the last context.
+    last: Vec<(Rc<Entry>, Option<Rc<Item>>)>,
+    /// Its `rewritten_at` and its newest remedy. While these stand, so do the circumstances of its items.
+    last_basis: (u64, u64),
+}
+
+/// What later entries can change about an item.
+#[derive(Clone, Copy, PartialEq)]
+struct Circumstances {
+    prefix_rewritten: bool,
+    /// The context was rewritten while the response was on its way, so its usage describes neither context.
+    usage_expired: bool,
+    set_aside: SetAside,
+}
+
+/// The message in a message entry, or the one that a delivery stands for.
+pub fn message_of(entry: &Entry, delivery_dialect: Dialect) -> Option<Message> {
+    match &entry.kind {
+        Kind::Message(stored) => dialect::parse(stored.dialect, &stored.message).ok(),
+        Kind::Delivery { text, .. } => Some(dialect::text_message(delivery_dialect, Role::User, &text.text())),
+        _ => None,
+    }
+}
+
+/// A message entry or delivery as an item, as if nothing had happened since.
+pub fn item_of(entry: &Entry) -> Option<Item> {
+    let mut item = Item::new(entry.seq, message_of(entry, Dialect::Anthropic)?);
+    if let Some(stored) = entry.message() {
+        item.origin = Origin { prefix: stored.basis.map(|basis| basis.prefix), ..stored.origin.clone() };
+        item.answers = stored.answer.as_ref().map(|answer| answer.call);
+        item.is_error = stored.is_error();
+        item.turn = stored.turn;
+    }
+    item.is_relayed = entry.message().is_none();
+    Some(item)
+}
+
+/// `item` with more left out of it.
+pub fn with_set_aside(item: &Item, parts: SetAside) -> Item {
+    let set_aside = union(item.set_aside, parts);
+    let flags = [set_aside.reasoning, set_aside.summaries, set_aside.media, set_aside.extras].map(u8::from);
+    let key = if set_aside == item.set_aside { item.key } else { xxh3_64_with_seed(&flags, item.key) };
+    Item { key, set_aside, ..item.clone() }
+}
+
+fn union(left: SetAside, right: SetAside) -> SetAside {
+    SetAside {
+        reasoning: left.reasoning || right.reasoning,
+        summaries: left.summaries || right.summaries,
+        media: left.media || right.media,
+        extras: left.extras || right.extras,
+    }
+}
+
+/// Each entry that changed the prefix, as its `seq` and what it is.
+pub fn rewrites(state: &State) -> impl Iterator<Item = (u64, &'static str)> {
+    let branch = &state.branch;
+    let settings = PROMPT_SETTINGS.iter().filter_map(|name| state.settings.get(*name)).map(|seq| (*seq, "settings"));
+    let set_aside = state.remedies.iter().filter(|(_, remedy)| matches!(remedy, Remedy::SetAside { .. }));
+    // A pin shows only once its message has been compacted or masked.
+    let pins = (branch.compaction > 0 || branch.mask > 0).then_some((branch.pins_changed, "pin"));
+    let folded = [(branch.compaction, "compaction"), (branch.mask, "mask")].into_iter().chain(pins);
+    folded.chain(settings).chain(set_aside.map(|(seq, _)| (*seq, "remedy"))).filter(|(seq, _)| *seq > 0)
+}
+
+impl ItemCache {
+    fn item(&mut self, entry: &Rc<Entry>, state: &State, rewritten_at: u64) -> Option<Rc<Item>> {
+        let basis = entry.message().and_then(|message| message.basis);
+        let set_aside = state.remedies.iter().filter_map(|(_, remedy)| match remedy {
+            Remedy::SetAside { from, to, parts } if (*from..=*to).contains(&entry.seq) => Some(*parts),
+            _ => None,
+        });
+        let is_response = entry.message().is_some_and(|message| message.role == Role::Assistant);
+        let circumstances = Circumstances {
+            // A response that knows its request's hash is judged by that, which is exact.
+            prefix_rewritten: is_response && basis.is_none() && rewritten_at > entry.seq,
+            usage_expired: basis.is_some_and(|basis| (basis.seq + 1..entry.seq).contains(&rewritten_at)),
+            set_aside: set_aside.fold(SetAside::default(), union),
+        };
+        if let Some((cached, then, item)) = self.by_seq.get(&entry.seq)
+            && Rc::ptr_eq(cached, entry)
+            && *then == circumstances
+        {
+            return Some(item.clone());
+        }
+        let mut item = with_set_aside(&item_of(entry)?, circumstances.set_aside);
+        item.prefix_rewritten = circumstances.prefix_rewritten;
+        item.origin.usage.take_if(|_| circumstances.usage_expired);
+        item.key = xxh3_64_with_seed(&[item.prefix_rewritten, circumstances.usage_expired].map(u8::from), item.key);
+        let item = Rc::new(item);
+        self.by_seq.insert(entry.seq, (entry.clone(), circumstances, item.clone()));
+        Some(item)
+    }
+
+    fn window(&mut self, entries: &VecDeque<Rc<Entry>>, state: &State, rewritten_at: u64) -> Vec<Rc<Item>> {
+        let basis = (rewritten_at, state.remedies.last().map_or(0, |(seq, _)| *seq));
+        let mut last = std::mem::take(&mut self.last);
+        let mut items = Vec::with_capacity(entries.len() + 1);
+        for (at, entry) in entries.iter().enumerate() {
+            if basis != self.last_basis || at >= last.len() || !Rc::ptr_eq(&last[at].0, entry) {
+                last.truncate(at);
+                last.push((entry.clone(), self.item(entry, state, rewritten_at)));
+            }
+            if let Some(item) = &last[at].1 {
+                items.push(item.clone());
+            }
+        }
+        last.truncate(entries.len());
+        (self.last, self.last_basis) = (last, basis);
+        items
+    }
+
+    /// Forgets entries that the log has let go of.
+    fn sweep(&mut self, live: usize) {
+        if self.by_seq.rows().len() > live {
+            self.by_seq.retain(|_, (entry, ..)| Rc::strong_count(entry) > 1);
+        }
+    }
+}
+
+async fn pointed(log: &mut Log, io: &Io, seq: u64) -> Result<Option<Rc<Entry>>> {
+    Ok(if seq > 0 { Some(log.pointed(io, seq).await?) } else { None })
+}
+
+impl Session {
+    /// The context as of the head that this handle knows. `settings` decide how much of it memory may hold.
+    pub async fn context(&mut self, io: &Io, settings: &Settings) -> Result<Context> {
+        let (compaction, mask) = self.latest_rewrites(io).await?;
+        let tokens = self.target(settings).ok().and_then(|target| target.profile.window).unwrap_or_default();
+        let bytes_max = tokens.saturating_mul(WINDOW_BYTES_PER_TOKEN).saturating_add(WINDOW_BYTES_BASE);
+        let evicted = self.log.window(io, bytes_max.min(WINDOW_BYTES_MAX)).await?.evicted;
+        let branch = self.log.branch();
+        let is_older = |seq: &&u64| (**seq < branch.first_kept || **seq <= evicted) && !branch.preamble.contains(seq);
+        let (preamble, pins) =
+            (branch.preamble.clone(), branch.held().iter().filter(is_older).copied().collect::<Vec<_>>());
+        let rewritten_at = rewrites(self.log.state()).map(|(seq, _)| seq).max().unwrap_or_default();
+        let mut context = Context { compaction, mask, evicted, rewritten_at, ..Context::default() };
+        for (seqs, items) in [(preamble, &mut context.preamble), (pins, &mut context.pinned)] {
+            for seq in seqs {
+                let entry = self.log.pointed(io, seq).await?;
+                items.extend(self.items.item(&entry, self.log.state(), rewritten_at));
+            }
+        }
+        if let Some(window) = self.log.loaded_window() {
+            context.items = self.items.window(&window.entries, self.log.state(), rewritten_at);
+        }
+        self.items.sweep(context.preamble.len() + context.pinned.len() + context.items.len());
+        if !self.missing_media.is_empty() {
+            for item in context.pinned.iter_mut().chain(&mut context.items) {
+                if media::blobs([&item.message]).iter().any(|blob| self.missing_media.contains(&blob.sha256)) {
+                    *item = Rc::new(with_set_aside(item, SetAside { media: true, ..SetAside::default() }));
+                }
+            }
+        }
+        Ok(context)
+    }
+
+    /// The latest compaction and mask. If one was damaged after a snapshot noted it, the log is folded without it.
+    async fn latest_rewrites(&mut self, io: &Io) -> Result<(Option<Rc<Entry>>, Option<Rc<Entry>>)> {
+        for may_refold in [true, false] {
+            let (compaction, mask) = (self.log.branch().compaction, self.log.branch().mask);
+            let found = (pointed(&mut self.log, io, compaction).await?, pointed(&mut self.log, io, mask).await?);
+            if found.0.iter().chain(&found.1).all(|entry| entry.kind != Kind::Damaged) {
+                return Ok(found);
+            }
+            if may_refold {
+                Box::pin(self.log.refold(io)).await?;
+            }
+        }
+        Ok((None, None))
+    }
+}

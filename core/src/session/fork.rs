@@ -1,0 +1,92 @@
+//! A copy of a session up to some point, under another address.
+
+use std::rc::Rc;
+
+use crate::address::Address;
+use crate::dialect;
+use crate::engine::Io;
+use crate::error::{Code, Error, Result};
+use crate::json::{Json, Object, ToJson};
+use crate::log::entry::{Draft, Kind};
+use crate::log::{Log, Place, Reader};
+
+use super::{Handle, media};
+
+const BATCH_ENTRIES_MAX: usize = 1000;
+const BATCH_BYTES_MAX: usize = 2 << 20;
+
+/// Every entry keeps its `seq`, so whatever points at one stays true.
+pub async fn fork(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object> {
+    let address = Address::parse(&args.get("address"))?;
+    let mut session = handle.synced(io).await?;
+    let at = match args.get("at").present() {
+        Some(at) => session.point(io, &at).await?,
+        None => session.log.head(),
+    };
+    let (source, settings) = (session.log.reader.clone(), session.settings(io).await?);
+    drop(session);
+    if source.place.scratch {
+        let message = "A session that is kept in memory has no store to fork into. Open another with its messages.";
+        return Err(Error::new(Code::MissingStore, message));
+    }
+    let place = Place { address, ..(*source.place).clone() };
+    let origin =
+        Object::new().field("fork", &source.place.address).field("log", &source.log_id).field("at", &at).json();
+    let mut log = begin(io, &source, &place, at).await?;
+    while log.head() < at {
+        copy_batch(io, &source, &mut log, at).await?;
+    }
+    while log.head() == at {
+        // Settings outlive a rewind, so a fork has the current ones too.
+        let copied = crate::settings::Settings(log.settings(io).await?);
+        let entries = copied.apply(&settings.0)?.1.into_iter().chain([Kind::Ready { source: origin.clone() }]);
+        log.try_append(io, entries.map(Draft::from).collect()).await?;
+    }
+    Ok(Object::new().field("address", &place.address).field("seq", &log.head()))
+}
+
+/// A new log that is unfinished until it passes `at`, or the one that the same fork left unfinished.
+async fn begin(io: &Io, source: &Reader, place: &Place, at: u64) -> Result<Log> {
+    if let Some(log) = Log::create_copy(io, place, Vec::new(), at + 1).await? {
+        return Ok(log);
+    }
+    let log = Log::open_existing(io, place).await?;
+    let head = log.head();
+    if log.state().copies == at + 1
+        && head <= at
+        && (head == 1 || log.entry(io, head).await?.record == source.entry(io, head).await?.record)
+    {
+        return Ok(log);
+    }
+    let message =
+        format!("There is a session at {} already. Choose another address, or delete it.", place.address.to_json());
+    Err(Error::new(Code::SessionExists, message))
+}
+
+async fn copy_batch(io: &Io, source: &Reader, log: &mut Log, last: u64) -> Result<()> {
+    let mut scan = source.scan(vec![(log.head() + 1, last.min(log.head() + BATCH_ENTRIES_MAX as u64))]);
+    let (mut drafts, mut bytes) = (Vec::new(), 0);
+    while bytes < BATCH_BYTES_MAX
+        && let Some(entry) = scan.next(io).await?
+    {
+        copy_media(io, source, &log.reader, &entry.kind).await?;
+        bytes += entry.record.raw().len();
+        drafts.push(Draft { id: Some(entry.id).filter(|id| !id.is_empty()), time: Some(entry.time), kind: entry.kind });
+    }
+    if drafts.is_empty() {
+        return Err(Error::new(Code::LogDamaged, "The log was cut while it was being forked. Open it and fork again."));
+    }
+    log.try_append(io, drafts).await.map(drop)
+}
+
+/// Blobs belong to one log, so a message that moves to another takes its own along.
+pub(super) async fn copy_media(io: &Io, source: &Reader, target: &Reader, kind: &Kind) -> Result<()> {
+    let Kind::Message(stored) = kind else { return Ok(()) };
+    for blob in media::blobs(&dialect::parse(stored.dialect, &stored.message)) {
+        match source.place.get_blob(io, &blob.sha256, blob.bytes).await? {
+            Some(text) => drop(target.place.put_blob(io, &target.log_id, &text).await?),
+            None => super::warn(io, &format!("The store has lost the media {}.", blob.sha256)),
+        }
+    }
+    Ok(())
+}

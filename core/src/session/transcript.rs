@@ -1,0 +1,205 @@
+//! The display transcript: every message for the user, paged by `seq`, whatever has been compacted.
+
+use std::rc::Rc;
+
+use crate::args;
+use crate::engine::Io;
+use crate::error::Result;
+use crate::item::{CallRef, Item};
+use crate::json::{Json, Object};
+use crate::log::entry::{Entry, Kind, Outcome};
+use crate::log::{Log, Range};
+use crate::message::{PartKind, Role};
+use crate::render::{self, Pairs};
+
+use super::calls::call_id;
+use super::context::item_of;
+use super::{Handle, media};
+
+const ROWS_DEFAULT: usize = 100;
+// Results follow their call closely; this bounds the search for one that never came.
+const LOOK_AHEAD_ENTRIES_MAX: u64 = 1024;
+const SMALL_READ_ENTRIES: u64 = 16;
+const LARGE_READ_ENTRIES: u64 = 4096;
+
+pub async fn transcript(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object> {
+    let limit = args::limit(args, ROWS_DEFAULT)?;
+    let (before, after) = (args::number(args, "before")?, args::number(args, "after")?);
+    let mut session = handle.synced(io).await?;
+    let log = &mut session.log;
+    let runs = log
+        .state()
+        .standing(after.unwrap_or(0) + 1, before.map_or(log.head(), |before| before.saturating_sub(1).min(log.head())));
+    // One row more than asked for tells whether there is another page.
+    let is_forward = after.is_some();
+    let mut entries = rows(io, log, runs, limit + 1, is_forward).await?;
+    let has_more = entries.len() > limit;
+    entries.truncate(limit);
+    if !is_forward {
+        entries.reverse();
+    }
+    let (first, last) = (entries.first().map(|entry| entry.seq), entries.last().map(|entry| entry.seq));
+    let mut page = Page::default();
+    if let (Some(first), Some(last)) = (first, last) {
+        page.items.extend(entries.iter().filter_map(item_of).map(Rc::new));
+        page.entries = entries;
+        page.look_ahead(io, log, last).await?;
+        page.amendments = log.amendments(io, first, last).await?;
+    }
+    let shown = page.items.iter().take_while(|item| Some(item.seq) <= last).map(|item| &item.message);
+    media::load(io, &log.reader, shown).await?;
+    Ok(Object::new()
+        .field("rows", &page.rows(last.unwrap_or_default()))
+        .field("total", &log.branch().rows)
+        .field("before", &first.filter(|_| has_more && !is_forward))
+        .field("after", &last.filter(|_| has_more && is_forward)))
+}
+
+/// Up to `count` rows in `runs`: the oldest, oldest first, or else the newest, newest first.
+async fn rows(io: &Io, log: &Log, mut runs: Vec<Range>, count: usize, is_forward: bool) -> Result<Vec<Entry>> {
+    if is_forward {
+        runs.reverse();
+    }
+    let (mut rows, mut slack) = (Vec::new(), SMALL_READ_ENTRIES);
+    while rows.len() < count
+        && let Some((from, to)) = runs.pop()
+    {
+        let span = ((count - rows.len()) as u64 + slack).min(to - from + 1);
+        slack = (slack * 2).min(LARGE_READ_ENTRIES);
+        let (read, rest) = if is_forward {
+            ((from, from + span - 1), (from + span, to))
+        } else {
+            ((to + 1 - span, to), (from, to - span))
+        };
+        runs.extend((rest.0 <= rest.1).then_some(rest));
+        let (mut scan, start) = (log.reader.scan(vec![read]), rows.len());
+        while let Some(entry) = scan.next(io).await? {
+            rows.extend(entry.kind.is_row().then_some(entry));
+        }
+        if !is_forward {
+            rows[start..].reverse();
+        }
+    }
+    rows.truncate(count);
+    Ok(rows)
+}
+
+/// The rows of a page, then the later entries that hold results of its calls. Both lists are in order of `seq`.
+#[derive(Default)]
+struct Page {
+    entries: Vec<Entry>,
+    items: Vec<Rc<Item>>,
+    amendments: Vec<(u64, Json)>,
+}
+
+impl Page {
+    fn entry(&self, seq: u64) -> Option<&Entry> {
+        self.entries.get(self.entries.binary_search_by_key(&seq, |entry| entry.seq).ok()?)
+    }
+
+    fn item(&self, seq: u64) -> Option<&Item> {
+        self.items.get(self.items.binary_search_by_key(&seq, |item| item.seq).ok()?).map(Rc::as_ref)
+    }
+
+    fn context(&self) -> Vec<Rc<Item>> {
+        let is_context = |item: &&Rc<Item>| self.entry(item.seq).is_some_and(|entry| entry.kind.is_context());
+        self.items.iter().filter(is_context).cloned().collect()
+    }
+
+    async fn look_ahead(&mut self, io: &Io, log: &Log, last: u64) -> Result<()> {
+        let (mut from, end) = (last + 1, log.head().min(last + LOOK_AHEAD_ENTRIES_MAX));
+        while from <= end && render::open_calls(&self.context()).iter().any(|call| call.seq <= last) {
+            let to = end.min(from + SMALL_READ_ENTRIES - 1);
+            let mut scan = log.reader.scan(log.state().standing(from, to));
+            while let Some(entry) = scan.next(io).await? {
+                if entry.kind.is_row() {
+                    self.items.extend(item_of(&entry).map(Rc::new));
+                    self.entries.push(entry);
+                }
+            }
+            from = to + 1;
+        }
+        Ok(())
+    }
+
+    fn rows(&self, last: u64) -> Vec<Object> {
+        let pairs = render::pair(&self.context());
+        self.entries.iter().take_while(|entry| entry.seq <= last).map(|entry| self.row(entry, &pairs)).collect()
+    }
+
+    fn row(&self, entry: &Entry, pairs: &Pairs) -> Object {
+        let (stored, item) = (entry.message(), self.item(entry.seq));
+        let (kind, mut text, mut meta) = match &entry.kind {
+            Kind::Message(stored) => (
+                if stored.aside.is_some() { "aside" } else { "message" },
+                item.map(shown_text).unwrap_or_default(),
+                stored.meta.clone(),
+            ),
+            Kind::Compaction(compaction) => {
+                let meta = compaction.payload.retain(|name| name != "text").with("firstKept", &compaction.first_kept);
+                ("compaction", compaction.payload.get("text").text().into_owned(), meta)
+            }
+            _ => ("damaged", "This entry is damaged: the store lost it or changed its text.".into(), Json::NULL),
+        };
+        let mut message = stored.map(|stored| stored.message.clone());
+        let changes = self.amendments.iter().filter(|(target, _)| *target == entry.seq).map(|(_, change)| change);
+        for change in changes.clone() {
+            let [append, replace, new_message, new_meta] = change.fields(["append", "replace", "message", "meta"]);
+            let parsed = stored.and_then(|stored| crate::dialect::parse(stored.dialect, &new_message).ok());
+            text = replace.as_string().or(parsed.map(|message| message.text())).unwrap_or(text) + &append.text();
+            message = new_message.present().or(message);
+            meta = new_meta.present().unwrap_or(meta);
+        }
+        let row = Object::new()
+            .field("seq", &entry.seq)
+            .field("id", &entry.id)
+            .field("time", &entry.time)
+            .field("kind", kind)
+            .field("role", &stored.map(|stored| stored.role))
+            .field("text", &text)
+            .field("dialect", &stored.map(|stored| stored.dialect))
+            .field("message", &message)
+            .field("meta", &meta)
+            .flag("amended", changes.count() > 0);
+        let Some(stored) = stored else { return row };
+        row.optional("turn", &stored.aside.is_none().then_some(stored.turn))
+            .optional("aside", &stored.aside)
+            .optional("audience", &stored.audience)
+            .optional("model", &stored.origin.model)
+            .optional("usage", &stored.origin.usage)
+            .optional("stop", &stored.origin.stop)
+            .flag("leftOut", stored.left_out)
+            .optional("outcome", &stored.answer.as_ref().map(|answer| answer.outcome))
+            .optional("display", &stored.answer.as_ref().and_then(|answer| answer.display.clone().present()))
+            .list("calls", &item.map(|item| self.calls(item, pairs)).unwrap_or_default())
+    }
+
+    fn calls(&self, item: &Item, pairs: &Pairs) -> Vec<Object> {
+        let calls = item.message.calls().map(|(position, call)| {
+            let place = CallRef { seq: item.seq, position };
+            let asked =
+                Object::new().field("id", &call_id(call, place)).field("name", &call.name).field("input", &call.input);
+            asked.field("result", &pairs.result_of(place).and_then(|result| self.result(result)))
+        });
+        calls.collect()
+    }
+
+    fn result(&self, place: CallRef) -> Option<Object> {
+        let PartKind::Result(result) = &self.item(place.seq)?.message.parts.get(place.position)?.kind else {
+            return None;
+        };
+        let answer = self.entry(place.seq)?.message()?.answer.as_ref();
+        let outcome =
+            answer.map_or(if result.is_error { Outcome::Error } else { Outcome::Success }, |answer| answer.outcome);
+        let joined = Object::new().field("seq", &place.seq).field("text", &result.text()).field("outcome", &outcome);
+        let display = answer.and_then(|answer| answer.display.clone().present());
+        Some(joined.field("isError", &(outcome != Outcome::Success)).optional("display", &display))
+    }
+}
+
+fn shown_text(item: &Item) -> String {
+    match item.message.role {
+        Role::Tool => item.message.results().map(|(_, result)| result.text()).collect::<Vec<_>>().join("\n"),
+        _ => item.message.text(),
+    }
+}

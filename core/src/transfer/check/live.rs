@@ -1,0 +1,141 @@
+//! The context that a file would give once imported, kept in bounded memory.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use super::providers::Subject;
+use crate::dialect::{self, Dialect};
+use crate::hashed::ByHash;
+use crate::item::Item;
+use crate::json::Json;
+use crate::log::State;
+use crate::log::entry::{Audience, Entry, Kind};
+use crate::message::Role;
+use crate::session::context::item_of;
+use crate::settings::Settings;
+use crate::table::Table;
+use crate::transfer::imported::{Header, Position, Step, StepKind};
+use crate::transfer::paths::Paths;
+
+/// More than any model's window holds.
+const ITEMS_BYTES_MAX: usize = 16 << 20;
+const ITEM_OVERHEAD_BYTES: usize = 1024;
+
+/// The newest items, each with its line.
+#[derive(Default)]
+struct Newest {
+    items: VecDeque<(Rc<Item>, u64)>,
+    bytes: usize,
+    /// The `seq` of the last item that found no room.
+    evicted: u64,
+}
+
+impl Newest {
+    fn push(&mut self, item: Item, line: u64) {
+        let cost = |item: &Item| item.message.raw.raw().len() + ITEM_OVERHEAD_BYTES;
+        while self.bytes > ITEMS_BYTES_MAX
+            && let Some((old, _)) = self.items.pop_front()
+        {
+            (self.bytes, self.evicted) = (self.bytes - cost(&old), old.seq);
+        }
+        self.bytes += cost(&item);
+        self.items.push_back((Rc::new(item), line));
+    }
+
+    fn get(&self, seq: u64) -> Option<&(Rc<Item>, u64)> {
+        self.items.get(self.items.partition_point(|(item, _)| item.seq < seq)).filter(|(item, _)| item.seq == seq)
+    }
+}
+
+fn summary(seq: u64, text: &str) -> Item {
+    Item::new(seq, dialect::text_message(Dialect::Anthropic, Role::User, text))
+}
+
+pub fn summary_of(entry: &Entry) -> Option<Item> {
+    let Kind::Compaction(compaction) = &entry.kind else { return None };
+    Some(summary(entry.seq, &compaction.payload.get("text").text()))
+}
+
+/// Of another harness's file. A step's `seq` is its position plus one.
+#[derive(Default)]
+pub struct LiveSteps {
+    paths: Paths,
+    newest: Newest,
+}
+
+impl LiveSteps {
+    pub fn add(&mut self, step: Step) {
+        self.paths.add(&step.kind);
+        let seq = self.paths.end.into();
+        let item = match step.kind {
+            StepKind::Message(read) if read.details.audience != Some(Audience::User) => {
+                Item { origin: read.details.origin, ..Item::new(seq, read.message) }
+            }
+            StepKind::Compaction { summary: text, .. } => summary(seq, &text),
+            _ => return,
+        };
+        self.newest.push(item, step.stamp.line);
+    }
+
+    pub fn subject(&self, header: &Header) -> Subject {
+        let path = || self.paths.leading_to(self.paths.end);
+        let compaction = path().find_map(|position| Some((position, *self.paths.compactions.get(&position)?)));
+        let first_kept = compaction.map_or(0, |(_, first_kept)| first_kept);
+        let (mut items, mut lines) = (Vec::new(), ByHash::default());
+        let mut add = |position: Position| {
+            if let Some((item, line)) = self.newest.get(u64::from(position) + 1) {
+                lines.insert(item.seq, *line);
+                items.push(item.clone());
+            }
+        };
+        let kept = path().take_while(|position| *position >= first_kept);
+        kept.filter(|position| self.paths.compactions.get(position).is_none()).for_each(&mut add);
+        compaction.into_iter().for_each(|(position, _)| add(position));
+        items.reverse();
+        Subject {
+            settings: Settings(header.settings()),
+            items,
+            lines: Some(lines),
+            is_partial: self.newest.evicted > first_kept.into(),
+        }
+    }
+}
+
+/// Of one of Turnlog's own files.
+#[derive(Default)]
+pub struct LiveEntries {
+    state: State,
+    settings: Table<String, Json>,
+    newest: Newest,
+    summaries: Newest,
+}
+
+impl LiveEntries {
+    pub fn add(&mut self, entry: Entry) {
+        self.state.apply(&entry);
+        if let Kind::Settings { changed, .. } = &entry.kind {
+            changed.entries().for_each(|(name, value)| self.settings.insert(name.into(), value));
+        } else if let Some(item) = summary_of(&entry) {
+            self.summaries.push(item, 0);
+        } else if let Some(item) = item_of(&entry).filter(|_| entry.kind.is_context()) {
+            self.newest.push(item, 0);
+        }
+    }
+
+    pub fn subject(&self) -> Subject {
+        let branch = &self.state.branch;
+        let mut items = Vec::new();
+        let mut add = |found: Option<&(Rc<Item>, u64)>| items.extend(found.map(|(item, _)| item.clone()));
+        branch.preamble.iter().for_each(|seq| add(self.newest.get(*seq)));
+        add(self.summaries.get(branch.compaction));
+        for found in &self.newest.items {
+            add(Some(found).filter(|(item, _)| item.seq >= branch.first_kept && !self.state.is_rewound(item.seq)));
+        }
+        Subject {
+            settings: Settings(Json::of(&self.settings)),
+            items,
+            lines: None,
+            is_partial: self.newest.evicted >= branch.first_kept.max(1),
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! The command `check`: what is damaged, and what each provider would refuse. It stores nothing.
+
+mod live;
+mod providers;
+mod report;
+
+use std::rc::Rc;
+
+use self::live::{LiveEntries, LiveSteps};
+use self::providers::Subject;
+use self::report::Report;
+use super::export::{blobs_in, store_damage};
+use super::findings::Spot;
+use super::formats::Reader;
+use super::import::{dialect_argument, require_messages};
+use super::imported::Imported;
+use super::records::{Found, Records};
+use super::source::Source;
+use crate::engine::Io;
+use crate::error::Result;
+use crate::hashed::Seen;
+use crate::json::{Json, Object};
+use crate::log::entry::Kind;
+use crate::log::{Log, Place};
+use crate::session::Session;
+use crate::table::Table;
+
+const DAMAGED_ENTRY: &str = "The store lost it or changed its text. It is left out, and the session goes on.";
+const MISSING_MEDIA: &str = "Its image or file is missing. Requests go without it.";
+
+pub async fn check(io: &Io, args: &Json) -> Result<Object> {
+    if !args.get("address").is_null() {
+        return Box::pin(check_session(io, &Place::from_args(args)?)).await;
+    }
+    let dialect = dialect_argument(args)?;
+    let mut source = Source::open(io).await?;
+    let mut report = Report::default();
+    match source.format.reader(dialect) {
+        Some(mut reader) => check_steps(io, &mut source, &mut *reader, &mut report).await?,
+        None => check_records(io, &mut source, &mut report).await?,
+    }
+
+    let result = Object::new().field("format", &source.format);
+    Ok(report.finish(&format!("A file in the format {}", source.format.as_str()), &mut source.imported, result))
+}
+
+async fn check_steps(io: &Io, source: &mut Source, reader: &mut dyn Reader, report: &mut Report) -> Result<()> {
+    let mut open = Table::default();
+    loop {
+        let has_more = source.read(io, reader).await?;
+        require_messages(source)?;
+        judge_ended(&mut source.imported, &mut open, report);
+        source.report_progress(io, 0);
+        if !has_more {
+            return Ok(());
+        }
+    }
+}
+
+/// Takes each conversation's steps, and judges the conversations that have ended.
+fn judge_ended(imported: &mut Imported, open: &mut Table<usize, LiveSteps>, report: &mut Report) {
+    imported.conversations.retain(|number, conversation| {
+        let mut live = open.remove(number).unwrap_or_default();
+        conversation.steps.drain(..).for_each(|step| live.add(step));
+        match conversation.has_ended {
+            true => report.judge(&live.subject(&conversation.header)),
+            false => open.insert(*number, live),
+        }
+        !conversation.has_ended
+    });
+}
+
+async fn check_records(io: &Io, source: &mut Source, report: &mut Report) -> Result<()> {
+    let (mut records, mut live, mut blobs) = (Records::default(), LiveEntries::default(), Seen::default());
+    while let Some(batch) = records.read(io, source).await? {
+        for found in batch {
+            match found {
+                Found::Entry(entry) => {
+                    // Only an export holds its media.
+                    if records.promised.is_some()
+                        && blobs_in(entry.record.raw()).iter().any(|blob| !blobs.contains(&blob.sha256))
+                    {
+                        source.imported.damage.add(Some(Spot::Seq(entry.seq)), MISSING_MEDIA);
+                    }
+                    if entry.kind == Kind::Damaged && !entry.record.is_null() {
+                        source.imported.damage.add(Some(Spot::Seq(entry.seq)), DAMAGED_ENTRY);
+                    }
+                    source.imported.count(&entry);
+                    live.add(entry);
+                }
+                Found::Blob { sha256, .. } => _ = blobs.insert(&sha256),
+                Found::Spilled { .. } => {}
+            }
+        }
+    }
+    records.report_if_cut_short(&mut source.imported);
+    source.imported.end_all();
+    report.judge(&live.subject());
+    Ok(())
+}
+
+/// Reads every record and blob, where opening a session reads only the live ones.
+async fn check_session(io: &Io, place: &Place) -> Result<Object> {
+    let mut log = Log::open_existing(io, place).await?;
+    log.refold(io).await?;
+    let (mut report, mut imported, mut blobs) = (Report::default(), Imported::default(), Seen::default());
+    store_damage(&log).iter().for_each(|finding| imported.damage.add(None, &finding.message));
+    if let Err(unfinished) = log.require_ready() {
+        imported.damage.add(None, &unfinished.message);
+    }
+    let mut scan = log.reader.scan(vec![(1, log.head())]);
+    while let Some(entry) = scan.next(io).await? {
+        imported.count(&entry);
+        if entry.kind == Kind::Damaged {
+            imported.damage.add(Some(Spot::Seq(entry.seq)), DAMAGED_ENTRY);
+        }
+        for blob in blobs_in(entry.record.raw()).iter().filter(|blob| blobs.insert(&blob.sha256)) {
+            if place.get_blob(io, &blob.sha256, blob.bytes).await?.is_none() {
+                imported.damage.add(Some(Spot::Seq(entry.seq)), MISSING_MEDIA);
+            }
+        }
+    }
+    imported.end_all();
+    let mut session = Session::new(log);
+    let settings = session.settings(io).await?;
+    let context = session.context(io, &settings).await?;
+    let summary = context.compaction.and_then(|entry| live::summary_of(&entry)).map(Rc::new);
+    let items = [&context.preamble, summary.as_slice(), &context.pinned, &context.items].concat();
+    report.judge(&Subject { settings, items, lines: None, is_partial: context.evicted > 0 });
+    Ok(report.finish("A stored session", &mut imported, Object::new().field("address", &place.address)))
+}

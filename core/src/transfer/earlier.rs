@@ -1,0 +1,159 @@
+//! What a session holds before an import, so that a second run adds only what is new.
+//!
+//! A file always gives the same steps in the same order. Each imported entry has a hash of its step in its id, so the
+//! steps are matched against the log one by one, and the first that is not there is where the import goes on.
+
+use std::collections::VecDeque;
+
+use super::imported::StepKind;
+use crate::engine::Io;
+use crate::error::Result;
+use crate::hashed::{self, ByHash, Seen};
+use crate::json::Json;
+use crate::log::Log;
+use crate::log::entry::{Entry, Kind};
+use crate::table::Table;
+
+/// Why the importer wrote an entry. It is kept in the entry's id.
+#[derive(Clone, Copy)]
+pub enum Mark {
+    /// For the step with this hash.
+    Step(u32),
+    /// A copy of the step at this `seq`, made to return to a branch that had been left.
+    Copy(u32),
+    /// The file no longer has the steps from this `seq` on.
+    Replaces(u32),
+    /// Settings, a title or a rewind that is no step.
+    Other,
+}
+
+impl Mark {
+    /// Made-up ids never hold an `i`. Like them, these end in their `seq`, and so need no index.
+    pub fn id(self, seq: u64) -> String {
+        let (letter, number) = match self {
+            Self::Step(hash) => ('s', hash),
+            Self::Copy(original) => ('c', original),
+            Self::Replaces(from) => ('r', from),
+            Self::Other => ('o', 0),
+        };
+        format!("i{letter}{number:08x}.{seq}")
+    }
+
+    fn of(entry: &Entry) -> Option<Self> {
+        let number = u32::from_str_radix(entry.id.get(2..10)?, 16).ok()?;
+        let mark = match entry.id.as_bytes()[..2] {
+            [b'i', b's'] => Self::Step(number),
+            [b'i', b'c'] => Self::Copy(number),
+            [b'i', b'r'] => Self::Replaces(number),
+            [b'i', b'o'] => Self::Other,
+            _ => return None,
+        };
+        (entry.id.get(10..)?.strip_prefix('.')?.parse() == Ok(entry.seq)).then_some(mark)
+    }
+}
+
+fn hash(text: &str) -> u32 {
+    hashed::hash(text) as u32
+}
+
+pub fn step_hash(step: &StepKind) -> u32 {
+    match step {
+        StepKind::Message(read) => hash(read.message.raw.raw()),
+        StepKind::Compaction { summary, .. } => hash(summary),
+        StepKind::Branch(from) => hash(&from.to_string()),
+        StepKind::Kept { line, .. } => hash(line.raw()),
+    }
+}
+
+struct Known {
+    seq: u64,
+    hash: u32,
+    /// A message that was appended, not imported. The file may hold it, but need not.
+    is_own: bool,
+}
+
+pub enum Match {
+    At(u64),
+    New,
+    /// The log has another step in this place, at this `seq`.
+    Differs(u64),
+}
+
+#[derive(Default)]
+pub struct Earlier {
+    unmatched: VecDeque<Known>,
+    has_imported: bool,
+    /// The id that the harness gave the session that was imported.
+    pub source: Option<String>,
+    /// The last standing message that was appended and not imported, or 0.
+    pub last_own_message: u64,
+    /// The latest copy of each step that has one, by the `seq` of the original.
+    pub copies: ByHash<u64>,
+    /// The settings, and the `title`, that imports have recorded.
+    pub recorded: Table<String, Json>,
+    /// Those that the session was given otherwise, which an import leaves alone.
+    pub chosen: Seen,
+}
+
+impl Earlier {
+    pub async fn read(io: &Io, log: &Log) -> Result<Self> {
+        let mut earlier = Self::default();
+        let mut scan = log.reader.scan(vec![(1, log.head())]);
+        while let Some(entry) = scan.next(io).await? {
+            earlier.add(&entry, log.state().is_rewound(entry.seq));
+        }
+        Ok(earlier)
+    }
+
+    fn add(&mut self, entry: &Entry, is_rewound: bool) {
+        let seq = entry.seq;
+        match (Mark::of(entry), &entry.kind) {
+            (Some(Mark::Step(hash)), _) => {
+                self.has_imported = true;
+                self.unmatched.push_back(Known { seq, hash, is_own: false });
+            }
+            (Some(Mark::Copy(original)), _) => _ = self.copies.insert(original.into(), seq),
+            (Some(Mark::Replaces(from)), _) => {
+                while self.unmatched.pop_back_if(|known| known.seq >= from.into()).is_some() {}
+            }
+            (_, Kind::Copy { source }) => self.source = source.get("session").as_string().or(self.source.take()),
+            (mark, Kind::Title(title)) => self.set("title", Json::of(title), mark),
+            (mark, Kind::Settings { changed, .. }) => {
+                changed.entries().for_each(|(name, value)| self.set(&name, value, mark))
+            }
+            (None, Kind::Message(message)) if !is_rewound => {
+                self.last_own_message = seq;
+                self.unmatched.push_back(Known { seq, hash: hash(message.message.raw()), is_own: true });
+            }
+            _ => {}
+        }
+    }
+
+    fn set(&mut self, name: &str, value: Json, mark: Option<Mark>) {
+        if mark.is_some() {
+            self.recorded.insert(name.into(), value);
+        } else {
+            self.chosen.insert(name);
+        }
+    }
+
+    /// Matches the file's next step.
+    pub fn next(&mut self, hash: u32) -> Match {
+        if self.has_imported && self.unmatched.front().is_some_and(|known| known.hash != hash) {
+            while self.unmatched.pop_front_if(|known| known.is_own).is_some() {}
+        }
+        match self.unmatched.pop_front() {
+            None => Match::New,
+            Some(known) if known.hash == hash => Match::At(known.seq),
+            Some(known) => {
+                self.unmatched.clear();
+                Match::Differs(known.seq)
+            }
+        }
+    }
+
+    /// Whether the session has steps that the file has not come to.
+    pub fn is_ahead(&self) -> bool {
+        self.unmatched.iter().any(|known| !known.is_own)
+    }
+}

@@ -1,0 +1,98 @@
+//! The command `export`: a header, then every record as the log holds it, each blob ahead of its first use.
+
+use memchr::memmem;
+
+use super::findings::{Finding, Spot};
+use super::source::stream_failed;
+use crate::engine::Io;
+use crate::error::Result;
+use crate::hashed::Seen;
+use crate::json::{Json, Object, floor_boundary};
+use crate::log::entry::{FORMAT, Kind};
+use crate::log::{Log, Place, record};
+use crate::media;
+use crate::protocol::{Blob, Effect, MEDIA_MARKER_PREFIX};
+use crate::session::warn;
+
+const OUTPUT_BYTES: usize = 256 << 10;
+const BLOB_LINE_BYTES: usize = 512 << 10;
+
+/// The blobs that a record names.
+pub fn blobs_in(record: &str) -> Vec<Blob> {
+    const MARKER_BYTES_MAX: usize = 200;
+    let starts = memmem::find_iter(record.as_bytes(), MEDIA_MARKER_PREFIX);
+    starts.filter_map(|at| media::blob(floor_boundary(&record[at..], MARKER_BYTES_MAX).split_once('"')?.0)).collect()
+}
+
+/// What only the store can see, such as a cut batch. A scan meets every damaged entry by itself.
+pub fn store_damage(log: &Log) -> Vec<Finding> {
+    let of_store = log.damage().into_iter().map(Object::json).filter(|damage| damage.get("seq").is_null());
+    of_store.map(|damage| Finding { spot: None, message: damage.get("message").text().into() }).collect()
+}
+
+fn missing_media(seq: u64) -> Finding {
+    let message = format!("An image or file of entry {seq} is missing from the store. Requests say so in its place.");
+    Finding { spot: Some(Spot::Seq(seq)), message }
+}
+
+/// Lines on their way out.
+#[derive(Default)]
+struct Lines(String);
+
+impl Lines {
+    fn push(&mut self, line: &str) {
+        self.0.push_str(line);
+        self.0.push('\n');
+    }
+
+    /// Hands the lines over, if they have at least `bytes`.
+    async fn flush(&mut self, io: &Io, bytes: usize) -> Result<()> {
+        if self.0.len() >= bytes {
+            let effect = Effect::Output { text: std::mem::take(&mut self.0) };
+            io.perform(effect).await.map_err(|failure| stream_failed("write the export", failure))?;
+        }
+        Ok(())
+    }
+
+    async fn write_blob(&mut self, io: &Io, blob: &Blob, mut data: &str) -> Result<()> {
+        while !data.is_empty() {
+            let chunk = floor_boundary(data, BLOB_LINE_BYTES);
+            let line = Object::new().field("type", "blob").field("sha256", &blob.sha256).field("bytes", &blob.bytes);
+            self.push(&line.field("data", chunk).text());
+            self.flush(io, OUTPUT_BYTES).await?;
+            data = &data[chunk.len()..];
+        }
+        Ok(())
+    }
+}
+
+pub async fn export(io: &Io, args: &Json) -> Result<Object> {
+    let place = Place::from_args(args)?;
+    let log = Log::open_existing(io, &place).await?;
+    log.require_ready()?;
+    let mut lines = Lines::default();
+    let header = Object::new().field("type", "turnlog-export").field("format", &FORMAT);
+    lines.push(&header.field("address", &place.address).field("entries", &log.head()).text());
+    let (mut written, mut damage) = (Seen::default(), Vec::new());
+    let mut scan = log.reader.scan(vec![(1, log.head())]);
+    while let Some(entry) = scan.next(io).await? {
+        for blob in blobs_in(entry.record.raw()).iter().filter(|blob| written.insert(&blob.sha256)) {
+            match place.get_blob(io, &blob.sha256, blob.bytes).await? {
+                Some(data) => lines.write_blob(io, blob, &data).await?,
+                None => damage.push(missing_media(entry.seq)),
+            }
+        }
+        if entry.kind == Kind::Damaged {
+            let message = format!("Entry {} is damaged. Only its place is exported.", entry.seq);
+            damage.push(Finding { spot: Some(Spot::Seq(entry.seq)), message });
+            lines.push(&record::encode(entry.seq, &entry.id, entry.time, &entry.kind));
+        } else {
+            lines.push(entry.record.raw());
+        }
+        lines.flush(io, OUTPUT_BYTES).await?;
+    }
+    lines.flush(io, 1).await?;
+    damage.append(&mut store_damage(&log));
+    damage.iter().for_each(|damage| warn(io, &damage.message));
+    Ok(Object::new().field("entries", &log.head()).field("damage", &damage))
+}

@@ -1,0 +1,178 @@
+//! Codex's rollouts.
+
+use super::held::{HELD_BYTES_MAX, Held, Response};
+use super::{Reader, counts, set_text};
+use crate::calendar::time_ms;
+use crate::dialect::Dialect;
+use crate::item::{Origin, Usage};
+use crate::json::Json;
+
+use crate::log::entry::Audience;
+use crate::transfer::imported::{Details, Imported, Position, Step};
+
+const DIALECT: Dialect = Dialect::OpenAiResponses;
+
+/// A response is held with its outputs, because its usage comes before, between or after them, by version.
+#[derive(Default)]
+pub struct Codex {
+    held: Held,
+    /// A system message that comes first outlives every compaction, and Codex's developer message must not: its
+    /// compactions write a new one. So it waits for the message after it.
+    opening: Option<Step>,
+    has_messages: bool,
+    is_response_over: bool,
+    /// Usage that came before its response.
+    early_usage: Option<Usage>,
+    /// Counts are written again and again; a new one has a new total.
+    last_total: Json,
+    last_user_item: Position,
+    prompts: Vec<Position>,
+}
+
+impl Reader for Codex {
+    fn value(&mut self, line: Json, out: &mut Imported) {
+        let [kind, time, payload] = line.fields(["type", "timestamp", "payload"]);
+        out.stamp.time_ms = time_ms(&time);
+        let kind = kind.text();
+        self.held.bytes += line.raw().len();
+        if self.held.bytes > HELD_BYTES_MAX {
+            self.release(out);
+        }
+        match &*kind {
+            "response_item" => return self.item(payload, line, out),
+            "event_msg" => return self.event(&payload, line, out),
+            "compacted" => return self.compaction(&payload, out),
+            "session_meta" => {
+                let [id, base, plain] = payload.fields(["id", "base_instructions", "instructions"]);
+                let header = out.header();
+                header.source = header.source.take().or(id.as_string());
+                if let Some(system) = [base.get("text"), base, plain].iter().find(|text| text.is_string()) {
+                    header.system = system.detached();
+                }
+            }
+            "turn_context" => {
+                self.release(out);
+                self.early_usage = None;
+                set_text(&mut out.header().model, &payload.get("model"));
+            }
+            _ => {}
+        }
+        self.keep(&kind, line, out);
+    }
+
+    fn finish(&mut self, out: &mut Imported) {
+        self.release(out);
+        self.opening.take().into_iter().for_each(|step| out.push(step));
+    }
+}
+
+impl Codex {
+    fn release(&mut self, out: &mut Imported) {
+        self.held.release(DIALECT, out);
+        self.is_response_over = false;
+    }
+
+    fn keep(&mut self, kind: &str, line: Json, out: &mut Imported) {
+        self.held.after.push(out.kept(kind, line));
+        if self.held.response.is_none() {
+            self.release(out);
+        }
+    }
+
+    fn item(&mut self, item: Json, line: Json, out: &mut Imported) {
+        let [kind, role] = item.fields(["type", "role"]);
+        let kind = kind.text();
+        if role.is_string() && !matches!(&*kind, "message" | "") && !item.get("content").is_null() {
+            out.unknown_message(&kind);
+            self.keep(&format!("response_item/{kind}"), line, out);
+        } else if role.is("assistant") || kind == "reasoning" || kind.ends_with("_call") {
+            if self.is_response_over {
+                self.release(out);
+            }
+            let response = self.held.response.get_or_insert_with(|| {
+                let origin =
+                    Origin { model: out.header().model.clone(), usage: self.early_usage.take(), ..Origin::default() };
+                Response { pieces: Vec::new(), stamp: out.stamp, details: Details { origin, ..Details::default() } }
+            });
+            response.pieces.push(item);
+        } else if kind.ends_with("_output") {
+            self.held.after.push(out.checked(out.stamp, DIALECT, item, Details::default()));
+            self.is_response_over = true;
+        } else if role.is_string() || kind == "compaction" {
+            self.release(out);
+            if role.is("user") {
+                self.last_user_item = out.position();
+            }
+            let audience = is_injected(&item).then_some(Audience::Model);
+            let step = out.checked(out.stamp, DIALECT, item, Details::shown_to(audience));
+            if !std::mem::replace(&mut self.has_messages, true) && role.is("developer") {
+                self.opening = Some(step);
+            } else {
+                out.push(step);
+                self.finish(out);
+            }
+        } else {
+            self.keep(&format!("response_item/{kind}"), line, out);
+        }
+    }
+
+    fn event(&mut self, event: &Json, line: Json, out: &mut Imported) {
+        let kind = event.get("type");
+        match &*kind.text() {
+            "token_count" => return self.count(&event.get("info"), out),
+            // These repeat items for the display.
+            "user_message" => return self.prompts.push(self.last_user_item),
+            "agent_message" | "agent_reasoning" | "agent_reasoning_raw_content" => return,
+            "thread_name_updated" => set_text(&mut out.header().title, &event.get("thread_name")),
+            "thread_rolled_back" => {
+                self.release(out);
+                let turns = event.get("num_turns").count().min(self.prompts.len() as u64) as usize;
+                if let Some(first_undone) = self.prompts.drain(self.prompts.len() - turns..).next() {
+                    out.branch(first_undone);
+                }
+            }
+            _ => {}
+        }
+        self.keep(&format!("event_msg/{}", kind.text()), line, out);
+    }
+
+    fn count(&mut self, info: &Json, out: &mut Imported) {
+        let [total, last, window] = info.fields(["total_token_usage", "last_token_usage", "model_context_window"]);
+        let [input, output, cached, reasoning] =
+            counts(&last, ["input_tokens", "output_tokens", "cached_input_tokens", "reasoning_output_tokens"]);
+        if input == 0 || (total == self.last_total && !total.is_null()) {
+            return;
+        }
+        self.last_total = total;
+        out.header().window = window.as_u64().or(out.header().window);
+        let usage = Some(Usage { input, output, cached, reasoning });
+        match &mut self.held.response {
+            Some(Response { details, .. }) if details.origin.usage.is_none() => details.origin.usage = usage,
+            _ => self.early_usage = usage,
+        }
+        self.is_response_over = self.held.response.is_some();
+    }
+
+    fn compaction(&mut self, payload: &Json, out: &mut Imported) {
+        self.release(out);
+        self.early_usage = None;
+        let [summary, history] = payload.fields(["message", "replacement_history"]);
+        // A history that replaces the context holds the summary too, if there is one.
+        let summary = summary.as_string().filter(|summary| !summary.is_empty() && !history.is_array());
+        let summary =
+            summary.unwrap_or_else(|| "Codex compacted the earlier turns into the messages that follow.".into());
+        let first_kept = out.position();
+        out.compaction(summary, first_kept, None);
+        for item in history.items().filter(|item| !item.get("type").is("ghost_snapshot")) {
+            out.message(DIALECT, item, Details::derived(Some(Audience::Model)));
+        }
+    }
+}
+
+/// Codex gives the model its surroundings in messages that nobody typed.
+fn is_injected(item: &Json) -> bool {
+    const OPENINGS: [&str; 3] = ["\"<environment_context>", "\"<user_instructions>", "\"# AGENTS.md instructions"];
+    let [role, content] = item.fields(["role", "content"]);
+    let text = content.first_item().get("text");
+    role.is("developer") || OPENINGS.iter().any(|opening| text.raw().starts_with(opening))
+}

@@ -1,0 +1,160 @@
+//! Messages in a provider's dialect: one a line, in a list, or in a request's body. Each list is a conversation.
+
+use super::{Reader, request, set_text};
+use crate::calendar::time_ms;
+use crate::dialect::{self, Dialect};
+use crate::json::Json;
+use crate::message::{Message, Role};
+use crate::transfer::imported::{Details, Imported, Read, Step, StepKind};
+
+/// Plain text is valid in several dialects, so messages are held until this much can be judged together.
+const JUDGED_BYTES: usize = 2 << 20;
+
+#[derive(Default)]
+pub struct Lists {
+    chosen: Option<Dialect>,
+    /// From the body's other fields.
+    hinted: Option<Dialect>,
+    /// From the messages so far.
+    dialect: Option<Dialect>,
+    lines: Vec<u64>,
+    held: Vec<Json>,
+    held_bytes: usize,
+    has_messages: bool,
+    /// The next message starts another conversation.
+    is_over: bool,
+}
+
+pub fn is_message(value: &Json) -> bool {
+    let [role, parts, kind, call_id] = value.fields(["role", "parts", "type", "call_id"]);
+    let kind = kind.text();
+    let is_item = matches!(&*kind, "reasoning" | "compaction" | "item_reference")
+        || call_id.is_string()
+        || kind.ends_with("_call")
+        || kind.ends_with("_output")
+        || kind.ends_with("_tools")
+        || kind.starts_with("mcp_");
+    role.is_string() || parts.is_array() || (is_item && !kind.is_empty())
+}
+
+impl Reader for Lists {
+    fn value(&mut self, value: Json, out: &mut Imported) {
+        if is_message(&value) {
+            return self.item(value, out);
+        }
+        // Within a conversation, a list is the output of one response.
+        if value.is_array() && self.has_messages && !self.is_over {
+            return value.items().for_each(|item| self.item(item, out));
+        }
+        let whole = if value.is_array() { Some((Json::NULL, value.clone())) } else { request::body(&value) };
+        let Some((body, messages)) = whole else { return self.item(value, out) };
+        self.open(body.clone(), out);
+        if out.header().model.is_none() {
+            set_text(&mut out.header().model, &value.get("model"));
+        }
+        if let Some(prompt) = messages.as_str() {
+            self.item(dialect::text_message(self.hinted.unwrap_or(Dialect::OpenAiChat), Role::User, &prompt).raw, out);
+        }
+        messages.items().for_each(|item| self.item(item, out));
+        self.close(Json::NULL, out);
+    }
+
+    fn open(&mut self, head: Json, out: &mut Imported) {
+        self.finish(out);
+        self.start_next_if(self.has_messages, out);
+        self.hinted = request::dialect(&head);
+        request::read_settings(&head, out.header());
+    }
+
+    fn close(&mut self, tail: Json, out: &mut Imported) {
+        self.hinted = self.hinted.or(request::dialect(&tail));
+        request::read_settings(&tail, out.header());
+        self.finish(out);
+        self.is_over = self.has_messages;
+    }
+
+    fn finish(&mut self, out: &mut Imported) {
+        if self.held.is_empty() {
+            return;
+        }
+        let dialect = self.dialect.or(self.chosen).unwrap_or_else(|| self.judge());
+        self.dialect = Some(dialect);
+        let current_line = out.stamp.line;
+        for (line, value) in std::mem::take(&mut self.lines).into_iter().zip(std::mem::take(&mut self.held)) {
+            let [kind, stamp, camel_time, snake_time, id, ids] =
+                value.fields(["type", "timestamp", "createdAt", "created_at", "tool_call_id", "tool_call_ids"]);
+            (out.stamp.line, out.stamp.time_ms) = (line, time_ms(&stamp.or(camel_time).or(snake_time)));
+            // SWE-agent writes the id of the call that a result answers as a list.
+            let mended = ids.items().next().filter(|_| id.is_null()).map(|id| value.with("tool_call_id", &id));
+            if let Some(message) = self.read(mended.as_ref().unwrap_or(&value)) {
+                let read = Read { message, details: Details::default() };
+                out.push(Step { stamp: out.stamp, kind: StepKind::Message(Box::new(read)) });
+            } else if is_ui_message(&value) {
+                out.damaged("It is one of the AI SDK's UIMessages. Convert the list with convertToModelMessages.");
+                out.keep("unreadable", value);
+            } else if is_message(&value) {
+                out.message(dialect, value, Details::default());
+            } else {
+                out.keep(&kind.text(), value);
+            }
+        }
+        out.header().dialect = self.dialect;
+        (out.stamp.line, self.held_bytes) = (current_line, 0);
+    }
+}
+
+impl Lists {
+    pub fn new(chosen: Option<Dialect>) -> Self {
+        Self { chosen, ..Self::default() }
+    }
+
+    fn start_next_if(&mut self, condition: bool, out: &mut Imported) {
+        if condition {
+            *self = Self::new(self.chosen);
+            out.start_next();
+        }
+    }
+
+    fn item(&mut self, value: Json, out: &mut Imported) {
+        self.start_next_if(self.is_over, out);
+        self.has_messages = self.has_messages || is_message(&value);
+        self.held_bytes += value.raw().len();
+        self.lines.push(out.stamp.line);
+        self.held.push(value);
+        if self.held_bytes > JUDGED_BYTES {
+            self.finish(out);
+        }
+    }
+
+    fn judge(&self) -> Dialect {
+        // Gateways take one provider's models in another's dialect, so the messages can overrule the other fields.
+        let reads = |dialect: Dialect| self.held.iter().filter(|value| dialect::read(dialect, value).is_some()).count();
+        match (self.hinted, dialect::detect(&self.held)) {
+            (Some(hinted), Some(detected)) if hinted != detected && reads(detected) > reads(hinted) => detected,
+            (hinted, detected) => hinted.or(detected).unwrap_or(Dialect::OpenAiChat),
+        }
+    }
+
+    /// A list may show its dialect only late, or change it.
+    fn read(&mut self, value: &Json) -> Option<Message> {
+        let message = dialect::read(self.dialect?, value).or_else(|| {
+            let other = dialect::detect(std::slice::from_ref(value)).filter(|_| self.chosen.is_none())?;
+            dialect::read(other, value)
+        })?;
+        let is_misread = match message.dialect {
+            Dialect::Gemini => is_ui_message(value),
+            // There, any object with a `type` reads as an item of a new kind.
+            Dialect::OpenAiResponses => !is_message(value),
+            _ => false,
+        };
+        if is_misread {
+            return None;
+        }
+        self.dialect = Some(message.dialect);
+        Some(message)
+    }
+}
+
+fn is_ui_message(value: &Json) -> bool {
+    value.get("parts").first_item().get("type").is_string()
+}

@@ -1,0 +1,90 @@
+//! The settings in a request's body.
+
+use super::{LIST_KEYS, content_text, set_text};
+use crate::dialect::Dialect;
+use crate::hashed::Seen;
+use crate::json::{Json, Object};
+use crate::transfer::imported::Header;
+
+/// The body and its messages: `value` itself, or what a recording or a batch file has wrapped in it.
+pub fn body(value: &Json) -> Option<(Json, Json)> {
+    let with_messages = |body: &Json| {
+        let list = body.fields(LIST_KEYS).iter().find(|list| list.is_array()).cloned();
+        let prompt =
+            || Some(body.first_of(&["input", "contents"])).filter(|it| it.is_string() && body.get("model").is_string());
+        Some((body.clone(), list.or_else(prompt)?))
+    };
+    with_messages(value).or_else(|| value.fields(["request", "body", "params"]).iter().find_map(with_messages))
+}
+
+/// What the fields around the messages say of their dialect.
+pub fn dialect(body: &Json) -> Option<Dialect> {
+    let [contents, input, system, version, tools, model] =
+        body.fields(["contents", "input", "system", "anthropic_version", "tools", "model"]);
+    let tool = tools.first_item();
+    Some(match () {
+        () if !contents.is_null() => Dialect::Gemini,
+        () if !input.is_null() && body.get("messages").is_null() => Dialect::OpenAiResponses,
+        () if tool.get("function").is_object() => Dialect::OpenAiChat,
+        () if !version.is_null() || tool.get("input_schema").is_object() => Dialect::Anthropic,
+        () if model.text().starts_with("claude") || (model.is_string() && !system.is_null()) => Dialect::Anthropic,
+        () => return None,
+    })
+}
+
+pub fn read_settings(body: &Json, header: &mut Header) {
+    let [model, title, config] = body.fields(["model", "title", "config"]);
+    set_text(&mut header.model, &model);
+    set_text(&mut header.title, &title);
+    // Gemini's SDK takes under `config` what its body has at the top.
+    for fields in [body, &config] {
+        let system = fields.first_of(&["system", "instructions", "systemInstruction", "system_instruction"]);
+        if system.is_string() || system.is_array() || system.is_object() {
+            header.system =
+                if system.is_object() { Json::of(&content_text(&system.get("parts"))) } else { system.detached() };
+        }
+        let mut names = Seen::default();
+        let is_usable = |tool: &Json| match tool.get("name").as_str() {
+            Some(name) => !name.is_empty() && names.insert(&name),
+            None => tool.get("native").is_object(),
+        };
+        let mut tools = Vec::new();
+        fields.get("tools").items().for_each(|tool| declare(&tool, &mut tools));
+        tools.retain(is_usable);
+        if !tools.is_empty() {
+            header.tools = Json::of(&tools);
+        }
+    }
+}
+
+/// Functions are written in the form that every dialect can be given. Any other tool is the provider's own.
+fn declare(tool: &Json, tools: &mut Vec<Json>) {
+    const LISTS: [&str; 2] = ["functionDeclarations", "function_declarations"];
+    let [kind, name, function] = tool.fields(["type", "name", "function"]);
+    let native = |tool: &Json| Object::new().field("native", tool).json();
+    let is_function = kind.is_null() || kind.is("function") || tool.get("input_schema").is_object();
+    if let Some(functions) = tool.first_of(&LISTS).present() {
+        functions.items().for_each(|function| tools.push(declaration(&function)));
+        let others = tool.retain(|key| !LISTS.contains(&key));
+        if others.entries().next().is_some() {
+            tools.push(native(&others));
+        }
+    } else if !function.is_null() || (is_function && name.is_string()) {
+        tools.push(declaration(&function.or(tool.clone())));
+    } else {
+        tools.push(native(tool));
+    }
+}
+
+fn declaration(function: &Json) -> Json {
+    let [name, description] = function.fields(["name", "description"]);
+    let schema = function.first_of(&[
+        "parameters",
+        "input_schema",
+        "inputSchema",
+        "parametersJsonSchema",
+        "parameters_json_schema",
+    ]);
+    let declaration = Object::new().field("name", &name).optional("description", &description.present());
+    declaration.optional("parameters", &Some(schema).filter(Json::is_object)).json()
+}

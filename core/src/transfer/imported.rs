@@ -1,0 +1,267 @@
+//! What a file holds, in words that all formats share.
+
+use super::counts::{Counts, OpenCalls};
+use super::findings::{Findings, LISTED_MAX};
+use crate::dialect::{self, Dialect};
+use crate::item::Origin;
+use crate::json::{Json, Object, ToJson, clip_chars};
+use crate::log::entry::{Audience, Entry, Kind};
+use crate::message::Message;
+use crate::profile::Profile;
+use crate::table::Table;
+
+/// A place in a conversation: the number of steps before it.
+pub type Position = u32;
+
+pub struct Step {
+    pub stamp: Stamp,
+    pub kind: StepKind,
+}
+
+pub enum StepKind {
+    Message(Box<Read>),
+    Compaction {
+        summary: String,
+        first_kept: Position,
+        tokens_before: Option<u64>,
+    },
+    /// The conversation goes on from an earlier place.
+    Branch(Position),
+    /// A line that is no part of the model's context.
+    Kept {
+        kind: String,
+        line: Json,
+    },
+}
+
+pub struct Read {
+    pub message: Message,
+    pub details: Details,
+}
+
+#[derive(Default)]
+pub struct Details {
+    pub origin: Origin,
+    pub audience: Option<Audience>,
+    pub meta: Json,
+    /// It is no message of its own in the file, such as a shell escape or a compaction's copy, so it is not counted.
+    pub is_derived: bool,
+}
+
+/// Where and when something was written.
+#[derive(Default, Clone, Copy)]
+pub struct Stamp {
+    pub line: u64,
+    pub time_ms: Option<u64>,
+}
+
+/// The last values that the file gave.
+#[derive(Default)]
+pub struct Header {
+    /// The harness's own id for the session.
+    pub source: Option<String>,
+    pub title: Option<String>,
+    pub dialect: Option<Dialect>,
+    pub model: Option<String>,
+    pub window: Option<u64>,
+    pub system: Json,
+    pub tools: Json,
+}
+
+#[derive(Default)]
+pub struct Conversation {
+    /// What is added to the thread's id; nothing for the file's main conversation.
+    pub suffix: String,
+    pub is_subagent: bool,
+    pub header: Header,
+    /// Read, and not yet taken.
+    pub steps: Vec<Step>,
+    pub has_ended: bool,
+    position: Position,
+    open_calls: OpenCalls,
+}
+
+/// Readers write to the current conversation, and the importer takes from all of them.
+#[derive(Default)]
+pub struct Imported {
+    pub conversations: Table<usize, Conversation>,
+    pub current: usize,
+    pub started: usize,
+    pub stamp: Stamp,
+    pub counts: Counts,
+    pub kept: Table<String, u64>,
+    pub damage: Findings,
+    /// What is unusual, but no damage.
+    pub notes: Findings,
+    issuer: LastIssuer,
+}
+
+/// Who can read a model's signed reasoning. A file may hold several providers' responses in one dialect.
+#[derive(Default)]
+struct LastIssuer(Option<(Dialect, String, String)>);
+
+impl LastIssuer {
+    fn of(&mut self, dialect: Dialect, model: &str) -> Option<String> {
+        if self.0.as_ref().is_none_or(|last| (last.0, &*last.1) != (dialect, model)) {
+            self.0 = Some((dialect, model.into(), Profile::of(dialect, model, &Json::NULL).ok()?.issuer));
+        }
+        self.0.as_ref().map(|(.., issuer)| issuer.clone())
+    }
+}
+
+impl Imported {
+    fn conversation(&mut self) -> &mut Conversation {
+        self.conversations.get_or_insert_with(self.current, Conversation::default)
+    }
+
+    pub fn header(&mut self) -> &mut Header {
+        &mut self.conversation().header
+    }
+
+    pub fn position(&mut self) -> Position {
+        self.conversation().position
+    }
+
+    /// Starts a conversation of its own for a sub-agent, and makes it the current one.
+    pub fn start_subagent(&mut self, name: &str) {
+        self.start(format!("/agent-{}", clip_chars(name, 64)), true);
+    }
+
+    /// Ends every conversation so far, and starts the file's next one.
+    pub fn start_next(&mut self) {
+        self.end_all();
+        self.start(format!("-{}", self.started + 2), false);
+    }
+
+    fn start(&mut self, suffix: String, is_subagent: bool) {
+        self.started += 1;
+        self.current = self.started;
+        self.conversations.insert(self.current, Conversation { suffix, is_subagent, ..Conversation::default() });
+    }
+
+    pub fn end_all(&mut self) {
+        for conversation in self.conversations.values_mut().rev().take_while(|known| !known.has_ended) {
+            conversation.has_ended = true;
+            self.counts.unanswered_calls += std::mem::take(&mut conversation.open_calls).count();
+        }
+    }
+
+    pub fn message(&mut self, dialect: Dialect, json: Json, details: Details) {
+        let step = self.checked(self.stamp, dialect, json, details);
+        self.push(step);
+    }
+
+    /// The step for a message, to push later.
+    pub fn checked(&mut self, stamp: Stamp, dialect: Dialect, json: Json, details: Details) -> Step {
+        let kind = match dialect::parse(dialect, &json) {
+            Ok(message) => StepKind::Message(Box::new(Read { message, details })),
+            Err(error) => {
+                self.damage.at_line(stamp.line, &error.message);
+                StepKind::Kept { kind: "unreadable".into(), line: json }
+            }
+        };
+        Step { stamp, kind }
+    }
+
+    pub fn compaction(&mut self, summary: String, first_kept: Position, tokens_before: Option<u64>) {
+        self.step(StepKind::Compaction { summary, first_kept, tokens_before });
+    }
+
+    pub fn branch(&mut self, from: Position) {
+        self.step(StepKind::Branch(from));
+    }
+
+    pub fn keep(&mut self, kind: &str, line: Json) {
+        let step = self.kept(kind, line);
+        self.push(step);
+    }
+
+    /// The step for a line that is no message, to push later.
+    pub fn kept(&mut self, kind: &str, line: Json) -> Step {
+        let kind = if kind.is_empty() { "other".into() } else { clip_chars(kind, 64) };
+        if let Some(count) = self.kept.get_mut(&*kind) {
+            *count += 1;
+        } else {
+            let name = if self.kept.rows().len() < LISTED_MAX { &kind } else { "other" };
+            *self.kept.get_or_insert_with(name.into(), || 0) += 1;
+        }
+        Step { stamp: self.stamp, kind: StepKind::Kept { kind: kind.into(), line } }
+    }
+
+    /// Counts one of Turnlog's own entries.
+    pub fn count(&mut self, entry: &Entry) {
+        match &entry.kind {
+            Kind::Message(stored) => {
+                let Some(message) = dialect::read(stored.dialect, &stored.message) else { return };
+                let details = Details { origin: stored.origin.clone(), ..Details::default() };
+                let main = self.conversations.get_or_insert_with(0, Conversation::default);
+                self.counts.add(&message, &details, &mut main.open_calls);
+            }
+            Kind::Compaction(_) => self.counts.compactions += 1,
+            Kind::Rewind { .. } => self.counts.branches += 1,
+            _ => {}
+        }
+    }
+
+    pub fn damaged(&mut self, message: &str) {
+        self.damage.at_line(self.stamp.line, message);
+    }
+
+    /// A new kind of line is no damage, unless the model may be missing words because of it.
+    pub fn unknown_message(&mut self, kind: &str) {
+        let kind = clip_chars(kind, 64).to_json();
+        self.damaged(&format!("It holds a message of the unknown kind {kind}, which is kept but not sent."));
+    }
+
+    pub fn note(&mut self, message: &str) {
+        self.notes.at_line(self.stamp.line, message);
+    }
+
+    fn step(&mut self, kind: StepKind) {
+        self.push(Step { stamp: self.stamp, kind });
+    }
+
+    pub fn push(&mut self, mut step: Step) {
+        let conversation = self.conversations.get_or_insert_with(self.current, Conversation::default);
+        match &mut step.kind {
+            StepKind::Message(read) => {
+                read.details.origin.issuer =
+                    read.details.origin.model.as_ref().and_then(|model| self.issuer.of(read.message.dialect, model));
+                self.counts.add(&read.message, &read.details, &mut conversation.open_calls);
+                conversation.header.dialect.get_or_insert(read.message.dialect);
+            }
+            StepKind::Compaction { .. } => self.counts.compactions += 1,
+            StepKind::Branch(_) => self.counts.branches += 1,
+            StepKind::Kept { .. } => {}
+        }
+        conversation.position = conversation.position.saturating_add(1);
+        conversation.steps.push(step);
+    }
+}
+
+impl Header {
+    /// What the file says of the session's settings.
+    pub fn settings(&self) -> Json {
+        // A recorded window could outlast the model, so the file's is taken only where no other is known.
+        let known = self
+            .dialect
+            .zip(self.model.as_ref())
+            .and_then(|(dialect, model)| Profile::of(dialect, model, &Json::NULL).ok()?.window);
+        let settings = Object::new().optional("dialect", &self.dialect).optional("model", &self.model);
+        let settings = settings.optional("window", &self.window.filter(|window| *window > 0 && known.is_none()));
+        settings
+            .optional("system", &self.system.clone().present())
+            .optional("tools", &self.tools.clone().present())
+            .json()
+    }
+}
+
+impl Details {
+    pub fn shown_to(audience: Option<Audience>) -> Self {
+        Self { audience, ..Self::default() }
+    }
+
+    pub fn derived(audience: Option<Audience>) -> Self {
+        Self { audience, is_derived: true, ..Self::default() }
+    }
+}

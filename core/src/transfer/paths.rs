@@ -1,0 +1,36 @@
+//! The tree that a conversation's branches make of its steps.
+
+use super::imported::{Position, StepKind};
+use crate::table::Table;
+
+#[derive(Default)]
+pub struct Paths {
+    /// The number of steps so far.
+    pub end: Position,
+    /// Where each branch step continues from.
+    branches: Table<Position, Position>,
+    /// The first step that each compaction keeps.
+    pub compactions: Table<Position, Position>,
+}
+
+impl Paths {
+    pub fn add(&mut self, step: &StepKind) {
+        match step {
+            StepKind::Branch(from) => self.branches.insert(self.end, (*from).min(self.end)),
+            StepKind::Compaction { first_kept, .. } => self.compactions.insert(self.end, *first_kept),
+            StepKind::Message(_) | StepKind::Kept { .. } => {}
+        }
+        self.end = self.end.saturating_add(1);
+    }
+
+    /// The steps that lead to `position`, last first, without the branch steps themselves.
+    pub fn leading_to(&self, mut position: Position) -> impl Iterator<Item = Position> {
+        std::iter::from_fn(move || {
+            loop {
+                position = position.checked_sub(1)?;
+                let Some(from) = self.branches.get(&position) else { return Some(position) };
+                position = *from;
+            }
+        })
+    }
+}

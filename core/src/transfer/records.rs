@@ -1,0 +1,172 @@
+//! Reads Turnlog's own records from an export, or from a log file of the file store that may have been edited.
+
+use std::mem::take;
+
+use super::formats::Format;
+use super::imported::Imported;
+use super::input::Piece;
+use super::source::{BATCH_BYTES, Source};
+use crate::dialect;
+use crate::engine::Io;
+use crate::error::{Code, Error, Result};
+use crate::json::{Json, Object};
+use crate::limits::IMPORT_VALUE_BYTES_MAX;
+use crate::log::entry::{Entry, FORMAT, Kind};
+use crate::log::record::{self, Decoded};
+use crate::log::seal::{is_intact, seal};
+use crate::log::store::sha256;
+
+/// Each missing entry keeps its place, so a `seq` that would make more of them than this is taken for damage.
+const MISSING_ENTRIES_MAX: u64 = 100_000;
+
+pub enum Found {
+    /// These come with no gap in `seq`, from 1.
+    Entry(Entry),
+    /// An entry whose record lies in a blob of the store that the file belongs to.
+    Spilled {
+        seq: u64,
+        sha256: String,
+        bytes: u64,
+    },
+    Blob {
+        sha256: String,
+        data: String,
+    },
+}
+
+#[derive(Default)]
+pub struct Records {
+    /// The number of entries that an export's header gives.
+    pub promised: Option<u64>,
+    head: u64,
+    missing: u64,
+    /// Records whose batch has not ended, each with its `seq` and line. In a log file they may yet prove void.
+    pending: Vec<(u64, u64, Json)>,
+    pending_bytes: usize,
+    blob: (Json, String),
+    found: Vec<Found>,
+    has_ended: bool,
+}
+
+impl Records {
+    /// The next batch, or `None` at the end of the input.
+    pub async fn read(&mut self, io: &Io, source: &mut Source) -> Result<Option<Vec<Found>>> {
+        let bytes_max = if source.format == Format::Export { BATCH_BYTES } else { 16 * BATCH_BYTES };
+        while self.found.is_empty() && !self.has_ended {
+            match source.piece() {
+                Some(Piece::Value(value)) => self.value(value, &mut source.imported)?,
+                Some(_) => {}
+                None => self.has_ended = !source.pull(io).await?,
+            }
+            if self.has_ended || self.pending_bytes > bytes_max {
+                self.commit(&mut source.imported)?;
+            }
+        }
+        Ok(Some(take(&mut self.found)).filter(|found| !found.is_empty()))
+    }
+
+    pub fn report_if_cut_short(&self, out: &mut Imported) -> bool {
+        let Some(promised) = self.promised.filter(|promised| *promised > self.head) else { return false };
+        out.damaged(&format!("The export is cut short: it has {} of its {promised} entries.", self.head));
+        true
+    }
+
+    fn value(&mut self, value: Json, out: &mut Imported) -> Result<()> {
+        if let Some(seq) = value.get("seq").as_u64() {
+            while let Some((_, line, _)) = self.pending.pop_if(|(earlier, ..)| *earlier >= seq) {
+                self.void(line, "A later line has its place in the log, so it is left out.", out);
+            }
+            self.pending_bytes += value.raw().len();
+            self.pending.push((seq, out.stamp.line, value));
+            return Ok(());
+        }
+        let [kind, format, entries, commit, card, layout] =
+            value.fields(["type", "format", "entries", "commit", "card", "turnlogFile"]);
+        if let Some(format) = format.as_u64().filter(|format| *format > FORMAT) {
+            let message =
+                format!("The export is in format {format}, and this release reads format {FORMAT}. Upgrade Turnlog.");
+            return Err(Error::new(Code::FormatTooNew, message));
+        } else if kind.is("turnlog-export") {
+            if self.promised.is_some() {
+                return Err(Error::new(
+                    Code::UnknownFormat,
+                    format!("A second export starts at line {}. Import them one by one.", out.stamp.line),
+                ));
+            }
+            self.promised = entries.as_u64();
+        } else if kind.is("blob") {
+            self.blob_chunk(&value, out);
+        } else if let Some(first_seq) = commit.first_item().as_u64() {
+            // A batch that lost a race between two writers stays in the file, and was written again after it.
+            if first_seq <= self.head {
+                self.pending.clear();
+            }
+            self.commit(out)?;
+        } else if card.is_null() && layout.is_null() {
+            out.damaged("It is no record of a log, and is left out.");
+        }
+        Ok(())
+    }
+
+    /// In a log file, such a line is the trace of a write that was never acknowledged.
+    fn void(&self, line: u64, message: &str, out: &mut Imported) {
+        if self.promised.is_some() { &mut out.damage } else { &mut out.notes }.at_line(line, message);
+    }
+
+    fn blob_chunk(&mut self, line: &Json, out: &mut Imported) {
+        let [name, bytes, chunk] = line.fields(["sha256", "bytes", "data"]);
+        if name != self.blob.0 {
+            self.blob = (name.detached(), String::new());
+        }
+        self.blob.1.push_str(&chunk.text());
+        if self.blob.1.len() as u64 >= bytes.count().min(IMPORT_VALUE_BYTES_MAX as u64) {
+            let (_, data) = take(&mut self.blob);
+            if name.is(&sha256(&data)) {
+                self.found.push(Found::Blob { sha256: name.text().into(), data });
+            } else {
+                out.damaged("The image or file that ends here does not match its checksum, and is left out.");
+            }
+        }
+    }
+
+    fn commit(&mut self, out: &mut Imported) -> Result<()> {
+        self.pending_bytes = 0;
+        for (seq, line, value) in take(&mut self.pending) {
+            if seq <= self.head || seq - self.head - 1 > MISSING_ENTRIES_MAX - self.missing {
+                self.void(line, "Its seq is out of order, so it is left out.", out);
+                continue;
+            }
+            if seq > self.head + 1 {
+                let (count, first) = (seq - self.head - 1, self.head + 1);
+                self.missing += count;
+                out.damage.at_line(line, &format!("Entries are missing before it: {count}, from seq {first} on."));
+                self.found.extend((first..seq).map(|seq| Found::Entry(record::damaged(seq))));
+            }
+            self.head = seq;
+            self.found.push(match decode(seq, line, &value, out)? {
+                Decoded::Entry(entry) => Found::Entry(entry),
+                Decoded::Spilled { sha256, bytes } => Found::Spilled { seq, sha256, bytes },
+            });
+        }
+        Ok(())
+    }
+}
+
+fn decode(seq: u64, line: u64, value: &Json, out: &mut Imported) -> Result<Decoded> {
+    if is_intact(value.raw()) {
+        return record::decode(seq, value.raw().into());
+    }
+    // A tool that rewrote the line may have moved its body, which belongs last.
+    let header = Object::new().spread(&value.retain(|key| !matches!(key, "sum" | "body")));
+    let body = value.has("body").then(|| value.get("body"));
+    let is_sound = |decoded: &Decoded| match decoded {
+        Decoded::Entry(Entry { kind: Kind::Message(entry), .. }) => {
+            dialect::read(entry.dialect, &entry.message).is_some()
+        }
+        _ => true,
+    };
+    let decoded = record::decode(seq, seal(header.optional("body", &body))).ok().filter(is_sound);
+    let outcome = if decoded.is_some() { "is taken as it now reads" } else { "cannot be read any more" };
+    out.damage.at_line(line, &format!("Entry {seq} was changed after it was written, and {outcome}."));
+    Ok(decoded.unwrap_or_else(|| Decoded::Entry(record::damaged(seq))))
+}

@@ -1,0 +1,144 @@
+//! Imports Turnlog's own records, each under its own `seq`, so that the session is the same as its original.
+
+use super::export::blobs_in;
+use super::records::{Found, Records};
+use super::source::{BATCH_BYTES, Source, unknown_format};
+use super::writer::{append, overtaken, taken};
+use crate::address::Address;
+use crate::engine::Io;
+use crate::error::Result;
+use crate::hashed::Seen;
+use crate::json::Object;
+use crate::log::entry::{Draft, Entry, Kind};
+use crate::log::record::{self, Decoded};
+use crate::log::{Log, Place, Scan};
+
+/// A log file does not say how long it is, so its copy promises more entries than any log has.
+const UNKNOWN_LENGTH: u64 = 1 << 52;
+
+struct Restore {
+    log: Log,
+    /// Over what the session held before.
+    earlier: Scan,
+    /// Where the session that wrote a log file keeps its blobs.
+    original: Option<Place>,
+    blobs: Seen,
+    drafts: Vec<Draft>,
+    draft_bytes: usize,
+    added: u64,
+}
+
+/// Gives the number of entries that it added.
+pub async fn restore(io: &Io, place: &Place, source: &mut Source) -> Result<u64> {
+    let mut records = Records::default();
+    let mut batch = records.read(io, source).await?;
+    if batch.is_none() {
+        return Err(unknown_format("It has no entries."));
+    }
+    // Two imports into one log never promise the same, so a copied `ready` cannot end this one's promise.
+    let promise = records.promised.unwrap_or(UNKNOWN_LENGTH + io.now_ms());
+    let log = match Log::open(io, place).await? {
+        Some(log) => log,
+        None => Log::create_copy(io, place, Vec::new(), promise).await?.ok_or_else(overtaken)?,
+    };
+    let earlier = log.reader.scan(vec![(2, log.head())]);
+    let (blobs, drafts) = (Seen::default(), Vec::new());
+    let mut restore = Restore { log, earlier, original: None, blobs, drafts, draft_bytes: 0, added: 0 };
+    while let Some(found) = batch {
+        for found in found {
+            restore.take(io, found, source).await?;
+        }
+        if restore.draft_bytes >= BATCH_BYTES / 2 {
+            restore.flush(io).await?;
+            source.report_progress(io, restore.added);
+        }
+        batch = records.read(io, source).await?;
+    }
+    restore.flush(io).await?;
+    source.imported.end_all();
+    let is_cut_short = records.report_if_cut_short(&mut source.imported);
+    let copies = restore.log.state().copies;
+    if restore.log.head() < copies {
+        // The damaged entry is what tells everybody who opens the session that its end is missing.
+        restore.drafts.extend(is_cut_short.then(|| Kind::Damaged.into()));
+        let source = Object::new().field("import", &source.format).field("copies", &copies).json();
+        restore.drafts.push(Kind::Ready { source }.into());
+        restore.flush(io).await?;
+    }
+    restore.log.save_snapshot(io).await;
+    source.report_progress(io, restore.added);
+    Ok(restore.added)
+}
+
+impl Restore {
+    async fn flush(&mut self, io: &Io) -> Result<()> {
+        self.draft_bytes = 0;
+        append(io, &mut self.log, &mut self.drafts).await
+    }
+
+    async fn take(&mut self, io: &Io, found: Found, source: &mut Source) -> Result<()> {
+        let entry = match found {
+            Found::Blob { sha256, data } => {
+                self.blobs.insert(&sha256);
+                return self.put_blob(io, &data).await;
+            }
+            Found::Entry(entry) => entry,
+            Found::Spilled { seq, sha256, bytes } => {
+                match self.original_blob(io, &sha256, bytes).await?.map(|text| record::decode(seq, text)).transpose()? {
+                    Some(Decoded::Entry(entry)) => entry,
+                    _ => {
+                        source.imported.damaged(&format!("Entry {seq} is stored beside the file, and was not found."));
+                        record::damaged(seq)
+                    }
+                }
+            }
+        };
+        if entry.seq == 1 {
+            self.find_original(&entry);
+            return Ok(());
+        }
+        source.imported.count(&entry);
+        match self.earlier.next(io).await? {
+            None => self.add(io, entry, source).await,
+            Some(own) if entry.kind == Kind::Damaged || (own.id == entry.id && own.kind == entry.kind) => Ok(()),
+            Some(own) => Err(taken(&self.log, &format!("differs from the input at entry {}", own.seq))),
+        }
+    }
+
+    /// A file may name any address, so only one beside the new session is read from.
+    fn find_original(&mut self, start: &Entry) {
+        let Kind::Start { address, .. } = &start.kind else { return };
+        let place = &self.log.reader.place;
+        let is_beside = |address: &Address| {
+            (&address.tenant, &address.workspace) == (&place.address.tenant, &place.address.workspace)
+        };
+        self.original =
+            Address::parse(address).ok().filter(is_beside).map(|address| Place { address, ..(**place).clone() });
+    }
+
+    async fn original_blob(&self, io: &Io, sha256: &str, bytes: u64) -> Result<Option<String>> {
+        match &self.original {
+            Some(original) => original.get_blob(io, sha256, bytes).await,
+            None => Ok(None),
+        }
+    }
+
+    async fn put_blob(&self, io: &Io, data: &str) -> Result<()> {
+        self.log.reader.place.put_blob(io, &self.log.reader.log_id, data).await.map(drop)
+    }
+
+    async fn add(&mut self, io: &Io, entry: Entry, source: &mut Source) -> Result<()> {
+        for blob in blobs_in(entry.record.raw()) {
+            if self.blobs.insert(&blob.sha256) {
+                match self.original_blob(io, &blob.sha256, blob.bytes).await? {
+                    Some(data) => self.put_blob(io, &data).await?,
+                    None => source.imported.damaged(&format!("An image or file of entry {} is missing.", entry.seq)),
+                }
+            }
+        }
+        self.added += 1;
+        self.draft_bytes += entry.record.raw().len().max(256);
+        self.drafts.push(Draft { id: Some(entry.id), time: Some(entry.time), kind: entry.kind });
+        Ok(())
+    }
+}
