@@ -1,0 +1,17 @@
+//! The session's commands, through the engine's public protocol.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod allocations;
+mod check;
+mod edits;
+mod elsewhere;
+mod framework;
+mod growth;
+mod inbox;
+mod log;
+mod requests;
+mod send;
+mod snapshots;
+mod tools;

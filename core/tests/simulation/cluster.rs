@@ -1,0 +1,383 @@
+//! The processes, the store between them, and a scheduler that takes every liberty that the world could.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+use turnlog_core::protocol::{Callback, Effect, EffectId, FailureKind, OperationId, Output, Reply, Request};
+use turnlog_core::{Code, Engine, Error};
+
+use crate::model::Model;
+use crate::support::{Store, THREAD, World, fails};
+use crate::workload::Workload;
+
+const PROCESSES: usize = 3;
+const OPERATIONS_PER_PROCESS_MAX: usize = 2;
+
+/// How often each thing has happened, over all seeds.
+pub type Tally = BTreeMap<String, u64>;
+
+pub fn count(tally: &mut Tally, name: &str) {
+    match tally.get_mut(name) {
+        Some(count) => *count += 1,
+        None => drop(tally.insert(name.into(), 1)),
+    }
+}
+
+struct Operation {
+    name: &'static str,
+    args: Value,
+    /// The log that its handle is on, and that log's head when it began.
+    log_id: String,
+    began_at: u64,
+    met_fault: bool,
+    /// The head of the intact snapshot that it was given.
+    snapshot_head: u64,
+}
+
+struct Process {
+    engine: Engine,
+    /// Changes with each crash.
+    life: u64,
+    log_id: Option<String>,
+    functions: Value,
+    operations: BTreeMap<OperationId, Operation>,
+}
+
+/// Who waits for a reply.
+#[derive(Clone, Copy)]
+struct Waiter {
+    process: usize,
+    life: u64,
+    operation: OperationId,
+    effect: EffectId,
+}
+
+enum InFlight {
+    /// With no waiter, its sender has given up, and it may land all the same.
+    Effect(Option<Waiter>, Effect),
+    Reply(Waiter, Reply),
+}
+
+pub struct Cluster<'a> {
+    workload: Workload,
+    store: Store,
+    models: BTreeMap<String, Model>,
+    processes: Vec<Process>,
+    in_flight: Vec<InFlight>,
+    /// Every snapshot ever saved, of any log.
+    snapshots: Vec<String>,
+    fault_percent: u32,
+    clock: u64,
+    is_verbose: bool,
+    tally: &'a mut Tally,
+}
+
+impl<'a> Cluster<'a> {
+    pub fn new(seed: u64, is_verbose: bool, tally: &'a mut Tally) -> Self {
+        let mut cluster = Self {
+            workload: Workload::new(seed),
+            store: Store::default(),
+            models: BTreeMap::new(),
+            processes: Vec::new(),
+            in_flight: Vec::new(),
+            snapshots: Vec::new(),
+            fault_percent: [0, 2, 8][seed as usize % 3],
+            clock: 0,
+            is_verbose,
+            tally,
+        };
+        cluster.processes = (0..PROCESSES).map(|_| cluster.process()).collect();
+        cluster
+    }
+
+    fn process(&mut self) -> Process {
+        let seed = self.workload.random.u128(..);
+        Process {
+            engine: Engine::new(seed.to_le_bytes()),
+            life: seed as u64,
+            log_id: None,
+            functions: Value::Null,
+            operations: BTreeMap::new(),
+        }
+    }
+
+    pub fn run(mut self, steps: usize) {
+        // Some seeds are calm, so that conversations get far; in others everything overlaps.
+        let eagerness = self.workload.random.u32(2..30);
+        for _ in 0..steps {
+            let process = self.workload.random.usize(..PROCESSES);
+            match self.workload.random.u32(..1000) {
+                0..4 => self.processes[process] = self.process(),
+                4..10 => self.spoil_snapshot(),
+                10 => self.start(process, "delete", json!({ "address": THREAD, "limits": {} })),
+                _ if self.in_flight.is_empty() || self.workload.chance(eagerness) => self.start_any(process),
+                _ => self.advance(),
+            }
+        }
+        self.fault_percent = 0;
+        self.drain();
+        assert!(self.processes.iter().all(|process| process.operations.is_empty()), "an operation never settled");
+        self.compare_with_fresh_fold();
+    }
+
+    fn drain(&mut self) {
+        for _ in 0..100_000 {
+            if self.in_flight.is_empty() {
+                return;
+            }
+            self.advance();
+        }
+        panic!("operations go on without end");
+    }
+
+    /// Whatever a handle has been through, it sees what a fold of the whole log sees.
+    fn compare_with_fresh_fold(&mut self) {
+        let world = World::default();
+        *world.store() = self.store.clone();
+        world.store().logs.values_mut().for_each(|log| log.values.clear());
+        for process in self.processes.iter_mut().filter(|process| process.log_id.is_some()) {
+            // A handle with a summariser compacts at another point than one without.
+            let Ok(mut fresh) = world.open_with(json!({ "create": false, "functions": process.functions })) else {
+                return;
+            };
+            if fresh.opened["logId"].as_str() != process.log_id.as_deref() {
+                continue;
+            }
+            let expected =
+                fresh.try_prepare(json!({ "dryRun": true })).map(|request| request.text).map_err(|error| error.code);
+            let mut outputs = process.engine.start(0, 1, "prepare", r#"{"dryRun":true}"#.into(), self.clock);
+            let live = loop {
+                match outputs.remove(0) {
+                    Output::Effect { id, effect, .. } => {
+                        outputs.extend(process.engine.resume(id, self.store.perform(effect), self.clock))
+                    }
+                    Output::Done { request, .. } => break Ok(String::from_utf8(request.unwrap().body).unwrap()),
+                    Output::Failed { error, .. } => break Err(error.code),
+                    _ => {}
+                }
+            };
+            assert_eq!(live, expected, "a live handle and a fresh fold differ");
+        }
+    }
+
+    fn spoil_snapshot(&mut self) {
+        let other = self.workload.random.choice(&self.snapshots).cloned();
+        let spoiled = match self.workload.random.u8(..3) {
+            0 => None,
+            1 => other.map(|text| text.replace("\"rows\":", "\"rows\":1")),
+            _ => other,
+        };
+        for log in self.store.logs.values_mut() {
+            log.values.remove("snapshot");
+            log.values.extend(spoiled.clone().map(|text| ("snapshot".into(), text)));
+        }
+    }
+
+    fn start_any(&mut self, at: usize) {
+        let process = &self.processes[at];
+        let (name, args) = match &process.log_id {
+            None if process.operations.is_empty() => ("open", self.workload.open_args()),
+            Some(log_id) if process.operations.len() < OPERATIONS_PER_PROCESS_MAX => {
+                self.workload.command(self.models[log_id].head())
+            }
+            _ => return,
+        };
+        self.start(at, name, args);
+    }
+
+    fn start(&mut self, at: usize, name: &'static str, args: Value) {
+        self.clock += 1;
+        let (id, process) = (self.clock as OperationId, &mut self.processes[at]);
+        let log_id = process.log_id.clone().unwrap_or_default();
+        if self.is_verbose {
+            println!("process {at} starts {id}: {name} {:.200}", args.to_string());
+        }
+        process.log_id.take_if(|_| name == "close");
+        if name == "open" {
+            process.functions = args["functions"].clone();
+        }
+        let outputs = process.engine.start(id, 1, name, args.to_string(), self.clock);
+        let began_at = self.models.get(&log_id).map_or(0, Model::head);
+        process.operations.insert(id, Operation { name, args, log_id, began_at, met_fault: false, snapshot_head: 0 });
+        self.observe(at, outputs);
+    }
+
+    fn operation(&mut self, waiter: Waiter) -> Option<&mut Operation> {
+        let process = &mut self.processes[waiter.process];
+        process.operations.get_mut(&waiter.operation).filter(|_| process.life == waiter.life)
+    }
+
+    /// Moves one thing that is in flight, whichever was sent first or last.
+    fn advance(&mut self) {
+        let (waiter, reply) = match self.in_flight.swap_remove(self.workload.random.usize(..self.in_flight.len())) {
+            InFlight::Reply(waiter, reply) => (waiter, reply),
+            InFlight::Effect(None, effect) => return drop(self.perform(effect)),
+            InFlight::Effect(Some(waiter), effect) if self.workload.chance(self.fault_percent) => {
+                match self.workload.random.u8(..3) {
+                    0 => drop(self.perform(effect)),
+                    1 => self.in_flight.push(InFlight::Effect(None, effect)),
+                    _ => {}
+                }
+                self.operation(waiter).into_iter().for_each(|operation| operation.met_fault = true);
+                (waiter, fails(FailureKind::Error, "the store stumbled"))
+            }
+            InFlight::Effect(Some(waiter), effect) => {
+                let reply = self.perform_for(waiter, effect);
+                if self.workload.chance(20) {
+                    return self.in_flight.push(InFlight::Reply(waiter, reply));
+                }
+                (waiter, reply)
+            }
+        };
+        if self.operation(waiter).is_some() {
+            self.clock += 1;
+            let outputs = self.processes[waiter.process].engine.resume(waiter.effect, reply, self.clock);
+            self.observe(waiter.process, outputs);
+        }
+    }
+
+    /// Promise 6: given its own log's snapshot, opening starts there and reads no earlier run of entries.
+    fn perform_for(&mut self, waiter: Waiter, effect: Effect) -> Reply {
+        let (is_snapshot, read) = match &effect {
+            Effect::Get { name, .. } => (name == "snapshot", None),
+            Effect::Read { from, count, .. } => (false, Some((*from, *count))),
+            _ => (false, None),
+        };
+        let reply = self.perform(effect);
+        let is_intact = matches!(&reply, Reply::Text(Some(text)) if is_snapshot && self.snapshots.contains(text));
+        let Some(operation) = self.operation(waiter).filter(|operation| operation.name == "open") else { return reply };
+        match (&reply, read) {
+            (Reply::Text(Some(text)), _) if is_intact => {
+                let snapshot: Value = serde_json::from_str(text).unwrap();
+                (operation.log_id, operation.snapshot_head) =
+                    (snapshot["log"].as_str().unwrap().into(), snapshot["head"].as_u64().unwrap());
+            }
+            (Reply::Page(Some(page)), Some((from, count))) if page.log_id == operation.log_id && count > 1 => {
+                assert!(from >= operation.snapshot_head, "promise 6: opening read from {from}");
+            }
+            _ => operation.snapshot_head = 0,
+        }
+        reply
+    }
+
+    fn perform(&mut self, effect: Effect) -> Reply {
+        let batch = match &effect {
+            Effect::Append { log_id, records, .. } => Some((log_id.clone(), records.clone())),
+            Effect::Put { name, value, .. } if name == "snapshot" => {
+                Model::snapshotted(value);
+                self.snapshots.push(value.clone());
+                None
+            }
+            Effect::Output { .. } => return Reply::Done,
+            _ => None,
+        };
+        let reply = self.store.perform(effect);
+        match (batch, &reply) {
+            (Some((log_id, records)), Reply::Flag(true)) => {
+                // A first batch that was sent twice can land again after a deletion.
+                self.models.retain(|own, _| *own != log_id || !records[0].starts_with("{\"seq\":1,"));
+                for record in records {
+                    if self.is_verbose {
+                        println!("  {log_id:.4} gets {}", record.replace(" word", ""));
+                    }
+                    self.models.entry(log_id.clone()).or_default().land(&record, self.tally);
+                }
+            }
+            (Some(_), _) => count(self.tally, "conflict"),
+            _ => {}
+        }
+        reply
+    }
+
+    fn observe(&mut self, at: usize, outputs: Vec<Output>) {
+        for output in outputs {
+            match output {
+                Output::Effect { operation, id, effect, .. } => {
+                    let waiter = Waiter { process: at, life: self.processes[at].life, operation, effect: id };
+                    let next = match effect {
+                        Effect::Call { callback, args, request, .. } => {
+                            InFlight::Reply(waiter, self.called(waiter, callback, &args, request))
+                        }
+                        Effect::Input => {
+                            let input = self.operation(waiter).unwrap().args["input"].take();
+                            InFlight::Reply(waiter, Reply::Bytes((!input.is_null()).then(|| input.to_string().into())))
+                        }
+                        effect => InFlight::Effect(Some(waiter), effect),
+                    };
+                    self.in_flight.push(next);
+                }
+                Output::Done { operation, json, request } => self.done(at, operation, &json, request),
+                Output::Failed { operation, error } => self.failed(at, operation, &error),
+                Output::Settled { operation } => drop(self.processes[at].operations.remove(&operation)),
+                Output::Event { .. } => {}
+            }
+        }
+    }
+
+    fn called(&mut self, waiter: Waiter, callback: Callback, args: &str, request: Option<Request>) -> Reply {
+        if callback == Callback::Tool {
+            let log_id = &self.processes[waiter.process].operations[&waiter.operation].log_id;
+            self.models.get_mut(log_id).unwrap().runs(&serde_json::from_str(args).unwrap());
+            count(self.tally, "tool run");
+        }
+        let info = request.map(|request| self.requested(waiter.process, waiter.operation, &request));
+        self.workload.answer(callback, &info.unwrap_or_default())
+    }
+
+    fn requested(&mut self, at: usize, id: OperationId, request: &Request) -> Value {
+        let operation = &self.processes[at].operations[&id];
+        let (info, body) = (serde_json::from_str(&request.info).unwrap(), str::from_utf8(&request.body).unwrap());
+        if self.is_verbose {
+            println!("  {id} requests {}\n    {info}", body.replace(" word", ""));
+        }
+        let is_dry = operation.name == "aside" || operation.args["dryRun"] == true;
+        self.models.get_mut(&operation.log_id).unwrap().requested(&info, body, is_dry, self.tally);
+        info
+    }
+
+    fn done(&mut self, at: usize, id: OperationId, json: &str, request: Option<Request>) {
+        if let Some(request) = request {
+            self.requested(at, id, &request);
+        }
+        let (result, process): (Value, _) = (serde_json::from_str(json).unwrap(), &mut self.processes[at]);
+        let Operation { name, args, log_id, began_at, .. } = &process.operations[&id];
+        count(self.tally, name);
+        match (*name, self.models.get(log_id)) {
+            ("open", _) => process.log_id = result["logId"].as_str().map(String::from),
+            ("append" | "inboxPost" | "appendResponse" | "appendToolResult", Some(model)) => {
+                model.acknowledged(result["seq"].as_u64().unwrap(), &args.to_string());
+            }
+            ("import", _) => {
+                self.models[&self.store.log("imported").id].imported(args["count"].as_u64().unwrap() as usize)
+            }
+            ("transcript", Some(model)) => model.shown(*began_at, args["limit"].as_u64().unwrap() as usize, &result),
+            ("inboxPending", Some(model)) => model.pending(*began_at, &result),
+            ("search", Some(model)) => model.searched(*began_at, args["text"].as_str().unwrap(), &result),
+            _ => {}
+        }
+    }
+
+    fn failed(&mut self, at: usize, id: OperationId, error: &Error) {
+        use Code::*;
+        let process = &mut self.processes[at];
+        let operation = &process.operations[&id];
+        if self.is_verbose {
+            println!("  {id} fails: {error}");
+        }
+        let is_replaced = self.store.logs.values().all(|log| log.id != operation.log_id);
+        let is_expected = match error.code {
+            StoreFailed | CallbackFailed => operation.met_fault,
+            SessionGone => is_replaced || operation.name == "open",
+            // Only pins can leave too little room.
+            ContextOverflow => error.message.contains("pin"),
+            WriteConflict | SessionIncomplete => operation.name == "import",
+            InvalidResponse => operation.name == "appendResponse",
+            SessionNotFound | SessionExists | UnknownEntry | EmptyContext | UnknownCall | ApprovalPending
+            | StaleApproval | ProviderError | Aborted => true,
+            _ => false,
+        };
+        assert!(is_expected, "{} failed with {error:?}", operation.name);
+        count(self.tally, &format!("{:?}", error.code));
+        process.log_id.take_if(|log_id| error.code == SessionGone && *log_id == operation.log_id);
+    }
+}

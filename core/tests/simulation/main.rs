@@ -1,0 +1,54 @@
+//! Several processes work on one session through a faulty store, all from one seed, while a simple model checks the
+//! six promises after every step.
+//!
+//! `TURNLOG_SEEDS=200000` runs more seeds, from `TURNLOG_FIRST_SEED` on.
+//! `TURNLOG_SEED=17` runs that one and prints each step.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod cluster;
+mod judge;
+mod model;
+mod workload;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use cluster::{Cluster, Tally};
+
+const SEEDS_DEFAULT: u64 = 2000;
+/// These reach faults that the first 2,000 do not: settings changed, or a late response, during a summary.
+const RARE_SEEDS: [u64; 2] = [103_824, 123_233];
+
+/// Most races show in a short run; some need a history that has been compacted more than once.
+fn steps(seed: u64) -> usize {
+    if seed.is_multiple_of(8) { 600 } else { 150 }
+}
+
+fn number(name: &str) -> Option<u64> {
+    std::env::var(name).ok().map(|text| text.parse().expect("a whole number"))
+}
+
+#[test]
+fn no_promise_is_broken() {
+    let (only, first) = (number("TURNLOG_SEED"), number("TURNLOG_FIRST_SEED").unwrap_or(0));
+    let seeds = only.map_or(first..first + number("TURNLOG_SEEDS").unwrap_or(SEEDS_DEFAULT), |seed| seed..seed + 1);
+    let mut tally = Tally::new();
+    for seed in seeds.clone().chain(RARE_SEEDS.into_iter().filter(|_| only.is_none())) {
+        let run = catch_unwind(AssertUnwindSafe(|| Cluster::new(seed, only.is_some(), &mut tally).run(steps(seed))));
+        assert!(run.is_ok(), "see it again with: TURNLOG_SEED={seed} cargo test -p turnlog-core --test simulation");
+    }
+    println!("{} seeds: {tally:?}", seeds.end - seeds.start);
+    // A simulation that never gets to the hard cases proves nothing.
+    let reached =
+        ["compaction", "mask", "rewind", "delivery", "remedy", "conflict", "tool run", "left out", "extended"];
+    for name in workload::COMMANDS
+        .iter()
+        .map(|(name, _)| *name)
+        .chain(workload::RARER_COMMANDS.iter().copied())
+        .chain(reached)
+        .filter(|_| seeds.end - seeds.start >= 500)
+    {
+        assert!(tally.contains_key(name), "no seed reached {name:?}");
+    }
+}

@@ -1,0 +1,225 @@
+//! One log as a plain list, and what the promises say of it. It replays the whole list for every question.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use crate::cluster::{Tally, count};
+use crate::judge;
+use crate::workload::{IMPORTED_MARK, marks};
+
+const REWRITES: [&str; 6] = ["compaction", "mask", "settings", "rewind", "remedy", "pin"];
+const SNAPSHOT_BYTES_MAX: usize = 4096;
+
+struct Record {
+    json: Value,
+    kind: String,
+    mark: Option<usize>,
+}
+
+struct Sent {
+    head: u64,
+    target: (Value, Value),
+    messages: Vec<Value>,
+}
+
+#[derive(Default)]
+pub struct Model {
+    records: Vec<Record>,
+    sent: Vec<Sent>,
+    runs: BTreeMap<String, usize>,
+}
+
+impl Record {
+    fn is_context(&self) -> bool {
+        let json = &self.json;
+        let is_sent = json["audience"] != "user" && json["aside"].is_null() && json["leftOut"].is_null();
+        self.kind == "delivery" || (self.kind == "message" && is_sent)
+    }
+
+    fn is_row(&self) -> bool {
+        self.kind == "compaction" || (self.kind == "message" && self.json["audience"] != "model")
+    }
+}
+
+impl Model {
+    pub fn head(&self) -> u64 {
+        self.records.len() as u64
+    }
+
+    fn at(&self, seq: u64) -> &Record {
+        &self.records[seq as usize - 1]
+    }
+
+    /// The `seq`s up to `head` that no rewind up to `head` has undone.
+    fn standing(&self, head: u64) -> Vec<u64> {
+        (1..=head).fold(Vec::new(), |mut standing, seq| {
+            if let Some(to) = self.at(seq).json["to"].as_u64() {
+                standing.retain(|kept| *kept <= to);
+            }
+            standing.push(seq);
+            standing
+        })
+    }
+
+    /// Promise 1: nothing lands twice, and no result is delivered twice.
+    pub fn land(&mut self, text: &str, tally: &mut Tally) {
+        let json: Value = serde_json::from_str(text).unwrap();
+        let kind = json["type"].as_str().unwrap().to_owned();
+        let mark = matches!(&*kind, "message" | "subagent-result").then(|| marks(text).next()).flatten();
+        assert_eq!(json["seq"], self.head() + 1);
+        let earlier = if kind == "subagent-result" { (1..=self.head()).collect() } else { self.standing(self.head()) };
+        for other in earlier.into_iter().map(|seq| self.at(seq)) {
+            assert!(mark.is_none() || other.mark != mark, "promise 1: stored twice: {text}");
+            let delivered = other.json["results"].as_array().into_iter().flatten();
+            let is_twice =
+                delivered.into_iter().any(|seq| json["results"].as_array().is_some_and(|own| own.contains(seq)));
+            assert!(!is_twice, "promise 1: delivered twice: {text}");
+        }
+        count(tally, if json["leftOut"] == true { "left out" } else { &kind });
+        self.records.push(Record { json, kind, mark });
+    }
+
+    /// Promise 1: what was acknowledged is where it was said to be.
+    pub fn acknowledged(&self, seq: u64, given: &str) {
+        assert!(seq <= self.head() && self.at(seq).mark == marks(given).next(), "promise 1: not at {seq}: {given}");
+    }
+
+    /// Promise 1: an import that ends has stored its whole list in order, whatever earlier ones left half done.
+    pub fn imported(&self, count: usize) {
+        let stored: Vec<_> = self.standing(self.head()).into_iter().filter_map(|seq| self.at(seq).mark).collect();
+        assert!(
+            stored.iter().copied().take(count).eq(IMPORTED_MARK..IMPORTED_MARK + count),
+            "promise 1: imported {stored:?}"
+        );
+    }
+
+    /// Promise 1: a read gives the log as it was at some moment between the call and its answer.
+    pub fn shown(&self, began_at: u64, limit: usize, page: &Value) {
+        let seqs: Vec<_> = page["rows"].as_array().unwrap().iter().map(|row| row["seq"].as_u64().unwrap()).collect();
+        let is_as_of = |head| {
+            let rows: Vec<_> = self.standing(head).into_iter().filter(|seq| self.at(*seq).is_row()).collect();
+            page["total"] == rows.len() && rows[rows.len().saturating_sub(limit)..] == seqs
+        };
+        assert!(
+            (began_at..=self.head()).any(is_as_of),
+            "promise 1: the transcript shows {seqs:?} of {}",
+            page["total"]
+        );
+    }
+
+    /// Promise 1: each result is pending until a standing delivery lists it.
+    pub fn pending(&self, began_at: u64, listed: &Value) {
+        let seqs: Vec<_> = listed.as_array().unwrap().iter().map(|result| result["seq"].as_u64().unwrap()).collect();
+        let is_as_of = |head| {
+            let lists = self.standing(head).into_iter().filter_map(|seq| self.at(seq).json["results"].as_array());
+            let delivered: Vec<_> = lists.flatten().filter_map(Value::as_u64).collect();
+            (1..=head)
+                .filter(|seq| self.at(*seq).kind == "subagent-result" && !delivered.contains(seq))
+                .eq(seqs.iter().copied())
+        };
+        assert!((began_at..=self.head()).any(is_as_of), "promise 1: the inbox holds {seqs:?}");
+    }
+
+    /// A tool runs after its start is durable, once unless it is repeatable, and only with its approval.
+    pub fn runs(&mut self, call: &Value) {
+        let (id, name) = (call["id"].as_str().unwrap(), &call["name"]);
+        let quoted = format!("\"{id}\"");
+        let asks =
+            |record: &&Record| record.json["role"] == "assistant" && record.json["body"].to_string().contains(&quoted);
+        let asked = self.records.iter().find(asks).unwrap();
+        let position = id.ends_with('1') as u64 + 1;
+        let on_call = self
+            .records
+            .iter()
+            .filter(|record| record.json["call"] == serde_json::json!([asked.json["seq"], position]));
+        let verdicts = |verdict: &str| on_call.clone().filter(|record| record.json["verdict"] == verdict).count();
+        let runs = *self.runs.entry(id.into()).and_modify(|runs| *runs += 1).or_insert(1);
+        assert!(runs <= verdicts("started"), "{id} ran with no durable start");
+        assert!(name != "invented" && (runs == 1 || name == "fetch"), "{id} must not run");
+        assert!(name != "write" || verdicts("approved") > 0, "{id} ran without approval");
+    }
+
+    /// Promises 2 to 5, of one request. A dry run is made from entries that were never written.
+    pub fn requested(&mut self, info: &Value, body: &str, is_dry: bool, tally: &mut Tally) {
+        let mut parsed: Value = serde_json::from_str(body).unwrap();
+        let messages: Vec<Value> = serde_json::from_value(parsed["messages"].take()).unwrap();
+        judge::assert_valid(&messages);
+        // Each " word" is a token by any measure.
+        let tokens = info["tokens"].as_u64().unwrap().max(body.matches(" word").count() as u64);
+        assert!(info["purpose"] == "summary" || tokens + 200 <= 2000, "promise 3: {tokens} tokens");
+        if info["purpose"] == "summary" || is_dry {
+            return;
+        }
+        let head = info["basis"]["seq"].as_u64().unwrap();
+        self.assert_accounted(head, &info["report"]["coverage"], body);
+        let target = (info["dialect"].clone(), parsed["tools"].take());
+        let request = Sent { head, target, messages: messages.into_iter().map(judge::as_cached).collect() };
+        let at = self.sent.partition_point(|sent| sent.head <= head);
+        if let Some(earlier) =
+            at.checked_sub(1).map(|at| &self.sent[at]).filter(|sent| self.must_extend(sent, &request))
+        {
+            assert!(
+                request.messages.starts_with(&earlier.messages),
+                "promise 4: {head} does not extend {}",
+                earlier.head
+            );
+            count(tally, "extended");
+        }
+        assert_ne!(info["report"]["prefix"]["reason"], "unrecorded", "promise 4: at {head}");
+        self.sent.insert(at, request);
+    }
+
+    fn must_extend(&self, earlier: &Sent, later: &Sent) -> bool {
+        // A response to a still older request takes its place before what was sent since.
+        let is_placed_earlier =
+            |record: &Record| record.json["basis"]["seq"].as_u64().is_some_and(|seq| seq < earlier.head);
+        let mut between = (earlier.head + 1..=later.head).map(|seq| self.at(seq));
+        earlier.target == later.target
+            && !between.any(|record| REWRITES.contains(&&*record.kind) || is_placed_earlier(record))
+    }
+
+    fn assert_accounted(&self, head: u64, coverage: &Value, body: &str) {
+        let (standing, present) = (self.standing(head), marks(body).collect::<BTreeSet<_>>());
+        let first_kept =
+            standing.iter().filter_map(|seq| self.at(*seq).json["firstKept"].as_u64()).next_back().unwrap_or(0);
+        let mut allowed = BTreeSet::new();
+        for (seq, record) in standing.iter().map(|seq| (*seq, self.at(*seq))).filter(|(_, record)| record.is_context())
+        {
+            let own: Vec<_> = marks(&record.json["body"].to_string()).collect();
+            let holds = |run: &&Value| (run["from"].as_u64().unwrap()..=run["to"].as_u64().unwrap()).contains(&seq);
+            let is_true = match coverage.as_array().unwrap().iter().find(holds).and_then(|run| run["state"].as_str()) {
+                Some("shown") => own.iter().all(|mark| present.contains(mark)),
+                Some("summarized") => seq < first_kept,
+                Some("masked" | "clipped") => true,
+                _ => false,
+            };
+            assert!(is_true, "promise 5: entry {seq} at {head} in {coverage}");
+            allowed.extend(own);
+        }
+        assert!(
+            present.is_subset(&allowed),
+            "promise 5: {:?} must not be sent at {head}",
+            present.difference(&allowed)
+        );
+    }
+
+    /// Promise 5: search finds whatever the model was ever sent, unless a rewind took it back.
+    pub fn searched(&self, began_at: u64, text: &str, found: &Value) {
+        let throughout = self.standing(self.head()).into_iter().filter(|seq| *seq <= began_at);
+        let has_mark = |seq: &u64| {
+            self.at(*seq).is_context() && self.at(*seq).mark.is_some_and(|mark| Some(mark) == marks(text).next())
+        };
+        for seq in throughout.filter(has_mark) {
+            assert!(
+                found["hits"].as_array().unwrap().iter().any(|hit| hit["seq"] == seq),
+                "promise 5: {text} is at {seq}"
+            );
+        }
+    }
+
+    /// Promise 6: a snapshot points at entries and copies none.
+    pub fn snapshotted(value: &str) {
+        assert!(value.len() <= SNAPSHOT_BYTES_MAX && marks(value).next().is_none(), "promise 6: {value}");
+    }
+}
