@@ -1,0 +1,116 @@
+//! The core for JavaScript hosts. One instance holds one engine; wasm/ts/driver/engine.ts is the other side.
+
+mod replies;
+
+use std::cell::RefCell;
+
+use turnlog_core::Engine;
+use turnlog_core::protocol::{Effect, Output, Request};
+use wasm_bindgen::prelude::*;
+
+thread_local! {
+    static ENGINE: RefCell<Option<Engine>> = const { RefCell::new(None) };
+}
+
+#[wasm_bindgen]
+extern "C" {
+    /// Takes outputs and only queues them, so that no caller's code runs while the engine is borrowed.
+    pub type Sink;
+
+    #[wasm_bindgen(method)]
+    fn effect(this: &Sink, operation: u32, id: u32, scratch: bool, effect: JsValue, request: JsValue);
+    #[wasm_bindgen(method)]
+    fn event(this: &Sink, operation: u32, json: &str);
+    #[wasm_bindgen(method)]
+    fn done(this: &Sink, operation: u32, json: &str, request: JsValue);
+    #[wasm_bindgen(method)]
+    fn failed(this: &Sink, operation: u32, error: JsValue);
+    #[wasm_bindgen(method)]
+    fn settled(this: &Sink, operation: u32);
+    /// Shows a request in one crossing, where serde would make several for each message.
+    #[wasm_bindgen(method)]
+    fn request(
+        this: &Sink,
+        operation: u32,
+        info: &str,
+        body: &[u8],
+        params: &str,
+        key: &str,
+        spans: &[u32],
+        keys: &[f64],
+    ) -> JsValue;
+    /// Writes `text` as UTF-8 and gives its length, or a length that is enough if `into` is too short.
+    #[wasm_bindgen(method)]
+    fn encode(this: &Sink, text: &Text, into: &mut [u8]) -> usize;
+
+    /// A string that may be long. The generated bindings would copy it with a JavaScript loop over its characters.
+    pub type Text;
+
+    #[wasm_bindgen(method, getter)]
+    fn length(this: &Text) -> usize;
+}
+
+impl Text {
+    fn read(&self, sink: &Sink) -> String {
+        // Most text is nearly all ASCII.
+        let mut room = self.length() / 16 * 17 + 32;
+        loop {
+            let mut bytes = vec![0; room];
+            let length = sink.encode(self, &mut bytes);
+            if length <= room {
+                bytes.truncate(length);
+                bytes.shrink_to_fit();
+                return String::from_utf8(bytes).unwrap_or_default();
+            }
+            room = length;
+        }
+    }
+}
+
+/// Makes this instance's engine from 16 random bytes.
+#[wasm_bindgen]
+pub fn create(seed: &[u8]) {
+    ENGINE.set(seed.try_into().ok().map(Engine::new));
+}
+
+/// See [`Engine::start`].
+#[wasm_bindgen]
+pub fn start(sink: &Sink, operation: u32, handle: u32, command: &str, args: &Text, now_ms: f64) {
+    let args = args.read(sink);
+    step(sink, |engine| engine.start(operation, handle, command, args, now_ms as u64));
+}
+
+/// The size of this instance's memory, which never shrinks.
+#[cfg(target_arch = "wasm32")]
+#[wasm_bindgen]
+pub fn memory_bytes() -> f64 {
+    std::arch::wasm32::memory_size(0) as f64 * 65_536.0
+}
+
+fn step(sink: &Sink, run: impl FnOnce(&mut Engine) -> Vec<Output>) {
+    let outputs = ENGINE.with_borrow_mut(|engine| engine.as_mut().map(run));
+    for output in outputs.expect_throw("there is no engine") {
+        emit(sink, output);
+    }
+}
+
+fn emit(sink: &Sink, output: Output) {
+    let plain = |value: Result<JsValue, _>| value.ok().expect_throw("a number is beyond JavaScript's range");
+    match output {
+        Output::Effect { operation, id, scratch, mut effect } => {
+            let request = if let Effect::Call { request, .. } = &mut effect { request.take() } else { None };
+            let effect = plain(serde_wasm_bindgen::to_value(&effect));
+            sink.effect(operation, id, scratch, effect, show(sink, operation, request));
+        }
+        Output::Event { operation, json } => sink.event(operation, &json),
+        Output::Done { operation, json, request } => sink.done(operation, &json, show(sink, operation, request)),
+        Output::Failed { operation, error } => sink.failed(operation, plain(serde_wasm_bindgen::to_value(&error))),
+        Output::Settled { operation } => sink.settled(operation),
+    }
+}
+
+fn show(sink: &Sink, operation: u32, request: Option<Request>) -> JsValue {
+    request.map_or(JsValue::UNDEFINED, |Request { info, body, params, messages_key, spans, keys }| {
+        sink.request(operation, &info, &body, &params, &messages_key, &spans, &keys)
+    })
+}

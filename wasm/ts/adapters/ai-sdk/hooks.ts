@@ -1,0 +1,171 @@
+// The per-step callbacks of generateText, streamText and ToolLoopAgent.
+import { generateText, wrapLanguageModel } from "ai";
+import { checkSession } from "../../command.js";
+import type { TurnlogError } from "../../error.js";
+import type { Session } from "../../session.js";
+import type { ModelCall, PreparedRequest } from "../../types/request.js";
+import { prepareStep } from "../commands.js";
+import { addInput } from "./input.js";
+import { type ModelMessage, reviveUrls } from "./model-messages.js";
+import { forgetEarlyMessage, saveEarlyMessage } from "./save.js";
+import { type Cause, Streamed } from "./streamed.js";
+
+type Request = PreparedRequest<"ai-sdk">;
+
+/** Spread these into the options of `generateText`, `streamText` or a `ToolLoopAgent`. One call at a time. */
+export interface Hooks {
+  /** Stores the call's new input, and swaps the step's messages for the session's request. */
+  prepareStep(step: any): Promise<{ messages: any[]; model: any; system?: any }>;
+  /** Stores the step with its usage. */
+  onStepEnd(step: any): Promise<void>;
+  /** Version 6's name for `onStepEnd`. */
+  onStepFinish(step: any): Promise<void>;
+  /** Stores what a stream had brought. */
+  onAbort(): Promise<void>;
+}
+
+/** For `hooks`. */
+export interface HooksOptions {
+  /**
+   * Told when a step could not be stored, since the SDK ignores what its callbacks throw. The next step tries again,
+   * and fails if that does. By default the error goes to `console.error`.
+   */
+  onError?: ((error: TurnlogError) => unknown) | undefined;
+}
+
+/** Makes the AI SDK store every step in `session`, and send only requests that are valid and fit. */
+export function hooks(session: Session<"ai-sdk">, { onError = console.error }: HooksOptions = {}): Hooks {
+  checkSession(session);
+  const report = (error: TurnlogError) => void onError(error);
+  const steps = new Steps(session, report);
+  const onStepEnd = (step: unknown) => steps.finish(step).catch(report);
+  return {
+    prepareStep: (step) => steps.prepare(step),
+    onStepEnd,
+    onStepFinish: onStepEnd,
+    onAbort: () => steps.keepStreamed("aborted"),
+  };
+}
+
+class Steps {
+  readonly #session: Session<"ai-sdk">;
+  readonly #report: (error: TurnlogError) => void;
+  /** The system messages that the call's list begins with. Like its `system`, they are the call's alone. */
+  #instructions: ModelMessage[] = [];
+  #stepNumber = 0;
+  /** Until something answers it. */
+  #request: Request | undefined;
+  #streamed: Streamed | undefined;
+  /** Up to version 6 each step repeats the response messages before it. This counts them. */
+  #repeated: number | undefined;
+  #unsaved: (() => Promise<unknown>) | undefined;
+  #saving: Promise<unknown> = Promise.resolve();
+  #keeping = Promise.resolve();
+
+  constructor(session: Session<"ai-sdk">, report: (error: TurnlogError) => void) {
+    this.#session = session;
+    this.#report = report;
+  }
+
+  async prepare(step: any) {
+    await this.#saving.catch(() => this.#flush());
+    if (step.stepNumber === 0) await this.#begin(step);
+    // The caller's own callback may have taken the place of ours.
+    else if (step.stepNumber > this.#stepNumber && this.#request) await this.finish(step.steps.at(-1));
+    this.#stepNumber = step.stepNumber;
+    const steering = step.experimental_steeringMessages;
+    if (step.stepNumber > 0 && steering) await addInput(this.#session, steering);
+    const request = await this.#nextRequest(step.model);
+    this.#follow(undefined);
+    this.#request = request;
+    // The call's tools run, so they are the ones to offer. `#watch` applies the output limit.
+    const { messages, instructions, tools: _, maxOutputTokens: __, ...extra } = request.params;
+    return {
+      ...extra,
+      messages: [...(instructions ? [] : this.#instructions), ...reviveUrls(messages)],
+      model: this.#watch(step.model, request),
+      ...(instructions && { system: instructions }),
+    };
+  }
+
+  #begin(step: { messages: ModelMessage[] }): Promise<void> {
+    forgetEarlyMessage(this.#session);
+    const first = step.messages.findIndex(({ role }) => role !== "system");
+    this.#instructions = step.messages.slice(0, first < 0 ? undefined : first);
+    this.#repeated = "responseMessages" in step ? undefined : 0;
+    return addInput(this.#session, step.messages.slice(this.#instructions.length));
+  }
+
+  /** The session follows the SDK's model, unless it knows no window for that name and has a model of its own. */
+  async #nextRequest(model: any): Promise<Request> {
+    const summarize: ModelCall<"ai-sdk"> = async ({ params }, { signal }) => {
+      const { messages, instructions: system, maxOutputTokens } = params;
+      const options = { model, system, messages: reviveUrls(messages), maxOutputTokens, abortSignal: signal };
+      const { text, finishReason, usage } = await generateText(options);
+      return { text, finishReason, usage };
+    };
+    const prepare = (settings: object) => prepareStep(this.#session, { dialect: "ai-sdk", ...settings }, summarize);
+    return prepare({ model: model.modelId }).catch(async (error: TurnlogError) => {
+      if (error.code !== "unknown_model" || !(await this.#session.stats()).settings.model) throw error;
+      return prepare({});
+    });
+  }
+
+  finish({ response, usage, finishReason }: any): Promise<void> {
+    const own: ModelMessage[] = response.messages.slice(this.#repeated ?? 0);
+    if (this.#repeated !== undefined) this.#repeated = response.messages.length;
+    // The results of approved calls come first in version 6, and were stored as input.
+    while (own[0]?.role === "tool") own.shift();
+    return this.#save({ response: { messages: own, modelId: response.modelId }, usage, finishReason });
+  }
+
+  /** Whichever hears of the end first stores what had come, and the others wait for that. */
+  keepStreamed(cause: Cause): Promise<void> {
+    const response = this.#streamed?.response(cause);
+    if (response) this.#keeping = this.#save(response).catch(this.#report);
+    return this.#keeping;
+  }
+
+  async #save(response: object): Promise<void> {
+    const request = this.#request;
+    if (!request) return;
+    this.#request = undefined;
+    this.#follow(undefined);
+    this.#unsaved = () => this.#session.appendResponse(response, { request });
+    await this.#flush();
+    await saveEarlyMessage(this.#session);
+  }
+
+  #flush(): Promise<unknown> {
+    return (this.#saving = (async () => {
+      await this.#unsaved?.();
+      this.#unsaved = undefined;
+    })());
+  }
+
+  /** No callback sees the call's output limit, or hears of a refused request in every version. The model does. */
+  #watch(model: unknown, request: Request): unknown {
+    const learn = async (error: unknown): Promise<never> => {
+      await this.#session.recover(error, { request }).catch(() => {});
+      throw error;
+    };
+    const limit = request.params.maxOutputTokens;
+    const middleware = {
+      transformParams: async ({ params }: any) =>
+        limit ? { ...params, maxOutputTokens: Math.min(limit, params.maxOutputTokens ?? limit) } : params,
+      wrapGenerate: ({ doGenerate }: any) => Promise.resolve(doGenerate()).catch(learn),
+      wrapStream: async ({ doStream, params }: any) => {
+        const result = await Promise.resolve(doStream()).catch(learn);
+        const streamed = new Streamed(result.stream, params.abortSignal, (cause) => this.keepStreamed(cause));
+        this.#follow(streamed);
+        return { ...result, stream: streamed.stream };
+      },
+    };
+    return wrapLanguageModel({ model, middleware });
+  }
+
+  #follow(streamed: Streamed | undefined): void {
+    this.#streamed?.detach();
+    this.#streamed = streamed;
+  }
+}

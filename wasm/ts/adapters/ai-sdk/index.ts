@@ -1,0 +1,6 @@
+// Turnlog under Vercel's AI SDK, versions 6 and 7.
+export { hooks, type Hooks, type HooksOptions } from "./hooks.js";
+export { loadLastStep } from "./last-step.js";
+export { saveUIMessage } from "./save.js";
+export { type Synced, type SyncOptions, syncUIMessages } from "./sync.js";
+export { loadUIMessages, type UIMessageLike, type UIMessagePage } from "./ui-messages.js";

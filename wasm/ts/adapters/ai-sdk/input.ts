@@ -1,0 +1,104 @@
+// Finds what is new in the messages of a call to the SDK, which may also repeat any part of the history.
+import { TurnlogError } from "../../error.js";
+import { type AnySession, tail, transact } from "../commands.js";
+import { canonical } from "../json.js";
+import { awaited, closeUnapproved, resultsOfApproved, undecided } from "./approvals.js";
+import { cameFrom, lastStep } from "./last-step.js";
+import { fromStored, type ModelMessage, partsOf, toChange } from "./model-messages.js";
+
+/** How far back a caller's copy of the history is looked for. */
+const RECENT_MESSAGES = 256;
+
+const isReply = ({ role }: ModelMessage) => role === "assistant";
+const isUser = ({ role }: ModelMessage) => role === "user";
+const callIds = (message: ModelMessage) =>
+  partsOf(message).flatMap(({ type, toolCallId }) => (type === "tool-call" ? toolCallId : []));
+
+/** Stores what `given` adds to the conversation. Fails, after that, if a call still waits for its approval. */
+export async function addInput(session: AnySession, given: ModelMessage[]): Promise<void> {
+  const { waiting } = await transact(session, async () => {
+    const step = await lastStep(session);
+    const { rest: unshared, known } = await findRest(session, given, step);
+    const rest = unshared.filter((message) => !cameFrom(session, message));
+    if (step.length === 0) return { changes: rest.map(toChange), waiting: [] };
+    const end = rest.findIndex(isReply);
+    const [head, later] = end < 0 ? [rest, []] : [rest.slice(0, end), rest.slice(end)];
+    const parts = step.flatMap(partsOf);
+    const answers = awaited(parts, head.filter(({ role }) => role === "tool").flatMap(partsOf));
+    // Another request may have closed a call while it ran. The core sends its result as a late one.
+    const seen = new Set([...known.flatMap(partsOf), ...answers].filter(({ output }) => output).map(canonical));
+    const late = later.length > 0 ? [] : resultsOfApproved(given).filter((part) => !seen.has(canonical(part)));
+    let said = without(
+      head.filter(({ role }) => role !== "tool"),
+      isUnfinished(known) ? known : step,
+    );
+    const mayBePrepared = isUser(step.at(-1) as ModelMessage) || (given.length > 1 && !given.some(isReply));
+    if (said.length > 0 && mayBePrepared) said = without(said, without(await preparedEnd(session), step));
+    const movesOn = said.length + later.length > 0 || step.some(isUser);
+    const content = [...answers, ...late, ...closeUnapproved([...parts, ...answers], movesOn)];
+    const messages = [...(content.length > 0 ? [{ role: "tool", content }] : []), ...said, ...later];
+    return { changes: messages.map(toChange), waiting: undecided([...parts, ...content]) };
+  });
+  const calls = waiting.map(({ toolCallId: id, toolName: name, input }) => ({ id, name, input }));
+  if (!calls[0]) return;
+  const message = `The call "${calls[0].id}" to "${calls[0].name}" waits for approval. Answer it, or add a message.`;
+  throw new TurnlogError("approval_pending", message, { details: { calls } });
+}
+
+/** What follows the newest reply that `given` shares with the log: the `rest` of one, and the `known` of the other. */
+async function findRest(session: AnySession, given: ModelMessage[], step: ModelMessage[]) {
+  const last = given.findLastIndex(isReply);
+  if (last < 0 || step.length === 0) return { rest: given, known: step };
+  if (isSameReply(given, last, step, 0)) return { rest: given.slice(last + 1), known: step };
+  const recent = (await tail(session, RECENT_MESSAGES)).messages.map(fromStored);
+  for (let at = last; at >= 0; at--) {
+    if (!isReply(given[at] as ModelMessage)) continue;
+    const own = recent.findLastIndex((_, index) => isSameReply(given, at, recent, index));
+    if (own >= 0) return { rest: given.slice(at + 1), known: recent.slice(own) };
+  }
+  return { rest: given, known: step };
+}
+
+function isSameReply(given: ModelMessage[], at: number, stored: ModelMessage[], own: number): boolean {
+  const [theirs, ours] = [given[at], stored[own]] as [ModelMessage, ModelMessage];
+  if (!isReply(ours)) return false;
+  const question = given.findLast((message, index) => index < at && isUser(message));
+  const ourQuestion = stored.findLast((message, index) => index < own && isUser(message));
+  const isSameQuestion = question && ourQuestion && gist(question) === gist(ourQuestion);
+  const isSame = gist(theirs) === gist(ours);
+  // A caller's copy of the latest exchange may have either half reworded. A scripted reply, such as an example or a
+  // prefill, comes again after other questions.
+  const isLatest = at < given.length - 1 && own === stored.findLastIndex(isReply);
+  if (isLatest) return isSame || isSameQuestion || partsOf(ours).length === 0;
+  return isSame && (isSameQuestion || !question || callIds(ours).length > 0);
+}
+
+/** What is left of a message when a caller keeps its own copy. */
+function gist(message: ModelMessage): string {
+  const texts = partsOf(message).map(({ type, text }) => (type === "text" ? text : ""));
+  return callIds(message).join() || texts.join("").trim();
+}
+
+/** Only steps with calls follow the first of `known`, so a list that lacks them repeats a call that broke off. */
+const isUnfinished = (known: ModelMessage[]) => known.slice(1).every((own) => !isReply(own) || callIds(own).length > 0);
+
+/** The end of what `prepare` would give, where a summary, a clipped message or a delivery stands for entries. */
+async function preparedEnd(session: AnySession): Promise<ModelMessage[]> {
+  const request = await session.prepare({ dialect: "ai-sdk", dryRun: true }).catch((error: TurnlogError) => {
+    // Then the caller has had no request either.
+    if (error.code !== "missing_settings" && error.code !== "context_overflow") throw error;
+  });
+  const messages: ModelMessage[] = request?.params.messages ?? [];
+  return messages.slice(messages.findLastIndex(isReply) + 1);
+}
+
+const signature = (message: ModelMessage) => canonical([message.role, partsOf(message)]);
+
+/** Each of `known` cancels one message. */
+function without(messages: ModelMessage[], known: ModelMessage[]): ModelMessage[] {
+  const signatures = known.map(signature);
+  return messages.filter((message) => {
+    const at = signatures.indexOf(signature(message));
+    return at < 0 || !signatures.splice(at, 1);
+  });
+}

@@ -1,0 +1,59 @@
+// Stores what only the server's UI stream knows of a reply.
+import { checkSession } from "../../command.js";
+import type { Session } from "../../session.js";
+import { type AnySession, type Change, transact } from "../commands.js";
+import { amend, compare, laterState, omitsPartOf, refresh, said } from "./compare.js";
+import { checkMessages, toChanges } from "./convert.js";
+import { type Group, groupsBackwards, type UIMessageLike } from "./ui-messages.js";
+
+const RECENT_MESSAGES = 16;
+
+/** If a client leaves, or is told of an error, its UI stream ends before `hooks` has stored the reply's first step. */
+const early = new WeakMap<AnySession, UIMessageLike>();
+
+/**
+ * Stores a reply as the UI stream built it, with its id, metadata and data parts. Call it from that stream's
+ * `onFinish`. Without it they are stored when the client next sends its list.
+ */
+export async function saveUIMessage(session: Session<"ai-sdk">, message: UIMessageLike): Promise<void> {
+  checkSession(session);
+  checkMessages([message], { needsIds: false });
+  early.set(session, message);
+  const { changes } = await transact(session, async () => {
+    let count = 0;
+    // Other requests may have added messages while this one streamed.
+    for await (const group of groupsBackwards(session)) {
+      const isFree = !group.saved?.id && group.message.role === "assistant";
+      const isOwn =
+        group.message.id === message.id || (isFree && (count === 0 || compare(group.message, message) === "same"));
+      if (isOwn) return { changes: save(group, message) };
+      if (++count === RECENT_MESSAGES) break;
+    }
+    // No step of it was stored, and it may be the reply to a question that has been edited since.
+    const isBare = message.parts.length > 0 && said(message).length === 0;
+    return { changes: isBare ? await toChanges(message, {}) : [] };
+  });
+  if (changes.length > 0) early.delete(session);
+}
+
+/** Saves a message that came too early, if the step that has just been stored is its own. */
+export async function saveEarlyMessage(session: AnySession): Promise<void> {
+  const message = early.get(session);
+  if (!message) return;
+  early.delete(session);
+  await transact(session, async () => {
+    const { value: last } = await groupsBackwards(session).next();
+    return {
+      changes: last && !last.saved?.id && compare(last.message, message) !== "other" ? save(last, message) : [],
+    };
+  });
+}
+
+/** A handle that begins another call has no step to wait for. */
+export const forgetEarlyMessage = (session: AnySession) => void early.delete(session);
+
+/** The stream ends early if its client leaves, and begins with that client's copy. Neither may hide what is stored. */
+function save(group: Group, message: UIMessageLike): Change[] {
+  if (omitsPartOf(group.message, message)) return refresh(group, message);
+  return amend(group, { ...message, parts: message.parts.map((part) => laterState(group.message, part) ?? part) });
+}

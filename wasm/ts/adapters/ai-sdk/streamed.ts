@@ -1,0 +1,74 @@
+// What a model's stream has brought, for a step that the SDK never finishes.
+import type { Part } from "./model-messages.js";
+
+export type Cause = "aborted" | "error";
+
+export class Streamed {
+  /** For the SDK to read in place of the model's. */
+  readonly stream: ReadableStream;
+  /** Ends the calls to `onBreak`. */
+  readonly detach: () => void;
+  readonly #content: Part[] = [];
+  readonly #open = new Map<string, Part>();
+  #finish: Part | undefined;
+
+  /** A broken connection ends no step, and the SDK notices an abort only while somebody reads its result. */
+  constructor(source: ReadableStream, signal: AbortSignal | undefined, onBreak: (cause: Cause) => Promise<void>) {
+    const reader = source.getReader();
+    let isAttached = true;
+    const onAbort = () => onBreak("aborted");
+    signal?.addEventListener("abort", onAbort);
+    this.detach = () => {
+      isAttached = false;
+      signal?.removeEventListener("abort", onAbort);
+    };
+    this.stream = new ReadableStream({
+      pull: async (controller) => {
+        const { done, value } = await reader.read().catch(async (error) => {
+          if (isAttached) await onBreak(signal?.aborted ? "aborted" : "error");
+          throw error;
+        });
+        if (done) return controller.close();
+        this.#take(value);
+        controller.enqueue(value);
+      },
+      cancel: (reason) => reader.cancel(reason),
+    });
+  }
+
+  #take(chunk: Part): void {
+    const [, type] = /^(text|reasoning)-(?:start|delta|end)$/.exec(chunk.type) ?? [];
+    if (type) this.#addText(type, chunk);
+    else if (chunk.type === "finish") this.#finish = chunk;
+    else if (chunk.type === "tool-call" && !chunk.providerExecuted)
+      this.#content.push({ ...chunk, input: inputOf(chunk) });
+  }
+
+  #addText(type: string, { id, delta = "", providerMetadata, ...chunk }: Part): void {
+    let part = this.#open.get(type + id);
+    if (!part) this.#content.push((part = { type, text: "" }));
+    part.text += delta;
+    part.providerMetadata = providerMetadata ?? part.providerMetadata;
+    if (chunk.type.endsWith("-end")) this.#open.delete(type + id);
+    else this.#open.set(type + id, part);
+  }
+
+  /** For `appendResponse`. Nothing if the model had said nothing. */
+  response(cause: Cause): object | undefined {
+    const content = this.#content;
+    // The SDK starts the tools once the model has finished, so the model must hear that they may have run.
+    if (this.#finish && content.some(({ type }) => type === "tool-call")) {
+      return { content, finishReason: this.#finish.finishReason };
+    }
+    const text = content.map((part) => (part.type === "text" ? part.text : "")).join("");
+    return text.trim() ? { text, finishReason: cause } : undefined;
+  }
+}
+
+function inputOf({ input }: Part): unknown {
+  try {
+    return JSON.parse(input);
+  } catch {
+    return {};
+  }
+}

@@ -1,0 +1,90 @@
+// The lines of one transcript, as custom entries.
+import { foldSessionSummary } from "@anthropic-ai/claude-agent-sdk";
+import { TurnlogError } from "../../error.js";
+import type { Damage } from "../../types/results.js";
+import { type AnySession, find, transact, type Write } from "../commands.js";
+import { canonical, isRecord, plain } from "../json.js";
+import type { Key } from "./transcripts.js";
+
+const LINE = "claude-agent";
+/** Ends each batch of a main transcript, so that a listing reads one entry of each session. */
+const SUMMARY = "claude-agent-summary";
+
+export interface Line {
+  type: string;
+  uuid?: string;
+  timestamp?: string;
+  [field: string]: unknown;
+}
+
+/** A line as it will be stored. */
+interface Addition {
+  data: Line;
+  id?: string | undefined;
+}
+
+const uuidOf = (line: Line) => (typeof line.uuid === "string" && line.uuid ? line.uuid : undefined);
+/** A line with a uuid that is no fit id is stored each time, and still loaded once. */
+const idOf = (line: Line) => uuidOf(line)?.match(/^[\w-]{1,128}$/)?.[0];
+
+/** Gives a copy, since the write may wait behind others. */
+export function checkLines(lines: Line[]): Line[] {
+  if (Array.isArray(lines) && lines.every(isRecord)) return plain(lines);
+  throw new TurnlogError("invalid_message", "The entries must be a list of objects. Pass what the SDK gave.");
+}
+
+export async function append(session: AnySession, key: Key, lines: Line[]): Promise<void> {
+  const write = async (additions: Addition[]): Promise<Write> => {
+    const changes = additions.map((own) => ({ name: LINE, ...own }));
+    if (key.subpath !== undefined || additions.length === 0) return { changes };
+    const added = additions.map(({ data }) => data);
+    const { data } = foldSessionSummary(await summaryOf(session, key), key, added);
+    return { changes: [...changes, { name: SUMMARY, data }] };
+  };
+  const carefully = async () => write(await withoutRepeats(session, lines));
+  // A retry or a second import begins with a known line. Any other batch is spared a look-up for each.
+  const first = lines.map(idOf).find(Boolean);
+  const hopefully = async () =>
+    first && (await find(session, first)).seq ? carefully() : write(lines.map((data) => ({ data, id: idOf(data) })));
+  await transact(session, hopefully).catch((error: TurnlogError) => {
+    if (error.code !== "id_conflict") throw error;
+    return transact(session, carefully);
+  });
+}
+
+/** A known uuid with other content is a revision. It is stored without the id, and `load` lets it take the place. */
+async function withoutRepeats(session: AnySession, lines: Line[]): Promise<Addition[]> {
+  const additions: Addition[] = [];
+  const added = new Map<string, Line>();
+  for (const data of lines) {
+    const id = idOf(data);
+    const known = id && (added.get(id) ?? (await find(session, id)).data);
+    if (known && canonical(known) === canonical(data)) continue;
+    additions.push(known ? { data } : { data, id });
+    if (id) added.set(id, data);
+  }
+  return additions;
+}
+
+export async function summaryOf(session: AnySession, key: Key): Promise<{ data: object } | undefined> {
+  const { head } = await session.entries({ limit: 1 });
+  const [last] = (await session.entries({ after: head - 1, limit: 1 })).entries;
+  if (last?.name === SUMMARY)
+    return { sessionId: key.sessionId, mtime: last.time, data: last.body } as { data: object };
+  // Something else has written last, such as a new title.
+  const lines = await load(session, () => {});
+  return lines ? foldSessionSummary(undefined, key, lines) : undefined;
+}
+
+export async function load(session: AnySession, onDamage?: (damage: Damage) => unknown): Promise<Line[] | null> {
+  const lines = new Map<string | number, Line>();
+  for (let page = { after: 0, head: 1 }; page.after < page.head;) {
+    const { entries } = (page = await session.entries({ after: page.after, name: LINE }));
+    for (const { seq, type, body } of entries) {
+      if (type !== "damaged") lines.set(uuidOf(body) ?? seq, body);
+      else if (onDamage) onDamage({ seq, message: `Entry ${seq} is damaged, and is left out.` });
+      else throw new TurnlogError("log_damaged", `Entry ${seq} is damaged. Pass \`onDamage\` to load the rest.`);
+    }
+  }
+  return lines.size > 0 ? [...lines.values()] : null;
+}

@@ -1,0 +1,86 @@
+// The rules for running an agent's CLI and resuming its sessions. The process and the ledger's file are the caller's.
+import { checkSession, command } from "./command.js";
+import { objectOf } from "./driver/arguments.js";
+import { loadEngine, start } from "./driver/engine.js";
+import { argumentsJson } from "./driver/json.js";
+import { Operation } from "./driver/operation.js";
+// By name, so that the runtime's own entry point loads the WebAssembly.
+import "turnlog";
+import type { Session } from "./session.js";
+import type * as Agents from "./types/agents.js";
+
+export type * from "./types/agents.js";
+
+/** The command line for `prompt`, which resumes the offered session only if the rules allow it. */
+export function planLaunch(options: Agents.LaunchOptions): Promise<Agents.Launch> {
+  return ask("agentPlan", options);
+}
+
+/** The ledger's next text, with `session` as the newest of at most 500. A missing or damaged one counts as empty. */
+export async function remember(ledger: string | null | undefined, session: Agents.LedgerSession): Promise<string> {
+  return (await ask<{ ledger: string }>("agentRemember", { ...objectOf("session", session), ledger })).ledger;
+}
+
+/** Records the prompt, and plans the run: a resume with the prompt alone, or a new session that is told the thread. */
+export async function startRun(session: Session<any>, options: Agents.RunOptions): Promise<AgentRun> {
+  checkSession(session);
+  return new AgentRun(session, await command(session, "agentStart", objectOf("options", options)));
+}
+
+type Stateful<T> = T & { state: unknown };
+
+/** One start of an agent's process. Calls take effect in the order in which they are made. */
+class AgentRun {
+  readonly launch: Agents.Launch;
+  readonly #session: Session;
+  #state: unknown;
+  #partialLine = "";
+  #last: Promise<unknown> = Promise.resolve();
+
+  /** @internal */
+  constructor(session: Session, { state, ...launch }: Stateful<Agents.Launch>) {
+    this.launch = launch;
+    this.#session = session;
+    this.#state = state;
+  }
+
+  /** Records the next piece of the agent's standard output, which may be cut anywhere. */
+  record(output: string): Promise<Agents.Recorded> {
+    const text = this.#partialLine + output;
+    const end = text.lastIndexOf("\n") + 1;
+    this.#partialLine = text.slice(end);
+    return this.#record(text.slice(0, end));
+  }
+
+  /** Ends the run. If the outcome has `again`, run that in the same way. */
+  async finish(ending: Agents.Ending): Promise<Agents.RunOutcome & { again: AgentRun | null }> {
+    const { exitCode, cancelled } = objectOf("ending", ending);
+    await this.#record(this.#partialLine);
+    this.#partialLine = "";
+    type Finished = Agents.RunOutcome & { again: Stateful<Agents.Launch> | null };
+    const args = { state: this.#state, exitCode, cancelled };
+    const { again, ...outcome } = await command<Finished>(this.#session, "agentFinish", args);
+    return { ...outcome, again: again && new AgentRun(this.#session, again) };
+  }
+
+  #record(output: string): Promise<Agents.Recorded> {
+    const recording = this.#last.then(async () => {
+      const args = { state: this.#state, output };
+      const { state, ...recorded } = await command<Stateful<Agents.Recorded>>(this.#session, "agentRecord", args);
+      this.#state = state;
+      return recorded;
+    });
+    this.#last = recording.catch(() => {});
+    return recording;
+  }
+}
+
+export type { AgentRun };
+
+async function ask<T>(name: string, args: object): Promise<T> {
+  const json = argumentsJson(objectOf("options", args));
+  await loadEngine();
+  const operation = new Operation<T>({});
+  start(operation, 0, name, json);
+  return operation.result;
+}

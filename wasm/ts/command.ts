@@ -1,0 +1,15 @@
+// How the other entry points reach the core's commands that `Session` has no method for.
+import { TurnlogError } from "./error.js";
+import type { Session } from "./session.js";
+import type { ModelCall } from "./types/request.js";
+
+const COMMAND = Symbol.for("turnlog.command");
+
+export function checkSession(session: unknown): void {
+  if (typeof (session as Record<symbol, unknown> | undefined)?.[COMMAND] === "function") return;
+  throw new TurnlogError("invalid_argument", "This is no Turnlog session. Pass what `await log.open(address)` gives.");
+}
+
+export function command<T>(session: Session<any>, name: string, args: object = {}, model?: ModelCall<any>): Promise<T> {
+  return (session as any)[COMMAND](name, args, undefined, model);
+}

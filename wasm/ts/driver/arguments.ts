@@ -1,0 +1,89 @@
+// The core validates data. These are the checks on what it never sees: functions, signals and stores.
+import { TurnlogError } from "../error.js";
+import type { Store } from "../stores/store.js";
+import type { LegacyStore } from "../types/options.js";
+import type { Settings, Tool } from "../types/settings.js";
+import type { Functions } from "./callbacks.js";
+
+const STORE_CALLBACKS = ["read", "append", "get", "put", "list", "delete"] as const;
+
+export function checkFunction(name: string, value: unknown, { optional = true } = {}): void {
+  if (typeof value === "function" || (optional && value == null)) return;
+  throw new TurnlogError("invalid_argument", `\`${name}\` must be a function.`);
+}
+
+/** Gives an empty object for none. */
+export function objectOf<T extends object>(name: string, value: T | null | undefined): Partial<T> {
+  if (value == null) return {};
+  if (typeof value === "object" && !Array.isArray(value)) return value;
+  throw new TurnlogError("invalid_argument", `The ${name} must be an object.`);
+}
+
+export function checkSignal(signal: AbortSignal | undefined): void {
+  if (signal != null && typeof signal.addEventListener !== "function") {
+    throw new TurnlogError(
+      "invalid_argument",
+      "`signal` must be an AbortSignal, such as an AbortController's `signal`.",
+    );
+  }
+}
+
+export function checkStore(store: Store | undefined): void {
+  const lacking = store == null ? [] : STORE_CALLBACKS.filter((name) => typeof store[name] !== "function");
+  if (lacking.length === 0) return;
+  const message = `The store lacks ${lacking.join(", ")}. Pass what a function such as fileStore(folder) returns.`;
+  throw new TurnlogError("invalid_argument", message);
+}
+
+/** Parts what is recorded from what the driver holds, and tells the core which functions there are. */
+export function splitSettings(settings: Settings<any, any> | undefined, legacy: LegacyStore | undefined) {
+  const { summarize, policy, beforeCompact, countTokens, onEvent, ...data } = objectOf("settings", settings);
+  const hooks = { summarize, policy, beforeCompact, countTokens };
+  for (const [name, value] of Object.entries({ ...hooks, onEvent })) checkFunction(name, value);
+  if (legacy) checkFunction("legacy.load", legacy.load, { optional: false });
+  if (legacy) checkFunction("legacy.save", legacy.save, { optional: !legacy.mirror });
+  // JSON.stringify would drop a misspelt or misplaced function in silence.
+  const stray = Object.entries(data).find(([, value]) => typeof value === "function");
+  if (stray) {
+    const message = `\`${stray[0]}\` takes no function. The settings that do are ${Object.keys(hooks).join(", ")} and onEvent.`;
+    throw new TurnlogError("invalid_argument", message);
+  }
+
+  const tools = new Map<string, Tool>();
+  if (Array.isArray(data.tools)) {
+    data.tools = data.tools.map((tool: Tool) => {
+      if (typeof tool !== "object" || tool === null) return tool;
+      checkFunction(`${tool.name}.run`, tool.run);
+      tools.set(tool.name, tool);
+      return { ...tool, run: undefined, parameters: jsonSchema(tool.parameters) };
+    });
+  }
+  const namesWith = (key: keyof Tool) =>
+    [...tools.keys()].filter((name) => typeof tools.get(name)?.[key] === "function");
+  const held = Object.fromEntries(Object.entries(hooks).map(([name, hook]) => [name, Boolean(hook)]));
+  return {
+    functions: { ...hooks, tools, legacy } satisfies Functions,
+    onEvent,
+    args: {
+      settings: data,
+      functions: {
+        ...held,
+        onEntry: Boolean(onEvent),
+        run: namesWith("run"),
+        needsApproval: namesWith("needsApproval"),
+      },
+    },
+  };
+}
+
+/** A validator's own JSON is no schema, and the model would be sent its internals. */
+function jsonSchema(parameters: object | undefined): object | undefined {
+  type Standard = { jsonSchema?: { input(options: { target: string }): object } };
+  const standard = (parameters as { "~standard"?: Standard } | undefined)?.["~standard"];
+  if (!standard) return parameters;
+  if (standard.jsonSchema) return standard.jsonSchema.input({ target: "draft-07" });
+  throw new TurnlogError(
+    "invalid_argument",
+    "A tool's `parameters` is a validator. Convert it to a JSON Schema first.",
+  );
+}

@@ -1,0 +1,147 @@
+// Calls the caller's functions for one operation, within its time-outs and its abort signal.
+import type { Awaitable } from "../stores/store.js";
+import type { Dialect } from "../types/dialects.js";
+import type { LegacyStore } from "../types/options.js";
+import type { PreparedRequest } from "../types/request.js";
+import type { Settings, Tool } from "../types/settings.js";
+import { after, isThenable } from "./awaitable.js";
+import { Interruption, isResponse, responseError } from "./failure.js";
+import { bytesOf, toJson } from "./json.js";
+import type { Operation } from "./operation.js";
+import type { Call, Reply } from "./protocol.js";
+import { type Source, sourceOf } from "./source.js";
+
+/** The part of a session's settings that cannot be recorded. */
+export interface Functions extends Pick<Settings, "summarize" | "policy" | "beforeCompact" | "countTokens"> {
+  tools: Map<string, Tool>;
+  legacy?: LegacyStore | undefined;
+}
+
+type Request = PreparedRequest<Dialect>;
+
+export class Callbacks {
+  readonly #operation: Operation;
+  /** Each ends the wait for one callback. */
+  readonly #waiting = new Set<(interruption: Interruption, reason: unknown) => void>();
+  readonly #streams = new Map<number, { source: Source; controller: AbortController }>();
+  readonly #onAbort = () => this.abort(this.#operation.context.signal?.reason);
+  #aborted = false;
+
+  constructor(operation: Operation) {
+    this.#operation = operation;
+    const signal = operation.finished ? undefined : operation.context.signal;
+    this.#aborted = signal?.aborted ?? false;
+    signal?.addEventListener("abort", this.#onAbort);
+  }
+
+  call(id: number, call: Call, request: Request | undefined): Awaitable<Reply> {
+    if (this.#aborted) throw new Interruption("aborted", "the caller aborted");
+    const args = JSON.parse(this.#operation.media.splice(call.args));
+    const stream = call.callback === "stream" ? this.#streams.get(args.stream) : undefined;
+    const controller = stream?.controller ?? new AbortController();
+    const reply = stream
+      ? after(stream.source.next(), pieceReply)
+      : after(this.#invoke(call, args, request as Request, controller), (value) =>
+          call.callback === "model" || call.callback === "summarize"
+            ? this.#modelReply(id, value, controller)
+            : { text: toJson(value) },
+        );
+    return isThenable(reply) ? this.#wait(reply, controller, call.timeoutMs) : reply;
+  }
+
+  #invoke({ callback }: Call, args: any, request: Request, { signal }: AbortController): unknown {
+    const { handle, model, authority } = this.#operation.context;
+    if (!handle) throw new Error(`there is no ${callback} function`);
+    const { functions } = handle;
+    const context = { signal, authority, address: { ...handle.address } };
+    const tool = functions.tools.get(args?.name);
+    switch (callback) {
+      case "model":
+        return model?.(request, context);
+      case "summarize":
+        return (functions.summarize ?? model)?.(request, context);
+      case "tool":
+        return tool?.run?.(args.input, { ...context, callId: args.id });
+      case "needsApproval":
+        return (
+          typeof tool?.needsApproval === "function" && tool.needsApproval(args.input, { ...context, callId: args.id })
+        );
+      case "policy":
+        return functions.policy?.(args, context);
+      case "beforeCompact":
+        return functions.beforeCompact?.(args, context);
+      case "countTokens":
+        return functions.countTokens?.(request, context);
+      case "legacyLoad":
+        return functions.legacy?.load(args.address, { ...context, address: args.address });
+      case "legacySave":
+        return after(functions.legacy?.save?.(args.address, args.messages, context), () => undefined);
+      case "stream":
+        throw new Error("the stream has been released");
+    }
+  }
+
+  #modelReply(id: number, value: unknown, controller: AbortController): Awaitable<Reply> {
+    if (isResponse(value) && !value.ok) return responseError(value).then((error) => Promise.reject(error));
+    // The result of the AI SDK's streamText is no stream itself.
+    const source = sourceOf(
+      isResponse(value) ? value.body : ((value as { fullStream?: unknown })?.fullStream ?? value),
+    );
+    if (!source) return after(isResponse(value) ? value.text() : toJson(value), (text) => ({ text }));
+    // An answer that comes after its time-out has no reader.
+    if (controller.signal.aborted) source.cancel();
+    else this.#streams.set(id, { source, controller });
+    return "stream";
+  }
+
+  #wait(reply: PromiseLike<Reply>, controller: AbortController, timeoutMs: number | undefined): Promise<Reply> {
+    return new Promise((resolve, reject) => {
+      const interrupt = (interruption: Interruption, reason: unknown) => {
+        end(reject, interruption);
+        controller.abort(reason);
+      };
+      const end = <T>(finish: (value: T) => void, value: T) => {
+        this.#waiting.delete(interrupt);
+        cancelTimer?.();
+        finish(value);
+      };
+      const timeOut = () => {
+        const message = `no answer within ${timeoutMs} ms`;
+        interrupt(new Interruption("timeout", message), new DOMException(message, "TimeoutError"));
+      };
+      const cancelTimer =
+        timeoutMs === undefined ? undefined : this.#operation.context.handle?.timers.set(timeoutMs, timeOut);
+      this.#waiting.add(interrupt);
+      reply.then(
+        (value) => end(resolve, value),
+        (error) => end(reject, error),
+      );
+      // The callback itself may have aborted, before there was anything to interrupt.
+      if (this.#aborted) this.#onAbort();
+    });
+  }
+
+  /** Ends every wait, and fails every later call. */
+  abort(reason: unknown): void {
+    this.#aborted = true;
+    for (const interrupt of this.#waiting) interrupt(new Interruption("aborted", "the caller aborted"), reason);
+    for (const { controller } of this.#streams.values()) controller.abort(reason);
+  }
+
+  /** Background work is not the caller's to abort. */
+  ignoreSignal(): void {
+    this.#operation.context.signal?.removeEventListener("abort", this.#onAbort);
+  }
+
+  release(): void {
+    this.ignoreSignal();
+    for (const { source } of this.#streams.values()) source.cancel();
+    this.#streams.clear();
+  }
+}
+
+function pieceReply({ done, value }: { done?: boolean; value?: unknown }): Reply {
+  if (done) return { text: null };
+  const bytes = bytesOf(value);
+  return bytes ? { bytes } : { text: toJson(value) ?? "null" };
+}

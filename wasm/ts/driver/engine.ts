@@ -1,0 +1,153 @@
+// The one WebAssembly instance that all sessions share, and the loop that drives it.
+import { TurnlogError } from "../error.js";
+import * as wasm from "../generated/turnlog.js";
+import { isThenable } from "./awaitable.js";
+import type { Operation } from "./operation.js";
+import type { Output, Reply, Sink } from "./protocol.js";
+import { deliver } from "./reply.js";
+import { captureRequest } from "./request.js";
+import { Seats } from "./seats.js";
+
+type Load = () => WebAssembly.Module | PromiseLike<WebAssembly.Module>;
+
+/** What an entry point knows of its runtime. */
+interface Runtime {
+  load?: Load;
+  /** How much memory idle sessions may hold. */
+  memoryBytes?: number;
+  /** Fills `seed` from a source that is quicker to reach than `crypto`, and says whether it could. */
+  fillSeed?: (seed: Uint8Array) => boolean;
+}
+
+/** Edge runtimes allow 128 MB in all. */
+export const EDGE_MEMORY_BYTES = 32 << 20;
+
+let runtime: Runtime = {};
+let loading: Promise<void> | undefined;
+let state: "unloaded" | "running" | "trapped" = "unloaded";
+let lastOperation = 0;
+let draining = false;
+const operations = new Map<number, Operation>();
+const outputs: Output[] = [];
+const encoder = new TextEncoder();
+
+const sink: Sink = {
+  effect: (operation, id, scratch, effect, request) =>
+    outputs.push({ kind: "effect", operation, id, scratch, effect, request }),
+  event: (operation, json) => outputs.push({ kind: "event", operation, json }),
+  done: (operation, json, request) => outputs.push({ kind: "done", operation, json, request }),
+  failed: (operation, error) => outputs.push({ kind: "failed", operation, error }),
+  settled: (operation) => outputs.push({ kind: "settled", operation }),
+  request: (operation, info, body, params, messagesKey, spans, keys) =>
+    captureRequest({ info, body, params, messagesKey, spans, keys }, operations.get(operation)?.context.seat),
+  encode(text, into) {
+    const { read, written } = encoder.encodeInto(text, into);
+    // A UTF-16 unit takes three bytes at most.
+    return read === text.length ? written : into.length + 3 * (text.length - read);
+  },
+};
+
+export const seats = new Seats(() => (state === "running" ? wasm.memory_bytes() : 0));
+
+export function runIn(own: Runtime): void {
+  runtime = own;
+  seats.memoryBytesMax = own.memoryBytes ?? seats.memoryBytesMax;
+}
+
+/** Loads the engine on first use, from `module` if that is given. */
+export async function loadEngine(module?: ReturnType<Load>): Promise<void> {
+  if (state !== "unloaded") return;
+  const load = module ? () => module : runtime.load;
+  if (!load) {
+    throw new TurnlogError("invalid_argument", '"turnlog/slim" needs the compiled module: pass new Turnlog({ wasm }).');
+  }
+  try {
+    await (loading ??= instantiate(load));
+  } catch (cause) {
+    loading = undefined;
+    const remedy = 'Where code cannot be compiled at run time, import "turnlog/turnlog.wasm" and pass it as `wasm`.';
+    throw new TurnlogError("engine_failed", `The WebAssembly module did not load (${cause}). ${remedy}`, { cause });
+  }
+}
+
+async function instantiate(load: Load): Promise<void> {
+  const module = await load();
+  // Next.js compiles the module outside its edge sandbox, and the bindings would take one of another realm for bytes.
+  const isModule = Object.prototype.toString.call(module) === "[object WebAssembly.Module]";
+  if (isModule && !(module instanceof WebAssembly.Module)) Object.setPrototypeOf(module, WebAssembly.Module.prototype);
+  wasm.initSync({ module });
+  createEngine();
+}
+
+function createEngine(): void {
+  const seed = new Uint8Array(16);
+  if (!runtime.fillSeed?.(seed)) crypto.getRandomValues(seed);
+  wasm.create(seed);
+  state = "running";
+}
+
+/** Runs a command for as far as its effects are answered at once: with a synchronous store, to its end. */
+export function start(operation: Operation, handle: number, command: string, args: string): void {
+  const id = (lastOperation = (lastOperation + 1) >>> 0);
+  operations.set(id, operation);
+  try {
+    if (state === "trapped") {
+      wasm.__wbg_reset_state();
+      createEngine();
+    }
+    wasm.start(sink, id, handle, command, args, Date.now());
+  } catch (error) {
+    abandonInstance(error);
+  }
+  drain();
+}
+
+function resume(operation: number, effect: number, reply: Reply): void {
+  // The effect of an abandoned instance must not answer one of the same id in its successor.
+  if (!operations.has(operation)) return;
+  try {
+    deliver(sink, effect, reply);
+  } catch (error) {
+    abandonInstance(error);
+  }
+  drain();
+}
+
+/** A callback may start a command of its own. Its outputs join the queue, so all are handled in order. */
+function drain(): void {
+  if (draining) return;
+  draining = true;
+  try {
+    while (outputs.length > 0) outputs.splice(0).forEach(dispatch);
+  } finally {
+    draining = false;
+  }
+}
+
+function dispatch(output: Output): void {
+  const operation = operations.get(output.operation);
+  if (!operation) return;
+  if (output.kind === "effect") {
+    const reply = operation.perform(output);
+    if (isThenable(reply)) void reply.then((late) => resume(output.operation, output.id, late));
+    else resume(output.operation, output.id, reply);
+  } else if (output.kind === "event") {
+    operation.emit(output.json);
+  } else if (output.kind === "settled") {
+    operations.delete(output.operation);
+    operation.settle();
+  } else {
+    operation.finish(output);
+  }
+}
+
+/** After a trap the instance's memory cannot be trusted. Sessions open again from their stores when next used. */
+function abandonInstance(cause: unknown): void {
+  const message = `The engine stopped (${cause}). The session opens again from its store when it is next used.`;
+  const abandoned = [...operations.values()];
+  state = "trapped";
+  operations.clear();
+  outputs.length = 0;
+  seats.clear();
+  for (const operation of abandoned) operation.abandon(new TurnlogError("engine_failed", message, { cause }));
+}

@@ -1,0 +1,64 @@
+// Reads what was thrown. The core does the classifying.
+import type { Failure } from "./protocol.js";
+
+/** Others may hold cookies or keys, and say nothing about the failure. */
+const TELLING_HEADER = /retry|ratelimit|request-id/i;
+
+export interface ProviderError {
+  message: string;
+  status?: number;
+  code?: unknown;
+  body?: unknown;
+  headers?: Record<string, string>;
+}
+
+/** Stands in for the answer of a callback that the driver stopped waiting for. */
+export class Interruption extends Error {
+  readonly kind: Failure["kind"];
+
+  constructor(kind: Failure["kind"], message: string) {
+    super(message);
+    this.kind = kind;
+  }
+}
+
+export function failureOf(error: unknown): Failure {
+  if (error instanceof Interruption) return { kind: error.kind, message: error.message };
+  try {
+    const { message, ...details } = providerError(error);
+    return { kind: "error", message, details: JSON.stringify(details) };
+  } catch {
+    return {
+      kind: "error",
+      message: error instanceof Error ? error.message : "a value that cannot be read was thrown",
+    };
+  }
+}
+
+/** Knows the errors of the Anthropic, OpenAI, Google and AI SDKs, and a provider's error body. */
+export function providerError(thrown: unknown): ProviderError {
+  if (typeof thrown !== "object" || thrown === null) return { message: String(thrown) };
+  const error = ((thrown as { lastError?: unknown }).lastError ?? thrown) as Record<string, unknown>;
+  const status = error.status ?? error.statusCode;
+  const headers = (error.headers ?? error.responseHeaders ?? {}) as Headers | Record<string, string>;
+  const entries = Symbol.iterator in headers ? [...headers] : Object.entries(headers);
+  return {
+    message: typeof error.message === "string" ? error.message : JSON.stringify(error),
+    status: typeof status === "number" ? status : undefined,
+    code: error.code,
+    body: error.responseBody ?? error.error ?? error.body,
+    headers: Object.fromEntries(entries.filter(([name]) => TELLING_HEADER.test(name))),
+  };
+}
+
+export function isResponse(value: unknown): value is Response {
+  const response = value as Response | null | undefined;
+  return typeof response?.status === "number" && typeof response.text === "function";
+}
+
+/** The error that a refusing `fetch` response stands for. */
+export async function responseError(response: Response): Promise<Error> {
+  const { status, headers } = response;
+  const body = await response.text().catch(() => "");
+  return Object.assign(new Error(`${status} ${body.slice(0, 2000) || response.statusText}`), { status, headers, body });
+}

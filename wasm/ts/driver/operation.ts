@@ -1,0 +1,137 @@
+// One command, from its start until its background work has ended.
+import { TurnlogError } from "../error.js";
+import type { Awaitable, Store } from "../stores/store.js";
+import { after, isThenable } from "./awaitable.js";
+import { Callbacks, type Functions } from "./callbacks.js";
+import { failureOf } from "./failure.js";
+import type { Handle } from "./handle.js";
+import { type Listener, notify } from "./listeners.js";
+import { Media } from "./media.js";
+import type { Output, RawError, Reply } from "./protocol.js";
+import { presentRequest } from "./request.js";
+import type { Seat } from "./seats.js";
+import { performStorage } from "./storage.js";
+
+/** What a command may reach, beside what its session holds. */
+export interface Context {
+  handle?: Handle;
+  seat?: Seat;
+  store?: Store | undefined;
+  authority?: unknown;
+  signal?: AbortSignal | undefined;
+  model?: Functions["summarize"];
+  onEvent?: Listener | undefined;
+  input?: () => Awaitable<Uint8Array | null>;
+  output?: (text: string) => Awaitable<unknown>;
+}
+
+type Of<Kind> = Extract<Output, { kind: Kind }>;
+
+export class Operation<T = unknown> {
+  readonly result: Promise<T>;
+  readonly context: Context;
+  readonly media = new Media();
+  /** The caller has its answer; what goes on is background work. */
+  finished = false;
+  #resolve!: (value: never) => void;
+  #reject!: (error: unknown) => void;
+  #callbacks: Callbacks | undefined;
+  #storeError: unknown;
+  #callbackError: unknown;
+  #settled: Promise<void> | undefined;
+  #onSettled: (() => void) | undefined;
+
+  constructor(context: Context) {
+    this.context = context;
+    this.result = new Promise<T>((resolve, reject) => {
+      this.#resolve = resolve;
+      this.#reject = reject;
+    });
+  }
+
+  get callbacks(): Callbacks {
+    return (this.#callbacks ??= new Callbacks(this));
+  }
+
+  /** Only for an operation that is still under way. */
+  get settled(): Promise<void> {
+    return (this.#settled ??= new Promise((resolve) => (this.#onSettled = resolve)));
+  }
+
+  /** Never throws or rejects: the core decides what a failure means. */
+  perform(output: Of<"effect">): Awaitable<Reply> {
+    try {
+      const reply = this.#attempt(output);
+      return isThenable(reply) ? reply.then(undefined, (error) => this.#failure(output, error)) : reply;
+    } catch (error) {
+      return this.#failure(output, error);
+    }
+  }
+
+  #attempt({ id, scratch, effect, request }: Of<"effect">): Awaitable<Reply> {
+    const { handle, seat, authority, input, output } = this.context;
+    if (effect === "input") return after(input?.() ?? null, (bytes) => ({ bytes }));
+    if ("output" in effect) return after(output?.(this.media.splice(effect.output.text)), () => "done");
+    if ("call" in effect) return this.callbacks.call(id, effect.call, request && presentRequest(request, this.media));
+    const store = scratch ? handle?.scratch : this.context.store;
+    if (!store) throw new Error("there is no store");
+    if ("media" in effect) return this.media.load(store, authority, effect.media, seat?.blobs);
+    return performStorage(store, authority, effect);
+  }
+
+  #failure({ effect }: Of<"effect">, error: unknown): Reply {
+    if (effect === "input" || "output" in effect || "call" in effect) this.#callbackError = error;
+    else this.#storeError = error;
+    return { failed: failureOf(error) };
+  }
+
+  emit(json: string): void {
+    const { handle, onEvent } = this.context;
+    for (const listener of [handle?.onEvent, onEvent]) {
+      if (listener) notify(listener, JSON.parse(this.media.splice(json)));
+    }
+  }
+
+  finish(output: Of<"done" | "failed">): void {
+    try {
+      if (output.kind === "failed") throw this.#error(output.error);
+      this.#resolve(
+        (output.request
+          ? presentRequest(output.request, this.media)
+          : JSON.parse(this.media.splice(output.json))) as never,
+      );
+    } catch (error) {
+      this.#reject(error);
+    }
+    this.finished = true;
+    this.#callbacks?.ignoreSignal();
+    this.context.handle?.finished(this);
+  }
+
+  #error({ code, message, details }: RawError): TurnlogError {
+    // Only the store can tell that a cursor is not one of its own.
+    const thrown = this.#storeError;
+    if (code === "store_failed" && thrown instanceof TurnlogError && thrown.code === "invalid_argument") return thrown;
+    const causes: Partial<Record<RawError["code"], unknown>> = {
+      store_failed: this.#storeError,
+      provider_error: this.#callbackError,
+      callback_failed: this.#callbackError,
+      context_overflow: this.#callbackError,
+      aborted: this.context.signal?.reason,
+    };
+    return new TurnlogError(code, message, { cause: causes[code], details: details && JSON.parse(details) });
+  }
+
+  settle(): void {
+    this.#callbacks?.release();
+    this.context.handle?.settled(this);
+    this.#onSettled?.();
+  }
+
+  /** The engine is gone, and with it whatever this operation was doing. */
+  abandon(error: TurnlogError): void {
+    this.#reject(error);
+    this.#callbacks?.abort(error);
+    this.settle();
+  }
+}

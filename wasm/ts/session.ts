@@ -1,0 +1,245 @@
+import { checkFunction, checkSignal, objectOf } from "./driver/arguments.js";
+import { isResponse, providerError, responseError } from "./driver/failure.js";
+import type { Handle } from "./driver/handle.js";
+import { argumentsJson } from "./driver/json.js";
+import type { Context } from "./driver/operation.js";
+import type { ErrorCode } from "./error.js";
+import type { CompactionResult } from "./types/compaction.js";
+import type { Dialect, Message } from "./types/dialects.js";
+import type { Inbox } from "./types/inbox.js";
+import type { Opened } from "./types/opened.js";
+import type * as Options from "./types/options.js";
+import type { ModelCall, PreparedRequest } from "./types/request.js";
+import type * as Results from "./types/results.js";
+import type { Address, Admission } from "./types/settings.js";
+
+/** An entry's `seq`, or its id. */
+type Target = number | string;
+
+/** The request that a response or an error answers. By default it is this handle's last. */
+type Answering = { request?: Pick<PreparedRequest, "basis"> | undefined };
+
+const CODES_FOR_UNWRITABLE: Record<string, ErrorCode> = {
+  append: "invalid_message",
+  appendResponse: "invalid_response",
+};
+
+/**
+ * One conversation, in the dialect `D`. Every call sees what other writers have committed, and resolves only when
+ * what it wrote is durable. Calls fail with a `TurnlogError`.
+ */
+export class Session<D extends Dialect = Dialect> {
+  /** Where the session lives. */
+  readonly address: Readonly<Address>;
+  /** Whether this opening created it. */
+  readonly created: boolean;
+  /** What could not be read when it was opened. The session goes on without it. */
+  readonly damage: readonly Results.Damage[];
+  /** The results of its sub-agents. */
+  readonly inbox: Inbox = {
+    post: (result) => this.#run("inboxPost", {}, result),
+    pending: () => this.#run("inboxPending"),
+    deliver: () => this.#run("inboxDeliver"),
+  };
+  readonly #handle: Handle;
+
+  /** @internal */
+  constructor(handle: Handle, { address, created, damage }: Opened) {
+    this.#handle = handle;
+    this.address = address;
+    this.created = created;
+    this.damage = damage;
+  }
+
+  /** Adds a message, or a list of them as one write. */
+  append(messages: Message<D> | readonly Message<D>[], options?: Options.AppendOptions): Promise<Results.Appended>;
+  /** Adds messages that are in another dialect than the session's. */
+  append<M extends Dialect>(
+    messages: Message<M> | readonly Message<M>[],
+    options: Options.AppendOptions & { dialect: M },
+  ): Promise<Results.Appended>;
+  append(messages: object, options?: Options.AppendOptions): Promise<Results.Appended> {
+    return this.#run("append", { messages }, options);
+  }
+
+  /** The next request: repaired, and compacted if it must be. */
+  prepare<T extends Dialect = D>(options?: Options.PrepareOptions<T>): Promise<PreparedRequest<T>> {
+    return this.#run("prepare", {}, options);
+  }
+
+  /** Stores a provider's whole response, with its usage and stop reason. */
+  appendResponse(response: object, options?: Answering): Promise<Results.Step> {
+    return this.#run("appendResponse", { response, basis: options?.request?.basis });
+  }
+
+  /** Classifies what an SDK threw, or a refusing `fetch` Response, and records the remedy if there is one. */
+  async recover(error: unknown, options?: Answering): Promise<Results.Recovery> {
+    const described = providerError(isResponse(error) ? await responseError(error) : error);
+    return this.#run("recover", { error: described, basis: options?.request?.basis });
+  }
+
+  /**
+   * Prepares a request, gives it to `call` and stores the response. If the provider refuses the history, it recovers
+   * and tries again, a bounded number of times. Unless there is a `summarize` setting, `call` writes summaries too.
+   */
+  async send<T extends Dialect = D>(
+    call: ModelCall<NoInfer<T>>,
+    options?: Options.SendOptions<T>,
+  ): Promise<Results.Step> {
+    checkFunction("call", call, { optional: false });
+    return this.#run("send", {}, options, call);
+  }
+
+  /** Asks a side question. It sees the context and shows in the transcript, but never enters the context. */
+  async aside<T extends Dialect = D>(
+    text: string,
+    call: ModelCall<NoInfer<T>>,
+    options?: Omit<Options.SendOptions<T>, "say">,
+  ): Promise<Results.Written & { text: string; index: number; stop: Results.Stop }> {
+    checkFunction("call", call, { optional: false });
+    return this.#run("aside", { text }, options, call);
+  }
+
+  /**
+   * Answers a call that you ran yourself. `content` is text, a list of the dialect's content parts, or any other JSON.
+   * `display` stays with the result in the transcript, and is not sent.
+   */
+  appendToolResult(
+    callId: string,
+    content: unknown,
+    options?: { isError?: boolean | undefined; display?: unknown },
+  ): Promise<Results.Written> {
+    return this.#run("appendToolResult", { callId, content }, options);
+  }
+
+  /** Admits calls in order, runs them in parallel and stores every outcome as a result. No call runs twice. */
+  runTools(calls: readonly ({ id: string } | string)[], options?: Options.RunToolsOptions): Promise<Results.ToolRun> {
+    // The log has each call's input, which may be large.
+    const ids = Array.isArray(calls) ? calls.map((call) => call?.id ?? call) : calls;
+    return this.#run("runTools", { calls: ids }, options);
+  }
+
+  /** Applies the policy to a call that you run yourself, and records the decision. */
+  admit(callId: string): Promise<Admission> {
+    return this.#run("admit", { callId });
+  }
+
+  /** Lets one waiting call run, once. */
+  approve(callId: string, options?: { reason?: string | undefined }): Promise<Results.Written> {
+    return this.#run("approve", { callId }, options);
+  }
+
+  /** Refuses a waiting call. The model is told the reason. */
+  deny(callId: string, options?: { reason?: string | undefined } | string): Promise<Results.Written> {
+    return this.#run("deny", { callId }, typeof options === "string" ? { reason: options } : options);
+  }
+
+  /** The calls that have no result yet. After a restart, give them to `runTools`. */
+  pending(): Promise<Results.PendingCall[]> {
+    return this.#run("pending");
+  }
+
+  /** A page of what the user sees. Compaction removes nothing from it. */
+  transcript(options?: Options.PageOptions): Promise<Results.Transcript> {
+    return this.#run("transcript", {}, options);
+  }
+
+  /** The log's own records after the `seq` `after`, for following a session or reading custom entries back. */
+  entries(options?: Options.EntriesOptions): Promise<Results.Entries> {
+    return this.#run("entries", {}, options);
+  }
+
+  /** Stores JSON of your own under `name`. Neither the model nor the transcript shows it. */
+  appendCustom(
+    name: string,
+    data: unknown,
+    options?: { id?: string | undefined },
+  ): Promise<Omit<Results.Appended, "dropped">> {
+    return this.#run("appendCustom", { name, data }, options);
+  }
+
+  /** Finds text in the whole log, compacted parts included. */
+  search(text: string, options?: Omit<Options.PageOptions, "after">): Promise<Results.SearchResult> {
+    return this.#run("search", { text }, options);
+  }
+
+  /** Reads an entry back as text, a stretch at a time. */
+  read(seq: number, options?: { offset?: number | undefined }): Promise<Results.EntryText> {
+    return this.#run("read", { seq }, options);
+  }
+
+  /** Compacts now. */
+  compact(options?: {
+    instructions?: string | undefined;
+    signal?: AbortSignal | undefined;
+  }): Promise<CompactionResult> {
+    return this.#run("compact", {}, options);
+  }
+
+  /** Keeps a message in every request, word for word. */
+  pin(target: Target): Promise<Results.Written> {
+    return this.#run("pin", { target });
+  }
+
+  /** Lets a pinned message be compacted again. */
+  unpin(target: Target): Promise<Results.Written> {
+    return this.#run("unpin", { target });
+  }
+
+  /** Changes what the transcript shows of a message. */
+  amend(target: Target, change: Options.Amendment): Promise<Results.Written> {
+    return this.#run("amend", { target }, change);
+  }
+
+  /** Undoes everything after the entry `to`, in both views. The log keeps it. */
+  rewind(to: Target): Promise<Results.Written> {
+    return this.#run("rewind", { to });
+  }
+
+  /** Copies the session, up to the entry `at`, to a new address. Open that to go on there. */
+  fork(
+    address: Address | string,
+    options?: { at?: Target | undefined },
+  ): Promise<Results.Written & { address: Address }> {
+    return this.#run("fork", { address }, options);
+  }
+
+  /** Ends the turn. A response that calls no tool does so by itself. */
+  endTurn(
+    options?: { status?: Results.Status | undefined } | Results.Status,
+  ): Promise<{ turn: number; status: Results.Status }> {
+    return this.#run("endTurn", {}, typeof options === "string" ? { status: options } : options);
+  }
+
+  /** Sets the title that listings show. */
+  setTitle(title: string): Promise<Results.Written> {
+    return this.#run("setTitle", { title });
+  }
+
+  /** The session's title, settings and sizes. */
+  stats(): Promise<Results.Stats> {
+    return this.#run("stats");
+  }
+
+  /** Stops background work and frees the session's memory now. A session that is never closed loses nothing. */
+  close(): Promise<void> {
+    return this.#handle.close();
+  }
+
+  /** @internal The commands that only the other entry points use. A bundler may load this module twice, and both copies agree. */
+  [Symbol.for("turnlog.command")](command: string, args: object, options?: object, model?: ModelCall<any>) {
+    return this.#run(command, args, options, model);
+  }
+
+  #run<T>(command: string, args: object = {}, options?: object, model?: ModelCall<any>): Promise<T> {
+    try {
+      const { signal, onEvent, ...rest } = objectOf<Context>("options", options);
+      checkSignal(signal);
+      checkFunction("onEvent", onEvent);
+      const json = argumentsJson({ ...rest, ...args }, CODES_FOR_UNWRITABLE[command]);
+      return this.#handle.run(command, json, { signal, onEvent, model });
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+}

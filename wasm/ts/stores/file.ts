@@ -1,0 +1,133 @@
+import { TurnlogError } from "../error.js";
+import { codeOf, FILE_MODE, ifPresent, inTurn, stage, syncFolder, unless } from "./file/disk.js";
+import { encodeLog } from "./file/frame.js";
+import { list } from "./file/list.js";
+import { readPage } from "./file/log.js";
+import { LOG_SUFFIX, safeName, stem, VALUES_SUFFIX, valueName } from "./file/names.js";
+import { builtin, dirname, fs, join, resolve, sep } from "./file/node.js";
+import { isUnsynced, markUnsynced, OpenLog, resync } from "./file/open-log.js";
+import { overwriteValue, readValue, removeValues } from "./file/values.js";
+import type { Awaitable, Store, StoreAppend, StorePage, StorePut, StoreRead } from "./store.js";
+
+/** For `fileStore`. */
+export interface FileStoreOptions {
+  /** With `false`, an acknowledged append survives the end of the process, but not a power failure. */
+  readonly sync?: boolean;
+}
+
+const MEMORY_PAGE_BYTES = 4096;
+const WRITE_IN_PROGRESS_MS = 1000;
+const NO_HARD_LINKS = ["EPERM", "ENOTSUP", "EOPNOTSUPP", "ENOSYS", "EISDIR"];
+
+/** Keeps each session as a `.jsonl` file under `folder`. Any number of processes on one machine may share it. */
+export function fileStore(folder: string | URL, { sync = true }: FileStoreOptions = {}): Store {
+  const root = pathOf(folder);
+  return {
+    read: (request) => read(stem(root, request.address) + LOG_SUFFIX, request),
+    append(request) {
+      const base = stem(root, request.address);
+      if (request.seq === 1) return inTurn(() => create(base, request, sync));
+      if (sync) return inTurn(() => appendDurably(base + LOG_SUFFIX, request));
+      return OpenLog.at(base + LOG_SUFFIX, true)?.append(request) ?? false;
+    },
+    get({ address, name }) {
+      const base = stem(root, address);
+      const logId = logIdAt(base);
+      if (logId === undefined) return null;
+      return readValue(valuePath(base, logId, name));
+    },
+    put(request) {
+      const base = stem(root, request.address);
+      // The file is named after its log, so one that exists needs no check of the log's id.
+      if (overwriteValue(valuePath(base, request.logId, request.name), request)) return undefined;
+      return inTurn(() => put(base, request, sync));
+    },
+    list: (request) => list(root, request),
+    delete: ({ address }) => inTurn(() => remove(stem(root, address), sync)),
+  };
+}
+
+function pathOf(folder: string | URL): string {
+  if (typeof folder === "string" && folder) return resolve(folder);
+  try {
+    return resolve((builtin("node:url") as typeof import("node:url")).fileURLToPath(folder));
+  } catch (cause) {
+    throw new TurnlogError("invalid_argument", 'fileStore needs a folder, such as fileStore(".sessions").', { cause });
+  }
+}
+
+const valuePath = (base: string, logId: string, name: string) => base + VALUES_SUFFIX + sep + valueName(logId, name);
+const logIdAt = (base: string): string | undefined => OpenLog.at(base + LOG_SUFFIX, false)?.tail.logId;
+
+function read(path: string, request: StoreRead, pauseMs = 1): Awaitable<StorePage | null> {
+  if (isUnsynced(path)) return resync(path).then(() => read(path, request));
+  const log = OpenLog.at(path, false);
+  if (!log) return null;
+  // Another process's write shows a page of memory at a time, and must not be reported as a torn one.
+  const { size, mtimeMs } = log.stats;
+  const mayBeInProgress = size > log.tail.end && size % MEMORY_PAGE_BYTES === 0;
+  if (mayBeInProgress && pauseMs < WRITE_IN_PROGRESS_MS && Date.now() - mtimeMs < WRITE_IN_PROGRESS_MS) {
+    return new Promise((wake) => setTimeout(wake, pauseMs)).then(() => read(path, request, pauseMs * 2));
+  }
+  return readPage(log.scanner(), log.tail, request);
+}
+
+async function appendDurably(path: string, request: StoreAppend): Promise<boolean> {
+  if (isUnsynced(path)) await resync(path);
+  const log = OpenLog.at(path, true);
+  const start = log?.stats.size ?? 0;
+  if (!log?.append(request)) return false;
+  await log.sync(start);
+  return true;
+}
+
+/** The file gets its name only when its first batch is in it, so no crash leaves half of a new log. */
+async function create(base: string, request: StoreAppend, sync: boolean): Promise<boolean> {
+  const path = base + LOG_SUFFIX;
+  if (fs.existsSync(path)) return false;
+  const bytes = encodeLog(request);
+  const publish = (staged: string) => {
+    try {
+      fs.linkSync(staged, path);
+    } catch (error) {
+      if (!NO_HARD_LINKS.includes(codeOf(error) ?? "")) throw error;
+      fs.writeFileSync(path, bytes, { flag: "wx", mode: FILE_MODE, flush: sync });
+    }
+    return true;
+  };
+  const syncs = { folder: sync, data: sync };
+  if (!(await stage(base + VALUES_SUFFIX, bytes, syncs, (staged) => unless(["EEXIST"], () => publish(staged)))))
+    return false;
+  try {
+    if (sync) await syncFolder(dirname(path));
+  } catch (error) {
+    markUnsynced(path, 0, 0);
+    throw error;
+  }
+  return true;
+}
+
+async function put(base: string, { logId, name, value, durable }: StorePut, sync: boolean): Promise<void> {
+  if (logIdAt(base) !== logId) return;
+  const folder = base + VALUES_SUFFIX;
+  const file = valueName(logId, name);
+  await stage(folder, value, { folder: sync, data: sync && durable }, (staged) =>
+    fs.renameSync(staged, join(folder, file)),
+  );
+  if (logIdAt(base) !== logId) removeValues(folder, [file]);
+  else if (sync && durable) await syncFolder(folder);
+}
+
+/** Another process may make the session again as soon as the log is gone, so its values are told from the old ones. */
+async function remove(base: string, sync: boolean): Promise<boolean> {
+  const [path, folder] = [base + LOG_SUFFIX, base + VALUES_SUFFIX];
+  const values = () => ifPresent(() => fs.readdirSync(folder)) ?? [];
+  const before = values();
+  const logId = logIdAt(base);
+  OpenLog.close(path);
+  const existed = logId !== undefined && ifPresent(() => (fs.unlinkSync(path), true)) === true;
+  if (existed && sync) await syncFolder(dirname(path));
+  const late = existed ? values().filter((file) => file.startsWith(`${safeName(logId)}.`)) : [];
+  removeValues(folder, new Set([...before, ...late]));
+  return existed;
+}

@@ -1,0 +1,134 @@
+// A transaction ends as soon as anything but its own requests is awaited, so nothing else is awaited inside one.
+import { firstPage, type Listed, parseCursor } from "./listing.js";
+import type { Store, StoreAppend, StoreCards, StoreList, StorePage, StoreRead } from "./store.js";
+
+const SCHEMA_VERSION = 1;
+const TABLES = ["logs", "records", "values"] as const;
+// Records are fetched in groups, before their sizes are known; together these bound a group.
+const RECORDS_PER_FETCH = 64;
+const VALUE_BYTES = 1 << 20;
+
+type Tables = Record<(typeof TABLES)[number], IDBObjectStore>;
+
+interface Log extends Listed {
+  readonly tenant: string;
+  readonly workspace: string;
+  readonly logId: string;
+  readonly head: number;
+}
+
+/** Keeps sessions in the browser's database `name`. Any number of tabs and workers may share it. */
+export function indexedDbStore(name = "turnlog"): Store {
+  let connection: Promise<IDBDatabase> | undefined;
+  const forget = () => (connection = undefined);
+
+  async function transact<T>(kind: "read" | IDBTransactionDurability, work: (tables: Tables) => Promise<T>) {
+    const db = await (connection ??= connect(name, forget));
+    const transaction =
+      kind === "read" ? db.transaction(TABLES) : db.transaction(TABLES, "readwrite", { durability: kind });
+    const committed = new Promise((resolve, reject) => {
+      transaction.oncomplete = resolve;
+      transaction.onabort = () => reject(transaction.error ?? new Error("IndexedDB aborted the transaction."));
+    });
+    const tables = Object.fromEntries(TABLES.map((table) => [table, transaction.objectStore(table)])) as Tables;
+    const outcome = work(tables).catch((error: unknown) => {
+      if (!transaction.error) transaction.abort();
+      throw error;
+    });
+    return (await Promise.all([outcome, committed]))[0];
+  }
+
+  return {
+    limits: { valueBytes: VALUE_BYTES },
+    read: (request) => transact("read", (tables) => read(tables, request)),
+    append: (request) => transact("strict", (tables) => append(tables, request)),
+    get: ({ address, name }) =>
+      transact("read", ({ values }) => result<string | undefined>(values.get([address.key, name]))),
+    put: ({ address, logId, name, value, durable }) =>
+      transact(durable ? "strict" : "relaxed", async (tables) => {
+        if ((await find(tables, address.key))?.logId === logId) tables.values.put(value, [address.key, name]);
+      }),
+    list: (request) => transact("read", (tables) => list(tables, request)),
+    delete: ({ address: { key } }) =>
+      transact("strict", async (tables) => {
+        const log = await find(tables, key);
+        tables.logs.delete(key);
+        // An array sorts after every number and text.
+        for (const table of [tables.records, tables.values]) table.delete(IDBKeyRange.bound([key], [key, []]));
+        return log !== undefined;
+      }),
+  };
+}
+
+function result<T>(request: IDBRequest<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    request.onsuccess = () => resolve(request.result);
+    request.onerror = () => reject(request.error);
+  });
+}
+
+async function connect(name: string, forget: () => void): Promise<IDBDatabase> {
+  const request = indexedDB.open(name, SCHEMA_VERSION);
+  request.onupgradeneeded = () => {
+    const logs = request.result.createObjectStore("logs", { keyPath: "id" });
+    logs.createIndex("tenant", ["tenant", "time", "id"]);
+    logs.createIndex("workspace", ["tenant", "workspace", "time", "id"]);
+    request.result.createObjectStore("records", { keyPath: ["log", "seq"] });
+    request.result.createObjectStore("values");
+  };
+  const db = await result(request).catch((error: DOMException) => {
+    forget();
+    if (error.name !== "VersionError") throw error;
+    throw new Error(`The database ${name} has a schema version after ${SCHEMA_VERSION}. Upgrade Turnlog.`);
+  });
+  db.onclose = forget;
+  // An open connection would block another tab that upgrades or deletes the database.
+  db.onversionchange = () => {
+    db.close();
+    forget();
+  };
+  return db;
+}
+
+const find = ({ logs }: Tables, key: string) => result<Log | undefined>(logs.get(key));
+
+async function read(tables: Tables, { address: { key }, from, count, maxBytes }: StoreRead): Promise<StorePage | null> {
+  const log = await find(tables, key);
+  if (!log) return null;
+  const last = Math.min(log.head, from + count - 1);
+  const records: string[] = [];
+  let fetched = new Map<number, string>();
+  for (let seq = from, bytes = 0; seq <= last && bytes <= maxBytes; seq++) {
+    if (records.length % RECORDS_PER_FETCH === 0) {
+      const range = IDBKeyRange.bound([key, seq], [key, Math.min(last, seq + RECORDS_PER_FETCH - 1)]);
+      const rows = await result<{ seq: number; record: string }[]>(tables.records.getAll(range));
+      fetched = new Map(rows.map((row) => [row.seq, row.record]));
+    }
+    const record = fetched.get(seq) ?? "";
+    records.push(record);
+    bytes += record.length;
+  }
+  return { logId: log.logId, head: log.head, records };
+}
+
+async function append(tables: Tables, { address, logId, seq, records, time, card }: StoreAppend): Promise<boolean> {
+  const { key: id, tenant = "", workspace = "" } = address;
+  const log = (await find(tables, id)) ?? { id, tenant, workspace, logId, head: 0, time, card: "" };
+  if (log.logId !== logId || log.head !== seq - 1) return false;
+  records.forEach((record, index) => tables.records.add({ log: id, seq: seq + index, record }));
+  tables.logs.put({ ...log, head: log.head + records.length, time, card: card ?? log.card } satisfies Log);
+  return true;
+}
+
+async function list({ logs }: Tables, { scope, cursor, limit }: StoreList): Promise<StoreCards> {
+  const prefix = scope.workspace ? [scope.tenant ?? "", scope.workspace] : [scope.tenant ?? ""];
+  const after = parseCursor(cursor);
+  const range = IDBKeyRange.bound(prefix, [...prefix, ...(after ? [after.time, after.id] : [[]])], false, true);
+  const request = logs.index(scope.workspace ? "workspace" : "tenant").openCursor(range, "prev");
+  const sessions: Log[] = [];
+  for (let row = await result(request); row; row = await result(request)) {
+    if (sessions.push(row.value as Log) > limit) break;
+    row.continue();
+  }
+  return firstPage(sessions, limit);
+}

@@ -1,0 +1,52 @@
+import { inScope, pageOf } from "./listing.js";
+import type { Store, StoreAddress } from "./store.js";
+
+interface Log {
+  readonly address: StoreAddress;
+  readonly id: string;
+  readonly records: string[];
+  readonly values: Map<string, string>;
+  card: string;
+  time: number;
+}
+
+/** Keeps sessions for as long as the returned object lives. */
+export function memoryStore(): Store {
+  const logs = new Map<string, Log>();
+  return {
+    read({ address, from, count, maxBytes }) {
+      const log = logs.get(address.key);
+      if (!log) return null;
+      const records: string[] = [];
+      for (let bytes = 0; records.length < count && bytes <= maxBytes;) {
+        const record = log.records[from - 1 + records.length];
+        if (record === undefined) break;
+        records.push(record);
+        bytes += record.length;
+      }
+      return { logId: log.id, head: log.records.length, records };
+    },
+    append({ address, logId, seq, records, time, card }) {
+      const log: Log = logs.get(address.key) ?? { address, id: logId, records: [], values: new Map(), card: "", time };
+      if (log.id !== logId || seq !== log.records.length + 1) return false;
+      log.records.push(...records);
+      log.time = time;
+      log.card = card ?? log.card;
+      logs.set(address.key, log);
+      return true;
+    },
+    get: ({ address, name }) => logs.get(address.key)?.values.get(name),
+    put({ address, logId, name, value }) {
+      const log = logs.get(address.key);
+      if (log?.id === logId) log.values.set(name, value);
+    },
+    list(request) {
+      const found = [...logs.values()].filter((log) => inScope(log.address, request.scope));
+      return pageOf(
+        found.map(({ address, card, time }) => ({ id: address.key, card, time })),
+        request,
+      );
+    },
+    delete: ({ address }) => logs.delete(address.key),
+  };
+}

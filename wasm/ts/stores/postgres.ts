@@ -1,0 +1,99 @@
+// Each callback is one statement, so it takes one round trip, holds no lock between two, and suits any pooler.
+import { TurnlogError } from "../error.js";
+import type { Parameter, Row } from "./sql/common.js";
+import { checkVersion, columns, listParameters, readParameters, toCards, toPage } from "./sql/common.js";
+import { POSTGRES_SCHEMA } from "./sql/schema.js";
+import type { Store } from "./store.js";
+
+/** A `Pool` of pg, or anything with its `query`. */
+export interface PostgresPool {
+  query(sql: string, parameters: Parameter[]): Promise<{ rows: unknown[] }>;
+  listenerCount?(event: "error"): number;
+  on?(event: "error", listener: () => void): unknown;
+}
+
+const SERIALIZATION_FAILURE = "40001";
+const ATTEMPTS_MAX = 20;
+
+const AT = "tenant = $1 AND workspace = $2 AND thread = $3";
+/** The recursion stops at the byte limit, and gives an empty text for a row that is missing. */
+const READ = `
+  WITH RECURSIVE page AS (
+    SELECT id, log_id, head, $4::bigint AS seq, ''::text AS record, 0::bigint AS bytes FROM turnlog_logs WHERE ${AT}
+    UNION ALL
+    SELECT id, log_id, head, page.seq + 1, coalesce(next.record, ''), bytes + coalesce(octet_length(next.record), 0)
+    FROM page LEFT JOIN LATERAL
+      (SELECT record FROM turnlog_records WHERE log = page.id AND seq = page.seq + 1 LIMIT 1) AS next ON true
+    WHERE page.seq < least(head, $5::bigint) AND bytes <= $6::bigint)
+  SELECT log_id, head, record FROM page ORDER BY seq`;
+const appending = (claim: string) => `
+  WITH log AS (${claim} RETURNING id), added AS (
+    INSERT INTO turnlog_records
+    SELECT id, $5::bigint + n, record FROM log, unnest(string_to_array($9, chr(10))) WITH ORDINALITY AS batch (record, n))
+  SELECT id FROM log`;
+const CREATE = appending(`
+  INSERT INTO turnlog_logs (tenant, workspace, thread, log_id, head, time, card)
+  VALUES ($1, $2, $3, $4, $6, $7, coalesce($8, '')) ON CONFLICT DO NOTHING`);
+const APPEND = appending(`
+  UPDATE turnlog_logs SET head = head + $6, time = $7, card = coalesce($8, card)
+  WHERE ${AT} AND log_id = $4 AND head = $5::bigint`);
+const GET = `SELECT value FROM turnlog_values WHERE log = (SELECT id FROM turnlog_logs WHERE ${AT}) AND name = $4`;
+const PUT = `
+  INSERT INTO turnlog_values SELECT id, $5, $6 FROM turnlog_logs WHERE ${AT} AND log_id = $4 FOR KEY SHARE
+  ON CONFLICT (log, name) DO UPDATE SET value = excluded.value`;
+const LIST = `
+  SELECT card, time, id FROM turnlog_logs
+  WHERE tenant = $1 AND ($2 = '' OR workspace = $2) AND (time, id) < ($3::bigint, $4::bigint)
+  ORDER BY time DESC, id DESC LIMIT $5`;
+const DELETE = `DELETE FROM turnlog_logs WHERE ${AT} RETURNING id`;
+
+/** Keeps sessions in tables named `turnlog_…`, for any number of processes and machines. You end the pool. */
+export function postgresStore(pool: PostgresPool): Store {
+  if (typeof pool?.query !== "function") {
+    throw new TurnlogError(
+      "invalid_argument",
+      "postgresStore needs a pool, such as new pg.Pool({ connectionString }).",
+    );
+  }
+  // With no listener, an idle connection that is lost ends the process. The pool replaces it by itself.
+  if (pool.listenerCount?.("error") === 0) pool.on?.("error", () => {});
+  let schema: Promise<void> | undefined;
+  const query = async (sql: string, ...parameters: Parameter[]) => {
+    await (schema ??= ensureSchema(pool).catch((error: unknown) => {
+      schema = undefined;
+      throw error;
+    }));
+    return run(pool, sql, parameters);
+  };
+  return {
+    read: async (request) => toPage(await query(READ, ...readParameters(request))),
+    async append({ address, logId, seq, records, time, card }) {
+      const batch = [logId, seq - 1, records.length, time, card ?? null, records.join("\n")];
+      return (await query(seq === 1 ? CREATE : APPEND, ...columns(address), ...batch)).length > 0;
+    },
+    get: async ({ address, name }) => (await query(GET, ...columns(address), name))[0]?.value as string | undefined,
+    async put({ address, logId, name, value }) {
+      await query(PUT, ...columns(address), logId, name, value);
+    },
+    list: async (request) => toCards(await query(LIST, ...listParameters(request)), request),
+    delete: async ({ address }) => (await query(DELETE, ...columns(address))).length > 0,
+  };
+}
+
+/** It looks before it creates, so that a role with no right to create tables can use those that exist. */
+async function ensureSchema(pool: PostgresPool): Promise<void> {
+  const missing = await run(pool, "SELECT 1 WHERE to_regclass('turnlog_schema') IS NULL");
+  if (missing.length > 0) await run(pool, POSTGRES_SCHEMA);
+  checkVersion(await run(pool, "SELECT max(version) AS version FROM turnlog_schema"));
+}
+
+async function run(pool: PostgresPool, sql: string, parameters: Parameter[] = []): Promise<Row[]> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return (await pool.query(sql, parameters)).rows as Row[];
+    } catch (error) {
+      // A database with a stricter default isolation refuses the loser of a race, which changed nothing.
+      if ((error as { code?: unknown })?.code !== SERIALIZATION_FAILURE || attempt === ATTEMPTS_MAX) throw error;
+    }
+  }
+}

@@ -1,0 +1,62 @@
+// What SQLite and Postgres have in common. host/stores uses the same tables.
+import { firstPage, foreignCursor, parseCursor } from "../listing.js";
+import type { Awaitable, StoreAddress, StoreCards, StoreList, StorePage, StoreRead } from "../store.js";
+
+const SCHEMA_VERSION = 1;
+
+export type Parameter = string | number | null;
+/** Clients give an integer as a number, a bigint or text. */
+export type Row = Readonly<Record<string, unknown>>;
+
+export function checkVersion(rows: readonly Row[]): void {
+  const version = Number(rows[0]?.version);
+  if (version > SCHEMA_VERSION) {
+    throw new Error(
+      `The database has Turnlog's schema version ${version}; this release knows ${SCHEMA_VERSION}. Upgrade Turnlog.`,
+    );
+  }
+}
+
+/** A part of an address as its column holds it. SQL text cannot hold NUL, so U+0001 escapes it. */
+const column = (part: string | undefined): string => (part ?? "").replaceAll("\x01", "\x011").replaceAll("\0", "\x010");
+
+export const columns = ({ tenant, workspace, thread }: StoreAddress): string[] =>
+  [tenant, workspace, thread].map(column);
+
+/** The address, the `seq` before the range, its last, and the byte limit. */
+export function readParameters({ address, from, count, maxBytes }: StoreRead): Parameter[] {
+  return [...columns(address), from - 1, from + count - 1, maxBytes];
+}
+
+/** The first row stands for the log, and the others for its records. */
+export function toPage([log, ...rows]: readonly Row[]): StorePage | null {
+  if (!log) return null;
+  return { logId: String(log.log_id), head: Number(log.head), records: rows.map((row) => String(row.record)) };
+}
+
+/** The scope, the time and row id that the page lies below, and how many rows to fetch. */
+export function listParameters({ scope, cursor, limit }: StoreList): Parameter[] {
+  const { time, id } = parseCursor(cursor) ?? { time: Number.MAX_SAFE_INTEGER, id: "0" };
+  if (!/^\d{1,15}$/.test(id)) throw foreignCursor();
+  return [column(scope.tenant), column(scope.workspace), time, Number(id), limit + 1];
+}
+
+export function toCards(rows: readonly Row[], { limit }: StoreList): StoreCards {
+  const sessions = rows.map(({ card, time, id }) => ({ card: String(card), time: Number(time), id: String(id) }));
+  return firstPage(sessions, limit);
+}
+
+/** Like `then`, but it makes no promise where the client needs none. */
+export function chain<T, U>(value: Awaitable<T>, next: (value: T) => Awaitable<U>): Awaitable<U> {
+  return value instanceof Promise ? value.then(next) : next(value as T);
+}
+
+/** Like `catch`, for work that may fail at once or later. */
+export function rescue<T>(work: () => Awaitable<T>, recover: (error: unknown) => Awaitable<T>): Awaitable<T> {
+  try {
+    const value = work();
+    return value instanceof Promise ? value.catch(recover) : value;
+  } catch (error) {
+    return recover(error);
+  }
+}

@@ -1,0 +1,119 @@
+// The store on any SQLite. D1 has no interactive transactions, so each callback is a fixed list of statements.
+import type { Awaitable, Store, StoreAppend } from "../store.js";
+import type { Parameter, Row } from "./common.js";
+import { chain, checkVersion, columns, listParameters, readParameters, rescue, toCards, toPage } from "./common.js";
+import { SQLITE_SCHEMA } from "./schema.js";
+
+export type Statement = readonly [sql: string, ...parameters: Parameter[]];
+
+export interface SqliteClient {
+  /** Whether a query costs a round trip. */
+  readonly remote?: boolean;
+  query(statement: Statement): Awaitable<Row[]>;
+  /** Runs the statements as one transaction, and tells whether the last changed a row. */
+  write(statements: readonly Statement[], durable: boolean): Awaitable<boolean>;
+}
+
+// Cloudflare binds 100 parameters at most.
+const RECORDS_PER_INSERT = 64;
+
+const AT = "tenant = ? AND workspace = ? AND thread = ?";
+const LOG = `(SELECT id FROM turnlog_logs WHERE ${AT})`;
+const EXPECTED = `${AT} AND log_id = ? AND head = ?`;
+const HEAD = `SELECT log_id, head FROM turnlog_logs WHERE ${AT}`;
+/** The recursion stops at the byte limit, and gives an empty text for a row that is missing. */
+const READ = `
+  WITH RECURSIVE page AS (
+    SELECT id, log_id, head, before AS seq, '' AS record, 0 AS bytes
+    FROM (SELECT * FROM turnlog_logs WHERE ${AT}), (SELECT ? AS before)
+    UNION ALL
+    SELECT id, log_id, head, page.seq + 1, coalesce(next.record, ''),
+      bytes + coalesce(length(CAST(next.record AS BLOB)), 0)
+    FROM page LEFT JOIN turnlog_records AS next ON next.log = page.id AND next.seq = page.seq + 1
+    WHERE page.seq < min(head, ?) AND bytes <= ?)
+  SELECT log_id, head, record FROM page`;
+const CREATE = "INSERT INTO turnlog_logs VALUES (NULL, ?, ?, ?, ?, 0, 0, '') ON CONFLICT DO NOTHING";
+const ADVANCE = `UPDATE turnlog_logs SET head = head + ?, time = ?, card = coalesce(?, card) WHERE ${EXPECTED}`;
+const GET = `SELECT value FROM turnlog_values WHERE log = ${LOG} AND name = ?`;
+const PUT = `
+  INSERT INTO turnlog_values SELECT id, ?, ? FROM turnlog_logs WHERE ${AT} AND log_id = ?
+  ON CONFLICT (log, name) DO UPDATE SET value = excluded.value`;
+const LIST = `
+  SELECT card, time, id FROM turnlog_logs WHERE tenant = ? AND ? IN ('', workspace) AND (time, id) < (?, ?)
+  ORDER BY time DESC, id DESC LIMIT ?`;
+const DELETE = [
+  `DELETE FROM turnlog_records WHERE log = ${LOG}`,
+  `DELETE FROM turnlog_values WHERE log = ${LOG}`,
+  `DELETE FROM turnlog_logs WHERE ${AT}`,
+];
+
+export function sqliteFamilyStore(client: SqliteClient): Store {
+  const withSchema = schemaGuard(client);
+  const query = (...statement: Statement) => withSchema(() => client.query(statement));
+  const write = (statements: Statement[], durable = true) => withSchema(() => client.write(statements, durable));
+  return {
+    read(request) {
+      const page = () => chain(query(READ, ...readParameters(request)), toPage);
+      if (client.remote) return page();
+      // Most reads ask whether anything is new, and find that nothing is.
+      return chain(query(HEAD, ...columns(request.address)), (rows) =>
+        Number(rows[0]?.head) >= request.from ? page() : toPage(rows),
+      );
+    },
+    append: (request) => write(appendStatements(request)),
+    get: ({ address, name }) => chain(query(GET, ...columns(address), name), ([row]) => row && String(row.value)),
+    put: ({ address, logId, name, value, durable }) =>
+      chain(write([[PUT, name, value, ...columns(address), logId]], durable), () => {}),
+    list: (request) => chain(query(LIST, ...listParameters(request)), (rows) => toCards(rows, request)),
+    delete: ({ address }) => write(DELETE.map((sql) => [sql, ...columns(address)])),
+  };
+}
+
+/** Every statement has the same condition, and only the last makes it false. */
+function appendStatements({ address, logId, seq, records, time, card }: StoreAppend): Statement[] {
+  const log = [...columns(address), logId];
+  const statements: Statement[] = seq === 1 ? [[CREATE, ...log]] : [];
+  for (let start = 0; start < records.length; start += RECORDS_PER_INSERT) {
+    const group = records.slice(start, start + RECORDS_PER_INSERT);
+    statements.push([insertOf(group.length), seq + start, ...group, ...log, seq - 1]);
+  }
+  statements.push([ADVANCE, records.length, time, card ?? null, ...log, seq - 1]);
+  return statements;
+}
+
+const inserts: string[] = [];
+
+function insertOf(count: number): string {
+  return (inserts[count] ??= `
+    INSERT INTO turnlog_records SELECT id, ? + column1, column2
+    FROM (VALUES ${Array.from({ length: count }, (_, index) => `(${index}, ?)`).join(", ")})
+    CROSS JOIN turnlog_logs WHERE ${EXPECTED}`);
+}
+
+/** Checks the schema's version once, and creates the tables whenever they are missing, as after `deleteAll`. */
+function schemaGuard(client: SqliteClient): <T>(work: () => Awaitable<T>) => Awaitable<T> {
+  let isChecked = false;
+  const checked = <T>(work: () => Awaitable<T>): Awaitable<T> => {
+    if (isChecked) return work();
+    return chain(client.query(["SELECT max(version) AS version FROM turnlog_schema"]), (rows) => {
+      checkVersion(rows);
+      isChecked = true;
+      return work();
+    });
+  };
+  return (work) =>
+    rescue(
+      () => checked(work),
+      (error) => {
+        if (!String(error).includes("no such table: turnlog_")) throw error;
+        const statements = SQLITE_SCHEMA.split(";").filter(Boolean);
+        return chain(
+          client.write(
+            statements.map((sql) => [sql.trim()]),
+            true,
+          ),
+          () => checked(work),
+        );
+      },
+    );
+}

@@ -1,0 +1,149 @@
+import { checkFunction, checkStore, objectOf, splitSettings } from "./driver/arguments.js";
+import { loadEngine, start } from "./driver/engine.js";
+import { Handle } from "./driver/handle.js";
+import { openInput } from "./driver/input.js";
+import { argumentsJson } from "./driver/json.js";
+import { type Context, Operation } from "./driver/operation.js";
+import { Session } from "./session.js";
+import type { StoreScope } from "./stores/store.js";
+import type { Dialect } from "./types/dialects.js";
+import type { AuthorityOptions, EphemeralOptions, OpenOptions, TurnlogOptions } from "./types/options.js";
+import type { Listing } from "./types/results.js";
+import type { Address, Settings } from "./types/settings.js";
+import type { Checked, CheckOptions, Imported, ImportOptions, ImportSource } from "./types/transfer.js";
+
+/** The sessions in one store. It is cheap to make, and holds nothing that needs closing. */
+export class Turnlog {
+  readonly #options: TurnlogOptions;
+
+  constructor(options?: TurnlogOptions) {
+    this.#options = { ...objectOf("options", options) };
+    checkStore(this.#options.store);
+  }
+
+  /**
+   * Creates the session at `address`, or resumes it. A string is a thread. Any number of handles, in any number of
+   * processes, may have one session open. To resume without naming the dialect, give it as a type:
+   * `open<"anthropic">(address)`.
+   */
+  async open<D extends Dialect = Dialect, S extends Dialect = D>(
+    address: Address | string,
+    settings?: Settings<D, S>,
+    options?: OpenOptions<NoInfer<D>>,
+  ): Promise<Session<D>> {
+    const { authority, waitUntil, legacy = this.#options.legacy, history, ...rest } = objectOf("options", options);
+    const args = {
+      ...rest,
+      address,
+      history: history && { messages: history },
+      legacy: legacy && { mirror: legacy.mirror, read: legacy.read },
+    };
+    return this.#open(args, settings, { authority, waitUntil, legacy });
+  }
+
+  /** A session that lives in memory for as long as the returned object does. It neither reads nor writes a store. */
+  async ephemeral<D extends Dialect = Dialect, S extends Dialect = D>(
+    settings?: Settings<D, S>,
+    options?: EphemeralOptions,
+  ): Promise<Session<D>> {
+    const { authority, waitUntil, ...rest } = objectOf("options", options);
+    return this.#open({ ...rest, ephemeral: true }, settings, { authority, waitUntil });
+  }
+
+  async #open<D extends Dialect>(args: object, settings: Settings<D, any> | undefined, options: OpenOptions) {
+    const { authority, legacy, waitUntil = this.#options.waitUntil } = options;
+    checkFunction("waitUntil", waitUntil);
+    const { functions, onEvent, args: described } = splitSettings(settings, legacy);
+    const handle = new Handle({ store: this.#options.store, authority, functions, onEvent, waitUntil });
+    await loadEngine(this.#options.wasm);
+    return new Session<D>(handle, await handle.open({ ...args, ...described, limits: this.#limits }));
+  }
+
+  /**
+   * Copies a list of messages, another harness's transcript or an export into the session at `address`. The format
+   * is detected, and a second run adds only what is new.
+   */
+  async import(
+    source: ImportSource | PromiseLike<ImportSource>,
+    address: Address | string,
+    options?: ImportOptions,
+  ): Promise<Imported> {
+    return this.#read("import", source, { address }, options);
+  }
+
+  /**
+   * Says what is damaged and what each provider would refuse, in a stored session or in `{ source }`, which is
+   * whatever `import` reads. It stores nothing, and a source needs no store.
+   */
+  async check(
+    subject: Address | string | { source: ImportSource | PromiseLike<ImportSource> },
+    options?: CheckOptions,
+  ): Promise<Checked> {
+    if (typeof subject === "object" && subject && "source" in subject)
+      return this.#read("check", subject.source, {}, options);
+    // With no address at all, the core would ask for a source.
+    return this.#run("check", { address: subject ?? {} }, { authority: options?.authority });
+  }
+
+  async #read<T>(command: string, source: unknown, args: object, options: ImportOptions | undefined): Promise<T> {
+    const { authority, onEvent, ...rest } = objectOf("options", options);
+    checkFunction("onEvent", onEvent);
+    const input = openInput(source);
+    try {
+      return await this.#run(command, { ...rest, ...args }, { authority, onEvent, input: input.next });
+    } finally {
+      input.cancel();
+    }
+  }
+
+  /** The whole log as self-contained JSONL, which `import` reads back. For a large one, use `exportStream`. */
+  async export(address: Address | string, options?: AuthorityOptions): Promise<string> {
+    const parts: string[] = [];
+    await this.#run("export", { address }, { authority: options?.authority, output: (text) => parts.push(text) });
+    return parts.join("");
+  }
+
+  /** What `export` gives, as UTF-8. The store is read no faster than the stream is. */
+  exportStream(address: Address | string, options?: AuthorityOptions): ReadableStream<Uint8Array> {
+    const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>();
+    const writer = writable.getWriter();
+    const encoder = new TextEncoder();
+    const output = (text: string) => writer.write(encoder.encode(text));
+    this.#run("export", { address }, { authority: options?.authority, output })
+      .then(
+        () => writer.close(),
+        (error) => writer.abort(error),
+      )
+      // Only a reader that has cancelled makes these fail.
+      .catch(() => {});
+    return readable;
+  }
+
+  /** One tenant's sessions, newest first. No tenant means none, never all; no workspace means all of the tenant's. */
+  async list(
+    scope?: StoreScope,
+    options?: AuthorityOptions & { limit?: number | undefined; cursor?: string | null | undefined },
+  ): Promise<Listing> {
+    const { authority, ...rest } = objectOf("options", options);
+    return this.#run("list", { ...rest, scope }, { authority });
+  }
+
+  /** Removes a session with its snapshots and media. Handles that have it open then fail with `session_gone`. */
+  async delete(address: Address | string, options?: AuthorityOptions): Promise<{ deleted: boolean }> {
+    return this.#run("delete", { address }, { authority: options?.authority });
+  }
+
+  /** Null tells the core that there is no store. */
+  get #limits() {
+    const { store } = this.#options;
+    return store ? { valueBytes: store.limits?.valueBytes } : null;
+  }
+
+  async #run<T>(command: string, args: object, context: Context): Promise<T> {
+    const json = argumentsJson({ ...args, limits: this.#limits });
+    await loadEngine(this.#options.wasm);
+    const operation = new Operation<T>({ ...context, store: this.#options.store });
+    start(operation, 0, command, json);
+    return operation.result;
+  }
+}

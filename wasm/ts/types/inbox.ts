@@ -1,0 +1,11 @@
+import type { Appended, Delivery, SubagentResult, Written } from "./results.js";
+
+/** Where sub-agents leave their results for a session, from any process and at any time. */
+export interface Inbox {
+  /** Posting the same result, or the same `id`, twice changes nothing. */
+  post(result: SubagentResult & { id?: string | undefined }): Promise<Omit<Appended, "dropped">>;
+  /** The results that have not been delivered. */
+  pending(): Promise<(SubagentResult & Written)[]>;
+  /** Takes every pending result and tells the model of it, in one write, so that each is delivered once. */
+  deliver(): Promise<Delivery>;
+}
