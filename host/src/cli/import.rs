@@ -1,0 +1,125 @@
+//! `import`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use serde::Deserialize;
+use turnlog_core::{Address, Code, Error};
+
+use super::Exit;
+use super::errors::usage;
+use super::global::Global;
+use super::reading::{is_standard_input, reading, stem};
+use super::terminal::{self, counted, grouped};
+use super::warnings::warn;
+use crate::args::Args;
+use crate::driver::Host;
+use crate::{DIALECTS, results};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// "-" is standard input
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// Where to import it [default: the file's name without its extension]
+    #[arg(long, value_name = "ID")]
+    thread: Option<String>,
+    /// For a list of messages that could be of several dialects
+    #[arg(long, value_parser = DIALECTS)]
+    dialect: Option<String>,
+}
+
+/// Goes on after a file that fails, so that one bad file does not hold up a folder.
+pub async fn import(global: &Global, Options { files, thread, dialect }: Options) -> Result<Exit> {
+    if thread.is_some() && files.len() > 1 {
+        bail!(usage("--thread takes one file. Leave it out, and each file's name becomes its thread."));
+    }
+    if thread.is_none() && files.iter().any(|path| is_standard_input(path)) {
+        bail!(Error::new(Code::MissingThread, "Standard input has no name to use as the thread. Pass --thread ID."));
+    }
+    let importer = Importer { global, host: &*global.host(None).await?, dialect };
+    let mut exit = Exit::Done;
+    for path in files {
+        let address = global.address(thread.clone().unwrap_or_else(|| stem(&path)));
+        if let Err(error) = importer.import(&path, &address, None).await {
+            exit = exit.max(global.report(&error));
+            continue;
+        }
+        for child_path in subagent_files(&path)? {
+            let child = global.address(format!("{}/{}", address.thread, stem(&child_path)));
+            if let Err(error) = importer.import(&child_path, &child, Some(&address)).await {
+                exit = exit.max(global.report(&error));
+            }
+        }
+    }
+    Ok(exit)
+}
+
+struct Importer<'a> {
+    global: &'a Global,
+    host: &'a Host,
+    dialect: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Imported {
+    format: String,
+    added: u64,
+    damage: Vec<Damage>,
+    damaged: u64,
+    children: Vec<serde::de::IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Damage {
+    line: Option<u64>,
+    message: String,
+}
+
+impl Importer<'_> {
+    async fn import(&self, path: &Path, address: &Address, parent: Option<&Address>) -> Result<()> {
+        let args = Args::new().field("address", address).optional("dialect", self.dialect.as_ref());
+        let hooks = reading(path)?;
+        let done = self.host.run(address.tenant.as_deref(), "import", args.optional("parent", parent), hooks).await;
+        terminal::clear_status();
+        let json = done.with_context(|| path.display().to_string())?.json;
+        let printed = if self.global.json { terminal::print_json(&json) } else { describe(path, address, &json) };
+        printed.or_else(terminal::unless_reader_gone)
+    }
+}
+
+fn describe(path: &Path, address: &Address, json: &str) -> Result<()> {
+    let Imported { format, added, damage, damaged, children } = results::read(json)?;
+    let unlisted = damaged.saturating_sub(damage.len() as u64);
+    for Damage { line, message } in damage {
+        let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+        warn(&format!("{}{line}: {message}", path.display()));
+    }
+    if unlisted > 0 {
+        warn(&format!("{}: {} more are damaged.", path.display(), grouped(unlisted)));
+    }
+    let added = if added == 0 { "nothing new".into() } else { format!("added {}", counted(added, "entry", "entries")) };
+    let children = match children.len() as u64 {
+        0 => String::new(),
+        count => format!(", with {}", counted(count, "more session", "more sessions")),
+    };
+    terminal::print(&terminal::one_line(&format!("{}: {added} ({format}){children}", address.thread)))
+}
+
+/// Claude Code keeps them as `<session>/subagents/**/agent-*.jsonl` beside `<session>.jsonl`.
+fn subagent_files(session: &Path) -> Result<Vec<PathBuf>> {
+    let (mut folders, mut files) = (vec![session.with_extension("").join("subagents")], Vec::new());
+    while let Some(folder) = folders.pop().filter(|folder| folder.is_dir()) {
+        for entry in folder.read_dir().with_context(|| format!("Cannot read {}", folder.display()))? {
+            let entry = entry?;
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if entry.file_type()?.is_dir() {
+                folders.push(entry.path());
+            } else if name.starts_with("agent-") && name.ends_with(".jsonl") {
+                files.push(entry.path());
+            }
+        }
+    }
+    files.sort();
+    Ok(files)
+}

@@ -1,0 +1,72 @@
+//! The command line. Each command has a file, with its options.
+
+mod chat;
+mod check;
+mod compact;
+mod errors;
+mod export;
+mod global;
+mod grammar;
+mod import;
+mod list;
+mod prepare;
+mod reading;
+mod remove;
+mod run;
+mod search;
+mod show;
+mod stats;
+mod summarizer;
+mod terminal;
+mod warnings;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::CommandFactory;
+
+use self::global::Global;
+pub use self::grammar::parse;
+use self::grammar::{Cli, Command};
+use crate::serve;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exit {
+    Done = 0,
+    Failed = 1,
+    Usage = 2,
+    NotFound = 3,
+    Findings = 4,
+    Cancelled = 130,
+}
+
+pub async fn run(Cli { command, global }: Cli) -> ExitCode {
+    let exit = dispatch(command, &global).await.unwrap_or_else(|error| global.report(&error));
+    ExitCode::from(exit as u8)
+}
+
+async fn dispatch(command: Command, global: &Global) -> Result<Exit> {
+    match command {
+        Command::Import(options) => return import::import(global, options).await,
+        Command::Check { subject } => return check::check(global, &subject).await,
+        Command::Chat(options) => return chat::chat(global, options).await,
+        Command::Run(options) => return run::run(global, options).await,
+        Command::Rm(options) => return remove::remove(global, options).await,
+        Command::Compact(options) => return compact::compact(global, options).await,
+        Command::Prepare(options) => prepare::prepare(global, options).await?,
+        Command::Export { thread } => export::export(global, thread).await?,
+        Command::Ls { limit } => list::list(global, limit).await?,
+        Command::Show(options) => show::show(global, options).await?,
+        Command::Search(options) => search::search(global, options).await?,
+        Command::Stats { thread } => stats::stats(global, thread).await?,
+        Command::Serve { options, summarizer } => {
+            serve::serve(global.host(summarizer.endpoint()?).await?, global.tenant.clone(), options).await?;
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "turnlog", &mut script);
+            terminal::write(&script)?;
+        }
+    }
+    Ok(Exit::Done)
+}

@@ -1,0 +1,84 @@
+//! Puts media in place of its markers, outside the guest, whose memory never shrinks.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use sha2::{Digest, Sha256};
+use turnlog_core::Address;
+use turnlog_core::protocol::{Blob, Effect, Failure, MEDIA_MARKER_PREFIX, Reply, Request};
+use turnlog_stores::Store;
+
+/// Far above any real marker. It keeps the search for a marker's end short.
+const MARKER_BYTES_MAX: usize = 1024;
+
+/// The media that one operation has loaded, by marker.
+#[derive(Default)]
+pub struct Media(Mutex<HashMap<Vec<u8>, String>>);
+
+impl Media {
+    /// Gives the hashes of the blobs that are missing or damaged.
+    pub async fn load(&self, store: &Store, address: &Address, blobs: Vec<Blob>) -> Result<Vec<String>, Failure> {
+        let mut missing = Vec::new();
+        for blob in blobs {
+            if self.loaded().contains_key(blob.marker.as_bytes()) {
+                continue;
+            }
+            match read_blob(store, address, &blob).await? {
+                Some(base64) => drop(self.loaded().insert(blob.marker.into_bytes(), base64)),
+                None => missing.push(blob.sha256),
+            }
+        }
+        Ok(missing)
+    }
+
+    pub fn splice(&self, json: String) -> String {
+        if self.loaded().is_empty() {
+            return json;
+        }
+        String::from_utf8(self.splice_bytes(json.into_bytes())).expect("text was put in place of ASCII")
+    }
+
+    /// The host sends and prints only the body, so `params` and `spans` stay as they are.
+    pub fn splice_request(&self, request: Request) -> Request {
+        Request { body: self.splice_bytes(request.body), ..request }
+    }
+
+    fn splice_bytes(&self, json: Vec<u8>) -> Vec<u8> {
+        let loaded = self.loaded();
+        if loaded.is_empty() {
+            return json;
+        }
+        let mut spliced = Vec::with_capacity(json.len());
+        let mut copied = 0;
+        for start in memchr::memmem::find_iter(&json, MEDIA_MARKER_PREFIX) {
+            let length = json[start..].iter().take(MARKER_BYTES_MAX).position(|&byte| byte == b'"');
+            let Some(end) = length.map(|length| start + length).filter(|_| start >= copied) else { continue };
+            if let Some(base64) = loaded.get(&json[start..end]) {
+                spliced.extend_from_slice(&json[copied..start]);
+                spliced.extend_from_slice(base64.as_bytes());
+                copied = end;
+            }
+        }
+        spliced.extend_from_slice(&json[copied..]);
+        spliced
+    }
+
+    fn loaded(&self) -> MutexGuard<'_, HashMap<Vec<u8>, String>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+async fn read_blob(store: &Store, address: &Address, blob: &Blob) -> Result<Option<String>, Failure> {
+    let mut base64 = String::new();
+    let mut chunk = 0;
+    while (base64.len() as u64) < blob.bytes {
+        let name = format!("blob-{}-{chunk}", blob.sha256);
+        match store.perform(Effect::Get { address: address.clone(), name }).await {
+            Reply::Text(Some(text)) if !text.is_empty() => base64.push_str(&text),
+            Reply::Failed(failure) => return Err(failure),
+            _ => return Ok(None),
+        }
+        chunk += 1;
+    }
+    Ok((format!("{:x}", Sha256::digest(&base64)) == blob.sha256).then_some(base64))
+}

@@ -1,0 +1,171 @@
+//! The loop: commands and replies go into one instance, and its effects run side by side.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use futures_util::StreamExt;
+use futures_util::future::BoxFuture;
+use futures_util::stream::FuturesUnordered;
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio_util::sync::CancellationToken;
+use turnlog_core::protocol::{OperationId, Output};
+use turnlog_core::{Code, Error};
+use turnlog_stores::Store;
+
+use super::effects::{Context, Surroundings};
+use super::{Done, Hooks, Host};
+use crate::engine::{Input, Instance};
+
+type Outcome = oneshot::Sender<Result<Done, Error>>;
+
+struct Command {
+    name: &'static str,
+    args: String,
+    hooks: Hooks,
+    outcome: Outcome,
+}
+
+#[derive(Clone, Copy)]
+struct Status {
+    memory_bytes: usize,
+    is_settled: bool,
+}
+
+/// The way to one instance. It ends when every clone is dropped and every operation has settled.
+#[derive(Clone)]
+pub struct Driver {
+    commands: mpsc::UnboundedSender<Command>,
+    status: watch::Receiver<Status>,
+    closing: CancellationToken,
+}
+
+impl Driver {
+    pub fn spawn(host: &Host, tenant: Option<&str>) -> Result<Self, Error> {
+        let instance = host.engine.instantiate()?;
+        let (commands, received) = mpsc::unbounded_channel();
+        let (report, status) = watch::channel(Status { memory_bytes: instance.memory_bytes(), is_settled: true });
+        let closing = CancellationToken::new();
+        let surroundings = Arc::new(Surroundings {
+            store: host.store.clone(),
+            scratch: Store::memory(),
+            tenant: tenant.map(str::to_owned),
+            summarizer: host.summarizer.clone(),
+            closing: closing.clone(),
+        });
+        let task = Task { surroundings, operations: HashMap::new(), last_operation: 0, effects: Default::default() };
+        tokio::spawn(task.run(instance, received, report));
+        Ok(Self { commands, status, closing })
+    }
+
+    pub async fn run(&self, name: &'static str, args: String, hooks: Hooks) -> Result<Done, Error> {
+        let (outcome, received) = oneshot::channel();
+        // If the loop has ended, the command is dropped, and the wait below says so.
+        let _ = self.commands.send(Command { name, args, hooks, outcome });
+        let stopped = "The engine stopped before this command ran. Try again: the session reopens from the store.";
+        received.await.unwrap_or_else(|_| Err(Error::new(Code::EngineFailed, stopped)))
+    }
+
+    /// Waits for the work that commands have left in the background.
+    pub async fn settled(&self) {
+        let _ = self.status.clone().wait_for(|status| status.is_settled).await;
+    }
+
+    pub fn abort_callbacks(&self) {
+        self.closing.cancel();
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.commands.is_closed()
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        if self.has_failed() { 0 } else { self.status.borrow().memory_bytes }
+    }
+}
+
+struct Operation {
+    context: Arc<Context>,
+    outcome: Option<Outcome>,
+}
+
+struct Task {
+    surroundings: Arc<Surroundings>,
+    operations: HashMap<OperationId, Operation>,
+    last_operation: OperationId,
+    effects: FuturesUnordered<BoxFuture<'static, Input>>,
+}
+
+impl Task {
+    async fn run(
+        mut self,
+        mut instance: Instance,
+        mut commands: mpsc::UnboundedReceiver<Command>,
+        status: watch::Sender<Status>,
+    ) {
+        let error = loop {
+            let input = tokio::select! {
+                Some(reply) = self.effects.next() => reply,
+                Some(command) = commands.recv() => self.begin(command),
+                else => return,
+            };
+            let outputs = match instance.step(input).await {
+                Ok(outputs) => outputs,
+                Err(error) => break error,
+            };
+            // Told first, so that a caller who has its result sees what is still under way.
+            let settling = outputs.iter().filter(|output| matches!(output, Output::Settled { .. })).count();
+            let is_settled = settling == self.operations.len();
+            status.send_replace(Status { memory_bytes: instance.memory_bytes(), is_settled });
+            outputs.into_iter().for_each(|output| self.dispatch(output));
+        };
+        drop((instance, commands));
+        // Writes that have begun end before anybody hears of the failure and reopens the session.
+        self.surroundings.closing.cancel();
+        while self.effects.next().await.is_some() {}
+        for operation in self.operations.values_mut() {
+            operation.finish(Err(error.clone()));
+        }
+    }
+
+    fn begin(&mut self, Command { name, args, hooks, outcome }: Command) -> Input {
+        self.last_operation = self.last_operation.wrapping_add(1);
+        let context = Arc::new(Context::new(self.surroundings.clone(), hooks));
+        self.operations.insert(self.last_operation, Operation { context, outcome: Some(outcome) });
+        Input::Start { operation: self.last_operation, command: name, args }
+    }
+
+    fn dispatch(&mut self, output: Output) {
+        let (Output::Effect { operation: id, .. }
+        | Output::Event { operation: id, .. }
+        | Output::Done { operation: id, .. }
+        | Output::Failed { operation: id, .. }
+        | Output::Settled { operation: id }) = output;
+        let Some(operation) = self.operations.get_mut(&id) else { return };
+        match output {
+            Output::Effect { id, scratch, effect, .. } => {
+                let context = operation.context.clone();
+                let perform =
+                    async move { Input::Resume { effect: id, reply: context.perform(id, scratch, effect).await } };
+                self.effects.push(Box::pin(perform));
+            }
+            Output::Event { json, .. } => operation.context.emit(json),
+            Output::Done { json, request, .. } => {
+                let media = &operation.context.media;
+                let done =
+                    Done { json: media.splice(json), request: request.map(|request| media.splice_request(request)) };
+                operation.finish(Ok(done));
+            }
+            Output::Failed { error, .. } => operation.finish(Err(error)),
+            Output::Settled { .. } => drop(self.operations.remove(&id)),
+        }
+    }
+}
+
+impl Operation {
+    fn finish(&mut self, result: Result<Done, Error>) {
+        if let Some(outcome) = self.outcome.take() {
+            // A caller that has gone away needs no answer.
+            let _ = outcome.send(result);
+        }
+    }
+}

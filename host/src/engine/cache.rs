@@ -1,0 +1,72 @@
+//! Keeps the compiled guest between runs.
+//!
+//! The file is machine code, so it is loaded only if nobody but this user can have written it, and only whole.
+//! Any trouble with the cache costs a compilation and nothing else.
+
+use std::fs::{self, File};
+use std::hash::{Hash, Hasher};
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::time::Duration;
+
+use turnlog_stores::private;
+use wasmtime::{Engine, Module};
+use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+
+use crate::folders;
+
+/// Other releases may still be in use, so their files go only when they are this old.
+const KEEP_OTHERS: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+
+pub fn module(engine: &Engine, guest: &[u8], on_compile: impl FnOnce()) -> wasmtime::Result<Module> {
+    let Some(folder) = folders::cache().map(|cache| cache.join("compiled")) else {
+        return Module::from_binary(engine, guest);
+    };
+    let mut key = Xxh3::new();
+    key.write(guest);
+    engine.precompile_compatibility_hash().hash(&mut key);
+    let path = folder.join(format!("{:032x}", key.digest128()));
+    if let Some(module) = load(engine, &path) {
+        return Ok(module);
+    }
+    on_compile();
+    let module = Module::from_binary(engine, guest)?;
+    let _ = save(&folder, &path, &module.serialize()?);
+    Ok(module)
+}
+
+fn load(engine: &Engine, path: &Path) -> Option<Module> {
+    let mut file = File::open(path).ok()?;
+    if !folders::is_own(&file.metadata().ok()?) {
+        return None;
+    }
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes).ok()?;
+    let (checksum, code) = bytes.split_first_chunk()?;
+    if u128::from_le_bytes(*checksum) != xxh3_128(code) {
+        return None;
+    }
+    // SAFETY: only this user can have written the bytes, and the checksum shows that they are what `save` wrote.
+    unsafe { Module::deserialize(engine, code) }.ok()
+}
+
+fn save(folder: &Path, path: &Path, code: &[u8]) -> io::Result<()> {
+    private::create_folder(folder)?;
+    remove_old(folder)?;
+    let draft = path.with_extension(std::process::id().to_string());
+    let mut file = private::file_options().write(true).create_new(true).open(&draft)?;
+    file.write_all(&xxh3_128(code).to_le_bytes())
+        .and_then(|()| file.write_all(code))
+        .and_then(|()| fs::rename(&draft, path))
+        .inspect_err(|_| drop(fs::remove_file(&draft)))
+}
+
+fn remove_old(folder: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(folder)?.flatten() {
+        let age = entry.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|time| time.elapsed().ok());
+        if age.is_some_and(|age| age > KEEP_OTHERS) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,142 @@
+//! The core inside wasmtime. wasm/guest describes the ABI.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use turnlog_core::Error;
+use turnlog_core::protocol::Output;
+use wasmtime::{Config, Memory, Module, Store, StoreLimits, StoreLimitsBuilder, Trap, TypedFunc, UpdateDeadline};
+
+use super::{HANDLE, Input, Limits, cache, failed};
+
+static GUEST: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/guest.wasm"));
+
+/// How often a running guest is checked against its deadline.
+const TICK: Duration = Duration::from_millis(20);
+
+#[derive(Clone)]
+pub struct Guest {
+    module: Module,
+    limits: Limits,
+}
+
+impl Guest {
+    pub fn load(limits: Limits, on_compile: impl FnOnce()) -> Result<Self, Error> {
+        let engine = wasmtime::Engine::new(Config::new().epoch_interruption(true).wasm_backtrace_max_frames(None));
+        let module = engine.and_then(|engine| cache::module(&engine, GUEST, on_compile)).map_err(cannot_start)?;
+        let ticking = module.engine().weak();
+        thread::spawn(move || {
+            while ticking.upgrade().map(|engine| engine.increment_epoch()).is_some() {
+                thread::sleep(TICK);
+            }
+        });
+        Ok(Self { module, limits })
+    }
+
+    pub fn instantiate(&self, seed: [u8; 16]) -> Result<Instance, Error> {
+        Instance::new(self, seed).map_err(cannot_start)
+    }
+}
+
+fn cannot_start(error: wasmtime::Error) -> Error {
+    failed(format!("The sandbox did not start: {error:#}. Allow it more memory, or use --engine native."))
+}
+
+struct Allowance {
+    memory: StoreLimits,
+    step_began: Instant,
+}
+
+pub struct Instance {
+    store: Store<Allowance>,
+    limits: Limits,
+    memory: Memory,
+    reserve: TypedFunc<u32, u32>,
+    start: TypedFunc<u64, u64>,
+    resume: TypedFunc<u64, u64>,
+}
+
+impl Instance {
+    fn new(guest: &Guest, seed: [u8; 16]) -> wasmtime::Result<Self> {
+        let limits = guest.limits;
+        let memory = StoreLimitsBuilder::new().memory_size(limits.memory_bytes).trap_on_grow_failure(true).build();
+        let mut store = Store::new(guest.module.engine(), Allowance { memory, step_began: Instant::now() });
+        store.limiter(|allowance| &mut allowance.memory);
+        store.epoch_deadline_callback(move |store| Ok(on_tick(store.data().step_began.elapsed(), limits.deadline)));
+        store.set_epoch_deadline(1);
+        let exports = wasmtime::Instance::new(&mut store, &guest.module, &[])?;
+        let init = exports.get_typed_func::<(), ()>(&mut store, "init")?;
+        let mut instance = Self {
+            limits,
+            memory: exports.get_memory(&mut store, "memory").ok_or_else(|| wasmtime::Error::msg("no memory"))?,
+            reserve: exports.get_typed_func(&mut store, "reserve")?,
+            start: exports.get_typed_func(&mut store, "start")?,
+            resume: exports.get_typed_func(&mut store, "resume")?,
+            store,
+        };
+        instance.write(&seed)?;
+        init.call(&mut instance.store, ())?;
+        Ok(instance)
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        self.memory.data_size(&self.store)
+    }
+
+    pub fn step(&mut self, input: Input, now_ms: u64) -> Result<Vec<Output>, Error> {
+        self.store.data_mut().step_began = Instant::now();
+        self.store.set_epoch_deadline(1);
+        self.call(input, now_ms).map_err(|error| self.explain(&error))
+    }
+
+    fn call(&mut self, input: Input, now_ms: u64) -> wasmtime::Result<Vec<Output>> {
+        let place = match input {
+            Input::Start { operation, command, args } => {
+                self.write(&(operation, HANDLE, command, args))?;
+                self.start.call(&mut self.store, now_ms)?
+            }
+            Input::Resume { effect, reply } => {
+                self.write(&(effect, reply))?;
+                self.resume.call(&mut self.store, now_ms)?
+            }
+        };
+        let (address, length) = ((place >> 32) as usize, place as u32 as usize);
+        let bytes = self.memory.data(&self.store).get(address..).and_then(|rest| rest.get(..length));
+        Ok(postcard::from_bytes(bytes.unwrap_or_default())?)
+    }
+
+    /// Straight into the guest's memory, as a page of records is too large to copy twice.
+    fn write(&mut self, envelope: &impl Serialize) -> wasmtime::Result<()> {
+        let length: usize = postcard::serialize_with_flavor(envelope, postcard::ser_flavors::Size::default())?;
+        let address = self.reserve.call(&mut self.store, length.try_into()?)? as usize;
+        let room = self.memory.data_mut(&mut self.store).get_mut(address..).and_then(|rest| rest.get_mut(..length));
+        postcard::to_slice(envelope, room.unwrap_or_default())?;
+        Ok(())
+    }
+
+    fn explain(&self, error: &wasmtime::Error) -> Error {
+        let Limits { memory_bytes, deadline } = self.limits;
+        let cause = match error.downcast_ref::<Trap>() {
+            Some(Trap::Interrupt) => format!("ran past its deadline of {} ms (--deadline-ms)", deadline.as_millis()),
+            // The limiter's refusal has no type of its own.
+            None if format!("{error:#}").contains("growing memory") => {
+                format!("needed more than its {} MB of memory (--session-memory-mb)", memory_bytes >> 20)
+            }
+            _ => format!("stopped, which is a bug ({error:#})"),
+        };
+        failed(format!("The engine {cause}. What was stored is safe, and the session reopens from it."))
+    }
+}
+
+fn on_tick(elapsed: Duration, deadline: Duration) -> UpdateDeadline {
+    if elapsed >= deadline {
+        return UpdateDeadline::Interrupt;
+    }
+    if elapsed >= TICK {
+        // Most steps take microseconds, so they run in place. A long one lets another thread take over the rest of
+        // this worker's tasks, and other sessions do not wait for it.
+        tokio::task::block_in_place(|| thread::sleep(Duration::from_micros(200)));
+    }
+    UpdateDeadline::Continue(1)
+}

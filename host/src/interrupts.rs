@@ -1,0 +1,55 @@
+//! The signals that ask a command to stop. Once they are listened for, none is lost between two waits.
+
+#[cfg(unix)]
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+#[cfg(unix)]
+pub struct Interrupts {
+    interrupt: Signal,
+    terminate: Signal,
+    /// None under `nohup`, which listening would undo.
+    hangup: Option<Signal>,
+}
+
+#[cfg(unix)]
+impl Interrupts {
+    pub fn new() -> std::io::Result<Self> {
+        Ok(Self {
+            interrupt: signal(SignalKind::interrupt())?,
+            terminate: signal(SignalKind::terminate())?,
+            hangup: (!is_ignored(libc::SIGHUP)).then(|| signal(SignalKind::hangup())).transpose()?,
+        })
+    }
+
+    /// Waits for one, and says whether it was Ctrl-C.
+    pub async fn next(&mut self) -> bool {
+        tokio::select! {
+            _ = self.interrupt.recv() => true,
+            _ = self.terminate.recv() => false,
+            Some(()) = async { self.hangup.as_mut()?.recv().await } => false,
+        }
+    }
+}
+
+#[cfg(unix)]
+fn is_ignored(signal: libc::c_int) -> bool {
+    // SAFETY: zeroes are a valid `sigaction`, and with no new action the call only reads the present one into it.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+#[cfg(windows)]
+pub struct Interrupts(tokio::signal::windows::CtrlC);
+
+#[cfg(windows)]
+impl Interrupts {
+    pub fn new() -> std::io::Result<Self> {
+        tokio::signal::windows::ctrl_c().map(Self)
+    }
+
+    pub async fn next(&mut self) -> bool {
+        self.0.recv().await.is_some()
+    }
+}

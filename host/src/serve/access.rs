@@ -1,0 +1,92 @@
+//! Keeps out the pages of other sites, which a browser would otherwise let call a server on loopback.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::header::*;
+use axum::http::uri::Authority;
+use axum::http::{Method, StatusCode};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use reqwest::Url;
+use turnlog_core::{Code, Error};
+
+use super::refusal::Refusal;
+use super::{Options, Server};
+use crate::endpoint::is_loopback;
+
+pub struct Access {
+    listening: IpAddr,
+    hosts: Vec<String>,
+    origins: Vec<String>,
+}
+
+impl Access {
+    pub fn new(listening: IpAddr, options: &Options) -> Result<Self, Error> {
+        let invalid = |text: &str, form: &str| Error::new(Code::InvalidArgument, format!("{text:?} is not {form}."));
+        let host = |text: &String| host_name(text).ok_or_else(|| invalid(text, "a host name, such as example.com"));
+        let origin = |text: &String| {
+            let origin = Url::parse(text).map(|url| url.origin()).ok().filter(|origin| origin.is_tuple());
+            let origin = origin.ok_or_else(|| invalid(text, "an origin, such as https://app.example.com"));
+            origin.map(|origin| origin.ascii_serialization())
+        };
+        Ok(Self {
+            listening,
+            hosts: options.allow_host.iter().chain([&options.listen]).map(host).collect::<Result<_, _>>()?,
+            origins: options.allow_origin.iter().map(origin).collect::<Result<_, _>>()?,
+        })
+    }
+
+    /// Gives the origin if it is another site's that the operator allows.
+    fn check(&self, headers: &HeaderMap) -> Result<Option<HeaderValue>, Refusal> {
+        let host = headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
+        if !host_name(host).is_some_and(|name| self.is_own(&name)) {
+            return Err(Refusal::forbidden("The Host header names another server. Add the name with --allow-host."));
+        }
+        let Some(origin) = headers.get(ORIGIN) else { return Ok(None) };
+        let text = origin.to_str().unwrap_or_default();
+        if self.origins.iter().any(|allowed| allowed == text) {
+            return Ok(Some(origin.clone()));
+        }
+        match text.split_once("://") {
+            Some(("http" | "https", authority)) if authority.eq_ignore_ascii_case(host) => Ok(None),
+            _ => Err(Refusal::forbidden("The Origin header names another site. Add it with --allow-origin.")),
+        }
+    }
+
+    fn is_own(&self, name: &str) -> bool {
+        // Only a name can be rebound to this machine by somebody else's DNS.
+        let address = name.trim_matches(['[', ']']).parse::<IpAddr>();
+        is_loopback(name)
+            || self.hosts.iter().any(|host| host == name)
+            || address.is_ok_and(|address| self.listening.is_unspecified() || self.listening == address)
+    }
+}
+
+fn host_name(authority: &str) -> Option<String> {
+    let parsed = authority.parse::<Authority>().ok().filter(|_| !authority.contains('@'))?;
+    Some(parsed.host().to_ascii_lowercase())
+}
+
+pub async fn guard(State(server): State<Arc<Server>>, request: Request, next: Next) -> Response {
+    let other_site = match server.access.check(request.headers()) {
+        Ok(origin) => origin,
+        Err(refusal) => return refusal.into_response(),
+    };
+    let mut response = if other_site.is_some() && request.method() == Method::OPTIONS {
+        let preflight = [
+            (ACCESS_CONTROL_ALLOW_METHODS, "GET, PUT, POST, DELETE"),
+            (ACCESS_CONTROL_ALLOW_HEADERS, "authorization, content-type, last-event-id"),
+            (ACCESS_CONTROL_MAX_AGE, "600"),
+        ];
+        (StatusCode::NO_CONTENT, preflight).into_response()
+    } else {
+        next.run(request).await
+    };
+    let headers = response.headers_mut();
+    headers.extend(other_site.map(|origin| (ACCESS_CONTROL_ALLOW_ORIGIN, origin)));
+    headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    response
+}

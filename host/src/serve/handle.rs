@@ -1,0 +1,157 @@
+//! Answers a request to one of the routes.
+
+use std::sync::Arc;
+
+use axum::body::{Body, BodyDataStream};
+use axum::extract::rejection::PathRejection;
+use axum::extract::{Path, Request};
+use axum::http::header::CONTENT_TYPE;
+use axum::http::request::Parts;
+use axum::response::{IntoResponse, Response};
+use futures_util::{StreamExt, stream};
+use serde::Deserialize;
+use tokio::sync::{OwnedSemaphorePermit, mpsc};
+use turnlog_core::{Address, Code, Error};
+
+use super::input::{Given, discard, read_body};
+use super::observe::Served;
+use super::refusal::Refusal;
+use super::routes::{Action, Route};
+use super::{Server, follow, openapi};
+use crate::args::Args;
+use crate::driver::{Done, Hooks, INPUT_CHUNK_BYTES};
+
+type PathParts = Result<Path<Vec<String>>, PathRejection>;
+
+pub async fn handle(server: Arc<Server>, route: &'static Route, path: PathParts, request: Request) -> Response {
+    let mut served = Served { route: route.name, tenant: None };
+    let (head, body) = request.into_parts();
+    let mut body = body.into_data_stream();
+    let mut response = match route.action {
+        Action::Health => json(r#"{"status":"ok"}"#),
+        Action::OpenApi => json(openapi::DOCUMENT.as_str()),
+        _ => admitted(&server, route, path, &head, &mut body, &mut served).await.into_response(),
+    };
+    if !response.status().is_success() {
+        tokio::spawn(discard(body));
+    }
+    response.extensions_mut().insert(served);
+    response
+}
+
+async fn admitted(
+    server: &Arc<Server>,
+    route: &'static Route,
+    path: PathParts,
+    head: &Parts,
+    body: &mut BodyDataStream,
+    served: &mut Served,
+) -> Result<Response, Refusal> {
+    let tenant = server.tenants.identify(&head.headers)?;
+    served.tenant = tenant.name.clone();
+    let permit = tenant.admit()?;
+
+    let mut given = Given::default();
+    given.add_query(&route.query, head.uri.query().unwrap_or_default())?;
+    let mut body = read_body(body, server.body_bytes_max).await?;
+    if route.action != Action::Import {
+        given.add_body(&route.body, &std::mem::take(&mut body))?;
+    }
+    let Path(mut path) =
+        path.map_err(|_| Error::new(Code::InvalidAddress, "The thread must be percent-encoded UTF-8."))?;
+    let thread = path.pop().unwrap_or_default();
+    let address = Address { tenant: tenant.name.clone(), workspace: given.take("workspace")?, thread };
+
+    let server = server.clone();
+    match route.action {
+        Action::Metrics => Ok(server.metrics.response(server.sessions.usage(), server.followers.count())),
+        Action::Export => export(server, address, permit).await,
+        Action::Follow => follow::follow(server, address, given, &head.headers, permit).await,
+        _ => {
+            let done = command(&server, route, &address, given, body).await?;
+            if !route.method.is_safe() {
+                server.followers.wake(&address);
+            }
+            Ok(json(done.into_json()))
+        }
+    }
+}
+
+async fn command(
+    server: &Server,
+    route: &Route,
+    address: &Address,
+    mut given: Given,
+    body: Vec<u8>,
+) -> Result<Done, Refusal> {
+    let Server { host, sessions, .. } = server;
+    let without_session = |args: Args, hooks| host.run(address.tenant.as_deref(), route.name, args, hooks);
+    Ok(match route.action {
+        Action::Open => sessions.open(address, given.into_args()).await?,
+        Action::List => {
+            let scope = Args::new().field("tenant", &address.tenant).field("workspace", &address.workspace);
+            let cursor = given.take::<String>("cursor")?.filter(|cursor| !cursor.is_empty());
+            cursor.iter().try_for_each(|cursor| host.store.check_cursor(cursor))?;
+            without_session(given.into_args().optional("cursor", cursor).raw("scope", &scope.text()), Hooks::default())
+                .await?
+        }
+        Action::Check | Action::Delete | Action::Import => {
+            let done = without_session(given.into_args().field("address", address), reading(&body)).await?;
+            if route.action != Action::Check {
+                sessions.forget(address);
+            }
+            done
+        }
+        Action::Fork => {
+            let target = given.take("address")?.map(|target: ForkTarget| target.beside(address)).transpose()?;
+            sessions.run(address, route.name, &given.into_args().field("address", target)).await?
+        }
+        _ => sessions.run(address, route.name, &given.into_args()).await?,
+    })
+}
+
+fn reading(body: &[u8]) -> Hooks {
+    let chunks: Vec<_> = body.chunks(INPUT_CHUNK_BYTES).map(|chunk| Ok(chunk.to_vec())).collect();
+    Hooks { input: Some(stream::iter(chunks).boxed().into()), ..Hooks::default() }
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = "expected a thread, or { workspace?, thread }")]
+enum ForkTarget {
+    Thread(String),
+    Address { tenant: Option<String>, workspace: Option<String>, thread: String },
+}
+
+impl ForkTarget {
+    fn beside(self, source: &Address) -> Result<Address, Refusal> {
+        match self {
+            Self::Thread(thread) => Ok(Address { thread, ..source.clone() }),
+            Self::Address { tenant, .. } if tenant.is_some() && tenant != source.tenant => {
+                Err(Refusal::forbidden("A fork stays within its tenant. Leave the tenant out."))
+            }
+            Self::Address { workspace, thread, .. } => Ok(Address { tenant: source.tenant.clone(), workspace, thread }),
+        }
+    }
+}
+
+async fn export(server: Arc<Server>, address: Address, permit: OwnedSemaphorePermit) -> Result<Response, Refusal> {
+    let (output, mut texts) = mpsc::channel(1);
+    let exporting = tokio::spawn(async move {
+        let _permit = permit;
+        let hooks = Hooks { output: Some(output), ..Hooks::default() };
+        server.host.run(address.tenant.as_deref(), "export", Args::new().field("address", &address), hooks).await
+    });
+    let ending = stream::once(async {
+        let outcome = exporting.await.map_err(|error| Error::new(Code::EngineFailed, error.to_string()))?;
+        outcome.map(|_| String::new())
+    });
+    let mut parts = stream::poll_fn(move |context| texts.poll_recv(context)).map(Ok).chain(ending).boxed();
+    // A failure before the first text gets its status. A later one breaks the connection, so that it is not missed.
+    let first = parts.next().await.transpose()?;
+    let body = Body::from_stream(stream::iter(first.map(Ok)).chain(parts));
+    Ok(([(CONTENT_TYPE, "application/x-ndjson")], body).into_response())
+}
+
+fn json(body: impl Into<Body>) -> Response {
+    ([(CONTENT_TYPE, "application/json")], body.into()).into_response()
+}

@@ -1,0 +1,117 @@
+//! Turns a request's query and body into a command's arguments.
+//!
+//! Only the fields that the route declares get through, so a client cannot set what the server must: the address,
+//! the store's limits, the summariser. Their values pass as text, and the core judges them.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use axum::body::{BodyDataStream, HttpBody};
+use futures_util::StreamExt;
+use percent_encoding::percent_decode_str;
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+use turnlog_core::{Code, Error};
+
+use super::refusal::Refusal;
+use super::schema::Field;
+use crate::args::{Args, to_json};
+
+const BODY_PAUSE_MAX: Duration = Duration::from_secs(30);
+const DISCARD_MAX: Duration = Duration::from_secs(5);
+
+/// The JSON text of each field that was given.
+#[derive(Default)]
+pub struct Given(BTreeMap<&'static str, String>);
+
+impl Given {
+    pub fn add_query(&mut self, fields: &[Field], query: &str) -> Result<(), Refusal> {
+        for pair in query.split('&').filter(|pair| !pair.is_empty()) {
+            let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
+            let (field, value) = (declared(fields, &decode(name)?, "query")?, decode(value)?);
+            let json = match field.schema["type"].as_str() {
+                Some("integer") => value.parse::<u64>().map(to_json).map_err(|_| {
+                    Refusal::invalid(format!("The query's {} must be a whole number, not {value:?}.", field.name))
+                })?,
+                _ => to_json(value),
+            };
+            if self.0.insert(field.name, json).is_some() {
+                return Err(Refusal::invalid(format!("The query has {} twice.", field.name)));
+            }
+        }
+        self.require(fields, "query")
+    }
+
+    pub fn add_body(&mut self, fields: &[Field], body: &[u8]) -> Result<(), Refusal> {
+        let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
+        if !body.is_empty() {
+            let object: BTreeMap<String, &RawValue> = serde_json::from_slice(body)
+                .map_err(|error| Refusal::invalid(format!("The body must be a JSON object: {error}.")))?;
+            for (name, value) in object {
+                let field = declared(fields, &name, "body")?;
+                if value.get() != "null" || field.required {
+                    self.0.insert(field.name, value.get().to_owned());
+                }
+            }
+        }
+        self.require(fields, "body")
+    }
+
+    /// Removes a field that is meant for the server.
+    pub fn take<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>, Refusal> {
+        let parsed = self.0.remove(name).map(|json| serde_json::from_str(&json)).transpose();
+        parsed.map_err(|error| Refusal::invalid(format!("The field {name} has the wrong form: {error}.")))
+    }
+
+    pub fn into_args(self) -> Args {
+        self.0.into_iter().fold(Args::new(), |args, (name, json)| args.raw(name, &json))
+    }
+
+    fn require(&self, fields: &[Field], place: &str) -> Result<(), Refusal> {
+        match fields.iter().find(|field| field.required && !self.0.contains_key(field.name)) {
+            Some(field) => Err(Refusal::invalid(format!("The {place} needs the field {}.", field.name))),
+            None => Ok(()),
+        }
+    }
+}
+
+fn declared<'a>(fields: &'a [Field], name: &str, place: &str) -> Result<&'a Field, Refusal> {
+    fields.iter().find(|field| field.name == name).ok_or_else(|| {
+        let names: Vec<_> = fields.iter().map(|field| field.name).collect();
+        let known = if names.is_empty() { "none".into() } else { names.join(", ") };
+        Refusal::invalid(format!("The {place} has the unknown field {name:?}. It takes: {known}."))
+    })
+}
+
+/// Strict, because replacing bad bytes would make different workspaces collide.
+fn decode(text: &str) -> Result<String, Refusal> {
+    let spaced = text.replace('+', " ");
+    let decoded = percent_decode_str(&spaced).decode_utf8();
+    decoded.map(String::from).map_err(|_| Refusal::invalid("The query must be percent-encoded UTF-8."))
+}
+
+pub async fn read_body(chunks: &mut BodyDataStream, bytes_max: usize) -> Result<Vec<u8>, Refusal> {
+    let too_large = || {
+        let message = format!("The body is over this server's limit of {} MB. Send less at once.", bytes_max >> 20);
+        Refusal::from(Error::new(Code::LimitExceeded, message))
+    };
+    if HttpBody::size_hint(chunks).lower() > bytes_max as u64 {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::new();
+    while let Some(chunk) =
+        tokio::time::timeout(BODY_PAUSE_MAX, chunks.next()).await.map_err(|_| Refusal::timed_out())?
+    {
+        let chunk = chunk.map_err(|_| Refusal::invalid("The body ended early. Send it again."))?;
+        if bytes.len() + chunk.len() > bytes_max {
+            return Err(too_large());
+        }
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(bytes)
+}
+
+/// Most clients read no answer until they have sent everything, and would see a broken pipe instead of the refusal.
+pub async fn discard(mut chunks: BodyDataStream) {
+    let _ = tokio::time::timeout(DISCARD_MAX, async { while let Some(Ok(_)) = chunks.next().await {} }).await;
+}

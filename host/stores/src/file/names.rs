@@ -1,0 +1,61 @@
+//! Where a session's files are. Any address is safe on any file system.
+
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+use turnlog_core::Address;
+
+pub const LOG_SUFFIX: &str = ".jsonl";
+pub const WORKSPACE_PREFIX: &str = "workspace=";
+
+pub struct Paths {
+    pub folder: PathBuf,
+    pub log: PathBuf,
+    pub values: PathBuf,
+}
+
+impl Paths {
+    pub fn new(root: &Path, address: &Address) -> Self {
+        let folder = scope_folder(root, address.tenant.as_deref(), address.workspace.as_deref());
+        let name = safe_name(&address.thread);
+        Self { log: folder.join(format!("{name}{LOG_SUFFIX}")), values: folder.join(name + ".values"), folder }
+    }
+
+    pub fn value(&self, log_id: &str, name: &str) -> PathBuf {
+        self.values.join(value_prefix(log_id) + name)
+    }
+}
+
+/// The log's id is in each value's name, so that a late write for a deleted log never reaches its successor.
+pub fn value_prefix(log_id: &str) -> String {
+    safe_name(log_id) + "."
+}
+
+pub fn scope_folder(root: &Path, tenant: Option<&str>, workspace: Option<&str>) -> PathBuf {
+    let mut folder = root.to_owned();
+    folder.extend(tenant.map(|tenant| format!("tenant={}", safe_name(tenant))));
+    folder.extend(workspace.map(|workspace| format!("{WORKSPACE_PREFIX}{}", safe_name(workspace))));
+    folder
+}
+
+/// Differs for different texts even where case is ignored.
+fn safe_name(text: &str) -> String {
+    if is_plain(text) {
+        return text.to_owned();
+    }
+    let words: Vec<_> =
+        text.split(|char: char| !char.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let digest = format!("{:x}", Sha256::digest(text));
+    format!("{:.24}+{digest:.32}", words.join("-").to_ascii_lowercase())
+}
+
+fn is_plain(text: &str) -> bool {
+    let is_device = matches!(
+        text.as_bytes(),
+        b"con" | b"prn" | b"aux" | b"nul" | [b'c', b'o', b'm', b'0'..=b'9'] | [b'l', b'p', b't', b'0'..=b'9']
+    );
+    (1..=64).contains(&text.len())
+        && !is_device
+        && !text.starts_with(['_', '-'])
+        && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-'))
+}

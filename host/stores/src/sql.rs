@@ -1,0 +1,48 @@
+//! What SQLite and Postgres have in common.
+
+use anyhow::{Context, Result};
+use turnlog_core::{Address, Code, Error};
+
+use crate::listing::{FOREIGN_CURSOR, Listing, Place};
+use crate::request::Range;
+
+const SCHEMA_VERSION: i64 = 1;
+
+pub fn check_version(version: i64) -> Result<()> {
+    if version > SCHEMA_VERSION {
+        let message = format!(
+            "The database has Turnlog's schema version {version}; this release knows {SCHEMA_VERSION}. Upgrade Turnlog."
+        );
+        return Err(Error::new(Code::FormatTooNew, message).into());
+    }
+    Ok(())
+}
+
+/// A part of an address as its column holds it. SQL text cannot hold NUL, so U+0001 escapes it.
+pub fn column(part: Option<&str>) -> String {
+    part.unwrap_or_default().replace('\u{1}', "\u{1}1").replace('\0', "\u{1}0")
+}
+
+pub fn columns(address: &Address) -> [String; 3] {
+    [address.tenant.as_deref(), address.workspace.as_deref(), Some(&address.thread)].map(column)
+}
+
+pub fn integer(number: u64) -> i64 {
+    i64::try_from(number).unwrap_or(i64::MAX)
+}
+
+/// The `seq` before the range, and its last.
+pub fn bounds(range: &Range) -> (i64, i64) {
+    let before = integer(range.from - 1);
+    (before, before.saturating_add(range.count.into()))
+}
+
+/// The time and the row id that a page of a listing lies below.
+pub fn ceiling(listing: &Listing) -> Result<(i64, i64)> {
+    let Some(after) = &listing.after else { return Ok((i64::MAX, 0)) };
+    Ok((integer(after.time), row_id(after)?))
+}
+
+pub fn row_id(place: &Place) -> Result<i64> {
+    place.id.parse().ok().context(FOREIGN_CURSOR)
+}

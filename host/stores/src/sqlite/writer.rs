@@ -1,0 +1,85 @@
+//! Group commit: the changes that arrive during one sync share the next.
+
+use std::sync::mpsc;
+use std::thread::{self, JoinHandle};
+
+use anyhow::{Context, Result, anyhow};
+use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+use tokio::sync::oneshot;
+use turnlog_core::protocol::Reply;
+
+use super::statements;
+use crate::request::{Change, Value};
+
+const GROUP_CHANGES_MAX: usize = 256;
+const STOPPED: &str = "SQLite's writer has stopped. Open the store again.";
+
+struct Job {
+    change: Change,
+    reply: oneshot::Sender<Result<Reply>>,
+}
+
+pub struct Writer {
+    jobs: Option<mpsc::Sender<Job>>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Writer {
+    pub fn start(mut connection: Connection) -> Result<Self> {
+        let (jobs, queue) = mpsc::channel::<Job>();
+        let thread = thread::Builder::new().name("turnlog-sqlite".into()).spawn(move || {
+            while let Ok(first) = queue.recv() {
+                let group = std::iter::once(first).chain(queue.try_iter()).take(GROUP_CHANGES_MAX);
+                settle(&mut connection, group.collect());
+            }
+        })?;
+        Ok(Self { jobs: Some(jobs), thread: Some(thread) })
+    }
+
+    pub async fn apply(&self, change: Change) -> Result<Reply> {
+        let (reply, outcome) = oneshot::channel();
+        self.jobs.as_ref().and_then(|jobs| jobs.send(Job { change, reply }).ok()).context(STOPPED)?;
+        outcome.await.context(STOPPED)?
+    }
+}
+
+impl Drop for Writer {
+    /// Waits for the connection to close, which folds the WAL into the database.
+    fn drop(&mut self) {
+        self.jobs = None;
+        if let Some(thread) = self.thread.take() {
+            let _ = thread.join();
+        }
+    }
+}
+
+/// Commits the group and answers its callers, of whom some may have stopped waiting.
+fn settle(connection: &mut Connection, group: Vec<Job>) {
+    match commit(connection, &group) {
+        Ok(replies) => {
+            for (job, reply) in group.into_iter().zip(replies) {
+                let _ = job.reply.send(Ok(reply));
+            }
+        }
+        // All were rolled back, perhaps for the sake of one. A lock that was never granted is nobody's fault.
+        Err(error) if group.len() > 1 && error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) => {
+            for job in group {
+                settle(connection, vec![job]);
+            }
+        }
+        Err(error) => {
+            for job in group {
+                let _ = job.reply.send(Err(anyhow!("{error}")));
+            }
+        }
+    }
+}
+
+fn commit(connection: &mut Connection, group: &[Job]) -> rusqlite::Result<Vec<Reply>> {
+    let is_cache = group.iter().all(|job| matches!(job.change, Change::Put(Value { durable: false, .. })));
+    connection.execute_batch(if is_cache { "PRAGMA synchronous = NORMAL" } else { "PRAGMA synchronous = FULL" })?;
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let replies = group.iter().map(|job| statements::apply(&transaction, &job.change)).collect::<Result<_, _>>()?;
+    transaction.commit()?;
+    Ok(replies)
+}
