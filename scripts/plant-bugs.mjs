@@ -1,0 +1,49 @@
+// Plants bugs in a copy of the core, one at a time, and fails unless the simulator catches each.
+import { spawnSync } from "node:child_process";
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const BUGS = [
+  {
+    name: "after a conflict, another writer's batch is taken for one's own",
+    file: "log/append.rs",
+    sound: "Ok(record::has_id(text, first.seq, &first.id)",
+    planted: "Ok(true || record::has_id(text, first.seq, &first.id)",
+  },
+  {
+    name: "a call is started although another handle has started it meanwhile",
+    file: "session/admission.rs",
+    sound: "call.verdict == judged.verdict",
+    planted: "call.place == judged.place",
+  },
+  {
+    name: "a snapshot forgets the inbox",
+    file: "log/state.rs",
+    sound: 'json.get("inbox").numbers()',
+    planted: "Vec::new()",
+  },
+];
+
+const root = fileURLToPath(new URL("..", import.meta.url));
+const copy = join(root, "target/planted");
+mkdirSync(copy, { recursive: true });
+cpSync(join(root, "core"), join(copy, "core"), { recursive: true, preserveTimestamps: true });
+cpSync(join(root, "Cargo.lock"), join(copy, "Cargo.lock"));
+const manifest = readFileSync(join(root, "Cargo.toml"), "utf8");
+writeFileSync(join(copy, "Cargo.toml"), manifest.replace(/^members = \[[^\]]*\]/m, 'members = ["core"]'));
+
+for (const { name, file, sound, planted } of BUGS) {
+  const path = join(copy, "core/src", file);
+  const source = readFileSync(path, "utf8");
+  if (!source.includes(sound)) throw new Error(`${file} does not hold ${sound} any more`);
+  writeFileSync(path, source.replace(sound, planted));
+  // Three builds cost more than three short runs, so nothing is optimised.
+  const command = "test --config profile.test.opt-level=0 -p turnlog-core --test simulation".split(" ");
+  const env = { ...process.env, RUST_BACKTRACE: "0" };
+  const { stdout } = spawnSync("cargo", command, { cwd: copy, env, encoding: "utf8" });
+  writeFileSync(path, source);
+  const [, reason, seed] = /panicked at .*\n(.{0,80})[^]*?TURNLOG_SEED=(\d+)/.exec(stdout) ?? [];
+  console.log(seed ? `caught at seed ${seed}: ${name}\n  ${reason}` : `NOT CAUGHT: ${name}`);
+  if (!seed) process.exitCode = 1;
+}

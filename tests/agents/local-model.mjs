@@ -1,0 +1,61 @@
+// `make test-local-model`: a conversation with a real llama.cpp server, far longer than its window.
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { test } from "node:test";
+import { setTimeout } from "node:timers/promises";
+import { freePort, localModel } from "../support/engines.mjs";
+import { commandLine } from "../support/host.mjs";
+import { start } from "../support/process.mjs";
+
+const WINDOW = 2048;
+const PLACES = "harbour orchard library bakery foundry museum vineyard station theatre quarry lighthouse market".split(
+  " ",
+);
+
+const message = (day) =>
+  `Day ${day} of my journey. I walked ${day + 3} miles to the ${PLACES[day % PLACES.length]} and spent ${day * 7} coins ` +
+  `there. The keeper told me that the road to the ${PLACES[(day * 5) % PLACES.length]} had been closed by rain, so I ` +
+  "wrote to my sister, mended my boots, and went to bed early in a small room above the inn. I would like to set out " +
+  "before dawn, but the bridge opens late and I have little bread left. What should I do tomorrow? Answer briefly.";
+
+async function startLlama(t) {
+  const port = String(await freePort());
+  const flags = ["--host", "127.0.0.1", "--port", port, "-c", String(WINDOW), "-np", "1", "-t", "1", "--temp", "0"];
+  const server = start(join(localModel, "llama/bin/llama-server"), ["-m", join(localModel, "model.gguf"), ...flags]);
+  t.after(() => (server.kill("SIGKILL"), server.finished));
+  const url = `http://127.0.0.1:${port}`;
+  while (!(await fetch(`${url}/health`).catch(() => {}))?.ok) {
+    if (server.exitCode !== null) assert.fail((await server.finished).stderr);
+    await setTimeout(250);
+  }
+  return `${url}/v1`;
+}
+
+test("chat outlasts the window and a restart, and the server's cache serves it between compactions", async (t) => {
+  const [url, turnlog] = [await startLlama(t), commandLine()];
+  const chat = async (firstDay, flags) => {
+    const input = Array.from({ length: 16 }, (_, index) => `${message(firstDay + index)}\n`).join("");
+    const { code, stdout, stderr } = await turnlog.run(["chat", "diary", "--url", url, "--json", ...flags], { input });
+    assert.equal(code, 0, stderr);
+    return stdout.trim().split("\n").map(JSON.parse);
+  };
+  const events = [
+    ...(await chat(1, ["--model", "smollm2", "--window", String(WINDOW), "--max-output", "32"])),
+    ...(await chat(17, [])),
+  ];
+
+  const answers = events.filter((event) => !event.type);
+  const compactions = events.filter(({ type, seq }) => type === "compaction-end" && seq);
+  t.diagnostic(`input/cached: ${answers.map(({ usage }) => `${usage.input}/${usage.cached}`).join(" ")}`);
+  t.diagnostic(`compactions: ${compactions.map((it) => `${it.source} ${it.reason ?? ""} #${it.seq}`).join(", ")}`);
+  assert.equal(answers.filter(({ text, usage }) => text && usage.input + usage.output <= WINDOW).length, 32);
+  assert.ok(compactions.length >= 2);
+  // A compaction that lands while an answer is on its way changes the request after that one.
+  const isUndisturbed = (at) =>
+    !compactions.some(({ seq }) => seq > (answers[at - 2]?.seq ?? 0) && seq < answers[at].seq);
+  const followers = [...answers.keys()].filter((at) => at > 0 && isUndisturbed(at));
+  const cached = followers.filter((at) => answers[at].usage.cached >= answers[at - 1].usage.input - 1);
+  t.diagnostic(`${cached.length} of ${followers.length} requests between compactions had the whole last one cached`);
+  assert.ok(followers.length >= 16);
+  assert.deepEqual(cached, followers);
+});

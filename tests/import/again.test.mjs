@@ -1,0 +1,88 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { memoryStore } from "turnlog";
+import { MODEL, claude, context, imported, jsonl, newLog, records, samples } from "./samples.mjs";
+
+const turns = (count, bytes = 0) =>
+  Array.from({ length: count }, (_, at) => ({
+    role: at % 2 ? "assistant" : "user",
+    content: `m${at}`.padEnd(bytes, "."),
+  }));
+
+for (const [format, values] of Object.entries(samples)) {
+  test(`${format}: a second run writes nothing`, async () => {
+    const { log } = await imported(jsonl(values));
+    const before = await records(log);
+    assert.equal((await log.import(jsonl(values), "t")).added, 0);
+    assert.deepEqual(await records(log), before);
+  });
+}
+
+test("a file that is imported again each time it grows ends up as one that is imported once", async () => {
+  const parallel = [
+    claude.user("u1", null),
+    claude.calls("c1", "u1", "m1"),
+    claude.result("r1", "c1"),
+    claude.calls("c2", "r1", "m1"),
+    claude.result("r2", "c2"),
+  ];
+  for (const values of [samples.pi, samples["claude-code"], samples.codex, samples.messages, parallel]) {
+    const [log, text] = [newLog(), jsonl(values)];
+    for (let end = text.indexOf("\n"); end < text.length; end += 37) await log.import(text.slice(0, end), "t");
+    await log.import(text, "t");
+    assert.deepEqual(await context(log), await context((await imported(text)).log));
+    assert.equal((await log.import(text, "t")).added, 0);
+  }
+});
+
+test("messages that were appended are not imported a second time, and the session's settings stand", async () => {
+  const log = newLog();
+  const session = await log.open("t", { dialect: "anthropic", model: MODEL });
+  await session.append(turns(2));
+  assert.equal((await log.import({ model: "gpt-5", messages: turns(3) }, "t")).added, 1);
+  assert.equal((await session.prepare()).params.model, MODEL);
+  await session.append({ role: "user", content: "only in the session" });
+  assert.equal((await log.import(turns(4), "t")).added, 1);
+  assert.equal((await log.import(turns(4), "t")).added, 0);
+});
+
+test("another conversation is refused, and the session stays as it was", async () => {
+  const { log } = await imported(turns(3));
+  const before = await records(log);
+  for (const other of [[{ role: "user", content: "other" }], [...turns(2), ...turns(2)], jsonl(samples.pi)]) {
+    await assert.rejects(log.import(other, "t"), { code: "session_exists" });
+  }
+  assert.deepEqual(await records(log), before);
+});
+
+test("an import that dies at any write never opens as a shorter session, and running it again finishes it", async () => {
+  const list = turns(61, 100_000);
+  const exported = await (await imported(list)).log.export("t");
+  for (const [source, earlier] of [[list], [list, list.slice(0, 2)], [exported]]) {
+    let deaths = 0;
+    for (let writes = 1; ; writes++) {
+      const store = memoryStore();
+      const log = newLog(store);
+      if (earlier) await log.import(earlier, "t");
+      let left = writes;
+      const append = (...args) => (left-- > 0 ? store.append(...args) : Promise.reject(new Error("killed")));
+      const failure = await newLog({ ...store, append })
+        .import(source, "t")
+        .then(
+          () => null,
+          (error) => error,
+        );
+      if (!failure) break;
+      deaths++;
+      await assert.rejects(log.open("t"), { code: "session_incomplete" });
+      await log.import(source, "t");
+      const messages = (await records(log)).filter(({ type }) => type === "message");
+      assert.deepEqual(
+        messages.map(({ body }) => body),
+        list,
+      );
+      await (await log.open("t")).close();
+    }
+    assert.ok(deaths >= 3);
+  }
+});

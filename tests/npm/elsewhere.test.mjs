@@ -1,0 +1,103 @@
+// Histories that are kept outside the log: nowhere, by the harness, or in an older store.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Turnlog } from "turnlog";
+import { modelCalls } from "../support/clients.mjs";
+import { startProvider } from "../support/provider/index.mjs";
+import {
+  assistant,
+  CLAUDE,
+  filler,
+  openSession,
+  response,
+  textsOf,
+  toolUse,
+  user,
+  watchedStore,
+} from "../support/sessions.mjs";
+
+/** A model that knows only what it is sent. */
+async function recallingModel(t) {
+  const provider = await startProvider(
+    ({ messages }) => `You are ${/I am (\w+)/.exec(messages[0].text)?.[1] ?? "unknown"}.`,
+  );
+  t.after(provider.close);
+  return modelCalls("anthropic", provider.url).sdk;
+}
+
+function oldStore(messages, options) {
+  const old = { messages, loads: [], ...options };
+  old.load = (address) => old.loads.push(address) && old.messages;
+  old.save = (_, saved) => (old.messages = saved);
+  return old;
+}
+
+test("an ephemeral session recalls its first turn, and never touches the store", async (t) => {
+  const call = await recallingModel(t);
+  const touched = [];
+  const session = await new Turnlog({ store: watchedStore((name) => touched.push(name)) }).ephemeral(CLAUDE);
+  await session.send(call, { say: "I am Heron." });
+  assert.equal((await session.send(call, { say: "Who am I?" })).text, "You are Heron.");
+  await session.close();
+  assert.deepEqual(touched, []);
+});
+
+test("ephemeral sessions at one address share nothing, and their tools are told the address", async () => {
+  const log = new Turnlog();
+  const tools = [
+    { name: "where", run: (_, { address, authority }) => `${address.tenant}/${address.thread} for ${authority}` },
+  ];
+  const open = () => log.ephemeral({ ...CLAUDE, tools }, { address: { tenant: "a", thread: "b" }, authority: "u1" });
+  const session = await open();
+  await session.runTools((await session.send(() => response([toolUse("c1", "where")]), { say: "Go" })).calls);
+  assert.match(JSON.stringify((await session.prepare()).params), /a\/b for u1/);
+  assert.deepEqual(await textsOf(await open()), []);
+});
+
+test("with the history kept by the harness, a conversation recalls its first turn and stores no message", async (t) => {
+  const call = await recallingModel(t);
+  const written = [];
+  const log = new Turnlog({
+    store: watchedStore((_, { records = [], value = "" }) => written.push(...records, value)),
+  });
+  const relay = [];
+  async function turn(say, settings) {
+    const onEvent = ({ context, message }) => context && relay.push(message);
+    const session = await log.open("thread", { ...settings, onEvent }, { history: relay });
+    return (await session.send(call, { say })).text;
+  }
+  await turn("I am Heron.", { ...CLAUDE, window: 8000 });
+  assert.equal(await turn("Who am I?"), "You are Heron.");
+  assert.equal(relay.length, 4);
+
+  const long = await log.open("thread", undefined, { history: filler(200) });
+  assert.ok((await long.prepare({ say: "Next." })).tokens <= 8000);
+  assert.doesNotMatch(written.join(""), /Heron|Who am I|note 1/);
+});
+
+test("an empty log adopts an old store's history once, and mirrors each turn back", async () => {
+  const legacy = oldStore([user("Old question"), assistant("Old answer")], { mirror: true });
+  const { log, session } = await openSession({}, { legacy });
+  await session.send(() => response("New answer"), { say: "New question" });
+  await session.close();
+  const all = ["Old question", "Old answer", "New question", "New answer"];
+  assert.deepEqual(await textsOf(await log.open("thread", CLAUDE, { legacy })), all);
+  assert.deepEqual(legacy.loads[0], { thread: "thread" });
+  assert.match(JSON.stringify(legacy.messages), new RegExp(all.join(".*")));
+});
+
+test("one switch returns reads to the old store", async () => {
+  const { log, session } = await openSession();
+  await session.append(user("In the log"));
+  const legacy = oldStore([user("In the old store")], { read: "legacy" });
+  assert.deepEqual(await textsOf(await log.open("thread", CLAUDE, { legacy })), ["In the old store"]);
+});
+
+test("a failing log falls back to the old store, with a warning", async () => {
+  const warnings = [];
+  const onEvent = ({ type, message }) => type === "warning" && warnings.push(message);
+  const store = watchedStore(() => assert.fail("connection refused"));
+  const { session } = await openSession({ onEvent }, { store, legacy: oldStore([user("Old question")]) });
+  assert.deepEqual(await textsOf(session), ["Old question"]);
+  assert.match(warnings.join(), /connection refused/);
+});

@@ -1,0 +1,155 @@
+import assert from "node:assert/strict";
+import { getEventListeners } from "node:events";
+import { describe, test } from "node:test";
+import { setTimeout } from "node:timers/promises";
+import { modelCalls, MODELS } from "../support/clients.mjs";
+import { HTTP_DIALECTS, startProvider } from "../support/provider/index.mjs";
+import { failsWith, filler, openSession, response, textsOf } from "../support/sessions.mjs";
+
+const WEATHER = { name: "weather", parameters: { type: "object" }, run: ({ city }) => `Rain in ${city}.` };
+
+async function connect(t, dialect, way, script, { settings, ...limits } = {}) {
+  const provider = await startProvider(script, limits);
+  t.after(async () => {
+    await provider.close();
+    assert.deepEqual(provider.breaches, []);
+  });
+  const { session } = await openSession({
+    dialect,
+    model: MODELS[dialect],
+    maxOutput: 1000,
+    tools: [WEATHER],
+    ...settings,
+  });
+  return { provider, session, call: modelCalls(dialect, provider.url)[way] };
+}
+
+function testEveryWay(dialect, way) {
+  test("a turn with reasoning and two calls is stored and replayed", async (t) => {
+    const calls = ["Zürich 🌧", "Oslo"].map((city) => ({ name: "weather", input: { city } }));
+    const script = [
+      { reasoning: "Two cities, so two calls.", text: "Let me look that up 🌍 for you.", calls },
+      "Rain in both.",
+    ];
+    const { provider, session, call } = await connect(t, dialect, way, script);
+    const events = [];
+    const step = await session.send(call, { say: "How is the weather?", onEvent: (event) => events.push(event) });
+    assert.deepEqual(
+      step.calls.map(({ name, input }) => ({ name, input })),
+      calls,
+    );
+    assert.deepEqual([step.text, step.stop], [script[0].text, "calls"]);
+    if (step.usage || dialect !== "openai-chat") assert.equal(step.usage.input, provider.requests[0].tokens);
+    if (way.includes("stream"))
+      assert.equal(events.flatMap(({ type, text }) => (type === "text" ? text : [])).join(""), step.text);
+
+    await session.runTools(step.calls);
+    assert.equal((await session.send(call)).text, "Rain in both.");
+    const { messages, body } = provider.requests[1];
+    assert.match(JSON.stringify(messages.flatMap(({ results }) => results)), /Rain in Zürich 🌧.*Rain in Oslo/);
+    assert.equal(messages.map(({ text }) => text).join(""), `How is the weather?${step.text}`);
+    if (dialect !== "openai-chat") assert.match(JSON.stringify(body), /signature|encrypted_content":/i);
+  });
+
+  test("a history that the provider finds too long is compacted and sent again", async (t) => {
+    const { provider, session, call } = await connect(t, dialect, way, () => "Noted.", { window: 6000 });
+    await session.append(filler(70), { dialect: "anthropic" });
+    assert.equal((await session.send(call, { say: "Go on." })).text, "Noted.");
+    assert.ok(provider.requests[0].refused);
+    assert.match(provider.requests.at(-1).messages.at(-1).text, /Go on\.$/);
+  });
+
+  test("another refusal fails with its cause, and stores no answer", async (t) => {
+    const error = { status: 429, message: "Slow down", headers: { "retry-after": "7" } };
+    const { session, call } = await connect(t, dialect, way, [{ error }]);
+    const { details, cause } = await failsWith("provider_error", session.send(call, { say: "Hello" }));
+    assert.deepEqual([details.status, cause.status], [429, 429]);
+    assert.deepEqual(await textsOf(session), ["Hello"]);
+  });
+}
+
+function testStreams(dialect, way) {
+  test("an abort keeps the text so far, offers no call and lets go of the connection", async (t) => {
+    const script = [{ text: "Let me see.", calls: [{ name: "weather" }], fault: "hang" }, "Yes?"];
+    const { provider, session, call } = await connect(t, dialect, way, script);
+    const controller = new AbortController();
+    const onEvent = ({ type }) => type === "text" && controller.abort();
+    const { text, calls, stop } = await session.send(call, { say: "Hello", signal: controller.signal, onEvent });
+    assert.deepEqual({ text, calls, stop }, { text: "Let me see.", calls: [], stop: "aborted" });
+    while (provider.openStreams > 0) await setTimeout(5);
+    assert.equal((await session.send(call, { say: "Wait." })).text, "Yes?");
+  });
+
+  for (const fault of ["error", "drop"]) {
+    test(`a stream that ends in "${fault}" fails, and the next request is valid`, async (t) => {
+      const script = [{ reasoning: "Hmm.", text: "Let me see.", calls: [{ name: "weather" }], fault }, "Here."];
+      const { session, call } = await connect(t, dialect, way, script);
+      await failsWith("provider_error", session.send(call, { say: "Hello" }));
+      assert.deepEqual(await session.pending(), []);
+      assert.equal((await session.send(call, { say: "Again" })).text, "Here.");
+    });
+  }
+}
+
+for (const dialect of HTTP_DIALECTS) {
+  for (const way of Object.keys(modelCalls(dialect, "http://127.0.0.1"))) {
+    describe(`${dialect} through ${way}`, { timeout: 60_000 }, () => {
+      testEveryWay(dialect, way);
+      if (way.includes("stream")) testStreams(dialect, way);
+    });
+  }
+}
+
+test("one conversation moves through every provider", async (t) => {
+  const script = ({ messages }) =>
+    messages.at(-1).results.length
+      ? "Done."
+      : { reasoning: "Look.", calls: [{ name: "weather", input: { city: "Lima" } }] };
+  const { provider, session } = await connect(t, "anthropic", "sdk", script);
+  for (const dialect of [...HTTP_DIALECTS, ...HTTP_DIALECTS]) {
+    const call = modelCalls(dialect, provider.url).sdk;
+    await session.runTools((await session.send(call, { dialect, model: MODELS[dialect], say: "And now?" })).calls);
+    await session.send(call);
+  }
+  assert.equal(provider.requests.at(-1).messages.flatMap(({ results }) => results).length, 8);
+});
+
+test("a call that the output limit cut off is not offered", async (t) => {
+  const { session, call } = await connect(t, "anthropic", "sdk", [
+    { text: "So", calls: [{ name: "weather" }], cutOff: true },
+    "OK",
+  ]);
+  const { calls, stop } = await session.send(call, { say: "Hello" });
+  assert.deepEqual({ calls, stop }, { calls: [], stop: "length" });
+  await session.send(call, { say: "Go on" });
+});
+
+test("recover reads an SDK's error and a fetch Response alike", async (t) => {
+  for (const way of ["sdk", "fetch"]) {
+    const throttled = { error: { status: 429, message: "Slow down", headers: { "retry-after": "7" } } };
+    const { provider, session, call } = await connect(t, "anthropic", way, [throttled], { window: 6000 });
+    await session.append(filler(70));
+    const attempt = async () =>
+      session.recover(await call(await session.prepare({ say: "Go on." }), {}).catch((error) => error));
+    assert.deepEqual(await attempt(), { kind: "too_many_tokens", retry: true });
+    assert.equal((await attempt()).retryAfterMs, 7000);
+    assert.ok(provider.requests[1].tokens <= 6000);
+  }
+});
+
+test("an abort before any text cancels the turn, even if the callback ignores it", async () => {
+  const { session } = await openSession();
+  const controller = new AbortController();
+  const { signal } = controller;
+  for (const call of [() => new Promise(() => controller.abort()), () => assert.fail("called after the abort")]) {
+    const { stop, seq } = await session.send(call, { say: "Hello", signal });
+    assert.deepEqual([stop, seq, (await session.stats()).turnOpen], ["aborted", null, false]);
+  }
+});
+
+test("a long-lived signal collects no listeners", async () => {
+  const { session } = await openSession();
+  const { signal } = new AbortController();
+  await session.send(async () => response("Hi"), { say: "Hello", signal });
+  assert.deepEqual(getEventListeners(signal, "abort"), []);
+});

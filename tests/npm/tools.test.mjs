@@ -1,0 +1,169 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { setImmediate } from "node:timers/promises";
+import { CLAUDE, failsWith, gate, openSession, response, toolUse, user } from "../support/sessions.mjs";
+
+/** A session whose model has just called each of `names`, with the name as the call's id. */
+async function called(settings, names, options) {
+  const opened = await openSession(settings, options);
+  await opened.session.append(user("Go"));
+  const { calls } = await opened.session.appendResponse(response(names.map((name) => toolUse(name, name, { name }))));
+  return { ...opened, calls };
+}
+
+const resultsSent = async (session) =>
+  (await session.prepare()).params.messages
+    .flatMap(({ content }) => content)
+    .filter(({ type }) => type === "tool_result");
+
+const textOf = ({ content }) => (typeof content === "string" ? content : content.map(({ text }) => text).join(""));
+
+test("every outcome becomes a result, in call order", async () => {
+  let timedOut;
+  const tools = [
+    { name: "slow", run: () => setImmediate("Late") },
+    { name: "json", run: () => ({ count: 2 }) },
+    { name: "parts", run: () => [{ type: "text", text: "A part" }] },
+    { name: "silent", run() {} },
+    { name: "throws", run: () => assert.fail("No such file") },
+    { name: "reports", run: () => ({ content: "Exit 1", isError: true }) },
+    { name: "hangs", timeoutMs: 10, run: (_, { signal }) => new Promise(() => (timedOut = signal)) },
+    { name: "forbidden", policy: "deny", run: () => assert.fail("ran") },
+  ];
+  const { session, calls } = await called({ tools }, [...tools.map(({ name }) => name), "unheard_of"]);
+  const { results, waiting } = await session.runTools(calls);
+  const outcomes = ["success", "success", "success", "success", "error", "error", "timeout", "denied", "unknown-tool"];
+  assert.deepEqual([results.map(({ outcome }) => outcome), waiting], [outcomes, []]);
+  assert.equal(timedOut.reason.name, "TimeoutError");
+
+  const sent = await resultsSent(session);
+  assert.deepEqual(
+    sent.map((result) => result.tool_use_id),
+    calls.map(({ id }) => id),
+  );
+  assert.deepEqual(
+    sent.map((result) => Boolean(result.is_error)),
+    outcomes.map((outcome) => outcome !== "success"),
+  );
+  assert.deepEqual(sent.slice(0, 3).map(textOf), ["Late", '{"count":2}', "A part"]);
+  assert.match(textOf(sent[4]), /No such file/);
+});
+
+test("calls run together, up to the limit", async () => {
+  let running = 0;
+  let peak = 0;
+  const run = async () => {
+    peak = Math.max(peak, ++running);
+    await setImmediate();
+    running--;
+  };
+  const names = [..."abcde"];
+  const { session, calls } = await called({ tools: names.map((name) => ({ name, run })) }, names);
+  await session.runTools(calls, { concurrency: 3 });
+  assert.equal(peak, 3);
+});
+
+test("the policy and the tool see the call, the address and the authority", async () => {
+  const authority = { user: "u1" };
+  const seen = [];
+  const note = (value, context, answer) =>
+    seen.push([value, context.address, context.authority, context.callId]) && answer;
+  const tools = [{ name: "look", run: (input, context) => note(input, context, "Done") }];
+  const { session, calls } = await called(
+    { tools, policy: (call, context) => note(call.name, context, "allow") },
+    ["look"],
+    { authority },
+  );
+  await session.runTools(calls);
+  assert.deepEqual(seen, [
+    ["look", { thread: "thread" }, authority, undefined],
+    [{ name: "look" }, { thread: "thread" }, authority, "look"],
+  ]);
+});
+
+test("a policy that throws runs nothing", async () => {
+  let runs = 0;
+  const tools = [{ name: "look", run: () => runs++ }];
+  const { session, calls } = await called({ tools, policy: () => assert.fail("The policy is down") }, ["look"]);
+  const [{ outcome }] = (await session.runTools(calls)).results;
+  assert.deepEqual([outcome, runs], ["denied", 0]);
+});
+
+test("an approval waits across a restart, and lets the call run once", async () => {
+  const ran = [];
+  const tool = (name) => ({ name, needsApproval: (input) => input.name !== "safe", run: () => ran.push(name) });
+  const tools = ["safe", "pay", "wipe"].map(tool);
+  const { log, session, calls } = await called({ tools }, ["safe", "pay", "wipe"]);
+  assert.deepEqual(
+    (await session.runTools(calls)).waiting.map(({ id }) => id),
+    ["pay", "wipe"],
+  );
+  await failsWith("approval_pending", session.prepare());
+
+  const handles = [await log.open("thread", { tools }), await log.open("thread", { tools })];
+  assert.deepEqual(
+    (await handles[0].pending()).map(({ state }) => state),
+    ["needs-approval", "needs-approval"],
+  );
+  await handles[0].approve("pay");
+  await handles[0].deny("wipe", { reason: "Not today" });
+  const pending = await handles[1].pending();
+  await Promise.all(handles.map((handle) => handle.runTools(pending)));
+  assert.deepEqual(ran, ["safe", "pay"]);
+  assert.match(textOf((await resultsSent(session))[2]), /Not today/);
+});
+
+test("a harness that runs its own tools admits them and reports, with parts for display alone", async () => {
+  const { session } = await called({ tools: [{ name: "spawn" }] }, ["spawn"]);
+  assert.equal((await session.admit("spawn")).decision, "allow");
+  await session.appendToolResult("spawn", "Started", { display: [{ link: "child-1" }] });
+  const [{ result }] = (await session.transcript()).rows.find(({ calls }) => calls?.length).calls;
+  assert.deepEqual([result.text, result.display], ["Started", [{ link: "child-1" }]]);
+  assert.doesNotMatch(JSON.stringify(await resultsSent(session)), /child-1/);
+});
+
+test("a tool may use its own session, and a slow one blocks no append", async () => {
+  const [started, release] = [gate(), gate()];
+  const run = async () => {
+    await session.setTitle("Set by a tool");
+    started.open();
+    return release;
+  };
+  const { session, calls } = await called({ tools: [{ name: "slow", run }] }, ["slow"]);
+  const running = session.runTools(calls);
+  await started;
+  await session.append(user("Meanwhile"));
+  release.open("Finished");
+  await running;
+  assert.equal((await session.stats()).title, "Set by a tool");
+  assert.deepEqual((await resultsSent(session)).map(textOf), ["Finished"]);
+});
+
+test("an abort reaches a running tool, and the next request is whole", async () => {
+  const controller = new AbortController();
+  let toolSignal;
+  const run = (_, { signal }) => new Promise(() => controller.abort((toolSignal = signal)));
+  const { session, calls } = await called({ tools: [{ name: "slow", run }] }, ["slow"]);
+  const [{ outcome }] = (await session.runTools(calls, { signal: controller.signal })).results;
+  assert.deepEqual([outcome, toolSignal.aborted], ["interrupted", true]);
+  assert.deepEqual(
+    (await resultsSent(session)).map((result) => result.is_error),
+    [true],
+  );
+});
+
+test("a tool keeps its `this`, and a validator gives its JSON Schema", async () => {
+  const schema = { type: "object", properties: { name: { type: "string" } } };
+  class Greeter {
+    name = "greet";
+    parameters = { internals: true, "~standard": { jsonSchema: { input: () => schema } } };
+    #greeting = "Hello";
+    run({ name }) {
+      return `${this.#greeting}, ${name}`;
+    }
+  }
+  const { session, calls } = await called({ ...CLAUDE, tools: [new Greeter()] }, ["greet"]);
+  await session.runTools(calls);
+  assert.deepEqual((await resultsSent(session)).map(textOf), ["Hello, greet"]);
+  assert.deepEqual((await session.prepare()).params.tools[0].input_schema, schema);
+});

@@ -1,0 +1,67 @@
+// The core writes results as JSON, so only this test ties them to the declared types. A field that is given but not
+// declared would be relied on, and could then never be removed.
+import { test } from "node:test";
+import { filler, openSession, response, toolUse, user } from "../support/sessions.mjs";
+import { compile } from "../support/typescript.mjs";
+
+test("every result and event has the fields that its type declares, and no other", async () => {
+  const lines = [];
+  const note = (type, value) => lines.push(`(${JSON.stringify(value)}) satisfies ${type};`) && value;
+  const noting =
+    (type, object) =>
+    (name, ...args) =>
+      object[name](...args).then((value) => note(`Awaited<ReturnType<${type}["${name}"]>>`, value));
+  const onEvent = (event) => note("turnlog.TurnlogEvent", event);
+  const opened = await openSession({
+    window: 8000,
+    maxOutput: 1000,
+    tools: [{ name: "read", needsApproval: true, run: () => ({ content: "A line.\n".repeat(1200), display: 1 }) }],
+    compaction: { summarizer: false },
+    onEvent,
+    beforeCompact: (plan) => void note("turnlog.CompactionPlan", plan),
+    policy: (call) => void note("turnlog.ToolCall", call),
+  });
+  const log = noting("turnlog.Turnlog", opened.log);
+  const session = noting("turnlog.Session", opened.session);
+  const inbox = noting("turnlog.Inbox", opened.session.inbox);
+  const prepare = async (options) => {
+    const request = await opened.session.prepare(options);
+    note(`Omit<turnlog.PreparedRequest, "body" | "params">`, { ...request, body: undefined, params: undefined });
+  };
+
+  await session("append", filler(8));
+  const { seq } = await session("append", user("Read it."), { id: "ask", meta: 1 });
+  for (const id of ["a", "b", "c", "d"]) {
+    const usage = { input_tokens: 10, output_tokens: 5, cache_read_input_tokens: 5 };
+    await session("send", () => ({ ...response([toolUse(id, "read", { path: id })]), usage }), { onEvent });
+    await session("runTools", await session("pending"));
+    await session("approve", id);
+    await session("runTools", [id]);
+  }
+  await session("appendResponse", response([toolUse("e", "read"), toolUse("f", "read")]));
+  for (const id of ["e", "f"]) await session("admit", id);
+  await session("deny", "e");
+  await session("appendToolResult", "f", "");
+  await prepare({ dialect: "openai-chat", model: "mistral-large-latest", window: 8000, dryRun: true });
+  await session("recover", { status: 429, headers: { "retry-after": "1" } });
+  await session("aside", "Why?", () => response("Because."));
+  await inbox("post", { subagent: "s", task: "t", status: "completed", text: "Found." });
+  for (const name of ["pending", "deliver", "deliver"]) await inbox(name);
+  await session("amend", seq, { append: "!" });
+  for (const name of ["pin", "unpin", "read"]) await session(name, seq);
+  await session("append", user("Shown only"), { audience: "user" });
+  for (const name of ["compact", "compact", "endTurn", "transcript", "entries", "stats"]) await session(name);
+  await prepare({ say: "Next." });
+  await session("search", "note");
+  await session("appendCustom", "plan", {});
+  await session("setTitle", "A title");
+  await session("fork", "fork");
+  await session("rewind", seq);
+  const transcript = `${JSON.stringify(user("One"))}\n{"cut\n${JSON.stringify(user("Two"))}`;
+  await log("import", transcript, "imported", { parent: "thread", onEvent });
+  await log("check", "thread");
+  await log("check", { source: transcript });
+  await log("list");
+  await log("delete", "fork");
+  await compile({ "results.ts": `import type * as turnlog from "turnlog";\n${lines.join("\n")}` });
+});

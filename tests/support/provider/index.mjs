@@ -1,0 +1,119 @@
+// A model provider on loopback that speaks four dialects, as JSON and as SSE, and refuses what the real ones would.
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { anthropic } from "./anthropic.mjs";
+import { chat } from "./chat.mjs";
+import { countTokens } from "./common.mjs";
+import { gemini } from "./gemini.mjs";
+import { responses } from "./responses.mjs";
+import { breachesOf } from "./rules.mjs";
+
+export { breachesOf, messagesOf } from "./rules.mjs";
+
+const APIS = [anthropic, chat, responses, gemini];
+export const HTTP_DIALECTS = APIS.map((api) => api.dialect);
+
+/**
+ * `script` is a list of replies, given in order, or a function, sync or async, from a request to its reply.
+ *
+ * A request is `{ dialect, path, headers, body, stream, tokens, messages, refused? }`, where each message is
+ * `{ role, text, calls: [{ id, name, input }], results: [{ id, text }] }` whatever the dialect.
+ *
+ * A reply is text, `{ error: { status, message, headers? } }`, or `{ text?, reasoning?, calls?: [{ name, input }],
+ * cutOff?, fault? }`. `cutOff` reports the output limit. `fault` spoils a stream after its text: "error" sends an
+ * error event, "drop" breaks the connection, "hang" sends nothing more.
+ *
+ * A prompt above `window` tokens, or a body above `bodyBytesMax`, is refused in the provider's own words.
+ * `breaches` collects every other refusal: a test should find it empty.
+ */
+export async function startProvider(script = () => "OK.", { window = Infinity, bodyBytesMax = 32e6 } = {}) {
+  const replies = typeof script === "function" ? undefined : [...script];
+  const provider = { requests: [], breaches: [], openStreams: 0, window, bodyBytesMax };
+  const server = createServer((incoming, outgoing) =>
+    serve(provider, replies ? () => replies.shift() : script, incoming, outgoing).catch((error) => {
+      provider.breaches.push(`the provider failed: ${error.stack}`);
+      outgoing.destroy();
+    }),
+  );
+  // On a busy machine, closing an idle connection races with the client's next request on it.
+  server.keepAliveTimeout = 0;
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  provider.url = `http://127.0.0.1:${server.address().port}`;
+  provider.close = () => new Promise((resolve) => server.close(resolve).closeAllConnections());
+  return provider;
+}
+
+async function serve(provider, script, incoming, outgoing) {
+  const chunks = await incoming.toArray().catch(() => undefined);
+  // The client died while it was sending.
+  if (!chunks) return;
+  const bytes = Buffer.concat(chunks);
+  const { url: path, headers } = incoming;
+  const api = APIS.find((candidate) => candidate.path.test(path));
+  const request = { dialect: api?.dialect, path, headers };
+  provider.requests.push(request);
+  const refuse = ({ status, message, code, headers }) => {
+    request.refused = message;
+    sendJson(outgoing, status, (api ?? chat).error(status, message, code), headers);
+  };
+
+  if (bytes.length > provider.bodyBytesMax) return refuse({ status: 413, message: "Request exceeds the maximum size" });
+  const breaches = api && incoming.method === "POST" ? judge(api, request, bytes) : [`no endpoint ${path}`];
+  provider.breaches.push(...breaches);
+  if (breaches.length > 0) return refuse({ status: 400, message: breaches.join("; ") });
+  if (request.tokens > provider.window)
+    return refuse({ status: 400, ...api.overflow(request.tokens, provider.window) });
+
+  const scripted = await script(request);
+  if (scripted === undefined) throw new Error("the script has no more replies");
+  if (scripted.error) return refuse(scripted.error);
+  const reply = complete(scripted, request, provider.requests.indexOf(request) + 1);
+  if (!request.stream) return sendJson(outgoing, 200, api.response(reply));
+  provider.openStreams++;
+  outgoing.on("close", () => provider.openStreams--);
+  await sendEvents(outgoing, api, reply, request);
+}
+
+function judge(api, request, bytes) {
+  try {
+    request.body = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+    request.stream = request.body.stream === true || request.path.includes(":streamGenerateContent");
+    request.messages = api.messages(request.body);
+    request.tokens = countTokens(request.body);
+    return breachesOf(api.dialect, request.body);
+  } catch (error) {
+    return [`the body is malformed: ${error.message}`];
+  }
+}
+
+function complete(scripted, request, serial) {
+  const { text = "", reasoning, calls = [], ...rest } = typeof scripted === "string" ? { text: scripted } : scripted;
+  return {
+    ...rest,
+    serial,
+    model: request.body.model ?? /models\/([^:]+)/.exec(request.path)[1],
+    text,
+    reasoning,
+    calls: calls.map((call, index) => ({ id: `call_${serial}_${index}`, input: {}, ...call })),
+    inputTokens: request.tokens,
+    outputTokens: countTokens([text, reasoning, calls]),
+  };
+}
+
+function sendJson(outgoing, status, body, headers) {
+  outgoing.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(body));
+}
+
+async function sendEvents(outgoing, api, reply, request) {
+  const frame = (event) => {
+    const data = typeof event === "string" ? event : JSON.stringify(event);
+    return `${event.type ? `event: ${event.type}\n` : ""}data: ${data}\n\n`;
+  };
+  let events = [...api.events(reply, request.body)];
+  if (reply.fault) events = events.slice(0, events.findLastIndex(api.isText) + 1);
+  if (reply.fault === "error") events.push(api.streamError("Overloaded"));
+  outgoing.writeHead(200, { "content-type": "text/event-stream" });
+  for (const event of events) await new Promise((resolve) => outgoing.write(frame(event), resolve));
+  if (reply.fault === "drop") outgoing.socket?.end();
+  else if (reply.fault !== "hang") outgoing.end();
+}

@@ -1,0 +1,108 @@
+import { openaiError } from "./chat.mjs";
+import { breachIf, pieces, sign, textOf, unknownFields } from "./common.mjs";
+
+const FIELDS =
+  "model input instructions tools tool_choice parallel_tool_calls stream max_output_tokens temperature top_p " +
+  "store include reasoning text metadata truncation prompt_cache_key context_management";
+
+const itemsOf = ({ input }) => (typeof input === "string" ? [{ role: "user", content: input }] : input);
+
+function itemBreaches(item, at, items) {
+  if (item.type !== "reasoning") {
+    const wrongType = item.role === "assistant" ? "input_text" : "output_text";
+    return breachIf(
+      Array.isArray(item.content) && item.content.some(({ type }) => type === wrongType),
+      `${wrongType} from ${item.role}`,
+    );
+  }
+  const next = items[at + 1];
+  return [
+    ...breachIf(next?.type !== "function_call" && next?.role !== "assistant", "reasoning without its following item"),
+    ...breachIf(item.encrypted_content !== sign(textOf(item.summary)), "The encrypted content could not be verified."),
+  ];
+}
+
+function response({ serial, model, text, reasoning, calls, cutOff, inputTokens, outputTokens }) {
+  const status = cutOff ? "incomplete" : "completed";
+  const output = [];
+  if (reasoning) {
+    const summary = [{ type: "summary_text", text: reasoning }];
+    output.push({ id: `rs_${serial}`, type: "reasoning", summary, encrypted_content: sign(reasoning) });
+  }
+  if (text) {
+    const content = [{ type: "output_text", text, annotations: [] }];
+    output.push({ id: `msg_${serial}`, type: "message", status, role: "assistant", content });
+  }
+  for (const { id, name, input } of calls) {
+    output.push({ id: `fc_${id}`, type: "function_call", status, call_id: id, name, arguments: JSON.stringify(input) });
+  }
+  return {
+    id: `resp_${serial}`,
+    object: "response",
+    status,
+    error: null,
+    incomplete_details: cutOff ? { reason: "max_output_tokens" } : null,
+    model,
+    output,
+    usage: { input_tokens: inputTokens, output_tokens: outputTokens, total_tokens: inputTokens + outputTokens },
+  };
+}
+
+function* itemEvents(item) {
+  const added = (empty) => ({ type: "response.output_item.added", item: { ...item, ...empty } });
+  const deltas = (kind, text, place) =>
+    pieces(text).map((delta) => ({ type: `response.${kind}.delta`, ...place, delta }));
+  if (item.type === "reasoning") {
+    yield added({ summary: [] });
+    yield { type: "response.reasoning_summary_part.added", summary_index: 0, part: { ...item.summary[0], text: "" } };
+    yield* deltas("reasoning_summary_text", item.summary[0].text, { summary_index: 0 });
+  } else if (item.type === "message") {
+    yield added({ status: "in_progress", content: [] });
+    yield { type: "response.content_part.added", content_index: 0, part: { ...item.content[0], text: "" } };
+    yield* deltas("output_text", item.content[0].text, { content_index: 0 });
+  } else {
+    yield added({ status: "in_progress", arguments: "" });
+    yield* deltas("function_call_arguments", item.arguments);
+  }
+  yield { type: "response.output_item.done", item };
+}
+
+function events(reply) {
+  const whole = response(reply);
+  return [
+    { type: "response.created", response: { ...whole, status: "in_progress", output: [], usage: null } },
+    ...whole.output.flatMap((item, output_index) =>
+      [...itemEvents(item)].map((event) => ({ ...event, output_index, item_id: item.id })),
+    ),
+    { type: `response.${whole.status}`, response: whole },
+  ].map((event, sequence_number) => ({ ...event, sequence_number }));
+}
+
+export const responses = {
+  dialect: "openai-responses",
+  path: /^\/v1\/responses$/,
+  messages: (body) =>
+    itemsOf(body)
+      .filter(({ role, type }) => role !== "system" && role !== "developer" && type !== "reasoning")
+      .map(({ type, role, content, call_id: id, name, arguments: input, output }) => ({
+        role: role ?? (type === "function_call_output" ? "user" : "assistant"),
+        text: textOf(content),
+        calls: type === "function_call" ? [{ id, name, input: JSON.parse(input) }] : [],
+        results: type === "function_call_output" ? [{ id, text: textOf(output) }] : [],
+      })),
+  breaches: (body) => [
+    ...unknownFields(body, FIELDS),
+    ...breachIf(!body.model, "model is required"),
+    ...(body.tools ?? []).flatMap((tool) => breachIf(tool.type === "function" && !tool.name, "a tool has no name")),
+    ...itemsOf(body).flatMap(itemBreaches),
+  ],
+  response,
+  events,
+  isText: (event) => event.type === "response.output_text.delta",
+  error: openaiError,
+  streamError: (message) => ({ type: "error", code: "server_error", message, param: null }),
+  overflow: () => ({
+    code: "context_length_exceeded",
+    message: "Your input exceeds the context window of this model. Please adjust your input and try again.",
+  }),
+};
