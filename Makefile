@@ -1,0 +1,111 @@
+# Every target does its own set-up, given Rust and Node 20 or later.
+
+.PHONY: fuzz plant-bugs build package www host quick engines test test-rust test-js test-install test-local-model lint format run tour bench fit-size
+.PHONY: fixtures frameworks test-next test-git
+.NOTPARALLEL:
+
+MODULES := node_modules/.package-lock.json
+BIN := node_modules/.bin
+TESTS ?= $(wildcard tests/*/*.test.mjs)
+BENCHES ?= tests/bench/speed.mjs
+# By default Node leaves a core idle, and so runs one file at a time on two.
+CORES = $(shell node -p 'os.availableParallelism()')
+REPORTERS := $(foreach name,spec ./tests/support/report-skipped.mjs,--test-reporter=$(name) --test-reporter-destination=stdout)
+
+# The npm package in dist/, the demo page in www/dist/, and target/release/turnlog, which embeds the page.
+build: package www host
+
+package: $(MODULES)
+	node scripts/build.mjs
+
+www: package
+	node www/build.mjs
+
+host:
+	cargo build --release -p turnlog
+
+# dist/ in seconds, for use while editing. Its WebAssembly is larger and slower than the one that ships.
+quick: $(MODULES)
+	node scripts/build.mjs --quick
+
+# What the stores are tested on, and the program that puts the host's stores to the same tests.
+# Naming both packages keeps the features of their dependencies as in the host's build.
+engines:
+	sh scripts/setup-engines.sh
+	cargo build --release -p turnlog -p turnlog-stores --example effects
+
+# What the adapters and the packed package are tested with.
+frameworks: tests/adapters/frameworks/$(MODULES) tests/packaging/tools/$(MODULES)
+
+test: test-rust test-js
+
+test-rust:
+	cargo test -p turnlog-core
+	@[ -d ../shared/corpus ] || echo "Skipped: the core's tests on recorded calls (needs ../shared)"
+
+# make test-js TESTS=tests/npm/send.test.mjs
+test-js: build engines frameworks
+	node --test --test-concurrency=$(CORES) $(REPORTERS) $(TESTS)
+
+# Tries `cargo install --git` on the last commit, which takes minutes.
+test-install:
+	node --test tests/host/install.mjs
+
+# Too slow for every run.
+test-next: package tests/packaging/slow/next/$(MODULES)
+	node --test tests/packaging/slow/next.test.mjs
+
+test-git:
+	node --test tests/packaging/slow/git.test.mjs
+
+# Holds a conversation with a real llama.cpp server. It installs 1.5 GB with micromamba and pip, and takes minutes.
+test-local-model: host
+	sh scripts/setup-local-model.sh
+	node --test --test-reporter=spec tests/agents/local-model.mjs
+
+lint: $(MODULES)
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets -- -D warnings
+	$(BIN)/oxfmt --check
+	$(BIN)/oxlint --deny-warnings
+	$(BIN)/tsc --noEmit
+	$(BIN)/tsc --project www
+
+format: $(MODULES)
+	cargo fmt --all
+	$(BIN)/oxfmt
+
+# TURNLOG_LISTEN=127.0.0.1:9000 make run
+run: build
+	@echo "The demo is at the address below. Ctrl-C stops it."
+	@target/release/turnlog serve
+
+# make tour FILE=transcript.jsonl
+tour: package
+	@node tests/examples/tour.mjs $${FILE:+"$$FILE"}
+
+# make bench ROWS=step,append CLOCK=cpu, or make bench BENCHES='tests/bench/*.mjs'. See docs/benchmarks.md.
+bench: build tests/bench/peers/$(MODULES)
+	@sh scripts/setup-engines.sh
+	@set -e; for bench in $(BENCHES); do echo "== $$bench"; node --expose-gc $$bench; done
+
+# Stores sessions in the current format, for every later release to open. It needs Chromium and Postgres.
+fixtures: package engines
+	node scripts/make-fixtures.mjs
+
+# Fits the weights in core/src/size/weights.rs again.
+fit-size:
+	cd scripts/size && npm install --ignore-scripts --no-package-lock --legacy-peer-deps && node fit.mjs
+
+$(MODULES): package-lock.json
+	npm ci --ignore-scripts
+
+# make fuzz PARSERS=importers SECONDS_EACH=600
+fuzz: quick
+	sh tests/fuzz/run.sh $(PARSERS)
+
+plant-bugs:
+	node scripts/plant-bugs.mjs
+
+%/$(MODULES): %/package-lock.json
+	cd $* && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
