@@ -107,7 +107,7 @@ const EASILY_MISSED: &[&str] = &[
 /// Refuses a name that is one slip away from such an option. Other unknown names pass, so objects can be handed on.
 pub fn no_misspelling(object: &Json) -> Result<()> {
     for (name, _) in object.entries().filter(|(name, _)| !EASILY_MISSED.contains(&&**name)) {
-        let given = name.replace('_', "");
+        let given = if name.as_bytes().contains(&b'_') { name.replace('_', "").into() } else { name.clone() };
         if let Some(meant) = EASILY_MISSED.iter().find(|meant| is_one_edit_apart(given.as_bytes(), meant.as_bytes())) {
             return Err(Error::invalid_argument(format!(
                 "There is no option {name}. Write `{meant}`.",

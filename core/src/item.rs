@@ -1,5 +1,7 @@
 //! One message of the model's context, with what the log knows about it.
 
+use std::rc::Rc;
+
 use crate::message::{Message, PartKind};
 use crate::word::words;
 
@@ -85,6 +87,15 @@ words! {
         Error = "error",
         Other = "other",
     }
+}
+
+/// How many of the first `items` have these keys, so that what a cache made of them still holds.
+pub fn same_start(keys: &[u64], items: &[Rc<Item>]) -> usize {
+    let mut count = 0;
+    while count < keys.len() && count < items.len() && keys[count] == items[count].key {
+        count += 1;
+    }
+    count
 }
 
 impl Item {

@@ -76,8 +76,7 @@
 //! let engine = &mut Engine::new([2; 16]);
 //! run(engine, store, "open", r#"{"address":"thread-1","limits":{}}"#)?;
 //! let request = run(engine, store, "prepare", r#"{"dialect":"gemini","model":"gemini-2.5-pro"}"#)?.unwrap();
-//! let body = String::from_utf8(request.body).unwrap();
-//! assert!(body.contains(r#""contents":[{"role":"user","parts":[{"text":"Fix the failing test."}]}]"#));
+//! assert!(request.body().contains(r#""contents":[{"role":"user","parts":[{"text":"Fix the failing test."}]}]"#));
 //! # Ok::<(), Error>(())
 //! ```
 

@@ -3,10 +3,12 @@
 //! Commands, results and callback arguments are JSON text, because they hold users' messages, whose key order and
 //! large numbers only text keeps. The envelopes here are plain data that any serde format can carry.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::address::Address;
 use crate::error::Error;
+use crate::hashed::hash;
+use crate::json::Json;
 
 /// Chosen by the driver for each command. Everything that the command causes carries it.
 pub type OperationId = u32;
@@ -188,24 +190,69 @@ pub struct Blob {
 /// How every [`Blob::marker`] starts.
 pub const MEDIA_MARKER_PREFIX: &str = "turnlog-blob:";
 
-/// A request for a provider.
+/// A request for a provider. Most of its pieces are those of the last one, so a driver may keep them.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Request {
     /// JSON with `dialect`, `model`, `path`, `headers`, `tokens`, `purpose`, `report` and `basis`. A response names
     /// its request by that `basis`.
     pub info: String,
-    /// The HTTP body.
-    #[serde(with = "serde_bytes")]
-    pub body: Vec<u8>,
-    /// JSON of the official SDK's parameters, with an empty list under `messages_key`.
-    pub params: String,
-    /// The field of `params` that takes the messages.
+    /// How the official SDK's parameters begin. They go on as the body does after `fields`.
+    pub params: Piece,
+    /// How the body begins. Then come `opening`, the messages with commas between them, and [`Request::CLOSING`].
+    pub fields: Piece,
+    /// What stands before the first message.
+    pub opening: String,
+    /// The field that takes the messages.
     pub messages_key: String,
-    /// Where each message lies in `body`, as `[start, end, …]`, so that a driver parses only those that are new.
-    pub spans: Vec<u32>,
-    /// One number for each message. Within one handle, equal numbers mean equal text.
-    pub keys: Vec<f64>,
+    /// The JSON of each message.
+    pub messages: Vec<Piece>,
+}
+
+impl Request {
+    /// What follows the last message.
+    pub const CLOSING: &str = "]}";
+
+    /// The HTTP body.
+    pub fn body(&self) -> String {
+        let messages = self.messages.iter().flat_map(|message| [",", message.text()]).skip(1);
+        [self.fields.text(), &self.opening].into_iter().chain(messages).chain([Self::CLOSING]).collect::<Vec<_>>().concat()
+    }
+}
+
+/// Text that a request shares with the session, and so does not copy.
+#[derive(Debug, Clone)]
+pub struct Piece {
+    pub(crate) key: u64,
+    pub(crate) text: Json,
+}
+
+impl Piece {
+    pub(crate) fn new(text: String) -> Self {
+        Self { key: hash(&text), text: Json::trusted(text) }
+    }
+
+    /// The hash of its text.
+    pub fn key(&self) -> u64 {
+        self.key
+    }
+
+    /// Its text.
+    pub fn text(&self) -> &str {
+        self.text.raw()
+    }
+}
+
+impl Serialize for Piece {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.text())
+    }
+}
+
+impl<'de> Deserialize<'de> for Piece {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer).map(Self::new)
+    }
 }
 
 /// The sizes that a store declares. The core splits what is larger.

@@ -178,7 +178,7 @@ impl Settings {
 
     /// These settings once `given` applies, and the entry that records that, if anything changes.
     pub fn apply(&self, given: &Json) -> Result<(Self, Option<Kind>)> {
-        let changed = self.changes(given);
+        let changed = if given.is_null() { Json::NULL } else { self.changes(given) };
         if changed.entries().next().is_none() {
             return Ok((self.clone(), None));
         }

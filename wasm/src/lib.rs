@@ -5,8 +5,13 @@ mod replies;
 use std::cell::RefCell;
 
 use turnlog_core::Engine;
-use turnlog_core::protocol::{Effect, Output, Request};
+use turnlog_core::protocol::{Effect, Output, Piece, Request};
 use wasm_bindgen::prelude::*;
+
+/// Smaller and quicker than the standard allocator.
+#[cfg(target_family = "wasm")]
+#[global_allocator]
+static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
 
 thread_local! {
     static ENGINE: RefCell<Option<Engine>> = const { RefCell::new(None) };
@@ -27,18 +32,15 @@ extern "C" {
     fn failed(this: &Sink, operation: u32, error: JsValue);
     #[wasm_bindgen(method)]
     fn settled(this: &Sink, operation: u32);
-    /// Shows a request in one crossing, where serde would make several for each message.
+    /// Begins a request, and gives the number of its first pieces that the driver has kept from the last one.
     #[wasm_bindgen(method)]
-    fn request(
-        this: &Sink,
-        operation: u32,
-        info: &str,
-        body: &[u8],
-        params: &str,
-        key: &str,
-        spans: &[u32],
-        keys: &[f64],
-    ) -> JsValue;
+    fn known(this: &Sink, operation: u32, keys: &[f64]) -> usize;
+    /// Gives each further piece.
+    #[wasm_bindgen(method)]
+    fn piece(this: &Sink, key: f64, bytes: &[u8]);
+    /// Ends the request.
+    #[wasm_bindgen(method)]
+    fn request(this: &Sink, operation: u32, info: &str, opening: &str, messages_key: &str) -> JsValue;
     /// Writes `text` as UTF-8 and gives its length, or a length that is enough if `into` is too short.
     #[wasm_bindgen(method)]
     fn encode(this: &Sink, text: &Text, into: &mut [u8]) -> usize;
@@ -110,7 +112,13 @@ fn emit(sink: &Sink, output: Output) {
 }
 
 fn show(sink: &Sink, operation: u32, request: Option<Request>) -> JsValue {
-    request.map_or(JsValue::UNDEFINED, |Request { info, body, params, messages_key, spans, keys }| {
-        sink.request(operation, &info, &body, &params, &messages_key, &spans, &keys)
-    })
+    let Some(request) = request else { return JsValue::UNDEFINED };
+    let pieces = || [&request.params, &request.fields].into_iter().chain(&request.messages);
+    // The 53 bits that a JavaScript number holds.
+    let key = |piece: &Piece| (piece.key() >> 11) as f64;
+    let known = sink.known(operation, &pieces().map(key).collect::<Vec<_>>());
+    for piece in pieces().skip(known) {
+        sink.piece(key(piece), piece.text().as_bytes());
+    }
+    sink.request(operation, &request.info, &request.opening, &request.messages_key)
 }

@@ -43,7 +43,14 @@ impl Coverage {
         view.preamble.iter().for_each(|item| add(item, item));
         view.messages.iter().zip(edited).for_each(|(original, edited)| add(original, edited));
         fates.extend(view.record.as_ref().map(|record| (record.seq, Fate::Shown)));
-        tiny_sort::stable::sort_by_key(&mut fates, |(seq, _)| *seq);
+        // All but the record and overtaken responses are in order, so each of those is only moved back.
+        for at in 1..fates.len() {
+            let mut to = at;
+            while to > 0 && fates[to - 1].0 > fates[to].0 {
+                fates.swap(to - 1, to);
+                to -= 1;
+            }
+        }
         let first_kept = view.record.as_ref().map_or(0, |record| record.first_kept);
         let mut coverage = Self::default();
         for (seq, fate) in fates {

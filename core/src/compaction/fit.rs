@@ -121,7 +121,7 @@ async fn count<'a>(
         .call(
             Callback::CountTokens,
             Object::new(),
-            Some(rendered.request(info.text())),
+            Some(rendered.into_request(info.text())),
             Some(survey.options.timeout_ms),
         )
         .await;

@@ -189,7 +189,7 @@ impl Interview<'_> {
         let none: &[u64] = &[];
         let report = Object::new().field("coverage", none).field("repairs", &rendered.repairs).field("damage", none);
         let report = report.field("prefix", &Object::new().field("stable", &false));
-        Ok(rendered.request(info.field("report", &report).text()))
+        Ok(rendered.into_request(info.field("report", &report).text()))
     }
 
     async fn answer(

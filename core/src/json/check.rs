@@ -1,18 +1,26 @@
 //! Checks JSON's grammar and depth in one pass. A test holds it to serde_json's verdicts.
 
-use super::scan::next_special;
+use super::scan::{LongString, next_special};
 use crate::error::{Code, Error, Result};
 use crate::limits::NESTING_MAX;
+
+/// What checking a valid text found out on the way.
+#[derive(Default)]
+pub struct Outline {
+    /// Outside its strings.
+    pub has_whitespace: bool,
+    pub long_string: LongString,
+}
 
 struct Checker<'a> {
     bytes: &'a [u8],
     at: usize,
-    has_whitespace: bool,
+    outline: Outline,
 }
 
-/// Whether the text, if it is one valid value, has whitespace outside its strings.
-pub fn has_whitespace(text: &str) -> Result<bool> {
-    let mut checker = Checker { bytes: text.as_bytes(), at: 0, has_whitespace: false };
+/// Fails unless the text is one valid value.
+pub fn check(text: &str) -> Result<Outline> {
+    let mut checker = Checker { bytes: text.as_bytes(), at: 0, outline: Outline::default() };
     // The bracket that closes each open container.
     let mut closers = Vec::new();
     loop {
@@ -57,7 +65,7 @@ impl Checker<'_> {
     #[inline(always)]
     fn peek(&mut self) -> u8 {
         while let b' ' | b'\t' | b'\n' | b'\r' = self.byte() {
-            (self.at, self.has_whitespace) = (self.at + 1, true);
+            (self.at, self.outline.has_whitespace) = (self.at + 1, true);
         }
         self.byte()
     }
@@ -110,6 +118,7 @@ impl Checker<'_> {
                 _ => break,
             };
         }
+        self.outline.long_string.note(self.at, at + 1 - self.at);
         self.at = at;
         match self.byte() {
             b'"' => self.at += 1,
@@ -142,9 +151,9 @@ impl Checker<'_> {
         if self.at > start { Ok(()) } else { Err(self.expected("a digit")) }
     }
 
-    fn finish(mut self) -> Result<bool> {
+    fn finish(mut self) -> Result<Outline> {
         self.peek();
-        if self.at == self.bytes.len() { Ok(self.has_whitespace) } else { Err(self.expected("the end")) }
+        if self.at == self.bytes.len() { Ok(self.outline) } else { Err(self.expected("the end")) }
     }
 
     fn expected(&self, what: &str) -> Error {

@@ -12,7 +12,7 @@ mod write;
 
 use std::borrow::Cow;
 use std::fmt;
-use std::rc::Rc;
+use std::sync::Arc;
 
 pub use number::decimal;
 pub use string::{clip_chars, floor_boundary};
@@ -23,8 +23,8 @@ use crate::error::{Code, Error, Result};
 /// One valid JSON value with no whitespace between its tokens. Cloning and looking inside copy no text.
 #[derive(Clone, Default)]
 pub struct Json {
-    /// `None` is `null`, which is also what a missing field reads as.
-    source: Option<Rc<Source>>,
+    /// `None` is `null`, which is also what a missing field reads as. A request takes it to a driver's other threads.
+    source: Option<Arc<Source>>,
     start: u32,
     end: u32,
 }
@@ -46,16 +46,20 @@ impl Json {
         if u32::try_from(text.len()).is_err() {
             return Err(Error::new(Code::LimitExceeded, "JSON is limited to 4 GB. Pass it in parts."));
         }
-        Ok(Self::trusted(if check::has_whitespace(&text)? { scan::minify(&text) } else { text }))
+        let outline = check::check(&text)?;
+        if outline.has_whitespace {
+            return Ok(Self::trusted(scan::minify(&text)));
+        }
+        Ok(Self::new(text, outline.long_string))
     }
 
     /// For text that this crate wrote, or whose checksum held. Anything else reads as nonsense, but never panics.
     pub fn trusted(text: String) -> Self {
-        Self {
-            start: 0,
-            end: text.len() as u32,
-            source: Some(Rc::new(Source { text, long_string: Default::default() })),
-        }
+        Self::new(text, scan::LongString::default())
+    }
+
+    fn new(text: String, long_string: scan::LongString) -> Self {
+        Self { start: 0, end: text.len() as u32, source: Some(Arc::new(Source { text, long_string })) }
     }
 
     pub fn of(value: &(impl ToJson + ?Sized)) -> Self {

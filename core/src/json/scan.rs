@@ -1,6 +1,6 @@
 //! Finds where values end, without building them.
 
-use std::cell::Cell;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use wide::u8x16;
 
@@ -9,7 +9,24 @@ const LONG_STRING_BYTES: usize = 128;
 
 /// The offset and length of the last long string that a scan of one text passed. A message is mostly one string, and
 /// each level of a reader would otherwise scan it again.
-pub type LongString = Cell<(usize, usize)>;
+#[derive(Default)]
+pub struct LongString(AtomicU64);
+
+impl LongString {
+    #[inline(always)]
+    pub fn note(&self, at: usize, length: usize) {
+        if length >= LONG_STRING_BYTES {
+            self.0.store((at as u64) << 32 | length as u64, Relaxed);
+        }
+    }
+
+    /// 0 unless it is the string at `at`.
+    #[inline(always)]
+    fn length_at(&self, at: usize) -> usize {
+        let noted = self.0.load(Relaxed);
+        if noted >> 32 == at as u64 { noted as u32 as usize } else { 0 }
+    }
+}
 
 /// The bytes from `at` on, with spaces past the end.
 #[inline(always)]
@@ -75,12 +92,10 @@ pub fn value_end(bytes: &[u8], start: usize, long: &LongString, base: usize) -> 
     let mut at = start;
     while at < bytes.len() {
         match bytes[at] {
-            b'"' if long.get().0 == base + at && long.get().1 > 0 => at = bytes.len().min(at + long.get().1),
+            b'"' if long.length_at(base + at) > 0 => at = bytes.len().min(at + long.length_at(base + at)),
             b'"' => {
                 let length = string_end(bytes, at) - at;
-                if length >= LONG_STRING_BYTES {
-                    long.set((base + at, length));
-                }
+                long.note(base + at, length);
                 at += length;
             }
             b'[' | b'{' => (depth, at) = (depth + 1, at + 1),

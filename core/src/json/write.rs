@@ -6,6 +6,9 @@ use std::rc::Rc;
 
 use super::{Json, string};
 
+/// Spares a small object the steps of growing from nothing.
+const FIELD_ROOM_BYTES: usize = 48;
+
 pub trait ToJson {
     fn write_json(&self, out: &mut String);
 
@@ -75,6 +78,7 @@ impl Object {
     }
 
     fn key(&mut self, key: &str) {
+        self.open.reserve(key.len() + FIELD_ROOM_BYTES);
         self.open.push(if self.open.is_empty() { '{' } else { ',' });
         string::encode(key, &mut self.open);
         self.open.push(':');
@@ -136,7 +140,13 @@ impl<T: ToJson, const N: usize> ToJson for [T; N] {
     }
 }
 
-macro_rules! as_displayed {
+impl ToJson for bool {
+    fn write_json(&self, out: &mut String) {
+        out.push_str(if *self { "true" } else { "false" });
+    }
+}
+
+macro_rules! as_whole_number {
     ($($type:ty),*) => {$(
         impl ToJson for $type {
             fn write_json(&self, out: &mut String) {
@@ -146,7 +156,7 @@ macro_rules! as_displayed {
         }
     )*};
 }
-as_displayed!(bool, u32, u64, usize);
+as_whole_number!(u32, u64, usize);
 
 macro_rules! as_dereferenced {
     ($([$($generics:tt)*] $type:ty),*) => {$(

@@ -24,6 +24,11 @@ pub fn seal(object: Object) -> String {
     text
 }
 
+/// The end of a sealed text, which holds its checksum.
+pub fn of(text: &str) -> &str {
+    text.get(text.len().saturating_sub(SEAL_BYTES)..).unwrap_or_default()
+}
+
 pub fn is_intact(text: &str) -> bool {
     let Some(at) = text.len().checked_sub(SEAL_BYTES) else { return false };
     let (content, seal) = text.as_bytes().split_at(at);

@@ -14,6 +14,7 @@ use crate::item::Item;
 use crate::json::{Json, Object};
 use crate::message::Role;
 use crate::profile::{Family, SystemMessages};
+use crate::protocol::Piece;
 
 /// Anthropic requires a limit. Its SDK refuses a much higher one unless the response is streamed.
 const OUTPUT_TOKENS_DEFAULT: u64 = 8192;
@@ -35,9 +36,9 @@ const GEMINI_SDK_ONLY: [&str; 3] = ["httpOptions", "abortSignal", "automaticFunc
 
 #[derive(Debug)]
 pub struct Envelope {
-    /// Both are objects without the messages.
-    pub params: Json,
-    pub body: Json,
+    /// Both are objects without the messages, left open for more fields.
+    pub params: Piece,
+    pub body: Piece,
     /// The system prompt, where the dialect has no field for it.
     pub system_message: Option<(Role, Json)>,
     pub system_hash: u64,
@@ -84,8 +85,14 @@ impl Envelope {
             Dialect::Gemini => gemini_body(&holder),
             _ => params.clone(),
         };
+        let (params, body) = (left_open(&params), left_open(&body));
         Ok(Self { params, body, system_message, system_hash, tools_hash, markers, betas, path: path(target), repairs })
     }
+}
+
+fn left_open(object: &Json) -> Piece {
+    let open = object.raw().strip_suffix('}').unwrap_or("{");
+    Piece::new([open, if open.len() > 1 { "," } else { "" }].concat())
 }
 
 fn system_key(dialect: Dialect) -> &'static str {

@@ -33,7 +33,7 @@ use self::outline::Outline;
 use self::view::{Checkpoint, View, Writer, extend_prefix};
 use crate::dialect::Dialect;
 use crate::error::{Code, Error, Result};
-use crate::item::Item;
+use crate::item::{Item, same_start};
 use crate::json::Json;
 use crate::message::Role;
 use crate::profile::Profile;
@@ -104,9 +104,7 @@ struct Work {
 impl Renderer {
     pub fn render(&mut self, target: &Target, items: &[Rc<Item>]) -> Result<Rendered> {
         let outline = Outline::of(target, items);
-        let is_same_start = |work: &Work| {
-            work.keys.iter().take(outline.start).eq(items.iter().take(outline.start).map(|item| &item.key))
-        };
+        let is_same_start = |work: &Work| same_start(&work.keys, &items[..outline.start]) == outline.start;
         let last =
             self.last.take().filter(|work| work.outline == outline && work.target == *target && is_same_start(work));
         let work = self.last.insert(match last {
@@ -145,7 +143,7 @@ impl Work {
 
     /// Takes the view back to the last step that still stands, and renders those after it.
     fn catch_up(&mut self, items: &[Rc<Item>]) {
-        let same = self.keys.iter().zip(items).take_while(|(key, item)| **key == item.key).count();
+        let same = same_start(&self.keys, items);
         let ends_a_step = |end: usize| match (items.get(end.wrapping_sub(1)), items.get(end)) {
             (Some(before), Some(after)) => !pair::is_assistant(before) && pair::is_assistant(after),
             _ => true,

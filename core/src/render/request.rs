@@ -7,9 +7,9 @@ use super::repair::{self, Repair};
 use super::view::View;
 use super::{Target, markers};
 use crate::dialect::Dialect;
-use crate::json::{Json, ToJson};
+use crate::json::Json;
 use crate::message::Role;
-use crate::protocol::Request;
+use crate::protocol::{Piece, Request};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct RenderedMessage {
@@ -36,8 +36,6 @@ pub struct Rendered {
     opening: String,
 }
 
-const CLOSING: &str = "]}";
-
 impl Rendered {
     pub(super) fn new(target: &Target, envelope: &Rc<Envelope>, view: &View) -> Self {
         let (mut messages, mut repairs) = (view.messages.clone(), view.repairs.clone());
@@ -49,7 +47,7 @@ impl Rendered {
                 view.state.betas.header(&envelope.betas, &target.extra).map(|betas| ("anthropic-beta".into(), betas)),
             );
             if markers::place(&mut messages, view, envelope.markers, target.profile.cache_markers, &mut repairs) {
-                opening = format!("\"{}\":{},", markers::KEY, markers::MARKER.to_json());
+                opening.extend(["\"", markers::KEY, "\":", markers::MARKER.0, ","]);
             }
         }
         let messages_key = target.dialect.messages_key();
@@ -73,42 +71,25 @@ impl Rendered {
         }
     }
 
-    /// The pieces of text before the first message, given the other fields.
-    fn head<'a>(&'a self, fields: &'a Json) -> [&'a str; 3] {
-        let open = fields.raw().strip_suffix('}').unwrap_or("{");
-        [open, if open.len() > 1 { "," } else { "" }, &self.opening]
-    }
-
     /// The length of the body, with each blob's marker at its own length.
     pub fn body_bytes(&self) -> u64 {
-        let head: usize = self.head(&self.envelope.body).iter().map(|piece| piece.len()).sum();
+        let frame = self.opening.len() + self.messages.len().saturating_sub(1) + Request::CLOSING.len();
         let messages: u64 = self.messages.iter().map(|message| message.json.bytes()).sum();
-        (head + self.messages.len().saturating_sub(1) + CLOSING.len()) as u64 + messages
+        self.envelope.body.text.bytes() + frame as u64 + messages
     }
 
-    pub fn request(&self, info: String) -> Request {
-        let mut body = Vec::with_capacity(self.body_bytes() as usize);
-        for piece in self.head(&self.envelope.body) {
-            body.extend_from_slice(piece.as_bytes());
+    pub fn into_request(self, info: String) -> Request {
+        let mut messages = Vec::with_capacity(self.messages.len());
+        for RenderedMessage { key, json, .. } in self.messages {
+            messages.push(Piece { key, text: json });
         }
-        let mut spans = Vec::with_capacity(2 * self.messages.len());
-        for message in &self.messages {
-            if !spans.is_empty() {
-                body.push(b',');
-            }
-            spans.push(body.len() as u32);
-            body.extend_from_slice(message.json.raw().as_bytes());
-            spans.push(body.len() as u32);
-        }
-        body.extend_from_slice(CLOSING.as_bytes());
         Request {
             info,
-            body,
-            params: self.head(&self.envelope.params).concat() + CLOSING,
+            params: self.envelope.params.clone(),
+            fields: self.envelope.body.clone(),
+            opening: self.opening,
             messages_key: self.messages_key.to_owned(),
-            spans,
-            // The 53 bits that a JavaScript number holds.
-            keys: self.messages.iter().map(|message| (message.key >> 11) as f64).collect(),
+            messages,
         }
     }
 }

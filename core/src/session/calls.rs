@@ -76,7 +76,7 @@ pub fn call_id(call: &Call, place: CallRef) -> String {
 pub struct Calls {
     /// Those of the last step that have no result, in call order.
     pub open: Vec<Located>,
-    items: Vec<Rc<Item>>,
+    items: Rc<Vec<Rc<Item>>>,
 }
 
 impl Calls {

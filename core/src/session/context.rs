@@ -8,9 +8,10 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use crate::dialect::{self, Dialect};
 use crate::engine::Io;
 use crate::error::Result;
+use crate::hashed::hash;
 use crate::item::{Item, Origin, SetAside};
 use crate::log::entry::{Entry, Kind, Remedy};
-use crate::log::{Log, State};
+use crate::log::{Log, State, seal};
 use crate::message::{Message, Role};
 use crate::settings::Settings;
 use crate::table::Table;
@@ -35,7 +36,7 @@ pub struct Context {
     /// Pinned messages, and the request that the compaction holds, where they are older than `items`.
     pub pinned: Vec<Rc<Item>>,
     /// From the first kept entry on, in the model's order, which is that of `seq` but for overtaken responses.
-    pub items: Vec<Rc<Item>>,
+    pub items: Rc<Vec<Rc<Item>>>,
     /// The newest live entry that is too far back to be in `items`, or 0. A request must then compact past it.
     pub evicted: u64,
     /// The last entry that changed what earlier requests began with, or 0.
@@ -48,7 +49,9 @@ pub struct ItemCache {
     /// With the circumstances that each was made under.
     by_seq: Table<u64, (Rc<Entry>, Circumstances, Rc<Item>)>,
     /// The window's items in the last context.
-    last: Vec<(Rc<Entry>, Option<Rc<Item>>)>,
+    last: Rc<Vec<Rc<Item>>>,
+    /// The first and the last entry that they came from, and how many. Nothing changes a window without moving either.
+    last_entries: Option<(Rc<Entry>, Rc<Entry>, usize)>,
     /// Its `rewritten_at` and its newest remedy. While these stand, so do the circumstances of its items.
     last_basis: (u64, u64),
 }
@@ -135,28 +138,34 @@ impl ItemCache {
         let mut item = with_set_aside(&item_of(entry)?, circumstances.set_aside);
         item.prefix_rewritten = circumstances.prefix_rewritten;
         item.origin.usage.take_if(|_| circumstances.usage_expired);
-        item.key = xxh3_64_with_seed(&[item.prefix_rewritten, circumstances.usage_expired].map(u8::from), item.key);
+        // A log that was cut and grew again may hold the same message at this `seq`, with another origin.
+        let flags = [item.prefix_rewritten, circumstances.usage_expired].map(u8::from);
+        item.key = xxh3_64_with_seed(&flags, item.key ^ hash(seal::of(entry.record.raw())));
         let item = Rc::new(item);
         self.by_seq.insert(entry.seq, (entry.clone(), circumstances, item.clone()));
         Some(item)
     }
 
-    fn window(&mut self, entries: &VecDeque<Rc<Entry>>, state: &State, rewritten_at: u64) -> Vec<Rc<Item>> {
+    fn window(&mut self, entries: &VecDeque<Rc<Entry>>, state: &State, rewritten_at: u64) -> Rc<Vec<Rc<Item>>> {
         let basis = (rewritten_at, state.remedies.last().map_or(0, |(seq, _)| *seq));
-        let mut last = std::mem::take(&mut self.last);
-        let mut items = Vec::with_capacity(entries.len() + 1);
-        for (at, entry) in entries.iter().enumerate() {
-            if basis != self.last_basis || at >= last.len() || !Rc::ptr_eq(&last[at].0, entry) {
-                last.truncate(at);
-                last.push((entry.clone(), self.item(entry, state, rewritten_at)));
-            }
-            if let Some(item) = &last[at].1 {
-                items.push(item.clone());
+        let is_at = |at: usize, entry: &Rc<Entry>| entries.get(at).is_some_and(|own| Rc::ptr_eq(own, entry));
+        let known = match self.last_entries.take() {
+            Some((first, last, count)) if basis == self.last_basis && is_at(0, &first) && is_at(count - 1, &last) => count,
+            _ => 0,
+        };
+        if known == 0 {
+            self.last = Rc::default();
+        }
+        for at in known..entries.len() {
+            if let Some(item) = self.item(&entries[at], state, rewritten_at) {
+                Rc::make_mut(&mut self.last).push(item);
             }
         }
-        last.truncate(entries.len());
-        (self.last, self.last_basis) = (last, basis);
-        items
+        if let (Some(first), Some(last)) = (entries.front(), entries.back()) {
+            self.last_entries = Some((first.clone(), last.clone(), entries.len()));
+        }
+        self.last_basis = basis;
+        self.last.clone()
     }
 
     /// Forgets entries that the log has let go of.
@@ -195,7 +204,7 @@ impl Session {
         }
         self.items.sweep(context.preamble.len() + context.pinned.len() + context.items.len());
         if !self.missing_media.is_empty() {
-            for item in context.pinned.iter_mut().chain(&mut context.items) {
+            for item in context.pinned.iter_mut().chain(Rc::make_mut(&mut context.items)) {
                 if media::blobs([&item.message]).iter().any(|blob| self.missing_media.contains(&blob.sha256)) {
                     *item = Rc::new(with_set_aside(item, SetAside { media: true, ..SetAside::default() }));
                 }

@@ -29,16 +29,14 @@ impl Session {
     ) -> Result<Object> {
         let messages: Vec<_> = rendered.messages.iter().map(|message| (message.seq, message.prefix)).collect();
         let has = |prefix: u64| messages.iter().rev().any(|(_, own)| *own == prefix);
-        let bases = self.answered_bases();
-        let sent =
-            self.last_request.as_ref().filter(|sent| Some(sent.asked.basis.seq) >= bases.last().map(|basis| basis.seq));
-        let previous = sent.map(|sent| sent.asked.basis).or(bases.last().copied());
+        let sent = self.last_request.as_ref().filter(|sent| !self.is_overtaken(sent));
+        let previous = sent.map(|sent| sent.asked.basis).or_else(|| self.answered_bases().pop());
         // With no request on record, the messages so far are taken to have been sent as they were appended.
         let since = previous.map_or(self.log.branch().last_message, |basis| basis.seq);
-        let cause = self.cause_since(since);
-        let stable = previous.map_or(cause.is_none(), |basis| has(basis.prefix));
+        let stable = previous.map_or_else(|| self.cause_since(since).is_none(), |basis| has(basis.prefix));
         let mut report = Object::new().field("stable", &stable);
         if !stable {
+            let (cause, bases) = (self.cause_since(since), self.answered_bases());
             let kept = match sent {
                 Some(sent) => sent.messages.iter().zip(&messages).take_while(|(old, new)| old.1 == new.1).count(),
                 None => messages
@@ -59,6 +57,14 @@ impl Session {
             self.last_request = Some(Sent { asked: asked.clone(), is_answered: false, messages });
         }
         Ok(report)
+    }
+
+    /// Whether the last response answers a later request than `sent`, which another handle must have made.
+    fn is_overtaken(&self, sent: &Sent) -> bool {
+        let seq = sent.asked.basis.seq;
+        let entries = self.log.loaded_window().into_iter().flat_map(|window| window.entries.iter().rev());
+        let last = entries.take_while(|entry| entry.seq > seq).find_map(|entry| entry.message()?.basis);
+        last.is_some_and(|basis| basis.seq > seq)
     }
 
     /// The requests that live responses answered, oldest first.

@@ -140,7 +140,7 @@ pub async fn request(handle: &Rc<Handle>, io: &Io, job: &Job) -> Result<(Request
     let info = request_info(&session.log.reader.place.address.thread, target, &rendered, tokens, "turn")
         .field("window", &frame.window);
     let info = info.field("report", &report).field("basis", &asked.json());
-    Ok((rendered.request(info.text()), asked))
+    Ok((rendered.into_request(info.text()), asked))
 }
 
 /// Also gives the bytes that media adds to the body. Media that the store has lost must not kill the conversation.
@@ -247,7 +247,7 @@ impl Session {
                 let Kind::Message(entry) = kind else { continue };
                 let item = Item::new(seq, dialect::parse(entry.dialect, &entry.message)?);
                 let (answers, is_error) = (entry.answer.as_ref().map(|answer| answer.call), entry.is_error());
-                context.items.push(Rc::new(Item { answers, is_error, ..item }));
+                Rc::make_mut(&mut context.items).push(Rc::new(Item { answers, is_error, ..item }));
             }
             (settings, context)
         } else {

@@ -118,7 +118,7 @@ impl Session {
             true => Rc::new(with_set_aside(item, parts)),
             false => item.clone(),
         };
-        let items: Vec<_> = frame.context.pinned.iter().chain(&frame.context.items).map(without).collect();
+        let items: Vec<_> = frame.context.pinned.iter().chain(&*frame.context.items).map(without).collect();
         let rendered = Renderer::default().render(&frame.target, &items).ok();
         Ok(rendered.and_then(|rendered| Some(rendered.messages.last()?.prefix)))
     }

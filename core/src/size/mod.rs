@@ -18,7 +18,7 @@ use self::estimate::Estimate;
 use self::model::Counting;
 use crate::dialect::Dialect;
 use crate::hashed::ByHash;
-use crate::item::Item;
+use crate::item::{Item, same_start};
 use crate::json::Json;
 use crate::message::Role;
 
@@ -55,10 +55,15 @@ pub struct Measure {
 /// A cache of estimates. What it gives does not depend on what it holds.
 #[derive(Default)]
 pub struct Meter {
-    counting: Option<Counting>,
+    /// The last dialect and model, and how they count.
+    counting: Option<(Dialect, String, Counting)>,
     estimates: ByHash<Estimate>,
     /// The system prompt, the tools, and their estimate.
     fixed: Option<(Json, Json, u64)>,
+    /// The last items' keys and sizes, and the `rewritten_at` that those were worked out for.
+    keys: Vec<u64>,
+    sizes: Vec<Size>,
+    rewritten_at: u64,
 }
 
 /// A text's size for a model of which nothing is known, which is on the high side for most.
@@ -68,13 +73,10 @@ pub fn text_tokens(text: &str) -> u64 {
 
 impl Meter {
     pub fn measure(&mut self, sizing: &Sizing, items: &[Rc<Item>]) -> Measure {
-        let counting = Counting::of(sizing.dialect, sizing.model);
-        if self.counting != Some(counting) {
-            *self = Self { counting: Some(counting), ..Self::default() };
-        }
+        let counting = self.counting(sizing);
         let fixed = self.fixed(&counting, sizing);
         let sizes = self.sizes(&counting, sizing, items);
-        let (samples, anchor) = anchor::find(fixed, &sizes);
+        let (samples, anchor) = anchor::find(fixed, sizes);
         let ratio = Ratio::from_samples(&samples, sizing.prior);
 
         let turn = sizes.iter().rposition(|size| size.starts_turn).unwrap_or(0);
@@ -91,20 +93,35 @@ impl Meter {
         Measure { tokens, fixed, items, ratio: ratio.as_f64(), anchored: anchor.is_some() }
     }
 
+    fn counting(&mut self, sizing: &Sizing) -> Counting {
+        match &self.counting {
+            Some((dialect, model, counting)) if *dialect == sizing.dialect && model == sizing.model => *counting,
+            _ => {
+                let counting = Counting::of(sizing.dialect, sizing.model);
+                *self = Self { counting: Some((sizing.dialect, sizing.model.into(), counting)), ..Self::default() };
+                counting
+            }
+        }
+    }
+
     fn fixed(&mut self, counting: &Counting, sizing: &Sizing) -> u64 {
         self.fixed.take_if(|(system, tools, _)| system != sizing.system || tools != sizing.tools);
         let estimate = || Estimate::of_fixed(counting, sizing.system, sizing.tools);
         self.fixed.get_or_insert_with(|| (sizing.system.clone(), sizing.tools.clone(), estimate())).2
     }
 
-    fn sizes(&mut self, counting: &Counting, sizing: &Sizing, items: &[Rc<Item>]) -> Vec<Size> {
+    fn sizes(&mut self, counting: &Counting, sizing: &Sizing, items: &[Rc<Item>]) -> &[Size] {
         let is_stale = self.estimates.values().len() > 2 * items.len() + STALE_ESTIMATES_MAX;
         let stale = if is_stale { std::mem::take(&mut self.estimates) } else { ByHash::default() };
         // Comparing names is slow, and neighbours nearly always have the same one.
         let mut compared = (sizing.model, true);
-        let mut sizes = Vec::with_capacity(items.len());
-        let mut follows_results = false;
-        for item in items {
+        let is_current = !is_stale && self.rewritten_at == sizing.rewritten_at;
+        let same = if is_current { same_start(&self.keys, items) } else { 0 };
+        self.rewritten_at = sizing.rewritten_at;
+        self.keys.truncate(same);
+        self.sizes.truncate(same);
+        let mut follows_results = same > 0 && items[same - 1].message.role == Role::Tool;
+        for item in &items[same..] {
             let estimate = match self.estimates.get(item.key) {
                 Some(estimate) => estimate,
                 None => {
@@ -121,9 +138,10 @@ impl Meter {
             // Words that follow a tool's results join the running turn.
             size.starts_turn &= !follows_results;
             follows_results = item.message.role == Role::Tool;
-            sizes.push(size);
+            self.keys.push(item.key);
+            self.sizes.push(size);
         }
-        sizes
+        &self.sizes
     }
 }
 

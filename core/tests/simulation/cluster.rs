@@ -326,7 +326,7 @@ impl<'a> Cluster<'a> {
 
     fn requested(&mut self, at: usize, id: OperationId, request: &Request) -> Value {
         let operation = &self.processes[at].operations[&id];
-        let (info, body) = (serde_json::from_str(&request.info).unwrap(), str::from_utf8(&request.body).unwrap());
+        let (info, body) = (serde_json::from_str(&request.info).unwrap(), &request.body());
         if self.is_verbose {
             println!("  {id} requests {}\n    {info}", body.replace(" word", ""));
         }

@@ -281,7 +281,7 @@ impl Client {
     }
 
     fn prepared(&self, request: Request) -> Prepared {
-        let text = self.splice(String::from_utf8(request.body).unwrap());
+        let text = self.splice(request.body());
         Prepared {
             body: serde_json::from_str(&text).unwrap(),
             info: serde_json::from_str(&request.info).unwrap(),

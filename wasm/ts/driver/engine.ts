@@ -5,7 +5,7 @@ import { isThenable } from "./awaitable.js";
 import type { Operation } from "./operation.js";
 import type { Output, Reply, Sink } from "./protocol.js";
 import { deliver } from "./reply.js";
-import { captureRequest } from "./request.js";
+import { knownPieces, type Piece } from "./request.js";
 import { Seats } from "./seats.js";
 
 type Load = () => WebAssembly.Module | PromiseLike<WebAssembly.Module>;
@@ -27,9 +27,13 @@ let loading: Promise<void> | undefined;
 let state: "unloaded" | "running" | "trapped" = "unloaded";
 let lastOperation = 0;
 let draining = false;
+/** Of the request that the engine is handing over. */
+let pieces: Piece[] = [];
 const operations = new Map<number, Operation>();
 const outputs: Output[] = [];
 const encoder = new TextEncoder();
+
+const seatOf = (operation: number) => operations.get(operation)?.context.seat;
 
 const sink: Sink = {
   effect: (operation, id, scratch, effect, request) =>
@@ -38,8 +42,18 @@ const sink: Sink = {
   done: (operation, json, request) => outputs.push({ kind: "done", operation, json, request }),
   failed: (operation, error) => outputs.push({ kind: "failed", operation, error }),
   settled: (operation) => outputs.push({ kind: "settled", operation }),
-  request: (operation, info, body, params, messagesKey, spans, keys) =>
-    captureRequest({ info, body, params, messagesKey, spans, keys }, operations.get(operation)?.context.seat),
+  known(operation, keys) {
+    pieces = knownPieces(seatOf(operation), keys);
+    return pieces.length;
+  },
+  // Each has a buffer of its own, or it would keep its long-gone neighbours alive.
+  piece: (key, bytes) => pieces.push({ key, bytes: bytes.slice(), parsed: null }),
+  request(operation, info, opening, messagesKey) {
+    const [request, seat] = [{ info: JSON.parse(info), pieces, opening, messagesKey }, seatOf(operation)];
+    if (seat && request.info.purpose === "turn") seat.pieces = pieces;
+    pieces = [];
+    return request;
+  },
   encode(text, into) {
     const { read, written } = encoder.encodeInto(text, into);
     // A UTF-16 unit takes three bytes at most.

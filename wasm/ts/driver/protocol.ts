@@ -61,16 +61,6 @@ export type Reply =
   | "stream"
   | { failed: Failure };
 
-/** Its typed arrays are views of WebAssembly's memory, valid only during the call that shows them. */
-export interface RequestView {
-  info: string;
-  body: Uint8Array;
-  params: string;
-  messagesKey: string;
-  spans: Uint32Array;
-  keys: Float64Array;
-}
-
 export interface RawError {
   code: ErrorCode;
   message: string;
@@ -93,13 +83,8 @@ export interface Sink {
   failed(operation: number, error: RawError): void;
   settled(operation: number): void;
   encode(text: string, into: Uint8Array): number;
-  request(
-    operation: number,
-    info: string,
-    body: Uint8Array,
-    params: string,
-    key: string,
-    spans: Uint32Array,
-    keys: Float64Array,
-  ): RawRequest;
+  /** Its typed array, like that of `piece`, is a view of WebAssembly's memory, valid only during the call. */
+  known(operation: number, keys: Float64Array): number;
+  piece(key: number, bytes: Uint8Array): void;
+  request(operation: number, info: string, opening: string, messagesKey: string): RawRequest;
 }

@@ -2,10 +2,9 @@
 import type { Dialect } from "../types/dialects.js";
 import type { PreparedRequest } from "../types/request.js";
 import type { Media } from "./media.js";
-import type { RequestView } from "./protocol.js";
 import type { Seat } from "./seats.js";
 
-/** One message of a request. Callers only ever see copies of it. */
+/** Part of a request. Callers only ever see copies of it. */
 export interface Piece {
   key: number;
   bytes: Uint8Array;
@@ -15,32 +14,25 @@ export interface Piece {
 /** A request that no longer depends on WebAssembly's memory. */
 export interface RawRequest {
   info: any;
-  params: string;
-  messagesKey: string;
-  /** The body is `head`, the pieces with commas between them, and `tail`. */
-  head: Uint8Array;
+  /** How the parameters begin, how the body begins, and then each message. */
   pieces: Piece[];
-  tail: Uint8Array;
-  length: number;
+  /** What stands before the first message, in ASCII. */
+  opening: string;
+  messagesKey: string;
 }
 
+const [PARAMS, FIELDS, FIRST_MESSAGE] = [0, 1, 2];
 const COMMA = 0x2c;
+const CLOSING = "]}";
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();
 
-/** Copies out of WebAssembly's memory only what the last request did not have. */
-export function captureRequest(view: RequestView, seat: Seat | undefined): RawRequest {
-  const { body, params, messagesKey, spans, keys } = view;
-  const [info, last] = [JSON.parse(view.info), seat?.pieces ?? []];
-  const pieces: Piece[] = [];
-  for (let at = 0; at < keys.length; at++) {
-    const [key, old] = [keys[at] as number, last[at]];
-    // Each has a buffer of its own, or it would keep its long-gone neighbours alive.
-    pieces.push(old?.key === key ? old : { key, bytes: body.slice(spans[2 * at], spans[2 * at + 1]), parsed: null });
-  }
-  if (seat && info.purpose === "turn") seat.pieces = pieces;
-  const [head, tail] = [body.slice(0, spans[0]), body.slice(spans.at(-1) ?? body.length)];
-  return { info, params, messagesKey, head, pieces, tail, length: body.length };
+/** The pieces that a request with these keys begins with, as far as the last one had them. */
+export function knownPieces(seat: Seat | undefined, keys: Float64Array): Piece[] {
+  const last = seat?.pieces ?? [];
+  let count = 0;
+  while (count < last.length && count < keys.length && last[count]?.key === keys[count]) count++;
+  return last.slice(0, count);
 }
 
 export function presentRequest(raw: RawRequest, media: Media): PreparedRequest<Dialect> {
@@ -57,22 +49,33 @@ export function presentRequest(raw: RawRequest, media: Media): PreparedRequest<D
   };
 }
 
-function join({ head, pieces, tail, length }: RawRequest): Uint8Array {
+function join({ pieces, opening }: RawRequest): Uint8Array {
+  const [fields, messages] = [(pieces[FIELDS] as Piece).bytes, pieces.slice(FIRST_MESSAGE)];
+  let length = fields.length + opening.length + Math.max(0, messages.length - 1) + CLOSING.length;
+  for (const { bytes } of messages) length += bytes.length;
   const body = new Uint8Array(length);
-  body.set(head);
-  let at = head.length;
-  for (const { bytes } of pieces) {
-    if (at > head.length) body[at++] = COMMA;
+  body.set(fields);
+  const start = writeAscii(body, fields.length, opening);
+  let at = start;
+  for (const { bytes } of messages) {
+    if (at > start) body[at++] = COMMA;
     body.set(bytes, at);
     at += bytes.length;
   }
-  body.set(tail, at);
+  writeAscii(body, at, CLOSING);
   return body;
 }
 
-function buildParams({ info, params, messagesKey, pieces }: RawRequest, media: Media) {
-  const built = JSON.parse(media.splice(params));
-  built[messagesKey] = pieces.map((piece) => copy((piece.parsed ??= JSON.parse(decoder.decode(piece.bytes))), media));
+/** Gives the offset after it. */
+function writeAscii(into: Uint8Array, at: number, text: string): number {
+  for (let index = 0; index < text.length; index++) into[at + index] = text.charCodeAt(index);
+  return at + text.length;
+}
+
+function buildParams({ info, pieces, opening, messagesKey }: RawRequest, media: Media) {
+  const built = JSON.parse(media.splice(decoder.decode((pieces[PARAMS] as Piece).bytes) + opening + CLOSING));
+  const parsed = (piece: Piece) => (piece.parsed ??= JSON.parse(decoder.decode(piece.bytes)));
+  built[messagesKey] = pieces.slice(FIRST_MESSAGE).map((piece) => copy(parsed(piece), media));
   if (info.dialect === "ai-sdk") Object.values(built.tools ?? {}).forEach(markSchema);
   return built;
 }

@@ -5,7 +5,7 @@ export interface Seat {
   readonly id: number;
   /** Operations that have not settled. */
   busy: number;
-  /** The messages of the last request, most of which the next one repeats. */
+  /** The pieces of the last request, most of which the next one repeats. */
   pieces: Piece[];
   /** The media that it loaded last, by marker. */
   readonly blobs: Map<string, string>;

@@ -92,7 +92,7 @@ fn render(target: &Target, items: &[Rc<Item>]) -> Rendered {
 }
 
 fn body(rendered: &Rendered) -> Json {
-    json(&String::from_utf8(rendered.request(String::new()).body).unwrap())
+    json(&rendered.clone().into_request(String::new()).body())
 }
 
 fn notation(message: &Message) -> String {

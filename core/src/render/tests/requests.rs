@@ -49,11 +49,7 @@ fn each_dialect_has_its_own_envelope() {
     for (dialect, path, expected) in cases {
         let rendered = render(&equipped(dialect, r#"{"temperature":0}"#), &script(dialect, "U[a]"));
         assert_eq!((&*rendered.path, body(&rendered)), (path, json(expected)));
-        let request = rendered.request(String::new());
-        assert_eq!(rendered.body_bytes(), request.body.len() as u64);
-        let spanned: Vec<_> =
-            request.spans.chunks(2).map(|span| &request.body[span[0] as usize..span[1] as usize]).collect();
-        assert_eq!(spanned, rendered.messages.iter().map(|message| message.json.raw().as_bytes()).collect::<Vec<_>>());
+        assert_eq!(rendered.body_bytes(), body(&rendered).bytes());
     }
 }
 
@@ -62,7 +58,8 @@ fn geminis_extra_may_have_the_shape_of_the_parameters_or_of_the_body() {
     let params = r#"{"model":"gemini-2.5-pro","config":{"toolConfig":{},"topK":1},"contents":[]}"#;
     for extra in [r#"{"config":{"toolConfig":{},"topK":1}}"#, r#"{"toolConfig":{},"generationConfig":{"topK":1}}"#] {
         let rendered = render(&Target { extra: json(extra), ..target(Gemini) }, &script(Gemini, "U[a]"));
-        assert_eq!(rendered.request(String::new()).params, params);
+        let request = rendered.clone().into_request(String::new());
+        assert_eq!([request.params.text(), &request.opening, crate::protocol::Request::CLOSING].concat(), params);
         assert_eq!(
             body(&rendered).retain(|key| key != "contents").raw(),
             r#"{"toolConfig":{},"generationConfig":{"topK":1}}"#

@@ -125,7 +125,7 @@ async fn check_session(io: &Io, place: &Place) -> Result<Object> {
     let settings = session.settings(io).await?;
     let context = session.context(io, &settings).await?;
     let summary = context.compaction.and_then(|entry| live::summary_of(&entry)).map(Rc::new);
-    let items = [&context.preamble, summary.as_slice(), &context.pinned, &context.items].concat();
+    let items = [&context.preamble[..], summary.as_slice(), &context.pinned, &context.items].concat();
     report.judge(&Subject { settings, items, lines: None, is_partial: context.evicted > 0 });
     Ok(report.finish("A stored session", &mut imported, Object::new().field("address", &place.address)))
 }
