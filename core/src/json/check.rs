@@ -1,6 +1,8 @@
 //! Checks JSON's grammar and depth in one pass. A test holds it to serde_json's verdicts.
 
-use super::scan::{LongString, next_special};
+use wide::u8x16;
+
+use super::scan::{BLOCK_BYTES, Escapes, LongString, block, controls, places};
 use crate::error::{Code, Error, Result};
 use crate::limits::NESTING_MAX;
 
@@ -52,6 +54,25 @@ pub fn check(text: &str) -> Result<Outline> {
             closers.pop();
         }
     }
+}
+
+/// The offset of the closing quote, a control character, an escape other than the four common ones, or the end.
+#[inline(always)]
+fn next_uncommon(bytes: &[u8], mut at: usize) -> usize {
+    let mut escapes = Escapes::default();
+    while at < bytes.len() {
+        let block = block(bytes, at);
+        let (escaped, quotes) = (escapes.escaped(block), places(block, b'"'));
+        let letters = block.simd_eq(u8x16::splat(b'n')) | block.simd_eq(u8x16::splat(b't'));
+        let common = quotes | places(block, b'\\') | letters.to_bitmask();
+        let found = ((quotes | controls(block)) & !escaped) | (escaped & !common);
+        if found != 0 {
+            let place = found.trailing_zeros();
+            return at + place as usize - (escaped >> place & 1) as usize;
+        }
+        at += BLOCK_BYTES;
+    }
+    bytes.len()
 }
 
 impl Checker<'_> {
@@ -111,12 +132,18 @@ impl Checker<'_> {
     fn string(&mut self) -> Result<()> {
         let (bytes, mut at) = (self.bytes, self.at + 1);
         loop {
-            at = next_special(bytes, at);
-            at += match bytes[at..] {
-                [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
-                [b'\\', b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(u8::is_ascii_hexdigit) => 6,
-                _ => break,
-            };
+            at = next_uncommon(bytes, at);
+            let start = at;
+            loop {
+                at += match bytes[at..] {
+                    [b'\\', b'/' | b'b' | b'f' | b'r', ..] => 2,
+                    [b'\\', b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(u8::is_ascii_hexdigit) => 6,
+                    _ => break,
+                };
+            }
+            if at == start {
+                break;
+            }
         }
         self.outline.long_string.note(self.at, at + 1 - self.at);
         self.at = at;

@@ -72,6 +72,15 @@ impl Json {
         text.unwrap_or("null")
     }
 
+    /// The first byte of [`raw`](Self::raw), which tells its type.
+    #[inline(always)]
+    fn first_byte(&self) -> u8 {
+        match &self.source {
+            Some(source) if (self.start as usize) < source.text.len() => source.text.as_bytes()[self.start as usize],
+            _ => b'n',
+        }
+    }
+
     /// The length of [`raw`](Self::raw), without touching the text.
     pub fn bytes(&self) -> u64 {
         if self.source.is_some() { self.end.saturating_sub(self.start).into() } else { "null".len() as u64 }
@@ -83,23 +92,23 @@ impl Json {
     }
 
     pub fn is_null(&self) -> bool {
-        self.source.is_none() || matches!(self.raw().as_bytes(), b"null")
+        self.first_byte() == b'n'
     }
 
     pub fn is_string(&self) -> bool {
-        matches!(self.raw().as_bytes(), [b'"', ..])
+        self.first_byte() == b'"'
     }
 
     pub fn is_array(&self) -> bool {
-        matches!(self.raw().as_bytes(), [b'[', ..])
+        self.first_byte() == b'['
     }
 
     pub fn is_object(&self) -> bool {
-        matches!(self.raw().as_bytes(), [b'{', ..])
+        self.first_byte() == b'{'
     }
 
     pub fn is_true(&self) -> bool {
-        self.raw() == "true"
+        self.first_byte() == b't'
     }
 
     /// Whether this is the string `text`.
@@ -146,14 +155,10 @@ impl Json {
 
     /// The field's value: `null` if it is missing or this is no object. Of repeated keys, the first counts.
     pub fn get(&self, key: &str) -> Self {
-        let mut entries = self.entries();
-        while let Some(name) = entries.key() {
-            if name == key {
-                return entries.value().unwrap_or_default();
-            }
-            entries.0.next_span();
-        }
-        Self::NULL
+        let mut value = [Self::NULL];
+        self.read_fields(&[key], &mut value);
+        let [value] = value;
+        value
     }
 
     /// Several fields in one pass.
@@ -164,11 +169,18 @@ impl Json {
     }
 
     fn read_fields(&self, keys: &[&str], values: &mut [Self]) {
-        for (name, value) in self.entries() {
-            if let Some(at) = keys.iter().position(|key| *key == name)
-                && values[at].source.is_none()
-            {
-                values[at] = value;
+        let (mut entries, mut missing) = (self.entries(), keys.len());
+        while missing > 0
+            && let Some(name) = entries.key()
+            && let Some(span) = entries.0.next_span()
+        {
+            let (name, mut at): (&str, _) = (&name, 0);
+            // Comparing lengths first saves a call for nearly every key.
+            while at < keys.len() && !(keys[at].len() == name.len() && keys[at] == name) {
+                at += 1;
+            }
+            if at < values.len() && values[at].source.is_none() {
+                (values[at], missing) = (self.part(span), missing - 1);
             }
         }
     }
@@ -222,27 +234,37 @@ impl Json {
     }
 
     fn children(&self, is_container: bool) -> Items<'_> {
-        let text = self.raw();
-        Items { parent: self, text, at: if is_container { 1 } else { text.len() } }
+        let text = match &self.source {
+            Some(source) if is_container => &source.text,
+            _ => "",
+        };
+        Items { parent: self, text, at: self.start as usize + 1 }
+    }
+
+    /// The value between these offsets of the source.
+    fn part(&self, (start, end): (usize, usize)) -> Self {
+        Self { source: self.source.clone(), start: start as u32, end: end as u32 }
     }
 }
 
 pub struct Items<'a> {
     parent: &'a Json,
+    /// All of the source, so that a block may reach past the value. Empty if there are no items to read.
     text: &'a str,
     at: usize,
 }
 
 impl Items<'_> {
+    #[inline(always)]
+    fn has_ended(&self) -> bool {
+        self.at + 1 >= self.parent.end as usize || self.text.is_empty()
+    }
+
     fn next_span(&mut self) -> Option<(usize, usize)> {
-        let start = self.at;
-        if start + 1 >= self.text.len() {
-            return None;
-        }
-        let (source, base) = (self.parent.source.as_ref()?, self.parent.start as usize);
-        let end = scan::value_end(self.text.as_bytes(), start, &source.long_string, base);
+        let (Some(source), false) = (&self.parent.source, self.has_ended()) else { return None };
+        let (start, end) = (self.at, scan::value_end(self.text.as_bytes(), self.at, &source.long_string));
         self.at = end + 1;
-        Some((start, end))
+        (end <= self.parent.end as usize).then_some((start, end))
     }
 }
 
@@ -250,9 +272,7 @@ impl Iterator for Items<'_> {
     type Item = Json;
 
     fn next(&mut self) -> Option<Json> {
-        let (start, end) = self.next_span()?;
-        let base = self.parent.start;
-        Some(Json { source: self.parent.source.clone(), start: base + start as u32, end: base + end as u32 })
+        Some(self.parent.part(self.next_span()?))
     }
 }
 
@@ -261,8 +281,15 @@ pub struct Entries<'a>(Items<'a>);
 impl<'a> Entries<'a> {
     /// The next key alone. Follow it with [`value`](Self::value) or [`last_value`](Self::last_value).
     pub fn key(&mut self) -> Option<Cow<'a, str>> {
+        let Items { text, at, .. } = self.0;
+        if !self.0.has_ended()
+            && let Some(end) = scan::word_end(text.as_bytes(), at)
+        {
+            self.0.at = end + 1;
+            return text.get(at + 1..end - 1).map(Cow::Borrowed);
+        }
         let (start, end) = self.0.next_span()?;
-        Some(string::decode(self.0.text.get(start + 1..end.saturating_sub(1))?))
+        Some(string::decode(text.get(start + 1..end.saturating_sub(1))?))
     }
 
     pub fn value(&mut self) -> Option<Json> {
@@ -272,8 +299,7 @@ impl<'a> Entries<'a> {
     /// The value, known to end `trailing_bytes` before the object does, without scanning it.
     pub fn last_value(self, trailing_bytes: usize) -> Json {
         let Items { parent, at, .. } = self.0;
-        let end = parent.end.saturating_sub(trailing_bytes as u32);
-        Json { source: parent.source.clone(), start: parent.start + at as u32, end }
+        parent.part((at, (parent.end as usize).saturating_sub(trailing_bytes)))
     }
 }
 

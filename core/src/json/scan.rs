@@ -20,11 +20,15 @@ impl LongString {
         }
     }
 
-    /// 0 unless it is the string at `at`.
-    #[inline(always)]
-    fn length_at(&self, at: usize) -> usize {
+    /// The offset after the string that opens at `start`.
+    fn end_of(&self, bytes: &[u8], start: usize) -> usize {
         let noted = self.0.load(Relaxed);
-        if noted >> 32 == at as u64 { noted as u32 as usize } else { 0 }
+        if noted >> 32 == start as u64 && noted != 0 {
+            return start + noted as u32 as usize;
+        }
+        let end = string_end(bytes, start);
+        self.note(start, end - start);
+        end
     }
 }
 
@@ -40,8 +44,11 @@ pub fn block(bytes: &[u8], at: usize) -> u8x16 {
 }
 
 fn last_block(bytes: &[u8], at: usize) -> u8x16 {
-    let (mut padded, rest) = ([b' '; BLOCK_BYTES], bytes.get(at..).unwrap_or_default());
-    padded[..rest.len()].copy_from_slice(rest);
+    let (mut padded, mut count) = ([b' '; BLOCK_BYTES], 0);
+    while count < BLOCK_BYTES && at + count < bytes.len() {
+        padded[count] = bytes[at + count];
+        count += 1;
+    }
     u8x16::from_array(padded)
 }
 
@@ -51,12 +58,40 @@ pub fn places(block: u8x16, byte: u8) -> u32 {
     block.simd_eq(u8x16::splat(byte)).to_bitmask()
 }
 
+/// A bit for each control character.
+#[inline(always)]
+pub fn controls(block: u8x16) -> u32 {
+    places(block & u8x16::splat(0xe0), 0)
+}
+
+/// Follows backslashes from block to block. Code has an escape every few dozen bytes, and a branch for each is slow.
+#[derive(Default)]
+pub struct Escapes {
+    /// 1 if the next block starts with an escaped byte.
+    carry: u32,
+}
+
+impl Escapes {
+    /// A bit for each byte of the next block that a backslash escapes, by the subtraction that simdjson describes.
+    #[inline(always)]
+    pub fn escaped(&mut self, block: u8x16) -> u32 {
+        const ODD_BITS: u32 = 0xaaaa_aaaa;
+        let backslashes = places(block, b'\\');
+        let starts = backslashes & !self.carry;
+        // Of each run, this leaves the backslashes that escape, and the byte after it if that is escaped.
+        let marks = (starts << 1 | ODD_BITS).wrapping_sub(starts) ^ ODD_BITS;
+        let escaped = (marks ^ (backslashes | self.carry)) & 0xffff;
+        self.carry = (marks & backslashes) >> (BLOCK_BYTES - 1);
+        escaped
+    }
+}
+
 /// The offset of the next byte that a JSON string cannot hold as it is, or the end.
 #[inline(always)]
 pub fn next_special(bytes: &[u8], mut at: usize) -> usize {
     while at < bytes.len() {
         let block = block(bytes, at);
-        let found = places(block, b'"') | places(block, b'\\') | places(block & u8x16::splat(0xe0), 0);
+        let found = places(block, b'"') | places(block, b'\\') | controls(block);
         if found != 0 {
             return at + found.trailing_zeros() as usize;
         }
@@ -65,38 +100,39 @@ pub fn next_special(bytes: &[u8], mut at: usize) -> usize {
     bytes.len()
 }
 
+/// The offset after the string that opens at `start`, if it is short and has no escape, as keys and words are.
+#[inline(always)]
+pub fn word_end(bytes: &[u8], start: usize) -> Option<usize> {
+    let block = block(bytes, start + 1);
+    let (quotes, backslashes) = (places(block, b'"').trailing_zeros(), places(block, b'\\').trailing_zeros());
+    if quotes < backslashes { Some(start + quotes as usize + 2) } else { None }
+}
+
 /// The offset after the string that opens at `start`.
 pub fn string_end(bytes: &[u8], start: usize) -> usize {
-    let mut at = start + 1;
+    let (mut at, mut escapes) = (start + 1, Escapes { carry: 0 });
     while at < bytes.len() {
-        let mut quotes = places(block(bytes, at), b'"');
-        while quotes != 0 {
-            let quote = at + quotes.trailing_zeros() as usize;
-            let mut escapes_from = quote;
-            while bytes[escapes_from - 1] == b'\\' {
-                escapes_from -= 1;
-            }
-            if (quote - escapes_from) & 1 == 0 {
-                return quote + 1;
-            }
-            quotes &= quotes - 1;
+        let block = block(bytes, at);
+        let quotes = places(block, b'"') & !escapes.escaped(block);
+        if quotes != 0 {
+            return at + quotes.trailing_zeros() as usize + 1;
         }
         at += BLOCK_BYTES;
     }
     bytes.len()
 }
 
-/// The offset after the value that starts at `start`, in minified text that lies at `base` in the text of `long`.
-pub fn value_end(bytes: &[u8], start: usize, long: &LongString, base: usize) -> usize {
+/// The offset after the value that starts at `start`, in the minified text that `long` belongs to.
+pub fn value_end(bytes: &[u8], start: usize, long: &LongString) -> usize {
     let mut depth = 0_usize;
     let mut at = start;
     while at < bytes.len() {
         match bytes[at] {
-            b'"' if long.length_at(base + at) > 0 => at = bytes.len().min(at + long.length_at(base + at)),
             b'"' => {
-                let length = string_end(bytes, at) - at;
-                long.note(base + at, length);
-                at += length;
+                at = match word_end(bytes, at) {
+                    Some(end) => end,
+                    None => long.end_of(bytes, at),
+                }
             }
             b'[' | b'{' => (depth, at) = (depth + 1, at + 1),
             b']' | b'}' | b',' if depth == 0 => return at,

@@ -1,6 +1,7 @@
 //! `turnlog-glue MODULE.wasm FOLDER [--shrink]` does the one job that we need of the wasm-bindgen CLI, and builds far
 //! sooner. With `--shrink` it also makes the module smaller when gzipped, which wasm-opt does not.
 
+mod copies;
 mod order;
 mod panics;
 
@@ -27,11 +28,15 @@ fn main() -> Result<()> {
         .reset_state_function(true)
         .generate_output()?;
     output.emit(folder)?;
+    copies::keep_short_ones_inside(output.wasm_mut());
     if shrinks {
         panics::reduce_to_traps(output.wasm_mut());
-        let shrunk = order::by_likeness(&output.wasm_mut().emit_wasm())?;
-        wasmparser::validate(&shrunk)?;
-        std::fs::write(Path::new(folder).join("turnlog_bg.wasm"), shrunk)?;
     }
+    let mut wasm = output.wasm_mut().emit_wasm();
+    if shrinks {
+        wasm = order::by_likeness(&wasm)?;
+    }
+    wasmparser::validate(&wasm)?;
+    std::fs::write(Path::new(folder).join("turnlog_bg.wasm"), wasm)?;
     Ok(())
 }
