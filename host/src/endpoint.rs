@@ -11,7 +11,9 @@ use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, Header
 use reqwest::{Client, Response, Url, redirect};
 use serde::{Deserialize, Serialize};
 use turnlog_core::limits::MESSAGE_BYTES_MAX;
-use turnlog_core::protocol::{Failure, FailureKind, Request};
+use turnlog_core::protocol::{Failure, FailureKind};
+
+use crate::driver::Request;
 use turnlog_core::{Code, Error};
 
 use crate::args::Args;

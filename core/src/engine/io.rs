@@ -194,6 +194,32 @@ impl Failure {
     }
 }
 
+/// Runs two futures together, so that the core works on one while a store answers the other.
+pub async fn both<A, B>(first: impl Future<Output = A>, second: impl Future<Output = B>) -> (A, B) {
+    let (mut first, mut second) = (Box::pin(first), Box::pin(second));
+    let mut outcomes = (None, None);
+    poll_fn(|context| {
+        if outcomes.0.is_none()
+            && let Poll::Ready(outcome) = first.as_mut().poll(context)
+        {
+            outcomes.0 = Some(outcome);
+        }
+        if outcomes.1.is_none()
+            && let Poll::Ready(outcome) = second.as_mut().poll(context)
+        {
+            outcomes.1 = Some(outcome);
+        }
+        match std::mem::take(&mut outcomes) {
+            (Some(first), Some(second)) => Poll::Ready((first, second)),
+            partial => {
+                outcomes = partial;
+                Poll::Pending
+            }
+        }
+    })
+    .await
+}
+
 /// Runs the futures together, within the calling task.
 pub async fn join_all<F: Future<Output = ()>>(futures: impl IntoIterator<Item = F>) {
     let mut running: Vec<_> = futures.into_iter().map(Box::pin).collect();

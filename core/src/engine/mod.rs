@@ -3,7 +3,7 @@
 mod io;
 mod lock;
 
-pub(crate) use io::{Io, join_all};
+pub(crate) use io::{Io, both, join_all};
 pub(crate) use lock::{Guard, Lock};
 
 use crate::commands::{self, Done, Handles};

@@ -5,7 +5,7 @@ mod readable;
 pub mod tools;
 
 use crate::args;
-use crate::engine::Io;
+use crate::engine::{Io, both};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object, ToJson};
 use crate::limits::QUERY_BYTES_MAX;
@@ -20,6 +20,8 @@ const READ_CHARS: usize = 8000;
 /// Blocks double from here, so a recent hit is found at once and a miss costs few reads.
 const FIRST_BLOCK_ENTRIES: u64 = 128;
 const BLOCK_ENTRIES_MAX: u64 = 16_384;
+/// The halves of such a block are read side by side, so that one is searched while the store reads the other.
+const SPLIT_BLOCK_ENTRIES_MIN: u64 = 512;
 
 /// The entries that stand, as they were when it was made. Using it needs no lock on the session.
 struct Archive {
@@ -77,28 +79,38 @@ impl Archive {
         ranges.filter(|(start, end)| start <= end).collect()
     }
 
-    async fn find(&self, io: &Io, mut query: Query, seeker: Seeker, limit: usize, before: Option<u64>) -> Result<Hits> {
+    async fn find(&self, io: &Io, query: Query, seeker: Seeker, limit: usize, before: Option<u64>) -> Result<Hits> {
         let head = self.standing.last().map_or(0, |(_, to)| *to);
         let mut to = before.map_or(head, |before| before.saturating_sub(1).min(head));
         let (mut hits, mut block) = (Vec::new(), FIRST_BLOCK_ENTRIES);
         while to > 0 && hits.len() <= limit {
             let from = to.saturating_sub(block) + 1;
-            let mut scan = self.reader.scan(self.standing_within(from, to));
-            let newer = hits.len();
-            while let Some((seq, text)) = scan.next_record(io).await? {
-                if !query.may_match(&text) && !record::is_spilled(&text) {
-                    continue;
-                }
-                if let Some(hit) = Hit::of(&self.reader.decode(io, seq, text).await?, &query, seeker) {
-                    hits.insert(newer, hit);
-                    hits.truncate(limit + 1);
-                }
-            }
+            let wanted = limit + 1 - hits.len();
+            let middle = if block < SPLIT_BLOCK_ENTRIES_MIN { from } else { from.midpoint(to) };
+            let part = |from, to| self.newest_hits(io, (from, to), &query, seeker, wanted);
+            let (newer, older) = both(part(middle, to), part(from, middle - 1)).await;
+            hits.append(&mut newer?);
+            hits.append(&mut older?);
             (to, block) = (from - 1, (block * 2).min(BLOCK_ENTRIES_MAX));
         }
         let before = hits.get(limit - 1).filter(|_| hits.len() > limit).map(|last| last.found_at);
         hits.truncate(limit);
         Ok(Hits { newest_first: hits, before })
+    }
+
+    /// Newest first.
+    async fn newest_hits(&self, io: &Io, range: Range, query: &Query, seeker: Seeker, limit: usize) -> Result<Vec<Hit>> {
+        let (mut scan, mut hits) = (self.reader.scan(self.standing_within(range.0, range.1)), Vec::new());
+        while let Some((seq, text)) = scan.next_record(io).await? {
+            if !query.may_match(&text) && !record::is_spilled(&text) {
+                continue;
+            }
+            if let Some(hit) = Hit::of(&self.reader.decode(io, seq, text).await?, query, seeker) {
+                hits.insert(0, hit);
+                hits.truncate(limit);
+            }
+        }
+        Ok(hits)
     }
 
     async fn passage(&self, io: &Io, seq: u64, seeker: Seeker, offset: u64, chars: usize) -> Result<Passage> {

@@ -1,5 +1,6 @@
 //! Case-insensitive matching: a quick test on a record's raw bytes, then an exact one on its text.
 
+use std::cell::RefCell;
 use std::ops::RangeInclusive;
 
 use casefold::simple_fold_char;
@@ -20,7 +21,7 @@ const CASE_BIT: u8 = 0x20;
 pub struct Query {
     phrases: Vec<String>,
     sieve: Sieve,
-    scratch: Vec<u8>,
+    scratch: RefCell<Vec<u8>>,
 }
 
 /// What the raw JSON of a matching record must contain, however its writer chose to escape it.
@@ -63,18 +64,19 @@ impl Query {
         } else {
             Sieve::Plain(Finder::new(&plain.bytes().map(|byte| byte | CASE_BIT).collect::<Vec<_>>()).into_owned())
         };
-        Self { phrases, sieve, scratch: Vec::new() }
+        Self { phrases, sieve, scratch: RefCell::default() }
     }
 
     /// False only if the record cannot match.
-    pub fn may_match(&mut self, record: &str) -> bool {
+    pub fn may_match(&self, record: &str) -> bool {
         let has_escapes = || memchr::memmem::find(record.as_bytes(), b"\\u").is_some();
         match &self.sieve {
             Sieve::Plain(finder) => {
-                self.scratch.clear();
-                self.scratch.extend_from_slice(record.as_bytes());
-                set_case_bits(&mut self.scratch);
-                finder.find(&self.scratch).is_some()
+                let scratch = &mut *self.scratch.borrow_mut();
+                scratch.clear();
+                scratch.extend_from_slice(record.as_bytes());
+                set_case_bits(scratch);
+                finder.find(scratch).is_some()
             }
             Sieve::Caseless(finder) => finder.find(record.as_bytes()).is_some() || has_escapes(),
             Sieve::NotAscii => !record.is_ascii() || has_escapes(),

@@ -1,12 +1,13 @@
 //! The command `import`.
 
 use super::formats::{Format, Reader};
+use super::imported::Conversation;
 use super::restore::restore;
 use super::source::{Source, unknown_format};
 use super::writer::Writer;
 use crate::address::Address;
 use crate::dialect::Dialect;
-use crate::engine::Io;
+use crate::engine::{Io, both};
 use crate::error::Result;
 use crate::json::{Json, Object};
 use crate::log::Place;
@@ -14,6 +15,7 @@ use crate::table::Table;
 
 struct Import {
     place: Place,
+    format: Format,
     parent: Json,
     dialect: Option<Dialect>,
     writers: Table<usize, Box<Writer>>,
@@ -31,7 +33,7 @@ pub async fn import(io: &Io, args: &Json) -> Result<Object> {
     let dialect = dialect_argument(args)?;
     let parent = Json::of(&args.get("parent").present().map(|parent| Address::parse(&parent)).transpose()?);
     let mut source = Source::open(io).await?;
-    let mut import = Import { place, parent, dialect, writers: Table::default(), children: Table::default(), added: 0 };
+    let mut import = Import { place, format: source.format, parent, dialect, writers: Table::default(), children: Table::default(), added: 0 };
     match source.format.reader(dialect) {
         Some(mut reader) => import.run(io, &mut source, &mut *reader).await?,
         None => import.added = Box::pin(restore(io, &import.place, &mut source)).await?,
@@ -44,19 +46,25 @@ impl Import {
     async fn run(&mut self, io: &Io, source: &mut Source, reader: &mut dyn Reader) -> Result<()> {
         // Even an empty list makes a session.
         source.imported.header();
-        loop {
-            let has_more = source.read(io, reader).await?;
-            require_messages(source)?;
-            // Sub-agents come last, and are finished before the session that started them.
-            for at in (0..source.imported.conversations.rows().len()).rev() {
-                let number = source.imported.conversations.rows()[at].0;
-                self.write(io, source, number).await?;
-            }
+        let (mut batch, mut has_more) = (Vec::new(), true);
+        while has_more || !batch.is_empty() {
+            // The next batch is read while the store takes this one.
+            let read = async { Ok(has_more && source.read(io, reader).await?) };
+            let (written, read): (_, Result<_>) = both(self.write_batch(io, batch), read).await;
+            has_more = written.and(read)?;
             source.report_progress(io, self.added);
-            if !has_more {
-                return Ok(());
-            }
+            require_messages(source)?;
+            batch = source.imported.take_batch(self.dialect);
         }
+        Ok(())
+    }
+
+    async fn write_batch(&mut self, io: &Io, mut batch: Vec<(usize, Conversation)>) -> Result<()> {
+        // Sub-agents come last, and are finished before the session that started them.
+        while let Some((number, conversation)) = batch.pop() {
+            self.write(io, number, conversation).await?;
+        }
+        Ok(())
     }
 
     fn place(&self, suffix: &str) -> Result<Place> {
@@ -64,31 +72,24 @@ impl Import {
         Ok(Place { address: Address::parse(&address)?, ..self.place.clone() })
     }
 
-    async fn write(&mut self, io: &Io, source: &mut Source, number: usize) -> Result<()> {
-        let conversations = &mut source.imported.conversations;
-        let Some(conversation) = conversations.get_mut(&number) else { return Ok(()) };
-        if conversation.steps.is_empty() && !conversation.has_ended {
-            return Ok(());
-        }
-        conversation.header.dialect = self.dialect.or(conversation.header.dialect);
+    async fn write(&mut self, io: &Io, number: usize, conversation: Conversation) -> Result<()> {
         let (place, header) = (self.place(&conversation.suffix)?, &conversation.header);
         let mut writer = match self.writers.remove(&number) {
             Some(writer) => writer,
             None => {
                 let parent = if conversation.is_subagent { Json::of(&self.place.address) } else { self.parent.clone() };
-                Box::new(Writer::open(io, &place, source.format, header, parent).await?)
+                Box::new(Writer::open(io, &place, self.format, header, parent).await?)
             }
         };
         let added_before = writer.added;
-        writer.write(io, std::mem::take(&mut conversation.steps), header).await?;
+        writer.write(io, conversation.steps, header).await?;
         self.added += writer.added - added_before;
         if conversation.has_ended {
             writer.finish(io, header).await?;
             if number > 0 {
                 self.children.insert(number, place.address);
             }
-            conversations.remove(&number);
-        } else {
+            } else {
             self.writers.insert(number, writer);
         }
         Ok(())

@@ -56,7 +56,7 @@ pub struct Stamp {
 }
 
 /// The last values that the file gave.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Header {
     /// The harness's own id for the session.
     pub source: Option<String>,
@@ -144,6 +144,23 @@ impl Imported {
             conversation.has_ended = true;
             self.counts.unanswered_calls += std::mem::take(&mut conversation.open_calls).count();
         }
+    }
+
+    /// What there is to write of each conversation, by its number. Those that have ended are then forgotten.
+    pub fn take_batch(&mut self, dialect: Option<Dialect>) -> Vec<(usize, Conversation)> {
+        let mut batch = Vec::new();
+        for at in 0..self.conversations.rows().len() {
+            let number = self.conversations.rows()[at].0;
+            let Some(own) = self.conversations.get_mut(&number).filter(|own| own.has_ended || !own.steps.is_empty())
+            else {
+                continue;
+            };
+            own.header.dialect = dialect.or(own.header.dialect);
+            let (suffix, header, steps) = (own.suffix.clone(), own.header.clone(), std::mem::take(&mut own.steps));
+            batch.push((number, Conversation { suffix, header, steps, open_calls: OpenCalls::default(), ..*own }));
+        }
+        self.conversations.retain(|_, conversation| !conversation.has_ended);
+        batch
     }
 
     pub fn message(&mut self, dialect: Dialect, json: Json, details: Details) {

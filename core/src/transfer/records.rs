@@ -19,6 +19,9 @@ use crate::log::store::sha256;
 /// Each missing entry keeps its place, so a `seq` that would make more of them than this is taken for damage.
 const MISSING_ENTRIES_MAX: u64 = 100_000;
 
+/// A longer batch of a log file is taken to count, without waiting for its commit.
+const PENDING_BYTES_MAX: usize = 32 << 20;
+
 pub enum Found {
     /// These come with no gap in `seq`, from 1.
     Entry(Entry),
@@ -51,7 +54,7 @@ pub struct Records {
 impl Records {
     /// The next batch, or `None` at the end of the input.
     pub async fn read(&mut self, io: &Io, source: &mut Source) -> Result<Option<Vec<Found>>> {
-        let bytes_max = if source.format == Format::Export { BATCH_BYTES } else { 16 * BATCH_BYTES };
+        let bytes_max = if source.format == Format::Export { BATCH_BYTES } else { PENDING_BYTES_MAX };
         while self.found.is_empty() && !self.has_ended {
             match source.piece() {
                 Some(Piece::Value(value)) => self.value(value, &mut source.imported)?,

@@ -13,8 +13,8 @@ use crate::protocol::{Effect, Failure, FailureKind, Reply};
 /// The format must show within this much of the input.
 const UNKNOWN_PIECES_MAX: usize = 1000;
 const UNKNOWN_BYTES_MAX: usize = 16 << 20;
-/// About as much is read, and then written, at a time.
-pub const BATCH_BYTES: usize = 2 << 20;
+/// About as much is read, and then written, at a time. A file store reads a whole batch for any record of it.
+pub const BATCH_BYTES: usize = 512 << 10;
 /// What a value costs beyond its text, so that batches of tiny ones are bounded too.
 const VALUE_OVERHEAD_BYTES: usize = 256;
 

@@ -38,9 +38,8 @@ impl Media {
         String::from_utf8(self.splice_bytes(json.into_bytes())).expect("text was put in place of ASCII")
     }
 
-    /// The host sends and prints only the body, so `params` and `spans` stay as they are.
-    pub fn splice_request(&self, request: Request) -> Request {
-        Request { body: self.splice_bytes(request.body), ..request }
+    pub fn splice_request(&self, request: Request) -> super::Request {
+        super::Request { body: self.splice_bytes(request.body().into_bytes()), info: request.info }
     }
 
     fn splice_bytes(&self, json: Vec<u8>) -> Vec<u8> {

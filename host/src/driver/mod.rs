@@ -12,7 +12,7 @@ use std::sync::Arc;
 use futures_util::stream::BoxStream;
 use tokio::sync::{Mutex, mpsc};
 use tokio_util::sync::CancellationToken;
-use turnlog_core::protocol::{Request, StoreLimits};
+use turnlog_core::protocol::StoreLimits;
 use turnlog_core::{Address, Error};
 use turnlog_stores::Store;
 
@@ -42,6 +42,12 @@ pub struct Hooks {
 }
 
 pub type Listener = Box<dyn Fn(&str) + Send + Sync>;
+
+/// A request of the core's, joined and with its media in place.
+pub struct Request {
+    pub info: String,
+    pub body: Vec<u8>,
+}
 
 /// A command's result.
 pub struct Done {

@@ -1,9 +1,10 @@
 //! The loop: commands and replies go into one instance, and its effects run side by side.
 
 use std::collections::HashMap;
+use std::future::ready;
 use std::sync::Arc;
 
-use futures_util::StreamExt;
+use futures_util::{FutureExt, StreamExt};
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use tokio::sync::{mpsc, oneshot, watch};
@@ -146,7 +147,12 @@ impl Task {
                 let context = operation.context.clone();
                 let perform =
                     async move { Input::Resume { effect: id, reply: context.perform(id, scratch, effect).await } };
-                self.effects.push(Box::pin(perform));
+                let mut perform = Box::pin(perform);
+                // Begun at once, so that a store works on it while the instance takes the replies that are waiting.
+                match perform.as_mut().now_or_never() {
+                    Some(reply) => self.effects.push(Box::pin(ready(reply))),
+                    None => self.effects.push(perform),
+                }
             }
             Output::Event { json, .. } => operation.context.emit(json),
             Output::Done { json, request, .. } => {
