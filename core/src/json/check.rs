@@ -2,7 +2,7 @@
 
 use wide::u8x16;
 
-use super::scan::{BLOCK_BYTES, Escapes, LongString, block, controls, places};
+use super::scan::{BLOCK_BYTES, Escapes, LongStrings, block, controls, places};
 use crate::error::{Code, Error, Result};
 use crate::limits::NESTING_MAX;
 
@@ -11,7 +11,7 @@ use crate::limits::NESTING_MAX;
 pub struct Outline {
     /// Outside its strings.
     pub has_whitespace: bool,
-    pub long_string: LongString,
+    pub long_strings: LongStrings,
 }
 
 struct Checker<'a> {
@@ -145,7 +145,7 @@ impl Checker<'_> {
                 break;
             }
         }
-        self.outline.long_string.note(self.at, at + 1 - self.at);
+        self.outline.long_strings.note(self.at, at + 1 - self.at);
         self.at = at;
         match self.byte() {
             b'"' => self.at += 1,

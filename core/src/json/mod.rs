@@ -31,7 +31,7 @@ pub struct Json {
 
 struct Source {
     text: String,
-    long_string: scan::LongString,
+    long_strings: scan::LongStrings,
 }
 
 impl Json {
@@ -50,16 +50,16 @@ impl Json {
         if outline.has_whitespace {
             return Ok(Self::trusted(scan::minify(&text)));
         }
-        Ok(Self::new(text, outline.long_string))
+        Ok(Self::new(text, outline.long_strings))
     }
 
     /// For text that this crate wrote, or whose checksum held. Anything else reads as nonsense, but never panics.
     pub fn trusted(text: String) -> Self {
-        Self::new(text, scan::LongString::default())
+        Self::new(text, scan::LongStrings::default())
     }
 
-    fn new(text: String, long_string: scan::LongString) -> Self {
-        Self { start: 0, end: text.len() as u32, source: Some(Arc::new(Source { text, long_string })) }
+    fn new(text: String, long_strings: scan::LongStrings) -> Self {
+        Self { start: 0, end: text.len() as u32, source: Some(Arc::new(Source { text, long_strings })) }
     }
 
     pub fn of(value: &(impl ToJson + ?Sized)) -> Self {
@@ -262,7 +262,7 @@ impl Items<'_> {
 
     fn next_span(&mut self) -> Option<(usize, usize)> {
         let (Some(source), false) = (&self.parent.source, self.has_ended()) else { return None };
-        let (start, end) = (self.at, scan::value_end(self.text.as_bytes(), self.at, &source.long_string));
+        let (start, end) = (self.at, scan::value_end(self.text.as_bytes(), self.at, &source.long_strings));
         self.at = end + 1;
         (end <= self.parent.end as usize).then_some((start, end))
     }

@@ -7,24 +7,29 @@ use wide::u8x16;
 pub const BLOCK_BYTES: usize = 16;
 const LONG_STRING_BYTES: usize = 128;
 
-/// The offset and length of the last long string that a scan of one text passed. A message is mostly one string, and
-/// each level of a reader would otherwise scan it again.
+/// The offsets and lengths of the last few long strings that scans of one text passed. A message is mostly one or two
+/// strings, and each level of a reader would otherwise scan them again.
 #[derive(Default)]
-pub struct LongString(AtomicU64);
+pub struct LongStrings([AtomicU64; 3]);
 
-impl LongString {
+impl LongStrings {
     #[inline(always)]
     pub fn note(&self, at: usize, length: usize) {
         if length >= LONG_STRING_BYTES {
-            self.0.store((at as u64) << 32 | length as u64, Relaxed);
+            let [newest, middle, oldest] = &self.0;
+            oldest.store(middle.load(Relaxed), Relaxed);
+            middle.store(newest.load(Relaxed), Relaxed);
+            newest.store((at as u64) << 32 | length as u64, Relaxed);
         }
     }
 
-    /// The offset after the string that opens at `start`.
+    /// The offset after the string that opens at `start`, which is never 0, as a container comes first.
     fn end_of(&self, bytes: &[u8], start: usize) -> usize {
-        let noted = self.0.load(Relaxed);
-        if noted >> 32 == start as u64 && noted != 0 {
-            return start + noted as u32 as usize;
+        for noted in &self.0 {
+            let noted = noted.load(Relaxed);
+            if noted >> 32 == start as u64 {
+                return start + noted as u32 as usize;
+            }
         }
         let end = string_end(bytes, start);
         self.note(start, end - start);
@@ -123,7 +128,7 @@ pub fn string_end(bytes: &[u8], start: usize) -> usize {
 }
 
 /// The offset after the value that starts at `start`, in the minified text that `long` belongs to.
-pub fn value_end(bytes: &[u8], start: usize, long: &LongString) -> usize {
+pub fn value_end(bytes: &[u8], start: usize, long: &LongStrings) -> usize {
     let mut depth = 0_usize;
     let mut at = start;
     while at < bytes.len() {

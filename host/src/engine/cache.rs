@@ -4,8 +4,8 @@
 //! Any trouble with the cache costs a compilation and nothing else.
 
 use std::fs::{self, File};
-use std::hash::{Hash, Hasher};
-use std::io::{self, Read, Write};
+use std::hash::Hash;
+use std::io::{self, BufReader, Read, Seek, Write};
 use std::path::Path;
 use std::time::Duration;
 
@@ -18,12 +18,16 @@ use crate::folders;
 /// Other releases may still be in use, so their files go only when they are this old.
 const KEEP_OTHERS: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
+/// The checksum follows the code.
+const CHECKSUM_BYTES: u64 = 16;
+const READ_BYTES: usize = 64 << 10;
+
 pub fn module(engine: &Engine, guest: &[u8], on_compile: impl FnOnce()) -> wasmtime::Result<Module> {
     let Some(folder) = folders::cache().map(|cache| cache.join("compiled")) else {
         return Module::from_binary(engine, guest);
     };
     let mut key = Xxh3::new();
-    key.write(guest);
+    key.update(guest);
     engine.precompile_compatibility_hash().hash(&mut key);
     let path = folder.join(format!("{:032x}", key.digest128()));
     if let Some(module) = load(engine, &path) {
@@ -40,13 +44,23 @@ fn load(engine: &Engine, path: &Path) -> Option<Module> {
     if !folders::is_own(&file.metadata().ok()?) {
         return None;
     }
-    let mut bytes = Vec::new();
-    file.read_to_end(&mut bytes).ok()?;
-    let (checksum, code) = bytes.split_first_chunk()?;
-    if u128::from_le_bytes(*checksum) != xxh3_128(code) {
+    let code_bytes = file.metadata().ok()?.len().checked_sub(CHECKSUM_BYTES)?;
+    // Read in small steps and then mapped, since finding memory for all of it would take longer than most commands.
+    let (mut hash, mut checksum) = (Xxh3::new(), [0; CHECKSUM_BYTES as usize]);
+    io::copy(&mut BufReader::with_capacity(READ_BYTES, (&file).take(code_bytes)), &mut hash).ok()?;
+    file.read_exact(&mut checksum).ok()?;
+    if u128::from_le_bytes(checksum) != hash.digest128() {
         return None;
     }
-    // SAFETY: only this user can have written the bytes, and the checksum shows that they are what `save` wrote.
+    // SAFETY: only this user can have written the bytes, and the checksum shows that they are what `save` wrote. It
+    // replaces a file by renaming another over it, so this one does not change.
+    if let Ok(module) = unsafe { Module::deserialize_open_file(engine, file.try_clone().ok()?) } {
+        return Some(module);
+    }
+    // A file system may forbid running what is mapped from it.
+    let mut code = vec![0; code_bytes.try_into().ok()?];
+    file.rewind().and_then(|()| file.read_exact(&mut code)).ok()?;
+    // SAFETY: these are the same bytes.
     unsafe { Module::deserialize(engine, code) }.ok()
 }
 
@@ -55,8 +69,8 @@ fn save(folder: &Path, path: &Path, code: &[u8]) -> io::Result<()> {
     remove_old(folder)?;
     let draft = path.with_extension(std::process::id().to_string());
     let mut file = private::file_options().write(true).create_new(true).open(&draft)?;
-    file.write_all(&xxh3_128(code).to_le_bytes())
-        .and_then(|()| file.write_all(code))
+    file.write_all(code)
+        .and_then(|()| file.write_all(&xxh3_128(code).to_le_bytes()))
         .and_then(|()| fs::rename(&draft, path))
         .inspect_err(|_| drop(fs::remove_file(&draft)))
 }

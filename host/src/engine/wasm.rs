@@ -23,7 +23,10 @@ pub struct Guest {
 
 impl Guest {
     pub fn load(limits: Limits, on_compile: impl FnOnce()) -> Result<Self, Error> {
-        let engine = wasmtime::Engine::new(Config::new().epoch_interruption(true).wasm_backtrace_max_frames(None));
+        let mut config = Config::new();
+        // Without what only a backtrace needs, the compiled guest is smaller and loads sooner.
+        config.epoch_interruption(true).wasm_backtrace_max_frames(None).generate_address_map(false);
+        let engine = wasmtime::Engine::new(&config);
         let module = engine.and_then(|engine| cache::module(&engine, GUEST, on_compile)).map_err(cannot_start)?;
         let ticking = module.engine().weak();
         thread::spawn(move || {

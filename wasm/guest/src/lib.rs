@@ -9,6 +9,11 @@ use std::cell::RefCell;
 use turnlog_core::Engine;
 use turnlog_core::protocol::{EffectId, HandleId, OperationId, Output, Reply};
 
+/// Quicker than the standard allocator.
+#[cfg(target_family = "wasm")]
+#[global_allocator]
+static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
+
 thread_local! {
     static ENGINE: RefCell<Option<Engine>> = const { RefCell::new(None) };
     static MAILBOX: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
