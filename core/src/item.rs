@@ -99,6 +99,12 @@ pub fn same_start(keys: &[u64], items: &[Rc<Item>]) -> usize {
 }
 
 impl Item {
+    /// False if it has no media, or that is set aside.
+    #[inline(always)]
+    pub fn may_send_media(&self) -> bool {
+        self.has_rare_parts && !self.set_aside.media
+    }
+
     pub fn new(seq: u64, message: Message) -> Self {
         Self {
             seq,

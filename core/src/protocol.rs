@@ -216,7 +216,12 @@ impl Request {
     /// The HTTP body.
     pub fn body(&self) -> String {
         let messages = self.messages.iter().flat_map(|message| [",", message.text()]).skip(1);
-        [self.fields.text(), &self.opening].into_iter().chain(messages).chain([Self::CLOSING]).collect::<Vec<_>>().concat()
+        [self.fields.text(), &self.opening]
+            .into_iter()
+            .chain(messages)
+            .chain([Self::CLOSING])
+            .collect::<Vec<_>>()
+            .concat()
     }
 }
 

@@ -282,10 +282,10 @@ fn with_message(item: &Rc<Item>, message: Message, key: u64) -> Rc<Item> {
 
 /// The base64 that the driver puts in place of the item's markers.
 pub fn blob_bytes(item: &Item) -> u64 {
-    if !item.has_rare_parts {
+    if !item.may_send_media() {
         return 0;
     }
-    let blobs = item.message.media().filter(|_| !item.set_aside.media).filter_map(|media| match &media.source {
+    let blobs = item.message.media().filter_map(|media| match &media.source {
         MediaSource::Base64(marker) => crate::media::blob(marker),
         _ => None,
     });

@@ -15,6 +15,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use number::decimal;
+pub use scan::{BLOCK_BYTES, block};
 pub use string::{clip_chars, floor_boundary};
 pub use write::{Object, Raw, ToJson};
 

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use super::*;
 
 fn json(text: &str) -> Json {
@@ -75,4 +77,30 @@ fn decimals_agree_with_the_standard_library() {
         assert_eq!(decimal(text), None, "{text}");
     }
     assert_eq!([1.0, 1.0625, -0.05].to_json(), "[1.000,1.063,-0.050]");
+}
+
+#[test]
+fn escapes_are_followed_across_blocks() {
+    let pieces = [
+        "a", "abcdefg", "é", "\\", "\\\\", "\\\\\\\\", "\\\"", "\"", "\\n", "\\r", "\\/", "\\u00e9", "\\u0", "\t", ",",
+    ];
+    let (mut random, mut valid) = (fastrand::Rng::with_seed(3), 0);
+    for round in 0..30_000 {
+        let sound = |piece: &&str| round % 2 == 0 || serde_json::from_str::<String>(&format!("\"{piece}\"")).is_ok();
+        let pieces: Vec<_> = pieces.into_iter().filter(sound).collect();
+        let length = if round % 2 == 0 { 12 } else { 90 };
+        let mut string =
+            || (0..random.usize(..length)).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>();
+        let text = format!(r#"[{{"{}":"{}"}},{{"{}":"{}"}}]"#, string(), string(), string(), string());
+        let expected = serde_json::from_str::<serde::de::IgnoredAny>(&text);
+        assert_eq!(Json::parse(text.as_str()).is_ok(), expected.is_ok(), "{text}");
+        let Ok(expected) = serde_json::from_str::<Vec<BTreeMap<String, String>>>(&text) else { continue };
+        // The second reading of each meets the strings that the first has noted.
+        for read in [json(&text), Json::trusted(text.clone())].iter().flat_map(|read| [read, read]) {
+            let object = |item: Json| item.entries().map(|(key, value)| (key.into(), value.text().into())).collect();
+            assert_eq!(read.items().map(object).collect::<Vec<BTreeMap<_, _>>>(), expected, "{text}");
+        }
+        valid += 1;
+    }
+    assert!(valid > 15_000, "{valid}");
 }

@@ -99,7 +99,14 @@ impl Archive {
     }
 
     /// Newest first.
-    async fn newest_hits(&self, io: &Io, range: Range, query: &Query, seeker: Seeker, limit: usize) -> Result<Vec<Hit>> {
+    async fn newest_hits(
+        &self,
+        io: &Io,
+        range: Range,
+        query: &Query,
+        seeker: Seeker,
+        limit: usize,
+    ) -> Result<Vec<Hit>> {
         let (mut scan, mut hits) = (self.reader.scan(self.standing_within(range.0, range.1)), Vec::new());
         while let Some((seq, text)) = scan.next_record(io).await? {
             if !query.may_match(&text) && !record::is_spilled(&text) {

@@ -1,13 +1,12 @@
 //! Case-insensitive matching: a quick test on a record's raw bytes, then an exact one on its text.
 
-use std::cell::RefCell;
 use std::ops::RangeInclusive;
 
 use casefold::simple_fold_char;
-use memchr::memmem::Finder;
 use wide::u8x16;
 
 use crate::compaction::text;
+use crate::json::{BLOCK_BYTES, block};
 
 const BEFORE_BYTES: usize = 80;
 const AFTER_BYTES: usize = 160;
@@ -16,20 +15,21 @@ const CASELESS: [RangeInclusive<char>; 4] =
     ['\u{590}'..='\u{109f}', '\u{2e80}'..='\u{a63f}', '\u{ac00}'..='\u{d7ff}', '\u{1f000}'..='\u{10ffff}'];
 /// The bit in which an ASCII letter's two cases differ.
 const CASE_BIT: u8 = 0x20;
+/// Any part of a phrase will do for a sieve, and a short one bounds the cost of each near miss.
+const NEEDLE_BYTES_MAX: usize = 64;
 
 /// One or more phrases, all of which a text must hold.
 pub struct Query {
     phrases: Vec<String>,
     sieve: Sieve,
-    scratch: RefCell<Vec<u8>>,
 }
 
 /// What the raw JSON of a matching record must contain, however its writer chose to escape it.
 enum Sieve {
-    /// ASCII that no encoder escapes, with the case bit set on every byte.
-    Plain(Finder<'static>),
+    /// ASCII that no encoder escapes, in either case.
+    Plain(Vec<u8>),
     /// Characters that have no case, unless they are written as `\u` escapes.
-    Caseless(Finder<'static>),
+    Caseless(Vec<u8>),
     NotAscii,
     Nothing,
 }
@@ -56,29 +56,23 @@ impl Query {
         let plain = longest_run(|character| character.is_ascii_alphanumeric() || " _-.,:;".contains(character));
         let caseless = longest_run(|it| CASELESS.iter().any(|block| block.contains(&it)));
         let sieve = if caseless.len() > plain.len() {
-            Sieve::Caseless(Finder::new(caseless).into_owned())
+            Sieve::Caseless(needle(caseless))
         } else if plain.len() < 3 && phrases.iter().any(|phrase| !phrase.is_ascii()) {
             Sieve::NotAscii
         } else if plain.is_empty() {
             Sieve::Nothing
         } else {
-            Sieve::Plain(Finder::new(&plain.bytes().map(|byte| byte | CASE_BIT).collect::<Vec<_>>()).into_owned())
+            Sieve::Plain(needle(plain))
         };
-        Self { phrases, sieve, scratch: RefCell::default() }
+        Self { phrases, sieve }
     }
 
     /// False only if the record cannot match.
     pub fn may_match(&self, record: &str) -> bool {
         let has_escapes = || memchr::memmem::find(record.as_bytes(), b"\\u").is_some();
         match &self.sieve {
-            Sieve::Plain(finder) => {
-                let scratch = &mut *self.scratch.borrow_mut();
-                scratch.clear();
-                scratch.extend_from_slice(record.as_bytes());
-                set_case_bits(scratch);
-                finder.find(scratch).is_some()
-            }
-            Sieve::Caseless(finder) => finder.find(record.as_bytes()).is_some() || has_escapes(),
+            Sieve::Plain(needle) => holds(record.as_bytes(), needle),
+            Sieve::Caseless(needle) => holds(record.as_bytes(), needle) || has_escapes(),
             Sieve::NotAscii => !record.is_ascii() || has_escapes(),
             Sieve::Nothing => true,
         }
@@ -101,13 +95,31 @@ impl Query {
     }
 }
 
-/// Code that is compiled for size is not vectorised unless it says so.
-fn set_case_bits(bytes: &mut Vec<u8>) {
-    bytes.resize(bytes.len().next_multiple_of(16), 0);
-    let bits = u8x16::splat(CASE_BIT);
-    for chunk in bytes.as_chunks_mut().0 {
-        *chunk = (u8x16::from_array(*chunk) | bits).to_array();
+fn needle(run: &str) -> Vec<u8> {
+    run.bytes().take(NEEDLE_BYTES_MAX).collect()
+}
+
+/// Whether `bytes` hold `needle`, ASCII case aside. Three of its bytes are looked for in a block of places at a time.
+fn holds(bytes: &[u8], needle: &[u8]) -> bool {
+    let (middle, last) = (needle.len() / 2, needle.len() - 1);
+    let case_bits = u8x16::splat(CASE_BIT);
+    let probes = [needle[0], needle[middle], needle[last]].map(|byte| u8x16::splat(byte | CASE_BIT));
+    let mut at = 0;
+    while at + last < bytes.len() {
+        let found = (block(bytes, at) | case_bits).simd_eq(probes[0])
+            & (block(bytes, at + middle) | case_bits).simd_eq(probes[1])
+            & (block(bytes, at + last) | case_bits).simd_eq(probes[2]);
+        let mut places = found.to_bitmask();
+        while places != 0 {
+            let start = at + places.trailing_zeros() as usize;
+            if bytes.get(start..=start + last).is_some_and(|found| found.eq_ignore_ascii_case(needle)) {
+                return true;
+            }
+            places &= places - 1;
+        }
+        at += BLOCK_BYTES;
     }
+    false
 }
 
 fn fold(text: &str) -> String {
@@ -125,5 +137,18 @@ fn no_character_folds_into_or_out_of_a_caseless_block() {
     for text in ('\0'..='\u{20000}').map(String::from) {
         let folded = fold(&text);
         assert!(folded == text || !(is_caseless(&text) || is_caseless(&folded)), "{text}");
+    }
+}
+
+#[test]
+fn the_sieve_finds_a_needle_at_any_place_and_in_any_case() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut text = |length: std::ops::Range<usize>| -> String {
+        (0..random.usize(length)).map(|_| random.choice(['a', 'A', 'b', ' ', '\0', '漢']).unwrap()).collect()
+    };
+    for _ in 0..20_000 {
+        let (record, phrase) = (text(0..70), text(1..5));
+        let expected = record.to_lowercase().contains(&phrase.to_lowercase());
+        assert_eq!(holds(record.as_bytes(), phrase.as_bytes()), expected, "{phrase:?} in {record:?}");
     }
 }

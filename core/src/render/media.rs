@@ -38,9 +38,7 @@ fn pages(profile: &Profile, media: &Media) -> u64 {
 
 pub fn excess(profile: &Profile, items: &[Rc<Item>]) -> Excess {
     let (mut images, mut all_pages) = (0, 0);
-    for media in
-        items.iter().filter(|item| item.has_rare_parts && !item.set_aside.media).flat_map(|item| item.message.media())
-    {
+    for media in items.iter().filter(|item| item.may_send_media()).flat_map(|item| item.message.media()) {
         images += u64::from(media.is_image());
         all_pages += pages(profile, media);
     }

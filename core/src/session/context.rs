@@ -150,7 +150,9 @@ impl ItemCache {
         let basis = (rewritten_at, state.remedies.last().map_or(0, |(seq, _)| *seq));
         let is_at = |at: usize, entry: &Rc<Entry>| entries.get(at).is_some_and(|own| Rc::ptr_eq(own, entry));
         let known = match self.last_entries.take() {
-            Some((first, last, count)) if basis == self.last_basis && is_at(0, &first) && is_at(count - 1, &last) => count,
+            Some((first, last, count)) if basis == self.last_basis && is_at(0, &first) && is_at(count - 1, &last) => {
+                count
+            }
             _ => 0,
         };
         if known == 0 {

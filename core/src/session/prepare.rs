@@ -153,9 +153,7 @@ pub(super) async fn fit_with_media<'a>(
     loop {
         let fitted;
         (session, fitted) = fit(handle, io, session, job).await?;
-        let messages = || {
-            fitted.items.iter().filter(|item| item.has_rare_parts && !item.set_aside.media).map(|item| &item.message)
-        };
+        let messages = || fitted.items.iter().filter(|item| item.may_send_media()).map(|item| &item.message);
         let known = session.missing_media.len();
         let missing = media::load(io, &session.log.reader, messages()).await?;
         for sha256 in missing {

@@ -33,7 +33,15 @@ pub async fn import(io: &Io, args: &Json) -> Result<Object> {
     let dialect = dialect_argument(args)?;
     let parent = Json::of(&args.get("parent").present().map(|parent| Address::parse(&parent)).transpose()?);
     let mut source = Source::open(io).await?;
-    let mut import = Import { place, format: source.format, parent, dialect, writers: Table::default(), children: Table::default(), added: 0 };
+    let mut import = Import {
+        place,
+        format: source.format,
+        parent,
+        dialect,
+        writers: Table::default(),
+        children: Table::default(),
+        added: 0,
+    };
     match source.format.reader(dialect) {
         Some(mut reader) => import.run(io, &mut source, &mut *reader).await?,
         None => import.added = Box::pin(restore(io, &import.place, &mut source)).await?,
@@ -89,7 +97,7 @@ impl Import {
             if number > 0 {
                 self.children.insert(number, place.address);
             }
-            } else {
+        } else {
             self.writers.insert(number, writer);
         }
         Ok(())

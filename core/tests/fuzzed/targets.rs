@@ -38,7 +38,7 @@ impl Driver {
                 Output::Done { json, request, .. } if !self.is_forged => {
                     serde_json::from_str::<IgnoredAny>(&json).expect("a result is JSON");
                     assert!(
-                        request.is_none_or(|it| serde_json::from_slice::<IgnoredAny>(&it.body).is_ok()),
+                        request.is_none_or(|it| serde_json::from_str::<IgnoredAny>(&it.body()).is_ok()),
                         "a body is JSON"
                     );
                     continue;

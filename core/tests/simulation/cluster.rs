@@ -151,7 +151,7 @@ impl<'a> Cluster<'a> {
                     Output::Effect { id, effect, .. } => {
                         outputs.extend(process.engine.resume(id, self.store.perform(effect), self.clock))
                     }
-                    Output::Done { request, .. } => break Ok(String::from_utf8(request.unwrap().body).unwrap()),
+                    Output::Done { request, .. } => break Ok(request.unwrap().body()),
                     Output::Failed { error, .. } => break Err(error.code),
                     _ => {}
                 }

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::future::ready;
 use std::sync::Arc;
 
-use futures_util::{FutureExt, StreamExt};
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 use turnlog_core::protocol::{OperationId, Output};

@@ -68,7 +68,8 @@ impl TryFrom<Effect> for Request {
                 Self::Query(Query::List(Listing { tenant, workspace, limit, after }))
             }
             Effect::Append { address, log_id, seq, records, time, card } => {
-                let is_line = |record: &String| !record.is_empty() && memchr::memchr(b'\n', record.as_bytes()).is_none();
+                let is_line =
+                    |record: &String| !record.is_empty() && memchr::memchr(b'\n', record.as_bytes()).is_none();
                 ensure!(!records.is_empty() && records.iter().all(is_line), "A batch is one or more lines.");
                 Self::Change(Change::Append(Batch { address, log_id, seq, records, time, card }))
             }

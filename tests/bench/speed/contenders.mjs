@@ -5,6 +5,7 @@ export const CONTENDERS = {
   sqlite: { title: "SQLite", module: "./contenders/sqlite.mjs" },
   both: { module: "./contenders/both.mjs" },
   bare: { title: "bare", module: "./contenders/bare.mjs" },
+  floor: { title: "no engine", module: "./contenders/floor.mjs" },
   pi: { title: "pi", module: "../peers/pi.mjs" },
   durable: { title: "Pi Durable", module: "../peers/pi-durable.mjs" },
 };

@@ -6,6 +6,7 @@ import { cachedFill, fill, filled, opened, SHORT } from "./fills.mjs";
 import { coldRun, mapValues, medians, startWorker } from "./sample.mjs";
 import { sizeRow, timeRow } from "./table.mjs";
 
+const CONTEXT_MESSAGES = 140;
 const DISK_LENGTH = 30_000;
 const LONG = 100_000;
 const LONGEST = Number(process.env.LONGEST || 1_000_000);
@@ -35,11 +36,17 @@ const sampled = (rounds, workers, ...command) =>
     mapValues(workers, (ask) => () => ask(...command)),
   );
 
+/** A worker for each store that does what no engine can avoid, by the name `floorOf(store)`. */
+const floors = (start) => byName(STORES.map(floorOf), (name) => start(name.split(":")[1]));
+const floorOf = (store) => `floor:${store}`;
+const floorRow = (measure, results, store) => timeRow(measure, results[store], title("floor"), results[floorOf(store)]);
+
 async function* step() {
   const workers = await byName([...STORES, ...PEERS], begun);
   const { bodyBytes } = await workers[STORES[0]]("steps");
   for (const name of [...STORES.slice(1), ...PEERS]) await workers[name]("steps");
-  const results = await sampled(9, { ...workers, copy: await begun("bare", { bodyBytes }) }, "steps");
+  const least = await floors((store) => begun("floor", { store, bodyBytes }));
+  const results = await sampled(9, { ...workers, ...least, copy: await begun("bare", { bodyBytes }) }, "steps");
   const peer = best(results);
   for (const store of STORES) {
     const measure = `Step (${kilobytes(results[store])}), ${title(store)}`;
@@ -47,6 +54,7 @@ async function* step() {
       faster: 8,
     });
     yield timeRow(measure, results[store], "one copy of the body", results.copy);
+    yield floorRow(measure, results, store);
   }
 }
 
@@ -101,11 +109,13 @@ async function* appendRows(measure, ours) {
   for (const store of STORES) {
     yield timeRow(`${measure}, ${title(store)}`, results[store], title("durable"), results.durable, { faster: 4 });
     yield timeRow(`${measure}, ${title(store)}`, results[store], title("pi"), results.pi, { within: 2 });
+    if (results[floorOf(store)]) yield floorRow(`${measure}, ${title(store)}`, results, store);
   }
 }
 
 async function* append() {
-  yield* appendRows("Append, not synced", await byName(STORES, begun));
+  const least = await floors((store) => begun("floor", { store }));
+  yield* appendRows("Append, not synced", { ...(await byName(STORES, begun)), ...least });
 }
 
 async function* ids() {
@@ -115,10 +125,14 @@ async function* ids() {
 
 async function* synced() {
   const workers = await byName([...STORES, "bare"], (name) => opened(name, temporaryFolder(), { sync: true }));
-  const results = await sampled(21, workers, "advance", 50);
+  const least = await floors((store) => opened("floor", temporaryFolder(), { store, sync: true }));
+  const results = await sampled(21, { ...workers, ...least }, "advance", 50);
   for (const store of STORES) {
     const target = { within: 1.2, waits: true };
     yield timeRow(`Append, synced, ${title(store)}`, results[store], "write and fdatasync", results.bare, target);
+    yield timeRow(`Append, synced, ${title(store)}`, results[store], title("floor"), results[floorOf(store)], {
+      waits: true,
+    });
   }
 }
 
@@ -128,13 +142,20 @@ async function coldSampler(name, length, wanted) {
 }
 
 async function* cold() {
+  const context = temporaryFolder();
+  await (
+    await opened("floor", context)
+  )("advance", CONTEXT_MESSAGES);
   for (const [measure, wanted, faster] of [
     ["Cold start at 100,000", "request", 5],
     ["Resume at 100,000", "context", 2],
   ]) {
-    const results = await medians(11, await byName([...STORES, "durable"], (name) => coldSampler(name, LONG, wanted)));
+    const samplers = await byName([...STORES, "durable"], (name) => coldSampler(name, LONG, wanted));
+    if (wanted === "context") samplers.floor = () => coldRun("floor", context, wanted);
+    const results = await medians(11, samplers);
     for (const store of STORES) {
       yield timeRow(`${measure}, ${title(store)}`, results[store], title("durable"), results.durable, { faster });
+      if (results.floor) yield timeRow(`${measure}, ${title(store)}`, results[store], title("floor"), results.floor);
     }
   }
 }
