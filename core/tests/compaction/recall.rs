@@ -45,6 +45,21 @@ fn search_pages_through_compacted_and_spilled_entries_but_not_rewound_ones() {
 }
 
 #[test]
+fn search_misses_and_repeats_nothing_where_it_reads_a_long_log_in_halves() {
+    let mut client = World::default().open(json!({}));
+    let last = client.append((0..3000).map(|_| json!({ "role": "user", "content": "a needle" })).collect());
+    for limit in [700, 1000, 5000] {
+        let (mut paged, mut before) = (Vec::new(), Value::Null);
+        while paged.is_empty() || !before.is_null() {
+            let page = client.ok("search", json!({ "text": "needle", "limit": limit, "before": before }));
+            paged.extend(page["hits"].as_array().unwrap().iter().map(|hit| hit["seq"].as_u64().unwrap()));
+            before = page["before"].clone();
+        }
+        assert_eq!(paged, (last - 2999..=last).rev().collect::<Vec<_>>(), "{limit}");
+    }
+}
+
+#[test]
 fn read_gives_a_whole_entry_in_pages() {
     let mut client = World::default().open(json!({}));
     let whole = "aé😀 ".repeat(5000);

@@ -54,6 +54,14 @@ fn each_dialect_has_its_own_envelope() {
 }
 
 #[test]
+fn a_request_shares_its_messages_instead_of_copying_them() {
+    let items = script(OpenAiChat, "U[a]; A[b]; U[c]");
+    let request = render(&target(OpenAiChat), &items).into_request(String::new());
+    let sent: Vec<_> = request.messages.iter().map(|message| message.text().as_ptr()).collect();
+    assert_eq!(sent, items.iter().map(|item| item.message.raw.raw().as_ptr()).collect::<Vec<_>>());
+}
+
+#[test]
 fn geminis_extra_may_have_the_shape_of_the_parameters_or_of_the_body() {
     let params = r#"{"model":"gemini-2.5-pro","config":{"toolConfig":{},"topK":1},"contents":[]}"#;
     for extra in [r#"{"config":{"toolConfig":{},"topK":1}}"#, r#"{"toolConfig":{},"generationConfig":{"topK":1}}"#] {
