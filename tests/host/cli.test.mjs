@@ -1,10 +1,20 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { temporaryFolder } from "../support/environment.mjs";
-import { commandLine, fileWith, newStore, startTurnlog } from "../support/host.mjs";
+import { commandLine, fileWith, newStore, sharedCache, startServer, startTurnlog } from "../support/host.mjs";
 import { startProvider } from "../support/provider/index.mjs";
 import { picture, pngBase64, toolLoop, user } from "./conversations.mjs";
 
@@ -231,6 +241,17 @@ test("the compiled guest is cached, and made again if it is damaged or others co
   assert.notEqual(second.inode, first.inode);
   chmodSync(second.path, 0o666);
   assert.notEqual((await cachedAfterRun()).inode, second.inode);
+});
+
+test("a server outlives its compiled guest's file", async (t) => {
+  const { text, store } = commandLine();
+  await text(["import", fileWith("t.json", [{ role: "user", content: "hi" }])]);
+  const env = { XDG_CACHE_HOME: temporaryFolder() };
+  cpSync(sharedCache.XDG_CACHE_HOME, env.XDG_CACHE_HOME, { recursive: true });
+  const server = await startServer(t, { store, env });
+  const folder = join(env.XDG_CACHE_HOME, "turnlog/compiled");
+  for (const name of readdirSync(folder)) truncateSync(join(folder, name));
+  assert.equal((await fetch(`${server.url}/v1/sessions/t/transcript`)).status, 200);
 });
 
 test("every command's help has an example, and completions know every command", async () => {

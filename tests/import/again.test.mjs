@@ -1,13 +1,15 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { memoryStore } from "turnlog";
-import { MODEL, claude, context, imported, jsonl, newLog, records, samples } from "./samples.mjs";
+import { MODEL, claude, codex, context, imported, jsonl, newLog, records, samples } from "./samples.mjs";
 
 const turns = (count, bytes = 0) =>
   Array.from({ length: count }, (_, at) => ({
     role: at % 2 ? "assistant" : "user",
     content: `m${at}`.padEnd(bytes, "."),
   }));
+
+const codexTurns = (count, bytes) => turns(count, bytes).map(({ role, content }) => codex.says(role, content));
 
 for (const [format, values] of Object.entries(samples)) {
   test(`${format}: a second run writes nothing`, async () => {
@@ -84,5 +86,38 @@ test("an import that dies at any write never opens as a shorter session, and run
       await (await log.open("t")).close();
     }
     assert.ok(deaths >= 3);
+  }
+});
+
+test("a store's failure ends an import whose input has stalled, and lets go of the input", async () => {
+  const store = memoryStore();
+  const append = (request) => (request.seq > 2 ? Promise.reject(new Error("disk full")) : store.append(request));
+  let isCancelled = false;
+  const input = new ReadableStream({
+    start: (controller) => controller.enqueue(jsonl([...codex.start(), ...codexTurns(8, 100_000)])),
+    cancel: () => void (isCancelled = true),
+  });
+  await assert.rejects(newLog({ ...store, append }).import(input, "t"), { code: "store_failed" });
+  assert.ok(isCancelled);
+});
+
+test("settings that change late in a long file count as they would in a short one", async () => {
+  const used = { input_tokens: 900, output_tokens: 5 };
+  const part = (model, window, bytes) => [
+    codex.line("turn_context", { model }),
+    ...codexTurns(8, bytes),
+    codex.line("event_msg", {
+      type: "token_count",
+      info: { total_token_usage: { ...used, window }, last_token_usage: used, model_context_window: window },
+    }),
+  ];
+  for (const bytes of [0, 200_000]) {
+    const [unknown, known] = [part("my-model", 5_000_000, bytes), part("gpt-4o", 128_000, 0)];
+    const early = [codex.start()[0], ...part("my-model", 5_000_001, 0), ...unknown];
+    const session = await (await imported(jsonl([...early, ...known]))).log.open("t");
+    const { settings } = await session.stats();
+    assert.deepEqual([settings.model, settings.window], ["gpt-4o", undefined]);
+    const kinds = (await session.entries({ limit: 1000 })).entries.map(({ type }) => type);
+    assert.ok(kinds.lastIndexOf("settings") < kinds.lastIndexOf("message"), kinds.join());
   }
 });

@@ -10,6 +10,7 @@ use std::task::{Context, Poll, Waker};
 
 use sha2::{Digest, Sha256};
 
+use crate::error::Error;
 use crate::json::Object;
 use crate::protocol::{Callback, Effect, EffectId, Failure, FailureKind, OperationId, Output, Reply, Request};
 use crate::table::Table;
@@ -91,6 +92,8 @@ impl Executor {
 
     fn retire(&mut self, id: TaskId) {
         let Some(Task { operation, .. }) = self.tasks.remove(&id) else { return };
+        // It may have given up an effect.
+        self.shared.waiting.borrow_mut().retain(|_, task| *task != id);
         let remaining = self.tasks_by_operation.get_or_insert_with(operation, || 1);
         *remaining -= 1;
         if *remaining == 0 {
@@ -194,15 +197,19 @@ impl Failure {
     }
 }
 
-/// Runs two futures together, so that the core works on one while a store answers the other.
-pub async fn both<A, B>(first: impl Future<Output = A>, second: impl Future<Output = B>) -> (A, B) {
+/// Runs two futures together, so that the core works on one while a store answers the other. If the first fails, the
+/// second is given up, as it may be waiting for input that never comes.
+pub async fn both<A, B>(
+    first: impl Future<Output = Result<A, Error>>,
+    second: impl Future<Output = B>,
+) -> Result<(A, B), Error> {
     let (mut first, mut second) = (Box::pin(first), Box::pin(second));
     let mut outcomes = (None, None);
     poll_fn(|context| {
         if outcomes.0.is_none()
             && let Poll::Ready(outcome) = first.as_mut().poll(context)
         {
-            outcomes.0 = Some(outcome);
+            outcomes.0 = Some(outcome?);
         }
         if outcomes.1.is_none()
             && let Poll::Ready(outcome) = second.as_mut().poll(context)
@@ -210,7 +217,7 @@ pub async fn both<A, B>(first: impl Future<Output = A>, second: impl Future<Outp
             outcomes.1 = Some(outcome);
         }
         match std::mem::take(&mut outcomes) {
-            (Some(first), Some(second)) => Poll::Ready((first, second)),
+            (Some(first), Some(second)) => Poll::Ready(Ok((first, second))),
             partial => {
                 outcomes = partial;
                 Poll::Pending

@@ -88,8 +88,8 @@ impl Archive {
             let wanted = limit + 1 - hits.len();
             let middle = if block < SPLIT_BLOCK_ENTRIES_MIN { from } else { from.midpoint(to) };
             let part = |from, to| self.newest_hits(io, (from, to), &query, seeker, wanted);
-            let (newer, older) = both(part(middle, to), part(from, middle - 1)).await;
-            hits.append(&mut newer?);
+            let (mut newer, older) = both(part(middle, to), part(from, middle - 1)).await?;
+            hits.append(&mut newer);
             hits.append(&mut older?);
             (to, block) = (from - 1, (block * 2).min(BLOCK_ENTRIES_MAX));
         }

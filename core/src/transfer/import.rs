@@ -58,8 +58,8 @@ impl Import {
         while has_more || !batch.is_empty() {
             // The next batch is read while the store takes this one.
             let read = async { Ok(has_more && source.read(io, reader).await?) };
-            let (written, read): (_, Result<_>) = both(self.write_batch(io, batch), read).await;
-            has_more = written.and(read)?;
+            let ((), read): (_, Result<_>) = both(self.write_batch(io, batch), read).await?;
+            has_more = read?;
             source.report_progress(io, self.added);
             require_messages(source)?;
             batch = source.imported.take_batch(self.dialect);

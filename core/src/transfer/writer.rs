@@ -26,7 +26,9 @@ pub struct Writer {
     drafts: Vec<Draft>,
     /// The log says that an import is under way, or will with the next batch.
     is_copying: bool,
-    has_new_steps: bool,
+    /// The header is recorded before each batch's first new step. A change that came after all of them would void the
+    /// provider's counts, and break the prefix.
+    has_recorded_header: bool,
     pub added: u64,
 }
 
@@ -65,10 +67,11 @@ impl Writer {
             }
         };
         let (paths, runs, drafts, is_copying) = (Paths::default(), Vec::new(), Vec::new(), log.state().copying);
-        Ok(Self { log, format, parent, earlier, paths, runs, drafts, is_copying, has_new_steps: false, added: 0 })
+        Ok(Self { log, format, parent, earlier, paths, runs, drafts, is_copying, has_recorded_header: false, added: 0 })
     }
 
     pub async fn write(&mut self, io: &Io, steps: Vec<Step>, header: &Header) -> Result<()> {
+        self.has_recorded_header = false;
         for step in steps {
             let hash = step_hash(&step.kind);
             let found = self.earlier.next(hash);
@@ -135,7 +138,7 @@ impl Writer {
     }
 
     async fn add(&mut self, io: &Io, step: Step, hash: u32, header: &Header) -> Result<u64> {
-        if !std::mem::replace(&mut self.has_new_steps, true) {
+        if !std::mem::replace(&mut self.has_recorded_header, true) {
             self.begin(header);
             self.record_header(header);
         }
@@ -211,7 +214,8 @@ impl Writer {
         let title = header.title.as_deref().map(|title| floor_boundary(title, TITLE_BYTES_MAX));
         let is_model_chosen = self.earlier.chosen.contains("model");
         let mut changed = Object::new();
-        for (name, value) in header.settings().with("parent", &self.parent).entries() {
+        let settings = header.settings().with("parent", &self.parent);
+        for (name, value) in settings.with("window", &settings.get("window")).entries() {
             let is_overruled = is_model_chosen && matches!(&*name, "dialect" | "window");
             changed = changed.optional(&name, &(!is_overruled && self.is_news(&name, &value)).then_some(value));
         }
@@ -227,7 +231,9 @@ impl Writer {
 
     fn is_news(&mut self, name: &str, value: &Json) -> bool {
         let Earlier { chosen, recorded, .. } = &mut self.earlier;
-        let is_news = !value.is_null() && !chosen.contains(name) && recorded.get(name) != Some(value);
+        // A window that was recorded for an unknown model must not outlast that model.
+        let counts = !value.is_null() || name == "window";
+        let is_news = counts && !chosen.contains(name) && recorded.get(name).unwrap_or(const { &Json::NULL }) != value;
         if is_news {
             recorded.insert(name.into(), value.clone());
         }

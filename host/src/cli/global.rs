@@ -15,7 +15,7 @@ use super::{summarizer, terminal};
 use crate::args::Args;
 use crate::driver::{Done, Host, Session};
 use crate::endpoint::Endpoint;
-use crate::engine::{Engine, Limits};
+use crate::engine::{Engine, Limits, Stay};
 use crate::folders;
 
 #[derive(clap::Args)]
@@ -42,6 +42,8 @@ pub struct Global {
     /// How long a session's sandbox may compute without a pause
     #[arg(long, global = true, value_name = "MS", default_value_t = 30_000, value_parser = value_parser!(u32).range(1..))]
     deadline_ms: u32,
+    #[arg(skip)]
+    pub stay: Stay,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -60,6 +62,7 @@ impl Global {
         match self.engine {
             EngineKind::Wasm => Engine::wasm(
                 Limits { memory_bytes, deadline: Duration::from_millis(self.deadline_ms.into()) },
+                self.stay,
                 announce_compiling,
             ),
             EngineKind::Native => Ok(Engine::Native),

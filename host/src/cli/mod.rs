@@ -40,7 +40,12 @@ pub enum Exit {
     Cancelled = 130,
 }
 
-pub async fn run(Cli { command, global }: Cli) -> ExitCode {
+pub async fn run(Cli { command, mut global }: Cli) -> ExitCode {
+    if let Command::Prepare(_) | Command::Ls { .. } | Command::Show(_) | Command::Search(_) | Command::Stats { .. } =
+        command
+    {
+        global.stay = crate::engine::Stay::Brief;
+    }
     let exit = dispatch(command, &global).await.unwrap_or_else(|error| global.report(&error));
     ExitCode::from(exit as u8)
 }

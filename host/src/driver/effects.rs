@@ -30,11 +30,19 @@ pub struct Context {
     hooks: Hooks,
     pub media: Media,
     answers: Mutex<HashMap<EffectId, Answer>>,
+    /// Ends what the operation had given up waiting for when it settled.
+    pub settled: CancellationToken,
 }
 
 impl Context {
     pub fn new(surroundings: Arc<Surroundings>, hooks: Hooks) -> Self {
-        Self { surroundings, hooks, media: Media::default(), answers: Mutex::default() }
+        Self {
+            surroundings,
+            hooks,
+            media: Media::default(),
+            answers: Mutex::default(),
+            settled: CancellationToken::new(),
+        }
     }
 
     pub fn emit(&self, json: String) {
@@ -115,6 +123,7 @@ impl Context {
             biased;
             () = self.hooks.abort.cancelled() => Err(aborted()),
             () = self.surroundings.closing.cancelled() => Err(aborted()),
+            () = self.settled.cancelled() => Err(aborted()),
             reply = work => reply,
             () = tokio::time::sleep(timeout) => {
                 Err(Failure { kind: FailureKind::Timeout, ..failure(format!("no answer in {} ms", timeout.as_millis())) })

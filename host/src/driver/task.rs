@@ -162,7 +162,10 @@ impl Task {
                 operation.finish(Ok(done));
             }
             Output::Failed { error, .. } => operation.finish(Err(error)),
-            Output::Settled { .. } => drop(self.operations.remove(&id)),
+            Output::Settled { .. } => {
+                operation.context.settled.cancel();
+                self.operations.remove(&id);
+            }
         }
     }
 }

@@ -13,6 +13,7 @@ use turnlog_stores::private;
 use wasmtime::{Engine, Module};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
+use super::Stay;
 use crate::folders;
 
 /// Other releases may still be in use, so their files go only when they are this old.
@@ -22,7 +23,7 @@ const KEEP_OTHERS: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 const CHECKSUM_BYTES: u64 = 16;
 const READ_BYTES: usize = 64 << 10;
 
-pub fn module(engine: &Engine, guest: &[u8], on_compile: impl FnOnce()) -> wasmtime::Result<Module> {
+pub fn module(engine: &Engine, guest: &[u8], stay: Stay, on_compile: impl FnOnce()) -> wasmtime::Result<Module> {
     let Some(folder) = folders::cache().map(|cache| cache.join("compiled")) else {
         return Module::from_binary(engine, guest);
     };
@@ -30,7 +31,7 @@ pub fn module(engine: &Engine, guest: &[u8], on_compile: impl FnOnce()) -> wasmt
     key.update(guest);
     engine.precompile_compatibility_hash().hash(&mut key);
     let path = folder.join(format!("{:032x}", key.digest128()));
-    if let Some(module) = load(engine, &path) {
+    if let Some(module) = load(engine, &path, stay) {
         return Ok(module);
     }
     on_compile();
@@ -39,29 +40,39 @@ pub fn module(engine: &Engine, guest: &[u8], on_compile: impl FnOnce()) -> wasmt
     Ok(module)
 }
 
-fn load(engine: &Engine, path: &Path) -> Option<Module> {
+fn load(engine: &Engine, path: &Path, stay: Stay) -> Option<Module> {
     let mut file = File::open(path).ok()?;
     if !folders::is_own(&file.metadata().ok()?) {
         return None;
     }
+    // Mapping also fails where the file system forbids running what lies on it.
+    if stay == Stay::Brief
+        && let Some(module) = map(engine, file.try_clone().ok()?)
+    {
+        return Some(module);
+    }
+    let mut bytes = Vec::new();
+    file.rewind().and_then(|()| file.read_to_end(&mut bytes)).ok()?;
+    let (code, checksum) = bytes.split_last_chunk()?;
+    if u128::from_le_bytes(*checksum) != xxh3_128(code) {
+        return None;
+    }
+    // SAFETY: only this user can have written the bytes, and the checksum shows that they are what `save` wrote.
+    unsafe { Module::deserialize(engine, code) }.ok()
+}
+
+/// Finding memory for a copy of the file takes longer than most commands do.
+fn map(engine: &Engine, mut file: File) -> Option<Module> {
     let code_bytes = file.metadata().ok()?.len().checked_sub(CHECKSUM_BYTES)?;
-    // Read in small steps and then mapped, since finding memory for all of it would take longer than most commands.
     let (mut hash, mut checksum) = (Xxh3::new(), [0; CHECKSUM_BYTES as usize]);
     io::copy(&mut BufReader::with_capacity(READ_BYTES, (&file).take(code_bytes)), &mut hash).ok()?;
     file.read_exact(&mut checksum).ok()?;
     if u128::from_le_bytes(checksum) != hash.digest128() {
         return None;
     }
-    // SAFETY: only this user can have written the bytes, and the checksum shows that they are what `save` wrote. It
-    // replaces a file by renaming another over it, so this one does not change.
-    if let Ok(module) = unsafe { Module::deserialize_open_file(engine, file.try_clone().ok()?) } {
-        return Some(module);
-    }
-    // A file system may forbid running what is mapped from it.
-    let mut code = vec![0; code_bytes.try_into().ok()?];
-    file.rewind().and_then(|()| file.read_exact(&mut code)).ok()?;
-    // SAFETY: these are the same bytes.
-    unsafe { Module::deserialize(engine, code) }.ok()
+    // SAFETY: as in `load`. Besides, the file must not be written to while the command runs, as its own binary must
+    // not. `save` never does that: it renames another file over it.
+    unsafe { Module::deserialize_open_file(engine, file) }.ok()
 }
 
 fn save(folder: &Path, path: &Path, code: &[u8]) -> io::Result<()> {

@@ -20,6 +20,16 @@ pub struct Limits {
     pub deadline: Duration,
 }
 
+/// How long the process will run.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Stay {
+    /// It runs the compiled guest straight from its file.
+    Brief,
+    /// It keeps its own copy, whatever becomes of the cache.
+    #[default]
+    Long,
+}
+
 pub enum Input {
     Start { operation: OperationId, command: &'static str, args: String },
     Resume { effect: EffectId, reply: Reply },
@@ -34,8 +44,8 @@ pub enum Engine {
 
 impl Engine {
     /// `on_compile` hears of the seconds that the first run takes.
-    pub fn wasm(limits: Limits, on_compile: impl FnOnce()) -> Result<Self, Error> {
-        wasm::Guest::load(limits, on_compile).map(Self::Wasm)
+    pub fn wasm(limits: Limits, stay: Stay, on_compile: impl FnOnce()) -> Result<Self, Error> {
+        wasm::Guest::load(limits, stay, on_compile).map(Self::Wasm)
     }
 
     pub fn instantiate(&self) -> Result<Instance, Error> {

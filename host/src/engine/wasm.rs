@@ -8,7 +8,7 @@ use turnlog_core::Error;
 use turnlog_core::protocol::Output;
 use wasmtime::{Config, Memory, Module, Store, StoreLimits, StoreLimitsBuilder, Trap, TypedFunc, UpdateDeadline};
 
-use super::{HANDLE, Input, Limits, cache, failed};
+use super::{HANDLE, Input, Limits, Stay, cache, failed};
 
 static GUEST: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/guest.wasm"));
 
@@ -22,12 +22,12 @@ pub struct Guest {
 }
 
 impl Guest {
-    pub fn load(limits: Limits, on_compile: impl FnOnce()) -> Result<Self, Error> {
+    pub fn load(limits: Limits, stay: Stay, on_compile: impl FnOnce()) -> Result<Self, Error> {
         let mut config = Config::new();
         // Without what only a backtrace needs, the compiled guest is smaller and loads sooner.
         config.epoch_interruption(true).wasm_backtrace_max_frames(None).generate_address_map(false);
         let engine = wasmtime::Engine::new(&config);
-        let module = engine.and_then(|engine| cache::module(&engine, GUEST, on_compile)).map_err(cannot_start)?;
+        let module = engine.and_then(|engine| cache::module(&engine, GUEST, stay, on_compile)).map_err(cannot_start)?;
         let ticking = module.engine().weak();
         thread::spawn(move || {
             while ticking.upgrade().map(|engine| engine.increment_epoch()).is_some() {

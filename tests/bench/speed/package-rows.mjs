@@ -155,8 +155,10 @@ async function* cold() {
     const results = await medians(11, samplers);
     for (const store of STORES) {
       yield timeRow(`${measure}, ${title(store)}`, results[store], title("durable"), results.durable, { faster });
-      if (results.floor) yield timeRow(`${measure}, ${title(store)}`, results[store], title("floor"), results.floor);
     }
+    if (!results.floor) continue;
+    const alone = "Validating Turnlog's module and parsing 140 lines, and no more";
+    yield timeRow(alone, results.floor, title("durable"), results.durable);
   }
 }
 

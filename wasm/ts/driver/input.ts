@@ -2,7 +2,7 @@
 import { TurnlogError } from "../error.js";
 import { isResponse } from "./failure.js";
 import { argumentsJson, bytesOf } from "./json.js";
-import { sourceOf } from "./source.js";
+import { type Source, sourceOf } from "./source.js";
 
 const PIECE_BYTES = 256 << 10;
 const encoder = new TextEncoder();
@@ -12,19 +12,24 @@ export function openInput(input: unknown): { next(): Promise<Uint8Array | null>;
   if (typeof input !== "string" && (typeof input !== "object" || input === null)) {
     throw new TurnlogError("invalid_argument", "Pass a list of messages, or a transcript as text, bytes or a stream.");
   }
-  const pieces = piecesOf(input);
+  let source: Source | undefined;
+  const pieces = piecesOf(chunksOf(input, (opened) => (source = opened)));
   // A Node stream that fails before anything reads it, as one of a missing file does, would end the process.
   const first = [pieces.next()];
   first[0]?.catch(ignore);
   return {
     next: async () => (await (first.pop() ?? pieces.next())).value ?? null,
-    cancel: () => void pieces.return(null).catch(ignore),
+    cancel() {
+      // The generators hear of it only after the read that they wait for.
+      source?.cancel();
+      pieces.return(null).catch(ignore);
+    },
   };
 }
 
-async function* piecesOf(input: unknown): AsyncGenerator<Uint8Array, null> {
+async function* piecesOf(chunks: AsyncIterable<unknown>): AsyncGenerator<Uint8Array, null> {
   let held = "";
-  for await (const chunk of chunksOf(await input)) {
+  for await (const chunk of chunks) {
     let bytes = bytesOf(chunk);
     if (typeof chunk === "string") {
       // A stream of text may be cut between the halves of a surrogate pair.
@@ -38,10 +43,12 @@ async function* piecesOf(input: unknown): AsyncGenerator<Uint8Array, null> {
   return null;
 }
 
-async function* chunksOf(input: unknown): AsyncGenerator<unknown> {
+async function* chunksOf(promised: unknown, onOpen: (source: Source) => void): AsyncGenerator<unknown> {
+  const input = await promised;
   const isBlob = typeof (input as Partial<Blob>).stream === "function";
   const source = sourceOf(isResponse(input) ? input.body : isBlob ? (input as Blob).stream() : input);
   if (!source) return yield input;
+  onOpen(source);
   try {
     for (let piece = await source.next(); !piece.done; piece = await source.next()) yield piece.value;
   } finally {

@@ -25,6 +25,9 @@ export function sourceOf(value: unknown): Source | undefined {
       ended = Boolean(piece.done);
       return piece;
     },
-    cancel: () => void (async () => ended || iterator.return?.())().catch(ignore),
+    cancel() {
+      if (!ended) (async () => iterator.return?.())().catch(ignore);
+      ended = true;
+    },
   };
 }

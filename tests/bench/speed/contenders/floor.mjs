@@ -5,14 +5,15 @@ const fs = process.getBuiltinModule("node:fs");
 function onFile(folder, sync) {
   const fd = fs.openSync(`${folder}/lines`, "a");
   const look = () => fs.fstatSync(fd);
-  // Off the main thread, which a server's other sessions need.
+  // Off the main thread, as the file store chooses to, so that a server's other sessions go on.
   const durably = () => new Promise((done) => fs.fdatasync(fd, done));
   return { look, write: (text) => (fs.writeSync(fd, `${text}\n`), look(), sync && durably()) };
 }
 
 function onSqlite(folder, sync) {
   const db = new (process.getBuiltinModule("node:sqlite").DatabaseSync)(`${folder}/rows.db`);
-  db.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = ${sync ? "FULL" : "NORMAL"}`);
+  db.exec("PRAGMA page_size = 2048; PRAGMA journal_mode = WAL");
+  db.exec(sync ? "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON" : "PRAGMA synchronous = NORMAL");
   db.exec("CREATE TABLE rows (seq INTEGER PRIMARY KEY, text TEXT)");
   const [insert, head] = [db.prepare("INSERT INTO rows VALUES (?, ?)"), db.prepare("SELECT max(seq) FROM rows")];
   let seq = 0;
