@@ -1,34 +1,33 @@
 //! Gemini CLI's chats: one document, or lines that each add or update a message.
 
-use super::links::Links;
+use super::gemini_chat::Chat;
 use super::{Reader, counts, set_text};
 use crate::calendar::time_ms;
 use crate::dialect::Dialect;
 use crate::item::{Origin, Usage};
 use crate::json::{Json, Object};
-use crate::transfer::imported::{Details, Imported, Position};
+use crate::transfer::imported::{Details, Imported};
 
 #[derive(Default)]
 pub struct GeminiCli {
-    /// The last message and its line, held because it is written again as its calls finish.
-    last: Option<(u64, Json)>,
-    starts: Links<Position>,
+    chat: Chat,
 }
 
 impl Reader for GeminiCli {
     fn value(&mut self, value: Json, out: &mut Imported) {
-        let [kind, id, session, update, rewind] = value.fields(["type", "id", "sessionId", "$set", "$rewindTo"]);
+        let [kind, session, update, patch, rewind] = value.fields(["type", "sessionId", "$set", "$patch", "$rewindTo"]);
         if kind.is_null() && session.is_string() {
             self.open(value, out);
         } else if update.is_object() {
-            set_text(&mut out.header().title, &update.get("summary"));
-        } else if let Some(start) = rewind.present().and_then(|id| self.start_of(&id, out)) {
-            out.branch(start);
-        } else {
-            if id.is_null() || self.last.as_ref().is_some_and(|(_, last)| last.get("id") != id) {
-                self.finish(out);
+            let [title, messages] = update.fields(["summary", "messages"]);
+            set_text(&mut out.header().title, &title);
+            if messages.is_array() {
+                self.chat.set(&messages, out);
             }
-            self.last = Some((out.stamp.line, value));
+        } else if patch.is_object() {
+            self.chat.patch(&patch, out);
+        } else if !self.chat.rewind(&rewind, out) {
+            self.chat.put(value, out);
         }
     }
 
@@ -52,34 +51,38 @@ impl Reader for GeminiCli {
     }
 
     fn finish(&mut self, out: &mut Imported) {
-        let Some((line, message)) = self.last.take() else { return };
-        let current_line = std::mem::replace(&mut out.stamp.line, line);
-        let [kind, id, time, content] = message.fields(["type", "id", "timestamp", "content"]);
-        out.stamp.time_ms = time_ms(&time);
-        let is_repeat = !id.is_null() && self.starts.get(&id).is_some();
-        if !is_repeat {
-            self.starts.insert(&id, out.position(), out);
-        }
-        match &*kind.text() {
-            _ if is_repeat => out.keep("update", message),
-            "user" => out.message(Dialect::Gemini, turn("user", &parts(&content)), Details::default()),
-            "gemini" => read_response(&message, &content, out),
-            kind => {
-                if !content.is_null() && !matches!(kind, "info" | "warning" | "error") {
-                    out.unknown_message(kind);
-                }
-                out.keep(kind, message);
-            }
-        }
-        out.stamp.line = current_line;
+        self.chat.write_all(out);
     }
 }
 
-impl GeminiCli {
-    fn start_of(&mut self, id: &Json, out: &mut Imported) -> Option<Position> {
-        self.finish(out);
-        self.starts.get(id)
+/// `response` is the last one before it.
+pub fn read_message(message: &Json, response: &Json, out: &mut Imported) {
+    let [kind, time, content] = message.fields(["type", "timestamp", "content"]);
+    out.stamp.time_ms = time_ms(&time);
+    match &*kind.text() {
+        "user" => {
+            let mut said = parts(&content);
+            let has_parts = !said.is_empty();
+            said.retain(|part| !repeats_result(part, response));
+            if has_parts && said.is_empty() {
+                return out.keep("results", message.clone());
+            }
+            out.message(Dialect::Gemini, turn("user", &said), Details::default());
+        }
+        "gemini" => read_response(message, &content, out),
+        kind => {
+            if !content.is_null() && !matches!(kind, "info" | "warning" | "error") {
+                out.unknown_message(kind);
+            }
+            out.keep(kind, message.clone());
+        }
     }
+}
+
+/// A result may be recorded twice: with its call, and as the user's next message.
+fn repeats_result(part: &Json, response: &Json) -> bool {
+    let id = part.get("functionResponse").get("id");
+    !id.is_null() && response.get("toolCalls").items().any(|call| call.get("id") == id && !call.get("result").is_null())
 }
 
 fn read_response(message: &Json, content: &Json, out: &mut Imported) {

@@ -2,6 +2,7 @@
 
 mod claude;
 mod codex;
+mod gemini_chat;
 mod gemini_cli;
 mod held;
 mod links;

@@ -1,0 +1,81 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { context, imported, jsonl, newLog } from "./samples.mjs";
+
+const HEADER = { sessionId: "s1", projectHash: "p" };
+const user = (id, content = `text ${id}`) => ({ id, type: "user", content });
+const result = (output) => [{ functionResponse: { id: "c1", name: "read", response: { output } } }];
+const calls = (output) => ({
+  id: "2",
+  type: "gemini",
+  content: "",
+  toolCalls: [{ id: "c1", name: "read", args: {}, result: output && result(output) }],
+});
+const READ = ["user: text 1", "assistant: call read", "tool: final"];
+
+for (const [name, lines] of Object.entries({
+  "written again after another line": [calls(), { id: "i", type: "info", content: "note" }, calls("final")],
+  patched: [calls("draft"), { $patch: { updates: [{ id: "2", toolCalls: [{ id: "c1", result: result("final") }] }] } }],
+  "set with the whole chat": [{ $set: { messages: [user("1"), calls("final")] } }],
+  "recorded again as the user's message": [calls("final"), user("3", result("final"))],
+})) {
+  test(`a call's result is sent once, as it ended up, if it was ${name}`, async () => {
+    const { log, result: found } = await imported(jsonl([HEADER, user("1"), ...lines]));
+    assert.deepEqual([await context(log), found.damage, found.counts.toolResults], [READ, [], 1]);
+  });
+}
+
+/** Random lines, and the chat that they leave. */
+function randomChat(seed) {
+  const below = (limit) => ((seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0) >>> 8) % limit;
+  let chat = [user("first")];
+  const lines = [HEADER, ...chat];
+  for (let step = 0; step < 25; step++) {
+    const [at, fresh] = [below(chat.length), user(`m${step}`)];
+    const [{ id }, others] = [chat[at], chat.toSpliced(at, 1)];
+    const changed = user(id, `changed ${step}`);
+    const [line, next] = [
+      [fresh, [...chat, fresh]],
+      [changed, chat.with(at, changed)],
+      [{ $patch: { id, content: changed.content } }, chat.with(at, changed)],
+      [{ $patch: { removeIds: [id] } }, others],
+      [{ $patch: { orderIds: [id] } }, [...others, chat[at]]],
+      [{ $rewindTo: id }, chat.slice(0, at)],
+      [{ $set: { messages: [fresh, ...chat.slice(at)] } }, [fresh, ...chat.slice(at)]],
+    ][Math.max(0, below(12) - 5)];
+    if (next.length === 0) continue;
+    lines.push(line);
+    chat = next;
+  }
+  return { lines, expected: chat.map(({ content }) => `user: ${content}`) };
+}
+
+test("any mix of updates gives the chat as it stands, imported at once or as the file grows", async () => {
+  for (let seed = 1; seed <= 60; seed++) {
+    const { lines, expected } = randomChat(seed);
+    const { log } = await imported(jsonl(lines));
+    assert.deepEqual(await context(log), expected, `seed ${seed}`);
+    const exported = await log.export("t");
+    for (const { id } of lines.filter(({ type }) => type)) {
+      const said = lines.flatMap((line) => [line, line.$patch ?? {}]).filter((line) => line.id === id);
+      const isKept = ({ content }) => exported.includes(JSON.stringify(content));
+      assert.ok([user(id), ...said].some(isKept), `seed ${seed} lost ${id}`);
+    }
+
+    const grown = newLog();
+    for (let end = 2; end < lines.length + 4; end += 4) await grown.import(jsonl(lines.slice(0, end)), "t");
+    assert.deepEqual(await context(grown), expected, `seed ${seed}, grown`);
+  }
+});
+
+test("in a chat too long to hold, a change far back is reported, and a new list still replaces all", async () => {
+  const long = [HEADER, ...Array.from({ length: 2100 }, (_, at) => user(`m${at}`))];
+  const patched = await imported(jsonl([...long, { $patch: { id: "m0", content: "new" } }]));
+  assert.deepEqual([patched.result.kept, patched.result.notes.length], [{ update: 1 }, 1]);
+  for (const [last, expected] of [
+    [{ $set: { messages: [user("summary"), user("m1")] } }, ["user: text summary", "user: text m1"]],
+    [{ $rewindTo: "m1" }, ["user: text m0"]],
+  ]) {
+    assert.deepEqual(await context((await imported(jsonl([...long, last]))).log), expected);
+  }
+});
