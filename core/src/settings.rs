@@ -26,6 +26,9 @@ const NAMES: &[&str] = &[
     "issuer",
     "parent",
 ];
+/// Those that belong to one provider. While the session speaks another dialect, they wait in [`DORMANT`].
+const OF_DIALECT: [&str; 3] = ["extra", "profile", "issuer"];
+const DORMANT: &str = "dormant";
 /// Those that `prepare` may override.
 pub const OVERRIDES: &[&str] = &["dialect", "model", "window", "maxOutput", "extra"];
 
@@ -124,6 +127,11 @@ impl Settings {
         self.0.get(name)
     }
 
+    /// As a caller sees them, and may pass them again.
+    pub fn in_force(&self) -> Json {
+        self.0.retain(|name| name != DORMANT)
+    }
+
     pub fn dialect(&self) -> Option<Dialect> {
         Dialect::from_json(&self.get("dialect"))
     }
@@ -152,16 +160,24 @@ impl Settings {
     fn changes(&self, given: &Json) -> Json {
         let differing = given.entries().filter(|(name, value)| self.get(name) != *value);
         let mut changed = differing.fold(Object::new(), |changed, (name, value)| changed.field(&name, &value)).json();
-        let mut unset = |name: &str| {
-            if !self.get(name).is_null() && !given.entries().any(|(own, _)| own == name) {
-                changed = changed.with(name, &Json::NULL);
+        let mut imply = |name: &str, value: Json| {
+            if self.get(name) != value && !given.has(name) {
+                changed = changed.with(name, &value);
             }
         };
         let [dialect, model] = given.fields(["dialect", "model"]);
         let dialect = Dialect::from_json(&dialect).or(self.dialect());
-        if self.dialect().is_some_and(|old| Some(old) != dialect) {
+        if let Some((old, new)) = self.dialect().zip(dialect).filter(|(old, new)| old != new) {
             // One provider refuses another's parameters.
-            ["extra", "profile", "issuer"].into_iter().for_each(&mut unset);
+            let (dormant, left) = (self.get(DORMANT), self.0.retain(|name| OF_DIALECT.contains(&name)));
+            for name in OF_DIALECT {
+                imply(name, dormant.get(new.as_str()).get(name));
+            }
+            let mut dormant = dormant.retain(|name| name != new.as_str());
+            if left.raw() != "{}" {
+                dormant = dormant.with(old.as_str(), &left);
+            }
+            imply(DORMANT, if dormant.raw() == "{}" { Json::NULL } else { dormant });
         }
         if let (Some(dialect), Some(model)) = (dialect, model.as_str().filter(|model| !self.get("model").is(model)))
             && let Ok(profile) = Profile::of(dialect, &model, &Json::NULL)
@@ -169,7 +185,7 @@ impl Settings {
             // A limit chosen for the last model stays, unless the new one cannot honour it.
             for (name, limit) in [("window", profile.window), ("maxOutput", profile.output_max)] {
                 if limit.is_some() && self.get(name).as_u64() > limit {
-                    unset(name);
+                    imply(name, Json::NULL);
                 }
             }
         }

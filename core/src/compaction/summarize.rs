@@ -22,6 +22,9 @@ use crate::session::send::{Answer, TIMEOUT_CODE, ask};
 use crate::session::{Handle, warn};
 use crate::size::{Meter, Sizing, text_tokens};
 
+/// The fields of `extra` that say where a conversation may go and be kept, and so hold for its summary too.
+const DATA_HANDLING: [&str; 7] =
+    ["store", "provider", "inference_geo", "prompt_cache_retention", "user", "safety_identifier", "metadata"];
 /// Text beyond what this many requests can hold reaches the summariser as a digest.
 const PIECES_MAX: u64 = 16;
 const REQUESTS_MAX: usize = 32;
@@ -114,7 +117,8 @@ impl Interview<'_> {
         let own = &self.frame.target;
         // A host's operator names the summariser with its function, where no client's settings reach.
         let named = self.handle.functions.get("summarize");
-        let wanted = if named.is_object() { Summarizer::parse(named)? } else { self.options.summarizer.clone() };
+        let wanted =
+            if named.is_object() { Summarizer::parse(named.clone())? } else { self.options.summarizer.clone() };
         let wanted = wanted.unwrap_or_default();
         let (dialect, model) = (wanted.dialect.unwrap_or(own.dialect), wanted.model.unwrap_or(own.model.clone()));
         let mut profile = match (dialect, &model) == (own.dialect, &own.model) {
@@ -133,7 +137,14 @@ impl Interview<'_> {
         let default = OUTPUT_TOKENS_MAX.max(2 * span.budget.summary).min(window / 4);
         let max_output = wanted.max_output.unwrap_or(default.min(profile.output_max.unwrap_or(u64::MAX)));
         let (system, tools) = (Json::of(SYSTEM_PROMPT), Json::NULL);
-        Ok(Target { dialect, model, profile, max_output: Some(max_output), system, tools, extra: wanted.extra })
+        let is_own_provider = model == own.model || (!named.is_object() && profile.family == own.profile.family);
+        let mut extra = wanted.extra;
+        for (name, value) in own.extra.entries().filter(|_| dialect == own.dialect && is_own_provider) {
+            if DATA_HANDLING.contains(&&*name) && !extra.has(&name) {
+                extra = extra.with(&name, &value);
+            }
+        }
+        Ok(Target { dialect, model, profile, max_output: Some(max_output), system, tools, extra })
     }
 
     /// Sends the transcript a piece at a time, each with the summary so far.

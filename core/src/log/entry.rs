@@ -147,11 +147,12 @@ pub struct Compaction {
 /// What the session learned from a provider's refusal.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Remedy {
-    /// Leave these parts out of the messages from `from` to `to`.
+    /// Leave these parts out of the messages from `from` to `to`: for `model`, or else for every model.
     SetAside {
         from: u64,
         to: u64,
         parts: SetAside,
+        model: Option<String>,
     },
     /// `window` holds for as long as the model does, `tokens_max` until its next response.
     Tokens {
@@ -162,6 +163,10 @@ pub enum Remedy {
     Bytes {
         model: String,
         bytes_max: u64,
+    },
+    Images {
+        model: String,
+        images_max: u64,
     },
 }
 

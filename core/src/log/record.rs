@@ -278,7 +278,8 @@ impl ToJson for Remedy {
     fn write_json(&self, out: &mut String) {
         let kind = |name: &str| Object::new().field("kind", name);
         match self {
-            Self::SetAside { from, to, parts } => kind("set-aside")
+            Self::SetAside { from, to, parts, model } => kind("set-aside")
+                .optional("model", model)
                 .field("from", from)
                 .field("to", to)
                 .flag("reasoning", parts.reasoning)
@@ -289,6 +290,7 @@ impl ToJson for Remedy {
                 kind("tokens").field("model", model).optional("window", window).field("tokensMax", tokens_max)
             }
             Self::Bytes { model, bytes_max } => kind("bytes").field("model", model).field("bytesMax", bytes_max),
+            Self::Images { model, images_max } => kind("images").field("model", model).field("imagesMax", images_max),
         }
         .write_json(out);
     }
@@ -309,9 +311,11 @@ impl Remedy {
                     media: flag("media"),
                     extras: flag("extras"),
                 },
+                model,
             },
             "tokens" => Self::Tokens { model: model?, window: number("window"), tokens_max: number("tokensMax")? },
             "bytes" => Self::Bytes { model: model?, bytes_max: number("bytesMax")? },
+            "images" => Self::Images { model: model?, images_max: number("imagesMax")? },
             _ => return None,
         })
     }

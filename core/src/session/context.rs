@@ -52,8 +52,10 @@ pub struct ItemCache {
     last: Rc<Vec<Rc<Item>>>,
     /// The first and the last entry that they came from, and how many. Nothing changes a window without moving either.
     last_entries: Option<(Rc<Entry>, Rc<Entry>, usize)>,
-    /// Its `rewritten_at` and its newest remedy. While these stand, so do the circumstances of its items.
-    last_basis: (u64, u64),
+    /// Its `rewritten_at`, its newest remedy and its `model`. While these stand, so do the circumstances of its items.
+    last_basis: (u64, u64, u64),
+    /// The hash of the name of the model that items are for.
+    model: u64,
 }
 
 /// What later entries can change about an item.
@@ -119,7 +121,9 @@ impl ItemCache {
     fn item(&mut self, entry: &Rc<Entry>, state: &State, rewritten_at: u64) -> Option<Rc<Item>> {
         let basis = entry.message().and_then(|message| message.basis);
         let set_aside = state.remedies.iter().filter_map(|(_, remedy)| match remedy {
-            Remedy::SetAside { from, to, parts } if (*from..=*to).contains(&entry.seq) => Some(*parts),
+            Remedy::SetAside { from, to, parts, model } if (*from..=*to).contains(&entry.seq) => {
+                model.as_ref().is_none_or(|model| hash(model) == self.model).then_some(*parts)
+            }
             _ => None,
         });
         let is_response = entry.message().is_some_and(|message| message.role == Role::Assistant);
@@ -147,7 +151,7 @@ impl ItemCache {
     }
 
     fn window(&mut self, entries: &VecDeque<Rc<Entry>>, state: &State, rewritten_at: u64) -> Rc<Vec<Rc<Item>>> {
-        let basis = (rewritten_at, state.remedies.last().map_or(0, |(seq, _)| *seq));
+        let basis = (rewritten_at, state.remedies.last().map_or(0, |(seq, _)| *seq), self.model);
         let is_at = |at: usize, entry: &Rc<Entry>| entries.get(at).is_some_and(|own| Rc::ptr_eq(own, entry));
         let known = match self.last_entries.take() {
             Some((first, last, count)) if basis == self.last_basis && is_at(0, &first) && is_at(count - 1, &last) => {
@@ -186,7 +190,9 @@ impl Session {
     /// The context as of the head that this handle knows. `settings` decide how much of it memory may hold.
     pub async fn context(&mut self, io: &Io, settings: &Settings) -> Result<Context> {
         let (compaction, mask) = self.latest_rewrites(io).await?;
-        let tokens = self.target(settings).ok().and_then(|target| target.profile.window).unwrap_or_default();
+        let target = self.target(settings).ok();
+        self.items.model = target.as_ref().map_or(0, |target| hash(&target.model));
+        let tokens = target.and_then(|target| target.profile.window).unwrap_or_default();
         let bytes_max = tokens.saturating_mul(WINDOW_BYTES_PER_TOKEN).saturating_add(WINDOW_BYTES_BASE);
         let evicted = self.log.window(io, bytes_max.min(WINDOW_BYTES_MAX)).await?.evicted;
         let branch = self.log.branch();

@@ -61,7 +61,7 @@ pub async fn stats(handle: &Rc<Handle>, io: &Io) -> Result<Object> {
         .field("compactions", &branch.compactions)
         .field("pins", &branch.pins)
         .field("inbox", &branch.inbox.len())
-        .field("settings", &Object::new().spread(&settings.0))
+        .field("settings", &settings.in_force())
         .field("damage", &session.log.damage());
     let window = session.target(&settings).ok().and_then(|target| target.profile.window);
     Ok(match compaction::tokens(&mut session, io).await {

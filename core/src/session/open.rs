@@ -47,7 +47,7 @@ pub async fn open(handles: &Handles, id: HandleId, io: &Io, args: &Json) -> Resu
         .field("logId", &session.log.reader.log_id)
         .field("created", &created)
         .field("seq", &session.log.head())
-        .field("settings", &Object::new().spread(&settings.0))
+        .field("settings", &settings.in_force())
         .field("damage", &session.log.damage());
     handles
         .borrow_mut()

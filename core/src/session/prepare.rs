@@ -206,7 +206,12 @@ impl Session {
         let mut entries: Vec<_> = change.into_iter().collect();
         let is_overtaken = job.say.is_some();
         entries.extend(calls::closing_results(self, &settings, &context, is_overtaken || job.dry_run)?);
-        if let Some(text) = &job.say {
+        // The turn ended with these very words unanswered, so this is the same call made again.
+        let is_retry = |text: &&String| {
+            let last = context.items.last().map(|item| &item.message);
+            !self.log.branch().turn.open && last.is_some_and(|last| last.role == Role::User && last.text() == **text)
+        };
+        if let Some(text) = job.say.as_ref().filter(|text| !is_retry(text)) {
             entries
                 .push(MessageEntry::new(&dialect::text_message(dialect, Role::User, text), Origin::default()).into());
         } else if context.items.is_empty() && context.preamble.is_empty() && context.compaction.is_none() {
@@ -269,6 +274,10 @@ impl Session {
                 }
                 Remedy::Bytes { model, bytes_max } if *model == frame.target.model => {
                     frame.bytes_max = frame.bytes_max.min(*bytes_max);
+                }
+                Remedy::Images { model, images_max } if *model == frame.target.model => {
+                    let profile = &mut Rc::make_mut(&mut frame.target).profile;
+                    profile.images_max = profile.images_max.min(*images_max);
                 }
                 _ => {}
             }

@@ -9,6 +9,7 @@ use crate::error::{Code, Result};
 use crate::item::{Item, SetAside};
 use crate::json::{Json, Object};
 use crate::log::entry::{Kind, Remedy};
+use crate::message::MediaSource;
 use crate::render::Renderer;
 use crate::response::{self, Classified, Kind as Refusal, ProviderError};
 
@@ -19,6 +20,9 @@ use super::{Handle, Session};
 // When the provider gives no figures, each refusal takes this share of the last size, which converges quickly.
 const BLIND_SHRINK_PERCENT: u64 = 70;
 const MARGIN_PERCENT: u64 = 90;
+const LIMITS_TRIED_MAX: usize = 5;
+// Then all media goes, so that one `send` still gets through however many links have expired.
+const URLS_TRIED_MAX: usize = 3;
 
 pub struct Recovery {
     pub classified: Classified,
@@ -52,22 +56,21 @@ pub async fn recover(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object
 /// Classifies `error`, and records the remedy if there is one.
 pub async fn remedy(handle: &Rc<Handle>, io: &Io, error: &ProviderError, asked: Option<&Asked>) -> Result<Recovery> {
     let classified = response::classify(error);
-    let mut remedy = match (classified.kind, asked) {
-        (Refusal::TooManyTokens, Some(asked)) => Some(fewer_tokens(asked, &classified)),
-        (Refusal::TooManyBytes, Some(asked)) => {
-            Some(Remedy::Bytes { model: asked.model.clone(), bytes_max: share(asked.bytes, BLIND_SHRINK_PERCENT, 100) })
+    let remedy = match (classified.kind, asked) {
+        (Refusal::TooManyBytes, Some(asked)) if classified.images_max.is_some() => {
+            let frame = handle.lock(io).await.frame(io, &Job::default()).await?;
+            fewer_images(&frame, asked, classified.images_max.flatten())
         }
-        (Refusal::RefusedItem, Some(asked)) => handle.lock(io).await.what_to_set_aside(io, asked, &classified).await?,
+        (Refusal::TooManyTokens | Refusal::TooManyBytes, Some(asked)) => {
+            smaller(handle, io, asked, &classified).await?
+        }
+        (Refusal::RefusedItem, Some(asked)) => {
+            let mut session = handle.lock(io).await;
+            let frame = session.frame(io, &Job::default()).await?;
+            session.what_to_set_aside(&frame, asked, &classified, error)
+        }
         _ => None,
     };
-    if let Some(Remedy::Tokens { .. } | Remedy::Bytes { .. }) = remedy {
-        // A limit that no request can meet would turn one refusal into a conversation that is dead for good.
-        let trial = Job { dry_run: true, trial: remedy.clone(), ..Job::default() };
-        match fit(handle, io, handle.lock(io).await, &trial).await.map(drop) {
-            Err(error) if error.code == Code::ContextOverflow => remedy = None,
-            result => result?,
-        }
-    }
     let Some(remedy) = remedy else { return Ok(Recovery { classified, is_remedied: false }) };
     let mut session = handle.lock(io).await;
     // Two callers may report the same refusal.
@@ -82,44 +85,90 @@ fn share(amount: u64, numerator: u64, denominator: u64) -> u64 {
     (amount as f64 * numerator as f64 / denominator.max(1) as f64) as u64
 }
 
-fn fewer_tokens(asked: &Asked, classified: &Classified) -> Remedy {
-    let tokens_max = match (classified.tokens, classified.window) {
+/// A limit that no request can meet would turn one refusal into a conversation that is dead for good. So where the
+/// system prompt, tools and pins leave no room for the first limit, it is moved towards the size that was refused.
+async fn smaller(handle: &Rc<Handle>, io: &Io, asked: &Asked, classified: &Classified) -> Result<Option<Remedy>> {
+    let is_tokens = classified.kind == Refusal::TooManyTokens;
+    let refused = if is_tokens { asked.tokens } else { asked.bytes };
+    let mut limit = match (classified.tokens, classified.window) {
         // The provider's count of this request gives the rate between its measure and ours.
         (Some(counted), Some(window)) if counted > window => {
-            share(share(asked.tokens, window, counted), MARGIN_PERCENT, 100)
+            share(share(refused, window, counted), MARGIN_PERCENT, 100)
         }
-        _ => share(asked.tokens, BLIND_SHRINK_PERCENT, 100),
+        _ => share(refused, BLIND_SHRINK_PERCENT, 100),
     };
-    Remedy::Tokens { model: asked.model.clone(), window: classified.window.filter(|window| *window > 0), tokens_max }
+    for _ in 0..LIMITS_TRIED_MAX {
+        let (model, window) = (asked.model.clone(), classified.window.filter(|window| *window > 0));
+        let remedy = match is_tokens {
+            true => Remedy::Tokens { model, window, tokens_max: limit },
+            false => Remedy::Bytes { model, bytes_max: limit },
+        };
+        let trial = Job { dry_run: true, trial: Some(remedy), ..Job::default() };
+        match fit(handle, io, handle.lock(io).await, &trial).await.map(drop) {
+            Err(error) if error.code == Code::ContextOverflow => limit = limit.midpoint(refused),
+            result => return result.map(|()| trial.trial),
+        }
+    }
+    Ok(None)
+}
+
+fn fewer_images(frame: &Frame, asked: &Asked, stated: Option<u64>) -> Option<Remedy> {
+    let mut images = 0;
+    for item in frame.context.pinned.iter().chain(&*frame.context.items).filter(|item| item.may_send_media()) {
+        images += item.message.media().filter(|media| media.is_image()).count() as u64;
+    }
+    let sent = images.min(frame.target.profile.images_max);
+    let images_max = stated.filter(|stated| *stated < sent).unwrap_or(share(sent, BLIND_SHRINK_PERCENT, 100));
+    (sent > 0).then(|| Remedy::Images { model: asked.model.clone(), images_max })
+}
+
+fn names_url_of(error: &ProviderError, item: &Item) -> bool {
+    item.may_send_media()
+        && item.message.media().any(|media| {
+            matches!(&media.source, MediaSource::Url(url) if error.message.contains(url) || error.body.raw().contains(url))
+        })
 }
 
 impl Session {
     /// The least that changes the request: what the provider named, where it said, then more widely.
-    async fn what_to_set_aside(&mut self, io: &Io, asked: &Asked, classified: &Classified) -> Result<Option<Remedy>> {
-        let frame = self.frame(io, &Job::default()).await?;
+    fn what_to_set_aside(
+        &self,
+        frame: &Frame,
+        asked: &Asked,
+        classified: &Classified,
+        error: &ProviderError,
+    ) -> Option<Remedy> {
         let sent = self.last_request.as_ref().filter(|sent| sent.asked.basis == asked.basis);
-        let named = classified.message_index.and_then(|index| Some(sent?.messages.get(index)?.0));
         let (refused, everything) = (classified.refused, (1, asked.basis.seq));
-        let rebuilt = SetAside { reasoning: true, extras: true, ..refused };
+        let last_response = self.log.branch().last_response;
+        let attempts = self.log.state().remedies.iter().filter(|(seq, _)| *seq > last_response).count();
+        let mut items = frame.context.pinned.iter().chain(&*frame.context.items);
+        let by_url = items.find(|item| refused.media && attempts < URLS_TRIED_MAX && names_url_of(error, item));
+        let by_index = classified.message_index.and_then(|index| Some(sent?.messages.get(index)?.0));
         // A hole in a run of signed reasoning voids what follows it, so reasoning goes all at once.
-        let one = named.filter(|_| !refused.reasoning).map(|seq| (seq, seq));
-        let as_it_is = Self::hash_without(&frame, everything, SetAside::default())?;
-        for (range, parts) in [(one, refused), (Some(everything), refused), (Some(everything), rebuilt)] {
+        let one = by_index.or(by_url.map(|item| item.seq)).filter(|_| !refused.reasoning).map(|seq| (seq, seq));
+        // What came before the last response has been accepted once.
+        let is_new = refused.media && attempts == 0;
+        let new = is_new.then_some((last_response + 1, asked.basis.seq));
+        let rebuilt = SetAside { reasoning: true, extras: true, ..refused };
+        let as_it_is = hash_without(frame, everything, SetAside::default());
+        for (range, parts) in [(one, refused), (new, refused), (Some(everything), refused), (Some(everything), rebuilt)]
+        {
             let Some((from, to)) = range else { continue };
-            if Self::hash_without(&frame, (from, to), parts)? != as_it_is {
-                return Ok(Some(Remedy::SetAside { from, to, parts }));
+            if hash_without(frame, (from, to), parts) != as_it_is {
+                // Another model may well take what this one cannot see or fetch.
+                return Some(Remedy::SetAside { from, to, parts, model: parts.media.then(|| asked.model.clone()) });
             }
         }
-        Ok(None)
+        None
     }
+}
 
-    fn hash_without(frame: &Frame, (from, to): (u64, u64), parts: SetAside) -> Result<Option<u64>> {
-        let without = |item: &Rc<Item>| match (from..=to).contains(&item.seq) {
-            true => Rc::new(with_set_aside(item, parts)),
-            false => item.clone(),
-        };
-        let items: Vec<_> = frame.context.pinned.iter().chain(&*frame.context.items).map(without).collect();
-        let rendered = Renderer::default().render(&frame.target, &items).ok();
-        Ok(rendered.and_then(|rendered| Some(rendered.messages.last()?.prefix)))
-    }
+fn hash_without(frame: &Frame, (from, to): (u64, u64), parts: SetAside) -> Option<u64> {
+    let without = |item: &Rc<Item>| match (from..=to).contains(&item.seq) {
+        true => Rc::new(with_set_aside(item, parts)),
+        false => item.clone(),
+    };
+    let items: Vec<_> = frame.context.pinned.iter().chain(&*frame.context.items).map(without).collect();
+    Some(Renderer::default().render(&frame.target, &items).ok()?.messages.last()?.prefix)
 }

@@ -103,6 +103,10 @@ impl Records {
             // A batch that lost a race between two writers stays in the file, and was written again after it.
             if first_seq <= self.head {
                 self.pending.clear();
+                out.note(
+                    "The batch that ends here is left out, as an earlier one has its place. That is normal after a race \
+                     between writers. If the file joins two copies of a log, import each by itself.",
+                );
             }
             self.commit(out)?;
         } else if card.is_null() && layout.is_null() {

@@ -10,10 +10,10 @@ use wasm_encoder::{CodeSection, FunctionSection, Module};
 use wasmparser::{CodeSectionReader, FunctionBody, FunctionSectionReader, Operator, Parser, Payload, TypeRef};
 
 /// Functions are alike by the runs of this many bytes that they share.
-const RUN_BYTES: usize = 7;
+const RUN_BYTES: usize = 6;
 /// A run that more functions have says nothing about any of them.
 const SHARERS_MAX: usize = 200;
-const LOOK_BACK_BYTES: usize = 12_000;
+const LOOK_BACK_BYTES: usize = 16_000;
 /// A call to an index below this takes a byte less.
 const SHORT_INDEXES: usize = 128;
 

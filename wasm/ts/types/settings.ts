@@ -26,7 +26,7 @@ export interface Settings<D extends Dialect = Dialect, S extends Dialect = D> {
   /** Text, or the dialect's own blocks. */
   system?: string | readonly object[] | null | undefined;
   tools?: readonly (Tool | NativeTool)[] | null | undefined;
-  /** Merged into every request: temperature, thinking and the like. */
+  /** Merged into every request of a turn: temperature, thinking and the like. */
   extra?: object | null | undefined;
   /** With false, a request that does not fit fails with `context_overflow`. */
   compaction?: CompactionSettings<S> | false | null | undefined;

@@ -35,6 +35,8 @@ pub struct Classified {
     /// The prompt's size and the limit, where an overflow names them.
     pub tokens: Option<u64>,
     pub window: Option<u64>,
+    /// A refusal of the number of images, with the limit if it names one.
+    pub images_max: Option<Option<u64>>,
     /// The same request may succeed later.
     pub retryable: bool,
     pub retry_after_ms: Option<u64>,
@@ -60,6 +62,8 @@ pub fn classify(error: &ProviderError) -> Classified {
         message_index: message_index.filter(|_| is_refusal),
         tokens: is_overflow.then(tokens).flatten(),
         window: is_overflow.then(|| words.number_after(AFTER_WINDOW)).flatten(),
+        images_max: (kind == Kind::TooManyBytes && words.has(TOO_MANY_IMAGES))
+            .then(|| words.number_after(AFTER_IMAGES_MAX)),
         retryable,
         retry_after_ms: retryable.then(|| wait::retry_after_ms(error, &words.0)).flatten(),
     }
@@ -73,7 +77,7 @@ fn kind(status: Option<u32>, words: &Words, blames_an_item: bool) -> Kind {
         Kind::Other
     } else if words.has(TOO_MANY_TOKENS) || words.has(OVERFLOW_CODES) {
         Kind::TooManyTokens
-    } else if words.has(TOO_MANY_BYTES) || status == Some(413) {
+    } else if words.has(TOO_MANY_BYTES) || words.has(TOO_MANY_IMAGES) || status == Some(413) {
         Kind::TooManyBytes
     } else if status == Some(400) && words.has(&["(no body)"]) {
         // Cerebras says nothing at all on overflow.

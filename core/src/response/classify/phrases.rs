@@ -43,9 +43,12 @@ pub const TOO_MANY_TOKENS: Phrases = &[
 /// Shedding media helps with all of these.
 pub const TOO_MANY_BYTES: Phrases = &[
     "request_too_large", "payload too large", "entity too large", "payload size exceeds", "exceeds the maximum size",
-    "request body…too large", "request_json_values_limit_exceeded", "too many images", "too much media",
+    "request body…too large", "request_json_values_limit_exceeded", "too much media",
     "document_text_limit_exceeded", "total image size", "maximum of…pdf pages",
 ];
+
+pub const TOO_MANY_IMAGES: Phrases = &["too many images", "image(s) may be provided", "number of images"];
+pub const AFTER_IMAGES_MAX: Phrases = &["up to ", "at most ", "maximum of ", "number of images ("];
 
 /// The fault is in the settings, whatever else the error mentions.
 pub const SETTINGS: Phrases = &[

@@ -189,7 +189,10 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 fn listed(path: &Path, id: String) -> Result<Option<Listed>> {
     let Some(file) = if_present(File::open(path))? else { return Ok(None) };
     let log = Log::new(Scanner::new(&file)?)?;
-    let Some(commit) = log.commit else { return Ok(None) };
+    // With no card, it is counted as damaged.
+    let Some(commit) = log.commit else {
+        return Ok(Some(Listed { place: Place { time: 0, id }, card: String::new() }));
+    };
     Ok(Some(Listed { place: Place { time: commit.time, id }, card: log.card()?.unwrap_or_default() }))
 }
 

@@ -33,7 +33,8 @@ function cardOf(path: string): { card: string; time: number } | undefined {
   try {
     const file = new Scanner(fd, fs.fstatSync(fd).size);
     const tail = readTail(file);
-    return tail.commit && { card: readCard(file, tail) ?? "", time: tail.commit.time };
+    // With no card, it is counted as damaged.
+    return { card: (tail.commit && readCard(file, tail)) ?? "", time: tail.commit?.time ?? 0 };
   } finally {
     fs.closeSync(fd);
   }

@@ -1,0 +1,106 @@
+// What a session learns from a refusal, and what it keeps when it goes to another provider and back.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { assistant, bodyTextOf, CLAUDE, failsWith, filler, openSession, response, user } from "../support/sessions.mjs";
+
+const GPT = { dialect: "openai-chat", model: "gpt-5" };
+const picture = (name) =>
+  user([
+    { type: "image", source: { type: "url", url: `https://example.test/${name}.png` } },
+    { type: "text", text: "Look." },
+  ]);
+const picturesIn = (request) =>
+  Array.from(bodyTextOf(request).matchAll(/"url":"[^"]*\/(\w+)\.png/g), ([, name]) => name);
+
+/** A model that refuses with the words that `complaint(request)` gives, if any. `accepted` is what it last took. */
+function provider(complaint) {
+  const call = (request) => {
+    const message = complaint(request);
+    if (message) throw Object.assign(new Error(message), { status: 400 });
+    call.accepted = request;
+    return response("Seen.");
+  };
+  return call;
+}
+
+const cannotFetch = (names) => (request) => {
+  const name = picturesIn(request).find((own) => names.includes(own));
+  return name && `Error while downloading https://example.test/${name}.png.`;
+};
+const overThree = (words) => (request) => picturesIn(request).length > 3 && words;
+
+for (const [refusal, complaint, left] of [
+  ["one link has expired", cannotFetch("b"), "acde"],
+  ["two links have expired", cannotFetch("ab"), "cde"],
+  ["most links have expired", cannotFetch("abcd"), ""],
+  ["the newest is unreadable", (request) => picturesIn(request).includes("e") && "Could not process image", "abcd"],
+  ["the model cannot see", (request) => picturesIn(request).length > 0 && "Image input is not supported", ""],
+  ["it takes three", overThree("Too many images provided. This model supports up to 3 images"), "cde"],
+  ["it takes fewer, and does not say how many", overThree("Too many images in request"), "cde"],
+]) {
+  test(`only that model goes without some images if ${refusal}`, async () => {
+    const { log, session } = await openSession();
+    await session.append([..."abcd"].map(picture));
+    await session.send(provider(() => false));
+    await session.append(picture("e"));
+    const call = provider(complaint);
+    await session.send(call);
+    assert.equal(picturesIn(call.accepted).join(""), left);
+
+    const long = "word ".repeat(20_000);
+    for (const handle of [session, await log.open("thread")]) {
+      const next = await handle.prepare({ say: long, dryRun: true });
+      assert.deepEqual([picturesIn(next).join(""), bodyTextOf(next).includes(long)], [left, true]);
+      assert.equal(picturesIn(await handle.prepare({ ...GPT, say: "And you?", dryRun: true })).join(""), "abcde");
+    }
+  });
+}
+
+test("an overflow with no figures is mended though the system prompt is most of the request", async () => {
+  const system = "Follow this rule closely. ".repeat(4000);
+  const { session } = await openSession({ system, compaction: { summarizer: false } });
+  await session.append([...filler(40), user("Go on.")]);
+  const { tokens } = await session.prepare();
+  const call = provider((request) => request.tokens >= tokens && "Your input exceeds the context window.");
+  assert.equal((await session.send(call)).text, "Seen.");
+});
+
+test("`say` is stored once when its failed call is made again, and twice when it is said twice", async () => {
+  const { session } = await openSession();
+  const throttled = provider(() => "Rate limit reached");
+  for (const _ of [1, 2]) await failsWith("provider_error", session.send(throttled, { say: "Pay 5." }));
+  const call = provider(() => false);
+  for (const _ of [1, 2]) await session.send(call, { say: "Pay 5." });
+  const roles = call.accepted.params.messages.map(({ role }) => role);
+  assert.deepEqual(roles, ["user", "assistant", "user"]);
+});
+
+test("a provider's own settings come back with its dialect", async () => {
+  const own = { extra: { store: false }, issuer: "azure" };
+  const { log, session } = await openSession({ ...GPT, ...own });
+  const away = await session.prepare({ ...CLAUDE, extra: { top_k: 3 }, say: "Hello." });
+  assert.deepEqual([away.params.store, away.params.top_k], [undefined, 3]);
+  assert.deepEqual((await session.stats()).settings, { ...CLAUDE, extra: { top_k: 3 } });
+
+  const reopened = await log.open("thread", GPT);
+  assert.deepEqual((await reopened.stats()).settings, { ...GPT, ...own });
+  assert.equal((await reopened.prepare(CLAUDE)).params.top_k, 3);
+  assert.deepEqual((await reopened.prepare({ ...GPT, extra: { seed: 1 } })).params.store, undefined);
+});
+
+test("a summary request keeps the session's word on data handling, unless it goes to another provider", async () => {
+  const extra = { store: false, tool_choice: "required" };
+  for (const [summarizer, store] of [
+    [undefined, false],
+    [{ model: "gpt-5-mini" }, false],
+    [{ extra: { store: true } }, true],
+    [{ model: "mistral-large-latest", window: 100_000 }, undefined],
+  ]) {
+    const asked = [];
+    const summarize = ({ params }) => (asked.push([params.store, params.tool_choice]), "They talked.");
+    const { session } = await openSession({ ...GPT, extra, summarize, compaction: { summarizer, keepTokens: 100 } });
+    await session.append([...filler(20), user("Go on."), assistant("Yes.")]);
+    await session.compact();
+    assert.deepEqual(asked, [[store, undefined]]);
+  }
+});
