@@ -162,8 +162,8 @@ impl ItemCache {
         if known == 0 {
             self.last = Rc::default();
         }
-        for at in known..entries.len() {
-            if let Some(item) = self.item(&entries[at], state, rewritten_at) {
+        for entry in entries.range(known..) {
+            if let Some(item) = self.item(entry, state, rewritten_at) {
                 Rc::make_mut(&mut self.last).push(item);
             }
         }
