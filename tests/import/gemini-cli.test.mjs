@@ -74,8 +74,19 @@ test("in a chat too long to hold, a change far back is reported, and a new list 
   assert.deepEqual([patched.result.kept, patched.result.notes.length], [{ update: 1 }, 1]);
   for (const [last, expected] of [
     [{ $set: { messages: [user("summary"), user("m1")] } }, ["user: text summary", "user: text m1"]],
+    [{ $set: { messages: [user("m0"), user("m2099")] } }, ["user: text m0", "user: text m2099"]],
     [{ $rewindTo: "m1" }, ["user: text m0"]],
   ]) {
     assert.deepEqual(await context((await imported(jsonl([...long, last]))).log), expected);
   }
+});
+
+test("what a patch replaces or cannot be applied to stays in the log, once", async () => {
+  const masked = { $patch: { id: "2", toolCalls: [{ id: "c1", result: result("masked") }] } };
+  const more = Array.from({ length: 200 }, (_, at) => user(`m${at}`));
+  const removals = more.slice(0, 50).map(({ id }) => ({ $patch: { removeIds: [id] } }));
+  const lines = [HEADER, user("1"), calls("original"), masked, { $patch: { id: "none", content: "stray" } }];
+  const { log, result: found } = await imported(jsonl([...lines, ...more, ...removals]));
+  assert.deepEqual([found.kept, found.counts.userMessages], [{ replaced: 51, update: 1 }, 151]);
+  assert.match(await log.export("t"), /original[^]*stray[^]*masked/);
 });

@@ -65,6 +65,28 @@ test("an overflow with no figures is mended though the system prompt is most of 
   assert.equal((await session.send(call)).text, "Seen.");
 });
 
+test("a limit on bytes is not recorded if it would leave next to no room", async () => {
+  const { session } = await openSession({ system: "Follow this rule closely. ".repeat(4000) });
+  await session.append([...filler(40), user("Go on.")]);
+  assert.deepEqual(await session.recover({ status: 413, message: "Too large" }), {
+    kind: "too_many_bytes",
+    retry: false,
+  });
+});
+
+test("a link that begins like the refused one stays, and each guess at a number of images sends fewer", async () => {
+  const { session } = await openSession();
+  const link = (url) => user([{ type: "image", source: { type: "url", url } }]);
+  await session.append(Array.from({ length: 30 }, (_, at) => link(`https://example.test/${at}`)));
+  const counts = [];
+  for (const message of ["Unable to download https://example.test/12.", ...Array(5).fill("Too many images")]) {
+    await session.recover({ status: 400, message }, { request: await session.prepare() });
+    counts.push(bodyTextOf(await session.prepare()).match(/"url":/g).length);
+  }
+  assert.ok(counts[0] === 29 && counts.every((count, at) => at === 0 || count < counts[at - 1]), `${counts}`);
+  assert.deepEqual((await session.entries({ type: "remedy" })).entries[0].body.from, 3 + 12);
+});
+
 test("`say` is stored once when its failed call is made again, and twice when it is said twice", async () => {
   const { session } = await openSession();
   const throttled = provider(() => "Rate limit reached");
@@ -73,6 +95,16 @@ test("`say` is stored once when its failed call is made again, and twice when it
   for (const _ of [1, 2]) await session.send(call, { say: "Pay 5." });
   const roles = call.accepted.params.messages.map(({ role }) => role);
   assert.deepEqual(roles, ["user", "assistant", "user"]);
+
+  for (const [options, status] of [
+    [{}, "completed"],
+    [{ audience: "model" }, "failed"],
+  ]) {
+    await session.append(user("Yes."), options);
+    await session.endTurn(status);
+    const { messages } = (await session.prepare({ say: "Yes." })).params;
+    assert.deepEqual(messages.slice(-2), [user("Yes."), user("Yes.")]);
+  }
 });
 
 test("a provider's own settings come back with its dialect", async () => {

@@ -7,13 +7,13 @@ use super::prompt::{Brief, SYSTEM_PROMPT, tidy_summary};
 use super::record::Reason;
 use super::span::{Author, Span};
 use super::text;
-use crate::dialect;
+use crate::dialect::{self, Dialect};
 use crate::engine::Io;
 use crate::error::{Code, Error, Result};
 use crate::item::{Item, Stop};
 use crate::json::{Json, Object};
 use crate::message::Role;
-use crate::profile::Profile;
+use crate::profile::{Family, Profile};
 use crate::protocol::{Callback, FailureKind, Request};
 use crate::render::{Renderer, Target};
 use crate::response::{self, Kind as Refusal, Response};
@@ -23,8 +23,7 @@ use crate::session::{Handle, warn};
 use crate::size::{Meter, Sizing, text_tokens};
 
 /// The fields of `extra` that say where a conversation may go and be kept, and so hold for its summary too.
-const DATA_HANDLING: [&str; 7] =
-    ["store", "provider", "inference_geo", "prompt_cache_retention", "user", "safety_identifier", "metadata"];
+const DATA_HANDLING: [&str; 4] = ["store", "provider", "inference_geo", "prompt_cache_retention"];
 /// Text beyond what this many requests can hold reaches the summariser as a digest.
 const PIECES_MAX: u64 = 16;
 const REQUESTS_MAX: usize = 32;
@@ -137,9 +136,13 @@ impl Interview<'_> {
         let default = OUTPUT_TOKENS_MAX.max(2 * span.budget.summary).min(window / 4);
         let max_output = wanted.max_output.unwrap_or(default.min(profile.output_max.unwrap_or(u64::MAX)));
         let (system, tools) = (Json::of(SYSTEM_PROMPT), Json::NULL);
-        let is_own_provider = model == own.model || (!named.is_object() && profile.family == own.profile.family);
+        // With no `summarize`, the request goes through the same function as the session's own.
+        let is_sibling = !named.is_object() && profile.family == own.profile.family && profile.family != Family::Other;
+        let is_own_provider = model == own.model || is_sibling || !self.handle.has_function("summarize");
+        let is_openai = |dialect| matches!(dialect, Dialect::OpenAiChat | Dialect::OpenAiResponses);
+        let takes_them = is_own_provider && (dialect == own.dialect || (is_openai(dialect) && is_openai(own.dialect)));
         let mut extra = wanted.extra;
-        for (name, value) in own.extra.entries().filter(|_| dialect == own.dialect && is_own_provider) {
+        for (name, value) in own.extra.entries().filter(|_| takes_them) {
             if DATA_HANDLING.contains(&&*name) && !extra.has(&name) {
                 extra = extra.with(&name, &value);
             }

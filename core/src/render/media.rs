@@ -36,12 +36,21 @@ fn pages(profile: &Profile, media: &Media) -> u64 {
     pages.filter(|pages| *pages <= profile.pdf_pages_max).unwrap_or(0)
 }
 
-pub fn excess(profile: &Profile, items: &[Rc<Item>]) -> Excess {
+fn count(profile: &Profile, items: &[Rc<Item>]) -> (u64, u64) {
     let (mut images, mut all_pages) = (0, 0);
     for media in items.iter().filter(|item| item.may_send_media()).flat_map(|item| item.message.media()) {
         images += u64::from(media.is_image());
         all_pages += pages(profile, media);
     }
+    (images, all_pages)
+}
+
+pub fn images_sent(profile: &Profile, items: &[Rc<Item>]) -> u64 {
+    count(profile, items).0.saturating_sub(excess(profile, items).images).min(profile.images_max)
+}
+
+pub fn excess(profile: &Profile, items: &[Rc<Item>]) -> Excess {
+    let (images, all_pages) = count(profile, items);
     // Images go in batches, because each change loses the prompt cache.
     let batch = (profile.images_max / 2).max(1);
     let over =

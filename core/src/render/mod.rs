@@ -24,6 +24,7 @@ mod view;
 
 use std::rc::Rc;
 
+pub use media::images_sent;
 pub use pair::{Pairs, open_calls, pair};
 pub use repair::Repair;
 pub use request::{Rendered, RenderedMessage};

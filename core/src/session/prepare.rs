@@ -10,7 +10,7 @@ use crate::engine::{Guard, Io};
 use crate::error::{Code, Error, Result};
 use crate::item::{Item, Origin};
 use crate::json::{Json, Object};
-use crate::log::entry::{Basis, Draft, Kind, MessageEntry, Remedy};
+use crate::log::entry::{Basis, Draft, Kind, MessageEntry, Remedy, TurnStatus};
 use crate::message::Role;
 use crate::protocol::Request;
 use crate::render::Target;
@@ -206,18 +206,30 @@ impl Session {
         let mut entries: Vec<_> = change.into_iter().collect();
         let is_overtaken = job.say.is_some();
         entries.extend(calls::closing_results(self, &settings, &context, is_overtaken || job.dry_run)?);
-        // The turn ended with these very words unanswered, so this is the same call made again.
-        let is_retry = |text: &&String| {
-            let last = context.items.last().map(|item| &item.message);
-            !self.log.branch().turn.open && last.is_some_and(|last| last.role == Role::User && last.text() == **text)
-        };
-        if let Some(text) = job.say.as_ref().filter(|text| !is_retry(text)) {
+        if let Some(text) = &job.say
+            && !Box::pin(self.is_said_again(io, &context, text)).await?
+        {
             entries
                 .push(MessageEntry::new(&dialect::text_message(dialect, Role::User, text), Origin::default()).into());
         } else if context.items.is_empty() && context.preamble.is_empty() && context.compaction.is_none() {
             return Err(Error::new(Code::EmptyContext, "The session has no message for the model. Append one first."));
         }
         Ok((settings, context, entries))
+    }
+
+    /// Whether the user's last message is `text`, and its turn failed or was cancelled: the same call is made again.
+    async fn is_said_again(&self, io: &Io, context: &Context, text: &str) -> Result<bool> {
+        let is_same = |item: &&Rc<Item>| item.message.role == Role::User && item.message.text() == text;
+        let Some(last) = context.items.last().filter(is_same) else { return Ok(false) };
+        let mut scan = self.log.reader.scan(self.log.state().standing(last.seq, self.log.head()));
+        while let Some(entry) = scan.next(io).await? {
+            match entry.kind {
+                Kind::Message(said) if entry.seq == last.seq && said.audience.is_some() => break,
+                Kind::TurnEnd(status) => return Ok(status != TurnStatus::Completed),
+                _ => {}
+            }
+        }
+        Ok(false)
     }
 
     /// Other writers may add calls or change settings while a request is fitted. What the request then closed or

@@ -10,7 +10,7 @@ use crate::item::{Item, SetAside};
 use crate::json::{Json, Object};
 use crate::log::entry::{Kind, Remedy};
 use crate::message::MediaSource;
-use crate::render::Renderer;
+use crate::render::{self, Renderer};
 use crate::response::{self, Classified, Kind as Refusal, ProviderError};
 
 use super::context::with_set_aside;
@@ -86,7 +86,8 @@ fn share(amount: u64, numerator: u64, denominator: u64) -> u64 {
 }
 
 /// A limit that no request can meet would turn one refusal into a conversation that is dead for good. So where the
-/// system prompt, tools and pins leave no room for the first limit, it is moved towards the size that was refused.
+/// system prompt, tools and pins leave no room for a limit on tokens, it is moved towards the size that was refused.
+/// That one lasts until the next response. One on bytes stays, and must not leave so little room.
 async fn smaller(handle: &Rc<Handle>, io: &Io, asked: &Asked, classified: &Classified) -> Result<Option<Remedy>> {
     let is_tokens = classified.kind == Refusal::TooManyTokens;
     let refused = if is_tokens { asked.tokens } else { asked.bytes };
@@ -97,7 +98,7 @@ async fn smaller(handle: &Rc<Handle>, io: &Io, asked: &Asked, classified: &Class
         }
         _ => share(refused, BLIND_SHRINK_PERCENT, 100),
     };
-    for _ in 0..LIMITS_TRIED_MAX {
+    for _ in 0..if is_tokens { LIMITS_TRIED_MAX } else { 1 } {
         let (model, window) = (asked.model.clone(), classified.window.filter(|window| *window > 0));
         let remedy = match is_tokens {
             true => Remedy::Tokens { model, window, tokens_max: limit },
@@ -113,19 +114,20 @@ async fn smaller(handle: &Rc<Handle>, io: &Io, asked: &Asked, classified: &Class
 }
 
 fn fewer_images(frame: &Frame, asked: &Asked, stated: Option<u64>) -> Option<Remedy> {
-    let mut images = 0;
-    for item in frame.context.pinned.iter().chain(&*frame.context.items).filter(|item| item.may_send_media()) {
-        images += item.message.media().filter(|media| media.is_image()).count() as u64;
-    }
-    let sent = images.min(frame.target.profile.images_max);
+    let items = [&frame.context.pinned[..], &frame.context.items].concat();
+    let sent = render::images_sent(&frame.target.profile, &items);
     let images_max = stated.filter(|stated| *stated < sent).unwrap_or(share(sent, BLIND_SHRINK_PERCENT, 100));
     (sent > 0).then(|| Remedy::Images { model: asked.model.clone(), images_max })
 }
 
 fn names_url_of(error: &ProviderError, item: &Item) -> bool {
+    let names = |text: &str, url: &str| {
+        let goes_on = |next: char| next.is_ascii_alphanumeric() || "/-_%".contains(next);
+        text.split_once(url).is_some_and(|(_, rest)| !rest.starts_with(goes_on))
+    };
     item.may_send_media()
         && item.message.media().any(|media| {
-            matches!(&media.source, MediaSource::Url(url) if error.message.contains(url) || error.body.raw().contains(url))
+            matches!(&media.source, MediaSource::Url(url) if names(&error.message, url) || names(error.body.raw(), url))
         })
 }
 
@@ -141,7 +143,11 @@ impl Session {
         let sent = self.last_request.as_ref().filter(|sent| sent.asked.basis == asked.basis);
         let (refused, everything) = (classified.refused, (1, asked.basis.seq));
         let last_response = self.log.branch().last_response;
-        let attempts = self.log.state().remedies.iter().filter(|(seq, _)| *seq > last_response).count();
+        let is_attempt = |(seq, remedy): &&(u64, Remedy)| {
+            *seq > last_response
+                && matches!(remedy, Remedy::SetAside { model: Some(model), .. } if *model == asked.model)
+        };
+        let attempts = self.log.state().remedies.iter().filter(is_attempt).count();
         let mut items = frame.context.pinned.iter().chain(&*frame.context.items);
         let by_url = items.find(|item| refused.media && attempts < URLS_TRIED_MAX && names_url_of(error, item));
         let by_index = classified.message_index.and_then(|index| Some(sent?.messages.get(index)?.0));

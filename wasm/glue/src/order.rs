@@ -13,7 +13,7 @@ use wasmparser::{CodeSectionReader, FunctionBody, FunctionSectionReader, Operato
 const RUN_BYTES: usize = 6;
 /// A run that more functions have says nothing about any of them.
 const SHARERS_MAX: usize = 200;
-const LOOK_BACK_BYTES: usize = 16_000;
+const LOOK_BACK_BYTES: usize = 22_000;
 /// A call to an index below this takes a byte less.
 const SHORT_INDEXES: usize = 128;
 
@@ -71,7 +71,7 @@ fn chain(order: &mut Vec<usize>, bodies: &[FunctionBody]) {
     };
     let size = |function: usize| bodies[function].as_bytes().len();
     let (mut recent, mut recent_bytes) = (VecDeque::new(), 0);
-    while let Some(best) = (0..left.len()).max_by_key(|at| likeness[left[*at]] / (size(left[*at]) as i64 + 20)) {
+    while let Some(best) = (0..left.len()).max_by_key(|at| likeness[left[*at]] / (size(left[*at]) as i64 + 60)) {
         let function = left.remove(best);
         order.push(function);
         count(&mut likeness, function, 1);

@@ -3,14 +3,15 @@
 
 use super::gemini_cli::read_message;
 use super::links::Links;
-use crate::hashed::hash;
+use crate::hashed::{Seen, hash};
 use crate::json::Json;
 use crate::transfer::imported::{Imported, Position};
 
 const HELD_BYTES_MAX: u64 = 3 << 20;
 const HELD_MESSAGES_MAX: usize = 2000;
+/// Only notices stand between a response and the copy of its results.
+const NOTICES_MAX: usize = 16;
 
-#[derive(Clone)]
 struct Held {
     /// The hash of its id.
     key: Option<u64>,
@@ -28,39 +29,44 @@ pub struct Chat {
     written: usize,
     /// Where each message begins that is no longer held.
     older: Links<Position>,
-    /// The last response that was written.
-    response: Json,
 }
 
 fn key_of(id: &Json) -> Option<u64> {
     (!id.is_null()).then(|| hash(id.raw()))
 }
 
-impl Held {
-    fn new(message: Json, out: &Imported) -> Self {
-        Self { key: key_of(&message.get("id")), message, line: out.stamp.line, start: 0 }
-    }
-}
-
 impl Chat {
-    /// Adds a message, or replaces the one that has its id.
+    /// Adds a message, or replaces the one that has its id, as happens each time that one of its calls finishes.
     pub fn put(&mut self, message: Json, out: &mut Imported) {
         let id = message.get("id");
-        if let Some(at) = self.place_of(&id) {
-            self.unwrite(at, out);
-            self.bytes = self.bytes + message.bytes() - self.held[at].message.bytes();
-            self.held[at] = Held::new(message, out);
-        } else if self.older.get(&id).is_some() {
-            keep_late(message, out);
-        } else {
-            self.push(Held::new(message, out), out);
+        if self.older.get(&id).is_some() {
+            return keep_unapplied(message, out);
+        }
+        self.bytes += message.bytes();
+        let held = Held { key: key_of(&id), message, line: out.stamp.line, start: 0 };
+        match self.place_of(&id) {
+            Some(at) => {
+                self.unwrite(at, out);
+                self.bytes -= std::mem::replace(&mut self.held[at], held).message.bytes();
+            }
+            None => self.held.push(held),
+        }
+        while self.held.len() > HELD_MESSAGES_MAX || (self.bytes > HELD_BYTES_MAX && self.held.len() > 1) {
+            // The next ones too, while they can still see the response before them.
+            while self.written < self.held.len().min(NOTICES_MAX).saturating_sub(1).max(1) {
+                self.write_next(out);
+            }
+            let Held { message, start, .. } = self.held.remove(0);
+            self.older.insert(&message.get("id"), start, out);
+            (self.written, self.bytes) = (self.written - 1, self.bytes - message.bytes());
         }
     }
 
     /// `$rewindTo`. False if there is no such message.
     pub fn rewind(&mut self, id: &Json, out: &mut Imported) -> bool {
         if let Some(at) = self.place_of(id) {
-            self.replace(self.held[..at].to_vec(), out);
+            self.write_all(out);
+            self.cut(at, out);
         } else if let Some(start) = self.older.get(id) {
             self.leave_for(start, out);
         } else {
@@ -71,17 +77,11 @@ impl Chat {
 
     /// `$set.messages`, which is the whole chat anew.
     pub fn set(&mut self, messages: &Json, out: &mut Imported) {
-        if !self.older.is_empty() && self.older.get(&messages.first_item().get("id")).is_none() {
+        if !self.older.is_empty() {
             self.leave_for(0, out);
             self.older = Links::default();
         }
-        let mut list = Vec::new();
-        for message in messages.items() {
-            if self.older.get(&message.get("id")).is_none() {
-                list.push(Held::new(message, out));
-            }
-        }
-        self.replace(list, out);
+        self.replace(&messages.items().collect::<Vec<_>>(), out);
     }
 
     /// `$patch`.
@@ -91,18 +91,18 @@ impl Chat {
         for update in updates.items() {
             self.update(&update, out);
         }
-        let mut list = self.held.clone();
+        let mut list: Vec<_> = self.held.iter().collect();
         for (ids, goes_last) in [(removed, false), (order, true)] {
             for id in ids.items() {
                 let key = key_of(&id);
                 match list.iter().position(|held| held.key == key).map(|at| list.remove(at)) {
                     Some(held) if goes_last => list.push(held),
-                    None if !goes_last && self.older.get(&id).is_some() => keep_late(id, out),
+                    None if !goes_last => keep_unapplied(id, out),
                     _ => {}
                 }
             }
         }
-        self.replace(list, out);
+        self.replace(&list.iter().map(|held| held.message.clone()).collect::<Vec<_>>(), out);
     }
 
     pub fn write_all(&mut self, out: &mut Imported) {
@@ -114,11 +114,13 @@ impl Chat {
     fn update(&mut self, update: &Json, out: &mut Imported) {
         let [id, content, results] = update.fields(["id", "content", "toolCalls"]);
         let Some(at) = self.place_of(&id) else {
-            return if self.older.get(&id).is_some() {
-                keep_late(update.clone(), out)
-            };
+            if !id.is_null() {
+                keep_unapplied(update.clone(), out);
+            }
+            return;
         };
         let mut message = self.held[at].message.clone();
+        out.keep("replaced", message.clone());
         if !content.is_null() {
             message = message.with("content", &content);
         }
@@ -136,64 +138,60 @@ impl Chat {
         self.held.iter().rposition(|held| held.key == Some(key))
     }
 
-    fn push(&mut self, held: Held, out: &mut Imported) {
-        self.bytes += held.message.bytes();
-        self.held.push(held);
-        while self.held.len() > HELD_MESSAGES_MAX || (self.bytes > HELD_BYTES_MAX && self.held.len() > 1) {
-            if self.written == 0 {
-                self.write_next(out);
+    /// What leaves the chat stays in the log.
+    fn replace(&mut self, list: &[Json], out: &mut Imported) {
+        let (mut same, mut staying) = (0, Seen::default());
+        while same < self.held.len() && same < list.len() && self.held[same].message == list[same] {
+            same += 1;
+        }
+        for message in &list[same..] {
+            staying.insert(message.raw());
+        }
+        for held in self.cut(same, out) {
+            if !staying.contains(held.message.raw()) {
+                out.keep("replaced", held.message);
             }
-            let Held { message, start, .. } = self.held.remove(0);
-            self.older.insert(&message.get("id"), start, out);
-            (self.written, self.bytes) = (self.written - 1, self.bytes - message.bytes());
+        }
+        for message in &list[same..] {
+            self.put(message.clone(), out);
         }
     }
 
-    fn replace(&mut self, list: Vec<Held>, out: &mut Imported) {
-        let (mut same, mut kept) = (0, 0);
-        while kept < self.held.len() && kept < list.len() && self.held[kept].key == list[kept].key {
-            same += usize::from(same == kept && self.held[kept].message == list[kept].message);
-            kept += 1;
+    /// Takes away the messages from `at` on.
+    fn cut(&mut self, at: usize, out: &mut Imported) -> Vec<Held> {
+        self.unwrite(at, out);
+        let cut = self.held.split_off(at);
+        for held in &cut {
+            self.bytes -= held.message.bytes();
         }
-        if kept < self.held.len() {
-            // What leaves the chat stays in the log.
-            self.write_all(out);
-        }
-        self.unwrite(same, out);
-        self.held.truncate(same);
-        self.bytes = self.held.iter().map(|held| held.message.bytes()).sum();
-        for held in &list[same..] {
-            self.push(held.clone(), out);
-        }
+        cut
     }
 
     fn leave_for(&mut self, start: Position, out: &mut Imported) {
         self.write_all(out);
         out.branch(start);
-        (self.held, self.written, self.bytes, self.response) = (Vec::new(), 0, 0, Json::NULL);
+        (self.held, self.written, self.bytes) = (Vec::new(), 0, 0);
     }
 
     fn unwrite(&mut self, at: usize, out: &mut Imported) {
         if at < self.written {
             out.branch(self.held[at].start);
             self.written = at;
-            self.response = self.held[..at].last().map_or(Json::NULL, |held| held.message.clone());
         }
     }
 
     fn write_next(&mut self, out: &mut Imported) {
-        let held = &mut self.held[self.written];
+        self.held[self.written].start = out.position();
+        let (before, held) = (&self.held[..self.written], &self.held[self.written]);
+        let mut recent = before.iter().rev().take(NOTICES_MAX).map(|held| &held.message);
+        let response = recent.find(|message| message.get("type").is("gemini"));
         let current_line = std::mem::replace(&mut out.stamp.line, held.line);
-        held.start = out.position();
-        read_message(&held.message, &self.response, out);
-        if held.message.get("type").is("gemini") {
-            self.response = held.message.clone();
-        }
+        read_message(&held.message, response.unwrap_or(const { &Json::NULL }), out);
         (out.stamp.line, self.written) = (current_line, self.written + 1);
     }
 }
 
-fn keep_late(change: Json, out: &mut Imported) {
-    out.note("It changes a message too far back to apply, so that one is sent as it was first written.");
+fn keep_unapplied(change: Json, out: &mut Imported) {
+    out.note("It changes a message that is unknown or too far back, so it is kept but not applied.");
     out.keep("update", change);
 }
