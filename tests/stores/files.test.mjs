@@ -117,9 +117,11 @@ for (const [title, options, open] of programs) {
     }
 
     test("a file whose start cannot be read is listed with no card, and so counts as damaged", async () => {
-      const { edit, log } = await given([1, 1]);
-      edit((text) => `\ufeff${text}`);
-      assert.deepEqual(await log.cards(), [{ card: "", time: 0 }]);
+      for (const change of [(text) => `\ufeff${text}`, (text) => text.slice(0, 40), (text) => text.slice(0, 5)]) {
+        const { edit, log } = await given([1, 1]);
+        edit(change);
+        assert.deepEqual(await log.cards(), [{ card: "", time: 0 }]);
+      }
     });
 
     test("it sees a session deleted and made again by another process", async () => {

@@ -96,6 +96,12 @@ pub fn is_record(line: &[u8]) -> bool {
     !line.is_empty() && !line.starts_with(&COMMIT_START[1..]) && !line.starts_with(&CARD_START[1..])
 }
 
+/// Tells a log whose header was cut or edited from somebody else's file.
+pub fn resembles_log(start: &[u8]) -> bool {
+    const MARK: &[u8] = br#"{"turnlogFile""#;
+    memchr::memmem::find(start, MARK).is_some() || MARK.starts_with(start)
+}
+
 /// A new file. Its first record is a batch by itself, so that a file cut anywhere after that is still a log.
 pub fn encode_log(batch: &Batch) -> Result<Vec<u8>> {
     let log_id = serde_json::to_string(&batch.log_id)?;

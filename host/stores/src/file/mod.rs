@@ -187,11 +187,13 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 fn listed(path: &Path, id: String) -> Result<Option<Listed>> {
+    const START_BYTES: u64 = 64;
     let Some(file) = if_present(File::open(path))? else { return Ok(None) };
     let log = Log::new(Scanner::new(&file)?)?;
     // With no card, it is counted as damaged.
     let Some(commit) = log.commit else {
-        return Ok(Some(Listed { place: Place { time: 0, id }, card: String::new() }));
+        let is_ours = frame::resembles_log(&log.file.bytes(0, START_BYTES)?);
+        return Ok(is_ours.then(|| Listed { place: Place { time: 0, id }, card: String::new() }));
     };
     Ok(Some(Listed { place: Place { time: commit.time, id }, card: log.card()?.unwrap_or_default() }))
 }

@@ -51,6 +51,12 @@ export function parseHeader(text: string): { logId: string; end: number } | unde
   return header && logId !== undefined ? { logId, end: Buffer.byteLength(header) } : undefined;
 }
 
+/** Tells a log whose header was cut or edited from somebody else's file. */
+export function resemblesLog(start: string): boolean {
+  const mark = '{"turnlogFile"';
+  return start.includes(mark) || mark.startsWith(start);
+}
+
 export function encodeBatch(request: StoreAppend, at: number, cardAt: number): { text: string; commit: Commit } {
   const { seq, records, time } = request;
   if (records.length === 0 || !records.every(isRecord)) throw new Error("A batch is one or more lines of records.");

@@ -1,12 +1,14 @@
 import { type Listed, pageOf } from "../listing.js";
 import type { StoreCards, StoreList } from "../store.js";
 import { ifPresent } from "./disk.js";
+import { resemblesLog } from "./frame.js";
 import { readCard, readTail } from "./log.js";
 import { LOG_SUFFIX, scopeFolder, WORKSPACE_PREFIX } from "./names.js";
 import { fs, join, relative, sep } from "./node.js";
 import { Scanner } from "./scanner.js";
 
 const FILES_BETWEEN_PAUSES = 128;
+const START_BYTES = 64;
 
 /** Reads the two ends of each of the scope's files, as there is no index that a crash could leave behind them. */
 export async function list(root: string, request: StoreList): Promise<StoreCards> {
@@ -33,6 +35,7 @@ function cardOf(path: string): { card: string; time: number } | undefined {
   try {
     const file = new Scanner(fd, fs.fstatSync(fd).size);
     const tail = readTail(file);
+    if (!tail.commit && !resemblesLog(file.bytes(0, START_BYTES).toString())) return undefined;
     // With no card, it is counted as damaged.
     return { card: (tail.commit && readCard(file, tail)) ?? "", time: tail.commit?.time ?? 0 };
   } finally {
