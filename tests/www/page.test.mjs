@@ -180,8 +180,10 @@ describe("the demo page", needs("Chromium", chromium), () => {
     await demo.press("Reset");
     await demo.sees("Context size", /as recorded/);
 
-    await demo.area("Entries").press("Home");
-    await demo.area("Entries").press("Enter");
+    // Both keys come before the list has scrolled.
+    await demo.area("Entries").evaluate((list) => {
+      for (const key of ["Home", "Enter"]) list.dispatchEvent(new KeyboardEvent("keydown", { key }));
+    });
     await demo.page.getByRole("dialog").getByText("One rule for the whole job").waitFor();
     assert.deepEqual(await demo.stored(), stored);
   });

@@ -26,6 +26,8 @@ interface Props<T> {
 export function List<T>({ items, reveal, onOpen, ...props }: Props<T>) {
   const [id, scroller] = [useId(), useRef<HTMLDivElement>(null)];
   const [active, setActive] = useState(-1);
+  // Where a key has led, until the scrolling gets there. The next key may come sooner than that.
+  const sought = useRef<number | null>(null);
   const [, redraw] = useReducer<number, void>((draws) => draws + 1, 0);
   const options: VirtualizerOptions<HTMLDivElement, HTMLDivElement> = {
     count: items.length,
@@ -48,6 +50,7 @@ export function List<T>({ items, reveal, onOpen, ...props }: Props<T>) {
   const { startIndex = 0, endIndex = 0 } = virtualizer.range ?? {};
   const drawn = virtualizer.getVirtualItems();
   const current = drawn.some(({ index }) => index === active) ? active : Math.min(startIndex + 1, endIndex);
+  if (sought.current === current) sought.current = null;
 
   function onKeyDown(event: KeyboardEvent) {
     const moves = {
@@ -58,12 +61,14 @@ export function List<T>({ items, reveal, onOpen, ...props }: Props<T>) {
       Home: -Infinity,
       End: Infinity,
     };
-    const [move, item] = [moves[event.key as keyof typeof moves], items[current]];
+    const from = sought.current ?? current;
+    const [move, item] = [moves[event.key as keyof typeof moves], items[from]];
     if (move) {
-      const index = Math.max(0, Math.min(current + move, items.length - 1));
+      const index = Math.max(0, Math.min(from + move, items.length - 1));
+      sought.current = index === current ? null : index;
       setActive(index);
       virtualizer.scrollToIndex(index);
-    } else if (event.key === "Enter" && item) onOpen(item, current);
+    } else if (event.key === "Enter" && item) onOpen(item, from);
     else return;
     event.preventDefault();
   }
@@ -91,6 +96,7 @@ export function List<T>({ items, reveal, onOpen, ...props }: Props<T>) {
             aria-setsize={items.length}
             style={{ transform: `translateY(${start}px)` }}
             onClick={() => {
+              sought.current = null;
               setActive(index);
               // Whoever selects text wants to copy it.
               if (getSelection()?.isCollapsed !== false) onOpen(items[index] as T, index);
