@@ -121,3 +121,13 @@ test("settings that change late in a long file count as they would in a short on
     assert.ok(kinds.lastIndexOf("settings") < kinds.lastIndexOf("message"), kinds.join());
   }
 });
+
+test("a response may grow after `prepare` has closed its first call", async () => {
+  const log = newLog();
+  const start = [claude.user("u1", null), claude.calls("c1", "u1", "m1")];
+  await log.import(jsonl(start), "t");
+  await (await log.open("t")).prepare();
+  const rest = [claude.calls("c2", "c1", "m1"), claude.result("r1", "c1"), claude.result("r2", "c2")];
+  await log.import(jsonl([...start, ...rest]), "t");
+  assert.deepEqual(await context(log), ["user: u1", "assistant: call read, call read", "tool: r1", "tool: r2"]);
+});

@@ -17,6 +17,9 @@ for (const [name, lines] of Object.entries({
   "written again after another line": [calls(), { id: "i", type: "info", content: "note" }, calls("final")],
   patched: [calls("draft"), { $patch: { updates: [{ id: "2", toolCalls: [{ id: "c1", result: result("final") }] }] } }],
   "set with the whole chat": [{ $set: { messages: [user("1"), calls("final")] } }],
+  "synced, with the call among its parts": [
+    { ...calls("final"), content: [{ functionCall: { id: "c1", name: "read", args: {} }, thoughtSignature: "c2ln" }] },
+  ],
   "recorded again as the user's message": [calls("final"), user("3", result("final"))],
 })) {
   test(`a call's result is sent once, as it ended up, if it was ${name}`, async () => {

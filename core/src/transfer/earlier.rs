@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::hashed::{self, ByHash, Seen};
 use crate::json::Json;
 use crate::log::Log;
-use crate::log::entry::{Entry, Kind};
+use crate::log::entry::{Entry, Kind, Outcome};
 use crate::table::Table;
 
 /// Why the importer wrote an entry. It is kept in the entry's id.
@@ -122,7 +122,10 @@ impl Earlier {
                 changed.entries().for_each(|(name, value)| self.set(&name, value, mark))
             }
             (None, Kind::Message(message)) if !is_rewound => {
-                self.last_own_message = seq;
+                // `prepare` closes a call whose result the harness had yet to write.
+                if message.answer.as_ref().is_none_or(|answer| answer.outcome != Outcome::Interrupted) {
+                    self.last_own_message = seq;
+                }
                 self.unmatched.push_back(Known { seq, hash: hash(message.message.raw()), is_own: true });
             }
             _ => {}

@@ -30,6 +30,8 @@ struct Node {
 struct Turn {
     start: Position,
     is_response: bool,
+    /// It holds no message.
+    is_rewind: bool,
     /// The number of turns that it continues from.
     after: u32,
 }
@@ -112,12 +114,19 @@ impl Reader for Claude {
         match &*kind {
             "assistant" if is_message => agent.response(&message, error.is_true(), from, out),
             "user" if is_message && (summary.is_true() || agent.boundary.is_some()) => {
-                agent.compaction(&message, &self.links, out);
+                agent.compaction(&message, &mut self.links, out);
             }
             "user" if is_message => agent.user(message, meta.is_true(), from, out),
             _ => {
                 if message.get("role").is_string() {
                     out.unknown_message(&kind);
+                }
+                if kind == "last-prompt"
+                    && line.get("rewound").is_true()
+                    && let Some(leaf) = self.links.get(&line.get("leafUuid"))
+                    && leaf.agent as usize == out.current
+                {
+                    agent.rewind(leaf.turns, out);
                 }
                 agent.other(&kind, &subtype.text(), line, out);
             }
@@ -175,7 +184,7 @@ impl Claude {
 impl Agent {
     fn start_turn(&mut self, is_response: bool, out: &mut Imported) {
         self.held.release(Dialect::Anthropic, out);
-        self.turns.push(Turn { start: out.position(), is_response, after: self.turns.len() as u32 });
+        self.turns.push(Turn { start: out.position(), is_response, is_rewind: false, after: self.turns.len() as u32 });
     }
 
     fn release_if_due(&mut self, bytes: usize, out: &mut Imported) {
@@ -222,12 +231,34 @@ impl Agent {
             StepKind::Kept { line, .. } => line.get("content").first_item().get("type").is("tool_result"),
             _ => false,
         };
-        let replaced = from.and_then(|from| self.replaced(from, false)).filter(|_| !is_result);
+        // A result starts a branch only to return to its call, after another terminal has written to the same file.
+        let returns = |from: &u32| {
+            self.turns.get(*from as usize).is_some_and(|next| next.after != *from) && !self.descends_from(*from)
+        };
+        let replaced = from.filter(|from| !is_result || returns(from)).and_then(|from| self.replaced(from, false));
         if replaced.is_some() || !(is_result || is_meta) {
             self.start_turn(false, out);
         }
         self.branch(replaced, out);
         self.held.after.push(step);
+    }
+
+    fn descends_from(&self, turns: u32) -> bool {
+        let mut at = self.turns.len() as u32;
+        while at > turns {
+            at = self.turns[at as usize - 1].after;
+        }
+        at == turns
+    }
+
+    /// The user went back to the end of the first `turns` turns, and has said nothing there yet.
+    fn rewind(&mut self, turns: u32, out: &mut Imported) {
+        let is_done = self.turns.last().is_some_and(|last| last.is_rewind && last.after == turns);
+        if let Some(start) = self.turns.get(turns as usize).map(|next| next.start).filter(|_| !is_done) {
+            self.start_turn(false, out);
+            self.branch(Some((start, turns)), out);
+            self.turns.last_mut().into_iter().for_each(|turn| turn.is_rewind = true);
+        }
     }
 
     /// Makes the turn that just started take the place of an earlier one.
@@ -244,13 +275,18 @@ impl Agent {
         (next.is_response == is_response || next.after != turns).then_some((next.start, turns))
     }
 
-    fn compaction(&mut self, message: &Json, links: &Links<Node>, out: &mut Imported) {
+    fn compaction(&mut self, message: &Json, links: &mut Links<Node>, out: &mut Imported) {
         self.start_turn(false, out);
         let [tokens, stream_tokens, preserved] =
             self.boundary.take().unwrap_or_default().fields(["preTokens", "pre_tokens", "preservedSegment"]);
         let head = links.get(&preserved.get("headUuid")).filter(|head| head.agent as usize == out.current);
         let first_kept = head.and_then(|head| self.turns.get((head.turns as usize).checked_sub(1)?));
         let first_kept = first_kept.map_or(out.position(), |turn| turn.start);
+        // The preserved lines move behind the summary, so whatever names the last of them follows the compaction.
+        let tail = preserved.get("tailUuid");
+        if let Some(node) = links.get(&tail).filter(|node| node.agent as usize == out.current) {
+            links.insert(&tail, Node { turns: self.turns.len() as u32, ..node }, out);
+        }
         out.counts.user_messages += 1;
         out.compaction(content_text(&message.get("content")), first_kept, tokens.as_u64().or(stream_tokens.as_u64()));
     }

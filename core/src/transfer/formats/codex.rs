@@ -1,16 +1,17 @@
 //! Codex's rollouts.
 
 use super::held::{HELD_BYTES_MAX, Held, Response};
-use super::{Reader, counts, set_text};
+use super::{Reader, content_text, counts, set_text};
 use crate::calendar::time_ms;
 use crate::dialect::Dialect;
 use crate::item::{Origin, Usage};
-use crate::json::Json;
-
+use crate::json::{Json, ToJson, clip_chars};
 use crate::log::entry::Audience;
 use crate::transfer::imported::{Details, Imported, Position, Step};
 
 const DIALECT: Dialect = Dialect::OpenAiResponses;
+const ANSWERS_KEPT: usize = 3;
+const ANSWER_CHARS_MAX: usize = 1200;
 
 /// A response is held with its outputs, because its usage comes before, between or after them, by version.
 #[derive(Default)]
@@ -27,6 +28,10 @@ pub struct Codex {
     last_total: Json,
     last_user_item: Position,
     prompts: Vec<Position>,
+    /// Paginated rollouts tell of prompts in another event, and some rollouts in both.
+    completed_prompts: Vec<Position>,
+    /// The assistant's last words in each of the latest turns, by the place of the turn's prompt.
+    answers: Vec<(Position, String)>,
 }
 
 impl Reader for Codex {
@@ -94,7 +99,13 @@ impl Codex {
                     Origin { model: out.header().model.clone(), usage: self.early_usage.take(), ..Origin::default() };
                 Response { pieces: Vec::new(), stamp: out.stamp, details: Details { origin, ..Details::default() } }
             });
-            response.pieces.push(item);
+            response.pieces.push(item.clone());
+            if role.is("assistant") {
+                self.answers.pop_if(|(prompt, _)| *prompt == self.last_user_item);
+                self.answers.drain(..self.answers.len().saturating_sub(ANSWERS_KEPT - 1));
+                let words = content_text(&item.get("content"));
+                self.answers.push((self.last_user_item, clip_chars(&words, ANSWER_CHARS_MAX).into()));
+            }
         } else if kind.ends_with("_output") {
             self.held.after.push(out.checked(out.stamp, DIALECT, item, Details::default()));
             self.is_response_over = true;
@@ -122,12 +133,20 @@ impl Codex {
             "token_count" => return self.count(&event.get("info"), out),
             // These repeat items for the display.
             "user_message" => return self.prompts.push(self.last_user_item),
+            "item_completed" if event.get("item").get("type").is("UserMessage") => {
+                self.completed_prompts.push(self.last_user_item);
+            }
             "agent_message" | "agent_reasoning" | "agent_reasoning_raw_content" => return,
             "thread_name_updated" => set_text(&mut out.header().title, &event.get("thread_name")),
             "thread_rolled_back" => {
                 self.release(out);
-                let turns = event.get("num_turns").count().min(self.prompts.len() as u64) as usize;
-                if let Some(first_undone) = self.prompts.drain(self.prompts.len() - turns..).next() {
+                let prompts = if self.prompts.is_empty() { &self.completed_prompts } else { &self.prompts };
+                let turns = event.get("num_turns").count().min(prompts.len() as u64) as usize;
+                if let Some(&first_undone) = prompts.get(prompts.len() - turns) {
+                    for prompts in [&mut self.prompts, &mut self.completed_prompts] {
+                        prompts.retain(|prompt| *prompt < first_undone);
+                    }
+                    self.answers.clear();
                     out.branch(first_undone);
                 }
             }
@@ -159,8 +178,13 @@ impl Codex {
         let [summary, history] = payload.fields(["message", "replacement_history"]);
         // A history that replaces the context holds the summary too, if there is one.
         let summary = summary.as_string().filter(|summary| !summary.is_empty() && !history.is_array());
-        let summary =
+        let mut summary =
             summary.unwrap_or_else(|| "Codex compacted the earlier turns into the messages that follow.".into());
+        // Any other provider cannot read an encrypted summary, and would see only prompts that look unanswered.
+        if history.items().any(|item| item.get("encrypted_content").is_string()) && !self.answers.is_empty() {
+            summary += " The assistant's replies to them are left out. The latest were:";
+            self.answers.iter().for_each(|(_, words)| summary += &format!("\n- {}", words.to_json()));
+        }
         let first_kept = out.position();
         out.compaction(summary, first_kept, None);
         for item in history.items().filter(|item| !item.get("type").is("ghost_snapshot")) {

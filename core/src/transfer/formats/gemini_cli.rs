@@ -87,18 +87,26 @@ fn repeats_result(part: &Json, response: &Json) -> bool {
 
 fn read_response(message: &Json, content: &Json, out: &mut Imported) {
     let [thoughts, calls, tokens, model] = message.fields(["thoughts", "toolCalls", "tokens", "model"]);
-    let mut said = Vec::new();
-    for thought in thoughts.items() {
+    // Once the CLI has synced its history, the content has the model's own parts, with their signatures.
+    let (mut said, own) = (Vec::new(), parts(content));
+    let mut called: Vec<_> = own.iter().filter_map(|part| part.get("functionCall").present()).collect();
+    for thought in thoughts.items().filter(|_| !own.iter().any(|part| part.get("thought").is_true())) {
         let [subject, description] = thought.fields(["subject", "description"]);
         let text = format!("**{}**\n{}", subject.text(), description.text());
         said.push(Object::new().field("text", &text).flag("thought", true).json());
     }
-    said.append(&mut parts(content));
+    said.extend(own);
     let mut results = Vec::new();
     for call in calls.items() {
         let [id, name, args, result] = call.fields(["id", "name", "args", "result"]);
-        let named = Object::new().optional("id", &id.present()).field("name", &name);
-        said.push(Object::new().field("functionCall", &named.clone().optional("args", &args.present())).json());
+        let is_same = |own: &Json| own.get("id").present().map_or(own.get("name") == name, |own| own == id);
+        let named = Object::new().optional("id", &id.clone().present()).field("name", &name);
+        match called.iter().position(is_same) {
+            Some(at) => drop(called.remove(at)),
+            None => {
+                said.push(Object::new().field("functionCall", &named.clone().optional("args", &args.present())).json())
+            }
+        }
         if result.is_string() {
             let response = named.field("response", &Object::new().field("output", &result));
             results.push(Object::new().field("functionResponse", &response).json());

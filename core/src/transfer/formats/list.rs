@@ -3,7 +3,7 @@
 use super::{Reader, request, set_text};
 use crate::calendar::time_ms;
 use crate::dialect::{self, Dialect};
-use crate::json::Json;
+use crate::json::{Json, Object};
 use crate::message::{Message, Role};
 use crate::transfer::imported::{Details, Imported, Read, Step, StepKind};
 
@@ -95,6 +95,10 @@ impl Reader for Lists {
             } else if is_message(&value) {
                 out.message(dialect, value, Details::default());
             } else {
+                // The first line of Codex's early rollouts.
+                if let Some(system) = Some(value.get("instructions")).filter(Json::is_string) {
+                    out.header().system = system.detached();
+                }
                 out.keep(&kind.text(), value);
             }
         }
@@ -117,6 +121,7 @@ impl Lists {
 
     fn item(&mut self, value: Json, out: &mut Imported) {
         self.start_next_if(self.is_over, out);
+        let value = if value.get("callId").is_string() { respelt(&value) } else { value };
         self.has_messages = self.has_messages || is_message(&value);
         self.held_bytes += value.raw().len();
         self.lines.push(out.stamp.line);
@@ -152,6 +157,20 @@ impl Lists {
         }
         self.dialect = Some(message.dialect);
         Some(message)
+    }
+}
+
+/// A function's call or result of the OpenAI Agents SDK, as the Responses API spells it.
+fn respelt(item: &Json) -> Json {
+    let [kind, id, output] = item.fields(["type", "callId", "output"]);
+    if kind.is("function_call") {
+        item.retain(|key| !matches!(key, "callId" | "providerData")).with("call_id", &id)
+    } else if kind.is("function_call_result") {
+        let output = output.get("text").or(output);
+        let output = if output.is_object() { Json::of(output.raw()) } else { output };
+        Object::new().field("type", "function_call_output").field("call_id", &id).field("output", &output).json()
+    } else {
+        item.clone()
     }
 }
 

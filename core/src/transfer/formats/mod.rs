@@ -8,6 +8,7 @@ mod held;
 mod links;
 mod list;
 mod pi;
+mod pi_prompt;
 mod request;
 
 pub use self::pi::parts as pi_parts;

@@ -1,6 +1,7 @@
 //! pi's session files: a list in the first generation, a tree since.
 
 use super::links::Links;
+use super::pi_prompt::Prompt;
 use super::{Reader, content_text, counts, set_text};
 use crate::calendar::time_ms;
 use crate::dialect::{self, Dialect};
@@ -22,6 +23,11 @@ pub struct Pi {
     /// Where each line since the header starts. The first generation points at lines by their index.
     starts: Vec<Position>,
     first_kept: Position,
+    prompt: Prompt,
+    /// Where the last response starts, while only its results follow it.
+    last_response: Option<Position>,
+    /// The last response that was taken back, with its results.
+    omitted: Span,
 }
 
 impl Reader for Pi {
@@ -37,7 +43,20 @@ impl Reader for Pi {
         if id.is_null() {
             self.starts.push(start);
         }
+        let role = message.get("role");
+        let is_system = kind == "message" && role.is("system");
+        if matches!(&*kind, "message" | "custom_message" | "branch_summary" | "compaction") && !role.is("toolResult") {
+            self.last_response = role.is("assistant").then_some(start);
+        }
         let is_read = match &*kind {
+            _ if is_system => {
+                self.prompt.apply(&message, out.header());
+                false
+            }
+            "context_edit" => {
+                self.edit(&line, out);
+                false
+            }
             "message" => read_message(&message, Details::default(), out),
             "custom_message" => read_harness_message("custom", &line, out),
             "branch_summary" => read_harness_message("branchSummary", &line, out),
@@ -53,7 +72,7 @@ impl Reader for Pi {
             _ => false,
         };
         if !is_read {
-            if let Some(role) = message.get("role").as_str() {
+            if let Some(role) = role.as_str().filter(|_| !is_system) {
                 out.unknown_message(if kind == "message" { &role } else { &kind });
             }
             out.keep(&kind, line);
@@ -88,6 +107,21 @@ impl Pi {
         };
         if let Some(from) = from.filter(|from| *from != out.position()) {
             out.branch(from);
+            self.last_response = None;
+        }
+    }
+
+    /// pi takes back a response that failed or overflowed before it tries again. Entries never change, so an
+    /// extension's edit of anything else cannot be followed.
+    fn edit(&mut self, line: &Json, out: &mut Imported) {
+        let omitted = self.links.get(&line.get("targetId")).filter(|_| line.get("replacement").is_null());
+        match omitted.map(|span| span.start) {
+            Some(start) if self.last_response.take_if(|last| *last == start).is_some() => {
+                self.omitted = Span { start, end: out.position() };
+                out.branch(start);
+            }
+            Some(start) if (self.omitted.start..self.omitted.end).contains(&start) => {}
+            _ => out.note("This edit of an earlier message is kept, but the message is sent as it was."),
         }
     }
 
@@ -100,7 +134,8 @@ impl Pi {
         };
         let by_index = || self.starts.get(usize::try_from(index.as_u64()?).ok()?).copied();
         let by_id = self.links.get(&id).map(|span| span.start);
-        match tail.is_array().then(|| out.position()).or(by_id).or_else(by_index) {
+        let keeps_none = tail.is_array() || (id.is_string() && id == line.get("id"));
+        match keeps_none.then(|| out.position()).or(by_id).or_else(by_index) {
             Some(first_kept) => self.first_kept = first_kept,
             None => out.damaged("The first entry that this compaction keeps is missing, so it keeps them all."),
         }

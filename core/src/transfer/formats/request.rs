@@ -33,28 +33,35 @@ pub fn dialect(body: &Json) -> Option<Dialect> {
 }
 
 pub fn read_settings(body: &Json, header: &mut Header) {
-    let [model, title, config] = body.fields(["model", "title", "config"]);
+    let [model, title, config, session] = body.fields(["model", "title", "config", "session"]);
     set_text(&mut header.model, &model);
     set_text(&mut header.title, &title);
-    // Gemini's SDK takes under `config` what its body has at the top.
-    for fields in [body, &config] {
+    // Gemini's SDK takes under `config` what its body has at the top. The first Codex had a `session`.
+    for fields in [body, &config, &session] {
         let system = fields.first_of(&["system", "instructions", "systemInstruction", "system_instruction"]);
-        if system.is_string() || system.is_array() || system.is_object() {
-            header.system =
-                if system.is_object() { Json::of(&content_text(&system.get("parts"))) } else { system.detached() };
+        if system.is_object() {
+            let content = system.first_of(&["parts", "content", "text"]);
+            header.system = Json::of(&content_text(&content.get("text").or(content)));
+        } else if system.is_string() || system.is_array() {
+            header.system = system.detached();
         }
-        let mut names = Seen::default();
-        let is_usable = |tool: &Json| match tool.get("name").as_str() {
-            Some(name) => !name.is_empty() && names.insert(&name),
-            None => tool.get("native").is_object(),
-        };
-        let mut tools = Vec::new();
-        fields.get("tools").items().for_each(|tool| declare(&tool, &mut tools));
-        tools.retain(is_usable);
-        if !tools.is_empty() {
-            header.tools = Json::of(&tools);
-        }
+        header.tools = read_tools(&fields.first_of(&["tools", "functions"])).or(header.tools.clone());
     }
+}
+
+/// From a list, or from the AI SDK's object of tools by name. `null` if there are none.
+pub fn read_tools(given: &Json) -> Json {
+    let mut tools = Vec::new();
+    given.items().for_each(|tool| declare(&tool, &mut tools));
+    for (name, tool) in given.entries().filter(|(_, tool)| tool.is_object()) {
+        declare(&tool.with("name", &*name), &mut tools);
+    }
+    let mut names = Seen::default();
+    tools.retain(|tool| match tool.get("name").as_str() {
+        Some(name) => !name.is_empty() && names.insert(&name),
+        None => tool.get("native").is_object(),
+    });
+    if tools.is_empty() { Json::NULL } else { Json::of(&tools) }
 }
 
 /// Functions are written in the form that every dialect can be given. Any other tool is the provider's own.

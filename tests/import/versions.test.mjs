@@ -1,0 +1,152 @@
+// What the oldest and the newest versions of each harness write.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { claude, codex, context, imported, jsonl, pi } from "./samples.mjs";
+
+const stopHook = (uuid, parent) => claude.line(uuid, parent, { type: "system", subtype: "stop_hook_summary" });
+const compacted = (summary, headUuid, tailUuid) => [
+  claude.line(`${summary}-cut`, null, {
+    type: "system",
+    subtype: "compact_boundary",
+    compactMetadata: { preservedSegment: { headUuid, anchorUuid: summary, tailUuid } },
+  }),
+  claude.user(summary, `${summary}-cut`, summary, { isCompactSummary: true }),
+];
+const exchange = (number, parent) => [claude.user(`u${number}`, parent), claude.says(`a${number}`, `u${number}`)];
+const TWO = [...exchange(1, null), ...exchange(2, "a1")];
+const rewound = { type: "last-prompt", leafUuid: "a1", rewound: true };
+
+const edit = (id, parent, targetId, replacement = null) =>
+  pi.entry(id, parent, { type: "context_edit", targetId, replacement });
+const piStart = [pi.header, pi.user("u1", null)];
+
+const event = (payload) => codex.line("event_msg", payload);
+const turn = (number, ...kinds) => [
+  codex.says("user", `u${number}`),
+  ...kinds.map((type) => event({ type, item: { type: "UserMessage" } })),
+  codex.says("assistant", `a${number}`),
+];
+const rolledBack = (...kinds) => [
+  ...codex.start(),
+  ...[1, 2, 3].flatMap((number) => turn(number, ...kinds)),
+  event({ type: "thread_rolled_back", num_turns: 2 }),
+];
+
+for (const [name, lines, expected, notes = 0] of [
+  [
+    "Claude Code goes on from the preserved tail of a compaction",
+    [...TWO, stopHook("h", "a2"), ...compacted("s1", "u2", "h"), ...exchange(3, "h")],
+    "s1 u2 a2 u3 a3",
+  ],
+  [
+    "Claude Code writes old lines again before a compaction",
+    [
+      ...TWO,
+      ...exchange(3, "a2"),
+      ...exchange(1, null),
+      stopHook("h", "a1"),
+      ...compacted("s1", "u3", "h"),
+      ...exchange(4, "h"),
+    ],
+    "s1 u3 a3 u4 a4",
+    2,
+  ],
+  ["Claude Code ends with a rewind", [...TWO, rewound, rewound], "u1 a1"],
+  ["Claude Code goes on after a rewind", [...TWO, rewound, ...exchange(3, "a1")], "u1 a1 u3 a3"],
+  [
+    "two terminals write to one file of Claude Code",
+    [
+      ...exchange(1, null),
+      claude.user("u2", "a1"),
+      claude.calls("c1", "u2", "m"),
+      claude.calls("c2", "c1", "m"),
+      ...exchange(9, "a1"),
+      claude.result("r1", "c1"),
+      claude.result("r2", "c2"),
+      claude.says("a2", "r2"),
+    ],
+    "u1 a1 u2 r1 r2 a2",
+  ],
+  [
+    "pi's compaction keeps nothing",
+    [...piStart, pi.assistant("a1", "u1"), pi.compaction("s1", "a1", "s1"), pi.user("u2", "s1")],
+    "s1 u2",
+  ],
+  [
+    "pi takes back a response and its result",
+    [
+      ...piStart,
+      pi.assistant("a1", "u1", [{ type: "toolCall", id: "c1", name: "read", arguments: {} }]),
+      pi.entry("r1", "a1", { message: { role: "toolResult", toolCallId: "c1", content: "r1" } }),
+      edit("e1", "r1", "a1"),
+      edit("e2", "e1", "r1"),
+      pi.assistant("a2", "e2"),
+    ],
+    "u1 a2",
+  ],
+  [
+    "an extension of pi edits an older message",
+    [...piStart, pi.assistant("a1", "u1"), pi.user("u2", "a1"), edit("e1", "u2", "a1")],
+    "u1 a1 u2",
+    1,
+  ],
+  ["Codex rolls back in a paginated rollout", rolledBack("item_completed"), "u1 a1"],
+  ["Codex rolls back prompts that have both events", rolledBack("item_completed", "user_message"), "u1 a1"],
+  [
+    "the Agents SDK spells a call and its result",
+    [
+      codex.message("user", "u1"),
+      { type: "function_call", callId: "c1", name: "read", arguments: "{}" },
+      { type: "function_call_result", callId: "c1", name: "read", output: { type: "text", text: "r1" } },
+    ],
+    "u1 r1",
+  ],
+]) {
+  test(`the context is right where ${name}`, async () => {
+    const { log, result } = await imported(jsonl(lines));
+    const names = (await context(log)).join("\n").match(/\b[uasr]\d\b/g);
+    assert.deepEqual([names.join(" "), result.damage, result.notes.length], [expected, [], notes]);
+  });
+}
+
+test("another provider hears the latest replies that an encrypted summary of Codex covers", async () => {
+  const replacement_history = [codex.message("user", "u4"), { type: "compaction", encrypted_content: "gAAAAB" }];
+  const turns = [1, 2, 3, 4].flatMap((number) => turn(number));
+  const { log } = await imported(jsonl([...codex.start(), ...turns, codex.line("compacted", { replacement_history })]));
+  assert.deepEqual((await context(log)).join("\n").match(/\b[ua]\d\b/g), ["a2", "a3", "a4", "u4"]);
+});
+
+const tool = (name) => ({ name, description: name, parameters: { type: "object" } });
+const system = (id, parent, fields) => pi.entry(id, parent, { message: { role: "system", content: "", ...fields } });
+const [messages, contents] = [[{ role: "user", content: "Go" }], [{ role: "user", parts: [{ text: "Go" }] }]];
+
+for (const [name, lines, prompt, tools] of [
+  [
+    "pi's system messages",
+    [
+      pi.header,
+      system("p1", null, { sections: { z: "Old", b: "Gone", a: "brief." }, toolsAdded: [tool("write"), tool("read")] }),
+      pi.user("u1", "p1"),
+      system("p2", "u1", { sections: { z: "Be", b: null }, toolsRemoved: [{ name: "write" }] }),
+    ],
+    "Be\n\nbrief.",
+    ["read"],
+  ],
+  ["one part of Gemini's", [{ system_instruction: { parts: { text: "Be brief." } }, contents }], "Be brief."],
+  ["Gemini's SDK", [{ config: { systemInstruction: { text: "Be brief." } }, contents }], "Be brief."],
+  [
+    "the AI SDK",
+    [{ instructions: { role: "system", content: "Be brief." }, tools: { read: { inputSchema: {} } }, messages }],
+    "Be brief.",
+    ["read"],
+  ],
+  ["OpenAI's `functions`", [{ functions: [tool("read")], messages }], undefined, ["read"]],
+  ["an early rollout of Codex", [{ id: "s1", instructions: "Be brief." }, codex.message("user", "Go")], "Be brief."],
+  ["the first Codex", [{ session: { instructions: "Be brief." }, items: [codex.message("user", "Go")] }], "Be brief."],
+]) {
+  test(`the system prompt and the tools carry over from ${name}`, async () => {
+    const { log, result } = await imported(jsonl(lines));
+    const { params } = await (await log.open("t")).prepare({ dialect: "openai-responses", model: "gpt-5" });
+    assert.deepEqual([params.instructions, params.tools?.map((own) => own.name), result.damage], [prompt, tools, []]);
+  });
+}
