@@ -55,6 +55,20 @@ const INPUTS = {
     lists: [[user("1")], [user("one"), reply("A"), user("2")]],
     expected: "1 A 2 B",
   },
+  "a history in which a reply comes twice": {
+    lists: [[user("1")], [user("1"), reply("A"), user("2"), reply("A"), user("3")]],
+    expected: "1 A 2 A 3 B",
+  },
+  "a history that lacks an empty reply": {
+    script: ["A", "", "B"],
+    lists: [[user("1")], [user("1"), reply("A"), user("2")], [user("1"), reply("A"), user("2"), user("3")]],
+    expected: "1 A 2 empty 3 B",
+  },
+  "a scripted exchange after an empty reply": {
+    script: ["", "B"],
+    lists: [[user("1")], [user("2"), reply("Note."), user("3")]],
+    expected: "1 empty 2 Note. 3 B",
+  },
   "a history that is sent again after a later step failed": {
     script: ["A", call("weather"), FAILURE, "B"],
     lists: [[user("1")], [user("1"), reply("A"), user("2")], [user("1"), reply("A"), user("2")]],
@@ -141,7 +155,10 @@ for (const version of AI_VERSIONS) {
             .generateText({ messages, allowSystemInMessages: true })
             .catch(({ message }) => assert.equal(message, "Down."));
         }
-        assert.equal((await app.rows()).map(({ text }) => text || "call").join(" "), expected);
+        assert.equal(
+          (await app.rows()).map(({ text, calls }) => text || (calls ? "call" : "empty")).join(" "),
+          expected,
+        );
       });
     }
 

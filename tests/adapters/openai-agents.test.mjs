@@ -84,6 +84,18 @@ describe("the OpenAI Agents session", needsFrameworks, () => {
     });
   }
 
+  test("sends a sub-agent's result, and a pinned reply that has been compacted", async (t) => {
+    const app = await setUp(t, ["The code is 4711.", ...Array(9).fill("Noted.")]);
+    for (let turn = 0; turn < 6; turn++) await app.run(longText(`Question ${turn}`));
+    const session = await app.open();
+    await session.pin((await session.transcript()).rows[1].seq);
+    assert.ok((await session.compact()).to >= (await session.transcript()).rows[1].seq);
+    await session.inbox.post({ subagent: "s", task: "Look", status: "completed", text: "Found a fox." });
+    await session.inbox.deliver();
+    await app.run("Thanks.");
+    assert.match(JSON.stringify(app.provider.requests.at(-1).body), /Kept from entry.*4711.*Found a fox/);
+  });
+
   test("holds what the SDK's own session would, through an approval that outlives the process", async (t) => {
     const replies = [call("pay"), { reasoning: "Hmm.", text: "Paid." }, "Bye."];
     const converse = async (app, options) => {

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { runScript } from "../support/process.mjs";
-import { filler, gate, openSession, response, toolUse, user } from "../support/sessions.mjs";
+import { assistant, bodyTextOf, filler, gate, openSession, response, toolUse, user } from "../support/sessions.mjs";
 
 const SMALL = { window: 8000, maxOutput: 1000 };
 const SUMMARY = "The user sent many notes, and none of them was unusual.";
@@ -104,3 +104,31 @@ test("a time-out keeps a process alive only while a caller waits for it", { time
   assert.equal(await runScript(program(600_000, "")), "ended\n");
   assert.equal(await runScript(program(200, "await session.append(filler(40)); await session.prepare();")), "ended\n");
 });
+
+for (const [kind, model, dialect, summary] of [
+  ["Anthropic's", "claude-sonnet-4-5", "anthropic", { type: "compaction", content: "Work went on." }],
+  ["a signed", "claude-sonnet-4-5", "anthropic", { type: "compaction", content: "Work went on.", signature: "c2ln" }],
+  ["OpenAI's", "gpt-5", "openai-responses", { type: "compaction", id: "cmp_1", encrypted_content: "Work went on." }],
+]) {
+  test(`pins follow ${kind} summary, once each and clear of its calls`, async () => {
+    const { session } = await openSession({ model, dialect });
+    const options = { dialect: "anthropic", pinned: true };
+    const pins = [await session.append([user("RULE one"), assistant("RULE two")], options)];
+    await session.append(filler(2), { dialect: "anthropic" });
+    pins.push(await session.append(user("RULE three"), options));
+    const call = { type: "function_call", call_id: "c1", name: "read", arguments: "{}" };
+    const whole =
+      dialect === "anthropic"
+        ? response([summary, toolUse("c1", "read")])
+        : { object: "response", status: "completed", output: [summary, call] };
+    await session.send(() => whole);
+    await session.appendToolResult("c1", "The result");
+    for (const say of [undefined, "And then?"]) {
+      const request = await session.prepare({ say });
+      const expected = ["Work went on", "The result", "RULE one", "RULE two", "RULE three", ...(say ? [say] : [])];
+      assert.deepEqual(bodyTextOf(request).match(/Work went on|The result|RULE \w+|note \d|And then\?/g), expected);
+      const fates = pins.map(({ seq }) => request.report.coverage.find(({ to }) => to >= seq).state);
+      assert.deepEqual(fates, ["shown", "shown"]);
+    }
+  });
+}

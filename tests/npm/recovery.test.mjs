@@ -136,3 +136,39 @@ test("a summary request keeps the session's word on data handling, unless it goe
     assert.deepEqual(asked, [[store, undefined]]);
   }
 });
+
+test("a stray 413 for a small request limits only the retry", async () => {
+  const { session } = await openSession();
+  await session.append(filler(10));
+  let calls = 0;
+  await session.send(
+    ({ purpose }) => {
+      if (purpose === "turn" && calls++ === 0) throw Object.assign(new Error("Entity Too Large"), { status: 413 });
+      return response("Fine.");
+    },
+    { say: "Go on." },
+  );
+  const long = "word ".repeat(4000);
+  assert.ok(bodyTextOf(await session.prepare({ say: long, dryRun: true })).includes(long));
+  await session.rewind(0);
+  assert.ok(bodyTextOf(await session.prepare({ say: long, dryRun: true })).includes(long));
+});
+
+test("a reference to a tool that is not declared is sent as text", async () => {
+  const found = (name) => ({ type: "tool_reference", tool_name: name });
+  const history = [
+    user("Find a tool."),
+    assistant([{ type: "tool_use", id: "c1", name: "search", input: {} }]),
+    user([{ type: "tool_result", tool_use_id: "c1", content: [found("search"), found("fetch")] }]),
+  ];
+  const references = (request) => bodyTextOf(request).split("tool_reference").length - 1;
+  const { session } = await openSession({ tools: [{ name: "search" }] });
+  await session.append(history);
+  assert.equal(references(await session.prepare()), 1);
+
+  const { session: bare } = await openSession();
+  await bare.append(history);
+  assert.equal(references(await bare.prepare()), 2);
+  const complaint = (request) => references(request) > 0 && "Tool reference 'fetch' not found in available tools";
+  assert.equal((await bare.send(provider(complaint))).text, "Seen.");
+});

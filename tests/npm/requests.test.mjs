@@ -144,3 +144,9 @@ test("a response goes after its own request, in any handle", async () => {
   await (await log.open("thread")).appendResponse(response("Answer"), { request });
   assert.match(JSON.stringify((await session.prepare()).params.messages), /First.*Answer.*Meanwhile/);
 });
+
+test("a schema in Gemini's capitals is sent as JSON Schema", async () => {
+  const schema = (object, string) => ({ type: object, properties: { type: { type: string, enum: ["STRING"] } } });
+  const { session } = await openSession({ tools: [{ name: "a", parameters: schema("OBJECT", "STRING") }] });
+  assert.deepEqual((await session.prepare({ say: "Go" })).params.tools[0].input_schema, schema("object", "string"));
+});

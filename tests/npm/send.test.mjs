@@ -40,8 +40,7 @@ function testEveryWay(dialect, way) {
     );
     assert.deepEqual([step.text, step.stop], [script[0].text, "calls"]);
     if (step.usage || dialect !== "openai-chat") assert.equal(step.usage.input, provider.requests[0].tokens);
-    if (way.includes("stream"))
-      assert.equal(events.flatMap(({ type, text }) => (type === "text" ? text : [])).join(""), step.text);
+    assert.equal(events.flatMap(({ type, text }) => (type === "text" ? text : [])).join(""), step.text);
 
     await session.runTools(step.calls);
     assert.equal((await session.send(call)).text, "Rain in both.");
@@ -152,4 +151,63 @@ test("a long-lived signal collects no listeners", async () => {
   const { signal } = new AbortController();
   await session.send(async () => response("Hi"), { say: "Hello", signal });
   assert.deepEqual(getEventListeners(signal, "abort"), []);
+});
+
+describe("the same `say` is stored once", () => {
+  const overloaded = () => Promise.reject(Object.assign(new Error("Overloaded"), { status: 529 }));
+  for (const [when, attempt] of Object.entries({
+    async "after an abort during a summary"(session) {
+      await session.append(filler(70));
+      const controller = new AbortController();
+      const hang = () => (controller.abort(), new Promise(() => {}));
+      assert.equal((await session.send(hang, { say: "Pay.", signal: controller.signal })).stop, "aborted");
+    },
+    async "after a failure and a delivery"(session) {
+      await failsWith("provider_error", session.send(overloaded, { say: "Pay." }));
+      await session.inbox.post({ subagent: "s", task: "Look", status: "completed", text: "Found." });
+      await session.inbox.deliver();
+    },
+  })) {
+    test(when, async () => {
+      const { session } = await openSession({ window: 6000, maxOutput: 1000 });
+      await attempt(session);
+      await session.send(() => response("Paid."), { say: "Pay." });
+      assert.equal((await textsOf(session)).filter((text) => text === "Pay.").length, 1);
+    });
+  }
+});
+
+describe("a broken stream of the AI SDK keeps the tools that it has run", () => {
+  const text = (words) => ({ type: "text-delta", id: "t", text: words });
+  const call = (toolCallId) => ({ type: "tool-call", toolCallId, toolName: "pay", input: {} });
+  const paid = { ...call("c1"), type: "tool-result", output: "Receipt" };
+  const nextStep = [{ type: "finish-step", finishReason: "tool-calls" }, { type: "start-step" }];
+  const KEPT = ["user: Pay.", "assistant: One moment. tool-call", "tool: tool-result"];
+  for (const [where, parts, later] of [
+    ["in the next step", [text("One moment."), call("c1"), paid, ...nextStep, text("It is"), call("c2")], ["It is"]],
+    ["beside another call", [text("One moment."), call("c1"), call("c2"), paid], []],
+  ]) {
+    for (const isAborted of [false, true]) {
+      test(`${isAborted ? "aborted" : "failed"} ${where}`, async () => {
+        const { session } = await openSession({ dialect: "ai-sdk" });
+        const controller = new AbortController();
+        async function* stream() {
+          yield* [{ type: "start-step" }, ...parts];
+          if (!isAborted) throw new Error("The connection was lost.");
+          await new Promise(() => controller.abort());
+        }
+        const sending = session.send(stream, { say: "Pay.", signal: controller.signal });
+        if (isAborted) assert.deepEqual((await sending).calls, []);
+        else await failsWith("provider_error", sending);
+        const said = ({ role, content }) =>
+          `${role}: ${[content]
+            .flat()
+            .map((part) => part.text ?? part.type ?? part)
+            .join(" ")}`;
+        const sent = (await session.prepare()).params.messages.map(said);
+        assert.deepEqual(sent, [...KEPT, ...(isAborted ? later.map((words) => `assistant: ${words}`) : [])]);
+        assert.deepEqual((await textsOf(session)).slice(3), later);
+      });
+    }
+  }
 });

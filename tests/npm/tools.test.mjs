@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { test } from "node:test";
+import { describe, test } from "node:test";
 import { setImmediate } from "node:timers/promises";
-import { CLAUDE, failsWith, gate, openSession, response, toolUse, user } from "../support/sessions.mjs";
+import { CLAUDE, failsWith, filler, gate, openSession, response, toolUse, user } from "../support/sessions.mjs";
 
 /** A session whose model has just called each of `names`, with the name as the call's id. */
 async function called(settings, names, options) {
@@ -166,4 +166,81 @@ test("a tool keeps its `this`, and a validator gives its JSON Schema", async () 
   await session.runTools(calls);
   assert.deepEqual((await resultsSent(session)).map(textOf), ["Hello, greet"]);
   assert.deepEqual((await session.prepare()).params.tools[0].input_schema, schema);
+});
+
+test("a denial stands through a rewind, until the call is approved", async () => {
+  for (const [isApproved, expected] of [
+    [false, "denied"],
+    [true, "success"],
+  ]) {
+    const { session } = await called({ tools: [{ name: "rm", run: () => "Gone" }] }, ["rm"]);
+    const { entries } = await session.stats();
+    await session.deny("rm");
+    await session.rewind(entries);
+    if (isApproved) await session.approve("rm");
+    assert.equal((await session.runTools(await session.pending())).results[0].outcome, expected);
+  }
+});
+
+describe("where calls share an id, the call itself names one", () => {
+  async function setUp(needsApproval) {
+    const runs = [];
+    const { session } = await openSession({
+      tools: [{ name: "pay", needsApproval, run: ({ sum }) => runs.push(sum) }],
+    });
+    const ask = async (...sums) =>
+      (await session.send(() => response(sums.map((sum) => toolUse("c", "pay", { sum }))), { say: "Pay." })).calls;
+    return { session, runs, ask };
+  }
+
+  test("in one response", async () => {
+    const { session, runs, ask } = await setUp(true);
+    const calls = await ask(1, 2, 3, 4);
+    await session.deny(calls[1]);
+    await session.approve(calls[2]);
+    await session.appendToolResult(calls[3], "By hand");
+    await session.runTools([calls[2]]);
+    assert.deepEqual([runs, (await session.pending()).map(({ input }) => input.sum)], [[3], [1]]);
+  });
+
+  test("in two turns", async () => {
+    const { session, runs, ask } = await setUp(true);
+    const [[old], [latest]] = [await ask(1), await ask(999)];
+    await failsWith("stale_approval", session.approve(old));
+    await session.approve(latest);
+    await session.runTools([old]);
+    assert.deepEqual(runs, []);
+  });
+
+  test("unless they are alike, and then each runs once", async () => {
+    const { session, runs, ask } = await setUp(false);
+    const calls = await ask(5, 5);
+    await session.runTools(calls);
+    await session.runTools(calls);
+    assert.deepEqual(runs, [5, 5]);
+  });
+});
+
+test("a result that comes after its call was compacted is sent as a later message", async () => {
+  const { session } = await called({ tools: [{ name: "job" }] }, ["job"]);
+  await session.admit("job");
+  await session.append(filler(20));
+  assert.equal((await session.compact()).status, "applied");
+  await session.appendToolResult("job", "The job is done.");
+  assert.match(JSON.stringify((await session.prepare()).params.messages.at(-1)), /The job is done/);
+  await failsWith("unknown_call", session.appendToolResult("other", "No."));
+});
+
+test("what a tool returns reaches the model, or else the model hears that it ran", async () => {
+  const cycle = {};
+  cycle.self = cycle;
+  for (const [value, expected] of [
+    [{ content: [], structuredContent: { degrees: 21 } }, /^\{"degrees":21\}$/],
+    [{ rowid: 2n ** 60n }, /^\{"rowid":"1152921504606846976"\}$/],
+    [cycle, /^The tool ran/],
+  ]) {
+    const { session, calls } = await called({ tools: [{ name: "a", run: () => value }] }, ["a"]);
+    await session.runTools(calls);
+    assert.match(textOf((await resultsSent(session))[0]), expected);
+  }
 });

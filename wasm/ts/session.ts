@@ -13,6 +13,12 @@ import type { ModelCall, PreparedRequest } from "./types/request.js";
 import type * as Results from "./types/results.js";
 import type { Address, Admission } from "./types/settings.js";
 
+/** A call, or its id. Some providers repeat ids, and then only the call itself names exactly one. */
+type CallName = string | { id: string; name?: string | undefined; input?: unknown };
+
+const naming = (call: CallName) =>
+  typeof call === "object" && call ? { callId: call.id, name: call.name, input: call.input } : { callId: call };
+
 /** An entry's `seq`, or its id. */
 type Target = number | string;
 
@@ -105,33 +111,34 @@ export class Session<D extends Dialect = Dialect> {
    * `display` stays with the result in the transcript, and is not sent.
    */
   appendToolResult(
-    callId: string,
+    call: CallName,
     content: unknown,
     options?: { isError?: boolean | undefined; display?: unknown },
   ): Promise<Results.Written> {
-    return this.#run("appendToolResult", { callId, content }, options);
+    return this.#run("appendToolResult", { ...naming(call), content }, options);
   }
 
   /** Admits calls in order, runs them in parallel and stores every outcome as a result. No call runs twice. */
-  runTools(calls: readonly ({ id: string } | string)[], options?: Options.RunToolsOptions): Promise<Results.ToolRun> {
-    // The log has each call's input, which may be large.
-    const ids = Array.isArray(calls) ? calls.map((call) => call?.id ?? call) : calls;
-    return this.#run("runTools", { calls: ids }, options);
+  runTools(calls: readonly CallName[], options?: Options.RunToolsOptions): Promise<Results.ToolRun> {
+    const named = Array.isArray(calls)
+      ? calls.map((call) => (call?.id === undefined ? call : { id: call.id, name: call.name, input: call.input }))
+      : calls;
+    return this.#run("runTools", { calls: named }, options);
   }
 
   /** Applies the policy to a call that you run yourself, and records the decision. */
-  admit(callId: string): Promise<Admission> {
-    return this.#run("admit", { callId });
+  admit(call: CallName): Promise<Admission> {
+    return this.#run("admit", naming(call));
   }
 
   /** Lets one waiting call run, once. */
-  approve(callId: string, options?: { reason?: string | undefined }): Promise<Results.Written> {
-    return this.#run("approve", { callId }, options);
+  approve(call: CallName, options?: { reason?: string | undefined }): Promise<Results.Written> {
+    return this.#run("approve", naming(call), options);
   }
 
   /** Refuses a waiting call. The model is told the reason. */
-  deny(callId: string, options?: { reason?: string | undefined } | string): Promise<Results.Written> {
-    return this.#run("deny", { callId }, typeof options === "string" ? { reason: options } : options);
+  deny(call: CallName, options?: { reason?: string | undefined } | string): Promise<Results.Written> {
+    return this.#run("deny", naming(call), typeof options === "string" ? { reason: options } : options);
   }
 
   /** The calls that have no result yet. After a restart, give them to `runTools`. */

@@ -24,14 +24,14 @@ pub struct Coverage {
 }
 
 impl Coverage {
-    /// `left_out` is the renderer's, and `covered` is the part of it that a provider's own summary stands for.
-    pub fn of(view: &View, shown: &Shown, state: &State, left_out: &[u64], covered: &[u64]) -> Self {
+    /// `left_out` is the renderer's.
+    pub fn of(view: &View, shown: &Shown, state: &State, left_out: &[u64]) -> Self {
         let mut fates = Vec::with_capacity(shown.items.len());
         let edited = shown.last(view.messages.len()).map(|(item, _)| item);
         let mut add = |original: &Item, edited: &Item| {
             let seq = original.seq;
             let fate = match () {
-                _ if covered.contains(&seq) => Fate::Summarized,
+                _ if shown.covered.contains(&seq) => Fate::Summarized,
                 _ if left_out.contains(&seq) => Fate::LeftOut,
                 _ if original.key == edited.key => Fate::Shown,
                 _ if view.is_clipped(seq) => Fate::Clipped,

@@ -16,7 +16,7 @@ use crate::item::Item;
 use crate::json::{Json, Object};
 use crate::log::entry::Kind;
 use crate::protocol::Callback;
-use crate::render::{self, Rendered};
+use crate::render::Rendered;
 use crate::session::prepare::{Frame, Job, request_info};
 use crate::session::{Handle, Session, media, warn};
 
@@ -98,7 +98,11 @@ fn render(session: &mut Session, survey: &Survey) -> Result<(Rendered, u64)> {
     if survey.shown.measure.tokens > survey.limits.tokens || survey.view.evicted > 0 {
         return Err(overflow(survey, survey.shown.bytes));
     }
-    let rendered = session.renderer.render(&survey.frame.target, &survey.shown.items)?;
+    let mut rendered = session.renderer.render(&survey.frame.target, survey.shown.to_render())?;
+    if survey.shown.repinned.is_some() {
+        rendered.left_out.retain(|seq| !survey.view.pins.contains(seq));
+        rendered.repairs.retain(|repair| repair.kind != "covered" || !survey.view.pins.contains(&repair.seq));
+    }
     let sent = survey.shown.items.iter().filter(|item| !rendered.left_out.contains(&item.seq));
     let bytes = rendered.body_bytes() + sent.map(|item| blob_bytes(item)).sum::<u64>();
     Ok((rendered, bytes))
@@ -113,7 +117,7 @@ async fn count<'a>(
     survey: &mut Survey,
 ) -> Result<Guard<'a, Session>> {
     let (target, estimate, head) = (&survey.frame.target, survey.shown.measure.tokens, session.log.head());
-    let rendered = session.renderer.render(target, &survey.shown.items)?;
+    let rendered = session.renderer.render(target, survey.shown.to_render())?;
     media::load(io, &session.log.reader, survey.shown.items.iter().map(|item| &item.message)).await?;
     let info = request_info(&session.log.reader.place.address.thread, target, &rendered, estimate, "turn");
     drop(session);
@@ -141,10 +145,10 @@ async fn count<'a>(
 }
 
 fn finish(session: &Session, Survey { frame, view, shown, counted, .. }: Survey, rendered: Rendered) -> Fitted {
-    let covered = if rendered.left_out.is_empty() { Vec::new() } else { render::covered(&frame.target, &shown.items) };
-    let coverage = Coverage::of(&view, &shown, session.log.state(), &rendered.left_out, &covered);
+    let coverage = Coverage::of(&view, &shown, session.log.state(), &rendered.left_out);
     let report = Object::new().field("coverage", &coverage);
-    Fitted { frame, items: shown.items, rendered, tokens: counted.unwrap_or(shown.measure.tokens), report }
+    let items = shown.repinned.unwrap_or(shown.items);
+    Fitted { frame, items, rendered, tokens: counted.unwrap_or(shown.measure.tokens), report }
 }
 
 /// False if another writer came first. Either way `survey` is brought up to date.

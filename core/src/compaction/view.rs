@@ -17,7 +17,7 @@ use crate::item::{CallRef, Item};
 use crate::json::Json;
 use crate::log::entry::Kind;
 use crate::message::{MediaSource, Message, Part, PartKind, Role};
-use crate::render::{self, Target};
+use crate::render::{self, Covered, Target};
 use crate::session::prepare::Frame;
 use crate::settings::Settings;
 use crate::size::{Measure, Meter, Sizing};
@@ -47,6 +47,10 @@ pub struct View {
 /// A view's messages in the request's order, which ends with one for each of its `messages`.
 pub struct Shown {
     pub items: Vec<Rc<Item>>,
+    /// What is rendered instead, if a summary of the provider's own comes after pins: they follow it.
+    pub repinned: Option<Vec<Rc<Item>>>,
+    /// The `seq` of each item that such a summary stands for.
+    pub covered: Vec<u64>,
     pub measure: Measure,
     /// About the size of the body, media included.
     pub bytes: u64,
@@ -183,6 +187,10 @@ pub fn is_users_own(item: &Item) -> bool {
 }
 
 impl Shown {
+    pub fn to_render(&self) -> &[Rc<Item>] {
+        self.repinned.as_deref().unwrap_or(&self.items)
+    }
+
     /// The shown form and size of each of the view's last `count` messages.
     pub fn last(&self, count: usize) -> impl DoubleEndedIterator<Item = (&Rc<Item>, u64)> {
         let start = self.items.len() - count;
@@ -206,18 +214,38 @@ impl Scale<'_> {
         let Target { dialect, model, system, tools, .. } = self.target;
         let sizing =
             Sizing { dialect: *dialect, model, system, tools, rewritten_at: view.rewritten_at, prior: view.prior };
-        // What a summary of the provider's own stands for is not sent, and so has no size.
-        let covered = render::covered(self.target, &items);
-        let start = covered.first().and_then(|seq| items.iter().position(|item| item.seq == *seq)).unwrap_or_default();
-        let sent = (!covered.is_empty()).then(|| [&items[..start], &items[start + covered.len()..]].concat());
+        let (mut covered, mut repinned, mut sent) = (Vec::new(), None, None);
+        if let Some(Covered { unsent, summary, after }) = render::covered(self.target, &items) {
+            let (mut others, mut pins, mut uncovered) = (Vec::new(), Vec::new(), Vec::new());
+            for (at, item) in items.iter().enumerate() {
+                if (unsent.start..summary).contains(&at) && view.pins.contains(&item.seq) {
+                    pins.push(standalone(item.clone()));
+                    uncovered.extend(pins.last().cloned());
+                    // Without it, its neighbours could pass for the user's last words before the summary.
+                    others.extend(unsent.contains(&at).then(|| item.clone()));
+                } else {
+                    if unsent.contains(&at) {
+                        covered.push(item.seq)
+                    } else {
+                        uncovered.push(item.clone())
+                    }
+                    others.push(item.clone());
+                }
+            }
+            let (before, rest) = others.split_at(others.len() - (items.len() - after));
+            (repinned, sent) = ((!pins.is_empty()).then(|| [before, &pins, rest].concat()), Some(uncovered));
+        }
         let sent = sent.as_deref().unwrap_or(&items);
         let mut measure = self.meter.measure(&sizing, sent);
         if !covered.is_empty() {
-            measure.items = [&measure.items[..start], &vec![0; covered.len()], &measure.items[start..]].concat();
+            // What is not sent has no size.
+            let mut sizes = sent.iter().zip(std::mem::take(&mut measure.items)).peekable();
+            let size = |item: &Rc<Item>| sizes.next_if(|(own, _)| own.seq == item.seq).map_or(0, |(_, size)| size);
+            measure.items = items.iter().map(size).collect();
         }
         let fixed_bytes = (system.raw().len() + tools.raw().len()) as u64;
         let bytes = fixed_bytes + sent.iter().map(|item| item.message.raw.bytes() + blob_bytes(item)).sum::<u64>();
-        Shown { items, measure, bytes }
+        Shown { items, repinned, covered, measure, bytes }
     }
 
     fn show(&mut self, view: &View) -> Vec<Rc<Item>> {

@@ -22,6 +22,7 @@ mod step;
 mod tools;
 mod view;
 
+use std::ops::Range;
 use std::rc::Rc;
 
 pub use media::images_sent;
@@ -79,10 +80,22 @@ fn is_blank(text: &Json) -> bool {
     !starts_with_a_word && text.text().chars().all(|character| character.is_whitespace() || character == '\u{feff}')
 }
 
-/// The `seq` of each item that a summary of the provider's own stands for, so that it is not sent to this target.
-pub fn covered(target: &Target, items: &[Rc<Item>]) -> Vec<u64> {
+/// Where a summary of the provider's own lies among the items, by index.
+pub struct Covered {
+    /// What it stands for, which is not sent to this target.
+    pub unsent: Range<usize>,
+    pub summary: usize,
+    /// The first place after it that parts no call from its result.
+    pub after: usize,
+}
+
+pub fn covered(target: &Target, items: &[Rc<Item>]) -> Option<Covered> {
     let outline = Outline::of(target, items);
-    items[outline.leading..outline.start].iter().map(|item| item.seq).collect()
+    let summary = outline.summary.and_then(|seq| items.iter().rposition(|item| item.seq == seq))?;
+    let spoken = summary + items[summary..].iter().take_while(|item| pair::is_assistant(item)).count();
+    let has_results = |item: &&Rc<Item>| item.message.role == Role::Tool || item.message.results().next().is_some();
+    let after = spoken + items[spoken..].iter().take_while(has_results).count();
+    Some(Covered { unsent: outline.leading..outline.start, summary, after })
 }
 
 #[derive(Default)]

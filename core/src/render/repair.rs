@@ -45,6 +45,7 @@ fixes! {
     UNANSWERED_CALL "unanswered-call" "A1 C1 R1 G4 V4" "A call has no result, so one that says so is sent."
     CUT_OFF_CALL "cut-off-call" "A1 C17 R1 G4 V4" "A call of a response that broke off is left out."
     MISPLACED_CALL "misplaced-call" "A1 C1 R1 G2 V3" "A call that the assistant did not make is sent as text."
+    UNDECLARED_TOOL "undeclared-tool" "A8 - - - -" "A reference to a tool that is not declared is sent as text."
     ORPHAN_RESULT "orphan-result" "A2 C2 R2 G3 V4" "A result that is late or has no call is sent as text."
     REPEATED_RESULT "repeated-result" "A4 C2 R3 G4 V4" "A result that repeats the one before is left out."
     MOVED_RESULT "moved-result" "A3 C1 R1 G4 V4" "Results are moved up to their calls."

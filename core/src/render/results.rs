@@ -78,6 +78,16 @@ impl Writer<'_> {
         }
     }
 
+    /// Whether `block` points to a tool that is not among those declared. A caller that declares none may add its own.
+    fn is_undeclared(&self, block: &Json) -> bool {
+        let [kind, name] = block.fields(["type", "tool_name"]);
+        let lacks = |text: &str| [&self.target.tools, &self.target.extra].iter().all(|own| !own.raw().contains(text));
+        kind.is("tool_reference")
+            && self.target.tools.first_item().is_object()
+            && lacks(name.raw())
+            && lacks("mcp_toolset")
+    }
+
     fn mend_content(
         &mut self,
         item: &Item,
@@ -107,6 +117,10 @@ impl Writer<'_> {
                 PartKind::Media(own) => {
                     let part = self.mend_media(item, Role::Tool, &part, own);
                     if holds_media || part.media().is_none() { &mut content } else { &mut media }.push(part);
+                }
+                PartKind::Opaque if is_native && self.is_undeclared(&part.raw) => {
+                    self.report(item.seq, repair::UNDECLARED_TOOL);
+                    content.push(Part::text(&format!("[Found the tool {}]", part.raw.get("tool_name").text())));
                 }
                 PartKind::Opaque if is_native && !is_text_only => content.push(part),
                 _ => self.report(item.seq, repair::FOREIGN_PART),

@@ -25,6 +25,8 @@ impl Function {
         let mut parameters = schemas.into_iter().find(Json::is_object).unwrap_or_else(no_parameters);
         if parameters.get("type").is_null() {
             parameters = parameters.with("type", "object");
+        } else if parameters.get("type").is("OBJECT") {
+            parameters = with_small_types(&parameters);
         }
         Self { name: tool.get("name").text().into(), description: tool.get("description").present(), parameters }
     }
@@ -46,6 +48,17 @@ impl Function {
         }
         .json()
     }
+}
+
+/// Gemini's own schemas spell their types in capitals, which JSON Schema does not allow.
+fn with_small_types(schema: &Json) -> Json {
+    let mut text = schema.raw().to_owned();
+    for at in memchr::memmem::find_iter(schema.raw().as_bytes(), br#""type":""#) {
+        let rest = &mut text[at + r#""type":""#.len()..];
+        let length = rest.bytes().take_while(u8::is_ascii_uppercase).count();
+        rest[..length].make_ascii_lowercase();
+    }
+    Json::trusted(text)
 }
 
 /// The dialect that a `native` tool is written in, which its shape gives away.

@@ -94,17 +94,23 @@ impl Assembler {
         self.read(&self.stream.whole())
     }
 
-    /// The text so far, if there is any. Reasoning and calls are left out: providers refuse them from a broken turn.
+    /// False if the body was one whole response, which gives no deltas.
+    pub fn was_streamed(&self) -> bool {
+        self.has_events
+    }
+
+    /// The steps whose tools have run, then the text so far, if there is either. Other reasoning and calls are left
+    /// out: providers refuse them from a broken turn.
     pub fn abort(&self, stop: Stop) -> Option<Response> {
-        let text = self.live.text_so_far();
-        if text.trim().is_empty() {
-            return None;
+        let (mut messages, text) =
+            self.stream.finished_steps().unwrap_or_else(|| (Vec::new(), self.live.text_so_far().into()));
+        if !text.trim().is_empty() {
+            let message = dialect::text_message(self.dialect, Role::Assistant, &text).raw;
+            messages.push(if self.dialect == Dialect::OpenAiResponses { Json::of(&[message]) } else { message });
         }
-        let message = dialect::text_message(self.dialect, Role::Assistant, text).raw;
-        let message = if self.dialect == Dialect::OpenAiResponses { Json::of(&[message]) } else { message };
         let (model, usage) =
             read(self.dialect, &self.stream.whole()).map_or((None, None), |so_far| (so_far.model, so_far.usage));
-        Some(Response { messages: vec![message], model, usage, stop })
+        (!messages.is_empty()).then_some(Response { messages, model, usage, stop })
     }
 
     fn progress(&mut self) -> Result<Vec<Delta>> {

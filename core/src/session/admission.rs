@@ -67,6 +67,10 @@ pub async fn rule(handle: &Handle, io: &Io, settings: &Settings, call: &Located)
         let text = "The call's input is not valid JSON, so it was not run. Make the call again with valid JSON.";
         return Ruling::Refuse(Outcome::InvalidInput, text.into());
     }
+    // A rewind undoes the result of a denial, but only an approval undoes the denial.
+    if call.state == CallState::New && matches!(call.verdict, Some((_, Verdict::Denied))) {
+        return denied(None);
+    }
     let asked_before = matches!(call.verdict, Some((_, Verdict::Asked)));
     let (mut decision, mut reason) = (if asked_before { Decision::Ask } else { tool.gate }, None);
     let gates = [
@@ -117,7 +121,7 @@ pub async fn admit(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object> 
     loop {
         let mut session = handle.synced(io).await?;
         let (settings, calls) = (session.settings(io).await?, session.calls(io).await?);
-        let call = calls.with_id(&id)?;
+        let call = calls.find(&id, args, &[])?;
         if calls.open_at(call.place).is_none() {
             return Ok(decided(Decision::Deny, Some("The call has a result already.")));
         }
@@ -177,7 +181,7 @@ impl Session {
     async fn undecided(&mut self, io: &Io, args: &Json) -> Result<Located> {
         let id = args::required_string(args, "callId")?;
         let calls = self.calls(io).await?;
-        let call = calls.with_id(&id)?;
+        let call = calls.find(&id, args, &[])?;
         let why = match calls.open_at(call.place) {
             None => "has a result already",
             Some(call) if call.is_overtaken => "was overtaken by a newer user message",

@@ -14,13 +14,15 @@ use crate::render;
 use crate::settings::{Decision, Settings};
 use crate::word::words;
 
-use super::context::Context;
+use super::context::{Context, item_of};
 use super::{Handle, Session, seq_result};
 
 pub const INTERRUPTED: &str = "The call was interrupted before its result was recorded, so its outcome is unknown. \
                                It may have taken effect: check before you repeat it.";
 const OVERTAKEN: &str = "The call was not run: it needed approval, and the user sent a new message instead.";
 pub const NOT_RUN: &str = "The call was not run.";
+/// How far before the context the call of a late result is looked for.
+const COMPACTED_ENTRIES_MAX: u64 = 4096;
 
 words! {
     pub enum CallState {
@@ -146,19 +148,26 @@ impl Calls {
         self.open.iter().find(|call| call.place == place)
     }
 
-    /// The earliest open call with that id.
-    pub fn open_with(&self, id: &str) -> Option<&Located> {
-        self.open.iter().find(|call| call.id == id)
-    }
-
-    /// The earliest open call with that id, or else the latest that has been closed.
-    pub fn with_id(&self, id: &str) -> Result<Located> {
-        let places =
-            self.items.iter().rev().flat_map(|item| {
-                item.message.calls().map(|(position, call)| (CallRef { seq: item.seq, position }, call))
-            });
-        let mut closed = places.filter(|(place, call)| call_id(call, *place) == id);
-        self.open_with(id).cloned().or_else(|| self.locate(closed.next()?.0)).ok_or_else(|| {
+    /// The earliest open call with that id, or else the latest that has been closed. Ids repeat, so one that also has
+    /// the `name` and `input` of `given` comes first, then one with its `name`. Those in `taken` are passed over.
+    pub fn find(&self, id: &str, given: &Json, taken: &[CallRef]) -> Result<Located> {
+        let [name, input] = given.fields(["name", "input"]);
+        let misses = |call: &Call| if name.is(&call.name) { u8::from(input != call.input) } else { 2 };
+        let mut best: Option<((u8, bool), CallRef)> = None;
+        for item in self.items.iter().rev() {
+            for (position, call) in item.message.calls() {
+                let place = CallRef { seq: item.seq, position };
+                if call_id(call, place) != id {
+                    continue;
+                }
+                let is_open = self.open_at(place).is_some();
+                let rank = if taken.contains(&place) { (3, true) } else { (misses(call), !is_open) };
+                if best.is_none_or(|(least, other)| rank < least || (rank == least && is_open && place < other)) {
+                    best = Some((rank, place));
+                }
+            }
+        }
+        best.and_then(|(_, place)| self.open_at(place).cloned().or_else(|| self.locate(place))).ok_or_else(|| {
             let open: Vec<_> = self.open.iter().map(|call| &call.id).collect();
             let message = format!(
                 "No call in the context has the id {id}. The open calls are {open}.",
@@ -192,9 +201,11 @@ pub fn closing_results(
     }
     let close = |call: &Located| match call.state {
         CallState::NeedsApproval => call.closed(Outcome::NotRun, OVERTAKEN),
-        CallState::Approved => call.closed(Outcome::NotRun, NOT_RUN),
+        _ if matches!(call.verdict, Some((_, Verdict::Approved | Verdict::Denied))) => {
+            call.closed(Outcome::NotRun, NOT_RUN)
+        }
         // A harness that runs its own tools leaves no admission, so a call without one may have run too.
-        CallState::New | CallState::Interrupted => call.closed(Outcome::Interrupted, INTERRUPTED),
+        _ => call.closed(Outcome::Interrupted, INTERRUPTED),
     };
     open.iter().map(close).collect()
 }
@@ -215,7 +226,10 @@ pub async fn append_tool_result(handle: &Rc<Handle>, io: &Io, args: &Json) -> Re
     let outcome = if args::is_set(args, "isError")? { Outcome::Error } else { Outcome::Success };
     let mut session = handle.synced(io).await?;
     loop {
-        let call = session.calls(io).await?.with_id(&id)?;
+        let call = match session.calls(io).await?.find(&id, args, &[]) {
+            Ok(call) => call,
+            Err(_) => Box::pin(session.compacted_calls(io, &id)).await?.find(&id, args, &[])?,
+        };
         if let Some(seq) = session.try_result(io, &call, &content, outcome, &display).await? {
             return Ok(seq_result(seq));
         }
@@ -227,6 +241,20 @@ impl Session {
         let settings = self.settings(io).await?;
         let context = self.context(io, &settings).await?;
         Ok(Calls::of(self, &settings, &context))
+    }
+
+    /// The open calls, and the compacted ones that may have `id`. A slow tool's result can come after a compaction.
+    async fn compacted_calls(&mut self, io: &Io, id: &str) -> Result<Calls> {
+        let end = self.log.branch().first_kept;
+        let from = end.saturating_sub(COMPACTED_ENTRIES_MAX).max(1);
+        let (mut scan, mut items) = (self.log.reader.scan(self.log.state().standing(from, end)), Vec::new());
+        while let Some(entry) = scan.next(io).await? {
+            let has_id = |item: &Item| {
+                item.message.calls().any(|(position, call)| call_id(call, CallRef { seq: item.seq, position }) == id)
+            };
+            items.extend(item_of(&entry).filter(|item| entry.kind.is_context() && has_id(item)).map(Rc::new));
+        }
+        Ok(Calls { items: Rc::new(items), ..self.calls(io).await? })
     }
 
     /// Stores a result, unless the very same one is stored. After the call has been closed, it is a later message.

@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::item::Origin;
 use crate::json::{Json, Object};
 use crate::log::entry::{Audience, Draft, Kind, MessageEntry};
+use crate::message::{Message, Part};
 use crate::protocol::Request;
 
 use super::context::message_of;
@@ -106,7 +107,10 @@ pub async fn context(handle: &Rc<Handle>, io: &Io) -> Result<Object> {
         for item in &fitted.items {
             let entry = session.log.entry(io, item.seq).await?;
             let stored = entry.message().filter(|stored| stored.message == item.message.raw);
-            found.push(describe(item.seq, &item.message, stored.map(|stored| stored.meta.clone())));
+            let is_ours = entry.message().is_none_or(|stored| stored.dialect != item.message.dialect);
+            let translated = is_ours.then(|| in_dialect(&item.message, fitted.frame.target.dialect)).flatten();
+            let message = translated.as_ref().unwrap_or(&item.message);
+            found.push(describe(item.seq, message, stored.map(|stored| stored.meta.clone())));
         }
     }
     Ok(Object::new().field("messages", &found).field("head", &session.log.head()))
@@ -117,7 +121,13 @@ pub async fn prepare_step(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<R
     Ok(prepare::request(handle, io, &Job { can_call_model: true, ..Job::from_args(args)? }).await?.0)
 }
 
-fn describe(seq: u64, message: &crate::message::Message, meta: Option<Json>) -> Object {
+/// For a message that the engine wrote, which has only text and media.
+fn in_dialect(message: &Message, dialect: Dialect) -> Option<Message> {
+    let parts: Vec<_> = message.parts.iter().map(|part| Part::new(part.kind.clone())).collect();
+    dialect::read(dialect, dialect::compose(dialect, message.role, &parts).first()?)
+}
+
+fn describe(seq: u64, message: &Message, meta: Option<Json>) -> Object {
     let placed = Object::new().field("seq", &seq).field("role", &message.role).field("dialect", &message.dialect);
     placed.field("message", &message.raw).field("meta", &meta)
 }

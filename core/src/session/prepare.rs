@@ -19,6 +19,9 @@ use crate::settings::{self, Settings};
 use super::context::Context;
 use super::{Handle, Session, calls, media};
 
+/// No server's limit is this low, so a refusal that led below it was a stray one, and holds until the next response.
+const LASTING_BYTES_MIN: u64 = 32 << 10;
+
 /// What a caller asks of a request.
 #[derive(Clone, Default)]
 pub struct Job {
@@ -220,7 +223,7 @@ impl Session {
     /// Whether the user's last message is `text`, and its turn failed or was cancelled: the same call is made again.
     async fn is_said_again(&self, io: &Io, context: &Context, text: &str) -> Result<bool> {
         let is_same = |item: &&Rc<Item>| item.message.role == Role::User && item.message.text() == text;
-        let Some(last) = context.items.last().filter(is_same) else { return Ok(false) };
+        let Some(last) = context.items.iter().rfind(|item| !item.is_relayed).filter(is_same) else { return Ok(false) };
         let mut scan = self.log.reader.scan(self.log.state().standing(last.seq, self.log.head()));
         while let Some(entry) = scan.next(io).await? {
             match entry.kind {
@@ -285,7 +288,10 @@ impl Session {
                     frame.tokens_max = (*seq > state.branch.last_response).then_some(*tokens_max);
                 }
                 Remedy::Bytes { model, bytes_max } if *model == frame.target.model => {
-                    frame.bytes_max = frame.bytes_max.min(*bytes_max);
+                    let is_recent = *seq > state.branch.last_response && !state.is_rewound(*seq);
+                    if *bytes_max >= LASTING_BYTES_MIN || is_recent {
+                        frame.bytes_max = frame.bytes_max.min(*bytes_max);
+                    }
                 }
                 Remedy::Images { model, images_max } if *model == frame.target.model => {
                     let profile = &mut Rc::make_mut(&mut frame.target).profile;

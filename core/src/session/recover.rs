@@ -87,7 +87,7 @@ fn share(amount: u64, numerator: u64, denominator: u64) -> u64 {
 
 /// A limit that no request can meet would turn one refusal into a conversation that is dead for good. So where the
 /// system prompt, tools and pins leave no room for a limit on tokens, it is moved towards the size that was refused.
-/// That one lasts until the next response. One on bytes stays, and must not leave so little room.
+/// That one lasts until the next response. One on bytes may stay, and must not leave so little room.
 async fn smaller(handle: &Rc<Handle>, io: &Io, asked: &Asked, classified: &Classified) -> Result<Option<Remedy>> {
     let is_tokens = classified.kind == Refusal::TooManyTokens;
     let refused = if is_tokens { asked.tokens } else { asked.bytes };

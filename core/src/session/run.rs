@@ -51,7 +51,8 @@ impl Returned {
         if !is_envelope {
             return Ok(Self { content: json, outcome: Outcome::Success, display: Json::NULL });
         }
-        let [content, is_error, display] = json.fields(["content", "isError", "display"]);
+        let [content, is_error, display, data] = json.fields(["content", "isError", "display", "structuredContent"]);
+        let content = if content.raw() == "[]" { data.or(content) } else { content };
         Ok(Self { content, outcome: if is_error.is_true() { Outcome::Error } else { Outcome::Success }, display })
     }
 
@@ -115,17 +116,14 @@ async fn select(handle: &Handle, io: &Io, given: &Json) -> Result<(Settings, Vec
     }
     let mut session = handle.synced(io).await?;
     let (settings, calls) = (session.settings(io).await?, session.calls(io).await?);
-    let mut wanted = vec![false; calls.open.len()];
+    let mut wanted = Vec::new();
     for call in given.items() {
         let id = call.as_string().or(call.get("id").as_string());
         let id = id.ok_or_else(|| args::wrong("calls[]", "a call or its id", &call))?;
-        match (0..wanted.len()).find(|at| calls.open[*at].id == id && !wanted[*at]) {
-            Some(at) => wanted[at] = true,
-            None => drop(calls.with_id(&id)?),
-        }
+        wanted.push(calls.find(&id, &call, &wanted)?.place);
     }
     let mut selected = Vec::new();
-    for (call, _) in calls.open.into_iter().zip(wanted).filter(|(_, is_wanted)| *is_wanted) {
+    for call in calls.open.into_iter().filter(|call| wanted.contains(&call.place)) {
         let is_admitted = session.admitted.remove(&call.place).is_some();
         if is_admitted || !session.is_under_way(&call) {
             selected.push((call, is_admitted));
@@ -175,8 +173,10 @@ impl Batch<'_> {
         let mut failures = 0;
         loop {
             // After a fall-back to the old store, the call has another place.
-            let moved =
-                if session.legacy.is_some() { session.calls(self.io).await?.with_id(&call.id).ok() } else { None };
+            let moved = match session.legacy {
+                Some(_) => session.calls(self.io).await?.find(&call.id, &call.describe().json(), &[]).ok(),
+                None => None,
+            };
             let Returned { content, outcome, display } = &returned;
             match session.try_result(self.io, moved.as_ref().unwrap_or(call), content, *outcome, display).await {
                 Ok(Some(seq)) => {

@@ -79,7 +79,8 @@ pub async fn ask(
         }
     }
     match assembler.finish() {
-        Ok(response) => Answer::Response(response),
+        Ok(response) if assembler.was_streamed() => Answer::Response(response),
+        Ok(response) => announced(dialect, response, on_delta),
         Err(error) => Answer::Failed(error, assembler.abort(Stop::Error)),
     }
 }
@@ -92,11 +93,14 @@ fn whole(dialect: Dialect, json: Option<String>, on_delta: impl Fn(Delta)) -> An
     if let Some(error) = json.as_ref().ok().and_then(ProviderError::within) {
         return Answer::Failed(error, None);
     }
-    let response = match json.and_then(|json| response::read(dialect, &json)) {
-        Ok(response) => response,
-        Err(error) => return Answer::Invalid(error),
-    };
-    // A listener sees the same events whether or not the provider streams.
+    match json.and_then(|json| response::read(dialect, &json)) {
+        Ok(response) => announced(dialect, response, on_delta),
+        Err(error) => Answer::Invalid(error),
+    }
+}
+
+/// A listener sees the same events whether or not the provider streams.
+fn announced(dialect: Dialect, response: Response, on_delta: impl Fn(Delta)) -> Answer {
     for message in response.messages.iter().filter_map(|json| dialect::parse(dialect, json).ok()) {
         Some(message.text()).into_iter().filter(|text| !text.is_empty()).map(Delta::Text).for_each(&on_delta);
         message.calls().for_each(|(_, call)| on_delta(Delta::Call { id: call.id.clone(), name: call.name.clone() }));
@@ -148,13 +152,30 @@ pub async fn send(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object> {
     }
     let (mut recoveries, mut pauses, mut earlier_text) = (0, 0, String::new());
     loop {
-        let (request, asked) = prepare::request(handle, io, &job).await?;
+        let (request, asked) = match prepare::request(handle, io, &job).await {
+            Ok(prepared) => prepared,
+            Err(error) if error.code == Code::Aborted => {
+                return handle.lock(io).await.end_unanswered(io, earlier_text).await;
+            }
+            Err(error) => {
+                if error.code == Code::ContextOverflow && job.say.is_some() {
+                    handle.lock(io).await.end_turn(io, TurnStatus::Failed).await?;
+                }
+                return Err(error);
+            }
+        };
         job.say = None;
-        let answer = ask_model(io, &asked, request).await;
+        let mut answer = ask_model(io, &asked, request).await;
         let mut session = handle.lock(io).await;
+        let mut answered = Some(&asked);
+        if let Answer::Aborted(partial) | Answer::Failed(_, partial) = &mut answer
+            && let Some(steps) = take_finished_steps(partial)
+        {
+            earlier_text += &session.store_response(io, asked.dialect, &steps, answered.take()).await?.text;
+        }
         let error = match answer {
             Answer::Response(response) | Answer::Aborted(Some(response)) => {
-                let responded = session.store_response(io, asked.dialect, &response, Some(&asked)).await?;
+                let responded = session.store_response(io, asked.dialect, &response, answered).await?;
                 earlier_text += &responded.text;
                 if responded.stop == Stop::Paused && !responded.left_out && pauses < PAUSES_MAX {
                     pauses += 1;
@@ -162,20 +183,7 @@ pub async fn send(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object> {
                 }
                 return Ok(Responded { text: earlier_text, ..responded }.result());
             }
-            Answer::Aborted(None) => {
-                let (stop, turn) = (Stop::Aborted, session.end_turn(io, TurnStatus::Cancelled).await?);
-                let calls = Vec::new();
-                return Ok(Responded {
-                    calls,
-                    text: earlier_text,
-                    stop,
-                    seq: None,
-                    usage: None,
-                    turn,
-                    left_out: false,
-                }
-                .result());
-            }
+            Answer::Aborted(None) => return session.end_unanswered(io, earlier_text).await,
             Answer::Failed(error, partial) => {
                 session.keep_for_display(io, &asked, partial).await?;
                 drop(session);
@@ -229,7 +237,21 @@ pub async fn aside(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object> 
     }
 }
 
+/// Splits off the steps whose tools the AI SDK had run before its stream broke. Without them they would run again.
+fn take_finished_steps(partial: &mut Option<Response>) -> Option<Response> {
+    let last = partial.as_ref()?.messages.iter().rposition(|message| message.get("role").is("tool"))?;
+    let mut steps = partial.take()?;
+    let messages = steps.messages.split_off(last + 1);
+    *partial = (!messages.is_empty()).then_some(Response { messages, model: None, usage: None, stop: steps.stop });
+    Some(Response { stop: Stop::Calls, ..steps })
+}
+
 impl Session {
+    async fn end_unanswered(&mut self, io: &Io, text: String) -> Result<Object> {
+        let (stop, turn) = (Stop::Aborted, self.end_turn(io, TurnStatus::Cancelled).await?);
+        Ok(Responded { calls: Vec::new(), text, stop, seq: None, usage: None, turn, left_out: false }.result())
+    }
+
     /// The user saw what a broken stream brought, so the transcript has it. Sending it would make a retry a prefill.
     async fn keep_for_display(&mut self, io: &Io, asked: &Asked, partial: Option<Response>) -> Result<()> {
         let Some(partial) = partial else { return Ok(()) };

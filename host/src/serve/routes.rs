@@ -188,18 +188,21 @@ fn steps() -> Vec<Route> {
 }
 
 fn tools() -> Vec<Route> {
-    let call_id = || required("callId", string());
+    let which = || {
+        let name = optional("name", string()).about("With `input`, tells apart calls that share an id.");
+        [required("callId", string()), name, optional("input", any())]
+    };
     let reason = || optional("reason", string());
     vec![
         get("/pending", "pending", "List the open calls, each with its state").gives(list(call())),
         post("/admit", "admit", "Check a call against the policy, and record the decision")
-            .body([call_id()])
+            .body(which())
             .gives(object(&[required("decision", words(&["allow", "deny", "ask"])), reason()])),
-        post("/approve", "approve", "Approve a call that waits").body([call_id(), reason()]).gives_seq(),
-        post("/deny", "deny", "Deny a call that waits").body([call_id(), reason()]).gives_seq(),
+        post("/approve", "approve", "Approve a call that waits").body(which()).body([reason()]).gives_seq(),
+        post("/deny", "deny", "Deny a call that waits").body(which()).body([reason()]).gives_seq(),
         post("/append-tool-result", "appendToolResult", "Append a call's result")
+            .body(which())
             .body([
-                call_id(),
                 required("content", any()).about("Text, content parts of the session's dialect, or any other JSON."),
                 optional("isError", boolean()),
                 optional("display", any()).about("Stays with the result, and is not sent to the model."),

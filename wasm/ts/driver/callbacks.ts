@@ -6,7 +6,7 @@ import type { PreparedRequest } from "../types/request.js";
 import type { Settings, Tool } from "../types/settings.js";
 import { after, isThenable } from "./awaitable.js";
 import { Interruption, isResponse, responseError } from "./failure.js";
-import { bytesOf, toJson } from "./json.js";
+import { bytesOf, resultJson, toJson } from "./json.js";
 import type { Operation } from "./operation.js";
 import type { Call, Reply } from "./protocol.js";
 import { type Source, sourceOf } from "./source.js";
@@ -44,7 +44,7 @@ export class Callbacks {
       : after(this.#invoke(call, args, request as Request, controller), (value) =>
           call.callback === "model" || call.callback === "summarize"
             ? this.#modelReply(id, value, controller)
-            : { text: toJson(value) },
+            : { text: call.callback === "tool" ? resultJson(value) : toJson(value) },
         );
     return isThenable(reply) ? this.#wait(reply, controller, call.timeoutMs) : reply;
   }

@@ -12,6 +12,21 @@ export function toJson(value: unknown): string | undefined {
   return needsReplacer(value, 0) ? JSON.stringify(value, replace) : JSON.stringify(value);
 }
 
+/** What a tool returned. It has run, so a value that is no JSON must not read as its failure. */
+export function resultJson(value: unknown): string | undefined {
+  try {
+    return toJson(value);
+  } catch {
+    try {
+      return JSON.stringify(value, function (key, own) {
+        return typeof own === "bigint" ? String(own) : replace.call(this, key, own);
+      });
+    } catch (cause) {
+      return toJson({ content: `The tool ran, but its result could not be stored. ${String(cause)}`, isError: true });
+    }
+  }
+}
+
 /** A command's arguments, or a typed error. */
 export function argumentsJson(args: object, code: ErrorCode = "invalid_argument"): string {
   try {

@@ -105,7 +105,7 @@ fn a_providers_summary_stands_for_what_it_covers_only_where_it_can_be_read() {
         {"role":"user","content":"c"},{"type":"compaction","encrypted_content":"X"},{"role":"user","content":"d"}]"#;
     let (gpt, mut items) = (target(OpenAiResponses), listed(OpenAiResponses, history));
     assert_eq!(check(&gpt, &items, "U[c]; A[summary]; U[d]", &["covered"; 2]).left_out, [1, 2]);
-    assert_eq!(crate::render::covered(&gpt, &items), [1, 2]);
+    assert_eq!(crate::render::covered(&gpt, &items).map(|covered| covered.unsent), Some(0..2));
     let originals = "U[a]; A[b]; U[c]; U[d]";
     check(&target(Anthropic), &items, originals, &["unreadable-summary"]);
     amend(&mut items, 4, |item| item.set_aside.summaries = true);

@@ -81,6 +81,7 @@ pub const REFUSALS: &[(Phrases, SetAside)] = &[
     ),
     // Encrypted search results are not reasoning, though their error reads much the same.
     (&["encrypted_content in search_result", "encrypted_index", "server_tool_use", "_tool_result block"], EXTRAS),
+    (&["tool reference…not found"], EXTRAS),
     (
         &["encrypted content for item rs", "invalid signature", "invalid data in redacted", "thinking…cannot be modified",
           "bound to a different conversation", "final block in an assistant message", "thinking.signature",

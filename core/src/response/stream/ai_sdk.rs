@@ -1,6 +1,7 @@
 //! The parts of the AI SDK's `fullStream`.
 
 use super::{Live, Stream, UNKNOWN_REASON, newest};
+use crate::dialect::{self, Dialect};
 use crate::json::{Json, Object};
 use crate::response::content::from_content;
 use crate::response::partial::Partial;
@@ -75,6 +76,24 @@ impl Stream for AiSdk {
         let reason = self.reason.clone().or(Json::of(UNKNOWN_REASON));
         let whole = Object::new().field("responseMessages", &[&self.messages[..], &self.step_messages()].concat());
         whole.field("response", &self.response).field("usage", &self.usage).field("finishReason", &reason).json()
+    }
+
+    fn finished_steps(&self) -> Option<(Vec<Json>, String)> {
+        let mut content: Vec<_> = self.content.iter().map(|(_, part)| part.json()).collect();
+        let is_result = |part: &&Json| part.get("type").is_any(&["tool-result", "tool-error", "tool-output-denied"]);
+        let results = content.iter().filter(is_result).filter(|part| !part.get("preliminary").is_true());
+        let answered: Vec<_> = results.map(|part| part.get("toolCallId")).collect();
+        content.retain(|part| match &*part.get("type").text() {
+            "text" | "reasoning" => true,
+            _ => answered.contains(&part.get("toolCallId")),
+        });
+        let mut messages = [self.messages.clone(), from_content(&content)].concat();
+        let last = messages.iter().rposition(|message| message.get("role").is("tool"))?;
+        let mut text = String::new();
+        for message in messages.split_off(last + 1).iter().filter(|message| message.get("role").is("assistant")) {
+            text += &dialect::read(Dialect::AiSdk, message).map(|message| message.text()).unwrap_or_default();
+        }
+        Some((messages, text))
     }
 }
 

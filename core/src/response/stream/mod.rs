@@ -18,6 +18,11 @@ pub trait Stream {
     /// `is_done` says that the server closed the stream with `[DONE]`.
     fn has_ended(&self, is_done: bool) -> bool;
     fn whole(&self) -> Json;
+
+    /// Where the stream runs tools itself: the messages up to the last result, if one has come, and the text since.
+    fn finished_steps(&self) -> Option<(Vec<Json>, String)> {
+        None
+    }
 }
 
 pub fn new(dialect: Dialect) -> Box<dyn Stream> {

@@ -11,6 +11,7 @@ const RECENT_MESSAGES = 256;
 
 const isReply = ({ role }: ModelMessage) => role === "assistant";
 const isUser = ({ role }: ModelMessage) => role === "user";
+const isEmpty = (message: ModelMessage) => partsOf(message).length === 0;
 const callIds = (message: ModelMessage) =>
   partsOf(message).flatMap(({ type, toolCallId }) => (type === "tool-call" ? toolCallId : []));
 
@@ -49,8 +50,17 @@ export async function addInput(session: AnySession, given: ModelMessage[]): Prom
 async function findRest(session: AnySession, given: ModelMessage[], step: ModelMessage[]) {
   const last = given.findLastIndex(isReply);
   if (last < 0 || step.length === 0) return { rest: given, known: step };
-  if (isSameReply(given, last, step, 0)) return { rest: given.slice(last + 1), known: step };
+  const words = gist(given[last] as ModelMessage);
+  const isRepeated = given.some((message, at) => at < last && isReply(message) && gist(message) === words);
+  if (!isRepeated && isSameReply(given, last, step, 0)) return { rest: given.slice(last + 1), known: step };
   const recent = (await tail(session, RECENT_MESSAGES)).messages.map(fromStored);
+  // A reply such as "Done." comes many times, and then its question tells which one the log ends with.
+  const latest = recent.findLastIndex(isReply);
+  const isExact = (message: ModelMessage, at: number) =>
+    isReply(message) && gist(message) === words && hasSameQuestion(given, at, recent, latest);
+  const exact =
+    isRepeated && latest >= 0 && gist(step[0] as ModelMessage) === words ? given.findLastIndex(isExact) : -1;
+  if (exact >= 0) return { rest: given.slice(exact + 1), known: step };
   for (let at = last; at >= 0; at--) {
     if (!isReply(given[at] as ModelMessage)) continue;
     const own = recent.findLastIndex((_, index) => isSameReply(given, at, recent, index));
@@ -62,15 +72,20 @@ async function findRest(session: AnySession, given: ModelMessage[], step: ModelM
 function isSameReply(given: ModelMessage[], at: number, stored: ModelMessage[], own: number): boolean {
   const [theirs, ours] = [given[at], stored[own]] as [ModelMessage, ModelMessage];
   if (!isReply(ours)) return false;
-  const question = given.findLast((message, index) => index < at && isUser(message));
-  const ourQuestion = stored.findLast((message, index) => index < own && isUser(message));
-  const isSameQuestion = question && ourQuestion && gist(question) === gist(ourQuestion);
+  const [question, isSameQuestion] = [questionOf(given, at), hasSameQuestion(given, at, stored, own)];
   const isSame = gist(theirs) === gist(ours);
   // A caller's copy of the latest exchange may have either half reworded. A scripted reply, such as an example or a
   // prefill, comes again after other questions.
   const isLatest = at < given.length - 1 && own === stored.findLastIndex(isReply);
-  if (isLatest) return isSame || isSameQuestion || partsOf(ours).length === 0;
+  if (isLatest) return isSame || isSameQuestion || (isEmpty(ours) && !question);
   return isSame && (isSameQuestion || !question || callIds(ours).length > 0);
+}
+
+const questionOf = (messages: ModelMessage[], at: number) => messages.slice(0, at).findLast(isUser);
+
+function hasSameQuestion(given: ModelMessage[], at: number, stored: ModelMessage[], own: number): boolean {
+  const [theirs, ours] = [questionOf(given, at), questionOf(stored, own)];
+  return theirs !== undefined && ours !== undefined && gist(theirs) === gist(ours);
 }
 
 /** What is left of a message when a caller keeps its own copy. */
@@ -79,8 +94,9 @@ function gist(message: ModelMessage): string {
   return callIds(message).join() || texts.join("").trim();
 }
 
-/** Only steps with calls follow the first of `known`, so a list that lacks them repeats a call that broke off. */
-const isUnfinished = (known: ModelMessage[]) => known.slice(1).every((own) => !isReply(own) || callIds(own).length > 0);
+/** No answer in words follows the first of `known`, so a list that lacks the rest repeats a call that got none. */
+const isUnfinished = (known: ModelMessage[]) =>
+  known.slice(1).every((own) => !isReply(own) || isEmpty(own) || callIds(own).length > 0);
 
 /** The end of what `prepare` would give, where a summary, a clipped message or a delivery stands for entries. */
 async function preparedEnd(session: AnySession): Promise<ModelMessage[]> {
