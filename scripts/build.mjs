@@ -9,8 +9,10 @@ import { gzipSync } from "node:zlib";
 import { bundle } from "./bundle.mjs";
 
 const TARGET = "wasm32-unknown-unknown";
-// Together these save 19 KB gzipped, and cost a step about a tenth of its speed.
-const SMALLER_CODE = ["-Cllvm-args=--max-store-memcpy=1", "-Cllvm-args=--inline-max-stacksize=32"];
+// Together these save 22 KB gzipped, and cost a step about a tenth of its speed.
+const SMALLER_CODE = ["max-store-memcpy=1", "inline-max-stacksize=32", "disable-lsr"].map(
+  (flag) => `-Cllvm-args=--${flag}`,
+);
 const EXE = process.platform === "win32" ? ".exe" : "";
 const quick = process.argv.includes("--quick");
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));

@@ -96,6 +96,7 @@ mod hashed;
 mod item;
 mod json;
 pub mod limits;
+mod list;
 mod log;
 mod media;
 mod message;

@@ -9,6 +9,7 @@ use crate::address::Address;
 use crate::error::Error;
 use crate::hashed::hash;
 use crate::json::Json;
+use crate::list::ToList;
 
 /// Chosen by the driver for each command. Everything that the command causes carries it.
 pub type OperationId = u32;
@@ -216,12 +217,7 @@ impl Request {
     /// The HTTP body.
     pub fn body(&self) -> String {
         let messages = self.messages.iter().flat_map(|message| [",", message.text()]).skip(1);
-        [self.fields.text(), &self.opening]
-            .into_iter()
-            .chain(messages)
-            .chain([Self::CLOSING])
-            .collect::<Vec<_>>()
-            .concat()
+        [self.fields.text(), &self.opening].into_iter().chain(messages).chain([Self::CLOSING]).to_list().concat()
     }
 }
 

@@ -3,6 +3,7 @@
 use super::options::ToolHint;
 use super::text;
 use crate::json::{Json, floor_boundary};
+use crate::list::ToList;
 use crate::message::{Call, ToolResult};
 
 const TARGET_BYTES: usize = 240;
@@ -74,7 +75,7 @@ impl Action {
         let prints = PRINTING_PROGRAMS.iter().any(|program| label.starts_with(program));
         let first = label.split(['|', ';', '&']).next().filter(|first| prints && !first.contains(['>', '<']));
         let words = first.unwrap_or_default().split(' ').map(|word| word.trim_matches(['\'', '"']));
-        let reads = words.filter(|word| word.contains('.') && !word.starts_with('-')).map(str::to_owned).collect();
+        let reads = words.filter(|word| word.contains('.') && !word.starts_with('-')).map(str::to_owned).to_list();
         Self { label, reads, is_command: true, ..Self::default() }
     }
 }
@@ -109,12 +110,12 @@ pub fn only_looks(label: &str) -> bool {
 }
 
 fn strings(value: &Json) -> Vec<String> {
-    value.as_string().map_or_else(|| value.items().filter_map(|item| item.as_string()).collect(), |one| vec![one])
+    value.as_string().map_or_else(|| value.items().filter_map(|item| item.as_string()).to_list(), |one| vec![one])
 }
 
 fn paths(value: &Json) -> Vec<String> {
     let values = if value.as_f64().is_some() { vec![value.raw().to_owned()] } else { strings(value) };
-    values.iter().map(|path| text::line(path, TARGET_BYTES)).filter(|path| !path.is_empty()).collect()
+    values.iter().map(|path| text::line(path, TARGET_BYTES)).filter(|path| !path.is_empty()).to_list()
 }
 
 fn command(value: &Json) -> Option<String> {
@@ -128,7 +129,7 @@ fn command(value: &Json) -> Option<String> {
 /// The files that an `apply_patch` text names. `json` is still escaped, so a line ends at a backslash and an `n`.
 fn patched_files(json: &str) -> Vec<String> {
     let headers = json.split("\\n*** ").skip(1).filter_map(|rest| rest.split("\\n").next()?.split_once(" File: "));
-    headers.map(|(_, path)| text::line(path, TARGET_BYTES)).collect()
+    headers.map(|(_, path)| text::line(path, TARGET_BYTES)).to_list()
 }
 
 fn open_todos(list: &Json) -> Option<Vec<String>> {
@@ -141,7 +142,7 @@ fn open_todos(list: &Json) -> Option<Vec<String>> {
         let words = todo.first_of(&["content", "step", "text", "title", "task", "description"]).or(todo);
         Some(text::line(&words.as_str()?, TARGET_BYTES) + if status.is("in_progress") { " (in progress)" } else { "" })
     });
-    list.is_array().then(|| open.collect())
+    list.is_array().then(|| open.to_list())
 }
 
 fn arguments(input: &Json) -> String {
@@ -149,7 +150,7 @@ fn arguments(input: &Json) -> String {
         return input.text().into_owned();
     }
     let pairs = input.entries().take(12).map(|(key, value)| format!("{key}={}", text::line(&value.plain(), 80)));
-    pairs.collect::<Vec<_>>().join(" ")
+    pairs.to_list().join(" ")
 }
 
 /// A result's text without the envelope that shell tools put around it, and whether it tells of a failure.

@@ -6,6 +6,7 @@ use super::ledger::{Ledger, PROSE_BYTES_MAX};
 use super::payload::{Line, Omitted, Payload, Section, Topic};
 use super::text::{self, RECORD_TAG, SUMMARY_TAG};
 use crate::hashed::Seen;
+use crate::list::ToList;
 use crate::size::text_tokens;
 
 const INDEX_HEADING: &str = "## Recent identifiers\n";
@@ -72,7 +73,7 @@ fn index<'a>(names: impl Iterator<Item = &'a str>, mut tokens: u64, mut bytes: u
         bytes = bytes.checked_sub(name.len() + 1)?;
         Some(name.to_owned())
     });
-    fitting.collect()
+    fitting.to_list()
 }
 
 fn share_percent(topic: Topic) -> u64 {
@@ -125,7 +126,7 @@ fn take(all: &Payload, topic: Topic, after: u64, tokens: u64) -> (Section, u64) 
     let mut cost = HEADING_TOKENS + text_tokens(folder);
     let mut kept = vec![None; source.lines.len()];
     let (mut is_full, mut shown) = (false, 0);
-    let sizes = order.iter().map(|at| source.lines[*at].text.len() as u64).collect();
+    let sizes = order.iter().map(|at| source.lines[*at].text.len() as u64).to_list();
     let even_bytes = even_share(sizes, bytes as u64).min(PROSE_BYTES_MAX as u64) as usize;
     for &at in &order {
         let mut line = source.lines[at].clone();
@@ -156,7 +157,7 @@ fn take(all: &Payload, topic: Topic, after: u64, tokens: u64) -> (Section, u64) 
     }
     let mut section = Section { omitted: source.omitted, ..Section::default() };
     order.iter().filter(|at| kept[**at].is_none()).for_each(|at| section.omit(source.lines[*at].seq));
-    section.lines = kept.into_iter().flatten().collect();
+    section.lines = kept.into_iter().flatten().to_list();
     let note_cost = if section.omitted.is_some() && topic != Topic::Assistant { HEADING_TOKENS } else { 0 };
     (section, if shown == 0 { note_cost } else { cost })
 }

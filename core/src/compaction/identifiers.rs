@@ -2,6 +2,7 @@
 
 use crate::hashed::{ByHash, hash};
 use crate::json::floor_boundary;
+use crate::list::ToList;
 
 const NAMES_MAX: usize = 4096;
 const SCANNED_BYTES_MAX: usize = 64 << 10;
@@ -66,11 +67,11 @@ impl Identifiers {
     /// Best first, by score for the room that a name takes.
     pub fn ranking(&self) -> Vec<&str> {
         let ranked = self.best_first(|mentions| mentions.score / (mentions.name.len() + 2) as f64);
-        ranked.iter().map(|mentions| mentions.name.as_str()).collect()
+        ranked.iter().map(|mentions| mentions.name.as_str()).to_list()
     }
 
     fn best_first(&self, worth: fn(&Mentions) -> f64) -> Vec<&Mentions> {
-        let mut ranked: Vec<_> = self.names.values().iter().collect();
+        let mut ranked: Vec<_> = self.names.values().iter().to_list();
         tiny_sort::stable::sort_by(&mut ranked, |a, b| worth(b).total_cmp(&worth(a)).then_with(|| a.name.cmp(&b.name)));
         ranked
     }

@@ -2,6 +2,7 @@
 
 use crate::item::CallRef;
 use crate::json::{Json, Object};
+use crate::list::ToList;
 use crate::word::words;
 
 words! {
@@ -81,7 +82,7 @@ impl Masks {
             output_before: output.count(),
             media_before: media.count(),
             spared: spared.numbers(),
-            clips: clips.collect(),
+            clips: clips.to_list(),
         }
     }
 
@@ -91,7 +92,7 @@ impl Masks {
             .field("outputBefore", &self.output_before)
             .field("mediaBefore", &self.media_before)
             .list("spared", &self.spared)
-            .list("clips", &clips.collect::<Vec<_>>())
+            .list("clips", &clips.to_list())
             .json()
     }
 

@@ -6,6 +6,7 @@ use super::digest::{self, Preface};
 use super::identifiers::each_name;
 use super::ledger::{Ledger, each_text};
 use crate::hashed::Seen;
+use crate::list::ToList;
 use crate::log::entry::Entry;
 
 use super::options::{Budget, Options};
@@ -99,7 +100,7 @@ impl Span {
             reread_tokens: 0,
             earlier: view.record.as_ref().and_then(Record::summary),
             transcript: Transcript::new(plan.budget.limit.saturating_mul(TRANSCRIPT_WINDOWS_MAX)),
-            pins: view.messages.iter().filter(|item| view.pins.contains(&item.seq)).cloned().collect(),
+            pins: view.messages.iter().filter(|item| view.pins.contains(&item.seq)).cloned().to_list(),
             ledger,
             visible,
             recovered: None,

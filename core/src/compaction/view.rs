@@ -15,6 +15,7 @@ use crate::error::Result;
 use crate::hashed::ByHash;
 use crate::item::{CallRef, Item};
 use crate::json::Json;
+use crate::list::ToList;
 use crate::log::entry::Kind;
 use crate::message::{MediaSource, Message, Part, PartKind, Role};
 use crate::render::{self, Covered, Target};
@@ -241,7 +242,7 @@ impl Scale<'_> {
             // What is not sent has no size.
             let mut sizes = sent.iter().zip(std::mem::take(&mut measure.items)).peekable();
             let size = |item: &Rc<Item>| sizes.next_if(|(own, _)| own.seq == item.seq).map_or(0, |(_, size)| size);
-            measure.items = items.iter().map(size).collect();
+            measure.items = items.iter().map(size).to_list();
         }
         let fixed_bytes = (system.raw().len() + tools.raw().len()) as u64;
         let bytes = fixed_bytes + sent.iter().map(|item| item.message.raw.bytes() + blob_bytes(item)).sum::<u64>();
@@ -327,7 +328,7 @@ fn standalone(item: Rc<Item>) -> Rc<Item> {
         return item;
     }
     let label = format!("[Kept from entry #{}, by the {}]", item.seq, message.role.as_str());
-    let mut parts: Vec<Part> = (message.role != Role::User).then(|| Part::text(&label)).into_iter().collect();
+    let mut parts: Vec<Part> = (message.role != Role::User).then(|| Part::text(&label)).into_iter().to_list();
     let plain =
         |part: &Part| matches!(part.kind, PartKind::Text(_) | PartKind::Media(_)).then(|| Part::new(part.kind.clone()));
     for part in &message.parts {

@@ -2,6 +2,7 @@
 
 use super::Codec;
 use crate::json::{Json, Object};
+use crate::list::ToList;
 use crate::message::{Call, Media, MediaSource, Part, PartKind, Role};
 
 /// The type of an image that does not declare its own.
@@ -54,7 +55,7 @@ pub fn as_text(value: &Json) -> Json {
 
 /// The `text` of each item of a list, as one string.
 pub fn joined(list: &Json) -> Json {
-    let texts: Vec<_> = list.items().filter_map(|item| item.get("text").as_string()).collect();
+    let texts: Vec<_> = list.items().filter_map(|item| item.get("text").as_string()).to_list();
     Json::of(&texts.join("\n"))
 }
 
@@ -98,7 +99,7 @@ pub fn block(codec: &dyn Codec, role: Role, part: &Part) -> Json {
 }
 
 pub fn blocks(codec: &dyn Codec, role: Role, parts: &[Part]) -> Vec<Json> {
-    parts.iter().filter_map(|part| block(codec, role, part).present()).collect()
+    parts.iter().filter_map(|part| block(codec, role, part).present()).to_list()
 }
 
 /// A `content` field: a plain string where one new text is all there is.

@@ -12,6 +12,7 @@ use sha2::{Digest, Sha256};
 
 use crate::error::Error;
 use crate::json::Object;
+use crate::list::ToList;
 use crate::protocol::{Callback, Effect, EffectId, Failure, FailureKind, OperationId, Output, Reply, Request};
 use crate::table::Table;
 
@@ -229,7 +230,7 @@ pub async fn both<A, B>(
 
 /// Runs the futures together, within the calling task.
 pub async fn join_all<F: Future<Output = ()>>(futures: impl IntoIterator<Item = F>) {
-    let mut running: Vec<_> = futures.into_iter().map(Box::pin).collect();
+    let mut running: Vec<_> = futures.into_iter().map(Box::pin).to_list();
     poll_fn(|context| {
         running.retain_mut(|future| future.as_mut().poll(context).is_pending());
         if running.is_empty() { Poll::Ready(()) } else { Poll::Pending }

@@ -20,6 +20,7 @@ pub use string::{clip_chars, floor_boundary};
 pub use write::{Object, Raw, ToJson};
 
 use crate::error::{Code, Error, Result};
+use crate::list::ToList;
 
 /// One valid JSON value with no whitespace between its tokens. Cloning and looking inside copy no text.
 #[derive(Clone, Default)]
@@ -136,7 +137,7 @@ impl Json {
 
     /// The whole numbers in an array.
     pub fn numbers(&self) -> Vec<u64> {
-        self.items().filter_map(|item| item.as_u64()).collect()
+        self.items().filter_map(|item| item.as_u64()).to_list()
     }
 
     /// The string's text, with U+FFFD for each lone surrogate.

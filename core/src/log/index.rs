@@ -13,6 +13,7 @@ use tiny_sort::stable::sort;
 use crate::engine::Io;
 use crate::error::Result;
 use crate::json::{Json, Object, ToJson};
+use crate::list::ToList;
 use crate::table::Table;
 
 use super::entry::{Entry, Kind};
@@ -125,7 +126,7 @@ fn rows(text: &str) -> &[[u8; ROW_DIGITS]] {
 }
 
 fn sorted<'a>(rows: impl Iterator<Item = &'a [u8; ROW_DIGITS]>) -> Rc<str> {
-    let mut rows: Vec<_> = rows.copied().collect();
+    let mut rows: Vec<_> = rows.copied().to_list();
     sort(&mut rows);
     String::from_utf8_lossy(rows.as_flattened()).into()
 }
@@ -175,7 +176,7 @@ impl Index {
         let Some((first, last)) = range else { return Ok(Vec::new()) };
         let hash = format!("{:08x}", key.hash());
         let has_key = |row: &&[u8; ROW_DIGITS]| row.starts_with(hash.as_bytes());
-        let mut found: Vec<_> = rows(&state.keys.rows).iter().filter(has_key).filter_map(seq_of).collect();
+        let mut found: Vec<_> = rows(&state.keys.rows).iter().filter(has_key).filter_map(seq_of).to_list();
         let mut segments = state.head.saturating_sub(1) / SEGMENT_ENTRIES;
         while segments > 0 {
             let run = Run::ending_at(segments);

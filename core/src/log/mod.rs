@@ -24,6 +24,7 @@ use tiny_sort::stable::sort;
 use crate::engine::Io;
 use crate::error::{Code, Error, Result};
 use crate::json::{Object, ToJson};
+use crate::list::ToList;
 use crate::protocol::Page;
 use crate::table::Table;
 use entry::{Entry, Kind};
@@ -200,13 +201,13 @@ impl Log {
     pub fn damage(&self) -> Vec<Object> {
         let in_window = self.window.iter().flat_map(|window| &window.damaged);
         let pointed = self.pointed.values().filter(|entry| entry.kind == Kind::Damaged).map(|entry| &entry.seq);
-        let mut damaged: Vec<_> = self.state.damaged.iter().chain(in_window).chain(pointed).copied().collect();
+        let mut damaged: Vec<_> = self.state.damaged.iter().chain(in_window).chain(pointed).copied().to_list();
         sort(&mut damaged);
         damaged.dedup();
         let records = damaged.into_iter().map(|seq| {
             let message = format!("Entry {seq} is damaged, and is left out. The store lost it or changed its text.");
             Object::new().field("seq", &seq).field("message", &message)
         });
-        records.chain(self.store_damage.iter().map(|message| Object::new().field("message", message))).collect()
+        records.chain(self.store_damage.iter().map(|message| Object::new().field("message", message))).to_list()
     }
 }

@@ -1,6 +1,7 @@
 //! The fold's state as a stored value. It is a cache: any doubt about one means that it is not used.
 
 use crate::json::{Json, Object};
+use crate::list::ToList;
 use crate::table::Table;
 
 use super::entry::Remedy;
@@ -21,11 +22,11 @@ pub struct Snapshot {
 }
 
 fn flat(ranges: &[Range]) -> Vec<u64> {
-    ranges.iter().flat_map(|(from, to)| [*from, *to]).collect()
+    ranges.iter().flat_map(|(from, to)| [*from, *to]).to_list()
 }
 
 fn ranges(json: &Json) -> Vec<Range> {
-    json.numbers().chunks_exact(2).map(|pair| (pair[0], pair[1])).collect()
+    json.numbers().chunks_exact(2).map(|pair| (pair[0], pair[1])).to_list()
 }
 
 pub fn encode(log_id: &str, head_id: &str, state: &State) -> String {
@@ -41,7 +42,7 @@ pub fn encode(log_id: &str, head_id: &str, state: &State) -> String {
             .field("copies", &state.copies)
             .field("settings", &settings)
             .optional("title", &state.title)
-            .list("remedies", &remedies.collect::<Vec<_>>())
+            .list("remedies", &remedies.to_list())
             .list("rewound", &flat(&state.rewound))
             .list("damaged", &state.damaged)
             .list("gaps", &flat(&state.gaps))

@@ -3,6 +3,7 @@
 use tiny_sort::stable::sort;
 
 use crate::json::{Json, Object, ToJson};
+use crate::list::ToList;
 use crate::message::Role;
 use crate::table::Table;
 
@@ -178,7 +179,7 @@ impl State {
 
 /// Sorted `seqs` as runs of neighbours.
 pub fn runs(seqs: &[u64]) -> Vec<Range> {
-    seqs.chunk_by(|left, right| left + 1 == *right).map(|run| (run[0], run[run.len() - 1])).collect()
+    seqs.chunk_by(|left, right| left + 1 == *right).map(|run| (run[0], run[run.len() - 1])).to_list()
 }
 
 fn containing(ranges: &[Range], seq: u64) -> Option<Range> {

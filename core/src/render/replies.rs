@@ -6,6 +6,7 @@ use super::assistant::{Asked, Said};
 use super::parts::carried;
 use super::view::{Draft, IdKind, Writer};
 use super::{repair, results};
+use crate::list::ToList;
 use tiny_sort::stable::sort;
 
 use crate::dialect::Dialect;
@@ -40,7 +41,7 @@ impl Writer<'_> {
     pub(super) fn draft_replies<'a>(&mut self, step: &'a [Rc<Item>], first: usize, said: &Said) -> Replies<'a> {
         let mut replies = Replies::default();
         let mut answered: Vec<_> =
-            said.calls.iter().enumerate().filter_map(|(at, asked)| Some((asked.answered?, at))).collect();
+            said.calls.iter().enumerate().filter_map(|(at, asked)| Some((asked.answered?, at))).to_list();
         sort(&mut answered);
         let mut answered = answered.into_iter().peekable();
         for (index, item) in step.iter().enumerate().skip(first) {

@@ -9,6 +9,7 @@ use super::replies::{Answer, Replies, is_result};
 use super::view::{Draft, Writer};
 use crate::dialect::Dialect;
 use crate::item::Item;
+use crate::list::ToList;
 use crate::message::{Part, PartKind, Role, join_text};
 use crate::profile::{Family, SystemMessages};
 
@@ -61,7 +62,7 @@ impl Writer<'_> {
                     self.emit_said(draft);
                     let is_own =
                         |answer: &Answer| said.calls.get(answer.call).is_some_and(|asked| asked.draft == index);
-                    self.emit_answers(std::iter::from_fn(|| answers.next_if(is_own)).collect());
+                    self.emit_answers(std::iter::from_fn(|| answers.next_if(is_own)).to_list());
                 }
             }
             Dialect::Gemini => {
@@ -71,7 +72,7 @@ impl Writer<'_> {
             }
             _ => self.emit_said(&mut said.drafts),
         }
-        self.emit_answers(answers.collect());
+        self.emit_answers(answers.to_list());
         let with_answers = replies.drafts.iter().rposition(|draft| draft.parts.iter().any(is_result));
         let spilled = last_answer.map(|item| Draft { item, role: Role::User, source: None, parts: replies.spilled });
         if let Some(spilled) = spilled {
@@ -157,7 +158,7 @@ impl Writer<'_> {
     fn emit_answers(&mut self, answers: Vec<Answer>) {
         let stand_alone = matches!(self.target.dialect, Dialect::OpenAiChat | Dialect::OpenAiResponses);
         for run in answers.chunk_by(|_, _| !stand_alone) {
-            let parts = run.iter().map(|answer| answer.part.clone()).collect();
+            let parts = run.iter().map(|answer| answer.part.clone()).to_list();
             self.shown.extend(run.iter().map(|answer| answer.item.seq));
             self.emit(&Draft { item: run[0].item, role: Role::Tool, source: None, parts });
         }

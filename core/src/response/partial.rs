@@ -1,6 +1,7 @@
 //! A JSON value that grows piece by piece, at a cost in proportion to each piece.
 
 use crate::json::{Json, ToJson};
+use crate::list::ToList;
 
 #[derive(Debug, Clone)]
 pub enum Partial {
@@ -40,7 +41,7 @@ impl Partial {
                 &mut fields[at].1
             }
             other => {
-                *other = Self::Object(other.json().entries().map(|(key, value)| (key.into(), value.into())).collect());
+                *other = Self::Object(other.json().entries().map(|(key, value)| (key.into(), value.into())).to_list());
                 other.field(key)
             }
         }
@@ -51,7 +52,7 @@ impl Partial {
         match self {
             Self::List(items) => items,
             other => {
-                *other = Self::List(other.json().items().map(Self::Value).collect());
+                *other = Self::List(other.json().items().map(Self::Value).to_list());
                 other.items()
             }
         }

@@ -7,6 +7,7 @@ use crate::dialect::Dialect;
 use crate::error::{Code, Error, Result};
 use crate::item::Stop;
 use crate::json::{Json, Object, Raw};
+use crate::list::ToList;
 
 /// The same pieces, from wherever a dialect keeps them.
 #[derive(Default)]
@@ -32,7 +33,7 @@ pub fn read(dialect: Dialect, response: &Json) -> Result<Response> {
     };
     Ok(Response {
         // A view would keep the whole response alive, and some echo the request.
-        messages: envelope.messages.iter().map(Json::detached).collect(),
+        messages: envelope.messages.iter().map(Json::detached).to_list(),
         model: envelope.model.as_string().filter(|model| !model.is_empty()),
         usage: usage(dialect, &envelope.usage),
         stop,
@@ -76,8 +77,8 @@ fn without(object: Json, is_refused: &dyn Fn(&str, &Json) -> bool) -> Json {
 
 /// `object` with `change` applied to each item of the list under `key`, if there is one.
 fn map_list(object: Json, key: &str, change: fn(Json) -> Json) -> Json {
-    let old: Vec<Json> = object.get(key).items().collect();
-    let new: Vec<Json> = old.iter().cloned().map(change).collect();
+    let old: Vec<Json> = object.get(key).items().to_list();
+    let new: Vec<Json> = old.iter().cloned().map(change).to_list();
     if new == old { object } else { object.with(key, &new) }
 }
 
@@ -144,7 +145,7 @@ fn responses(response: &Json) -> Option<Envelope> {
         map_list(without_parsed(item), "content", without_parsed)
     });
     Some(Envelope {
-        messages: vec![Json::of(&replayed.collect::<Vec<_>>())],
+        messages: vec![Json::of(&replayed.to_list())],
         model,
         usage,
         reason: details.get("reason").or(status),
@@ -180,7 +181,7 @@ fn gemini(response: &Json) -> Option<Envelope> {
 
 /// The result of `generateText`, one of its steps, or a list of response messages.
 fn ai_sdk(result: &Json) -> Option<Envelope> {
-    let steps: Vec<Json> = result.get("steps").items().collect();
+    let steps: Vec<Json> = result.get("steps").items().to_list();
     // From version 7 the result's own usage is the sum of its steps.
     let last = steps.last().unwrap_or(result);
     let [usage, reason, response] = last.fields(["usage", "finishReason", "response"]);

@@ -6,6 +6,7 @@ use crate::args;
 use crate::engine::Io;
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object, ToJson};
+use crate::list::ToList;
 use crate::log::entry::{Admission, Draft, Kind, Outcome, Verdict};
 use crate::protocol::{Callback, FailureKind};
 use crate::settings::{Decision, Settings};
@@ -213,7 +214,7 @@ impl Session {
                     vec![admission(call, Verdict::Denied, Some(text.clone())), call.closed(*outcome, text)?]
                 }
             };
-            if self.commit(io, entries.into_iter().map(Draft::from).collect()).await?.is_some() {
+            if self.commit(io, entries.into_iter().map(Draft::from).to_list()).await?.is_some() {
                 return Ok(match ruling.clone() {
                     Ruling::Run => Admitted::Started,
                     Ruling::Ask(_) => {

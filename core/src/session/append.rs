@@ -9,6 +9,7 @@ use crate::error::{Code, Error, Result};
 use crate::hashed::{ByHash, hash};
 use crate::item::Origin;
 use crate::json::{Json, Object, ToJson};
+use crate::list::ToList;
 use crate::log::entry::{Audience, Draft, Entry, Kind, MessageEntry};
 use crate::message::{Message, Role};
 
@@ -19,7 +20,7 @@ pub async fn append(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object>
     let [messages, meta] = args.fields(["messages", "meta"]);
     // The options are read from a copy without the messages, which are long to scan past.
     let args = &args.retain(|name| name != "messages" && name != "meta");
-    let messages: Vec<_> = if messages.is_array() { messages.items().collect() } else { vec![messages] };
+    let messages: Vec<_> = if messages.is_array() { messages.items().to_list() } else { vec![messages] };
     let id = args::id(args)?;
     let audience = args::word(args, "audience", Audience::WORDS, Audience::from_json)?;
     let dialect = args::word(args, "dialect", Dialect::WORDS, Dialect::from_json)?;
@@ -57,7 +58,7 @@ pub async fn append(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object>
 
 pub async fn append_custom(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object> {
     let name = args::required_string(args, "name")?;
-    let items = args.get("items").present().map_or_else(|| vec![args.clone()], |items| items.items().collect());
+    let items = args.get("items").present().map_or_else(|| vec![args.clone()], |items| items.items().to_list());
     let mut drafts = Vec::new();
     for item in items {
         let data = item.get("data");

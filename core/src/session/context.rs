@@ -10,6 +10,7 @@ use crate::engine::Io;
 use crate::error::Result;
 use crate::hashed::hash;
 use crate::item::{Item, Origin, SetAside};
+use crate::list::ToList;
 use crate::log::entry::{Entry, Kind, Remedy};
 use crate::log::{Log, State, seal};
 use crate::message::{Message, Role};
@@ -197,8 +198,7 @@ impl Session {
         let evicted = self.log.window(io, bytes_max.min(WINDOW_BYTES_MAX)).await?.evicted;
         let branch = self.log.branch();
         let is_older = |seq: &&u64| (**seq < branch.first_kept || **seq <= evicted) && !branch.preamble.contains(seq);
-        let (preamble, pins) =
-            (branch.preamble.clone(), branch.held().iter().filter(is_older).copied().collect::<Vec<_>>());
+        let (preamble, pins) = (branch.preamble.clone(), branch.held().iter().filter(is_older).copied().to_list());
         let rewritten_at = rewrites(self.log.state()).map(|(seq, _)| seq).max().unwrap_or_default();
         let mut context = Context { compaction, mask, evicted, rewritten_at, ..Context::default() };
         for (seqs, items) in [(preamble, &mut context.preamble), (pins, &mut context.pinned)] {

@@ -10,6 +10,7 @@ use crate::engine::Io;
 use crate::error::Result;
 use crate::item::Origin;
 use crate::json::{Json, Object};
+use crate::list::ToList;
 use crate::log::entry::{Audience, Draft, Kind, MessageEntry};
 use crate::message::{Message, Part};
 use crate::protocol::Request;
@@ -123,7 +124,7 @@ pub async fn prepare_step(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<R
 
 /// For a message that the engine wrote, which has only text and media.
 fn in_dialect(message: &Message, dialect: Dialect) -> Option<Message> {
-    let parts: Vec<_> = message.parts.iter().map(|part| Part::new(part.kind.clone())).collect();
+    let parts: Vec<_> = message.parts.iter().map(|part| Part::new(part.kind.clone())).to_list();
     dialect::read(dialect, dialect::compose(dialect, message.role, &parts).first()?)
 }
 

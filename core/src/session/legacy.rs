@@ -8,6 +8,7 @@ use crate::dialect;
 use crate::engine::{Io, Lock};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object};
+use crate::list::ToList;
 use crate::log::entry::{Draft, Kind, MessageEntry};
 use crate::log::{Log, Place};
 use crate::protocol::{Callback, Failure};
@@ -107,7 +108,7 @@ impl Legacy {
         while session.log.state().rewound.last().is_none_or(|(_, seq)| *seq < session.log.branch().last_message) {
             let (dialect, own) = (session.settings(io).await?.required_dialect()?, self.messages(io, session).await?.0);
             let gist = |json: &Json| dialect::parse(dialect, json).ok().map(|it| (it.role, it.text(), it.parts.len()));
-            let newer: Vec<_> = old.items().skip(own.len()).collect();
+            let newer: Vec<_> = old.items().skip(own.len()).to_list();
             if !old.items().zip(&own).all(|(old, own)| gist(&old) == gist(own)) {
                 warn(io, "The legacy store's history differs from the log's, and the next mirror will replace it.");
                 break;
@@ -140,11 +141,11 @@ impl Legacy {
         }
         media::load(io, &session.log.reader, &messages).await?;
         let messages = messages.iter().flat_map(|message| match message.dialect == dialect {
-            true if message.raw.is_array() => message.raw.items().collect(),
+            true if message.raw.is_array() => message.raw.items().to_list(),
             true => vec![message.raw.clone()],
             false => dialect::compose(dialect, message.role, &message.parts),
         });
-        Ok((messages.collect(), unsaved))
+        Ok((messages.to_list(), unsaved))
     }
 
     /// Gives the log the turn that went to the old store, so that it has no hole when reads return to it.
@@ -202,7 +203,7 @@ impl Session {
         let live = self.log.loaded_window().into_iter().flat_map(|window| &window.entries);
         let unsaved =
             live.filter(|entry| entry.seq > legacy.saved_through.get()).filter_map(|entry| carried_over(&entry.kind));
-        let unsaved = unsaved.collect();
+        let unsaved = unsaved.to_list();
         legacy.saved_through.set(old.log.branch().last_message);
         old.log.try_append(io, unsaved).await?;
         *self = Self {

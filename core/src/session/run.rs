@@ -8,6 +8,7 @@ use crate::args;
 use crate::engine::{Io, join_all};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object, ToJson};
+use crate::list::ToList;
 use crate::log::entry::{Outcome, TurnStatus};
 use crate::protocol::{Callback, FailureKind};
 use crate::recall;
@@ -105,7 +106,7 @@ pub async fn run_tools(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Obje
     }
     let mut results = batch.results.take();
     tiny_sort::stable::sort_by_key(&mut results, |(at, _)| *at);
-    let results: Vec<_> = results.into_iter().map(|(_, result)| result).collect();
+    let results: Vec<_> = results.into_iter().map(|(_, result)| result).to_list();
     Ok(Object::new().field("waiting", &waiting).field("results", &results))
 }
 

@@ -7,6 +7,7 @@ use crate::engine::Io;
 use crate::error::Result;
 use crate::item::{CallRef, Item};
 use crate::json::{Json, Object};
+use crate::list::ToList;
 use crate::log::entry::{Entry, Kind, Outcome};
 use crate::log::{Log, Range};
 use crate::message::{PartKind, Role};
@@ -103,7 +104,7 @@ impl Page {
 
     fn context(&self) -> Vec<Rc<Item>> {
         let is_context = |item: &&Rc<Item>| self.entry(item.seq).is_some_and(|entry| entry.kind.is_context());
-        self.items.iter().filter(is_context).cloned().collect()
+        self.items.iter().filter(is_context).cloned().to_list()
     }
 
     async fn look_ahead(&mut self, io: &Io, log: &Log, last: u64) -> Result<()> {
@@ -124,7 +125,7 @@ impl Page {
 
     fn rows(&self, last: u64) -> Vec<Object> {
         let pairs = render::pair(&self.context());
-        self.entries.iter().take_while(|entry| entry.seq <= last).map(|entry| self.row(entry, &pairs)).collect()
+        self.entries.iter().take_while(|entry| entry.seq <= last).map(|entry| self.row(entry, &pairs)).to_list()
     }
 
     fn row(&self, entry: &Entry, pairs: &Pairs) -> Object {
@@ -181,7 +182,7 @@ impl Page {
                 Object::new().field("id", &call_id(call, place)).field("name", &call.name).field("input", &call.input);
             asked.field("result", &pairs.result_of(place).and_then(|result| self.result(result)))
         });
-        calls.collect()
+        calls.to_list()
     }
 
     fn result(&self, place: CallRef) -> Option<Object> {
@@ -199,7 +200,7 @@ impl Page {
 
 fn shown_text(item: &Item) -> String {
     match item.message.role {
-        Role::Tool => item.message.results().map(|(_, result)| result.text()).collect::<Vec<_>>().join("\n"),
+        Role::Tool => item.message.results().map(|(_, result)| result.text()).to_list().join("\n"),
         _ => item.message.text(),
     }
 }

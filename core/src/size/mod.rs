@@ -20,6 +20,7 @@ use crate::dialect::Dialect;
 use crate::hashed::ByHash;
 use crate::item::{Item, same_start};
 use crate::json::Json;
+use crate::list::ToList;
 use crate::message::Role;
 
 /// Estimates that no item uses any more are dropped once there are this many.
@@ -83,7 +84,7 @@ impl Meter {
         let tokens_of = |(at, size): (usize, &Size)| {
             ratio.scale(size.estimated) + size.known + if at >= turn { size.reasoning } else { 0 }
         };
-        let mut items: Vec<u64> = sizes.iter().enumerate().map(tokens_of).collect();
+        let mut items: Vec<u64> = sizes.iter().enumerate().map(tokens_of).to_list();
         let mut fixed = ratio.scale(fixed);
         if let Some(anchor) = &anchor {
             let gone = if turn > anchor.at { anchor.reasoning } else { 0 };

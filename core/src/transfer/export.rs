@@ -8,6 +8,7 @@ use crate::engine::Io;
 use crate::error::Result;
 use crate::hashed::Seen;
 use crate::json::{Json, Object, floor_boundary};
+use crate::list::ToList;
 use crate::log::entry::{FORMAT, Kind};
 use crate::log::{Log, Place, record};
 use crate::media;
@@ -21,13 +22,13 @@ const BLOB_LINE_BYTES: usize = 512 << 10;
 pub fn blobs_in(record: &str) -> Vec<Blob> {
     const MARKER_BYTES_MAX: usize = 200;
     let starts = memmem::find_iter(record.as_bytes(), MEDIA_MARKER_PREFIX);
-    starts.filter_map(|at| media::blob(floor_boundary(&record[at..], MARKER_BYTES_MAX).split_once('"')?.0)).collect()
+    starts.filter_map(|at| media::blob(floor_boundary(&record[at..], MARKER_BYTES_MAX).split_once('"')?.0)).to_list()
 }
 
 /// What only the store can see, such as a cut batch. A scan meets every damaged entry by itself.
 pub fn store_damage(log: &Log) -> Vec<Finding> {
     let of_store = log.damage().into_iter().map(Object::json).filter(|damage| damage.get("seq").is_null());
-    of_store.map(|damage| Finding { spot: None, message: damage.get("message").text().into() }).collect()
+    of_store.map(|damage| Finding { spot: None, message: damage.get("message").text().into() }).to_list()
 }
 
 fn missing_media(seq: u64) -> Finding {

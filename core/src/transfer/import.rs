@@ -10,6 +10,7 @@ use crate::dialect::Dialect;
 use crate::engine::{Io, both};
 use crate::error::Result;
 use crate::json::{Json, Object};
+use crate::list::ToList;
 use crate::log::Place;
 use crate::table::Table;
 
@@ -47,7 +48,7 @@ pub async fn import(io: &Io, args: &Json) -> Result<Object> {
         None => import.added = Box::pin(restore(io, &import.place, &mut source)).await?,
     }
     let result = Object::new().field("address", &import.place.address).field("added", &import.added);
-    Ok(source.describe(result).field("children", &import.children.values().collect::<Vec<_>>()))
+    Ok(source.describe(result).field("children", &import.children.values().to_list()))
 }
 
 impl Import {

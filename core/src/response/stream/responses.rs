@@ -2,6 +2,7 @@
 
 use super::{Live, Stream, newest};
 use crate::json::{Json, Object, Raw};
+use crate::list::ToList;
 use crate::response::partial::Partial;
 
 #[derive(Default)]
@@ -52,7 +53,7 @@ impl Stream for Responses {
         if self.status.is_some() && output.items().next().is_some() {
             return response;
         }
-        response.with("output", &self.items.iter().map(|(_, item)| item).collect::<Vec<_>>())
+        response.with("output", &self.items.iter().map(|(_, item)| item).to_list())
     }
 }
 

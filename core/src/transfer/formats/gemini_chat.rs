@@ -5,6 +5,7 @@ use super::gemini_cli::read_message;
 use super::links::Links;
 use crate::hashed::{Seen, hash};
 use crate::json::Json;
+use crate::list::ToList;
 use crate::transfer::imported::{Imported, Position};
 
 const HELD_BYTES_MAX: u64 = 3 << 20;
@@ -81,7 +82,7 @@ impl Chat {
             self.leave_for(0, out);
             self.older = Links::default();
         }
-        self.replace(&messages.items().collect::<Vec<_>>(), out);
+        self.replace(&messages.items().to_list(), out);
     }
 
     /// `$patch`.
@@ -91,7 +92,7 @@ impl Chat {
         for update in updates.items() {
             self.update(&update, out);
         }
-        let mut list: Vec<_> = self.held.iter().collect();
+        let mut list: Vec<_> = self.held.iter().to_list();
         for (ids, goes_last) in [(removed, false), (order, true)] {
             for id in ids.items() {
                 let key = key_of(&id);
@@ -102,7 +103,7 @@ impl Chat {
                 }
             }
         }
-        self.replace(&list.iter().map(|held| held.message.clone()).collect::<Vec<_>>(), out);
+        self.replace(&list.iter().map(|held| held.message.clone()).to_list(), out);
     }
 
     pub fn write_all(&mut self, out: &mut Imported) {
@@ -124,7 +125,7 @@ impl Chat {
         if !content.is_null() {
             message = message.with("content", &content);
         }
-        let mut calls: Vec<_> = message.get("toolCalls").items().collect();
+        let mut calls: Vec<_> = message.get("toolCalls").items().to_list();
         for patched in results.items() {
             for call in calls.iter_mut().filter(|call| call.get("id") == patched.get("id") && patched.has("result")) {
                 *call = call.with("result", &patched.get("result"));

@@ -2,6 +2,7 @@
 
 use super::{content_text, request};
 use crate::json::Json;
+use crate::list::ToList;
 use crate::transfer::imported::Header;
 
 #[derive(Default)]
@@ -26,7 +27,7 @@ impl Named {
     }
 
     fn values(&self) -> Vec<Json> {
-        self.0.iter().map(|(_, value)| value.clone()).collect()
+        self.0.iter().map(|(_, value)| value.clone()).to_list()
     }
 }
 
