@@ -172,3 +172,38 @@ test("a reference to a tool that is not declared is sent as text", async () => {
   const complaint = (request) => references(request) > 0 && "Tool reference 'fetch' not found in available tools";
   assert.equal((await bare.send(provider(complaint))).text, "Seen.");
 });
+
+test("a 400 with no body shrinks the context once, however long it lasts", async () => {
+  const { session } = await openSession({ ...GPT, compaction: { summarizer: false } });
+  await session.append(filler(200), { dialect: "anthropic" });
+  const outage = provider(() => "400 status code (no body)");
+  for (const say of ["One.", "Two."]) await failsWith("provider_error", session.send(outage, { say }));
+  assert.equal((await session.stats()).compactions, 1);
+});
+
+test("a field that is refused in every message is mended in one `send`", async () => {
+  const { session } = await openSession();
+  const marked = assistant([{ type: "text", text: "Hi.", novel: true }]);
+  await session.append(Array.from({ length: 12 }, () => [user("Hello."), marked]).flat());
+  const complaint = ({ params }) => {
+    const at = params.messages.findIndex(({ content }) => content[0].novel);
+    return at >= 0 && `messages.${at}.content.0.novel: Extra inputs are not permitted`;
+  };
+  assert.equal((await session.send(provider(complaint), { say: "Go on." })).text, "Seen.");
+});
+
+const NO_ROOM = "model_context_window_exceeded";
+const chatAnswer = (content, choice) => ({ choices: [{ message: assistant(content), ...choice }] });
+
+for (const [form, settings, refusal, answer] of [
+  ["Anthropic's stop reason", CLAUDE, { ...response([]), stop_reason: NO_ROOM }, response("Seen.")],
+  ["a finish reason", GPT, chatAnswer("", { finish_reason: NO_ROOM }), chatAnswer("Seen.")],
+  ["a choice's error", GPT, chatAnswer("", { error: { message: "Prompt too long" } }), chatAnswer("Seen.")],
+]) {
+  test(`an overflow under the status 200 is mended: ${form}`, async () => {
+    const { session } = await openSession(settings);
+    await session.append(filler(100), { dialect: "anthropic" });
+    const call = ({ purpose, tokens }) => (purpose === "turn" && tokens > 8000 ? refusal : answer);
+    assert.equal((await session.send(call, { say: "Go on." })).text, "Seen.");
+  });
+}

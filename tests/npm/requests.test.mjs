@@ -150,3 +150,26 @@ test("a schema in Gemini's capitals is sent as JSON Schema", async () => {
   const { session } = await openSession({ tools: [{ name: "a", parameters: schema("OBJECT", "STRING") }] });
   assert.deepEqual((await session.prepare({ say: "Go" })).params.tools[0].input_schema, schema("object", "string"));
 });
+
+test("a result with a `$ref` reaches Gemini as text", async () => {
+  const { session } = await openSession({ dialect: "gemini", model: MODELS.gemini });
+  await session.append([
+    { role: "user", parts: [{ text: "Go" }] },
+    { role: "model", parts: [{ functionCall: { id: "c1", name: "a", args: {} } }] },
+  ]);
+  await session.appendToolResult("c1", { $ref: "#/A" });
+  const { functionResponse } = bodyOf(await session.prepare()).contents[2].parts[0];
+  assert.deepEqual(functionResponse.response, { output: '{"$ref":"#/A"}' });
+});
+
+test("unsigned thinking goes back to a model that requires it, and to no other", async () => {
+  for (const [model, isSent] of [
+    ["deepseek-v4-pro", true],
+    ["claude-sonnet-4-5", false],
+  ]) {
+    const { session } = await openSession({ model, window: 100_000 });
+    const thought = { type: "thinking", thinking: "Pondering", signature: "" };
+    await session.send(() => response([thought, toolUse("c1", "a")]), { say: "Go" });
+    assert.equal(bodyTextOf(await session.prepare()).includes("Pondering"), isSent);
+  }
+});

@@ -211,3 +211,68 @@ describe("a broken stream of the AI SDK keeps the tools that it has run", () => 
     }
   }
 });
+
+describe("a compatible host's stream", () => {
+  const piece = (index, id, name, text) => ({ tool_calls: [{ index, id, function: { name, arguments: text } }] });
+  async function assembled(choices) {
+    const { session } = await openSession({ dialect: "openai-chat", model: "gpt-5" });
+    async function* stream() {
+      for (const choice of [...choices, { finish_reason: "stop" }]) yield { choices: [choice] };
+    }
+    return { session, ...(await session.send(stream, { say: "Go." })) };
+  }
+
+  for (const [habit, pieces, expected] of [
+    [
+      "counts the index up in one call",
+      [
+        [0, "a", "f", ""],
+        [1, null, null, '{"p":'],
+        [2, null, null, "1}"],
+      ],
+      "f1",
+    ],
+    [
+      "gives two calls one index and no id",
+      [
+        [0, null, "f", '{"p":1}'],
+        [0, null, "g", '{"p":2}'],
+      ],
+      "f1 g2",
+    ],
+    [
+      "sends empty arguments first",
+      [
+        [0, "a", "f", "{}"],
+        [0, null, null, '{"p":1}'],
+      ],
+      "f1",
+    ],
+    [
+      "interleaves calls by id alone",
+      [
+        [null, "a", "f", '{"p":'],
+        [null, "b", "g", '{"p":'],
+        [null, "a", null, "1}"],
+        [null, "b", null, "2}"],
+      ],
+      "f1 g2",
+    ],
+  ]) {
+    test(habit, async () => {
+      const { calls } = await assembled(pieces.map((fields) => ({ delta: piece(...fields) })));
+      assert.equal(calls.map(({ name, input }) => name + input.p).join(" "), expected);
+    });
+  }
+
+  test("repeats the message at its end", async () => {
+    assert.equal((await assembled([{ delta: { content: "Hi" } }, { message: { content: "Hi" } }])).text, "Hi");
+  });
+
+  test("sends a signed block of thinking in pieces", async () => {
+    const block = (thinking, signature) => ({ type: "thinking", thinking, signature });
+    const deltas = [block("H", ""), block("m", ""), block("", "c2ln")].map((one) => ({ thinking_blocks: [one] }));
+    const { session } = await assembled([...deltas, { content: "Hi" }].map((delta) => ({ delta })));
+    assert.deepEqual((await session.transcript()).rows[1].message.thinking_blocks, [block("Hm", "c2ln")]);
+  });
+});

@@ -25,7 +25,9 @@ pub fn result_message(
     } else {
         mcp_parts(content).or_else(|| content_parts(codec, content))
     };
-    let value = parts.is_none().then_some(content);
+    // Gemini takes a `$ref` in a result for the name of an attachment, and refuses it.
+    let is_misread = || dialect == Dialect::Gemini && content.raw().contains(r#""$ref":"#);
+    let value = (parts.is_none() && !is_misread()).then_some(content);
     let content = parts.unwrap_or_else(|| vec![Part::text(content.raw())]);
     let result = ToolResult { call_id: call.id.clone(), name: Some(call.name.clone()), content, is_error };
     let raw = codec.write_answer(&result, if asked.dialect == dialect { raw } else { &Json::NULL }, value);

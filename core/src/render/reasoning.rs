@@ -86,7 +86,10 @@ impl Writer<'_> {
         let lacks_seal = is_blank(&reasoning.seal);
         let fix = match self.target.dialect {
             _ if item.set_aside.reasoning => Some(repair::SET_ASIDE),
-            Dialect::Anthropic if lacks_seal => Some(repair::UNSIGNED_REASONING),
+            // DeepSeek speaks this dialect too, signs nothing, and wants its reasoning back.
+            Dialect::Anthropic if lacks_seal && self.target.profile.reasoning_content != ReasoningContent::Required => {
+                Some(repair::UNSIGNED_REASONING)
+            }
             Dialect::OpenAiResponses if lacks_seal && self.needs_encrypted(part) => Some(repair::UNSIGNED_REASONING),
             Dialect::OpenAiChat
                 if part.raw.is_null() && self.target.profile.reasoning_content == ReasoningContent::Never =>

@@ -4,6 +4,9 @@ use crate::error::{Code, Error};
 use crate::json::{Json, Object};
 use crate::protocol::Failure;
 
+/// With no content, this stop reason is a refusal under the status 200.
+const OVERFLOW_STOP: &str = "model_context_window_exceeded";
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct ProviderError {
     pub message: String,
@@ -50,7 +53,14 @@ impl ProviderError {
 
     /// The error that a response or a stream's event holds in place of content, if it does.
     pub fn within(value: &Json) -> Option<Self> {
-        let [kind, object, error, text, response] = value.fields(["type", "object", "error", "errorText", "response"]);
+        let [kind, object, error, text, response, choices, stop] =
+            value.fields(["type", "object", "error", "errorText", "response", "choices", "stop_reason"]);
+        let [own_error, reason, message] = choices.first_item().fields(["error", "finish_reason", "message"]);
+        let said = if stop.is_null() { &message } else { value };
+        if stop.or(reason).is(OVERFLOW_STOP) && is_empty(said) {
+            return Some(Self::new(OVERFLOW_STOP, "The request left the model no room to answer."));
+        }
+        let error = error.or(own_error);
         let has_error = error.is_object() || error.is_string();
         let cause = match &*kind.text() {
             "error" | "response.error" => error.or(text).or(value.clone()),
@@ -81,6 +91,11 @@ impl From<ProviderError> for Error {
         let details = Object::new().optional("status", &error.status).optional("code", &error.code);
         Error::new(code, error.message).with_details(details.optional("body", &error.body.present()))
     }
+}
+
+fn is_empty(message: &Json) -> bool {
+    let [content, calls] = message.fields(["content", "tool_calls"]);
+    message.is_object() && matches!(content.raw(), "null" | "\"\"" | "[]") && calls.first_item().is_null()
 }
 
 /// SDKs put the body into their message, after the status or a label.

@@ -17,7 +17,7 @@ const ANTHROPIC: Reasons = &[
 const CHAT: Reasons = &[
     (Stop::Complete, &["stop", "eos", "end_turn"]),
     (Stop::Calls, &["tool_calls", "function_call"]),
-    (Stop::Length, &["length", "model_length", "insufficient_system_resource"]),
+    (Stop::Length, &["length", "model_length", "model_context_window_exceeded", "insufficient_system_resource"]),
     (Stop::Refused, &["content_filter"]),
     (Stop::Error, &["error"]),
 ];

@@ -22,8 +22,9 @@ use super::{Handle, Session};
 const BLIND_SHRINK_PERCENT: u64 = 70;
 const MARGIN_PERCENT: u64 = 90;
 const LIMITS_TRIED_MAX: usize = 5;
-// Then all media goes, so that one `send` still gets through however many links have expired.
-const URLS_TRIED_MAX: usize = 3;
+// Then the remedy is for all, so that one `send` still gets through however many messages have the fault.
+const MESSAGES_TRIED_MAX: usize = 3;
+const GUESSED_TOKENS_MIN: u64 = 4000;
 
 pub struct Recovery {
     pub classified: Classified,
@@ -62,6 +63,7 @@ pub async fn remedy(handle: &Rc<Handle>, io: &Io, error: &ProviderError, asked: 
             let frame = handle.lock(io).await.frame(io, &Job::default()).await?;
             fewer_images(&frame, asked, classified.images_max.flatten())
         }
+        (_, Some(asked)) if classified.is_guess && !handle.lock(io).await.is_worth_a_guess(asked) => None,
         (Refusal::TooManyTokens | Refusal::TooManyBytes, Some(asked)) => {
             smaller(handle, io, asked, &classified).await?
         }
@@ -133,6 +135,12 @@ fn names_url_of(error: &ProviderError, item: &Item) -> bool {
 }
 
 impl Session {
+    /// A gateway's outage reads the same, and must not shrink the context again and again.
+    fn is_worth_a_guess(&self, asked: &Asked) -> bool {
+        let last_remedy = self.log.state().remedies.last().map_or(0, |(seq, _)| *seq);
+        asked.tokens >= GUESSED_TOKENS_MIN && last_remedy <= self.log.branch().last_response
+    }
+
     /// The least that changes the request: what the provider named, where it said, then more widely.
     fn what_to_set_aside(
         &self,
@@ -146,14 +154,15 @@ impl Session {
         let last_response = self.log.branch().last_response;
         let is_attempt = |(seq, remedy): &&(u64, Remedy)| {
             *seq > last_response
-                && matches!(remedy, Remedy::SetAside { model: Some(model), .. } if *model == asked.model)
+                && matches!(remedy, Remedy::SetAside { model, .. } if model.as_ref() == refused.media.then_some(&asked.model))
         };
         let attempts = self.log.state().remedies.iter().filter(is_attempt).count();
         let mut items = frame.context.pinned.iter().chain(&*frame.context.items);
-        let by_url = items.find(|item| refused.media && attempts < URLS_TRIED_MAX && names_url_of(error, item));
+        let by_url = items.find(|item| refused.media && names_url_of(error, item));
         let by_index = classified.message_index.and_then(|index| Some(sent?.messages.get(index)?.0));
         // A hole in a run of signed reasoning voids what follows it, so reasoning goes all at once.
-        let one = by_index.or(by_url.map(|item| item.seq)).filter(|_| !refused.reasoning).map(|seq| (seq, seq));
+        let is_narrow = !refused.reasoning && attempts < MESSAGES_TRIED_MAX;
+        let one = by_index.or(by_url.map(|item| item.seq)).filter(|_| is_narrow).map(|seq| (seq, seq));
         // What came before the last response has been accepted once.
         let is_new = refused.media && attempts == 0;
         let new = is_new.then_some((last_response + 1, asked.basis.seq));

@@ -37,6 +37,8 @@ pub struct Classified {
     pub window: Option<u64>,
     /// A refusal of the number of images, with the limit if it names one.
     pub images_max: Option<Option<u64>>,
+    /// The error said nothing, and an overflow is only its likeliest cause.
+    pub is_guess: bool,
     /// The same request may succeed later.
     pub retryable: bool,
     pub retry_after_ms: Option<u64>,
@@ -64,6 +66,7 @@ pub fn classify(error: &ProviderError) -> Classified {
         window: is_overflow.then(|| words.number_after(AFTER_WINDOW)).flatten(),
         images_max: (kind == Kind::TooManyBytes && words.has(TOO_MANY_IMAGES))
             .then(|| words.number_after(AFTER_IMAGES_MAX)),
+        is_guess: is_overflow && words.has(NO_BODY),
         retryable,
         retry_after_ms: retryable.then(|| wait::retry_after_ms(error, &words.0)).flatten(),
     }
@@ -73,13 +76,13 @@ fn kind(status: Option<u32>, words: &Words, blames_an_item: bool) -> Kind {
     // Throttling comes first, because its messages speak of too many tokens as well.
     if matches!(status, Some(429 | 503 | 529)) && !words.has(OVERFLOW_CODES) || words.has(THROTTLED) {
         Kind::Throttled
-    } else if matches!(status, Some(401..=403)) {
+    } else if matches!(status, Some(401..=403)) && !words.has(EXPIRED_FILE) {
         Kind::Other
     } else if words.has(TOO_MANY_TOKENS) || words.has(OVERFLOW_CODES) {
         Kind::TooManyTokens
     } else if words.has(TOO_MANY_BYTES) || words.has(TOO_MANY_IMAGES) || status == Some(413) {
         Kind::TooManyBytes
-    } else if status == Some(400) && words.has(&["(no body)"]) {
+    } else if status == Some(400) && words.has(NO_BODY) {
         // Cerebras says nothing at all on overflow.
         Kind::TooManyTokens
     } else if blames_an_item && !words.has(SETTINGS) {

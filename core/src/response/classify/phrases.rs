@@ -4,8 +4,13 @@ use crate::item::SetAside;
 
 type Phrases = &'static [&'static str];
 
-/// Fields in which an error quotes the request or the model's output. Their words are not the provider's.
-pub const ECHOES: Phrases = &["input", "failed_generation", "request", "requestBodyValues", "flagged_input"];
+/// Fields in which an error quotes the request, the model's output or other attempts. Their words are not its own.
+pub const ECHOES: Phrases =
+    &["input", "failed_generation", "request", "requestBodyValues", "flagged_input", "previous_errors"];
+
+pub const NO_BODY: Phrases = &["(no body)"];
+/// Gemini refuses an upload that has expired with a 403.
+pub const EXPIRED_FILE: Phrases = &["permission to access the file"];
 
 pub const THROTTLED: Phrases = &[
     "rate limit", "rate_limit", "ratelimit", "rate-limit", "too many requests", "throttl", "overloaded", "slow_down",
@@ -38,6 +43,9 @@ pub const TOO_MANY_TOKENS: Phrases = &[
     "exceeded model token limit", "context window exceeds limit", "range of input length", "token limit exceeded",
     "input tokens exceed", "exceeds the context length", "longer than the maximum model length",
     "max_prompt_tokens_exceeded", "too many tokens", "too many input tokens", "context size has been exceeded",
+    "exceeds the models context", "exceeds this models context", "maximum allowed input length",
+    "more than max tokens allowed", "context length of only", "context length is only", "tokens) is too long",
+    "prompt exceeds max length", "context_overflow", "+ max_new_tokens must be <=",
 ];
 
 /// Shedding media helps with all of these.
@@ -66,7 +74,9 @@ pub const AFTER_PROMPT_TOKENS: Phrases = &[
 pub const AFTER_WINDOW: Phrases = &[
     "n_ctx ", "maximum context length is ", "maximum context length of ", "maximum prompt length is ",
     "tokens allowed (", "tokens allowed ", "too large for model with ", "limit of ", "token limit: ",
-    "context length (", "context size (", "input length should be [1, ", "supports up to ", " > ",
+    "context length (", "context size (", "input length should be [1, ", "supports up to ",
+    "allowed input length of ", "context length of only ", "context length is only ", "max_new_tokens must be <= ",
+    " > ",
 ];
 
 const NOTHING: SetAside = SetAside { reasoning: false, summaries: false, media: false, extras: false };
@@ -81,7 +91,7 @@ pub const REFUSALS: &[(Phrases, SetAside)] = &[
     ),
     // Encrypted search results are not reasoning, though their error reads much the same.
     (&["encrypted_content in search_result", "encrypted_index", "server_tool_use", "_tool_result block"], EXTRAS),
-    (&["tool reference…not found"], EXTRAS),
+    (&["tool reference…not found", "does not match to a display_name"], EXTRAS),
     (
         &["encrypted content for item rs", "invalid signature", "invalid data in redacted", "thinking…cannot be modified",
           "bound to a different conversation", "final block in an assistant message", "thinking.signature",
@@ -103,7 +113,7 @@ pub const REFUSALS: &[(Phrases, SetAside)] = &[
           "unsupported_file", "unsupported mime type", "invalid base64", "invalid_base64", "document has no pages",
           "either text or image_url", "image_url is only supported", "only allowed for messages with role user",
           "unknown variant image_url", "not support image", "support image input", "image input is not supported",
-          "permission to access the file"],
+          "permission to access the file", "not a multimodal model"],
         SetAside { media: true, ..NOTHING },
     ),
     (

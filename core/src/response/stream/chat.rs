@@ -3,7 +3,7 @@
 use super::{Live, Stream, UNKNOWN_REASON};
 use crate::json::{Json, Object};
 use crate::list::ToList;
-use crate::response::partial::Partial;
+use crate::response::partial::{Partial, escaped};
 
 #[derive(Default)]
 pub struct Chat {
@@ -14,6 +14,8 @@ pub struct Chat {
     model: Json,
     usage: Json,
     reason: Json,
+    /// A whole message that comes after them only repeats them.
+    has_deltas: bool,
 }
 
 /// A string, or with Mistral's reasoning models a list of chunks.
@@ -23,10 +25,12 @@ struct Content {
     is_list: bool,
 }
 
+#[derive(Default)]
 struct Call {
     index: Json,
     fields: Partial,
-    is_announced: bool,
+    name: Json,
+    has_input: bool,
 }
 
 impl Stream for Chat {
@@ -36,7 +40,7 @@ impl Stream for Chat {
         let choice = choices.items().find(|choice| choice.get("index").count() == 0).unwrap_or_default();
         let [delta, message, reason, own_usage] = choice.fields(["delta", "message", "finish_reason", "usage"]);
         let usage = usage.or(own_usage).or(groq.get("usage"));
-        if usage.is_object() {
+        if usage.is_object() && (self.usage.is_null() || usage.get("prompt_tokens").raw() != "0") {
             self.usage = usage;
         }
         for (own, new) in [(&mut self.model, model), (&mut self.reason, reason)] {
@@ -44,7 +48,8 @@ impl Stream for Chat {
                 *own = new;
             }
         }
-        self.add(&delta.or(message), live);
+        self.has_deltas |= delta.fields(["content", "tool_calls"]).iter().any(|it| it.raw().len() > 2 && !it.is_null());
+        self.add(&if self.has_deltas { delta } else { delta.or(message) }, live);
         choices.is_array()
     }
 
@@ -75,7 +80,7 @@ impl Chat {
                 "role" | "index" | "token_id" => {}
                 "content" => self.content.add(&value, live),
                 "tool_calls" => value.items().for_each(|call| self.add_call(&call, live)),
-                "reasoning_details" => value.items().for_each(|detail| self.add_detail(&detail)),
+                "reasoning_details" | "thinking_blocks" => value.items().for_each(|one| self.add_detail(&key, &one)),
                 _ => self.message.merge_field(&key, &value),
             }
         }
@@ -83,32 +88,46 @@ impl Chat {
 
     fn add_call(&mut self, delta: &Json, live: &mut Live) {
         let [index, id, function] = delta.fields(["index", "id", "function"]);
-        let (has_id, has_name) = (!id.text().is_empty(), !function.get("name").text().is_empty());
+        let [name, arguments] = function.fields(["name", "arguments"]);
+        let name = name.present().unwrap_or_else(|| delta.get("custom").get("name"));
+        let (has_id, has_name) = (!id.text().is_empty(), !name.text().is_empty());
+        let by_id = self.calls.iter().rposition(|call| has_id && index.is_null() && call.fields.get("id") == id);
         // Some hosts give every call the index 0, or none. A name with a new id starts a call all the same.
         let known = self.calls.iter().rposition(|call| index.is_null() || call.index == index).filter(|at| {
-            let own_id = self.calls[*at].fields.get("id");
-            !has_name || if has_id { own_id == id || own_id.is_null() } else { !index.is_null() }
+            let Call { fields, name: own_name, has_input, .. } = &self.calls[*at];
+            let own_id = fields.get("id");
+            let is_same = || !index.is_null() && (*own_name == name || own_name.is_null() || !has_input);
+            !has_name || if has_id { own_id == id || own_id.is_null() } else { is_same() }
         });
+        // Others count the index up with each piece of one call.
+        let known = by_id.or(known).or(self.calls.len().checked_sub(1).filter(|_| !has_id && !has_name));
         let at = known.unwrap_or_else(|| {
-            self.calls.push(Call { index, fields: Partial::default(), is_announced: false });
+            self.calls.push(Call { index, ..Call::default() });
             self.calls.len() - 1
         });
         let call = &mut self.calls[at];
+        // Others again send `{}` to stand for the arguments until those come.
+        if call.has_input && escaped(&arguments).starts_with('{') {
+            let own = call.fields.field("function").field("arguments");
+            if matches!(own, Partial::Text(text) if text == "{}") {
+                *own = Partial::default();
+            }
+        }
+        call.has_input |= !escaped(&arguments).is_empty();
         let has_own_id = call.fields.get("id").is_string();
         call.fields.merge(&delta.retain(|key| key != "index" && !(key == "id" && has_own_id)));
-        let name = function.get("name").present().unwrap_or_else(|| delta.get("custom").get("name"));
-        if !call.is_announced && !name.text().is_empty() {
-            call.is_announced = true;
+        if has_name && std::mem::replace(&mut call.name, name.detached()).is_null() {
             live.call(&call.fields.get("id"), &name);
         }
     }
 
-    /// OpenRouter sends one detail's text in pieces, and its signature last. Encrypted details come whole.
-    fn add_detail(&mut self, delta: &Json) {
+    /// OpenRouter and LiteLLM send one detail's text in pieces, and its signature last. Encrypted details come whole.
+    fn add_detail(&mut self, key: &str, delta: &Json) {
         let [kind, index] = delta.fields(["type", "index"]);
-        let details = self.message.field("reasoning_details").items();
+        let details = self.message.field(key).items();
         let continues = |last: &Partial| {
-            let is_open = !kind.is("reasoning.encrypted") && last.get("signature").text().is_empty();
+            let is_open =
+                !kind.is_any(&["reasoning.encrypted", "redacted_thinking"]) && last.get("signature").text().is_empty();
             is_open && last.get("type") == kind && last.get("index") == index
         };
         if !details.last().is_some_and(continues) {

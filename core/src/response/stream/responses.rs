@@ -36,6 +36,11 @@ impl Stream for Responses {
                 let key = if kind.starts_with("function") { "arguments" } else { "input" };
                 newest(&mut self.items, &index).into_iter().for_each(|item| item.field(key).append(&delta));
             }
+            "function_call_arguments.done" => {
+                newest(&mut self.items, &index)
+                    .into_iter()
+                    .for_each(|item| item.update(&event.retain(|key| key == "arguments")));
+            }
             _ => {}
         }
         true

@@ -60,6 +60,13 @@ fn overflow_is_known_at_each_provider_with_its_numbers() {
         400 prompt token count of 70000 exceeds the limit of 64000 => too_many_tokens tokens=70000 window=64000
         400 The input (9000 tokens) is longer than the model's context length (8192 tokens). => too_many_tokens tokens=9000 window=8192
         400 Range of input length should be [1, 30720] => too_many_tokens window=30720
+        400 Input length 131393 exceeds the maximum allowed input length of 131040 tokens. => too_many_tokens window=131040
+        400 Your input exceeds the model's context window => too_many_tokens
+        400 the model is loaded with context length of only 4096 tokens => too_many_tokens window=4096
+        400 Input prompt (2664 tokens) is too long and exceeds limit of 2048 => too_many_tokens window=2048
+        422 `inputs` tokens + `max_new_tokens` must be <= 32768. => too_many_tokens window=32768
+        400 Prompt exceeds max length => too_many_tokens
+        400 name exceeds max length => other
         413 Prompt too long => too_many_tokens
         400 status code (no body) => too_many_tokens
         413 Request exceeds the maximum allowed number of bytes => too_many_bytes
@@ -79,6 +86,9 @@ fn a_refused_item_is_named_with_what_to_leave_out() {
         400 compaction_signature_invalid => refused_item summaries
         404 Item with id 'fc_1' not found. Items are not persisted when `store` is set to false. => refused_item reasoning extras
         400 messages.8.content.1.image.source.base64: image exceeds 5 MB maximum => refused_item media at=8
+        403 You do not have permission to access the File abc or it may not exist. => refused_item media
+        400 m is not a multimodal model => refused_item media
+        400 The referenced name `#/A` does not match to a display_name => refused_item extras
         400 Unknown parameter: 'input[4].status'. => refused_item extras at=4
         400 messages.2: `tool_use` ids were found without `tool_result` blocks immediately after => refused_item at=2
         500 Failed to parse tool call arguments as JSON => refused_item extras
