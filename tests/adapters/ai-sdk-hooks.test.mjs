@@ -59,6 +59,10 @@ const INPUTS = {
     lists: [[user("1")], [user("1"), reply("A"), user("2"), reply("A"), user("3")]],
     expected: "1 A 2 A 3 B",
   },
+  "a history in which a question comes twice": {
+    lists: [[user("1")], [user("1"), reply("A"), user("1"), reply("X"), user("2")]],
+    expected: "1 A 1 X 2 B",
+  },
   "a history that lacks an empty reply": {
     script: ["A", "", "B"],
     lists: [[user("1")], [user("1"), reply("A"), user("2")], [user("1"), reply("A"), user("2"), user("3")]],

@@ -93,6 +93,17 @@ for (const [name, lines, expected, notes = 0] of [
   ["Codex rolls back in a paginated rollout", rolledBack("item_completed"), "u1 a1"],
   ["Codex rolls back prompts that have both events", rolledBack("item_completed", "user_message"), "u1 a1"],
   [
+    "Codex rolls back after it has changed its events",
+    [
+      ...codex.start(),
+      ...turn(1, "user_message"),
+      ...turn(2, "item_completed"),
+      ...turn(3, "item_completed"),
+      event({ type: "thread_rolled_back", num_turns: 1 }),
+    ],
+    "u1 a1 u2 a2",
+  ],
+  [
     "the Agents SDK spells a call and its result",
     [
       codex.message("user", "u1"),

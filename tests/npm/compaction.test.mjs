@@ -132,3 +132,12 @@ for (const [kind, model, dialect, summary] of [
     }
   });
 }
+
+test("pins keep their place after a response that was only a summary", async () => {
+  const { session } = await openSession();
+  await session.append([user("RULE")], { pinned: true });
+  await session.send(() => response("Fine."));
+  await session.send(() => response([{ type: "compaction", content: "Work went on." }]), { say: "Go." });
+  await session.send(() => response("Done."));
+  assert.equal((await session.prepare({ say: "More." })).report.prefix.stable, true);
+});

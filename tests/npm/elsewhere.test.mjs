@@ -101,3 +101,76 @@ test("a failing log falls back to the old store, with a warning", async () => {
   assert.deepEqual(await textsOf(session), ["Old question"]);
   assert.match(warnings.join(), /connection refused/);
 });
+
+const turn = (session, number) => session.send(() => response(`A${number}`), { say: `Q${number}` });
+
+/** Each is given a session that has taken turn 1, and `outage(work)`, during which the log fails. */
+for (const [when, expected, story] of [
+  [
+    "the handle outlives the outage",
+    "Q1 Q2 Q3",
+    async (session, { outage }) => {
+      await outage(() => turn(session, 2));
+      await turn(session, 3);
+    },
+  ],
+  [
+    "another handle stayed open",
+    "Q1 Q3 Q2",
+    async (session, { open, outage }) => {
+      await outage(async () => turn(await open(), 2));
+      await turn(session, 3);
+    },
+  ],
+  [
+    "a turn was open",
+    "Q1 Q2 Q3",
+    async (session, { open, outage }) => {
+      await session.append(user("Q2"));
+      await outage(async () => turn(await open(), 3));
+    },
+  ],
+  [
+    "a turn was rewound",
+    "Q1 Q3",
+    async (session, { open, outage }) => {
+      const { entries } = await session.stats();
+      await turn(session, 2);
+      await session.rewind(entries);
+      await outage(async () => turn(await open(), 3));
+    },
+  ],
+]) {
+  test(`a turn that reached the old store alone ends up in both, though ${when}`, async () => {
+    let isDown = false;
+    const legacy = oldStore(undefined, { mirror: true });
+    const { log, session } = await openSession({}, { store: watchedStore(() => assert.ok(!isDown)), legacy });
+    const open = () => log.open("thread", CLAUDE, { legacy });
+    await turn(session, 1);
+    await story(session, { open, outage: (work) => ((isDown = true), work().finally(() => (isDown = false))) });
+    await turn(await open(), 9);
+    for (const kept of [legacy.messages, await textsOf(await log.open("thread"))]) {
+      assert.equal(JSON.stringify(kept).match(/Q\d/g).join(" "), `${expected} Q9`);
+    }
+  });
+}
+
+test("an old store that shortens what it is given causes no repeats", async () => {
+  const legacy = oldStore([user("Q0"), assistant("A0")], { mirror: true });
+  legacy.save = (_, saved) => (legacy.messages = saved.with(1, assistant("Cut")));
+  const { log } = await openSession({}, { legacy });
+  for (const number of [1, 2, 3]) await turn(await log.open("thread", CLAUDE, { legacy }), number);
+  assert.equal((await textsOf(await log.open("thread"))).join(" "), "Q0 A0 Q1 A1 Q2 A2 Q3 A3");
+});
+
+test("after a change of dialect, the old store holds messages that can be read back", async () => {
+  const legacy = oldStore(undefined, { mirror: true });
+  const { log, session } = await openSession({}, { legacy });
+  const thought = { type: "thinking", thinking: "Hm", signature: "c2ln" };
+  await session.send(() => response([thought, toolUse("c1", "read")]), { say: "Q1" });
+  await session.appendToolResult("c1", "The result");
+  const moved = await log.open("thread", { dialect: "openai-chat", model: "gpt-5" }, { legacy });
+  await moved.send(() => ({ choices: [{ message: assistant("A1") }] }));
+  const back = await log.open("thread", {}, { legacy: { ...legacy, read: "legacy" } });
+  assert.deepEqual(await textsOf(back), ["Q1", "", "The result", "A1"]);
+});

@@ -4,7 +4,7 @@ import { describe, test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import { modelCalls, MODELS } from "../support/clients.mjs";
 import { HTTP_DIALECTS, startProvider } from "../support/provider/index.mjs";
-import { failsWith, filler, openSession, response, textsOf } from "../support/sessions.mjs";
+import { failsWith, filler, openSession, response, textsOf, toolUse } from "../support/sessions.mjs";
 
 const WEATHER = { name: "weather", parameters: { type: "object" }, run: ({ city }) => `Rain in ${city}.` };
 
@@ -161,6 +161,11 @@ describe("the same `say` is stored once", () => {
       const controller = new AbortController();
       const hang = () => (controller.abort(), new Promise(() => {}));
       assert.equal((await session.send(hang, { say: "Pay.", signal: controller.signal })).stop, "aborted");
+    },
+    async "after a failure that followed a tool's run"(session) {
+      await session.send(() => response([toolUse("c1", "pay")]), { say: "Pay." });
+      await session.appendToolResult("c1", "Receipt");
+      await failsWith("provider_error", session.send(overloaded));
     },
     async "after a failure and a delivery"(session) {
       await failsWith("provider_error", session.send(overloaded, { say: "Pay." }));

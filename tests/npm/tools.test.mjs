@@ -212,6 +212,33 @@ describe("where calls share an id, the call itself names one", () => {
     assert.deepEqual(runs, []);
   });
 
+  test("however its input was spelt", async () => {
+    const runs = [];
+    const tools = [{ name: "pay", needsApproval: true, run: ({ sum }) => runs.push(sum) }];
+    const { session } = await openSession({ dialect: "openai-chat", model: "gpt-5", tools });
+    const inputs = ['{"sum":9}', String.raw`{"sum":2.0,"to":"Jos\u00e9","1":9007199254740993}`];
+    const tool_calls = inputs.map((text) => ({
+      id: "c",
+      type: "function",
+      function: { name: "pay", arguments: text },
+    }));
+    const { calls } = await session.send(() => ({ choices: [{ message: { role: "assistant", tool_calls } }] }), {
+      say: "Pay.",
+    });
+    await session.approve(calls[1]);
+    await session.runTools(calls);
+    assert.deepEqual(runs, [2]);
+  });
+
+  test("and never one that has taken its place", async () => {
+    const { session, ask } = await setUp(true);
+    const [old] = await ask(1);
+    await session.rewind(0);
+    await ask(999);
+    await failsWith("stale_approval", session.approve(old));
+    await failsWith("unknown_call", session.runTools([{ ...old, name: "other" }]));
+  });
+
   test("unless they are alike, and then each runs once", async () => {
     const { session, runs, ask } = await setUp(false);
     const calls = await ask(5, 5);

@@ -197,5 +197,23 @@ pub fn compose(dialect: Dialect, role: Role, parts: &[Part]) -> Vec<Json> {
     parts.chunk_by(share).filter_map(write).to_list()
 }
 
+/// The message's text, media, calls and results in another dialect, with no repair.
+pub fn translate(dialect: Dialect, message: &Message) -> Vec<Json> {
+    fn crossing(parts: &[Part]) -> Vec<Part> {
+        let mut kept = Vec::new();
+        for part in parts {
+            kept.push(Part::new(match &part.kind {
+                PartKind::Result(result) => {
+                    PartKind::Result(ToolResult { content: crossing(&result.content), ..result.clone() })
+                }
+                PartKind::Text(_) | PartKind::Media(_) | PartKind::Call(_) => part.kind.clone(),
+                _ => continue,
+            }));
+        }
+        kept
+    }
+    compose(dialect, message.role, &crossing(&message.parts))
+}
+
 #[cfg(test)]
 mod tests;

@@ -45,4 +45,22 @@ impl Json {
     pub fn count(&self) -> u64 {
         self.as_u64().unwrap_or(0)
     }
+
+    /// Whether the values are equal once parsed, as they are after a trip through JavaScript, which rounds numbers.
+    pub fn means(&self, other: &Self) -> bool {
+        let is_as_long =
+            || self.items().count() == other.items().count() && self.entries().count() == other.entries().count();
+        match (self.as_f64(), other.as_f64()) {
+            _ if self == other => true,
+            (Some(own), Some(other)) => (own - other).abs() <= own.abs() * 1e-15,
+            _ if self.is_string() => self.as_str() == other.as_str(),
+            _ if self.is_array() && other.is_array() => {
+                is_as_long() && self.items().zip(other.items()).all(|(own, other)| own.means(&other))
+            }
+            _ if self.is_object() && other.is_object() => {
+                is_as_long() && self.entries().all(|(key, own)| own.means(&other.get(&key)))
+            }
+            _ => false,
+        }
+    }
 }

@@ -93,7 +93,9 @@ pub struct Covered {
 pub fn covered(target: &Target, items: &[Rc<Item>]) -> Option<Covered> {
     let outline = Outline::of(target, items);
     let summary = outline.summary.and_then(|seq| items.iter().rposition(|item| item.seq == seq))?;
-    let spoken = summary + items[summary..].iter().take_while(|item| pair::is_assistant(item)).count();
+    // A later response knows its request, and that had the pins already.
+    let goes_on = |item: &&Rc<Item>| pair::is_assistant(item) && item.origin.prefix.is_none();
+    let spoken = summary + 1 + items[summary + 1..].iter().take_while(goes_on).count();
     let has_results = |item: &&Rc<Item>| item.message.role == Role::Tool || item.message.results().next().is_some();
     let after = spoken + items[spoken..].iter().take_while(has_results).count();
     Some(Covered { unsent: outline.leading..outline.start, summary, after })

@@ -187,6 +187,7 @@ impl Session {
             None => "has a result already",
             Some(call) if call.is_overtaken => "was overtaken by a newer user message",
             Some(call) if call.state == CallState::Interrupted => "has been started already",
+            Some(_) if args.has("input") && !args.get("input").means(&call.call.input) => "has other input now",
             Some(_) => return Ok(call),
         };
         let message = format!(

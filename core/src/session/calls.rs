@@ -149,20 +149,19 @@ impl Calls {
         self.open.iter().find(|call| call.place == place)
     }
 
-    /// The earliest open call with that id, or else the latest that has been closed. Ids repeat, so one that also has
-    /// the `name` and `input` of `given` comes first, then one with its `name`. Those in `taken` are passed over.
+    /// The earliest open call with that id, or else the latest that has been closed. Ids repeat, so it must have the
+    /// `name` of `given`, if any, and one with its `input` comes first. Those in `taken` come last.
     pub fn find(&self, id: &str, given: &Json, taken: &[CallRef]) -> Result<Located> {
         let [name, input] = given.fields(["name", "input"]);
-        let misses = |call: &Call| if name.is(&call.name) { u8::from(input != call.input) } else { 2 };
-        let mut best: Option<((u8, bool), CallRef)> = None;
+        let mut best: Option<([bool; 3], CallRef)> = None;
         for item in self.items.iter().rev() {
             for (position, call) in item.message.calls() {
                 let place = CallRef { seq: item.seq, position };
-                if call_id(call, place) != id {
+                if call_id(call, place) != id || (name.is_string() && !name.is(&call.name)) {
                     continue;
                 }
                 let is_open = self.open_at(place).is_some();
-                let rank = if taken.contains(&place) { (3, true) } else { (misses(call), !is_open) };
+                let rank = [taken.contains(&place), !input.is_null() && !input.means(&call.input), !is_open];
                 if best.is_none_or(|(least, other)| rank < least || (rank == least && is_open && place < other)) {
                     best = Some((rank, place));
                 }
@@ -171,7 +170,7 @@ impl Calls {
         best.and_then(|(_, place)| self.open_at(place).cloned().or_else(|| self.locate(place))).ok_or_else(|| {
             let open: Vec<_> = self.open.iter().map(|call| &call.id).to_list();
             let message = format!(
-                "No call in the context has the id {id}. The open calls are {open}.",
+                "No such call in the context has the id {id}. The open calls are {open}.",
                 id = id.to_json(),
                 open = open.to_json()
             );

@@ -10,9 +10,8 @@ use crate::engine::Io;
 use crate::error::Result;
 use crate::item::Origin;
 use crate::json::{Json, Object};
-use crate::list::ToList;
 use crate::log::entry::{Audience, Draft, Kind, MessageEntry};
-use crate::message::{Message, Part};
+use crate::message::Message;
 use crate::protocol::Request;
 
 use super::context::message_of;
@@ -109,7 +108,9 @@ pub async fn context(handle: &Rc<Handle>, io: &Io) -> Result<Object> {
             let entry = session.log.entry(io, item.seq).await?;
             let stored = entry.message().filter(|stored| stored.message == item.message.raw);
             let is_ours = entry.message().is_none_or(|stored| stored.dialect != item.message.dialect);
-            let translated = is_ours.then(|| in_dialect(&item.message, fitted.frame.target.dialect)).flatten();
+            let dialect = fitted.frame.target.dialect;
+            let translated = is_ours.then(|| dialect::translate(dialect, &item.message)).unwrap_or_default();
+            let translated = translated.first().and_then(|json| dialect::read(dialect, json));
             let message = translated.as_ref().unwrap_or(&item.message);
             found.push(describe(item.seq, message, stored.map(|stored| stored.meta.clone())));
         }
@@ -120,12 +121,6 @@ pub async fn context(handle: &Rc<Handle>, io: &Io) -> Result<Object> {
 /// `prepare`, for an operation whose model function is there only to write summaries.
 pub async fn prepare_step(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Request> {
     Ok(prepare::request(handle, io, &Job { can_call_model: true, ..Job::from_args(args)? }).await?.0)
-}
-
-/// For a message that the engine wrote, which has only text and media.
-fn in_dialect(message: &Message, dialect: Dialect) -> Option<Message> {
-    let parts: Vec<_> = message.parts.iter().map(|part| Part::new(part.kind.clone())).to_list();
-    dialect::read(dialect, dialect::compose(dialect, message.role, &parts).first()?)
 }
 
 fn describe(seq: u64, message: &Message, meta: Option<Json>) -> Object {

@@ -4,13 +4,15 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use crate::args;
-use crate::dialect;
+use crate::dialect::{self, Dialect};
 use crate::engine::{Io, Lock};
 use crate::error::{Code, Error, Result};
+use crate::hashed::hash;
 use crate::json::{Json, Object};
 use crate::list::ToList;
 use crate::log::entry::{Draft, Kind, MessageEntry};
 use crate::log::{Log, Place};
+use crate::message::Role;
 use crate::protocol::{Callback, Failure};
 
 use super::append::history;
@@ -24,6 +26,8 @@ pub struct Legacy {
     reads_old_store: bool,
     /// The last message that the old store is known to have.
     saved_through: Cell<u64>,
+    /// How many messages this handle last saved. While the old store has as many, nobody has added to it.
+    saved_count: Cell<usize>,
     /// Saves must not overtake each other.
     saving: Lock<()>,
 }
@@ -47,6 +51,7 @@ impl Legacy {
             mirrors: args::is_set(&options, "mirror")?,
             reads_old_store: args::word(&options, "read", &["log", "legacy"], read)?.unwrap_or_default(),
             saved_through: Cell::new(0),
+            saved_count: Cell::new(0),
             saving: Lock::new(()),
         }))
     }
@@ -87,38 +92,14 @@ impl Legacy {
             let drafts = history(&mut session, io, &self.load(io).await?).await?;
             while is_unused(&session.log) && session.commit(io, drafts.clone()).await?.is_none() {}
         } else if self.mirrors && !self.reads_old_store {
-            self.adopt_newer(io, &mut session).await?;
+            match self.load(io).await {
+                Ok(old) => adopt_newer(io, &mut session, &old).await?,
+                Err(error) => warn(io, &error.message),
+            }
         }
         // Read now, so that a fall-back has the messages that the old store lacks.
         session.calls(io).await?;
         Ok((session, created))
-    }
-
-    /// Takes over turns that reached the old store alone, in a fall-back or from a harness that has not moved yet.
-    /// The next mirror would otherwise overwrite them.
-    async fn adopt_newer(&self, io: &Io, session: &mut Session) -> Result<()> {
-        let old = match self.load(io).await {
-            Ok(old) => old,
-            Err(error) => {
-                warn(io, &error.message);
-                return Ok(());
-            }
-        };
-        // What a rewind took back is still in the old store, until the next turn is mirrored.
-        while session.log.state().rewound.last().is_none_or(|(_, seq)| *seq < session.log.branch().last_message) {
-            let (dialect, own) = (session.settings(io).await?.required_dialect()?, self.messages(io, session).await?.0);
-            let gist = |json: &Json| dialect::parse(dialect, json).ok().map(|it| (it.role, it.text(), it.parts.len()));
-            let newer: Vec<_> = old.items().skip(own.len()).to_list();
-            if !old.items().zip(&own).all(|(old, own)| gist(&old) == gist(own)) {
-                warn(io, "The legacy store's history differs from the log's, and the next mirror will replace it.");
-                break;
-            }
-            let drafts = history(session, io, &Json::of(&newer)).await?;
-            if session.commit(io, drafts).await?.is_some() {
-                break;
-            }
-        }
-        Ok(())
     }
 
     /// A session in memory with the old store's history.
@@ -130,35 +111,91 @@ impl Legacy {
         Ok((session, false))
     }
 
-    /// The whole history as the old store keeps it, and the entries that it has not been given yet.
-    async fn messages(&self, io: &Io, session: &mut Session) -> Result<(Vec<Json>, Vec<Draft>)> {
-        let dialect = session.opened_dialect.map_or(session.settings(io).await?.required_dialect(), Ok)?;
-        let mut scan = session.log.reader.scan(session.log.state().standing(1, session.log.head()));
-        let (mut messages, mut unsaved) = (Vec::new(), Vec::new());
-        while let Some(entry) = scan.next(io).await? {
-            messages.extend(message_of(&entry, dialect).filter(|_| entry.kind.is_context()));
-            unsaved.extend((entry.seq > self.saved_through.get()).then(|| carried_over(&entry.kind)).flatten());
-        }
-        media::load(io, &session.log.reader, &messages).await?;
-        let messages = messages.iter().flat_map(|message| match message.dialect == dialect {
-            true if message.raw.is_array() => message.raw.items().to_list(),
-            true => vec![message.raw.clone()],
-            false => dialect::compose(dialect, message.role, &message.parts),
-        });
-        Ok((messages.to_list(), unsaved))
-    }
-
-    /// Gives the log the turn that went to the old store, so that it has no hole when reads return to it.
-    async fn catch_log_up(&self, io: &Io, source: &crate::log::Reader, drafts: Vec<Draft>) -> Result<()> {
-        let Some(mut log) = Log::open(io, &self.place).await?.filter(|log| log.branch().last_message > 0) else {
+    async fn save(&self, handle: &Handle, io: &Io) -> Result<()> {
+        let old = self.load(io).await?;
+        let mut session = handle.lock(io).await;
+        if session.log.branch().turn.open {
             return Ok(());
-        };
-        for draft in &drafts {
-            super::fork::copy_media(io, source, &log.reader, &draft.kind).await?;
         }
-        while log.try_append(io, drafts.clone()).await?.is_none() {}
+        if old.items().count() != self.saved_count.get() {
+            adopt_newer(io, &mut session, &old).await?;
+        }
+        let standing = session.log.state().standing(1, session.log.head());
+        let messages = messages(io, &mut session, standing).await?;
+        let (last_message, dialect) = (session.log.branch().last_message, session.opened_dialect);
+        let is_in_memory = session.log.reader.place.scratch;
+        drop(session);
+        let args = Object::new().field("address", &self.place.address).field("messages", &messages);
+        io.call(Callback::LegacySave, args, None, None).await.map_err(|failure| old_store_failed("save", &failure))?;
+        self.saved_through.set(last_message);
+        self.saved_count.set(messages.len());
+        // The log gets the turn too, so that it has no hole when reads return to it.
+        if is_in_memory && let Some(log) = Log::open(io, &self.place).await?.filter(|log| log.branch().last_message > 0)
+        {
+            adopt_newer(io, &mut Session { opened_dialect: dialect, ..Session::new(log) }, &self.load(io).await?)
+                .await?;
+        }
         Ok(())
     }
+}
+
+/// Takes over turns that reached the `old` store alone, in a fall-back or from a harness that has not moved yet.
+/// The next mirror would otherwise overwrite them.
+async fn adopt_newer(io: &Io, session: &mut Session, old: &Json) -> Result<()> {
+    let dialect = old_dialect(io, session).await?;
+    let gist = |json: &Json| dialect::read(dialect, json).map(|message| (message.role, hash(&message.text())));
+    loop {
+        // What a rewind took back is still in the old store, until the next turn is mirrored.
+        let all = vec![(1, session.log.head())];
+        let own = messages(io, session, all).await?.iter().map(gist).to_list();
+        // Another answer to the same question is an edit, unless the log's own may have been taken back.
+        let is_edit = |its: Option<(Role, u64)>, unmatched: &[_]| {
+            matches!((its, unmatched), (Some((Role::Assistant, _)), [Some((Role::Assistant, _)), ..]))
+                && session.log.state().rewound.is_empty()
+        };
+        let (mut unmatched, mut newer) = (&own[..], Vec::new());
+        for message in old.items() {
+            let its = gist(&message);
+            match newer.is_empty().then(|| unmatched.iter().position(|own| *own == its)).flatten() {
+                Some(at) => unmatched = &unmatched[at + 1..],
+                None if newer.is_empty() && is_edit(its, unmatched) => unmatched = &unmatched[1..],
+                None => newer.push(message),
+            }
+        }
+        let known = newer.iter().filter(|message| unmatched.contains(&gist(message))).count();
+        // Then the past has been rewritten there, and adopting the rest would say it all twice.
+        if 2 * known > newer.len() || (!newer.is_empty() && !own.is_empty() && unmatched.len() == own.len()) {
+            warn(io, "The legacy store's history differs from the log's, and the next mirror will replace it.");
+            return Ok(());
+        }
+        let drafts = history(session, io, &Json::of(&newer)).await?;
+        if session.commit(io, drafts).await?.is_some() {
+            return Ok(());
+        }
+    }
+}
+
+async fn old_dialect(io: &Io, session: &mut Session) -> Result<Dialect> {
+    session.opened_dialect.map_or(session.settings(io).await?.required_dialect(), Ok)
+}
+
+/// The messages in `runs` of entries, as the old store keeps them.
+async fn messages(io: &Io, session: &mut Session, runs: Vec<(u64, u64)>) -> Result<Vec<Json>> {
+    let dialect = old_dialect(io, session).await?;
+    let (mut scan, mut messages) = (session.log.reader.scan(runs), Vec::new());
+    while let Some(entry) = scan.next(io).await? {
+        messages.extend(message_of(&entry, dialect).filter(|_| entry.kind.is_context()));
+    }
+    media::load(io, &session.log.reader, &messages).await?;
+    let mut written = Vec::new();
+    for message in &messages {
+        match message.dialect == dialect {
+            true if message.raw.is_array() => written.extend(message.raw.items()),
+            true => written.push(message.raw.clone()),
+            false => written.append(&mut dialect::translate(dialect, message)),
+        }
+    }
+    Ok(written)
 }
 
 /// A message for another log, where no `seq` means the same.
@@ -171,23 +208,15 @@ fn carried_over(kind: &Kind) -> Option<Draft> {
 pub async fn mirror(handle: &Rc<Handle>, io: &Io) {
     let Some(legacy) = &handle.legacy else { return };
     let _in_order = legacy.saving.lock(io).await;
-    let mut session = handle.lock(io).await;
-    let (reader, last_message) = (session.log.reader.clone(), session.log.branch().last_message);
+    let session = handle.lock(io).await;
     // In memory, the old store is the only durable record, so it is written whether or not the caller asked.
-    let is_wanted = legacy.mirrors || reader.place.scratch;
-    if !is_wanted || session.log.branch().turn.open || last_message == legacy.saved_through.get() {
+    let is_wanted = legacy.mirrors || session.log.reader.place.scratch;
+    let branch = session.log.branch();
+    if !is_wanted || branch.turn.open || branch.last_message == legacy.saved_through.get() {
         return;
     }
-    let prepared = legacy.messages(io, &mut session).await;
     drop(session);
-    let saved = async {
-        let (messages, unsaved) = prepared?;
-        let args = Object::new().field("address", &legacy.place.address).field("messages", &messages);
-        io.call(Callback::LegacySave, args, None, None).await.map_err(|failure| old_store_failed("save", &failure))?;
-        legacy.saved_through.set(last_message);
-        if reader.place.scratch { legacy.catch_log_up(io, &reader, unsaved).await } else { Ok(()) }
-    };
-    if let Err(error) = saved.await {
+    if let Err(error) = legacy.save(handle, io).await {
         warn(io, &format!("The turn is not in both stores. {}", error.message));
     }
 }

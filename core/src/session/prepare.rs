@@ -8,7 +8,7 @@ use crate::compaction::{Fitted, fit};
 use crate::dialect::{self, Dialect};
 use crate::engine::{Guard, Io};
 use crate::error::{Code, Error, Result};
-use crate::item::{Item, Origin};
+use crate::item::{Item, Origin, Stop};
 use crate::json::{Json, Object};
 use crate::list::ToList;
 use crate::log::entry::{Basis, Draft, Kind, MessageEntry, Remedy, TurnStatus};
@@ -221,10 +221,15 @@ impl Session {
         Ok((settings, context, entries))
     }
 
-    /// Whether the user's last message is `text`, and its turn failed or was cancelled: the same call is made again.
+    /// Whether the user's last message is `text`, and its turn failed or was cancelled with no answer but calls: the
+    /// same call is made again.
     async fn is_said_again(&self, io: &Io, context: &Context, text: &str) -> Result<bool> {
         let is_same = |item: &&Rc<Item>| item.message.role == Role::User && item.message.text() == text;
-        let Some(last) = context.items.iter().rfind(|item| !item.is_relayed).filter(is_same) else { return Ok(false) };
+        let is_passed_over =
+            |item: &Item| item.is_relayed || item.message.role == Role::Tool || item.origin.stop == Some(Stop::Calls);
+        let Some(last) = context.items.iter().rfind(|item| !is_passed_over(item)).filter(is_same) else {
+            return Ok(false);
+        };
         let mut scan = self.log.reader.scan(self.log.state().standing(last.seq, self.log.head()));
         while let Some(entry) = scan.next(io).await? {
             match entry.kind {

@@ -69,7 +69,7 @@ impl OldStore {
 
 #[test]
 fn an_empty_log_adopts_the_old_history_once_and_mirrors_only_when_asked() {
-    for (mirror, saved, loads) in [(false, "U:one; A:two", 1), (true, "U:one; A:two; U:three; A:four", 2)] {
+    for (mirror, saved, loads) in [(false, "U:one; A:two", 1), (true, "U:one; A:two; U:three; A:four", 3)] {
         let (world, old) = (World::default(), OldStore::with(&["U:one", "A:two"]));
         old.open(&world, json!({ "mirror": mirror }), false).play("U:three");
         assert_eq!(old.outline(), "U:one; A:two");

@@ -28,8 +28,8 @@ pub struct Codex {
     last_total: Json,
     last_user_item: Position,
     prompts: Vec<Position>,
-    /// Paginated rollouts tell of prompts in another event, and some rollouts in both.
-    completed_prompts: Vec<Position>,
+    /// Whether the last prompt was told of by `item_completed`, while only one event has told of it.
+    told_as_item: Option<bool>,
     /// The assistant's last words in each of the latest turns, by the place of the turn's prompt.
     answers: Vec<(Position, String)>,
 }
@@ -132,20 +132,14 @@ impl Codex {
         match &*kind.text() {
             "token_count" => return self.count(&event.get("info"), out),
             // These repeat items for the display.
-            "user_message" => return self.prompts.push(self.last_user_item),
-            "item_completed" if event.get("item").get("type").is("UserMessage") => {
-                self.completed_prompts.push(self.last_user_item);
-            }
+            "user_message" => return self.count_prompt(false),
+            "item_completed" if event.get("item").get("type").is("UserMessage") => self.count_prompt(true),
             "agent_message" | "agent_reasoning" | "agent_reasoning_raw_content" => return,
             "thread_name_updated" => set_text(&mut out.header().title, &event.get("thread_name")),
             "thread_rolled_back" => {
                 self.release(out);
-                let prompts = if self.prompts.is_empty() { &self.completed_prompts } else { &self.prompts };
-                let turns = event.get("num_turns").count().min(prompts.len() as u64) as usize;
-                if let Some(&first_undone) = prompts.get(prompts.len() - turns) {
-                    for prompts in [&mut self.prompts, &mut self.completed_prompts] {
-                        prompts.retain(|prompt| *prompt < first_undone);
-                    }
+                let turns = event.get("num_turns").count().min(self.prompts.len() as u64) as usize;
+                if let Some(first_undone) = self.prompts.drain(self.prompts.len() - turns..).next() {
                     self.answers.clear();
                     out.branch(first_undone);
                 }
@@ -153,6 +147,14 @@ impl Codex {
             _ => {}
         }
         self.keep(&format!("event_msg/{}", kind.text()), line, out);
+    }
+
+    /// Paginated rollouts tell of a prompt in another event than older ones, and some in both.
+    fn count_prompt(&mut self, as_item: bool) {
+        if self.told_as_item.take() != Some(!as_item) || self.prompts.last() != Some(&self.last_user_item) {
+            self.prompts.push(self.last_user_item);
+            self.told_as_item = Some(as_item);
+        }
     }
 
     fn count(&mut self, info: &Json, out: &mut Imported) {

@@ -32,7 +32,8 @@ export async function findAnswers(
 ) {
   const answers: Part[] = [];
   for (const stored of calls) {
-    const own: Part | undefined = given?.parts.find(
+    // Some providers use one id in every step, and the open calls are those of the last.
+    const own: Part | undefined = given?.parts.findLast(
       (part) => isToolPart(part) && part.toolCallId === stored.toolCallId,
     );
     const isDecided = stored.state === "approval-requested" && typeof own?.approval?.approved === "boolean";

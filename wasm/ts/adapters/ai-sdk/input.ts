@@ -50,16 +50,16 @@ export async function addInput(session: AnySession, given: ModelMessage[]): Prom
 async function findRest(session: AnySession, given: ModelMessage[], step: ModelMessage[]) {
   const last = given.findLastIndex(isReply);
   if (last < 0 || step.length === 0) return { rest: given, known: step };
-  const words = gist(given[last] as ModelMessage);
-  const isRepeated = given.some((message, at) => at < last && isReply(message) && gist(message) === words);
-  if (!isRepeated && isSameReply(given, last, step, 0)) return { rest: given.slice(last + 1), known: step };
+  const replies = given.filter(isReply);
+  const isSure = replies.length === 1 || callIds(given[last] as ModelMessage).length > 0;
+  if (isSure && isSameReply(given, last, step, 0)) return { rest: given.slice(last + 1), known: step };
   const recent = (await tail(session, RECENT_MESSAGES)).messages.map(fromStored);
-  // A reply such as "Done." comes many times, and then its question tells which one the log ends with.
+  // Words such as "Go on." and "Done." come many times, so a match of both halves counts before one of either.
   const latest = recent.findLastIndex(isReply);
-  const isExact = (message: ModelMessage, at: number) =>
-    isReply(message) && gist(message) === words && hasSameQuestion(given, at, recent, latest);
-  const exact =
-    isRepeated && latest >= 0 && gist(step[0] as ModelMessage) === words ? given.findLastIndex(isExact) : -1;
+  const words = latest < 0 ? undefined : gist(recent[latest] as ModelMessage);
+  const exact = given.findLastIndex(
+    (message, at) => isReply(message) && gist(message) === words && hasSameQuestion(given, at, recent, latest),
+  );
   if (exact >= 0) return { rest: given.slice(exact + 1), known: step };
   for (let at = last; at >= 0; at--) {
     if (!isReply(given[at] as ModelMessage)) continue;
