@@ -9,10 +9,14 @@ import { gzipSync } from "node:zlib";
 import { bundle } from "./bundle.mjs";
 
 const TARGET = "wasm32-unknown-unknown";
-// Together these save 22 KB gzipped, and cost a step about a tenth of its speed.
-const SMALLER_CODE = ["max-store-memcpy=1", "inline-max-stacksize=32", "disable-lsr"].map(
-  (flag) => `-Cllvm-args=--${flag}`,
-);
+// Together these save 23 KB gzipped, and cost a step about a tenth of its speed.
+const SMALLER_CODE = [
+  "max-store-memcpy=1",
+  "inline-max-stacksize=32",
+  "disable-lsr",
+  "enable-pre=false",
+  "enable-load-pre=false",
+].map((flag) => `-Cllvm-args=--${flag}`);
 const EXE = process.platform === "win32" ? ".exe" : "";
 const quick = process.argv.includes("--quick");
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));

@@ -109,7 +109,7 @@ pub async fn context(handle: &Rc<Handle>, io: &Io) -> Result<Object> {
             let stored = entry.message().filter(|stored| stored.message == item.message.raw);
             let is_ours = entry.message().is_none_or(|stored| stored.dialect != item.message.dialect);
             let dialect = fitted.frame.target.dialect;
-            let translated = is_ours.then(|| dialect::translate(dialect, &item.message)).unwrap_or_default();
+            let translated = if is_ours { dialect::translate(dialect, &item.message) } else { Vec::new() };
             let translated = translated.first().and_then(|json| dialect::read(dialect, json));
             let message = translated.as_ref().unwrap_or(&item.message);
             found.push(describe(item.seq, message, stored.map(|stored| stored.meta.clone())));
