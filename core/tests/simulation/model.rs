@@ -220,6 +220,9 @@ impl Model {
 
     /// Promise 6: a snapshot points at entries and copies none.
     pub fn snapshotted(value: &str) {
-        assert!(value.len() <= SNAPSHOT_BYTES_MAX && marks(value).next().is_none(), "promise 6: {value}");
+        // The log's id is random, and can spell a mark.
+        let log_id = value.split_once(r#""log":"#).and_then(|(_, rest)| rest.split(',').next());
+        let rest = value.replacen(log_id.unwrap_or_default(), "", 1);
+        assert!(value.len() <= SNAPSHOT_BYTES_MAX && marks(&rest).next().is_none(), "promise 6: {value}");
     }
 }

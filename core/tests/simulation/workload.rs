@@ -63,11 +63,7 @@ pub struct Workload {
 
 /// The numbers of the marks in `text`.
 pub fn marks(text: &str) -> impl Iterator<Item = usize> {
-    text.split("mark").skip(1).filter_map(|rest| {
-        let (number, after) = rest.split_once('x')?;
-        // A random id can spell a mark, but then letters or digits follow.
-        number.parse().ok().filter(|_| !after.starts_with(|next: char| next.is_ascii_alphanumeric()))
-    })
+    text.split("mark").skip(1).filter_map(|rest| rest.split_once('x')?.0.parse().ok())
 }
 
 impl Workload {
