@@ -215,27 +215,9 @@ impl Scale<'_> {
         let Target { dialect, model, system, tools, .. } = self.target;
         let sizing =
             Sizing { dialect: *dialect, model, system, tools, rewritten_at: view.rewritten_at, prior: view.prior };
-        let (mut covered, mut repinned, mut sent) = (Vec::new(), None, None);
-        if let Some(Covered { unsent, summary, after }) = render::covered(self.target, &items) {
-            let (mut others, mut pins, mut uncovered) = (Vec::new(), Vec::new(), Vec::new());
-            for (at, item) in items.iter().enumerate() {
-                if (unsent.start..summary).contains(&at) && view.pins.contains(&item.seq) {
-                    pins.push(standalone(item.clone()));
-                    uncovered.extend(pins.last().cloned());
-                    // Without it, its neighbours could pass for the user's last words before the summary.
-                    others.extend(unsent.contains(&at).then(|| item.clone()));
-                } else {
-                    if unsent.contains(&at) {
-                        covered.push(item.seq)
-                    } else {
-                        uncovered.push(item.clone())
-                    }
-                    others.push(item.clone());
-                }
-            }
-            let (before, rest) = others.split_at(others.len() - (items.len() - after));
-            (repinned, sent) = ((!pins.is_empty()).then(|| [before, &pins, rest].concat()), Some(uncovered));
-        }
+        let Summarized { covered, repinned, sent } = render::covered(self.target, &items)
+            .map(|summary| Summarized::of(&items, &view.pins, summary))
+            .unwrap_or_default();
         let sent = sent.as_deref().unwrap_or(&items);
         let mut measure = self.meter.measure(&sizing, sent);
         if !covered.is_empty() {
@@ -299,6 +281,40 @@ impl Scale<'_> {
         let message = dialect::text_message(dialect, Role::User, &without_quotes(&record.text(), pins));
         let item = Rc::new(Item::new(record.seq, message));
         self.cache.summary.insert((record.body.clone(), pins.to_vec(), item)).2.clone()
+    }
+}
+
+/// What a summary of the provider's own does to the shown items.
+#[derive(Default)]
+struct Summarized {
+    covered: Vec<u64>,
+    repinned: Option<Vec<Rc<Item>>>,
+    /// The items that take room, in their first order.
+    sent: Option<Vec<Rc<Item>>>,
+}
+
+impl Summarized {
+    fn of(items: &[Rc<Item>], pins: &[u64], Covered { unsent, summary, after }: Covered) -> Self {
+        let (mut covered, mut sent) = (Vec::new(), Vec::new());
+        let (mut staying, mut moved) = (Vec::new(), Vec::new());
+        for (at, item) in items.iter().enumerate() {
+            let moves = (unsent.start..summary).contains(&at) && pins.contains(&item.seq);
+            if moves {
+                let pin = standalone(item.clone());
+                sent.push(pin.clone());
+                moved.push(pin);
+            } else if unsent.contains(&at) {
+                covered.push(item.seq);
+            } else {
+                sent.push(item.clone());
+            }
+            // Without a covered pin, its neighbours could pass for the user's last words before the summary.
+            if !moves || unsent.contains(&at) {
+                staying.push(item.clone());
+            }
+        }
+        let (before, rest) = staying.split_at(staying.len() - (items.len() - after));
+        Self { covered, repinned: (!moved.is_empty()).then(|| [before, &moved, rest].concat()), sent: Some(sent) }
     }
 }
 

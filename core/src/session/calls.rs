@@ -226,9 +226,13 @@ pub async fn append_tool_result(handle: &Rc<Handle>, io: &Io, args: &Json) -> Re
     let outcome = if args::is_set(args, "isError")? { Outcome::Error } else { Outcome::Success };
     let mut session = handle.synced(io).await?;
     loop {
-        let call = match session.calls(io).await?.find(&id, args, &[]) {
+        let calls = session.calls(io).await?;
+        let call = match calls.find(&id, args, &[]) {
             Ok(call) => call,
-            Err(_) => Box::pin(session.compacted_calls(io, &id)).await?.find(&id, args, &[])?,
+            Err(_) => {
+                let items = Rc::new(Box::pin(session.compacted_with_call(io, &id)).await?);
+                Calls { items, ..calls }.find(&id, args, &[])?
+            }
         };
         if let Some(seq) = session.try_result(io, &call, &content, outcome, &display).await? {
             return Ok(seq_result(seq));
@@ -243,8 +247,8 @@ impl Session {
         Ok(Calls::of(self, &settings, &context))
     }
 
-    /// The open calls, and the compacted ones that may have `id`. A slow tool's result can come after a compaction.
-    async fn compacted_calls(&mut self, io: &Io, id: &str) -> Result<Calls> {
+    /// The compacted messages that have a call with `id`. A slow tool's result can come after a compaction.
+    async fn compacted_with_call(&self, io: &Io, id: &str) -> Result<Vec<Rc<Item>>> {
         let end = self.log.branch().first_kept;
         let from = end.saturating_sub(COMPACTED_ENTRIES_MAX).max(1);
         let (mut scan, mut items) = (self.log.reader.scan(self.log.state().standing(from, end)), Vec::new());
@@ -254,7 +258,7 @@ impl Session {
             };
             items.extend(item_of(&entry).filter(|item| entry.kind.is_context() && has_id(item)).map(Rc::new));
         }
-        Ok(Calls { items: Rc::new(items), ..self.calls(io).await? })
+        Ok(items)
     }
 
     /// Stores a result, unless the very same one is stored. After the call has been closed, it is a later message.

@@ -129,7 +129,8 @@ impl Legacy {
         io.call(Callback::LegacySave, args, None, None).await.map_err(|failure| old_store_failed("save", &failure))?;
         self.saved_through.set(last_message);
         self.saved_count.set(messages.len());
-        // The log gets the turn too, so that it has no hole when reads return to it.
+        // The log gets the turn too, so that it has no hole when reads return to it. It is loaded again, as
+        // `messages` only points to its media.
         if is_in_memory && let Some(log) = Log::open(io, &self.place).await?.filter(|log| log.branch().last_message > 0)
         {
             adopt_newer(io, &mut Session { opened_dialect: dialect, ..Session::new(log) }, &self.load(io).await?)

@@ -113,7 +113,7 @@ pub const REFUSALS: &[(Phrases, SetAside)] = &[
           "unsupported_file", "unsupported mime type", "invalid base64", "invalid_base64", "document has no pages",
           "either text or image_url", "image_url is only supported", "only allowed for messages with role user",
           "unknown variant image_url", "not support image", "support image input", "image input is not supported",
-          "permission to access the file", "not a multimodal model"],
+          EXPIRED_FILE[0], "not a multimodal model"],
         SetAside { media: true, ..NOTHING },
     ),
     (

@@ -86,22 +86,26 @@ impl Chat {
         }
     }
 
+    /// The call that a piece belongs to, unless it starts one.
+    fn continued(&self, index: &Json, id: &Json, name: &Json) -> Option<usize> {
+        let (has_id, has_name) = (!id.text().is_empty(), !name.text().is_empty());
+        let by_id = self.calls.iter().rposition(|call| has_id && index.is_null() && call.fields.get("id") == *id);
+        // Some hosts give every call the index 0, or none. A name with a new id starts a call all the same.
+        let known = self.calls.iter().rposition(|call| index.is_null() || call.index == *index).filter(|at| {
+            let Call { fields, name: own_name, has_input, .. } = &self.calls[*at];
+            let own_id = fields.get("id");
+            let is_same = || !index.is_null() && (*own_name == *name || own_name.is_null() || !has_input);
+            !has_name || if has_id { own_id == *id || own_id.is_null() } else { is_same() }
+        });
+        // Others count the index up with each piece of one call.
+        by_id.or(known).or(self.calls.len().checked_sub(1).filter(|_| !has_id && !has_name))
+    }
+
     fn add_call(&mut self, delta: &Json, live: &mut Live) {
         let [index, id, function] = delta.fields(["index", "id", "function"]);
         let [name, arguments] = function.fields(["name", "arguments"]);
         let name = name.present().unwrap_or_else(|| delta.get("custom").get("name"));
-        let (has_id, has_name) = (!id.text().is_empty(), !name.text().is_empty());
-        let by_id = self.calls.iter().rposition(|call| has_id && index.is_null() && call.fields.get("id") == id);
-        // Some hosts give every call the index 0, or none. A name with a new id starts a call all the same.
-        let known = self.calls.iter().rposition(|call| index.is_null() || call.index == index).filter(|at| {
-            let Call { fields, name: own_name, has_input, .. } = &self.calls[*at];
-            let own_id = fields.get("id");
-            let is_same = || !index.is_null() && (*own_name == name || own_name.is_null() || !has_input);
-            !has_name || if has_id { own_id == id || own_id.is_null() } else { is_same() }
-        });
-        // Others count the index up with each piece of one call.
-        let known = by_id.or(known).or(self.calls.len().checked_sub(1).filter(|_| !has_id && !has_name));
-        let at = known.unwrap_or_else(|| {
+        let at = self.continued(&index, &id, &name).unwrap_or_else(|| {
             self.calls.push(Call { index, ..Call::default() });
             self.calls.len() - 1
         });
@@ -116,7 +120,7 @@ impl Chat {
         call.has_input |= !escaped(&arguments).is_empty();
         let has_own_id = call.fields.get("id").is_string();
         call.fields.merge(&delta.retain(|key| key != "index" && !(key == "id" && has_own_id)));
-        if has_name && std::mem::replace(&mut call.name, name.detached()).is_null() {
+        if !name.text().is_empty() && std::mem::replace(&mut call.name, name.detached()).is_null() {
             live.call(&call.fields.get("id"), &name);
         }
     }

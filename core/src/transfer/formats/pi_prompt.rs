@@ -38,11 +38,9 @@ impl Prompt {
         sections.entries().for_each(|(name, text)| self.sections.set(&name, &text));
         removed.items().for_each(|tool| self.tools.set(&tool.get("name").text(), &Json::NULL));
         added.items().for_each(|tool| self.tools.set(&tool.get("name").text(), &tool));
-        let mut system = String::new();
-        for text in self.texts.iter().chain(&self.sections.values()).map(Json::text).filter(|text| !text.is_empty()) {
-            system += if system.is_empty() { "" } else { "\n\n" };
-            system += &text;
-        }
+        let sections = self.sections.values();
+        let texts = self.texts.iter().chain(&sections).map(Json::text).filter(|text| !text.is_empty());
+        let system = texts.map(String::from).to_list().join("\n\n");
         header.system = if system.is_empty() { Json::NULL } else { Json::of(&system) };
         header.tools = request::read_tools(&Json::of(&self.tools.values()));
     }
