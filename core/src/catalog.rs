@@ -3,7 +3,6 @@
 use crate::engine::Io;
 use crate::error::Result;
 use crate::json::{Json, Object};
-use crate::list::ToList;
 use crate::log::{Place, store};
 use crate::protocol::{Effect, Failure, Reply};
 use crate::{address, args};
@@ -30,7 +29,7 @@ pub async fn list(io: &Io, args: &Json) -> Result<Object> {
         let json = Json::parse(card.card.as_str()).ok().filter(|json| json.get("address").is_object())?;
         Some(Object::new().spread(&json).field("time", &card.time))
     });
-    let sessions: Vec<_> = readable.to_list();
+    let sessions: Vec<_> = readable.collect();
     let listing = Object::new().field("sessions", &sessions).field("cursor", &page.cursor);
     Ok(listing.field("damaged", &(page.cards.len() - sessions.len())))
 }

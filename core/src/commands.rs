@@ -9,10 +9,10 @@ use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object, ToJson};
 use crate::protocol::{HandleId, Request};
 use crate::session::{self, Handle};
-use crate::table::Table;
 use crate::{agent, catalog, compaction, recall, transfer};
+use std::collections::BTreeMap;
 
-pub type Handles = Rc<RefCell<Table<HandleId, Rc<Handle>>>>;
+pub type Handles = Rc<RefCell<BTreeMap<HandleId, Rc<Handle>>>>;
 
 /// A command's result.
 pub struct Done {

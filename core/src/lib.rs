@@ -81,6 +81,8 @@
 //! ```
 
 #![warn(missing_docs)]
+// A result must not depend on the order of a hash map.
+#![warn(clippy::iter_over_hash_type)]
 
 mod address;
 mod agent;
@@ -92,11 +94,10 @@ mod compaction;
 mod dialect;
 mod engine;
 mod error;
-mod hashed;
+mod hash;
 mod item;
 mod json;
 pub mod limits;
-mod list;
 mod log;
 mod media;
 mod message;
@@ -108,7 +109,6 @@ mod response;
 mod session;
 mod settings;
 mod size;
-mod table;
 mod transfer;
 mod word;
 

@@ -7,9 +7,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::address::Address;
 use crate::error::Error;
-use crate::hashed::hash;
+use crate::hash::hash;
 use crate::json::Json;
-use crate::list::ToList;
 
 /// Chosen by the driver for each command. Everything that the command causes carries it.
 pub type OperationId = u32;
@@ -217,7 +216,12 @@ impl Request {
     /// The HTTP body.
     pub fn body(&self) -> String {
         let messages = self.messages.iter().flat_map(|message| [",", message.text()]).skip(1);
-        [self.fields.text(), &self.opening].into_iter().chain(messages).chain([Self::CLOSING]).to_list().concat()
+        [self.fields.text(), &self.opening]
+            .into_iter()
+            .chain(messages)
+            .chain([Self::CLOSING])
+            .collect::<Vec<_>>()
+            .concat()
     }
 }
 

@@ -3,7 +3,6 @@
 use crate::args;
 use crate::error::Result;
 use crate::json::{Json, Object, ToJson};
-use crate::list::ToList;
 
 const SESSIONS_MAX: usize = 500;
 const ID_BYTES_MAX: usize = 100;
@@ -26,7 +25,7 @@ pub fn required_id(args: &Json, name: &str) -> Result<Json> {
 pub fn sessions(args: &Json) -> Result<Vec<Json>> {
     let list = Json::parse(args::string(args, "ledger")?.unwrap_or_default()).unwrap_or_default();
     let is_whole = list.items().all(|session| session.fields(["agent", "id"]).iter().all(is_id));
-    Ok(list.items().filter(|_| is_whole).to_list())
+    Ok(list.items().filter(|_| is_whole).collect::<Vec<_>>())
 }
 
 /// The ledger's new text, with the session as its newest.

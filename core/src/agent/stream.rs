@@ -2,7 +2,6 @@
 
 use crate::dialect::{self, Dialect};
 use crate::json::{Json, Object};
-use crate::list::ToList;
 use crate::message::{Call, Part, PartKind, Role, ToolResult, join_text};
 use crate::transfer::pi_parts;
 use crate::word::words;
@@ -164,5 +163,5 @@ pub fn progress(message: &Json) -> Vec<Object> {
         }
         _ => None,
     };
-    parts.flat_map(|message| message.parts).filter_map(step).to_list()
+    parts.flat_map(|message| message.parts).filter_map(step).collect()
 }

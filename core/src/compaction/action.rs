@@ -3,7 +3,6 @@
 use super::options::ToolHint;
 use super::text;
 use crate::json::{Json, floor_boundary};
-use crate::list::ToList;
 use crate::message::{Call, ToolResult};
 
 const TARGET_BYTES: usize = 240;
@@ -75,7 +74,8 @@ impl Action {
         let prints = PRINTING_PROGRAMS.iter().any(|program| label.starts_with(program));
         let first = label.split(['|', ';', '&']).next().filter(|first| prints && !first.contains(['>', '<']));
         let words = first.unwrap_or_default().split(' ').map(|word| word.trim_matches(['\'', '"']));
-        let reads = words.filter(|word| word.contains('.') && !word.starts_with('-')).map(str::to_owned).to_list();
+        let reads: Vec<_> =
+            words.filter(|word| word.contains('.') && !word.starts_with('-')).map(str::to_owned).collect();
         Self { label, reads, is_command: true, ..Self::default() }
     }
 }
@@ -110,12 +110,14 @@ pub fn only_looks(label: &str) -> bool {
 }
 
 fn strings(value: &Json) -> Vec<String> {
-    value.as_string().map_or_else(|| value.items().filter_map(|item| item.as_string()).to_list(), |one| vec![one])
+    value
+        .as_string()
+        .map_or_else(|| value.items().filter_map(|item| item.as_string()).collect::<Vec<_>>(), |one| vec![one])
 }
 
 fn paths(value: &Json) -> Vec<String> {
     let values = if value.as_f64().is_some() { vec![value.raw().to_owned()] } else { strings(value) };
-    values.iter().map(|path| text::line(path, TARGET_BYTES)).filter(|path| !path.is_empty()).to_list()
+    values.iter().map(|path| text::line(path, TARGET_BYTES)).filter(|path| !path.is_empty()).collect()
 }
 
 fn command(value: &Json) -> Option<String> {
@@ -129,7 +131,7 @@ fn command(value: &Json) -> Option<String> {
 /// The files that an `apply_patch` text names. `json` is still escaped, so a line ends at a backslash and an `n`.
 fn patched_files(json: &str) -> Vec<String> {
     let headers = json.split("\\n*** ").skip(1).filter_map(|rest| rest.split("\\n").next()?.split_once(" File: "));
-    headers.map(|(_, path)| text::line(path, TARGET_BYTES)).to_list()
+    headers.map(|(_, path)| text::line(path, TARGET_BYTES)).collect()
 }
 
 fn open_todos(list: &Json) -> Option<Vec<String>> {
@@ -142,7 +144,7 @@ fn open_todos(list: &Json) -> Option<Vec<String>> {
         let words = todo.first_of(&["content", "step", "text", "title", "task", "description"]).or(todo);
         Some(text::line(&words.as_str()?, TARGET_BYTES) + if status.is("in_progress") { " (in progress)" } else { "" })
     });
-    list.is_array().then(|| open.to_list())
+    list.is_array().then(|| open.collect::<Vec<_>>())
 }
 
 fn arguments(input: &Json) -> String {
@@ -150,7 +152,7 @@ fn arguments(input: &Json) -> String {
         return input.text().into_owned();
     }
     let pairs = input.entries().take(12).map(|(key, value)| format!("{key}={}", text::line(&value.plain(), 80)));
-    pairs.to_list().join(" ")
+    pairs.collect::<Vec<_>>().join(" ")
 }
 
 /// A result's text without the envelope that shell tools put around it, and whether it tells of a failure.

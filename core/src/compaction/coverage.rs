@@ -3,7 +3,6 @@
 use super::view::{Shown, View};
 use crate::item::Item;
 use crate::json::{Object, ToJson};
-use crate::list::ToList;
 use crate::log::State;
 use crate::word::words;
 
@@ -93,6 +92,6 @@ impl ToJson for Coverage {
             .runs
             .iter()
             .map(|(from, to, fate)| Object::new().field("from", from).field("to", to).field("state", fate));
-        runs.to_list().write_json(out);
+        runs.collect::<Vec<_>>().write_json(out);
     }
 }

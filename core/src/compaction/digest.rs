@@ -5,9 +5,9 @@ use super::identifiers::each_name;
 use super::ledger::{Ledger, PROSE_BYTES_MAX};
 use super::payload::{Line, Omitted, Payload, Section, Topic};
 use super::text::{self, RECORD_TAG, SUMMARY_TAG};
-use crate::hashed::Seen;
-use crate::list::ToList;
+use crate::hash::hash;
 use crate::size::text_tokens;
+use rustc_hash::FxHashSet;
 
 const INDEX_HEADING: &str = "## Recent identifiers\n";
 /// A heading with its note of what is left out.
@@ -22,7 +22,7 @@ pub struct Preface<'a> {
     /// Whether the model has the tools to read entries back.
     pub recall: bool,
     /// Names that the kept messages show anyway.
-    pub visible: &'a Seen,
+    pub visible: &'a FxHashSet<u64>,
 }
 
 /// The payload that fits `tokens`, and the whole message. The summary comes on top of `tokens`.
@@ -44,9 +44,10 @@ pub fn write(ledger: &Ledger, preface: &Preface, tokens: u64) -> (Payload, Strin
     let sections = sections_text(&payload, spare);
     message += &sections;
 
-    let mut shown = Seen::default();
-    each_name(&message, &mut |name| _ = shown.insert(name));
-    let unseen = ranking.into_iter().filter(|name| !shown.contains(name) && !preface.visible.contains(name));
+    let mut shown = FxHashSet::default();
+    each_name(&message, &mut |name| _ = shown.insert(hash(name)));
+    let unseen =
+        ranking.into_iter().filter(|name| !shown.contains(&hash(name)) && !preface.visible.contains(&hash(name)));
     let tokens_left = room.saturating_sub(text_tokens(&sections)).min(room * 2 / 5);
     payload.identifiers = index(unseen, tokens_left, (sections.len() + opening_bytes) / 2);
     if !payload.identifiers.is_empty() {
@@ -73,7 +74,7 @@ fn index<'a>(names: impl Iterator<Item = &'a str>, mut tokens: u64, mut bytes: u
         bytes = bytes.checked_sub(name.len() + 1)?;
         Some(name.to_owned())
     });
-    fitting.to_list()
+    fitting.collect()
 }
 
 fn share_percent(topic: Topic) -> u64 {
@@ -126,7 +127,7 @@ fn take(all: &Payload, topic: Topic, after: u64, tokens: u64) -> (Section, u64) 
     let mut cost = HEADING_TOKENS + text_tokens(folder);
     let mut kept = vec![None; source.lines.len()];
     let (mut is_full, mut shown) = (false, 0);
-    let sizes = order.iter().map(|at| source.lines[*at].text.len() as u64).to_list();
+    let sizes: Vec<_> = order.iter().map(|at| source.lines[*at].text.len() as u64).collect();
     let even_bytes = even_share(sizes, bytes as u64).min(PROSE_BYTES_MAX as u64) as usize;
     for &at in &order {
         let mut line = source.lines[at].clone();
@@ -157,7 +158,7 @@ fn take(all: &Payload, topic: Topic, after: u64, tokens: u64) -> (Section, u64) 
     }
     let mut section = Section { omitted: source.omitted, ..Section::default() };
     order.iter().filter(|at| kept[**at].is_none()).for_each(|at| section.omit(source.lines[*at].seq));
-    section.lines = kept.into_iter().flatten().to_list();
+    section.lines = kept.into_iter().flatten().collect::<Vec<_>>();
     let note_cost = if section.omitted.is_some() && topic != Topic::Assistant { HEADING_TOKENS } else { 0 };
     (section, if shown == 0 { note_cost } else { cost })
 }
@@ -183,7 +184,7 @@ fn by_importance(topic: Topic, Section { lines, .. }: &Section, after: u64) -> V
 
 /// The largest cap on each size under which their sum stays within `total`.
 pub fn even_share(mut sizes: Vec<u64>, mut total: u64) -> u64 {
-    tiny_sort::stable::sort(&mut sizes);
+    sizes.sort();
     for (at, size) in sizes.iter().enumerate() {
         let share = total / (sizes.len() - at) as u64;
         if *size > share {

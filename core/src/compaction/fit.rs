@@ -134,7 +134,7 @@ async fn count<'a>(
         *survey = Survey::of(&mut session, io, job).await?;
         return Ok(session);
     }
-    let number = answer.ok().flatten().and_then(|json| crate::json::decimal(&json)).filter(|number| *number >= 1.0);
+    let number = answer.ok().flatten().and_then(|json| Json::trusted(json).as_f64()).filter(|number| *number >= 1.0);
     if number.is_none() {
         warn(io, "`countTokens` failed or gave no number above 0, so the estimate is used.");
     }

@@ -1,8 +1,8 @@
 //! The names that the agent is likely to use again, ranked by how often and how lately they came up.
 
-use crate::hashed::{ByHash, hash};
+use crate::hash::hash;
 use crate::json::floor_boundary;
-use crate::list::ToList;
+use rustc_hash::FxHashMap;
 
 const NAMES_MAX: usize = 4096;
 const SCANNED_BYTES_MAX: usize = 64 << 10;
@@ -18,7 +18,7 @@ pub enum Source {
 }
 
 pub struct Identifiers {
-    names: ByHash<Mentions>,
+    names: FxHashMap<u64, Mentions>,
     /// What one mention is worth now. Raising it ages all earlier ones at no cost.
     unit: f64,
     texts_seen: u64,
@@ -33,7 +33,7 @@ struct Mentions {
 impl Identifiers {
     /// Continues from an earlier ranking, best first.
     pub fn from_ranking(ranking: Vec<String>) -> Self {
-        let mut names = ByHash::default();
+        let mut names = FxHashMap::default();
         for (rank, name) in ranking.into_iter().enumerate() {
             names.insert(hash(&name), Mentions { name, score: 300.0 / (rank + 50) as f64, last_text: 0 });
         }
@@ -42,10 +42,10 @@ impl Identifiers {
 
     pub fn next_message(&mut self) {
         self.unit *= GROWTH;
-        if self.names.values().len() > NAMES_MAX || self.unit > 1e12 {
+        if self.names.len() > NAMES_MAX || self.unit > 1e12 {
             let floor = self.best_first(|mentions| mentions.score).get(NAMES_MAX / 2).map_or(0.0, |it| it.score);
             let unit = std::mem::replace(&mut self.unit, 1.0);
-            self.names.retain(|mentions| {
+            self.names.retain(|_, mentions| {
                 let stays = mentions.score > floor;
                 mentions.score /= unit;
                 stays
@@ -57,7 +57,7 @@ impl Identifiers {
     pub fn scan(&mut self, text: &str, source: Source) {
         self.texts_seen += 1;
         let (gain, last_text) = (self.unit * f64::from(source as u8), self.texts_seen);
-        each_name(floor_boundary(text, SCANNED_BYTES_MAX), &mut |name| match self.names.get_mut(hash(name)) {
+        each_name(floor_boundary(text, SCANNED_BYTES_MAX), &mut |name| match self.names.get_mut(&hash(name)) {
             Some(mentions) if mentions.last_text == last_text => {}
             Some(mentions) => (mentions.score, mentions.last_text) = (mentions.score + gain, last_text),
             None => _ = self.names.insert(hash(name), Mentions { name: name.to_owned(), score: gain, last_text }),
@@ -67,12 +67,12 @@ impl Identifiers {
     /// Best first, by score for the room that a name takes.
     pub fn ranking(&self) -> Vec<&str> {
         let ranked = self.best_first(|mentions| mentions.score / (mentions.name.len() + 2) as f64);
-        ranked.iter().map(|mentions| mentions.name.as_str()).to_list()
+        ranked.iter().map(|mentions| mentions.name.as_str()).collect()
     }
 
     fn best_first(&self, worth: fn(&Mentions) -> f64) -> Vec<&Mentions> {
-        let mut ranked: Vec<_> = self.names.values().iter().to_list();
-        tiny_sort::stable::sort_by(&mut ranked, |a, b| worth(b).total_cmp(&worth(a)).then_with(|| a.name.cmp(&b.name)));
+        let mut ranked: Vec<_> = self.names.values().collect();
+        ranked.sort_by(|a, b| worth(b).total_cmp(&worth(a)).then_with(|| a.name.cmp(&b.name)));
         ranked
     }
 }

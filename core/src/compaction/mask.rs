@@ -8,7 +8,6 @@ use super::transcript::media_name;
 use crate::dialect::{self, Replacement};
 use crate::item::{CallRef, Item};
 use crate::json::{Json, Object};
-use crate::list::ToList;
 use crate::message::{Call, Media, Message, Part, PartKind, ToolResult};
 use crate::size::text_tokens;
 
@@ -130,8 +129,8 @@ pub fn clips(items: &[(&Item, u64)], excess: u64) -> Vec<(CallRef, u64)> {
     }
     let total: u64 = parts.iter().map(|(_, size)| size).sum();
     let allowed = (total as f64 * calibrated.saturating_sub(excess) as f64 / calibrated.max(1) as f64) as u64;
-    let cap = even_share(parts.iter().map(|(_, size)| *size).to_list(), allowed).max(CLIPPED_TOKENS_MIN);
-    parts.into_iter().filter(|(_, size)| *size > cap).map(|(place, _)| (place, cap)).to_list()
+    let cap = even_share(parts.iter().map(|(_, size)| *size).collect::<Vec<_>>(), allowed).max(CLIPPED_TOKENS_MIN);
+    parts.into_iter().filter(|(_, size)| *size > cap).map(|(place, _)| (place, cap)).collect()
 }
 
 fn clip_text(content: &str, tokens: u64, seq: u64) -> String {
@@ -147,7 +146,7 @@ fn clip_input(input: &Json, tokens: u64, seq: u64) -> Json {
     if !input.is_object() {
         return Json::of(&clip_text(&input.plain(), tokens, seq));
     }
-    let cap = even_share(input.entries().map(|(_, value)| text_tokens(value.raw())).to_list(), tokens);
+    let cap = even_share(input.entries().map(|(_, value)| text_tokens(value.raw())).collect::<Vec<_>>(), tokens);
     let fields = input.entries().fold(Object::new(), |object, (key, value)| match text_tokens(value.raw()) {
         size if size <= cap => object.field(&key, &value),
         _ => object.field(&key, &clip_text(&value.plain(), cap, seq)),

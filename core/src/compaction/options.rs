@@ -2,7 +2,7 @@
 
 use crate::dialect::Dialect;
 use crate::error::{Error, Result};
-use crate::hashed::hash;
+use crate::hash::hash;
 use crate::json::Json;
 
 const THRESHOLD: f64 = 0.85;

@@ -1,7 +1,6 @@
 //! The structured part of a compaction, as it is stored and handed to users.
 
 use crate::json::{Json, Object, ToJson};
-use crate::list::ToList;
 use crate::word::words;
 
 const SECTION_LINES_MAX: usize = 200;
@@ -95,11 +94,11 @@ impl Payload {
         let mut payload = Self {
             pins: pins.numbers(),
             request: request.numbers(),
-            identifiers: identifiers.items().filter_map(|name| name.as_string()).to_list(),
+            identifiers: identifiers.items().filter_map(|name| name.as_string()).collect::<Vec<_>>(),
             ..Self::default()
         };
         for &topic in Topic::ALL {
-            let lines = json.get(topic.as_str()).items().filter_map(|line| Line::from_json(&line)).to_list();
+            let lines: Vec<_> = json.get(topic.as_str()).items().filter_map(|line| Line::from_json(&line)).collect();
             *payload.section_mut(topic) = Section { lines, omitted: Omitted::from_json(&omitted.get(topic.as_str())) };
         }
         payload

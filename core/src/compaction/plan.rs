@@ -7,7 +7,6 @@ use super::options::{Budget, Options};
 use super::record::Masks;
 use super::view::{Scale, Shown, View, blob_bytes};
 use crate::item::Item;
-use crate::list::ToList;
 use crate::message::Role;
 use crate::render;
 use crate::session::prepare::Frame;
@@ -111,7 +110,7 @@ impl<'a> Plan<'a> {
     /// The items from `cut` on, as shown and with their sizes, but for the protected ones.
     fn tail(&self, cut: usize) -> Vec<(&'a Item, u64)> {
         let tail = self.shown.last(self.view.items().len() - cut).filter(|(item, _)| !self.is_protected(item.seq));
-        tail.map(|(item, tokens)| (&**item, tokens)).to_list()
+        tail.map(|(item, tokens)| (&**item, tokens)).collect()
     }
 
     fn tail_tokens(&self, cut: usize) -> u64 {
@@ -205,7 +204,7 @@ impl<'a> Plan<'a> {
     }
 
     fn with_media_hidden(&self, before: u64) -> Masks {
-        let spared = self.request.iter().copied().filter(|seq| self.view.hide(*seq).is_none()).to_list();
+        let spared: Vec<_> = self.request.iter().copied().filter(|seq| self.view.hide(*seq).is_none()).collect();
         Masks { media_before: before.max(self.view.masks.media_before), spared, ..self.masks() }
     }
 
@@ -236,7 +235,7 @@ impl<'a> Plan<'a> {
         let others = self.shown.measure.tokens.saturating_sub(fixed).min(RECORD_TOKENS_MIN);
         let is_clippable = |seq: u64| self.request.contains(&seq) && !self.view.pins.contains(&seq);
         let request: Vec<_> =
-            self.sized().filter(|(item, _)| is_clippable(item.seq)).map(|(item, size)| (&**item, size)).to_list();
+            self.sized().filter(|(item, _)| is_clippable(item.seq)).map(|(item, size)| (&**item, size)).collect();
         let size = self.weight(&is_clippable);
         let room = limit.checked_sub(fixed - size + others).filter(|room| size > *room)?;
         let mut masks = self.clipped(&request, size - room * 2 / 3);
@@ -288,5 +287,5 @@ fn cut_points(items: &[Rc<Item>]) -> Vec<bool> {
         highest_before = highest_before.max(items.get(at).map_or(0, |item| item.seq));
         is_in_order && pairs.can_cut_before(at)
     });
-    points.to_list()
+    points.collect()
 }

@@ -2,7 +2,6 @@
 
 use crate::item::CallRef;
 use crate::json::{Json, Object};
-use crate::list::ToList;
 use crate::word::words;
 
 words! {
@@ -82,7 +81,7 @@ impl Masks {
             output_before: output.count(),
             media_before: media.count(),
             spared: spared.numbers(),
-            clips: clips.to_list(),
+            clips: clips.collect::<Vec<_>>(),
         }
     }
 
@@ -92,7 +91,7 @@ impl Masks {
             .field("outputBefore", &self.output_before)
             .field("mediaBefore", &self.media_before)
             .list("spared", &self.spared)
-            .list("clips", &clips.to_list())
+            .list("clips", &clips.collect::<Vec<_>>())
             .json()
     }
 

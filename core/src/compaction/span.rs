@@ -5,9 +5,8 @@ use std::rc::Rc;
 use super::digest::{self, Preface};
 use super::identifiers::each_name;
 use super::ledger::{Ledger, each_text};
-use crate::hashed::Seen;
-use crate::list::ToList;
 use crate::log::entry::Entry;
+use rustc_hash::FxHashSet;
 
 use super::options::{Budget, Options};
 use super::payload::Payload;
@@ -18,6 +17,7 @@ use super::transcript::Transcript;
 use super::view::{Scale, Shown, View, is_users_own};
 use crate::engine::Io;
 use crate::error::Result;
+use crate::hash::hash;
 use crate::item::Item;
 use crate::json::{Json, Object};
 use crate::log::Log;
@@ -49,7 +49,7 @@ pub struct Span {
     pub transcript: Transcript,
     pub pins: Vec<Rc<Item>>,
     ledger: Ledger,
-    visible: Seen,
+    visible: FxHashSet<u64>,
     /// The request, if it was found in a backlog.
     recovered: Option<Rc<Item>>,
     recall: bool,
@@ -84,9 +84,9 @@ impl Span {
         let earlier = view.record.as_ref().map(|record| Payload::from_json(&record.body.get("payload")));
         let mut ledger = Ledger::new(earlier.unwrap_or_default(), &options.tools);
         (ledger.payload.pins, ledger.payload.request) = (view.pins.clone(), plan.request.clone());
-        let mut visible = Seen::default();
+        let mut visible = FxHashSet::default();
         for item in view.items()[cut..].iter().filter(|item| view.hide(item.seq).is_none()) {
-            each_text(&item.message, &mut |text, _| each_name(text, &mut |name| _ = visible.insert(name)));
+            each_text(&item.message, &mut |text, _| each_name(text, &mut |name| _ = visible.insert(hash(name))));
         }
         Self {
             trigger,
@@ -100,7 +100,7 @@ impl Span {
             reread_tokens: 0,
             earlier: view.record.as_ref().and_then(Record::summary),
             transcript: Transcript::new(plan.budget.limit.saturating_mul(TRANSCRIPT_WINDOWS_MAX)),
-            pins: view.messages.iter().filter(|item| view.pins.contains(&item.seq)).cloned().to_list(),
+            pins: view.messages.iter().filter(|item| view.pins.contains(&item.seq)).cloned().collect::<Vec<_>>(),
             ledger,
             visible,
             recovered: None,
@@ -186,7 +186,7 @@ impl Span {
     pub fn overview(&self, tokens: u64) -> String {
         let earlier = self.earlier_within(tokens / 2);
         let summary = earlier.as_ref().map(|summary| (summary.text.as_str(), summary.to));
-        let preface = Preface { to: self.to(), summary, recall: false, visible: &Seen::default() };
+        let preface = Preface { to: self.to(), summary, recall: false, visible: &FxHashSet::default() };
         text::clean(&digest::write(&self.ledger, &preface, tokens / 2).1)
     }
 

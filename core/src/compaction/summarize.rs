@@ -12,7 +12,6 @@ use crate::engine::Io;
 use crate::error::{Code, Error, Result};
 use crate::item::{Item, Stop};
 use crate::json::{Json, Object};
-use crate::list::ToList;
 use crate::message::Role;
 use crate::profile::{Family, Profile};
 use crate::protocol::{Callback, FailureKind, Request};
@@ -234,7 +233,7 @@ impl Interview<'_> {
 
 /// Only a response that ended by itself is a summary.
 fn words_of(target: &Target, response: &Response) -> std::result::Result<String, Setback> {
-    let messages: Vec<_> = response.messages.iter().filter_map(|json| dialect::read(target.dialect, json)).to_list();
+    let messages: Vec<_> = response.messages.iter().filter_map(|json| dialect::read(target.dialect, json)).collect();
     let failed = |what: &str| Err(Setback::Failed(Reason::Error, Some(format!("The summariser {what}."))));
     match response.stop {
         _ if messages.iter().any(|message| message.calls().next().is_some()) => failed("called a tool"),

@@ -5,7 +5,6 @@ use std::collections::VecDeque;
 use super::text;
 use crate::item::Item;
 use crate::json::floor_boundary;
-use crate::list::ToList;
 use crate::message::{Media, Part, PartKind};
 use crate::size::text_tokens;
 
@@ -42,7 +41,7 @@ impl Transcript {
                 }
                 PartKind::Result(result) => {
                     let label = if result.is_error || item.is_error { "tool error" } else { "tool result" };
-                    let content: Vec<_> = result.content.iter().filter_map(words).to_list();
+                    let content: Vec<_> = result.content.iter().filter_map(words).collect();
                     (label.to_owned(), excerpt(&content.join("\n"), RESULT_BYTES))
                 }
                 _ => (speaker.to_owned(), excerpt(&words(part).unwrap_or_default(), PROSE_BYTES)),

@@ -12,16 +12,15 @@ use super::options::Options;
 use super::record::{Masks, Record};
 use crate::dialect::{self, Dialect};
 use crate::error::Result;
-use crate::hashed::ByHash;
 use crate::item::{CallRef, Item};
 use crate::json::Json;
-use crate::list::ToList;
 use crate::log::entry::Kind;
 use crate::message::{MediaSource, Message, Part, PartKind, Role};
 use crate::render::{self, Covered, Target};
 use crate::session::prepare::Frame;
 use crate::settings::Settings;
 use crate::size::{Measure, Meter, Sizing};
+use rustc_hash::FxHashMap;
 
 /// Of a turn with many user messages, this many at each end count as its request.
 const REQUEST_ENDS: usize = 2;
@@ -63,7 +62,7 @@ pub struct Cache {
     /// Our estimate for each token that the caller's `countTokens` last counted.
     pub(super) estimate_per_count: Option<f64>,
     options: Option<(Settings, Rc<Options>)>,
-    edited: ByHash<Rc<Item>>,
+    edited: FxHashMap<u64, Rc<Item>>,
     summary: Option<(Json, Vec<u64>, Rc<Item>)>,
 }
 
@@ -224,7 +223,7 @@ impl Scale<'_> {
             // What is not sent has no size.
             let mut sizes = sent.iter().zip(std::mem::take(&mut measure.items)).peekable();
             let size = |item: &Rc<Item>| sizes.next_if(|(own, _)| own.seq == item.seq).map_or(0, |(_, size)| size);
-            measure.items = items.iter().map(size).to_list();
+            measure.items = items.iter().map(size).collect::<Vec<_>>();
         }
         let fixed_bytes = (system.raw().len() + tools.raw().len()) as u64;
         let bytes = fixed_bytes + sent.iter().map(|item| item.message.raw.bytes() + blob_bytes(item)).sum::<u64>();
@@ -232,8 +231,8 @@ impl Scale<'_> {
     }
 
     fn show(&mut self, view: &View) -> Vec<Rc<Item>> {
-        if self.cache.edited.values().len() > 3 * view.messages.len() + CACHED_SPARE_MAX {
-            self.cache.edited = ByHash::default();
+        if self.cache.edited.len() > 3 * view.messages.len() + CACHED_SPARE_MAX {
+            self.cache.edited = FxHashMap::default();
         }
         let mut shown = Vec::with_capacity(view.preamble.len() + 1 + view.messages.len());
         shown.extend_from_slice(&view.preamble);
@@ -255,14 +254,11 @@ impl Scale<'_> {
                 xxh3_64_with_seed(&(tokens << 20 | place.position as u64).to_le_bytes(), key)
             });
             let cache_key = key ^ self.options.tools_hash;
-            let edited = match self.cache.edited.get(cache_key) {
-                Some(edited) => edited,
-                None => {
-                    let clips = if view.pins.contains(&item.seq) { &[][..] } else { &view.masks.clips };
-                    let edited = with_message(item, mask::apply(item, hide, clips, &call_of, &self.options.tools), key);
-                    self.cache.edited.insert(cache_key, if is_held { standalone(edited) } else { edited })
-                }
-            };
+            let edited = self.cache.edited.entry(cache_key).or_insert_with(|| {
+                let clips = if view.pins.contains(&item.seq) { &[][..] } else { &view.masks.clips };
+                let edited = with_message(item, mask::apply(item, hide, clips, &call_of, &self.options.tools), key);
+                if is_held { standalone(edited) } else { edited }
+            });
             shown.push(edited.clone());
         }
         shown
@@ -277,7 +273,7 @@ impl Scale<'_> {
             return item.clone();
         }
         // An edited message keeps its original's text alive, which may be large.
-        self.cache.edited.retain(|item| item.seq >= record.first_kept);
+        self.cache.edited.retain(|_, item| item.seq >= record.first_kept);
         let message = dialect::text_message(dialect, Role::User, &without_quotes(&record.text(), pins));
         let item = Rc::new(Item::new(record.seq, message));
         self.cache.summary.insert((record.body.clone(), pins.to_vec(), item)).2.clone()
@@ -344,7 +340,7 @@ fn standalone(item: Rc<Item>) -> Rc<Item> {
         return item;
     }
     let label = format!("[Kept from entry #{}, by the {}]", item.seq, message.role.as_str());
-    let mut parts: Vec<Part> = (message.role != Role::User).then(|| Part::text(&label)).into_iter().to_list();
+    let mut parts: Vec<Part> = (message.role != Role::User).then(|| Part::text(&label)).into_iter().collect::<Vec<_>>();
     let plain =
         |part: &Part| matches!(part.kind, PartKind::Text(_) | PartKind::Media(_)).then(|| Part::new(part.kind.clone()));
     for part in &message.parts {

@@ -15,7 +15,6 @@ pub use shared::url;
 
 use crate::error::{Code, Error, Result};
 use crate::json::Json;
-use crate::list::ToList;
 use crate::message::{Call, Message, Part, PartKind, Role, ToolResult};
 use crate::word::words;
 
@@ -123,7 +122,7 @@ pub fn replace(message: &Message, position: usize, replacement: Replacement) -> 
             start += item.parts.len();
             own.map_or(item.raw.clone(), |own| replace(&item, own, replacement.clone()).raw)
         });
-        return written(message.dialect, message.role, Json::of(&items.to_list()));
+        return written(message.dialect, message.role, Json::of(&items.collect::<Vec<_>>()));
     }
     let mut parts = message.parts.clone();
     let Some(part) = parts.get_mut(position) else { return message.clone() };
@@ -194,7 +193,7 @@ pub fn compose(dialect: Dialect, role: Role, parts: &[Part]) -> Vec<Json> {
         };
         codec.write_message(role, run, &Json::NULL).present()
     };
-    parts.chunk_by(share).filter_map(write).to_list()
+    parts.chunk_by(share).filter_map(write).collect()
 }
 
 /// The message's text, media, calls and results in another dialect, with no repair.

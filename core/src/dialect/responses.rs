@@ -2,9 +2,9 @@
 
 use super::shared::{self, ANY_IMAGE, PDF, typed, typed_if_new, updated};
 use super::{Codec, Dialect};
-use crate::hashed::Seen;
 use crate::json::{Json, Object};
 use crate::message::{Call, Media, MediaSource, Message, Part, PartKind, Reasoning, Role, ToolResult};
+use rustc_hash::FxHashSet;
 
 pub struct Responses;
 
@@ -82,11 +82,11 @@ fn read_item(item: &Json) -> Option<(Role, Vec<Part>)> {
 
 /// The items of one response. A call that is answered among them was run by the provider.
 pub fn split(list: &Json) -> Option<Vec<Message>> {
-    let (mut items, mut answered) = (Vec::new(), Seen::default());
+    let (mut items, mut answered) = (Vec::new(), FxHashSet::default());
     for raw in list.items() {
         let (role, parts) = read_item(&raw)?;
         if let [Part { kind: PartKind::Result(result), .. }] = &parts[..] {
-            answered.insert(&result.call_id);
+            answered.insert(result.call_id.clone());
         }
         items.push(Message { dialect: Dialect::OpenAiResponses, raw, role, parts });
     }

@@ -2,7 +2,6 @@
 
 use super::Codec;
 use crate::json::{Json, Object};
-use crate::list::ToList;
 use crate::message::{Call, Media, MediaSource, Part, PartKind, Role};
 
 /// The type of an image that does not declare its own.
@@ -55,7 +54,7 @@ pub fn as_text(value: &Json) -> Json {
 
 /// The `text` of each item of a list, as one string.
 pub fn joined(list: &Json) -> Json {
-    let texts: Vec<_> = list.items().filter_map(|item| item.get("text").as_string()).to_list();
+    let texts: Vec<_> = list.items().filter_map(|item| item.get("text").as_string()).collect();
     Json::of(&texts.join("\n"))
 }
 
@@ -99,7 +98,7 @@ pub fn block(codec: &dyn Codec, role: Role, part: &Part) -> Json {
 }
 
 pub fn blocks(codec: &dyn Codec, role: Role, parts: &[Part]) -> Vec<Json> {
-    parts.iter().filter_map(|part| block(codec, role, part).present()).to_list()
+    parts.iter().filter_map(|part| block(codec, role, part).present()).collect()
 }
 
 /// A `content` field: a plain string where one new text is all there is.

@@ -12,9 +12,8 @@ use sha2::{Digest, Sha256};
 
 use crate::error::Error;
 use crate::json::Object;
-use crate::list::ToList;
 use crate::protocol::{Callback, Effect, EffectId, Failure, FailureKind, OperationId, Output, Reply, Request};
-use crate::table::Table;
+use std::collections::BTreeMap;
 
 type TaskId = u64;
 
@@ -32,23 +31,23 @@ struct Shared {
     current: Cell<TaskId>,
     spawned: RefCell<Vec<Task>>,
     ready: RefCell<VecDeque<TaskId>>,
-    waiting: RefCell<Table<EffectId, TaskId>>,
-    replies: RefCell<Table<EffectId, Reply>>,
+    waiting: RefCell<BTreeMap<EffectId, TaskId>>,
+    replies: RefCell<BTreeMap<EffectId, Reply>>,
     outputs: RefCell<Vec<Output>>,
     last_effect: Cell<EffectId>,
 }
 
 pub struct Executor {
     shared: Rc<Shared>,
-    tasks: Table<TaskId, Task>,
-    tasks_by_operation: Table<OperationId, usize>,
+    tasks: BTreeMap<TaskId, Task>,
+    tasks_by_operation: BTreeMap<OperationId, usize>,
     last_task: TaskId,
 }
 
 impl Executor {
     pub fn new(seed: [u8; 16]) -> Self {
         let shared = Rc::new(Shared { seed, ..Shared::default() });
-        Self { shared, tasks: Table::default(), tasks_by_operation: Table::default(), last_task: 0 }
+        Self { shared, tasks: BTreeMap::default(), tasks_by_operation: BTreeMap::default(), last_task: 0 }
     }
 
     pub fn io(&self, operation: OperationId) -> Io {
@@ -85,7 +84,7 @@ impl Executor {
     fn adopt_spawned(&mut self) {
         for task in self.shared.spawned.take() {
             self.last_task += 1;
-            *self.tasks_by_operation.get_or_insert_with(task.operation, || 0) += 1;
+            *self.tasks_by_operation.entry(task.operation).or_default() += 1;
             self.tasks.insert(self.last_task, task);
             self.shared.ready.borrow_mut().push_back(self.last_task);
         }
@@ -95,7 +94,7 @@ impl Executor {
         let Some(Task { operation, .. }) = self.tasks.remove(&id) else { return };
         // It may have given up an effect.
         self.shared.waiting.borrow_mut().retain(|_, task| *task != id);
-        let remaining = self.tasks_by_operation.get_or_insert_with(operation, || 1);
+        let remaining = self.tasks_by_operation.entry(operation).or_insert(1);
         *remaining -= 1;
         if *remaining == 0 {
             self.tasks_by_operation.remove(&operation);
@@ -230,7 +229,7 @@ pub async fn both<A, B>(
 
 /// Runs the futures together, within the calling task.
 pub async fn join_all<F: Future<Output = ()>>(futures: impl IntoIterator<Item = F>) {
-    let mut running: Vec<_> = futures.into_iter().map(Box::pin).to_list();
+    let mut running: Vec<_> = futures.into_iter().map(Box::pin).collect();
     poll_fn(|context| {
         running.retain_mut(|future| future.as_mut().poll(context).is_pending());
         if running.is_empty() { Poll::Ready(()) } else { Poll::Pending }

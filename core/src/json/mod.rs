@@ -4,7 +4,6 @@
 //! checked text instead, so whatever is not looked at comes out as it went in.
 
 mod check;
-mod number;
 mod pick;
 mod scan;
 mod string;
@@ -14,13 +13,11 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-pub use number::decimal;
 pub use scan::{BLOCK_BYTES, block};
 pub use string::{clip_chars, floor_boundary};
 pub use write::{Object, Raw, ToJson};
 
 use crate::error::{Code, Error, Result};
-use crate::list::ToList;
 
 /// One valid JSON value with no whitespace between its tokens. Cloning and looking inside copy no text.
 #[derive(Clone, Default)]
@@ -132,12 +129,12 @@ impl Json {
     }
 
     pub fn as_f64(&self) -> Option<f64> {
-        decimal(self.raw())
+        self.raw().parse().ok().filter(|number: &f64| number.is_finite())
     }
 
     /// The whole numbers in an array.
     pub fn numbers(&self) -> Vec<u64> {
-        self.items().filter_map(|item| item.as_u64()).to_list()
+        self.items().filter_map(|item| item.as_u64()).collect()
     }
 
     /// The string's text, with U+FFFD for each lone surrogate.

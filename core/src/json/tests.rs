@@ -69,17 +69,6 @@ fn the_grammar_agrees_with_serde_json() {
 }
 
 #[test]
-fn decimals_agree_with_the_standard_library() {
-    for text in ["0", "-1.5", "0.85", "1.0", "1e3", "2.5E-2", "1766651375.123", "9007199254740992", "1.", ".5"] {
-        assert_eq!(decimal(text), text.parse().ok(), "{text}");
-    }
-    for text in ["", "-", ".", "e5", "1e", "1.2.3", "9e999", "NaN", "\"1\""] {
-        assert_eq!(decimal(text), None, "{text}");
-    }
-    assert_eq!([1.0, 1.0625, -0.05].to_json(), "[1.000,1.063,-0.050]");
-}
-
-#[test]
 fn escapes_are_followed_across_blocks() {
     let pieces = [
         "a", "abcdefg", "é", "\\", "\\\\", "\\\\\\\\", "\\\"", "\"", "\\n", "\\r", "\\/", "\\u00e9", "\\u0", "\t", ",",

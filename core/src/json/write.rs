@@ -1,6 +1,7 @@
 //! Writes JSON in the order given.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::rc::Rc;
 
@@ -143,6 +144,21 @@ impl<T: ToJson, const N: usize> ToJson for [T; N] {
 impl ToJson for bool {
     fn write_json(&self, out: &mut String) {
         out.push_str(if *self { "true" } else { "false" });
+    }
+}
+
+/// To three decimals, rounded half up, which is how the log stores shares and ratios.
+impl ToJson for f64 {
+    fn write_json(&self, out: &mut String) {
+        let thousandths = (self.abs() * 1000.0 + 0.5) as u64;
+        let sign = if *self < 0.0 { "-" } else { "" };
+        out.push_str(&format!("{sign}{}.{:03}", thousandths / 1000, thousandths % 1000));
+    }
+}
+
+impl<V: ToJson> ToJson for BTreeMap<String, V> {
+    fn write_json(&self, out: &mut String) {
+        self.iter().fold(Object::new(), |object, (name, value)| object.field(name, value)).write_json(out);
     }
 }
 

@@ -5,7 +5,6 @@ use std::rc::Rc;
 use crate::engine::Io;
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object, ToJson};
-use crate::list::ToList;
 use crate::media;
 use crate::message::{MediaSource, Message};
 use crate::protocol::{Effect, Failure, Reply};
@@ -49,7 +48,7 @@ impl Log {
         // A blob needs its log, so an entry that must be spilled cannot ride in the batch that creates it.
         let fits = |draft: &&Draft| record::encode(0, "", 0, &draft.kind).len() < place.limits.value_bytes as usize / 2;
         let (first, rest) = drafts.split_at(drafts.iter().take_while(fits).count());
-        match log.try_append(io, [start.into()].into_iter().chain(first.iter().cloned()).to_list()).await {
+        match log.try_append(io, [start.into()].into_iter().chain(first.iter().cloned()).collect::<Vec<_>>()).await {
             Ok(Some(_)) => {}
             Ok(None) => return Ok(None),
             Err(error) if error.code == Code::SessionGone => return Ok(None),
@@ -244,7 +243,7 @@ impl Log {
         let text = json.raw();
         let is_whole = |at: &usize| text[..*at].ends_with(['"', ',']) && text[at + data.len()..].starts_with('"');
         // Not found if the writer escaped its slashes; such media stays inline, byte for byte.
-        let places: Vec<_> = memchr::memmem::find_iter(text.as_bytes(), data).filter(is_whole).to_list();
+        let places: Vec<_> = memchr::memmem::find_iter(text.as_bytes(), data).filter(is_whole).collect();
         if places.is_empty() {
             return Ok(None);
         }

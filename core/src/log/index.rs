@@ -8,13 +8,10 @@ use std::rc::Rc;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use tiny_sort::stable::sort;
-
 use crate::engine::Io;
 use crate::error::Result;
 use crate::json::{Json, Object, ToJson};
-use crate::list::ToList;
-use crate::table::Table;
+use std::collections::BTreeMap;
 
 use super::entry::{Entry, Kind};
 use super::reader::Reader;
@@ -126,8 +123,8 @@ fn rows(text: &str) -> &[[u8; ROW_DIGITS]] {
 }
 
 fn sorted<'a>(rows: impl Iterator<Item = &'a [u8; ROW_DIGITS]>) -> Rc<str> {
-    let mut rows: Vec<_> = rows.copied().to_list();
-    sort(&mut rows);
+    let mut rows: Vec<_> = rows.copied().collect();
+    rows.sort();
     String::from_utf8_lossy(rows.as_flattened()).into()
 }
 
@@ -163,7 +160,7 @@ impl Run {
 #[derive(Default)]
 pub struct Index {
     /// By run and shard: the first `level` hex digits of the hashes in it.
-    cached: Table<(Run, String), Rc<str>>,
+    cached: BTreeMap<(Run, String), Rc<str>>,
 }
 
 impl Index {
@@ -176,7 +173,7 @@ impl Index {
         let Some((first, last)) = range else { return Ok(Vec::new()) };
         let hash = format!("{:08x}", key.hash());
         let has_key = |row: &&[u8; ROW_DIGITS]| row.starts_with(hash.as_bytes());
-        let mut found: Vec<_> = rows(&state.keys.rows).iter().filter(has_key).filter_map(seq_of).to_list();
+        let mut found: Vec<_> = rows(&state.keys.rows).iter().filter(has_key).filter_map(seq_of).collect();
         let mut segments = state.head.saturating_sub(1) / SEGMENT_ENTRIES;
         while segments > 0 {
             let run = Run::ending_at(segments);
@@ -187,7 +184,7 @@ impl Index {
                 found.extend(rows(&value)[start..].iter().take_while(has_key).filter_map(seq_of));
             }
         }
-        sort(&mut found);
+        found.sort();
         found.reverse();
         found.dedup();
         Ok(found)
@@ -248,7 +245,7 @@ impl Index {
     }
 
     fn remember(&mut self, run: Run, shard: &str, value: Rc<str>) -> Rc<str> {
-        if self.cached.rows().len() >= CACHED_VALUES_MAX {
+        if self.cached.len() >= CACHED_VALUES_MAX {
             // The highest levels have the most shards, so each is the least likely to be wanted again.
             self.cached.pop_last();
         }

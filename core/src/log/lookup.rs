@@ -2,8 +2,6 @@
 
 use std::rc::Rc;
 
-use tiny_sort::stable::sort;
-
 use crate::engine::Io;
 use crate::error::Result;
 use crate::json::{Json, Object};
@@ -58,7 +56,7 @@ impl Log {
     /// Every recorded setting, as one object.
     pub async fn settings(&mut self, io: &Io) -> Result<Json> {
         let mut settings = Object::new();
-        for (name, _) in self.state.settings.clone().rows() {
+        for name in self.state.settings.clone().keys() {
             settings = settings.optional(name, &self.setting(io, name).await?.present());
         }
         Ok(settings.json())
@@ -83,7 +81,7 @@ impl Log {
             seqs.extend(self.index.find(io, &self.reader, &self.state, key, from).await?);
         }
         seqs.retain(|seq| !self.state.is_rewound(*seq));
-        sort(&mut seqs);
+        seqs.sort();
         seqs.dedup();
 
         let (mut amendments, mut scan) = (Vec::new(), self.reader.scan(super::runs(&seqs)));

@@ -19,17 +19,14 @@ pub use state::{Branch, Range, State, runs};
 pub use store::Place;
 pub use window::Window;
 
-use tiny_sort::stable::sort;
-
 use crate::engine::Io;
 use crate::error::{Code, Error, Result};
 use crate::json::{Object, ToJson};
-use crate::list::ToList;
 use crate::protocol::Page;
-use crate::table::Table;
 use entry::{Entry, Kind};
 use index::Index;
 use reader::{PAGE_BYTES, PAGE_RECORDS};
+use std::collections::BTreeMap;
 
 /// A handle's knowledge of a log. Whatever fails, it is the fold of some prefix of that log.
 pub struct Log {
@@ -39,7 +36,7 @@ pub struct Log {
     /// Read when a command first needs the live context.
     window: Option<Window>,
     /// Entries that the state points at, or that were just folded and may be.
-    pointed: Table<u64, Rc<Entry>>,
+    pointed: BTreeMap<u64, Rc<Entry>>,
     index: Index,
     /// What only the store can see, such as a torn batch.
     store_damage: Vec<String>,
@@ -53,7 +50,7 @@ impl Log {
             state: State::default(),
             head_id: String::new(),
             window: None,
-            pointed: Table::default(),
+            pointed: BTreeMap::default(),
             index: Index::default(),
             store_damage: Vec::new(),
             writes: append::Writes::default(),
@@ -201,13 +198,13 @@ impl Log {
     pub fn damage(&self) -> Vec<Object> {
         let in_window = self.window.iter().flat_map(|window| &window.damaged);
         let pointed = self.pointed.values().filter(|entry| entry.kind == Kind::Damaged).map(|entry| &entry.seq);
-        let mut damaged: Vec<_> = self.state.damaged.iter().chain(in_window).chain(pointed).copied().to_list();
-        sort(&mut damaged);
+        let mut damaged: Vec<_> = self.state.damaged.iter().chain(in_window).chain(pointed).copied().collect();
+        damaged.sort();
         damaged.dedup();
         let records = damaged.into_iter().map(|seq| {
             let message = format!("Entry {seq} is damaged, and is left out. The store lost it or changed its text.");
             Object::new().field("seq", &seq).field("message", &message)
         });
-        records.chain(self.store_damage.iter().map(|message| Object::new().field("message", message))).to_list()
+        records.chain(self.store_damage.iter().map(|message| Object::new().field("message", message))).collect()
     }
 }

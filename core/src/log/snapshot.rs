@@ -1,8 +1,7 @@
 //! The fold's state as a stored value. It is a cache: any doubt about one means that it is not used.
 
 use crate::json::{Json, Object};
-use crate::list::ToList;
-use crate::table::Table;
+use std::collections::BTreeMap;
 
 use super::entry::Remedy;
 use super::index::Keys;
@@ -22,15 +21,15 @@ pub struct Snapshot {
 }
 
 fn flat(ranges: &[Range]) -> Vec<u64> {
-    ranges.iter().flat_map(|(from, to)| [*from, *to]).to_list()
+    ranges.iter().flat_map(|(from, to)| [*from, *to]).collect()
 }
 
 fn ranges(json: &Json) -> Vec<Range> {
-    json.numbers().chunks_exact(2).map(|pair| (pair[0], pair[1])).to_list()
+    json.numbers().chunks_exact(2).map(|pair| (pair[0], pair[1])).collect()
 }
 
 pub fn encode(log_id: &str, head_id: &str, state: &State) -> String {
-    let settings = state.settings.rows().iter().fold(Object::new(), |object, (name, seq)| object.field(name, seq));
+    let settings = state.settings.iter().fold(Object::new(), |object, (name, seq)| object.field(name, seq));
     let remedies = state.remedies.iter().map(|(seq, remedy)| Object::new().field("seq", seq).field("remedy", remedy));
     seal(
         Object::new()
@@ -42,7 +41,7 @@ pub fn encode(log_id: &str, head_id: &str, state: &State) -> String {
             .field("copies", &state.copies)
             .field("settings", &settings)
             .optional("title", &state.title)
-            .list("remedies", &remedies.to_list())
+            .list("remedies", &remedies.collect::<Vec<_>>())
             .list("rewound", &flat(&state.rewound))
             .list("damaged", &state.damaged)
             .list("gaps", &flat(&state.gaps))
@@ -56,7 +55,7 @@ pub fn encode(log_id: &str, head_id: &str, state: &State) -> String {
 /// `json` has passed its checksum.
 pub fn decode(json: &Json) -> Option<Snapshot> {
     (json.get("snapshot").as_u64()? == VERSION).then_some(())?;
-    let (mut settings, remedies) = (Table::default(), json.get("remedies"));
+    let (mut settings, remedies) = (BTreeMap::default(), json.get("remedies"));
     for (name, seq) in json.get("settings").entries() {
         settings.insert(name.into_owned(), seq.as_u64()?);
     }

@@ -1,11 +1,8 @@
 //! The fold: everything that follows from the entries so far, as counts and pointers.
 
-use tiny_sort::stable::sort;
-
 use crate::json::{Json, Object, ToJson};
-use crate::list::ToList;
 use crate::message::Role;
-use crate::table::Table;
+use std::collections::BTreeMap;
 
 use super::entry::{Entry, Kind, Remedy};
 use super::index::Keys;
@@ -27,7 +24,7 @@ pub struct State {
     /// The number of entries that the log's first entry promises.
     pub copies: u64,
     /// For each setting, the entry that last changed it.
-    pub settings: Table<String, u64>,
+    pub settings: BTreeMap<String, u64>,
     pub title: Option<String>,
     /// Each with its `seq`, oldest first.
     pub remedies: Vec<(u64, Remedy)>,
@@ -113,7 +110,7 @@ impl State {
                 }
             }
             Kind::Settings { changed, .. } => {
-                changed.entries().for_each(|(name, _)| self.settings.insert(name.into_owned(), seq));
+                self.settings.extend(changed.entries().map(|(name, _)| (name.into_owned(), seq)));
             }
             Kind::Title(title) => self.title = Some(title.clone()),
             Kind::Remedy(remedy) => {
@@ -170,7 +167,7 @@ impl State {
             first_kept => {
                 let mut live = without(&self.standing(first_kept, self.last_wanted), &self.gaps);
                 live.extend(runs(&self.branch.admissions));
-                sort(&mut live);
+                live.sort();
                 live
             }
         }
@@ -179,7 +176,7 @@ impl State {
 
 /// Sorted `seqs` as runs of neighbours.
 pub fn runs(seqs: &[u64]) -> Vec<Range> {
-    seqs.chunk_by(|left, right| left + 1 == *right).map(|run| (run[0], run[run.len() - 1])).to_list()
+    seqs.chunk_by(|left, right| left + 1 == *right).map(|run| (run[0], run[run.len() - 1])).collect()
 }
 
 fn containing(ranges: &[Range], seq: u64) -> Option<Range> {
@@ -237,7 +234,7 @@ impl Branch {
                 self.pins_changed = seq;
                 self.pins.retain(|pin| pin != target);
                 self.pins.extend(pinned.then_some(*target));
-                sort(&mut self.pins);
+                self.pins.sort();
             }
             Kind::SubagentResult(_) => self.inbox.push(seq),
             Kind::Delivery { results, .. } => self.inbox.retain(|pending| !results.contains(pending)),
@@ -249,7 +246,7 @@ impl Branch {
     /// The messages that stay in view when all around them are compacted, in order.
     pub fn held(&self) -> Vec<u64> {
         let mut held = [self.pins.as_slice(), &self.request].concat();
-        sort(&mut held);
+        held.sort();
         held.dedup();
         held
     }

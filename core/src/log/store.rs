@@ -6,7 +6,6 @@ use crate::address::Address;
 use crate::engine::Io;
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, floor_boundary};
-use crate::list::ToList;
 use crate::protocol::{Effect, Failure, Page, Reply, StoreLimits};
 
 use super::seal::is_intact;
@@ -131,7 +130,7 @@ impl Place {
 
     /// Saves a sealed value that can be computed again, if the store will have it.
     pub async fn put_cached(&self, io: &Io, log_id: &str, name: &str, text: &str) {
-        let parts: Vec<_> = chunks(text, self.chunk_bytes() - CHUNK_COUNT_BYTES).to_list();
+        let parts: Vec<_> = chunks(text, self.chunk_bytes() - CHUNK_COUNT_BYTES).collect();
         for (index, part) in parts.iter().enumerate().rev() {
             let (name, value) = match index {
                 0 if parts.len() == 1 => (name.to_owned(), (*part).to_owned()),

@@ -60,7 +60,7 @@ impl Window {
     pub(super) fn keep_from(&mut self, first_kept: u64) {
         // A late response may have been placed by a message that is now covered, which a fresh read never sees.
         let mut kept = Vec::from(std::mem::take(&mut self.entries));
-        tiny_sort::stable::sort_by_key(&mut kept, |entry| entry.seq);
+        kept.sort_by_key(|entry| entry.seq);
         self.bytes = 0;
         kept.into_iter().filter(|entry| entry.seq >= first_kept).for_each(|entry| self.push(entry));
         self.damaged.retain(|seq| *seq >= first_kept);

@@ -2,7 +2,6 @@
 
 mod base64;
 mod image;
-mod inflate;
 mod pdf;
 #[cfg(test)]
 mod tests;

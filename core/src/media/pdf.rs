@@ -1,11 +1,12 @@
 //! Counts the pages of a PDF from the `/Count` of its page tree, without parsing the document.
 
 use memchr::memmem;
-
-use super::inflate::inflate;
+use miniz_oxide::inflate::decompress_to_vec_zlib_with_limit;
 
 /// All object streams of one document together. Past this the count is whatever has been found.
 const INFLATED_BYTES_MAX: usize = 16 << 20;
+/// Each stream counts as at least this much, so that a file of many empty streams ends the search too.
+const STREAM_COST_BYTES: usize = 1024;
 
 pub fn pages(document: &[u8]) -> Option<u32> {
     let mut pages = largest_count(document);
@@ -14,7 +15,10 @@ pub fn pages(document: &[u8]) -> Option<u32> {
     // Since PDF 1.5 the page tree usually lies in compressed object streams.
     while let Some(stream) = after(rest, b"/ObjStm").and_then(|object| after(object, b"stream")) {
         let (packed, following) = stream.split_at(memmem::find(stream, b"endstream").unwrap_or(stream.len()));
-        let objects = inflate(packed.trim_ascii_start(), &mut budget);
+        // A damaged stream still gives what came before the damage.
+        let objects =
+            decompress_to_vec_zlib_with_limit(packed.trim_ascii_start(), budget).unwrap_or_else(|error| error.output);
+        budget = budget.saturating_sub(objects.len().max(STREAM_COST_BYTES));
         pages = pages.max(largest_count(&objects));
         rest = if budget == 0 { &[] } else { following };
     }

@@ -9,7 +9,6 @@ use crate::engine::{Io, both};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object, ToJson};
 use crate::limits::QUERY_BYTES_MAX;
-use crate::list::ToList;
 use crate::log::entry::Entry;
 use crate::log::{Log, Range, Reader, record};
 use crate::session::Handle;
@@ -77,7 +76,7 @@ impl Archive {
 
     fn standing_within(&self, from: u64, to: u64) -> Vec<Range> {
         let ranges = self.standing.iter().map(|(start, end)| (from.max(*start), to.min(*end)));
-        ranges.filter(|(start, end)| start <= end).to_list()
+        ranges.filter(|(start, end)| start <= end).collect()
     }
 
     async fn find(&self, io: &Io, query: Query, seeker: Seeker, limit: usize, before: Option<u64>) -> Result<Hits> {

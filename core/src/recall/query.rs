@@ -7,7 +7,6 @@ use wide::u8x16;
 
 use crate::compaction::text;
 use crate::json::{BLOCK_BYTES, block};
-use crate::list::ToList;
 
 const BEFORE_BYTES: usize = 80;
 const AFTER_BYTES: usize = 160;
@@ -41,7 +40,7 @@ impl Query {
     }
 
     pub fn words(text: &str) -> Self {
-        Self::of(text.split_whitespace().map(fold).to_list())
+        Self::of(text.split_whitespace().map(fold).collect::<Vec<_>>())
     }
 
     fn of(phrases: Vec<String>) -> Self {
@@ -97,7 +96,7 @@ impl Query {
 }
 
 fn needle(run: &str) -> Vec<u8> {
-    run.bytes().take(NEEDLE_BYTES_MAX).to_list()
+    run.bytes().take(NEEDLE_BYTES_MAX).collect()
 }
 
 /// Whether `bytes` hold `needle`, ASCII case aside. Three of its bytes are looked for in a block of places at a time.

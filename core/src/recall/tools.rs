@@ -6,7 +6,6 @@ use super::{Archive, READ_CHARS, check_query};
 use crate::engine::Io;
 use crate::error::{Error, Result};
 use crate::json::Json;
-use crate::list::ToList;
 use crate::message::Call;
 use crate::session::Handle;
 use crate::settings::Settings;
@@ -31,7 +30,7 @@ const DEFINITIONS: &str = concat!(
 pub fn added_to(tools: &Json) -> Json {
     let own = Json::trusted(DEFINITIONS.into());
     let is_free = |own: &Json| tools.items().all(|tool| tool.get("name") != own.get("name"));
-    let mut all: Vec<Json> = tools.items().to_list();
+    let mut all: Vec<Json> = tools.items().collect::<Vec<_>>();
     own.items().filter(is_free).for_each(|tool| all.push(tool));
     Json::of(&all)
 }

@@ -11,7 +11,6 @@ use super::view::{Draft, IdKind, Writer};
 use crate::dialect::{self, Dialect};
 use crate::item::Item;
 use crate::json::Json;
-use crate::list::ToList;
 use crate::message::{Call, Message, Part, PartKind, Role};
 
 const CHAT_CALLS_MAX: usize = 128;
@@ -58,7 +57,7 @@ impl Writer<'_> {
             for message in messages {
                 let parts: Vec<_> = (0..message.parts.len())
                     .filter_map(|at| self.mend_said(&mut reading, &message, at, &mut said))
-                    .to_list();
+                    .collect();
                 self.view.state.reasoning.leads_on = parts.last().is_some_and(is_reasoning);
                 said.drafts.push(Draft { item, role: Role::Assistant, source: is_native.then_some(message), parts });
             }
@@ -162,7 +161,7 @@ impl Writer<'_> {
     /// Leaves out a server tool's result that has no call, and its call if that can no longer be answered.
     pub(super) fn pair_server_tools(&mut self, drafts: &mut [Draft], may_stay_open: bool) {
         let opaque = drafts.iter().flat_map(|draft| &draft.parts).filter(|part| part.kind == PartKind::Opaque);
-        let answered: Vec<_> = opaque.filter_map(|part| part.raw.get("tool_use_id").as_string()).to_list();
+        let answered: Vec<_> = opaque.filter_map(|part| part.raw.get("tool_use_id").as_string()).collect();
         for draft in drafts {
             let count = draft.parts.len();
             draft.parts.retain(|part| {

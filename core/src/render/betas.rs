@@ -3,7 +3,6 @@
 use crate::dialect::Dialect;
 use crate::error::{Error, Result};
 use crate::json::Json;
-use crate::list::ToList;
 use crate::message::{MediaSource, Part, PartKind};
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -49,7 +48,7 @@ impl Needed {
             ),
         ];
         let added = needed.into_iter().filter(|(is_needed, beta)| *is_needed && !listed.iter().any(|own| own == beta));
-        let all: Vec<_> = listed.iter().map(String::as_str).chain(added.map(|(_, beta)| beta)).to_list();
+        let all: Vec<_> = listed.iter().map(String::as_str).chain(added.map(|(_, beta)| beta)).collect();
         (!all.is_empty()).then(|| all.join(","))
     }
 }

@@ -12,7 +12,6 @@ use crate::dialect::{self, Dialect};
 use crate::error::{Error, Result};
 use crate::item::Item;
 use crate::json::{Json, Object};
-use crate::list::ToList;
 use crate::message::Role;
 use crate::profile::{Family, SystemMessages};
 use crate::protocol::Piece;
@@ -54,7 +53,7 @@ impl Envelope {
     /// `hoisted` are system messages that follow the system prompt of the settings.
     pub fn of(target: &Target, hoisted: &[Rc<Item>]) -> Result<Self> {
         let dialect = target.dialect;
-        let mut repairs: Vec<_> = hoisted.iter().map(|item| repair::SYSTEM_HOISTED.at(item.seq, dialect)).to_list();
+        let mut repairs: Vec<_> = hoisted.iter().map(|item| repair::SYSTEM_HOISTED.at(item.seq, dialect)).collect();
         let system = system_prompt(target, hoisted);
         let tools = tools::declare(dialect, &target.tools, &mut repairs)?;
         let (system, system_message) = match target.profile.system_messages {
@@ -107,19 +106,19 @@ fn system_key(dialect: Dialect) -> &'static str {
 /// The words of a system prompt in any dialect's form.
 fn system_texts(system: &Json) -> Vec<String> {
     if system.is_array() {
-        return system.items().flat_map(|block| system_texts(&block)).to_list();
+        return system.items().flat_map(|block| system_texts(&block)).collect::<Vec<_>>();
     }
     if system.is_object() {
-        return system.fields(["text", "parts", "content"]).iter().flat_map(system_texts).to_list();
+        return system.fields(["text", "parts", "content"]).iter().flat_map(system_texts).collect::<Vec<_>>();
     }
-    system.as_string().filter(|_| !super::is_blank(system)).into_iter().to_list()
+    system.as_string().filter(|_| !super::is_blank(system)).into_iter().collect()
 }
 
 /// The system prompt in the target's form: as it was given, if that is the target's own.
 fn system_prompt(target: &Target, hoisted: &[Rc<Item>]) -> Json {
     let system = &target.system;
     let added = hoisted.iter().flat_map(|item| system_texts(&Json::of(&item.message.text())));
-    let texts: Vec<_> = system_texts(system).into_iter().chain(added).to_list();
+    let texts: Vec<_> = system_texts(system).into_iter().chain(added).collect();
     let is_text_block = |block: Json| block.get("type").is("text") && !super::is_blank(&block.get("text"));
     let are_text_blocks = system.is_array() && system.items().all(is_text_block);
     let is_own = match target.dialect {
@@ -212,7 +211,7 @@ fn merge(base: &Json, extra: &Json) -> Json {
         _ if value.is_null() => base.retain(|own| own != key),
         own if own.is_object() && value.is_object() => base.with(&key, &merge(&own, &value)),
         own if key == "tools" && own.is_array() && value.is_array() => {
-            base.with(&key, &own.items().chain(value.items()).to_list())
+            base.with(&key, &own.items().chain(value.items()).collect::<Vec<_>>())
         }
         _ => base.with(&key, &value),
     })
@@ -235,7 +234,7 @@ fn mark(mut params: Json, adds: bool, repairs: &mut Vec<Repair>) -> (Json, Fixed
         let blocks = params.get(key);
         if blocks.is_array() && markers::may_hold_marker(&blocks) {
             let kept: Vec<_> =
-                blocks.items().map(|block| markers::filter(&block, &mut |marker| fixed.admits(marker))).to_list();
+                blocks.items().map(|block| markers::filter(&block, &mut |marker| fixed.admits(marker))).collect();
             if Json::of(&kept) != blocks {
                 repairs.push(repair::CACHE_MARKER.at(0, Dialect::Anthropic));
                 params = params.with(key, &kept);
@@ -250,8 +249,8 @@ fn mark(mut params: Json, adds: bool, repairs: &mut Vec<Repair>) -> (Json, Fixed
         system if system.is_string() => {
             ("system", vec![Object::new().field("type", "text").field("text", &system).json()])
         }
-        system if system.is_array() => ("system", system.items().to_list()),
-        _ => ("tools", tools.items().to_list()),
+        system if system.is_array() => ("system", system.items().collect::<Vec<_>>()),
+        _ => ("tools", tools.items().collect::<Vec<_>>()),
     };
     let Some(last) = blocks.iter_mut().rfind(|block| !block.get("defer_loading").is_true()) else {
         return (params, fixed);

@@ -4,7 +4,6 @@ use super::Target;
 use super::repair::{self, Fix};
 use crate::dialect::Dialect;
 use crate::json::Json;
-use crate::list::ToList;
 use crate::message::Role;
 use crate::profile::{Family, ReasoningContent};
 
@@ -105,5 +104,5 @@ fn text_types(_: &Target, role: Role, item: &Json) -> Mended {
     }
     let retype =
         |part: Json| if is_wrong(&part) { part.retain(|key| key == "text").with("type", wanted) } else { part };
-    Some((item.with(key, &parts.items().map(retype).to_list()), repair::TEXT_TYPE))
+    Some((item.with(key, &parts.items().map(retype).collect::<Vec<_>>()), repair::TEXT_TYPE))
 }

@@ -8,7 +8,6 @@ use super::repair::{self, Repair};
 use super::view::View;
 use crate::dialect::Dialect;
 use crate::json::{Json, Raw};
-use crate::list::ToList;
 
 pub const KEY: &str = "cache_control";
 pub const MARKER: Raw = Raw(r#"{"type":"ephemeral"}"#);
@@ -49,7 +48,7 @@ pub fn filter(holder: &Json, keep: &mut dyn FnMut(&Json) -> bool) -> Json {
     let [content, marker] = holder.fields(["content", KEY]);
     let mut holder = holder.clone();
     if content.is_array() && may_hold_marker(&content) {
-        holder = holder.with("content", &content.items().map(|block| filter(&block, keep)).to_list());
+        holder = holder.with("content", &content.items().map(|block| filter(&block, keep)).collect::<Vec<_>>());
     }
     if marker.is_object() && !keep(&marker) { holder.retain(|key| key != KEY) } else { holder }
 }
@@ -90,7 +89,7 @@ fn limit(messages: &mut [RenderedMessage], marked: &[usize], fixed: Fixed, repai
 
 /// Marks the first or the last block of the message that can bear a marker.
 fn mark(message: &mut RenderedMessage, last: bool) -> bool {
-    let mut blocks: Vec<_> = message.json.get("content").items().to_list();
+    let mut blocks: Vec<_> = message.json.get("content").items().collect();
     let can_bear = |block: &&mut Json| {
         matches!(&*block.get("type").text(), "text" | "image" | "document" | "tool_use" | "tool_result")
     };

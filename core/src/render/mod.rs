@@ -37,7 +37,6 @@ use crate::dialect::Dialect;
 use crate::error::{Code, Error, Result};
 use crate::item::{Item, same_start};
 use crate::json::Json;
-use crate::list::ToList;
 use crate::message::Role;
 use crate::profile::Profile;
 
@@ -153,7 +152,7 @@ impl Work {
             writer.report(item.seq, repair::COVERED);
             writer.view.left_out.push(item.seq);
         }
-        let keys = items[..outline.start].iter().map(|item| item.key).to_list();
+        let keys: Vec<_> = items[..outline.start].iter().map(|item| item.key).collect();
         let checkpoints = vec![(outline.start, view.checkpoint())];
         Ok(Self { target: target.clone(), outline, envelope, view, keys, checkpoints })
     }

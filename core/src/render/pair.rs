@@ -5,11 +5,8 @@
 
 use std::rc::Rc;
 
-use tiny_sort::stable::sort;
-
 use crate::dialect::Dialect;
 use crate::item::{CallRef, Item, Stop};
-use crate::list::ToList;
 use crate::message::{Call, Part, PartKind, Role, ToolResult};
 
 pub(super) fn is_assistant(item: &Item) -> bool {
@@ -97,7 +94,7 @@ pub struct Pairs {
 pub fn open_calls(items: &[Rc<Item>]) -> Vec<CallRef> {
     let step = steps(items).next_back().unwrap_or_default();
     let is_open = |link: &&Link| link.answered.is_none() && !is_cut_off(&step[link.asked.0], link.asked.1);
-    link(step).iter().filter(is_open).map(|link| call_ref(step, link.asked)).to_list()
+    link(step).iter().filter(is_open).map(|link| call_ref(step, link.asked)).collect()
 }
 
 pub fn pair(items: &[Rc<Item>]) -> Pairs {
@@ -121,9 +118,9 @@ pub fn pair(items: &[Rc<Item>]) -> Pairs {
         }
     }
     pairs.can_cut.push(open_calls(items).is_empty());
-    pairs.calls = pairs.results.iter().map(|&(call, result)| (result, call)).to_list();
-    sort(&mut pairs.results);
-    sort(&mut pairs.calls);
+    pairs.calls = pairs.results.iter().map(|&(call, result)| (result, call)).collect::<Vec<_>>();
+    pairs.results.sort();
+    pairs.calls.sort();
     pairs
 }
 

@@ -6,8 +6,6 @@ use super::assistant::{Asked, Said};
 use super::parts::carried;
 use super::view::{Draft, IdKind, Writer};
 use super::{repair, results};
-use crate::list::ToList;
-use tiny_sort::stable::sort;
 
 use crate::dialect::Dialect;
 use crate::item::Item;
@@ -41,8 +39,8 @@ impl Writer<'_> {
     pub(super) fn draft_replies<'a>(&mut self, step: &'a [Rc<Item>], first: usize, said: &Said) -> Replies<'a> {
         let mut replies = Replies::default();
         let mut answered: Vec<_> =
-            said.calls.iter().enumerate().filter_map(|(at, asked)| Some((asked.answered?, at))).to_list();
-        sort(&mut answered);
+            said.calls.iter().enumerate().filter_map(|(at, asked)| Some((asked.answered?, at))).collect();
+        answered.sort();
         let mut answered = answered.into_iter().peekable();
         for (index, item) in step.iter().enumerate().skip(first) {
             let (message, is_native) = (&item.message, self.target.is_native(item));

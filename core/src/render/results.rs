@@ -7,7 +7,6 @@ use super::{is_blank, repair};
 use crate::dialect::{self, Dialect};
 use crate::item::Item;
 use crate::json::Json;
-use crate::list::ToList;
 use crate::message::{Part, PartKind, Role, ToolResult};
 
 const NO_RESULT: &str = "No result was recorded for this call. It may or may not have run.";
@@ -17,7 +16,7 @@ const MEDIA_FOLLOWS: &str = "(The output is attached to the next message.)";
 /// A result that answers no open call, as words.
 pub fn as_note(result: &ToolResult) -> Part {
     let names: Vec<_> =
-        [result.name.as_deref(), Some(&result.call_id)].into_iter().flatten().filter(|name| !name.is_empty()).to_list();
+        [result.name.as_deref(), Some(&result.call_id)].into_iter().flatten().filter(|name| !name.is_empty()).collect();
     let outcome = if result.is_error { "Error from" } else { "Result of" };
     Part::text(&format!("[{outcome} the earlier tool call {}]\n{}", names.join(" "), result.text()))
 }

@@ -9,7 +9,6 @@ use super::replies::{Answer, Replies, is_result};
 use super::view::{Draft, Writer};
 use crate::dialect::Dialect;
 use crate::item::Item;
-use crate::list::ToList;
 use crate::message::{Part, PartKind, Role, join_text};
 use crate::profile::{Family, SystemMessages};
 
@@ -41,7 +40,7 @@ impl Writer<'_> {
         let replies = self.draft_replies(step, spoken.len(), &said);
         self.lay_out(said, replies);
         self.view.state.reasoning.is_unlinked &= rest.iter().all(|item| item.message.role == Role::Tool);
-        tiny_sort::stable::sort(&mut self.shown);
+        self.shown.sort();
         let unsent = step.iter().map(|item| item.seq).filter(|seq| self.shown.binary_search(seq).is_err());
         self.view.left_out.extend(unsent);
         self.shown.clear();
@@ -62,7 +61,7 @@ impl Writer<'_> {
                     self.emit_said(draft);
                     let is_own =
                         |answer: &Answer| said.calls.get(answer.call).is_some_and(|asked| asked.draft == index);
-                    self.emit_answers(std::iter::from_fn(|| answers.next_if(is_own)).to_list());
+                    self.emit_answers(std::iter::from_fn(|| answers.next_if(is_own)).collect::<Vec<_>>());
                 }
             }
             Dialect::Gemini => {
@@ -72,7 +71,7 @@ impl Writer<'_> {
             }
             _ => self.emit_said(&mut said.drafts),
         }
-        self.emit_answers(answers.to_list());
+        self.emit_answers(answers.collect::<Vec<_>>());
         let with_answers = replies.drafts.iter().rposition(|draft| draft.parts.iter().any(is_result));
         let spilled = last_answer.map(|item| Draft { item, role: Role::User, source: None, parts: replies.spilled });
         if let Some(spilled) = spilled {
@@ -130,7 +129,7 @@ impl Writer<'_> {
         for (call, asked) in said.calls.iter().enumerate().filter(|(_, asked)| asked.answered.is_none()) {
             answers.push(Answer { item: asked.item, part: self.close(asked), call });
         }
-        tiny_sort::stable::sort_by_key(&mut answers, |answer| answer.call);
+        answers.sort_by_key(|answer| answer.call);
         answers
     }
 
@@ -158,7 +157,7 @@ impl Writer<'_> {
     fn emit_answers(&mut self, answers: Vec<Answer>) {
         let stand_alone = matches!(self.target.dialect, Dialect::OpenAiChat | Dialect::OpenAiResponses);
         for run in answers.chunk_by(|_, _| !stand_alone) {
-            let parts = run.iter().map(|answer| answer.part.clone()).to_list();
+            let parts: Vec<_> = run.iter().map(|answer| answer.part.clone()).collect();
             self.shown.extend(run.iter().map(|answer| answer.item.seq));
             self.emit(&Draft { item: run[0].item, role: Role::Tool, source: None, parts });
         }

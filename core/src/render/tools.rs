@@ -5,7 +5,6 @@ use super::repair::{self, Repair};
 use crate::dialect::Dialect;
 use crate::error::{Error, Result};
 use crate::json::{Json, Object, ToJson, clip_chars};
-use crate::list::ToList;
 
 struct Function {
     name: String,
@@ -87,7 +86,7 @@ fn functions_of(native: &Json) -> Vec<Function> {
     let is_function = kind.is("function")
         || (!native.get("name").is_null() && (kind.is_null() || !native.get("input_schema").is_null()));
     let own = function.present().or_else(|| is_function.then(|| native.clone()));
-    own.into_iter().chain(camel.items()).chain(snake.items()).map(|tool| Function::read(&tool)).to_list()
+    own.into_iter().chain(camel.items()).chain(snake.items()).map(|tool| Function::read(&tool)).collect()
 }
 
 fn check_name(dialect: Dialect, name: &str, earlier: &[String]) -> Result<()> {

@@ -6,10 +6,11 @@ use super::outline::Outline;
 use super::repair::{self, Fix, Repair};
 use super::{RenderedMessage, Target, betas, fields};
 use crate::dialect::{self, Dialect};
-use crate::hashed::ByHash;
 use crate::item::{Item, Stop};
 use crate::json::Json;
 use crate::message::{Message, Part, Role};
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 
 const OPENER: &str = "(The conversation begins.)";
 const USER_FILLER: &str = "(Continue.)";
@@ -42,8 +43,8 @@ pub struct View {
     pub left_out: Vec<u64>,
     /// The messages that hold cache markers of the user's.
     pub marked: Vec<usize>,
-    /// The hashes of the ids in use, each under itself, in the order in which they came.
-    ids: ByHash<u64>,
+    /// The hashes of the ids in use, in the order in which they came.
+    ids: IndexSet<u64, FxBuildHasher>,
 }
 
 /// A point that a view can be taken back to.
@@ -63,8 +64,7 @@ pub enum IdKind {
 
 impl View {
     pub fn checkpoint(&self) -> Checkpoint {
-        let lengths =
-            [self.messages.len(), self.repairs.len(), self.left_out.len(), self.marked.len(), self.ids.values().len()];
+        let lengths = [self.messages.len(), self.repairs.len(), self.left_out.len(), self.marked.len(), self.ids.len()];
         Checkpoint { state: self.state, lengths }
     }
 
@@ -75,25 +75,20 @@ impl View {
         self.repairs.truncate(repairs);
         self.left_out.truncate(left_out);
         self.marked.truncate(marked);
-        while let Some(&id) = self.ids.values()[ids..].last() {
-            self.ids.remove(id);
-        }
+        self.ids.truncate(ids);
     }
 
     pub fn id_count(&self) -> u64 {
-        self.ids.values().len() as u64
+        self.ids.len() as u64
     }
 
     pub fn has_id(&self, kind: IdKind, id: &str) -> bool {
-        self.ids.get(xxh3_64_with_seed(id.as_bytes(), kind as u64)).is_some()
+        self.ids.contains(&xxh3_64_with_seed(id.as_bytes(), kind as u64))
     }
 
     /// False if the id is taken.
     pub fn claim_id(&mut self, kind: IdKind, id: &str) -> bool {
-        let hash = xxh3_64_with_seed(id.as_bytes(), kind as u64);
-        let is_new = self.ids.get(hash).is_none();
-        self.ids.insert(hash, hash);
-        is_new
+        self.ids.insert(xxh3_64_with_seed(id.as_bytes(), kind as u64))
     }
 }
 

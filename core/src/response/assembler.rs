@@ -10,7 +10,6 @@ use crate::dialect::{self, Dialect};
 use crate::item::Stop;
 use crate::json::{Json, Object, ToJson, clip_chars};
 use crate::limits::MESSAGE_BYTES_MAX;
-use crate::list::ToList;
 use crate::message::Role;
 
 type Result<T> = std::result::Result<T, ProviderError>;
@@ -162,10 +161,10 @@ impl Assembler {
     fn take_body(&mut self, body: &[u8]) -> Result<Option<Response>> {
         let text = String::from_utf8_lossy(body);
         let events: Vec<Json> = match Json::parse(&*text) {
-            Ok(chunks) if chunks.is_array() && self.dialect == Dialect::Gemini => chunks.items().to_list(),
+            Ok(chunks) if chunks.is_array() && self.dialect == Dialect::Gemini => chunks.items().collect::<Vec<_>>(),
             Ok(whole) => return self.read(&whole).map(Some),
             Err(_) => {
-                text.lines().filter(|line| !line.trim().is_empty()).map_while(|line| Json::parse(line).ok()).to_list()
+                text.lines().filter(|line| !line.trim().is_empty()).map_while(|line| Json::parse(line).ok()).collect()
             }
         };
         if events.is_empty() {

@@ -1,7 +1,6 @@
 //! Finds the new messages in a result of the AI SDK, or makes them from a step's content as the SDK would.
 
 use crate::json::{Json, Object, Raw};
-use crate::list::ToList;
 
 pub fn new_messages(result: &Json, steps: &[Json]) -> Option<Vec<Json>> {
     let [listed, initial, messages, role] =
@@ -10,15 +9,15 @@ pub fn new_messages(result: &Json, steps: &[Json]) -> Option<Vec<Json>> {
         return Some(vec![result.clone()]);
     }
     if listed.is_array() {
-        return Some(listed.items().to_list());
+        return Some(listed.items().collect::<Vec<_>>());
     }
     if steps.is_empty() {
         let list = if result.is_array() { result } else { &messages };
         let is_message = |message: &Json| message.get("role").is_string();
-        let messages = if list.is_array() { Some(list.items().to_list()) } else { of_step(result) };
+        let messages = if list.is_array() { Some(list.items().collect::<Vec<_>>()) } else { of_step(result) };
         return messages.filter(|messages| messages.iter().all(is_message));
     }
-    let mut messages: Vec<Json> = initial.items().to_list();
+    let mut messages: Vec<Json> = initial.items().collect::<Vec<_>>();
     for step in steps {
         let own = of_step(step)?;
         // Up to version 6 each step repeats the messages of the steps before it.
@@ -32,9 +31,9 @@ fn of_step(step: &Json) -> Option<Vec<Json>> {
     let [response, content, text, calls] = step.fields(["response", "content", "text", "toolCalls"]);
     let messages = response.get("messages");
     if messages.is_array() {
-        Some(messages.items().to_list())
+        Some(messages.items().collect::<Vec<_>>())
     } else if content.is_array() {
-        Some(from_content(&content.items().to_list()))
+        Some(from_content(&content.items().collect::<Vec<_>>()))
     } else {
         let mut content = vec![Object::new().field("type", "text").field("text", &text).json()];
         calls.items().for_each(|call| content.push(call.with("type", "tool-call")));

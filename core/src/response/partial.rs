@@ -1,7 +1,6 @@
 //! A JSON value that grows piece by piece, at a cost in proportion to each piece.
 
 use crate::json::{Json, ToJson};
-use crate::list::ToList;
 
 #[derive(Debug, Clone)]
 pub enum Partial {
@@ -41,7 +40,9 @@ impl Partial {
                 &mut fields[at].1
             }
             other => {
-                *other = Self::Object(other.json().entries().map(|(key, value)| (key.into(), value.into())).to_list());
+                *other = Self::Object(
+                    other.json().entries().map(|(key, value)| (key.into(), value.into())).collect::<Vec<_>>(),
+                );
                 other.field(key)
             }
         }
@@ -52,7 +53,7 @@ impl Partial {
         match self {
             Self::List(items) => items,
             other => {
-                *other = Self::List(other.json().items().map(Self::Value).to_list());
+                *other = Self::List(other.json().items().map(Self::Value).collect::<Vec<_>>());
                 other.items()
             }
         }

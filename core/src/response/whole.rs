@@ -7,7 +7,6 @@ use crate::dialect::Dialect;
 use crate::error::{Code, Error, Result};
 use crate::item::Stop;
 use crate::json::{Json, Object, Raw};
-use crate::list::ToList;
 
 /// The same pieces, from wherever a dialect keeps them.
 #[derive(Default)]
@@ -33,7 +32,7 @@ pub fn read(dialect: Dialect, response: &Json) -> Result<Response> {
     };
     Ok(Response {
         // A view would keep the whole response alive, and some echo the request.
-        messages: envelope.messages.iter().map(Json::detached).to_list(),
+        messages: envelope.messages.iter().map(Json::detached).collect::<Vec<_>>(),
         model: envelope.model.as_string().filter(|model| !model.is_empty()),
         usage: usage(dialect, &envelope.usage),
         stop,
@@ -77,8 +76,8 @@ fn without(object: Json, is_refused: &dyn Fn(&str, &Json) -> bool) -> Json {
 
 /// `object` with `change` applied to each item of the list under `key`, if there is one.
 fn map_list(object: Json, key: &str, change: fn(Json) -> Json) -> Json {
-    let old: Vec<Json> = object.get(key).items().to_list();
-    let new: Vec<Json> = old.iter().cloned().map(change).to_list();
+    let old: Vec<Json> = object.get(key).items().collect::<Vec<_>>();
+    let new: Vec<Json> = old.iter().cloned().map(change).collect::<Vec<_>>();
     if new == old { object } else { object.with(key, &new) }
 }
 
@@ -145,7 +144,7 @@ fn responses(response: &Json) -> Option<Envelope> {
         map_list(without_parsed(item), "content", without_parsed)
     });
     Some(Envelope {
-        messages: vec![Json::of(&replayed.to_list())],
+        messages: vec![Json::of(&replayed.collect::<Vec<_>>())],
         model,
         usage,
         reason: details.get("reason").or(status),
@@ -181,7 +180,7 @@ fn gemini(response: &Json) -> Option<Envelope> {
 
 /// The result of `generateText`, one of its steps, or a list of response messages.
 fn ai_sdk(result: &Json) -> Option<Envelope> {
-    let steps: Vec<Json> = result.get("steps").items().to_list();
+    let steps: Vec<Json> = result.get("steps").items().collect::<Vec<_>>();
     // From version 7 the result's own usage is the sum of its steps.
     let last = steps.last().unwrap_or(result);
     let [usage, reason, response] = last.fields(["usage", "finishReason", "response"]);

@@ -6,7 +6,6 @@ use crate::args;
 use crate::engine::Io;
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object, ToJson};
-use crate::list::ToList;
 use crate::log::entry::{Admission, Draft, Kind, Outcome, Verdict};
 use crate::protocol::{Callback, FailureKind};
 use crate::settings::{Decision, Settings};
@@ -134,7 +133,7 @@ pub async fn admit(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object> 
         session = handle.lock(io).await;
         return Ok(match session.record_ruling(io, &call, &ruling).await? {
             Admitted::Started => {
-                session.admitted.insert(call.place, ());
+                session.admitted.insert(call.place);
                 decided(Decision::Allow, None)
             }
             Admitted::Waiting(_) => {
@@ -174,7 +173,7 @@ pub async fn deny(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object> {
 impl Session {
     /// Whether the call's run began here, or on another handle since this one last asked what is pending.
     pub(super) fn is_under_way(&self, call: &Located) -> bool {
-        self.running.get(&call.place).is_some()
+        self.running.contains(&call.place)
             || matches!(call.verdict, Some((seq, Verdict::Started)) if seq > self.runs_ended_by)
     }
 
@@ -215,7 +214,7 @@ impl Session {
                     vec![admission(call, Verdict::Denied, Some(text.clone())), call.closed(*outcome, text)?]
                 }
             };
-            if self.commit(io, entries.into_iter().map(Draft::from).to_list()).await?.is_some() {
+            if self.commit(io, entries.into_iter().map(Draft::from).collect::<Vec<_>>()).await?.is_some() {
                 return Ok(match ruling.clone() {
                     Ruling::Run => Admitted::Started,
                     Ruling::Ask(_) => {

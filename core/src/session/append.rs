@@ -6,12 +6,12 @@ use crate::args;
 use crate::dialect::{self, Dialect};
 use crate::engine::Io;
 use crate::error::{Code, Error, Result};
-use crate::hashed::{ByHash, hash};
+use crate::hash::hash;
 use crate::item::Origin;
 use crate::json::{Json, Object, ToJson};
-use crate::list::ToList;
 use crate::log::entry::{Audience, Draft, Entry, Kind, MessageEntry};
 use crate::message::{Message, Role};
+use rustc_hash::FxHashMap;
 
 use super::context::message_of;
 use super::{Handle, Session};
@@ -20,7 +20,7 @@ pub async fn append(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object>
     let [messages, meta] = args.fields(["messages", "meta"]);
     // The options are read from a copy without the messages, which are long to scan past.
     let args = &args.retain(|name| name != "messages" && name != "meta");
-    let messages: Vec<_> = if messages.is_array() { messages.items().to_list() } else { vec![messages] };
+    let messages: Vec<_> = if messages.is_array() { messages.items().collect::<Vec<_>>() } else { vec![messages] };
     let id = args::id(args)?;
     let audience = args::word(args, "audience", Audience::WORDS, Audience::from_json)?;
     let dialect = args::word(args, "dialect", Dialect::WORDS, Dialect::from_json)?;
@@ -58,7 +58,8 @@ pub async fn append(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object>
 
 pub async fn append_custom(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object> {
     let name = args::required_string(args, "name")?;
-    let items = args.get("items").present().map_or_else(|| vec![args.clone()], |items| items.items().to_list());
+    let items =
+        args.get("items").present().map_or_else(|| vec![args.clone()], |items| items.items().collect::<Vec<_>>());
     let mut drafts = Vec::new();
     for item in items {
         let data = item.get("data");
@@ -183,13 +184,13 @@ impl Session {
         freed_from: u64,
     ) -> Result<(Vec<Draft>, Option<Rc<Entry>>)> {
         let (mut fresh, mut repeat) = (Vec::with_capacity(drafts.len()), None);
-        let mut in_batch = ByHash::<&Draft>::default();
+        let mut in_batch = FxHashMap::<u64, &Draft>::default();
         for draft in drafts {
             let Some(id) = &draft.id else {
                 fresh.push(draft.clone());
                 continue;
             };
-            if let Some(earlier) = in_batch.get(hash(id)).filter(|earlier| earlier.id == draft.id) {
+            if let Some(earlier) = in_batch.get(&hash(id)).filter(|earlier| earlier.id == draft.id) {
                 match same_content(&earlier.kind, &draft.kind) {
                     true => continue,
                     false => return Err(id_conflict(id, "an earlier item of this list")),

@@ -8,7 +8,6 @@ use crate::engine::Io;
 use crate::error::{Code, Error, Result};
 use crate::item::{CallRef, Item, Origin};
 use crate::json::{Json, Object, ToJson};
-use crate::list::ToList;
 use crate::log::entry::{Answer, Draft, Kind, MessageEntry, Outcome, Verdict};
 use crate::message::{Call, Message, PartKind, Role};
 use crate::render;
@@ -168,7 +167,7 @@ impl Calls {
             }
         }
         best.and_then(|(_, place)| self.open_at(place).cloned().or_else(|| self.locate(place))).ok_or_else(|| {
-            let open: Vec<_> = self.open.iter().map(|call| &call.id).to_list();
+            let open: Vec<_> = self.open.iter().map(|call| &call.id).collect();
             let message = format!(
                 "No such call in the context has the id {id}. The open calls are {open}.",
                 id = id.to_json(),
@@ -188,7 +187,7 @@ pub fn closing_results(
 ) -> Result<Vec<Kind>> {
     let open = Calls::of(session, settings, context).open;
     let waits = |call: &&Located| call.state == CallState::NeedsApproval && !call.is_overtaken && !overtakes;
-    let waiting: Vec<_> = open.iter().filter(waits).to_list();
+    let waiting: Vec<_> = open.iter().filter(waits).collect();
     if let Some(call) = waiting.first() {
         let (name, id) = (&call.call.name, &call.id);
         let message = format!(
@@ -196,7 +195,7 @@ pub fn closing_results(
             id = id.to_json(),
             name = name.to_json()
         );
-        let calls: Vec<_> = waiting.iter().map(|call| call.describe()).to_list();
+        let calls: Vec<_> = waiting.iter().map(|call| call.describe()).collect();
         return Err(Error::new(Code::ApprovalPending, message).with_details(Object::new().field("calls", &calls)));
     }
     let close = |call: &Located| match call.state {
@@ -215,8 +214,8 @@ pub async fn pending(handle: &Rc<Handle>, io: &Io) -> Result<Vec<Object>> {
     let calls = session.calls(io).await?;
     session.runs_ended_by = session.log.head();
     session.admitted = Default::default();
-    let listed = calls.open.iter().filter(|call| !call.is_overtaken && session.running.get(&call.place).is_none());
-    Ok(listed.map(Located::describe_with_state).to_list())
+    let listed = calls.open.iter().filter(|call| !call.is_overtaken && !session.running.contains(&call.place));
+    Ok(listed.map(Located::describe_with_state).collect::<Vec<_>>())
 }
 
 pub async fn append_tool_result(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object> {

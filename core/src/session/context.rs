@@ -8,14 +8,13 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use crate::dialect::{self, Dialect};
 use crate::engine::Io;
 use crate::error::Result;
-use crate::hashed::hash;
+use crate::hash::hash;
 use crate::item::{Item, Origin, SetAside};
-use crate::list::ToList;
 use crate::log::entry::{Entry, Kind, Remedy};
 use crate::log::{Log, State, seal};
 use crate::message::{Message, Role};
 use crate::settings::Settings;
-use crate::table::Table;
+use std::collections::BTreeMap;
 
 use super::{Session, media};
 
@@ -48,7 +47,7 @@ pub struct Context {
 #[derive(Default)]
 pub struct ItemCache {
     /// With the circumstances that each was made under.
-    by_seq: Table<u64, (Rc<Entry>, Circumstances, Rc<Item>)>,
+    by_seq: BTreeMap<u64, (Rc<Entry>, Circumstances, Rc<Item>)>,
     /// The window's items in the last context.
     last: Rc<Vec<Rc<Item>>>,
     /// The first and the last entry that they came from, and how many. Nothing changes a window without moving either.
@@ -177,7 +176,7 @@ impl ItemCache {
 
     /// Forgets entries that the log has let go of.
     fn sweep(&mut self, live: usize) {
-        if self.by_seq.rows().len() > live {
+        if self.by_seq.len() > live {
             self.by_seq.retain(|_, (entry, ..)| Rc::strong_count(entry) > 1);
         }
     }
@@ -198,7 +197,8 @@ impl Session {
         let evicted = self.log.window(io, bytes_max.min(WINDOW_BYTES_MAX)).await?.evicted;
         let branch = self.log.branch();
         let is_older = |seq: &&u64| (**seq < branch.first_kept || **seq <= evicted) && !branch.preamble.contains(seq);
-        let (preamble, pins) = (branch.preamble.clone(), branch.held().iter().filter(is_older).copied().to_list());
+        let (preamble, pins) =
+            (branch.preamble.clone(), branch.held().iter().filter(is_older).copied().collect::<Vec<_>>());
         let rewritten_at = rewrites(self.log.state()).map(|(seq, _)| seq).max().unwrap_or_default();
         let mut context = Context { compaction, mask, evicted, rewritten_at, ..Context::default() };
         for (seqs, items) in [(preamble, &mut context.preamble), (pins, &mut context.pinned)] {

@@ -7,7 +7,6 @@ use crate::engine::Io;
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object};
 use crate::limits::TITLE_BYTES_MAX;
-use crate::list::ToList;
 use crate::log::entry::{Entry, Kind, TurnStatus};
 
 use super::{Handle, Session, seq_result};
@@ -37,7 +36,7 @@ pub async fn pin(handle: &Rc<Handle>, io: &Io, args: &Json, pinned: bool) -> Res
             session.named(io, &args.get("target"), "a message that the model sees", Kind::is_context).await?.seq;
         let change =
             (session.log.branch().pins.contains(&target) != pinned).then_some(Kind::Pin { target, pinned }.into());
-        if session.commit(io, change.into_iter().to_list()).await?.is_some() {
+        if session.commit(io, change.into_iter().collect::<Vec<_>>()).await?.is_some() {
             return Ok(seq_result(session.log.head()));
         }
     }

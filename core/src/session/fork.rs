@@ -7,7 +7,6 @@ use crate::dialect;
 use crate::engine::Io;
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object, ToJson};
-use crate::list::ToList;
 use crate::log::entry::{Draft, Kind};
 use crate::log::{Log, Place, Reader};
 
@@ -41,7 +40,7 @@ pub async fn fork(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object> {
         // Settings outlive a rewind, so a fork has the current ones too.
         let copied = crate::settings::Settings(log.settings(io).await?);
         let entries = copied.apply(&settings.0)?.1.into_iter().chain([Kind::Ready { source: origin.clone() }]);
-        log.try_append(io, entries.map(Draft::from).to_list()).await?;
+        log.try_append(io, entries.map(Draft::from).collect::<Vec<_>>()).await?;
     }
     Ok(Object::new().field("address", &place.address).field("seq", &log.head()))
 }

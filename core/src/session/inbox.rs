@@ -6,7 +6,6 @@ use crate::args;
 use crate::engine::Io;
 use crate::error::Result;
 use crate::json::{Json, Object, ToJson};
-use crate::list::ToList;
 use crate::log::entry::{Draft, Kind, TurnStatus};
 use crate::log::store::sha256;
 
@@ -41,8 +40,9 @@ pub async fn deliver(handle: &Rc<Handle>, io: &Io) -> Result<Object> {
         if results.is_empty() {
             return Ok(delivered.field("text", &Json::NULL).field("seq", &Json::NULL));
         }
-        let text = Json::of(&results.iter().map(|(_, result)| announcement(result)).to_list().join("\n\n"));
-        let delivery = Kind::Delivery { results: results.iter().map(|(seq, _)| *seq).to_list(), text: text.clone() };
+        let text = Json::of(&results.iter().map(|(_, result)| announcement(result)).collect::<Vec<_>>().join("\n\n"));
+        let delivery =
+            Kind::Delivery { results: results.iter().map(|(seq, _)| *seq).collect::<Vec<_>>(), text: text.clone() };
         if durable.commit(io, vec![delivery.into()]).await?.is_some() {
             if session.record.is_some() {
                 session.record(io, Kind::Delivery { results: Vec::new(), text: text.clone() }).await?;
@@ -53,7 +53,7 @@ pub async fn deliver(handle: &Rc<Handle>, io: &Io) -> Result<Object> {
 }
 
 fn describe(results: &[(u64, Json)]) -> Vec<Object> {
-    results.iter().map(|(seq, result)| Object::new().field("seq", seq).spread(result)).to_list()
+    results.iter().map(|(seq, result)| Object::new().field("seq", seq).spread(result)).collect()
 }
 
 /// A result cannot close its own frame, so it cannot pose as the user or as another result.

@@ -7,9 +7,8 @@ use crate::args;
 use crate::dialect::{self, Dialect};
 use crate::engine::{Io, Lock};
 use crate::error::{Code, Error, Result};
-use crate::hashed::hash;
+use crate::hash::hash;
 use crate::json::{Json, Object};
-use crate::list::ToList;
 use crate::log::entry::{Draft, Kind, MessageEntry};
 use crate::log::{Log, Place};
 use crate::message::Role;
@@ -148,7 +147,7 @@ async fn adopt_newer(io: &Io, session: &mut Session, old: &Json) -> Result<()> {
     loop {
         // What a rewind took back is still in the old store, until the next turn is mirrored.
         let all = vec![(1, session.log.head())];
-        let own = messages(io, session, all).await?.iter().map(gist).to_list();
+        let own: Vec<_> = messages(io, session, all).await?.iter().map(gist).collect();
         // Another answer to the same question is an edit, unless the log's own may have been taken back.
         let is_edit = |its: Option<(Role, u64)>, unmatched: &[_]| {
             matches!((its, unmatched), (Some((Role::Assistant, _)), [Some((Role::Assistant, _)), ..]))
@@ -233,7 +232,7 @@ impl Session {
         let live = self.log.loaded_window().into_iter().flat_map(|window| &window.entries);
         let unsaved =
             live.filter(|entry| entry.seq > legacy.saved_through.get()).filter_map(|entry| carried_over(&entry.kind));
-        let unsaved = unsaved.to_list();
+        let unsaved: Vec<_> = unsaved.collect();
         legacy.saved_through.set(old.log.branch().last_message);
         old.log.try_append(io, unsaved).await?;
         *self = Self {

@@ -2,7 +2,6 @@
 
 use crate::engine::Io;
 use crate::error::Result;
-use crate::list::ToList;
 use crate::log::Reader;
 use crate::media::blob;
 use crate::message::{MediaSource, Message};
@@ -14,8 +13,8 @@ pub fn blobs<'a>(messages: impl IntoIterator<Item = &'a Message>) -> Vec<Blob> {
         MediaSource::Base64(marker) => blob(marker),
         _ => None,
     });
-    let mut blobs: Vec<_> = markers.to_list();
-    tiny_sort::stable::sort_by(&mut blobs, |left, right| left.marker.cmp(&right.marker));
+    let mut blobs: Vec<_> = markers.collect();
+    blobs.sort_by(|left, right| left.marker.cmp(&right.marker));
     blobs.dedup();
     blobs
 }

@@ -33,7 +33,7 @@ use crate::log::entry::{Draft, Entry, Kind};
 use crate::render::{Renderer, Target};
 use crate::settings::Settings;
 use crate::size::Meter;
-use crate::table::Table;
+use std::collections::BTreeSet;
 
 /// A response or a tool's result cannot be had again, so a store that stumbles gets more than one chance to take it.
 const STORE_ATTEMPTS_MAX: usize = 3;
@@ -91,9 +91,9 @@ pub struct Session {
     last_request: Option<prefix::Sent>,
     /// A run that began up to here has ended, for all this handle can know. A later one is another handle's, under way.
     runs_ended_by: u64,
-    running: Table<CallRef, ()>,
+    running: BTreeSet<CallRef>,
     /// Admitted by this handle, and not yet run or listed as interrupted.
-    admitted: Table<CallRef, ()>,
+    admitted: BTreeSet<CallRef>,
 }
 
 impl Session {
@@ -113,8 +113,8 @@ impl Session {
             items: context::ItemCache::default(),
             missing_media: Vec::new(),
             last_request: None,
-            running: Table::default(),
-            admitted: Table::default(),
+            running: BTreeSet::default(),
+            admitted: BTreeSet::default(),
         }
     }
 

@@ -7,7 +7,6 @@ use crate::commands::Handles;
 use crate::engine::{Io, Lock};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object};
-use crate::list::ToList;
 use crate::log::entry::{Draft, Kind};
 use crate::log::{Log, Place};
 use crate::protocol::{HandleId, StoreLimits};
@@ -82,7 +81,7 @@ pub(super) async fn open_session(io: &Io, place: &Place, given: &Json, create: b
             return Ok((session, false));
         }
         let first = Settings::default().apply(given)?.1.map(Draft::from);
-        if let Some(log) = Log::create(io, place, first.into_iter().to_list()).await? {
+        if let Some(log) = Log::create(io, place, first.into_iter().collect::<Vec<_>>()).await? {
             return Ok((Session::new(log), true));
         }
     }
@@ -99,7 +98,7 @@ async fn with_history(io: &Io, place: &Place, given: &Json, create: bool, histor
     if is_new {
         let drafts = session::append::history(&mut session, io, &history.get("messages")).await?;
         let title = record.log.state().title.clone().map(|title| Draft::from(Kind::Title(title)));
-        session.commit(io, drafts.into_iter().chain(title).to_list()).await?;
+        session.commit(io, drafts.into_iter().chain(title).collect::<Vec<_>>()).await?;
     }
     session.record = Some(Box::new(record));
     Ok((session, created))

@@ -3,7 +3,6 @@
 use crate::engine::Io;
 use crate::error::Result;
 use crate::json::Object;
-use crate::list::ToList;
 use crate::log::entry::{Basis, Kind};
 use crate::render::Rendered;
 
@@ -28,7 +27,7 @@ impl Session {
         rendered: &Rendered,
         dry_run: bool,
     ) -> Result<Object> {
-        let messages: Vec<_> = rendered.messages.iter().map(|message| (message.seq, message.prefix)).to_list();
+        let messages: Vec<_> = rendered.messages.iter().map(|message| (message.seq, message.prefix)).collect();
         let has = |prefix: u64| messages.iter().rev().any(|(_, own)| *own == prefix);
         let sent = self.last_request.as_ref().filter(|sent| !self.is_overtaken(sent));
         let previous = sent.map(|sent| sent.asked.basis).or_else(|| self.answered_bases().pop());
@@ -71,7 +70,7 @@ impl Session {
     /// The requests that live responses answered, oldest first.
     fn answered_bases(&self) -> Vec<Basis> {
         let entries = self.log.loaded_window().into_iter().flat_map(|window| &window.entries);
-        entries.filter_map(|entry| entry.message()?.basis).to_list()
+        entries.filter_map(|entry| entry.message()?.basis).collect()
     }
 
     /// The entry after `since` that changed the prefix. Settings come first, since they lie furthest forward in it.

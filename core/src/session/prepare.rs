@@ -10,7 +10,6 @@ use crate::engine::{Guard, Io};
 use crate::error::{Code, Error, Result};
 use crate::item::{Item, Origin, Stop};
 use crate::json::{Json, Object};
-use crate::list::ToList;
 use crate::log::entry::{Basis, Draft, Kind, MessageEntry, Remedy, TurnStatus};
 use crate::message::Role;
 use crate::protocol::Request;
@@ -207,7 +206,7 @@ impl Session {
         let (settings, change) = self.settings(io).await?.apply(&job.overrides)?;
         let dialect = self.target(&settings)?.dialect;
         let context = self.context(io, &settings).await?;
-        let mut entries: Vec<_> = change.into_iter().to_list();
+        let mut entries: Vec<_> = change.into_iter().collect();
         let is_overtaken = job.say.is_some();
         entries.extend(calls::closing_results(self, &settings, &context, is_overtaken || job.dry_run)?);
         if let Some(text) = &job.say
@@ -257,7 +256,7 @@ impl Session {
     async fn record_preliminaries(&mut self, io: &Io, job: &Job) -> Result<()> {
         loop {
             let entries = self.preliminaries(io, job).await?.2;
-            if self.commit(io, entries.into_iter().map(Draft::from).to_list()).await?.is_some() {
+            if self.commit(io, entries.into_iter().map(Draft::from).collect::<Vec<_>>()).await?.is_some() {
                 return if job.overrides.is_null() { Ok(()) } else { Box::pin(self.update_record(io)).await };
             }
         }

@@ -8,7 +8,6 @@ use crate::engine::Io;
 use crate::error::{Code, Result};
 use crate::item::{Item, SetAside};
 use crate::json::{Json, Object};
-use crate::list::ToList;
 use crate::log::entry::{Kind, Remedy};
 use crate::message::MediaSource;
 use crate::render::{self, Renderer};
@@ -185,6 +184,6 @@ fn hash_without(frame: &Frame, (from, to): (u64, u64), parts: SetAside) -> Optio
         true => Rc::new(with_set_aside(item, parts)),
         false => item.clone(),
     };
-    let items: Vec<_> = frame.context.pinned.iter().chain(&*frame.context.items).map(without).to_list();
+    let items: Vec<_> = frame.context.pinned.iter().chain(&*frame.context.items).map(without).collect();
     Some(Renderer::default().render(&frame.target, &items).ok()?.messages.last()?.prefix)
 }

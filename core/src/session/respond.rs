@@ -8,7 +8,6 @@ use crate::engine::Io;
 use crate::error::{Code, Error, Result};
 use crate::item::{Origin, Stop, Usage};
 use crate::json::{Json, Object};
-use crate::list::ToList;
 use crate::log::entry::{Draft, Entry, Kind, MessageEntry};
 use crate::message::Role;
 use crate::response::{self, Response};
@@ -103,7 +102,7 @@ impl Session {
     fn landed_since(&self, seq: u64, entries: &[MessageEntry]) -> Option<Vec<Rc<Entry>>> {
         let newer = self.log.loaded_window()?.entries.iter().filter(|entry| entry.seq > seq);
         let is_ours = |stored: &MessageEntry| entries.iter().any(|entry| entry.message == stored.message);
-        let landed: Vec<_> = newer.filter(|entry| entry.message().is_some_and(is_ours)).cloned().to_list();
+        let landed: Vec<_> = newer.filter(|entry| entry.message().is_some_and(is_ours)).cloned().collect();
         (!landed.is_empty()).then_some(landed)
     }
 
@@ -132,7 +131,7 @@ impl Session {
                 let basis = basis.filter(|_| at == 0);
                 Draft::from(Kind::from(MessageEntry { basis, left_out, ..entry.clone() }))
             });
-            match self.commit(io, drafts.to_list()).await {
+            match self.commit(io, drafts.collect::<Vec<_>>()).await {
                 Ok(Some(stored)) => break (stored, left_out),
                 Ok(None) => {}
                 // Only a response that is sent on can be recognised if the failed attempt lands after all.
@@ -156,7 +155,7 @@ impl Session {
         let open = Calls::of(self, &settings, &context).open;
         let own = open.iter().filter(|call| stored.iter().any(|entry| entry.seq == call.place.seq));
         Ok(Responded {
-            calls: own.map(|call| call.describe()).to_list(),
+            calls: own.map(|call| call.describe()).collect::<Vec<_>>(),
             text,
             stop: response.stop,
             seq: stored.last().map(|entry| entry.seq),

@@ -8,7 +8,6 @@ use crate::args;
 use crate::engine::{Io, join_all};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object, ToJson};
-use crate::list::ToList;
 use crate::log::entry::{Outcome, TurnStatus};
 use crate::protocol::{Callback, FailureKind};
 use crate::recall;
@@ -105,8 +104,8 @@ pub async fn run_tools(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Obje
         handle.lock(io).await.end_turn(io, TurnStatus::Cancelled).await?;
     }
     let mut results = batch.results.take();
-    tiny_sort::stable::sort_by_key(&mut results, |(at, _)| *at);
-    let results: Vec<_> = results.into_iter().map(|(_, result)| result).to_list();
+    results.sort_by_key(|(at, _)| *at);
+    let results: Vec<_> = results.into_iter().map(|(_, result)| result).collect();
     Ok(Object::new().field("waiting", &waiting).field("results", &results))
 }
 
@@ -125,7 +124,7 @@ async fn select(handle: &Handle, io: &Io, given: &Json) -> Result<(Settings, Vec
     }
     let mut selected = Vec::new();
     for call in calls.open.into_iter().filter(|call| wanted.contains(&call.place)) {
-        let is_admitted = session.admitted.remove(&call.place).is_some();
+        let is_admitted = session.admitted.remove(&call.place);
         if is_admitted || !session.is_under_way(&call) {
             selected.push((call, is_admitted));
         }
@@ -147,7 +146,7 @@ impl Batch<'_> {
         let mut session = self.handle.lock(self.io).await;
         let admitted = session.record_ruling(self.io, call, ruling).await?;
         match admitted {
-            Admitted::Started => session.running.insert(call.place, ()),
+            Admitted::Started => _ = session.running.insert(call.place),
             Admitted::Closed { outcome, seq, .. } => self.note(at, call, outcome, seq),
             Admitted::Waiting(_) | Admitted::Taken => {}
         }

@@ -8,7 +8,6 @@ use crate::engine::Io;
 use crate::error::{Code, Error, Result};
 use crate::item::{Origin, Stop};
 use crate::json::{Json, Object};
-use crate::list::ToList;
 use crate::log::entry::{Audience, Draft, Kind, MessageEntry, TurnStatus};
 use crate::message::Role;
 use crate::protocol::{Callback, Effect, Failure, FailureKind, Reply, Request};
@@ -231,7 +230,7 @@ pub async fn aside(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object> 
         let index = session.log.branch().asides + 1;
         let drafts =
             entries.iter().map(|entry| Kind::from(MessageEntry { aside: Some(index), ends: None, ..entry.clone() }));
-        if session.commit(io, drafts.map(Draft::from).to_list()).await?.is_some() {
+        if session.commit(io, drafts.map(Draft::from).collect::<Vec<_>>()).await?.is_some() {
             let stored = Object::new().field("text", &answer).field("seq", &session.log.head());
             return Ok(stored.field("index", &index).field("stop", &response.stop));
         }

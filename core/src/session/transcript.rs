@@ -7,7 +7,6 @@ use crate::engine::Io;
 use crate::error::Result;
 use crate::item::{CallRef, Item};
 use crate::json::{Json, Object};
-use crate::list::ToList;
 use crate::log::entry::{Entry, Kind, Outcome};
 use crate::log::{Log, Range};
 use crate::message::{PartKind, Role};
@@ -104,7 +103,7 @@ impl Page {
 
     fn context(&self) -> Vec<Rc<Item>> {
         let is_context = |item: &&Rc<Item>| self.entry(item.seq).is_some_and(|entry| entry.kind.is_context());
-        self.items.iter().filter(is_context).cloned().to_list()
+        self.items.iter().filter(is_context).cloned().collect()
     }
 
     async fn look_ahead(&mut self, io: &Io, log: &Log, last: u64) -> Result<()> {
@@ -125,7 +124,7 @@ impl Page {
 
     fn rows(&self, last: u64) -> Vec<Object> {
         let pairs = render::pair(&self.context());
-        self.entries.iter().take_while(|entry| entry.seq <= last).map(|entry| self.row(entry, &pairs)).to_list()
+        self.entries.iter().take_while(|entry| entry.seq <= last).map(|entry| self.row(entry, &pairs)).collect()
     }
 
     fn row(&self, entry: &Entry, pairs: &Pairs) -> Object {
@@ -182,7 +181,7 @@ impl Page {
                 Object::new().field("id", &call_id(call, place)).field("name", &call.name).field("input", &call.input);
             asked.field("result", &pairs.result_of(place).and_then(|result| self.result(result)))
         });
-        calls.to_list()
+        calls.collect()
     }
 
     fn result(&self, place: CallRef) -> Option<Object> {
@@ -200,7 +199,7 @@ impl Page {
 
 fn shown_text(item: &Item) -> String {
     match item.message.role {
-        Role::Tool => item.message.results().map(|(_, result)| result.text()).to_list().join("\n"),
+        Role::Tool => item.message.results().map(|(_, result)| result.text()).collect::<Vec<_>>().join("\n"),
         _ => item.message.text(),
     }
 }

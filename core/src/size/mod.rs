@@ -17,11 +17,10 @@ use self::calibration::Ratio;
 use self::estimate::Estimate;
 use self::model::Counting;
 use crate::dialect::Dialect;
-use crate::hashed::ByHash;
 use crate::item::{Item, same_start};
 use crate::json::Json;
-use crate::list::ToList;
 use crate::message::Role;
+use rustc_hash::FxHashMap;
 
 /// Estimates that no item uses any more are dropped once there are this many.
 const STALE_ESTIMATES_MAX: usize = 1024;
@@ -58,7 +57,7 @@ pub struct Measure {
 pub struct Meter {
     /// The last dialect and model, and how they count.
     counting: Option<(Dialect, String, Counting)>,
-    estimates: ByHash<Estimate>,
+    estimates: FxHashMap<u64, Estimate>,
     /// The system prompt, the tools, and their estimate.
     fixed: Option<(Json, Json, u64)>,
     /// The last items' keys and sizes, and the `rewritten_at` that those were worked out for.
@@ -84,7 +83,7 @@ impl Meter {
         let tokens_of = |(at, size): (usize, &Size)| {
             ratio.scale(size.estimated) + size.known + if at >= turn { size.reasoning } else { 0 }
         };
-        let mut items: Vec<u64> = sizes.iter().enumerate().map(tokens_of).to_list();
+        let mut items: Vec<u64> = sizes.iter().enumerate().map(tokens_of).collect::<Vec<_>>();
         let mut fixed = ratio.scale(fixed);
         if let Some(anchor) = &anchor {
             let gone = if turn > anchor.at { anchor.reasoning } else { 0 };
@@ -112,8 +111,8 @@ impl Meter {
     }
 
     fn sizes(&mut self, counting: &Counting, sizing: &Sizing, items: &[Rc<Item>]) -> &[Size] {
-        let is_stale = self.estimates.values().len() > 2 * items.len() + STALE_ESTIMATES_MAX;
-        let stale = if is_stale { std::mem::take(&mut self.estimates) } else { ByHash::default() };
+        let is_stale = self.estimates.len() > 2 * items.len() + STALE_ESTIMATES_MAX;
+        let stale = if is_stale { std::mem::take(&mut self.estimates) } else { FxHashMap::default() };
         // Comparing names is slow, and neighbours nearly always have the same one.
         let mut compared = (sizing.model, true);
         let is_current = !is_stale && self.rewritten_at == sizing.rewritten_at;
@@ -123,14 +122,9 @@ impl Meter {
         self.sizes.truncate(same);
         let mut follows_results = same > 0 && items[same - 1].message.role == Role::Tool;
         for item in &items[same..] {
-            let estimate = match self.estimates.get(item.key) {
-                Some(estimate) => estimate,
-                None => {
-                    let estimate = stale.get(item.key).copied();
-                    self.estimates
-                        .insert(item.key, estimate.unwrap_or_else(|| Estimate::of_message(counting, &item.message)))
-                }
-            };
+            let estimate = self.estimates.entry(item.key).or_insert_with(|| {
+                stale.get(&item.key).copied().unwrap_or_else(|| Estimate::of_message(counting, &item.message))
+            });
             let model = item.origin.model.as_deref().unwrap_or(sizing.model);
             if model != compared.0 {
                 compared = (model, model::is_same(model, sizing.model));

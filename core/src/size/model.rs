@@ -4,7 +4,6 @@ use super::image::Pricing;
 use super::text::{self, Weights};
 use super::weights;
 use crate::dialect::Dialect;
-use crate::list::ToList;
 use crate::profile::name::{self, Family};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -186,5 +185,5 @@ fn bare(model: &str) -> String {
         matches!(word, "latest" | "preview" | "1m]")
             || word.len() >= 3 && word.bytes().all(|byte| byte.is_ascii_digit())
     };
-    name::canonical(model).split(['-', '[']).take_while(|word| !is_snapshot(word)).to_list().join("-")
+    name::canonical(model).split(['-', '[']).take_while(|word| !is_snapshot(word)).collect::<Vec<_>>().join("-")
 }

@@ -2,10 +2,11 @@
 
 use super::imported::Details;
 use crate::dialect::Dialect;
-use crate::hashed::{ByHash, hash};
+use crate::hash::hash;
 use crate::item::Stop;
 use crate::json::{Object, ToJson};
 use crate::message::{Message, PartKind, Role};
+use rustc_hash::FxHashMap;
 
 #[derive(Default)]
 pub struct Counts {
@@ -25,23 +26,22 @@ pub struct Counts {
 
 /// How many calls are open under each id, since ids repeat. Gemini's are paired by name.
 #[derive(Default)]
-pub struct OpenCalls(ByHash<u64>);
+pub struct OpenCalls(FxHashMap<u64, u64>);
 
 impl OpenCalls {
     pub fn count(self) -> u64 {
-        self.0.values().iter().sum()
+        self.0.values().sum()
     }
 
     fn open(&mut self, id: &str) {
-        let key = hash(id);
-        self.0.insert(key, self.0.get(key).map_or(1, |count| count + 1));
+        *self.0.entry(hash(id)).or_default() += 1;
     }
 
     fn close(&mut self, id: &str) -> bool {
         let key = hash(id);
-        match self.0.get_mut(key) {
+        match self.0.get_mut(&key) {
             None => return false,
-            Some(1) => drop(self.0.remove(key)),
+            Some(1) => _ = self.0.remove(&key),
             Some(count) => *count -= 1,
         }
         true

@@ -8,11 +8,11 @@ use std::collections::VecDeque;
 use super::imported::StepKind;
 use crate::engine::Io;
 use crate::error::Result;
-use crate::hashed::{self, ByHash, Seen};
 use crate::json::Json;
 use crate::log::Log;
 use crate::log::entry::{Entry, Kind, Outcome};
-use crate::table::Table;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
 
 /// Why the importer wrote an entry. It is kept in the entry's id.
 #[derive(Clone, Copy)]
@@ -53,7 +53,7 @@ impl Mark {
 }
 
 fn hash(text: &str) -> u32 {
-    hashed::hash(text) as u32
+    crate::hash::hash(text) as u32
 }
 
 pub fn step_hash(step: &StepKind) -> u32 {
@@ -88,11 +88,11 @@ pub struct Earlier {
     /// The last standing message that was appended and not imported, or 0.
     pub last_own_message: u64,
     /// The latest copy of each step that has one, by the `seq` of the original.
-    pub copies: ByHash<u64>,
+    pub copies: FxHashMap<u64, u64>,
     /// The settings, and the `title`, that imports have recorded.
-    pub recorded: Table<String, Json>,
+    pub recorded: BTreeMap<String, Json>,
     /// Those that the session was given otherwise, which an import leaves alone.
-    pub chosen: Seen,
+    pub chosen: FxHashSet<String>,
 }
 
 impl Earlier {
@@ -136,7 +136,7 @@ impl Earlier {
         if mark.is_some() {
             self.recorded.insert(name.into(), value);
         } else {
-            self.chosen.insert(name);
+            self.chosen.insert(name.to_owned());
         }
     }
 

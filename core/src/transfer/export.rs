@@ -6,14 +6,13 @@ use super::findings::{Finding, Spot};
 use super::source::stream_failed;
 use crate::engine::Io;
 use crate::error::Result;
-use crate::hashed::Seen;
 use crate::json::{Json, Object, floor_boundary};
-use crate::list::ToList;
 use crate::log::entry::{FORMAT, Kind};
 use crate::log::{Log, Place, record};
 use crate::media;
 use crate::protocol::{Blob, Effect, MEDIA_MARKER_PREFIX};
 use crate::session::warn;
+use rustc_hash::FxHashSet;
 
 const OUTPUT_BYTES: usize = 256 << 10;
 const BLOB_LINE_BYTES: usize = 512 << 10;
@@ -22,13 +21,13 @@ const BLOB_LINE_BYTES: usize = 512 << 10;
 pub fn blobs_in(record: &str) -> Vec<Blob> {
     const MARKER_BYTES_MAX: usize = 200;
     let starts = memmem::find_iter(record.as_bytes(), MEDIA_MARKER_PREFIX);
-    starts.filter_map(|at| media::blob(floor_boundary(&record[at..], MARKER_BYTES_MAX).split_once('"')?.0)).to_list()
+    starts.filter_map(|at| media::blob(floor_boundary(&record[at..], MARKER_BYTES_MAX).split_once('"')?.0)).collect()
 }
 
 /// What only the store can see, such as a cut batch. A scan meets every damaged entry by itself.
 pub fn store_damage(log: &Log) -> Vec<Finding> {
     let of_store = log.damage().into_iter().map(Object::json).filter(|damage| damage.get("seq").is_null());
-    of_store.map(|damage| Finding { spot: None, message: damage.get("message").text().into() }).to_list()
+    of_store.map(|damage| Finding { spot: None, message: damage.get("message").text().into() }).collect()
 }
 
 fn missing_media(seq: u64) -> Finding {
@@ -74,10 +73,10 @@ pub async fn export(io: &Io, args: &Json) -> Result<Object> {
     let mut lines = Lines::default();
     let header = Object::new().field("type", "turnlog-export").field("format", &FORMAT);
     lines.push(&header.field("address", &place.address).field("entries", &log.head()).text());
-    let (mut written, mut damage) = (Seen::default(), Vec::new());
+    let (mut written, mut damage) = (FxHashSet::default(), Vec::new());
     let mut scan = log.reader.scan(vec![(1, log.head())]);
     while let Some(entry) = scan.next(io).await? {
-        for blob in blobs_in(entry.record.raw()).iter().filter(|blob| written.insert(&blob.sha256)) {
+        for blob in blobs_in(entry.record.raw()).iter().filter(|blob| written.insert(blob.sha256.clone())) {
             match place.get_blob(io, &blob.sha256, blob.bytes).await? {
                 Some(data) => lines.write_blob(io, blob, &data).await?,
                 None => damage.push(missing_media(entry.seq)),

@@ -10,18 +10,17 @@ use crate::dialect::Dialect;
 use crate::engine::{Io, both};
 use crate::error::Result;
 use crate::json::{Json, Object};
-use crate::list::ToList;
 use crate::log::Place;
-use crate::table::Table;
+use std::collections::BTreeMap;
 
 struct Import {
     place: Place,
     format: Format,
     parent: Json,
     dialect: Option<Dialect>,
-    writers: Table<usize, Box<Writer>>,
+    writers: BTreeMap<usize, Box<Writer>>,
     /// The other sessions that the file holds, by their place in it.
-    children: Table<usize, Address>,
+    children: BTreeMap<usize, Address>,
     added: u64,
 }
 
@@ -39,8 +38,8 @@ pub async fn import(io: &Io, args: &Json) -> Result<Object> {
         format: source.format,
         parent,
         dialect,
-        writers: Table::default(),
-        children: Table::default(),
+        writers: BTreeMap::default(),
+        children: BTreeMap::default(),
         added: 0,
     };
     match source.format.reader(dialect) {
@@ -48,7 +47,7 @@ pub async fn import(io: &Io, args: &Json) -> Result<Object> {
         None => import.added = Box::pin(restore(io, &import.place, &mut source)).await?,
     }
     let result = Object::new().field("address", &import.place.address).field("added", &import.added);
-    Ok(source.describe(result).field("children", &import.children.values().to_list()))
+    Ok(source.describe(result).field("children", &import.children.values().collect::<Vec<_>>()))
 }
 
 impl Import {

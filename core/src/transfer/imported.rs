@@ -8,7 +8,7 @@ use crate::json::{Json, Object, ToJson, clip_chars};
 use crate::log::entry::{Audience, Entry, Kind};
 use crate::message::Message;
 use crate::profile::Profile;
-use crate::table::Table;
+use std::collections::BTreeMap;
 
 /// A place in a conversation: the number of steps before it.
 pub type Position = u32;
@@ -84,12 +84,12 @@ pub struct Conversation {
 /// Readers write to the current conversation, and the importer takes from all of them.
 #[derive(Default)]
 pub struct Imported {
-    pub conversations: Table<usize, Conversation>,
+    pub conversations: BTreeMap<usize, Conversation>,
     pub current: usize,
     pub started: usize,
     pub stamp: Stamp,
     pub counts: Counts,
-    pub kept: Table<String, u64>,
+    pub kept: BTreeMap<String, u64>,
     pub damage: Findings,
     /// What is unusual, but no damage.
     pub notes: Findings,
@@ -111,7 +111,7 @@ impl LastIssuer {
 
 impl Imported {
     fn conversation(&mut self) -> &mut Conversation {
-        self.conversations.get_or_insert_with(self.current, Conversation::default)
+        self.conversations.entry(self.current).or_default()
     }
 
     pub fn header(&mut self) -> &mut Header {
@@ -149,12 +149,7 @@ impl Imported {
     /// What there is to write of each conversation, by its number. Those that have ended are then forgotten.
     pub fn take_batch(&mut self, dialect: Option<Dialect>) -> Vec<(usize, Conversation)> {
         let mut batch = Vec::new();
-        for at in 0..self.conversations.rows().len() {
-            let number = self.conversations.rows()[at].0;
-            let Some(own) = self.conversations.get_mut(&number).filter(|own| own.has_ended || !own.steps.is_empty())
-            else {
-                continue;
-            };
+        for (&number, own) in self.conversations.iter_mut().filter(|(_, own)| own.has_ended || !own.steps.is_empty()) {
             own.header.dialect = dialect.or(own.header.dialect);
             let (suffix, header, steps) = (own.suffix.clone(), own.header.clone(), std::mem::take(&mut own.steps));
             batch.push((number, Conversation { suffix, header, steps, open_calls: OpenCalls::default(), ..*own }));
@@ -199,8 +194,8 @@ impl Imported {
         if let Some(count) = self.kept.get_mut(&*kind) {
             *count += 1;
         } else {
-            let name = if self.kept.rows().len() < LISTED_MAX { &kind } else { "other" };
-            *self.kept.get_or_insert_with(name.into(), || 0) += 1;
+            let name = if self.kept.len() < LISTED_MAX { &kind } else { "other" };
+            *self.kept.entry(name.into()).or_default() += 1;
         }
         Step { stamp: self.stamp, kind: StepKind::Kept { kind: kind.into(), line } }
     }
@@ -211,7 +206,7 @@ impl Imported {
             Kind::Message(stored) => {
                 let Some(message) = dialect::read(stored.dialect, &stored.message) else { return };
                 let details = Details { origin: stored.origin.clone(), ..Details::default() };
-                let main = self.conversations.get_or_insert_with(0, Conversation::default);
+                let main = self.conversations.entry(0).or_default();
                 self.counts.add(&message, &details, &mut main.open_calls);
             }
             Kind::Compaction(_) => self.counts.compactions += 1,
@@ -239,7 +234,7 @@ impl Imported {
     }
 
     pub fn push(&mut self, mut step: Step) {
-        let conversation = self.conversations.get_or_insert_with(self.current, Conversation::default);
+        let conversation = self.conversations.entry(self.current).or_default();
         match &mut step.kind {
             StepKind::Message(read) => {
                 read.details.origin.issuer =

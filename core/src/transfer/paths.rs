@@ -1,23 +1,23 @@
 //! The tree that a conversation's branches make of its steps.
 
 use super::imported::{Position, StepKind};
-use crate::table::Table;
+use std::collections::BTreeMap;
 
 #[derive(Default)]
 pub struct Paths {
     /// The number of steps so far.
     pub end: Position,
     /// Where each branch step continues from.
-    branches: Table<Position, Position>,
+    branches: BTreeMap<Position, Position>,
     /// The first step that each compaction keeps.
-    pub compactions: Table<Position, Position>,
+    pub compactions: BTreeMap<Position, Position>,
 }
 
 impl Paths {
     pub fn add(&mut self, step: &StepKind) {
         match step {
-            StepKind::Branch(from) => self.branches.insert(self.end, (*from).min(self.end)),
-            StepKind::Compaction { first_kept, .. } => self.compactions.insert(self.end, *first_kept),
+            StepKind::Branch(from) => _ = self.branches.insert(self.end, (*from).min(self.end)),
+            StepKind::Compaction { first_kept, .. } => _ = self.compactions.insert(self.end, *first_kept),
             StepKind::Message(_) | StepKind::Kept { .. } => {}
         }
         self.end = self.end.saturating_add(1);

@@ -7,11 +7,11 @@ use super::writer::{append, overtaken, taken};
 use crate::address::Address;
 use crate::engine::Io;
 use crate::error::Result;
-use crate::hashed::Seen;
 use crate::json::Object;
 use crate::log::entry::{Draft, Entry, Kind};
 use crate::log::record::{self, Decoded};
 use crate::log::{Log, Place, Scan};
+use rustc_hash::FxHashSet;
 
 /// A log file does not say how long it is, so its copy promises more entries than any log has.
 const UNKNOWN_LENGTH: u64 = 1 << 52;
@@ -22,7 +22,7 @@ struct Restore {
     earlier: Scan,
     /// Where the session that wrote a log file keeps its blobs.
     original: Option<Place>,
-    blobs: Seen,
+    blobs: FxHashSet<String>,
     drafts: Vec<Draft>,
     draft_bytes: usize,
     added: u64,
@@ -42,7 +42,7 @@ pub async fn restore(io: &Io, place: &Place, source: &mut Source) -> Result<u64>
         None => Log::create_copy(io, place, Vec::new(), promise).await?.ok_or_else(overtaken)?,
     };
     let earlier = log.reader.scan(vec![(2, log.head())]);
-    let (blobs, drafts) = (Seen::default(), Vec::new());
+    let (blobs, drafts) = (FxHashSet::default(), Vec::new());
     let mut restore = Restore { log, earlier, original: None, blobs, drafts, draft_bytes: 0, added: 0 };
     while let Some(found) = batch {
         for found in found {
@@ -79,7 +79,7 @@ impl Restore {
     async fn take(&mut self, io: &Io, found: Found, source: &mut Source) -> Result<()> {
         let entry = match found {
             Found::Blob { sha256, data } => {
-                self.blobs.insert(&sha256);
+                self.blobs.insert(sha256.clone());
                 return self.put_blob(io, &data).await;
             }
             Found::Entry(entry) => entry,
@@ -129,7 +129,7 @@ impl Restore {
 
     async fn add(&mut self, io: &Io, entry: Entry, source: &mut Source) -> Result<()> {
         for blob in blobs_in(entry.record.raw()) {
-            if self.blobs.insert(&blob.sha256) {
+            if self.blobs.insert(blob.sha256.clone()) {
                 match self.original_blob(io, &blob.sha256, blob.bytes).await? {
                     Some(data) => self.put_blob(io, &data).await?,
                     None => source.imported.damaged(&format!("An image or file of entry {} is missing.", entry.seq)),

@@ -10,7 +10,6 @@ use crate::engine::Io;
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object, ToJson, floor_boundary};
 use crate::limits::TITLE_BYTES_MAX;
-use crate::list::ToList;
 use crate::log::entry::{Compaction, Draft, Kind, MessageEntry};
 use crate::log::{Log, Place};
 
@@ -129,7 +128,7 @@ impl Writer {
     /// The step's latest entry.
     fn seq(&self, position: Position) -> u64 {
         let original = self.original_seq(position).unwrap_or(1);
-        self.earlier.copies.get(original).copied().unwrap_or(original)
+        self.earlier.copies.get(&original).copied().unwrap_or(original)
     }
 
     fn begin(&mut self, header: &Header) {
@@ -173,7 +172,7 @@ impl Writer {
     async fn return_to(&mut self, io: &Io, position: Position) -> Result<Kind> {
         self.flush(io).await?;
         let is_undone = |position: &Position| self.log.state().is_rewound(self.seq(*position));
-        let undone: Vec<Position> = self.paths.leading_to(position).take_while(is_undone).to_list();
+        let undone: Vec<Position> = self.paths.leading_to(position).take_while(is_undone).collect::<Vec<_>>();
         let last_standing = self.paths.leading_to(position).nth(undone.len());
         let rewind = self.log.rewind(io, last_standing.map_or(1, |position| self.seq(position))).await?;
         if undone.is_empty() {

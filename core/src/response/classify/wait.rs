@@ -19,7 +19,7 @@ pub fn retry_after_ms(error: &ProviderError, words: &str) -> Option<u64> {
 }
 
 fn scaled(count: &str, unit_ms: u64) -> Option<u64> {
-    let count = crate::json::decimal(count).filter(|count| (0.0..1e9).contains(count))?;
+    let count = count.parse::<f64>().ok().filter(|count| (0.0..1e9).contains(count))?;
     Some((count * unit_ms as f64).round() as u64)
 }
 

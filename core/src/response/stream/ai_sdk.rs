@@ -3,7 +3,6 @@
 use super::{Live, Stream, UNKNOWN_REASON, newest};
 use crate::dialect::{self, Dialect};
 use crate::json::{Json, Object};
-use crate::list::ToList;
 use crate::response::content::from_content;
 use crate::response::partial::Partial;
 
@@ -80,10 +79,10 @@ impl Stream for AiSdk {
     }
 
     fn finished_steps(&self) -> Option<(Vec<Json>, String)> {
-        let mut content: Vec<_> = self.content.iter().map(|(_, part)| part.json()).to_list();
+        let mut content: Vec<_> = self.content.iter().map(|(_, part)| part.json()).collect();
         let is_result = |part: &&Json| part.get("type").is_any(&["tool-result", "tool-error", "tool-output-denied"]);
         let results = content.iter().filter(is_result).filter(|part| !part.get("preliminary").is_true());
-        let answered: Vec<_> = results.map(|part| part.get("toolCallId")).to_list();
+        let answered: Vec<_> = results.map(|part| part.get("toolCallId")).collect();
         content.retain(|part| match &*part.get("type").text() {
             "text" | "reasoning" => true,
             _ => answered.contains(&part.get("toolCallId")),
@@ -117,7 +116,7 @@ impl AiSdk {
     }
 
     fn step_messages(&self) -> Vec<Json> {
-        from_content(&self.content.iter().map(|(_, part)| part.json()).to_list())
+        from_content(&self.content.iter().map(|(_, part)| part.json()).collect::<Vec<_>>())
     }
 
     fn end_step(&mut self) {

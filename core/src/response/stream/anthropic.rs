@@ -2,7 +2,6 @@
 
 use super::{Live, Stream, UNKNOWN_REASON, newest};
 use crate::json::Json;
-use crate::list::ToList;
 use crate::response::partial::Partial;
 
 #[derive(Default)]
@@ -65,7 +64,7 @@ impl Stream for Anthropic {
     }
 
     fn whole(&self) -> Json {
-        let content: Vec<Json> = self.blocks.iter().filter_map(|(_, block)| block.json()).to_list();
+        let content: Vec<Json> = self.blocks.iter().filter_map(|(_, block)| block.json()).collect::<Vec<_>>();
         let reason = self.message.get("stop_reason").or(Json::of(UNKNOWN_REASON));
         self.message.json().with("stop_reason", &reason).with("content", &content)
     }

@@ -2,7 +2,6 @@
 
 use super::{Live, Stream, UNKNOWN_REASON};
 use crate::json::{Json, Object};
-use crate::list::ToList;
 use crate::response::partial::{Partial, escaped};
 
 #[derive(Default)]
@@ -60,7 +59,7 @@ impl Stream for Chat {
     fn whole(&self) -> Json {
         // A call that takes no arguments may stream none, but one that was cut off must not look whole.
         let is_whole = self.reason.is("tool_calls") || self.reason.is("stop");
-        let calls: Vec<Json> = self.calls.iter().map(|call| call.json(is_whole)).to_list();
+        let calls: Vec<Json> = self.calls.iter().map(|call| call.json(is_whole)).collect::<Vec<_>>();
         let content = self.content.json().filter(|content| calls.is_empty() || !content.is(""));
         let message = Object::new().field("role", "assistant").field("content", &content).spread(&self.message.json());
         let reason = self.reason.clone().or(Json::of(UNKNOWN_REASON));
@@ -186,7 +185,7 @@ impl Content {
             return self.chunks.first().map(|chunk| chunk.get("text"));
         }
         let chunks: Vec<Json> =
-            self.chunks.iter().map(Partial::json).filter(|chunk| !chunk.get("text").is("")).to_list();
+            self.chunks.iter().map(Partial::json).filter(|chunk| !chunk.get("text").is("")).collect::<Vec<_>>();
         Some(Json::of(&chunks))
     }
 }

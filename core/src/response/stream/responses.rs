@@ -2,7 +2,6 @@
 
 use super::{Live, Stream, newest};
 use crate::json::{Json, Object, Raw};
-use crate::list::ToList;
 use crate::response::partial::Partial;
 
 #[derive(Default)]
@@ -58,7 +57,7 @@ impl Stream for Responses {
         if self.status.is_some() && output.items().next().is_some() {
             return response;
         }
-        response.with("output", &self.items.iter().map(|(_, item)| item).to_list())
+        response.with("output", &self.items.iter().map(|(_, item)| item).collect::<Vec<_>>())
     }
 }
 

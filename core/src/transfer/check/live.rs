@@ -5,7 +5,6 @@ use std::rc::Rc;
 
 use super::providers::Subject;
 use crate::dialect::{self, Dialect};
-use crate::hashed::ByHash;
 use crate::item::Item;
 use crate::json::Json;
 use crate::log::State;
@@ -13,9 +12,10 @@ use crate::log::entry::{Audience, Entry, Kind};
 use crate::message::Role;
 use crate::session::context::item_of;
 use crate::settings::Settings;
-use crate::table::Table;
 use crate::transfer::imported::{Header, Position, Step, StepKind};
 use crate::transfer::paths::Paths;
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 
 /// More than any model's window holds.
 const ITEMS_BYTES_MAX: usize = 16 << 20;
@@ -81,7 +81,7 @@ impl LiveSteps {
         let path = || self.paths.leading_to(self.paths.end);
         let compaction = path().find_map(|position| Some((position, *self.paths.compactions.get(&position)?)));
         let first_kept = compaction.map_or(0, |(_, first_kept)| first_kept);
-        let (mut items, mut lines) = (Vec::new(), ByHash::default());
+        let (mut items, mut lines) = (Vec::new(), FxHashMap::default());
         let mut add = |position: Position| {
             if let Some((item, line)) = self.newest.get(u64::from(position) + 1) {
                 lines.insert(item.seq, *line);
@@ -105,7 +105,7 @@ impl LiveSteps {
 #[derive(Default)]
 pub struct LiveEntries {
     state: State,
-    settings: Table<String, Json>,
+    settings: BTreeMap<String, Json>,
     newest: Newest,
     summaries: Newest,
 }
@@ -114,7 +114,7 @@ impl LiveEntries {
     pub fn add(&mut self, entry: Entry) {
         self.state.apply(&entry);
         if let Kind::Settings { changed, .. } = &entry.kind {
-            changed.entries().for_each(|(name, value)| self.settings.insert(name.into(), value));
+            self.settings.extend(changed.entries().map(|(name, value)| (name.into_owned(), value)));
         } else if let Some(item) = summary_of(&entry) {
             self.summaries.push(item, 0);
         } else if let Some(item) = item_of(&entry).filter(|_| entry.kind.is_context()) {

@@ -18,12 +18,12 @@ use super::records::{Found, Records};
 use super::source::Source;
 use crate::engine::Io;
 use crate::error::Result;
-use crate::hashed::Seen;
 use crate::json::{Json, Object};
 use crate::log::entry::Kind;
 use crate::log::{Log, Place};
 use crate::session::Session;
-use crate::table::Table;
+use rustc_hash::FxHashSet;
+use std::collections::BTreeMap;
 
 const DAMAGED_ENTRY: &str = "The store lost it or changed its text. It is left out, and the session goes on.";
 const MISSING_MEDIA: &str = "Its image or file is missing. Requests go without it.";
@@ -45,7 +45,7 @@ pub async fn check(io: &Io, args: &Json) -> Result<Object> {
 }
 
 async fn check_steps(io: &Io, source: &mut Source, reader: &mut dyn Reader, report: &mut Report) -> Result<()> {
-    let mut open = Table::default();
+    let mut open = BTreeMap::default();
     loop {
         let has_more = source.read(io, reader).await?;
         require_messages(source)?;
@@ -58,20 +58,20 @@ async fn check_steps(io: &Io, source: &mut Source, reader: &mut dyn Reader, repo
 }
 
 /// Takes each conversation's steps, and judges the conversations that have ended.
-fn judge_ended(imported: &mut Imported, open: &mut Table<usize, LiveSteps>, report: &mut Report) {
+fn judge_ended(imported: &mut Imported, open: &mut BTreeMap<usize, LiveSteps>, report: &mut Report) {
     imported.conversations.retain(|number, conversation| {
         let mut live = open.remove(number).unwrap_or_default();
         conversation.steps.drain(..).for_each(|step| live.add(step));
         match conversation.has_ended {
             true => report.judge(&live.subject(&conversation.header)),
-            false => open.insert(*number, live),
+            false => _ = open.insert(*number, live),
         }
         !conversation.has_ended
     });
 }
 
 async fn check_records(io: &Io, source: &mut Source, report: &mut Report) -> Result<()> {
-    let (mut records, mut live, mut blobs) = (Records::default(), LiveEntries::default(), Seen::default());
+    let (mut records, mut live, mut blobs) = (Records::default(), LiveEntries::default(), FxHashSet::default());
     while let Some(batch) = records.read(io, source).await? {
         for found in batch {
             match found {
@@ -88,7 +88,7 @@ async fn check_records(io: &Io, source: &mut Source, report: &mut Report) -> Res
                     source.imported.count(&entry);
                     live.add(entry);
                 }
-                Found::Blob { sha256, .. } => _ = blobs.insert(&sha256),
+                Found::Blob { sha256, .. } => _ = blobs.insert(sha256),
                 Found::Spilled { .. } => {}
             }
         }
@@ -103,7 +103,7 @@ async fn check_records(io: &Io, source: &mut Source, report: &mut Report) -> Res
 async fn check_session(io: &Io, place: &Place) -> Result<Object> {
     let mut log = Log::open_existing(io, place).await?;
     log.refold(io).await?;
-    let (mut report, mut imported, mut blobs) = (Report::default(), Imported::default(), Seen::default());
+    let (mut report, mut imported, mut blobs) = (Report::default(), Imported::default(), FxHashSet::default());
     store_damage(&log).iter().for_each(|finding| imported.damage.add(None, &finding.message));
     if let Err(unfinished) = log.require_ready() {
         imported.damage.add(None, &unfinished.message);
@@ -114,7 +114,7 @@ async fn check_session(io: &Io, place: &Place) -> Result<Object> {
         if entry.kind == Kind::Damaged {
             imported.damage.add(Some(Spot::Seq(entry.seq)), DAMAGED_ENTRY);
         }
-        for blob in blobs_in(entry.record.raw()).iter().filter(|blob| blobs.insert(&blob.sha256)) {
+        for blob in blobs_in(entry.record.raw()).iter().filter(|blob| blobs.insert(blob.sha256.clone())) {
             if place.get_blob(io, &blob.sha256, blob.bytes).await?.is_none() {
                 imported.damage.add(Some(Spot::Seq(entry.seq)), MISSING_MEDIA);
             }

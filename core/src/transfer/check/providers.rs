@@ -4,18 +4,18 @@ use std::rc::Rc;
 
 use crate::dialect::Dialect;
 use crate::error::{Code, Result};
-use crate::hashed::ByHash;
 use crate::item::Item;
 use crate::json::Object;
 use crate::render::{Renderer, Repair, Target};
 use crate::settings::Settings;
+use rustc_hash::FxHashMap;
 
 /// One conversation's live context.
 pub struct Subject {
     pub settings: Settings,
     pub items: Vec<Rc<Item>>,
     /// Each item's line, by its `seq`, if the items come from another harness's file.
-    pub lines: Option<ByHash<u64>>,
+    pub lines: Option<FxHashMap<u64, u64>>,
     /// Older items were left out, because no window could hold them.
     pub is_partial: bool,
 }

@@ -3,7 +3,6 @@
 use super::providers::Subject;
 use crate::dialect::Dialect;
 use crate::json::{Object, ToJson, clip_chars};
-use crate::list::ToList;
 use crate::render::Repair;
 use crate::transfer::counts::Counts;
 use crate::transfer::findings::{Findings, LISTED_MAX, Spot};
@@ -110,7 +109,7 @@ fn printable(text: &str) -> String {
 impl Provider {
     fn add(&mut self, repair: Repair, subject: &Subject) {
         let spot = match &subject.lines {
-            Some(lines) => lines.get(repair.seq).copied().map(Spot::Line),
+            Some(lines) => lines.get(&repair.seq).copied().map(Spot::Line),
             None => (repair.seq > 0).then_some(Spot::Seq(repair.seq)),
         };
         let known = self.repairs.iter().position(|repairs| repairs.first.message == repair.message);
@@ -135,7 +134,7 @@ impl Provider {
         *out += &format!("\n{} ({}) {verdict}\n", self.dialect.as_str(), printable(&clip_chars(&self.model, 80)));
         for Repairs { first, count, spots } in &self.repairs {
             let numbers: Vec<_> =
-                spots.iter().take(SPOTS_IN_WORDS_MAX).map(|spot| spot.parts().1.to_string()).to_list();
+                spots.iter().take(SPOTS_IN_WORDS_MAX).map(|spot| spot.parts().1.to_string()).collect::<Vec<_>>();
             let more = if spots.len() > numbers.len() { format!(", … ({count} in all)") } else { String::new() };
             let place = spots.first().map(|spot| format!("{} {}{more}: ", spot.parts().0, numbers.join(", ")));
             let rule = if first.rule.is_empty() { String::new() } else { format!(" (rule {})", first.rule) };
@@ -149,10 +148,10 @@ impl ToJson for Provider {
         let repairs = self.repairs.iter().map(|Repairs { first, count, spots }| {
             let repair =
                 Object::new().field("kind", first.kind).field("rule", first.rule).field("message", first.message);
-            repair.field("count", count).field("at", &spots.iter().map(|spot| spot.json()).to_list())
+            repair.field("count", count).field("at", &spots.iter().map(|spot| spot.json()).collect::<Vec<_>>())
         });
         let provider =
             Object::new().field("dialect", &self.dialect).field("model", &self.model).field("own", &self.is_own);
-        provider.field("repairs", &repairs.to_list()).optional("error", &self.error).write_json(out);
+        provider.field("repairs", &repairs.collect::<Vec<_>>()).optional("error", &self.error).write_json(out);
     }
 }

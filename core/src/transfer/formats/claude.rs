@@ -8,14 +8,15 @@ use super::links::Links;
 use super::{Reader, content_text, set_text};
 use crate::calendar::time_ms;
 use crate::dialect::Dialect;
-use crate::hashed::{ByHash, hash};
+use crate::hash::hash;
 use crate::item::{Origin, Stop};
 use crate::json::{Json, Object};
 use crate::log::entry::Audience;
 use crate::message::{Part, PartKind};
 use crate::response;
-use crate::table::Table;
 use crate::transfer::imported::{Details, Imported, Position, StepKind};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 
 #[derive(Default, Clone, Copy)]
 struct Node {
@@ -50,8 +51,8 @@ struct Agent {
 pub struct Claude {
     links: Links<Node>,
     /// By the number of their conversation.
-    agents: Table<usize, Agent>,
-    named: ByHash<usize>,
+    agents: BTreeMap<usize, Agent>,
+    named: FxHashMap<u64, usize>,
     /// The file is one sub-agent's own.
     is_sidechain_file: bool,
     has_conversation: bool,
@@ -108,7 +109,7 @@ impl Reader for Claude {
         }
         let from = from.filter(|from| from.agent as usize == out.current).map(|from| from.turns);
         let from = from.or(restarts.then_some(0));
-        let agent = self.agents.get_or_insert_with(out.current, Agent::default);
+        let agent = self.agents.entry(out.current).or_default();
         let bytes = line.raw().len();
         let is_message = message.is_object() && matches!(&*kind, "user" | "assistant");
         match &*kind {
@@ -166,7 +167,7 @@ impl Claude {
         };
         let linked = from.map(|from| from.agent as usize).filter(|agent| *agent != 0);
         let known = match name.as_str() {
-            Some(name) => self.named.get(hash(&name)).copied(),
+            Some(name) => self.named.get(&hash(&name)).copied(),
             None => linked.or(self.last_sidechain.filter(|_| !is_root)),
         };
         match known {

@@ -3,10 +3,10 @@
 
 use super::gemini_cli::read_message;
 use super::links::Links;
-use crate::hashed::{Seen, hash};
+use crate::hash::hash;
 use crate::json::Json;
-use crate::list::ToList;
 use crate::transfer::imported::{Imported, Position};
+use rustc_hash::FxHashSet;
 
 const HELD_BYTES_MAX: u64 = 3 << 20;
 const HELD_MESSAGES_MAX: usize = 2000;
@@ -82,7 +82,7 @@ impl Chat {
             self.leave_for(0, out);
             self.older = Links::default();
         }
-        self.replace(&messages.items().to_list(), out);
+        self.replace(&messages.items().collect::<Vec<_>>(), out);
     }
 
     /// `$patch`.
@@ -92,7 +92,7 @@ impl Chat {
         for update in updates.items() {
             self.update(&update, out);
         }
-        let mut list: Vec<_> = self.held.iter().to_list();
+        let mut list: Vec<_> = self.held.iter().collect();
         for (ids, goes_last) in [(removed, false), (order, true)] {
             for id in ids.items() {
                 let key = key_of(&id);
@@ -103,7 +103,7 @@ impl Chat {
                 }
             }
         }
-        self.replace(&list.iter().map(|held| held.message.clone()).to_list(), out);
+        self.replace(&list.iter().map(|held| held.message.clone()).collect::<Vec<_>>(), out);
     }
 
     pub fn write_all(&mut self, out: &mut Imported) {
@@ -125,7 +125,7 @@ impl Chat {
         if !content.is_null() {
             message = message.with("content", &content);
         }
-        let mut calls: Vec<_> = message.get("toolCalls").items().to_list();
+        let mut calls: Vec<_> = message.get("toolCalls").items().collect();
         for patched in results.items() {
             for call in calls.iter_mut().filter(|call| call.get("id") == patched.get("id") && patched.has("result")) {
                 *call = call.with("result", &patched.get("result"));
@@ -141,7 +141,7 @@ impl Chat {
 
     /// What leaves the chat stays in the log.
     fn replace(&mut self, list: &[Json], out: &mut Imported) {
-        let (mut same, mut staying) = (0, Seen::default());
+        let (mut same, mut staying) = (0, FxHashSet::default());
         while same < self.held.len() && same < list.len() && self.held[same].message == list[same] {
             same += 1;
         }

@@ -6,7 +6,6 @@ use crate::calendar::time_ms;
 use crate::dialect::Dialect;
 use crate::item::{Origin, Usage};
 use crate::json::{Json, Object};
-use crate::list::ToList;
 use crate::transfer::imported::{Details, Imported};
 
 #[derive(Default)]
@@ -90,7 +89,7 @@ fn read_response(message: &Json, content: &Json, out: &mut Imported) {
     let [thoughts, calls, tokens, model] = message.fields(["thoughts", "toolCalls", "tokens", "model"]);
     // Once the CLI has synced its history, the content has the model's own parts, with their signatures.
     let (mut said, own) = (Vec::new(), parts(content));
-    let mut called: Vec<_> = own.iter().filter_map(|part| part.get("functionCall").present()).to_list();
+    let mut called: Vec<_> = own.iter().filter_map(|part| part.get("functionCall").present()).collect();
     for thought in thoughts.items().filter(|_| !own.iter().any(|part| part.get("thought").is_true())) {
         let [subject, description] = thought.fields(["subject", "description"]);
         let text = format!("**{}**\n{}", subject.text(), description.text());
@@ -131,7 +130,7 @@ fn turn(role: &str, parts: &[Json]) -> Json {
 
 /// Content is a string, a part, or a list of either.
 fn parts(content: &Json) -> Vec<Json> {
-    let given = if content.is_array() { content.items().to_list() } else { vec![content.clone()] };
+    let given = if content.is_array() { content.items().collect::<Vec<_>>() } else { vec![content.clone()] };
     let part = |part: Json| if part.is_string() { Object::new().field("text", &part).json() } else { part };
-    given.into_iter().filter(|part| !part.is_null() && part.raw() != "\"\"").map(part).to_list()
+    given.into_iter().filter(|part| !part.is_null() && part.raw() != "\"\"").map(part).collect()
 }

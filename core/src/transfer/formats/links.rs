@@ -3,9 +3,10 @@
 //! Lines are taken in the order of the file, and links only tell where a branch starts. A broken link therefore
 //! hides nothing: its line follows the one before it.
 
-use crate::hashed::{ByHash, hash};
+use crate::hash::hash;
 use crate::json::{Json, clip_chars};
 use crate::transfer::imported::Imported;
+use rustc_hash::FxHashMap;
 
 /// At least this many of the latest lines can be a parent, and at most twice as many are remembered.
 const LINES_REMEMBERED: usize = 450_000;
@@ -13,23 +14,23 @@ const MISSING_REMEMBERED: usize = 1000;
 
 #[derive(Default)]
 pub struct Links<Node> {
-    newer: ByHash<Node>,
-    older: ByHash<Node>,
+    newer: FxHashMap<u64, Node>,
+    older: FxHashMap<u64, Node>,
     missing: Missing,
 }
 
 /// The line that first named each missing parent.
 #[derive(Default)]
-struct Missing(ByHash<u64>);
+struct Missing(FxHashMap<u64, u64>);
 
 impl<Node: Copy> Links<Node> {
     pub fn is_empty(&self) -> bool {
-        self.newer.values().is_empty()
+        self.newer.is_empty()
     }
 
     pub fn get(&self, id: &Json) -> Option<Node> {
         let key = hash(id.raw());
-        self.newer.get(key).or_else(|| self.older.get(key)).copied()
+        self.newer.get(&key).or_else(|| self.older.get(&key)).copied()
     }
 
     /// The line that `id` names. A missing one is reported.
@@ -47,7 +48,7 @@ impl<Node: Copy> Links<Node> {
         }
         let key = hash(id.raw());
         self.missing.report_if_late(key, out);
-        if self.newer.values().len() >= LINES_REMEMBERED {
+        if self.newer.len() >= LINES_REMEMBERED {
             self.older = std::mem::take(&mut self.newer);
         }
         self.newer.insert(key, node);
@@ -57,7 +58,7 @@ impl<Node: Copy> Links<Node> {
 impl Missing {
     fn report(&mut self, id: &Json, is_first_line: bool, out: &mut Imported) {
         let key = hash(id.raw());
-        if self.0.values().len() < MISSING_REMEMBERED && self.0.get(key).is_none() {
+        if self.0.len() < MISSING_REMEMBERED && !self.0.contains_key(&key) {
             self.0.insert(key, out.stamp.line);
         }
         let id = clip_chars(id.raw(), 80);
@@ -69,7 +70,7 @@ impl Missing {
     }
 
     fn report_if_late(&mut self, key: u64, out: &mut Imported) {
-        if let Some(child) = self.0.remove(key) {
+        if let Some(child) = self.0.remove(&key) {
             out.damaged(&format!(
                 "Line {child} names this line as its parent, so the links form a cycle or the lines are out of order. \
                  The order of the file is kept."

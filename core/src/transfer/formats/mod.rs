@@ -15,7 +15,6 @@ pub use self::pi::parts as pi_parts;
 use super::imported::Imported;
 use crate::dialect::Dialect;
 use crate::json::Json;
-use crate::list::ToList;
 use crate::word::words;
 
 /// The fields under which a document holds its messages.
@@ -111,5 +110,5 @@ fn counts(usage: &Json, keys: [&str; 4]) -> [u64; 4] {
 /// The text of content that is a string, or a list of parts in any dialect.
 fn content_text(content: &Json) -> String {
     let part_text = |part: Json| part.as_string().or_else(|| part.get("text").as_string());
-    content.as_string().unwrap_or_else(|| content.items().filter_map(part_text).to_list().join("\n"))
+    content.as_string().unwrap_or_else(|| content.items().filter_map(part_text).collect::<Vec<_>>().join("\n"))
 }

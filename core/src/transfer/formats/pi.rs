@@ -7,7 +7,6 @@ use crate::calendar::time_ms;
 use crate::dialect::{self, Dialect};
 use crate::item::{Origin, Stop, Usage};
 use crate::json::{Json, Object};
-use crate::list::ToList;
 use crate::log::entry::Audience;
 use crate::message::{Call, Media, MediaSource, Part, PartKind, Reasoning, Role, ToolResult};
 use crate::transfer::imported::{Details, Imported, Position};
@@ -254,7 +253,7 @@ fn response(dialect: Dialect, content: &Json) -> Json {
                 let seal = block.first_of(&["thoughtSignature", "textSignature", "thinkingSignature"]);
                 Some(if seal.is_string() { part.with("thoughtSignature", &seal) } else { part })
             });
-            Object::new().field("role", "model").field("parts", &parts.to_list()).json()
+            Object::new().field("role", "model").field("parts", &parts.collect::<Vec<_>>()).json()
         }
         _ => composed(&parts(content)).into_iter().next().unwrap_or_else(|| empty(Role::Assistant)),
     }
@@ -283,7 +282,7 @@ pub fn parts(content: &Json) -> Vec<Part> {
     if content.is_string() {
         return vec![Part::new(PartKind::Text(content.clone()))];
     }
-    content.items().map(|block| block_part(&block)).to_list()
+    content.items().map(|block| block_part(&block)).collect()
 }
 
 fn block_part(block: &Json) -> Part {

@@ -2,7 +2,6 @@
 
 use super::{content_text, request};
 use crate::json::Json;
-use crate::list::ToList;
 use crate::transfer::imported::Header;
 
 #[derive(Default)]
@@ -27,7 +26,7 @@ impl Named {
     }
 
     fn values(&self) -> Vec<Json> {
-        self.0.iter().map(|(_, value)| value.clone()).to_list()
+        self.0.iter().map(|(_, value)| value.clone()).collect()
     }
 }
 
@@ -40,7 +39,7 @@ impl Prompt {
         added.items().for_each(|tool| self.tools.set(&tool.get("name").text(), &tool));
         let sections = self.sections.values();
         let texts = self.texts.iter().chain(&sections).map(Json::text).filter(|text| !text.is_empty());
-        let system = texts.map(String::from).to_list().join("\n\n");
+        let system = texts.map(String::from).collect::<Vec<_>>().join("\n\n");
         header.system = if system.is_empty() { Json::NULL } else { Json::of(&system) };
         header.tools = request::read_tools(&Json::of(&self.tools.values()));
     }

@@ -2,9 +2,9 @@
 
 use super::{LIST_KEYS, content_text, set_text};
 use crate::dialect::Dialect;
-use crate::hashed::Seen;
 use crate::json::{Json, Object};
 use crate::transfer::imported::Header;
+use rustc_hash::FxHashSet;
 
 /// The body and its messages: `value` itself, or what a recording or a batch file has wrapped in it.
 pub fn body(value: &Json) -> Option<(Json, Json)> {
@@ -56,9 +56,9 @@ pub fn read_tools(given: &Json) -> Json {
     for (name, tool) in given.entries().filter(|(_, tool)| tool.is_object()) {
         declare(&tool.with("name", &*name), &mut tools);
     }
-    let mut names = Seen::default();
+    let mut names = FxHashSet::default();
     tools.retain(|tool| match tool.get("name").as_str() {
-        Some(name) => !name.is_empty() && names.insert(&name),
+        Some(name) => !name.is_empty() && names.insert(name.into_owned()),
         None => tool.get("native").is_object(),
     });
     if tools.is_empty() { Json::NULL } else { Json::of(&tools) }
