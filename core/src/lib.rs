@@ -84,34 +84,20 @@
 // A result must not depend on the order of a hash map.
 #![warn(clippy::iter_over_hash_type)]
 
-mod address;
 mod agent;
-mod args;
-mod calendar;
-mod catalog;
-mod commands;
-mod compaction;
-mod dialect;
-mod engine;
-mod error;
-mod hash;
-mod item;
+mod api;
+mod effect;
 mod json;
 pub mod limits;
 mod log;
 mod media;
-mod message;
-mod profile;
+mod model;
 pub mod protocol;
-mod recall;
-mod render;
-mod response;
+mod provider;
+mod request;
 mod session;
-mod settings;
-mod size;
 mod transfer;
-mod word;
 
-pub use address::Address;
-pub use engine::Engine;
-pub use error::{Code, Error, ErrorFields};
+pub use api::Engine;
+pub use model::address::Address;
+pub use model::error::{Code, Error, ErrorFields};

@@ -1,10 +1,10 @@
 //! What a thread's earlier runs mean for the next one.
 
-use crate::engine::Io;
-use crate::error::Result;
+use crate::effect::Io;
 use crate::json::Json;
 use crate::log::Log;
 use crate::log::entry::{Entry, Kind};
+use crate::model::error::Result;
 
 /// The name of the custom entry that holds an agent's session id.
 pub const SESSION_ENTRY: &str = "agent-session";

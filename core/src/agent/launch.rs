@@ -1,9 +1,9 @@
 //! One start of an agent: whether it may resume the session that is offered, with which rights, and its command line.
 
-use crate::args;
-use crate::error::{Error, Result};
 use crate::json::{Json, Object};
-use crate::word::words;
+use crate::model::args;
+use crate::model::error::{Error, Result};
+use crate::model::word::words;
 
 use super::ledger;
 use super::template::{ID, PROMPT, arguments, template};

@@ -1,8 +1,8 @@
 //! The agent sessions that this machine started: a JSON list of `{ agent, id, readOnly? }`, oldest first.
 
-use crate::args;
-use crate::error::Result;
 use crate::json::{Json, Object, ToJson};
+use crate::model::args;
+use crate::model::error::Result;
 
 const SESSIONS_MAX: usize = 500;
 const ID_BYTES_MAX: usize = 100;

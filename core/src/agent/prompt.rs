@@ -2,14 +2,14 @@
 
 use std::rc::Rc;
 
-use crate::compaction::Transcript;
-use crate::compaction::text::TRANSCRIPT_TAG;
-use crate::dialect;
-use crate::item::Item;
 use crate::log::entry::Kind;
-use crate::message::Role;
+use crate::model::item::Item;
+use crate::model::message::Role;
+use crate::provider::dialect;
+use crate::request::compaction::Transcript;
+use crate::request::compaction::text::TRANSCRIPT_TAG;
+use crate::request::size::text_tokens;
 use crate::session::context::Context;
-use crate::size::text_tokens;
 
 use super::stream::DIALECT;
 

@@ -4,14 +4,14 @@
 
 use std::rc::Rc;
 
-use crate::args;
-use crate::compaction::text::head_and_tail;
-use crate::dialect;
-use crate::engine::Io;
-use crate::error::{Code, Error, Result};
+use crate::effect::Io;
 use crate::json::{Json, Object};
 use crate::log::entry::{Kind, TurnStatus};
-use crate::message::Role;
+use crate::model::args;
+use crate::model::error::{Code, Error, Result};
+use crate::model::message::Role;
+use crate::provider::dialect;
+use crate::request::compaction::text::head_and_tail;
 use crate::session::context::message_of;
 use crate::session::{Handle, Session, append, edits, warn};
 

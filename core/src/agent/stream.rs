@@ -1,10 +1,11 @@
 //! What one line of an agent's output means.
 
-use crate::dialect::{self, Dialect};
 use crate::json::{Json, Object};
-use crate::message::{Call, Part, PartKind, Role, ToolResult, join_text};
+use crate::model::dialect::Dialect;
+use crate::model::message::{Call, Part, PartKind, Role, ToolResult, join_text};
+use crate::model::word::words;
+use crate::provider::dialect;
 use crate::transfer::pi_parts;
-use crate::word::words;
 
 /// Every agent's messages are stored in this dialect, which can mark a result as an error.
 pub const DIALECT: Dialect = Dialect::Anthropic;

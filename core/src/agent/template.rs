@@ -1,8 +1,8 @@
 //! An agent's template: the pieces of its command line, and what it prints.
 
-use crate::args;
-use crate::error::{Error, Result};
 use crate::json::{Json, Object};
+use crate::model::args;
+use crate::model::error::{Error, Result};
 
 use super::ledger;
 use super::stream::Stream;

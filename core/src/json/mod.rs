@@ -17,7 +17,7 @@ pub use scan::{BLOCK_BYTES, block};
 pub use string::{clip_chars, floor_boundary};
 pub use write::{Object, Raw, ToJson};
 
-use crate::error::{Code, Error, Result};
+use crate::model::error::{Code, Error, Result};
 
 /// One valid JSON value with no whitespace between its tokens. Cloning and looking inside copy no text.
 #[derive(Clone, Default)]

@@ -2,12 +2,11 @@
 
 use std::rc::Rc;
 
-use crate::engine::Io;
-use crate::error::{Code, Error, Result};
+use crate::effect::{Effect, Failure, Io, Reply};
 use crate::json::{Json, Object, ToJson};
 use crate::media;
-use crate::message::{MediaSource, Message};
-use crate::protocol::{Effect, Failure, Reply};
+use crate::model::error::{Code, Error, Result};
+use crate::model::message::{MediaSource, Message};
 
 use super::entry::{Draft, Entry, Kind};
 use super::index::{SEGMENT_ENTRIES, new_id};

@@ -1,10 +1,10 @@
 //! What a log can hold. docs/format.md gives each entry's stored form.
 
-use crate::dialect::Dialect;
-use crate::item::{CallRef, Origin, SetAside, Stop};
 use crate::json::Json;
-use crate::message::{Message, Role};
-use crate::word::words;
+use crate::model::dialect::Dialect;
+use crate::model::item::{CallRef, Origin, SetAside, Stop};
+use crate::model::message::{Message, Role};
+use crate::model::word::words;
 
 use super::state::Branch;
 

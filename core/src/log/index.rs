@@ -8,9 +8,9 @@ use std::rc::Rc;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use crate::engine::Io;
-use crate::error::Result;
+use crate::effect::Io;
 use crate::json::{Json, Object, ToJson};
+use crate::model::error::Result;
 use std::collections::BTreeMap;
 
 use super::entry::{Entry, Kind};

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use crate::engine::Io;
-use crate::error::Result;
+use crate::effect::Io;
 use crate::json::{Json, Object};
+use crate::model::error::Result;
 
 use super::entry::{Entry, Kind};
 use super::index::{Key, SEGMENT_ENTRIES, seq_in_id};

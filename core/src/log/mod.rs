@@ -19,10 +19,9 @@ pub use state::{Branch, Range, State, runs};
 pub use store::Place;
 pub use window::Window;
 
-use crate::engine::Io;
-use crate::error::{Code, Error, Result};
+use crate::effect::{Io, Page};
 use crate::json::{Object, ToJson};
-use crate::protocol::Page;
+use crate::model::error::{Code, Error, Result};
 use entry::{Entry, Kind};
 use index::Index;
 use reader::{PAGE_BYTES, PAGE_RECORDS};

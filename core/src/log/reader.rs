@@ -3,10 +3,9 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use crate::engine::Io;
-use crate::error::{Code, Error, Result};
+use crate::effect::{Failure, FailureKind, Io, Page};
 use crate::json::ToJson;
-use crate::protocol::{Failure, FailureKind, Page};
+use crate::model::error::{Code, Error, Result};
 
 use super::entry::Entry;
 use super::record::{self, Decoded};

@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
-use crate::dialect::Dialect;
-use crate::error::{Code, Error, Result};
-use crate::item::{CallRef, Origin, SetAside, Stop, Usage};
 use crate::json::{Json, Object, ToJson};
-use crate::message::Role;
+use crate::model::dialect::Dialect;
+use crate::model::error::{Code, Error, Result};
+use crate::model::item::{CallRef, Origin, SetAside, Stop, Usage};
+use crate::model::message::Role;
 
 use super::entry::*;
 use super::seal::{SEAL_BYTES, from_hex, hex, is_intact, seal};

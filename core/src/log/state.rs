@@ -1,7 +1,7 @@
 //! The fold: everything that follows from the entries so far, as counts and pointers.
 
 use crate::json::{Json, Object, ToJson};
-use crate::message::Role;
+use crate::model::message::Role;
 use std::collections::BTreeMap;
 
 use super::entry::{Entry, Kind, Remedy};

@@ -2,11 +2,10 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::address::Address;
-use crate::engine::Io;
-use crate::error::{Code, Error, Result};
+use crate::effect::{Effect, Failure, Io, Page, Reply, StoreLimits};
 use crate::json::{Json, floor_boundary};
-use crate::protocol::{Effect, Failure, Page, Reply, StoreLimits};
+use crate::model::address::Address;
+use crate::model::error::{Code, Error, Result};
 
 use super::seal::is_intact;
 

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use crate::item::CallRef;
-use crate::message::Role;
+use crate::model::item::CallRef;
+use crate::model::message::Role;
 
 use super::entry::{Admission, Entry, Kind, Verdict};
 

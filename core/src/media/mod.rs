@@ -9,7 +9,7 @@ mod tests;
 use std::fmt::Write;
 
 use self::base64::Base64;
-use crate::protocol::{Blob, MEDIA_MARKER_PREFIX};
+use crate::model::request::{Blob, MEDIA_MARKER_PREFIX};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Facts {

@@ -2,13 +2,12 @@
 
 use std::rc::Rc;
 
-use crate::args;
-use crate::engine::Io;
-use crate::error::{Code, Error, Result};
+use crate::effect::{Callback, FailureKind, Io};
 use crate::json::{Json, Object, ToJson};
 use crate::log::entry::{Admission, Draft, Kind, Outcome, Verdict};
-use crate::protocol::{Callback, FailureKind};
-use crate::settings::{Decision, Settings};
+use crate::model::args;
+use crate::model::error::{Code, Error, Result};
+use crate::model::settings::{Decision, Settings};
 
 use super::calls::{CallState, INTERRUPTED, Located, NOT_RUN};
 use super::{Handle, Session, seq_result};

@@ -2,15 +2,16 @@
 
 use std::rc::Rc;
 
-use crate::args;
-use crate::dialect::{self, Dialect};
-use crate::engine::Io;
-use crate::error::{Code, Error, Result};
-use crate::hash::hash;
-use crate::item::Origin;
+use crate::effect::Io;
 use crate::json::{Json, Object, ToJson};
 use crate::log::entry::{Audience, Draft, Entry, Kind, MessageEntry};
-use crate::message::{Message, Role};
+use crate::model::args;
+use crate::model::dialect::Dialect;
+use crate::model::error::{Code, Error, Result};
+use crate::model::hash::hash;
+use crate::model::item::Origin;
+use crate::model::message::{Message, Role};
+use crate::provider::dialect;
 use rustc_hash::FxHashMap;
 
 use super::context::message_of;

@@ -2,17 +2,18 @@
 
 use std::rc::Rc;
 
-use crate::args;
-use crate::dialect::{self, Dialect};
-use crate::engine::Io;
-use crate::error::{Code, Error, Result};
-use crate::item::{CallRef, Item, Origin};
+use crate::effect::Io;
 use crate::json::{Json, Object, ToJson};
 use crate::log::entry::{Answer, Draft, Kind, MessageEntry, Outcome, Verdict};
-use crate::message::{Call, Message, PartKind, Role};
-use crate::render;
-use crate::settings::{Decision, Settings};
-use crate::word::words;
+use crate::model::args;
+use crate::model::dialect::Dialect;
+use crate::model::error::{Code, Error, Result};
+use crate::model::item::{CallRef, Item, Origin};
+use crate::model::message::{Call, Message, PartKind, Role};
+use crate::model::settings::{Decision, Settings};
+use crate::model::word::words;
+use crate::provider::dialect;
+use crate::request::render;
 
 use super::context::{Context, item_of};
 use super::{Handle, Session, seq_result};

@@ -5,15 +5,16 @@ use std::rc::Rc;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::dialect::{self, Dialect};
-use crate::engine::Io;
-use crate::error::Result;
-use crate::hash::hash;
-use crate::item::{Item, Origin, SetAside};
+use crate::effect::Io;
 use crate::log::entry::{Entry, Kind, Remedy};
 use crate::log::{Log, State, seal};
-use crate::message::{Message, Role};
-use crate::settings::Settings;
+use crate::model::dialect::Dialect;
+use crate::model::error::Result;
+use crate::model::hash::hash;
+use crate::model::item::{Item, Origin, SetAside};
+use crate::model::message::{Message, Role};
+use crate::model::settings::Settings;
+use crate::provider::dialect;
 use std::collections::BTreeMap;
 
 use super::{Session, media};

@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use crate::args;
-use crate::engine::Io;
-use crate::error::{Code, Error, Result};
+use crate::effect::Io;
 use crate::json::{Json, Object};
 use crate::limits::TITLE_BYTES_MAX;
 use crate::log::entry::{Entry, Kind, TurnStatus};
+use crate::model::args;
+use crate::model::error::{Code, Error, Result};
 
 use super::{Handle, Session, seq_result};
 

@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
-use crate::address::Address;
-use crate::dialect;
-use crate::engine::Io;
-use crate::error::{Code, Error, Result};
+use crate::effect::Io;
 use crate::json::{Json, Object, ToJson};
 use crate::log::entry::{Draft, Kind};
 use crate::log::{Log, Place, Reader};
+use crate::model::address::Address;
+use crate::model::error::{Code, Error, Result};
+use crate::provider::dialect;
 
 use super::{Handle, media};
 
@@ -38,7 +38,7 @@ pub async fn fork(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object> {
     }
     while log.head() == at {
         // Settings outlive a rewind, so a fork has the current ones too.
-        let copied = crate::settings::Settings(log.settings(io).await?);
+        let copied = crate::model::settings::Settings(log.settings(io).await?);
         let entries = copied.apply(&settings.0)?.1.into_iter().chain([Kind::Ready { source: origin.clone() }]);
         log.try_append(io, entries.map(Draft::from).collect::<Vec<_>>()).await?;
     }

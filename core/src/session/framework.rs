@@ -4,15 +4,16 @@
 
 use std::rc::Rc;
 
-use crate::args;
-use crate::dialect::{self, Dialect};
-use crate::engine::Io;
-use crate::error::Result;
-use crate::item::Origin;
+use crate::effect::Io;
 use crate::json::{Json, Object};
 use crate::log::entry::{Audience, Draft, Kind, MessageEntry};
-use crate::message::Message;
-use crate::protocol::Request;
+use crate::model::args;
+use crate::model::dialect::Dialect;
+use crate::model::error::Result;
+use crate::model::item::Origin;
+use crate::model::message::Message;
+use crate::model::request::Request;
+use crate::provider::dialect;
 
 use super::context::message_of;
 use super::prepare::{self, Job};

@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use crate::args;
-use crate::engine::Io;
-use crate::error::Result;
+use crate::effect::Io;
 use crate::json::{Json, Object, ToJson};
 use crate::log::entry::{Draft, Kind, TurnStatus};
 use crate::log::store::sha256;
+use crate::model::args;
+use crate::model::error::Result;
 
 use super::{Handle, Session};
 

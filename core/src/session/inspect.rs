@@ -2,14 +2,14 @@
 
 use std::rc::Rc;
 
-use crate::args;
-use crate::compaction;
-use crate::dialect::Dialect;
-use crate::engine::Io;
-use crate::error::Result;
+use crate::effect::Io;
 use crate::json::{Json, Object};
 use crate::limits::MESSAGE_BYTES_MAX;
 use crate::log::entry::Kind;
+use crate::model::args;
+use crate::model::dialect::Dialect;
+use crate::model::error::Result;
+use crate::request::compaction;
 
 use super::context::message_of;
 use super::{Handle, media};

@@ -3,16 +3,16 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use crate::args;
-use crate::dialect::{self, Dialect};
-use crate::engine::{Io, Lock};
-use crate::error::{Code, Error, Result};
-use crate::hash::hash;
+use crate::effect::{Callback, Failure, Io, Lock};
 use crate::json::{Json, Object};
 use crate::log::entry::{Draft, Kind, MessageEntry};
 use crate::log::{Log, Place};
-use crate::message::Role;
-use crate::protocol::{Callback, Failure};
+use crate::model::args;
+use crate::model::dialect::Dialect;
+use crate::model::error::{Code, Error, Result};
+use crate::model::hash::hash;
+use crate::model::message::Role;
+use crate::provider::dialect;
 
 use super::append::history;
 use super::context::message_of;

@@ -1,11 +1,11 @@
 //! Has the driver load the media that an operation's output refers to.
 
-use crate::engine::Io;
-use crate::error::Result;
+use crate::effect::{Effect, Io, Reply};
 use crate::log::Reader;
 use crate::media::blob;
-use crate::message::{MediaSource, Message};
-use crate::protocol::{Blob, Effect, Reply};
+use crate::model::error::Result;
+use crate::model::message::{MediaSource, Message};
+use crate::model::request::Blob;
 
 /// Each stored blob in `messages`, once.
 pub fn blobs<'a>(messages: impl IntoIterator<Item = &'a Message>) -> Vec<Blob> {

@@ -3,6 +3,7 @@
 pub mod admission;
 pub mod append;
 pub mod calls;
+pub mod catalog;
 pub mod context;
 pub mod edits;
 pub mod fork;
@@ -14,6 +15,7 @@ pub mod media;
 pub mod open;
 mod prefix;
 pub mod prepare;
+pub mod recall;
 pub mod recover;
 pub mod respond;
 pub mod run;
@@ -22,17 +24,17 @@ pub mod transcript;
 
 use std::rc::Rc;
 
-use crate::compaction;
-use crate::dialect::Dialect;
-use crate::engine::{Guard, Io, Lock};
-use crate::error::Result;
-use crate::item::CallRef;
+use crate::effect::{Guard, Io, Lock};
 use crate::json::{Json, Object};
 use crate::log::Log;
 use crate::log::entry::{Draft, Entry, Kind};
-use crate::render::{Renderer, Target};
-use crate::settings::Settings;
-use crate::size::Meter;
+use crate::model::dialect::Dialect;
+use crate::model::error::Result;
+use crate::model::item::CallRef;
+use crate::model::settings::Settings;
+use crate::request::compaction;
+use crate::request::render::{Renderer, Target};
+use crate::request::size::Meter;
 use std::collections::BTreeSet;
 
 /// A response or a tool's result cannot be had again, so a store that stumbles gets more than one chance to take it.

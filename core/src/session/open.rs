@@ -2,16 +2,16 @@
 
 use std::rc::Rc;
 
-use crate::address::Address;
-use crate::commands::Handles;
-use crate::engine::{Io, Lock};
-use crate::error::{Code, Error, Result};
+use crate::api::list::Handles;
+use crate::effect::{HandleId, Io, Lock, StoreLimits};
 use crate::json::{Json, Object};
 use crate::log::entry::{Draft, Kind};
 use crate::log::{Log, Place};
-use crate::protocol::{HandleId, StoreLimits};
-use crate::settings::{self, Settings};
-use crate::{args, session};
+use crate::model::address::Address;
+use crate::model::args;
+use crate::model::error::{Code, Error, Result};
+use crate::model::settings::{self, Settings};
+use crate::session;
 
 use super::legacy::Legacy;
 use super::{Handle, Session};

@@ -1,10 +1,10 @@
 //! Tells whether a request extends the last one, and if not, where and why.
 
-use crate::engine::Io;
-use crate::error::Result;
+use crate::effect::Io;
 use crate::json::Object;
 use crate::log::entry::{Basis, Kind};
-use crate::render::Rendered;
+use crate::model::error::Result;
+use crate::request::render::Rendered;
 
 use super::Session;
 use super::context::rewrites;

@@ -3,18 +3,19 @@
 use std::fmt::Write;
 use std::rc::Rc;
 
-use crate::args;
-use crate::compaction::{Fitted, fit};
-use crate::dialect::{self, Dialect};
-use crate::engine::{Guard, Io};
-use crate::error::{Code, Error, Result};
-use crate::item::{Item, Origin, Stop};
+use crate::effect::{Guard, Io};
 use crate::json::{Json, Object};
 use crate::log::entry::{Basis, Draft, Kind, MessageEntry, Remedy, TurnStatus};
-use crate::message::Role;
-use crate::protocol::Request;
-use crate::render::Target;
-use crate::settings::{self, Settings};
+use crate::model::args;
+use crate::model::dialect::Dialect;
+use crate::model::error::{Code, Error, Result};
+use crate::model::item::{Item, Origin, Stop};
+use crate::model::message::Role;
+use crate::model::request::Request;
+use crate::model::settings::{self, Settings};
+use crate::provider::dialect;
+use crate::request::compaction::{Fitted, fit};
+use crate::request::render::Target;
 
 use super::context::Context;
 use super::{Handle, Session, calls, media};
@@ -186,7 +187,7 @@ fn header_value(text: &str) -> String {
 pub fn request_info(
     thread: &str,
     target: &Target,
-    rendered: &crate::render::Rendered,
+    rendered: &crate::request::render::Rendered,
     tokens: u64,
     purpose: &str,
 ) -> Object {

@@ -2,16 +2,16 @@
 
 use std::rc::Rc;
 
-use crate::args;
-use crate::compaction::fit;
-use crate::engine::Io;
-use crate::error::{Code, Result};
-use crate::item::{Item, SetAside};
+use crate::effect::Io;
 use crate::json::{Json, Object};
 use crate::log::entry::{Kind, Remedy};
-use crate::message::MediaSource;
-use crate::render::{self, Renderer};
-use crate::response::{self, Classified, Kind as Refusal, ProviderError};
+use crate::model::args;
+use crate::model::error::{Code, Result};
+use crate::model::item::{Item, SetAside};
+use crate::model::message::MediaSource;
+use crate::provider::response::{self, Classified, Kind as Refusal, ProviderError};
+use crate::request::compaction::fit;
+use crate::request::render::{self, Renderer};
 
 use super::context::with_set_aside;
 use super::prepare::{Asked, Frame, Job, request};

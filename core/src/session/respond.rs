@@ -2,15 +2,16 @@
 
 use std::rc::Rc;
 
-use crate::args;
-use crate::dialect::{self, Dialect};
-use crate::engine::Io;
-use crate::error::{Code, Error, Result};
-use crate::item::{Origin, Stop, Usage};
+use crate::effect::Io;
 use crate::json::{Json, Object};
 use crate::log::entry::{Draft, Entry, Kind, MessageEntry};
-use crate::message::Role;
-use crate::response::{self, Response};
+use crate::model::args;
+use crate::model::dialect::Dialect;
+use crate::model::error::{Code, Error, Result};
+use crate::model::item::{Origin, Stop, Usage};
+use crate::model::message::Role;
+use crate::provider::dialect;
+use crate::provider::response::{self, Response};
 
 use super::calls::Calls;
 use super::prepare::Asked;

@@ -4,14 +4,13 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use crate::args;
-use crate::engine::{Io, join_all};
-use crate::error::{Code, Error, Result};
+use crate::effect::{Callback, FailureKind, Io, join_all};
 use crate::json::{Json, Object, ToJson};
 use crate::log::entry::{Outcome, TurnStatus};
-use crate::protocol::{Callback, FailureKind};
-use crate::recall;
-use crate::settings::Settings;
+use crate::model::args;
+use crate::model::error::{Code, Error, Result};
+use crate::model::settings::Settings;
+use crate::session::recall;
 
 use super::admission::{Admitted, Ruling, rule, unknown_tool};
 use super::calls::{CallState, Located, NOT_RUN};

@@ -2,16 +2,17 @@
 
 use std::rc::Rc;
 
-use crate::args;
-use crate::dialect::{self, Dialect};
-use crate::engine::Io;
-use crate::error::{Code, Error, Result};
-use crate::item::{Origin, Stop};
+use crate::effect::{Callback, Effect, Failure, FailureKind, Io, Reply};
 use crate::json::{Json, Object};
 use crate::log::entry::{Audience, Draft, Kind, MessageEntry, TurnStatus};
-use crate::message::Role;
-use crate::protocol::{Callback, Effect, Failure, FailureKind, Reply, Request};
-use crate::response::{self, Assembler, Delta, ProviderError, Response};
+use crate::model::args;
+use crate::model::dialect::Dialect;
+use crate::model::error::{Code, Error, Result};
+use crate::model::item::{Origin, Stop};
+use crate::model::message::Role;
+use crate::model::request::Request;
+use crate::provider::dialect;
+use crate::provider::response::{self, Assembler, Delta, ProviderError, Response};
 
 use super::prepare::{self, Asked, Job};
 use super::recover::{Recovery, remedy};

@@ -2,15 +2,15 @@
 
 use std::rc::Rc;
 
-use crate::args;
-use crate::engine::Io;
-use crate::error::Result;
-use crate::item::{CallRef, Item};
+use crate::effect::Io;
 use crate::json::{Json, Object};
 use crate::log::entry::{Entry, Kind, Outcome};
 use crate::log::{Log, Range};
-use crate::message::{PartKind, Role};
-use crate::render::{self, Pairs};
+use crate::model::args;
+use crate::model::error::Result;
+use crate::model::item::{CallRef, Item};
+use crate::model::message::{PartKind, Role};
+use crate::request::render::{self, Pairs};
 
 use super::calls::call_id;
 use super::context::item_of;
@@ -145,7 +145,7 @@ impl Page {
         let changes = self.amendments.iter().filter(|(target, _)| *target == entry.seq).map(|(_, change)| change);
         for change in changes.clone() {
             let [append, replace, new_message, new_meta] = change.fields(["append", "replace", "message", "meta"]);
-            let parsed = stored.and_then(|stored| crate::dialect::parse(stored.dialect, &new_message).ok());
+            let parsed = stored.and_then(|stored| crate::provider::dialect::parse(stored.dialect, &new_message).ok());
             text = replace.as_string().or(parsed.map(|message| message.text())).unwrap_or(text) + &append.text();
             message = new_message.present().or(message);
             meta = new_meta.present().unwrap_or(meta);

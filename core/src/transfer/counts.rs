@@ -1,11 +1,11 @@
 //! What a file holds, in numbers: all of its branches, sub-agents and compacted history.
 
 use super::imported::Details;
-use crate::dialect::Dialect;
-use crate::hash::hash;
-use crate::item::Stop;
 use crate::json::{Object, ToJson};
-use crate::message::{Message, PartKind, Role};
+use crate::model::dialect::Dialect;
+use crate::model::hash::hash;
+use crate::model::item::Stop;
+use crate::model::message::{Message, PartKind, Role};
 use rustc_hash::FxHashMap;
 
 #[derive(Default)]

@@ -6,11 +6,11 @@
 use std::collections::VecDeque;
 
 use super::imported::StepKind;
-use crate::engine::Io;
-use crate::error::Result;
+use crate::effect::Io;
 use crate::json::Json;
 use crate::log::Log;
 use crate::log::entry::{Entry, Kind, Outcome};
+use crate::model::error::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 
@@ -53,7 +53,7 @@ impl Mark {
 }
 
 fn hash(text: &str) -> u32 {
-    crate::hash::hash(text) as u32
+    crate::model::hash::hash(text) as u32
 }
 
 pub fn step_hash(step: &StepKind) -> u32 {

@@ -4,13 +4,13 @@ use memchr::memmem;
 
 use super::findings::{Finding, Spot};
 use super::source::stream_failed;
-use crate::engine::Io;
-use crate::error::Result;
+use crate::effect::{Effect, Io};
 use crate::json::{Json, Object, floor_boundary};
 use crate::log::entry::{FORMAT, Kind};
 use crate::log::{Log, Place, record};
 use crate::media;
-use crate::protocol::{Blob, Effect, MEDIA_MARKER_PREFIX};
+use crate::model::error::Result;
+use crate::model::request::{Blob, MEDIA_MARKER_PREFIX};
 use crate::session::warn;
 use rustc_hash::FxHashSet;
 

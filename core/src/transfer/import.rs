@@ -5,12 +5,12 @@ use super::imported::Conversation;
 use super::restore::restore;
 use super::source::{Source, unknown_format};
 use super::writer::Writer;
-use crate::address::Address;
-use crate::dialect::Dialect;
-use crate::engine::{Io, both};
-use crate::error::Result;
+use crate::effect::{Io, both};
 use crate::json::{Json, Object};
 use crate::log::Place;
+use crate::model::address::Address;
+use crate::model::dialect::Dialect;
+use crate::model::error::Result;
 use std::collections::BTreeMap;
 
 struct Import {
@@ -25,7 +25,7 @@ struct Import {
 }
 
 pub fn dialect_argument(args: &Json) -> Result<Option<Dialect>> {
-    crate::args::word(args, "dialect", Dialect::WORDS, Dialect::from_json)
+    crate::model::args::word(args, "dialect", Dialect::WORDS, Dialect::from_json)
 }
 
 pub async fn import(io: &Io, args: &Json) -> Result<Object> {

@@ -2,12 +2,13 @@
 
 use super::counts::{Counts, OpenCalls};
 use super::findings::{Findings, LISTED_MAX};
-use crate::dialect::{self, Dialect};
-use crate::item::Origin;
 use crate::json::{Json, Object, ToJson, clip_chars};
 use crate::log::entry::{Audience, Entry, Kind};
-use crate::message::Message;
-use crate::profile::Profile;
+use crate::model::dialect::Dialect;
+use crate::model::item::Origin;
+use crate::model::message::Message;
+use crate::provider::dialect;
+use crate::provider::profile::Profile;
 use std::collections::BTreeMap;
 
 /// A place in a conversation: the number of steps before it.

@@ -6,15 +6,15 @@ use super::formats::Format;
 use super::imported::Imported;
 use super::input::Piece;
 use super::source::{BATCH_BYTES, Source};
-use crate::dialect;
-use crate::engine::Io;
-use crate::error::{Code, Error, Result};
+use crate::effect::Io;
 use crate::json::{Json, Object};
 use crate::limits::IMPORT_VALUE_BYTES_MAX;
 use crate::log::entry::{Entry, FORMAT, Kind};
 use crate::log::record::{self, Decoded};
 use crate::log::seal::{is_intact, seal};
 use crate::log::store::sha256;
+use crate::model::error::{Code, Error, Result};
+use crate::provider::dialect;
 
 /// Each missing entry keeps its place, so a `seq` that would make more of them than this is taken for damage.
 const MISSING_ENTRIES_MAX: u64 = 100_000;

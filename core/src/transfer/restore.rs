@@ -4,13 +4,13 @@ use super::export::blobs_in;
 use super::records::{Found, Records};
 use super::source::{BATCH_BYTES, Source, unknown_format};
 use super::writer::{append, overtaken, taken};
-use crate::address::Address;
-use crate::engine::Io;
-use crate::error::Result;
+use crate::effect::Io;
 use crate::json::Object;
 use crate::log::entry::{Draft, Entry, Kind};
 use crate::log::record::{self, Decoded};
 use crate::log::{Log, Place, Scan};
+use crate::model::address::Address;
+use crate::model::error::Result;
 use rustc_hash::FxHashSet;
 
 /// A log file does not say how long it is, so its copy promises more entries than any log has.

@@ -5,10 +5,9 @@ use std::collections::VecDeque;
 use super::formats::{Format, Reader};
 use super::imported::{Imported, Stamp};
 use super::input::{Piece, Values};
-use crate::engine::Io;
-use crate::error::{Code, Error, Result};
+use crate::effect::{Effect, Failure, FailureKind, Io, Reply};
 use crate::json::Object;
-use crate::protocol::{Effect, Failure, FailureKind, Reply};
+use crate::model::error::{Code, Error, Result};
 
 /// The format must show within this much of the input.
 const UNKNOWN_PIECES_MAX: usize = 1000;

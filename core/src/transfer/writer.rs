@@ -6,12 +6,12 @@ use super::earlier::{Earlier, Mark, Match, step_hash};
 use super::formats::Format;
 use super::imported::{Details, Header, Position, Step, StepKind};
 use super::paths::Paths;
-use crate::engine::Io;
-use crate::error::{Code, Error, Result};
+use crate::effect::Io;
 use crate::json::{Json, Object, ToJson, floor_boundary};
 use crate::limits::TITLE_BYTES_MAX;
 use crate::log::entry::{Compaction, Draft, Kind, MessageEntry};
 use crate::log::{Log, Place};
+use crate::model::error::{Code, Error, Result};
 
 const COPIES_PER_BATCH: usize = 256;
 

@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use crate::dialect::Dialect;
-use crate::error::{Code, Result};
-use crate::item::Item;
 use crate::json::Object;
-use crate::render::{Renderer, Repair, Target};
-use crate::settings::Settings;
+use crate::model::dialect::Dialect;
+use crate::model::error::{Code, Result};
+use crate::model::item::Item;
+use crate::model::settings::Settings;
+use crate::request::render::{Renderer, Repair, Target};
 use rustc_hash::FxHashMap;
 
 /// One conversation's live context.

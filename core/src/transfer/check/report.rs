@@ -1,9 +1,9 @@
 //! Gathers findings, and writes them as data and in words.
 
 use super::providers::Subject;
-use crate::dialect::Dialect;
 use crate::json::{Object, ToJson, clip_chars};
-use crate::render::Repair;
+use crate::model::dialect::Dialect;
+use crate::request::render::Repair;
 use crate::transfer::counts::Counts;
 use crate::transfer::findings::{Findings, LISTED_MAX, Spot};
 use crate::transfer::imported::Imported;

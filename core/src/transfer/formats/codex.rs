@@ -2,11 +2,11 @@
 
 use super::held::{HELD_BYTES_MAX, Held, Response};
 use super::{Reader, content_text, counts, set_text};
-use crate::calendar::time_ms;
-use crate::dialect::Dialect;
-use crate::item::{Origin, Usage};
 use crate::json::{Json, ToJson, clip_chars};
 use crate::log::entry::Audience;
+use crate::model::calendar::time_ms;
+use crate::model::dialect::Dialect;
+use crate::model::item::{Origin, Usage};
 use crate::transfer::imported::{Details, Imported, Position, Step};
 
 const DIALECT: Dialect = Dialect::OpenAiResponses;

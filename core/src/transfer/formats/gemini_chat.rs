@@ -3,8 +3,8 @@
 
 use super::gemini_cli::read_message;
 use super::links::Links;
-use crate::hash::hash;
 use crate::json::Json;
+use crate::model::hash::hash;
 use crate::transfer::imported::{Imported, Position};
 use rustc_hash::FxHashSet;
 

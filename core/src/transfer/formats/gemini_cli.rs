@@ -2,10 +2,10 @@
 
 use super::gemini_chat::Chat;
 use super::{Reader, counts, set_text};
-use crate::calendar::time_ms;
-use crate::dialect::Dialect;
-use crate::item::{Origin, Usage};
 use crate::json::{Json, Object};
+use crate::model::calendar::time_ms;
+use crate::model::dialect::Dialect;
+use crate::model::item::{Origin, Usage};
 use crate::transfer::imported::{Details, Imported};
 
 #[derive(Default)]

@@ -1,7 +1,7 @@
 //! A response that is spread over several lines, held back with whatever comes between and after them.
 
-use crate::dialect::Dialect;
 use crate::json::{Json, Object};
+use crate::model::dialect::Dialect;
 use crate::transfer::imported::{Details, Imported, Stamp, Step};
 
 /// A response stops waiting for more of its lines once this much has come since it started.

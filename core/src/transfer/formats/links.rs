@@ -3,8 +3,8 @@
 //! Lines are taken in the order of the file, and links only tell where a branch starts. A broken link therefore
 //! hides nothing: its line follows the one before it.
 
-use crate::hash::hash;
 use crate::json::{Json, clip_chars};
+use crate::model::hash::hash;
 use crate::transfer::imported::Imported;
 use rustc_hash::FxHashMap;
 

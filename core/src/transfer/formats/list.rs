@@ -1,10 +1,11 @@
 //! Messages in a provider's dialect: one a line, in a list, or in a request's body. Each list is a conversation.
 
 use super::{Reader, request, set_text};
-use crate::calendar::time_ms;
-use crate::dialect::{self, Dialect};
 use crate::json::{Json, Object};
-use crate::message::{Message, Role};
+use crate::model::calendar::time_ms;
+use crate::model::dialect::Dialect;
+use crate::model::message::{Message, Role};
+use crate::provider::dialect;
 use crate::transfer::imported::{Details, Imported, Read, Step, StepKind};
 
 /// Plain text is valid in several dialects, so messages are held until this much can be judged together.

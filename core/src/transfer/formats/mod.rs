@@ -13,9 +13,9 @@ mod request;
 
 pub use self::pi::parts as pi_parts;
 use super::imported::Imported;
-use crate::dialect::Dialect;
 use crate::json::Json;
-use crate::word::words;
+use crate::model::dialect::Dialect;
+use crate::model::word::words;
 
 /// The fields under which a document holds its messages.
 pub const LIST_KEYS: [&str; 6] = ["messages", "contents", "input", "history", "traj", "items"];

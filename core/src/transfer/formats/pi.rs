@@ -3,12 +3,13 @@
 use super::links::Links;
 use super::pi_prompt::Prompt;
 use super::{Reader, content_text, counts, set_text};
-use crate::calendar::time_ms;
-use crate::dialect::{self, Dialect};
-use crate::item::{Origin, Stop, Usage};
 use crate::json::{Json, Object};
 use crate::log::entry::Audience;
-use crate::message::{Call, Media, MediaSource, Part, PartKind, Reasoning, Role, ToolResult};
+use crate::model::calendar::time_ms;
+use crate::model::dialect::Dialect;
+use crate::model::item::{Origin, Stop, Usage};
+use crate::model::message::{Call, Media, MediaSource, Part, PartKind, Reasoning, Role, ToolResult};
+use crate::provider::dialect;
 use crate::transfer::imported::{Details, Imported, Position};
 
 #[derive(Default, Clone, Copy)]

@@ -1,8 +1,8 @@
 //! The settings in a request's body.
 
 use super::{LIST_KEYS, content_text, set_text};
-use crate::dialect::Dialect;
 use crate::json::{Json, Object};
+use crate::model::dialect::Dialect;
 use crate::transfer::imported::Header;
 use rustc_hash::FxHashSet;
 

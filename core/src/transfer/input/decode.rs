@@ -1,6 +1,6 @@
 //! Bytes as editors save them, to UTF-8.
 
-use crate::error::{Code, Error, Result};
+use crate::model::error::{Code, Error, Result};
 
 #[derive(Clone, Copy)]
 enum Encoding {

@@ -1,0 +1,45 @@
+//! Commands in, effects out.
+
+use crate::api::list::{self, Done, Handles};
+use crate::effect::{EffectId, Executor, HandleId, OperationId, Output, Reply};
+
+/// Holds open sessions and runs commands on them.
+///
+/// A driver calls [`start`](Self::start), performs each effect among the outputs, and hands each reply to
+/// [`resume`](Self::resume), until the operation has settled. Any number of operations may be under way.
+pub struct Engine {
+    executor: Executor,
+    handles: Handles,
+}
+
+impl Engine {
+    /// `seed` must be fresh randomness: every id that the engine makes comes from it.
+    pub fn new(seed: [u8; 16]) -> Self {
+        Self { executor: Executor::new(seed), handles: Handles::default() }
+    }
+
+    /// Begins `command` on `handle` with the JSON object `args`. docs/architecture.md lists the commands.
+    pub fn start(
+        &mut self,
+        operation: OperationId,
+        handle: HandleId,
+        command: &str,
+        args: String,
+        now_ms: u64,
+    ) -> Vec<Output> {
+        let (io, handles, command) = (self.executor.io(operation), self.handles.clone(), command.to_owned());
+        io.clone().spawn(async move {
+            io.output(match list::run(&handles, handle, &io, &command, args).await {
+                Ok(Done { json, request }) => Output::Done { operation, json, request },
+                Err(error) => Output::Failed { operation, error },
+            });
+        });
+        self.executor.run(now_ms)
+    }
+
+    /// Hands back the outcome of an effect. A reply that nothing waits for is ignored.
+    pub fn resume(&mut self, effect: EffectId, reply: Reply, now_ms: u64) -> Vec<Output> {
+        self.executor.deliver(effect, reply);
+        self.executor.run(now_ms)
+    }
+}

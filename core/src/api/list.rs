@@ -1,0 +1,128 @@
+//! The table of commands. Drivers, the CLI and the server know operations by these names alone.
+
+use std::cell::RefCell;
+use std::pin::Pin;
+use std::rc::Rc;
+
+use crate::agent;
+use crate::effect::{HandleId, Io};
+use crate::json::{Json, Object, ToJson};
+use crate::model::error::{Code, Error, Result};
+use crate::model::request::Request;
+use crate::request::compaction;
+use crate::session::catalog;
+use crate::session::{self, Handle};
+use crate::transfer;
+use std::collections::BTreeMap;
+
+pub type Handles = Rc<RefCell<BTreeMap<HandleId, Rc<Handle>>>>;
+
+/// A command's result.
+pub struct Done {
+    pub json: String,
+    pub request: Option<Request>,
+}
+
+impl From<Object> for Done {
+    fn from(object: Object) -> Self {
+        Self { json: object.text(), request: None }
+    }
+}
+
+impl From<Vec<Object>> for Done {
+    fn from(list: Vec<Object>) -> Self {
+        Self { json: list.to_json(), request: None }
+    }
+}
+
+impl From<Request> for Done {
+    fn from(request: Request) -> Self {
+        Self { request: Some(request), ..().into() }
+    }
+}
+
+impl From<()> for Done {
+    fn from((): ()) -> Self {
+        Self { json: "null".into(), request: None }
+    }
+}
+
+type Running<'a> = Pin<Box<dyn Future<Output = Result<Done>> + 'a>>;
+
+/// Boxed, so that each command allocates its own state and not the largest one's.
+fn boxed<'a>(command: impl Future<Output = Result<impl Into<Done>>> + 'a) -> Running<'a> {
+    Box::pin(async { command.await.map(Into::into) })
+}
+
+pub async fn run(handles: &Handles, id: HandleId, io: &Io, name: &str, args: String) -> Result<Done> {
+    let args = &Json::parse(args)?;
+    if !args.is_object() {
+        return Err(crate::model::args::wrong("arguments", "an object", args));
+    }
+    crate::model::args::no_misspelling(args)?;
+    match name {
+        "open" => boxed(session::open::open(handles, id, io, args)).await,
+        "close" => boxed(session::open::close(handles, id, io)).await,
+        "import" => boxed(transfer::import(io, args)).await,
+        "export" => boxed(transfer::export(io, args)).await,
+        "check" => boxed(transfer::check(io, args)).await,
+        "agentPlan" => boxed(agent::plan(args)).await,
+        "agentRemember" => boxed(agent::remember(args)).await,
+        "list" => boxed(catalog::list(io, args)).await,
+        "delete" => boxed(catalog::delete(io, args)).await,
+        _ => {
+            let handle = handles.borrow().get(&id).cloned();
+            let closed = || Error::new(Code::SessionClosed, "The session is closed. Open it again.");
+            let handle = handle.ok_or_else(closed)?;
+            let result = on_session(&handle, io, name, args)?.await;
+            if handle.legacy.is_some() {
+                Box::pin(session::legacy::mirror(&handle, io)).await;
+            }
+            result
+        }
+    }
+}
+
+fn on_session<'a>(handle: &'a Rc<Handle>, io: &'a Io, name: &str, args: &'a Json) -> Result<Running<'a>> {
+    use session::*;
+    Ok(match name {
+        "append" => boxed(append::append(handle, io, args)),
+        "appendCustom" => boxed(append::append_custom(handle, io, args)),
+        "prepare" => boxed(prepare::prepare(handle, io, args)),
+        "appendResponse" => boxed(respond::append_response(handle, io, args)),
+        "recover" => boxed(recover::recover(handle, io, args)),
+        "send" => boxed(send::send(handle, io, args)),
+        "aside" => boxed(send::aside(handle, io, args)),
+        "appendToolResult" => boxed(calls::append_tool_result(handle, io, args)),
+        "pending" => boxed(calls::pending(handle, io)),
+        "admit" => boxed(admission::admit(handle, io, args)),
+        "approve" => boxed(admission::approve(handle, io, args)),
+        "deny" => boxed(admission::deny(handle, io, args)),
+        "runTools" => boxed(run::run_tools(handle, io, args)),
+        "inboxPost" => boxed(inbox::post(handle, io, args)),
+        "inboxPending" => boxed(inbox::pending(handle, io)),
+        "inboxDeliver" => boxed(inbox::deliver(handle, io)),
+        "transcript" => boxed(transcript::transcript(handle, io, args)),
+        "entries" => boxed(inspect::entries(handle, io, args)),
+        "stats" => boxed(inspect::stats(handle, io)),
+        "compact" => boxed(compaction::compact(handle, io, args)),
+        "search" => boxed(recall::search(handle, io, args)),
+        "read" => boxed(recall::read(handle, io, args)),
+        "amend" => boxed(edits::amend(handle, io, args)),
+        "rewind" => boxed(edits::rewind(handle, io, args)),
+        "fork" => boxed(fork::fork(handle, io, args)),
+        "pin" => boxed(edits::pin(handle, io, args, true)),
+        "unpin" => boxed(edits::pin(handle, io, args, false)),
+        "endTurn" => boxed(edits::end_turn(handle, io, args)),
+        "agentStart" => boxed(agent::start(handle, io, args)),
+        "agentRecord" => boxed(agent::record(handle, io, args)),
+        "agentFinish" => boxed(agent::finish(handle, io, args)),
+        "setTitle" => boxed(edits::set_title(handle, io, args)),
+        "transact" => boxed(framework::transact(handle, io, args)),
+        "find" => boxed(framework::find(handle, io, args)),
+        "tail" => boxed(framework::tail(handle, io, args)),
+        "context" => boxed(framework::context(handle, io)),
+        "prepareStep" => boxed(framework::prepare_step(handle, io, args)),
+        _ => return Err(Error::invalid_argument(format!("There is no command {name}.", name = name.to_json()))),
+    })
+}

@@ -1,0 +1,6 @@
+//! Commands, their options and their results.
+
+mod engine;
+pub(crate) mod list;
+
+pub use engine::Engine;

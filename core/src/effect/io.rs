@@ -1,0 +1,239 @@
+//! Runs operations, written as straight-line async code, with no runtime: an effect suspends its task until the
+//! driver replies.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::future::{Future, poll_fn};
+use std::pin::Pin;
+use std::rc::Rc;
+use std::task::{Context, Poll, Waker};
+
+use sha2::{Digest, Sha256};
+
+use super::{Callback, Effect, EffectId, Failure, FailureKind, OperationId, Output, Reply};
+use crate::json::Object;
+use crate::model::error::Error;
+use crate::model::request::Request;
+use std::collections::BTreeMap;
+
+type TaskId = u64;
+
+struct Task {
+    operation: OperationId,
+    future: Pin<Box<dyn Future<Output = ()>>>,
+}
+
+/// What tasks and the executor both reach.
+#[derive(Default)]
+struct Shared {
+    now_ms: Cell<u64>,
+    seed: [u8; 16],
+    counter: Cell<u64>,
+    current: Cell<TaskId>,
+    spawned: RefCell<Vec<Task>>,
+    ready: RefCell<VecDeque<TaskId>>,
+    waiting: RefCell<BTreeMap<EffectId, TaskId>>,
+    replies: RefCell<BTreeMap<EffectId, Reply>>,
+    outputs: RefCell<Vec<Output>>,
+    last_effect: Cell<EffectId>,
+}
+
+pub struct Executor {
+    shared: Rc<Shared>,
+    tasks: BTreeMap<TaskId, Task>,
+    tasks_by_operation: BTreeMap<OperationId, usize>,
+    last_task: TaskId,
+}
+
+impl Executor {
+    pub fn new(seed: [u8; 16]) -> Self {
+        let shared = Rc::new(Shared { seed, ..Shared::default() });
+        Self { shared, tasks: BTreeMap::default(), tasks_by_operation: BTreeMap::default(), last_task: 0 }
+    }
+
+    pub fn io(&self, operation: OperationId) -> Io {
+        Io { shared: self.shared.clone(), operation, scratch: false }
+    }
+
+    pub fn deliver(&mut self, effect: EffectId, reply: Reply) {
+        if let Some(task) = self.shared.waiting.borrow_mut().remove(&effect) {
+            self.shared.replies.borrow_mut().insert(effect, reply);
+            self.shared.ready.borrow_mut().push_back(task);
+        }
+    }
+
+    /// Polls until every task waits for the driver.
+    pub fn run(&mut self, now_ms: u64) -> Vec<Output> {
+        self.shared.now_ms.set(now_ms);
+        self.adopt_spawned();
+        while let Some(id) = self.next_ready() {
+            let Some(task) = self.tasks.get_mut(&id) else { continue };
+            self.shared.current.set(id);
+            let finished = task.future.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready();
+            self.adopt_spawned();
+            if finished {
+                self.retire(id);
+            }
+        }
+        self.shared.outputs.take()
+    }
+
+    fn next_ready(&self) -> Option<TaskId> {
+        self.shared.ready.borrow_mut().pop_front()
+    }
+
+    fn adopt_spawned(&mut self) {
+        for task in self.shared.spawned.take() {
+            self.last_task += 1;
+            *self.tasks_by_operation.entry(task.operation).or_default() += 1;
+            self.tasks.insert(self.last_task, task);
+            self.shared.ready.borrow_mut().push_back(self.last_task);
+        }
+    }
+
+    fn retire(&mut self, id: TaskId) {
+        let Some(Task { operation, .. }) = self.tasks.remove(&id) else { return };
+        // It may have given up an effect.
+        self.shared.waiting.borrow_mut().retain(|_, task| *task != id);
+        let remaining = self.tasks_by_operation.entry(operation).or_insert(1);
+        *remaining -= 1;
+        if *remaining == 0 {
+            self.tasks_by_operation.remove(&operation);
+            self.shared.outputs.borrow_mut().push(Output::Settled { operation });
+        }
+    }
+}
+
+/// An operation's only way to the outside world.
+#[derive(Clone)]
+pub struct Io {
+    shared: Rc<Shared>,
+    operation: OperationId,
+    scratch: bool,
+}
+
+/// Puts a suspended task back in line.
+pub struct Wake {
+    shared: Rc<Shared>,
+    task: TaskId,
+}
+
+impl Wake {
+    pub fn wake(&self) {
+        self.shared.ready.borrow_mut().push_back(self.task);
+    }
+}
+
+impl Io {
+    /// The same operation, with its storage effects sent to the handle's private store or to the real one.
+    pub fn with_scratch(&self, scratch: bool) -> Self {
+        Self { scratch, ..self.clone() }
+    }
+
+    pub fn now_ms(&self) -> u64 {
+        self.shared.now_ms.get()
+    }
+
+    /// Up to 32 random characters of lower-case base32, five bits each.
+    pub fn random_id(&self, length: usize) -> String {
+        const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
+        let count = self.shared.counter.replace(self.shared.counter.get() + 1);
+        // The time tells apart engines that were cloned with their seed, as snapshotted workers are.
+        let hash = Sha256::new().chain_update(self.shared.seed).chain_update(count.to_le_bytes());
+        let bytes = hash.chain_update(self.now_ms().to_le_bytes()).finalize();
+        bytes.iter().take(length).map(|byte| char::from(ALPHABET[usize::from(byte % 32)])).collect()
+    }
+
+    /// Runs `future` beside the caller. The operation settles only when it has ended.
+    pub fn spawn(&self, future: impl Future<Output = ()> + 'static) {
+        self.shared.spawned.borrow_mut().push(Task { operation: self.operation, future: Box::pin(future) });
+    }
+
+    pub fn emit(&self, event: Object) {
+        self.output(Output::Event { operation: self.operation, json: event.text() });
+    }
+
+    pub async fn perform(&self, effect: Effect) -> Result<Reply, Failure> {
+        self.perform_with_id(effect).await.map(|(_, reply)| reply)
+    }
+
+    /// Also gives the effect's id, under which the driver keeps a stream.
+    pub async fn perform_with_id(&self, effect: Effect) -> Result<(EffectId, Reply), Failure> {
+        let id = self.shared.last_effect.get().wrapping_add(1);
+        self.shared.last_effect.set(id);
+        self.shared.waiting.borrow_mut().insert(id, self.shared.current.get());
+        self.output(Output::Effect { operation: self.operation, id, scratch: self.scratch, effect });
+        match poll_fn(|_| self.shared.replies.borrow_mut().remove(&id).map_or(Poll::Pending, Poll::Ready)).await {
+            Reply::Failed(failure) => Err(failure),
+            reply => Ok((id, reply)),
+        }
+    }
+
+    /// Calls one of the caller's functions, and gives the JSON text of what it returned.
+    pub async fn call(
+        &self,
+        callback: Callback,
+        args: Object,
+        request: Option<Request>,
+        timeout_ms: Option<u32>,
+    ) -> Result<Option<String>, Failure> {
+        match self.perform(Effect::Call { callback, args: args.text(), request, timeout_ms }).await? {
+            Reply::Text(json) => Ok(json),
+            _ => Err(Failure::unexpected_reply()),
+        }
+    }
+
+    pub fn output(&self, output: Output) {
+        self.shared.outputs.borrow_mut().push(output);
+    }
+
+    pub(super) fn wake_current(&self) -> Wake {
+        Wake { shared: self.shared.clone(), task: self.shared.current.get() }
+    }
+}
+
+impl Failure {
+    pub(crate) fn unexpected_reply() -> Self {
+        Self { kind: FailureKind::Error, message: "the reply does not fit the effect".into(), details: None }
+    }
+}
+
+/// Runs two futures together, so that the core works on one while a store answers the other. If the first fails, the
+/// second is given up, as it may be waiting for input that never comes.
+pub async fn both<A, B>(
+    first: impl Future<Output = Result<A, Error>>,
+    second: impl Future<Output = B>,
+) -> Result<(A, B), Error> {
+    let (mut first, mut second) = (Box::pin(first), Box::pin(second));
+    let mut outcomes = (None, None);
+    poll_fn(|context| {
+        if outcomes.0.is_none()
+            && let Poll::Ready(outcome) = first.as_mut().poll(context)
+        {
+            outcomes.0 = Some(outcome?);
+        }
+        if outcomes.1.is_none()
+            && let Poll::Ready(outcome) = second.as_mut().poll(context)
+        {
+            outcomes.1 = Some(outcome);
+        }
+        match std::mem::take(&mut outcomes) {
+            (Some(first), Some(second)) => Poll::Ready(Ok((first, second))),
+            partial => {
+                outcomes = partial;
+                Poll::Pending
+            }
+        }
+    })
+    .await
+}
+
+/// Runs the futures together, within the calling task.
+pub async fn join_all<F: Future<Output = ()>>(futures: impl IntoIterator<Item = F>) {
+    let mut running: Vec<_> = futures.into_iter().map(Box::pin).collect();
+    poll_fn(|context| {
+        running.retain_mut(|future| future.as_mut().poll(context).is_pending());
+        if running.is_empty() { Poll::Ready(()) } else { Poll::Pending }
+    })
+    .await;
+}

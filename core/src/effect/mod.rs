@@ -1,0 +1,12 @@
+//! How a command reaches the outside world: it asks for an effect, and is suspended until the driver replies.
+
+mod io;
+mod lock;
+mod protocol;
+
+pub use io::{Executor, Io, both, join_all};
+pub use lock::{Guard, Lock};
+pub use protocol::{
+    Callback, Card, Cards, Effect, EffectId, Failure, FailureKind, HandleId, OperationId, Output, Page, Reply,
+    StoreLimits,
+};

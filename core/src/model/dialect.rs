@@ -1,0 +1,19 @@
+//! The names of the wire formats. What each one means is in `provider`.
+
+use super::word::words;
+
+words! {
+    /// A provider's wire format.
+    pub enum Dialect {
+        /// Anthropic's Messages API.
+        Anthropic = "anthropic",
+        /// OpenAI's Chat Completions API, and the many hosts that imitate it.
+        OpenAiChat = "openai-chat",
+        /// OpenAI's Responses API.
+        OpenAiResponses = "openai-responses",
+        /// Google's `generateContent`.
+        Gemini = "gemini",
+        /// The model messages of Vercel's AI SDK.
+        AiSdk = "ai-sdk",
+    }
+}

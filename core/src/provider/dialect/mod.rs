@@ -1,0 +1,208 @@
+//! The providers' wire formats, read into the neutral model and written from it.
+
+mod ai_sdk;
+mod anthropic;
+mod chat;
+mod detect;
+mod gemini;
+mod responses;
+mod result;
+mod shared;
+
+pub use detect::detect;
+pub use result::result_message;
+pub use shared::url;
+
+use crate::json::Json;
+use crate::model::dialect::Dialect;
+use crate::model::error::{Code, Error, Result};
+use crate::model::message::{Call, Message, Part, PartKind, Role, ToolResult};
+
+/// One wire format. Where a writer takes an `old` value, it keeps the fields of it that the neutral model does not
+/// know; `null` stands for none.
+trait Codec {
+    /// What a message looks like, for error messages.
+    fn shape(&self) -> &'static str;
+    fn read(&self, message: &Json) -> Option<(Role, Vec<Part>)>;
+    /// Reads one block of a result's content.
+    fn read_content(&self, block: &Json) -> Option<PartKind>;
+    /// Writes any part but a call or a result; `null` if the dialect has no block for it.
+    fn write_content(&self, role: Role, kind: &PartKind) -> Json;
+    fn write_call(&self, call: &Call, old: &Json, same_input: bool) -> Json;
+    fn write_result(&self, result: &ToolResult, old: &Json, same_content: bool) -> Json;
+    /// Whether a result holds its content in a form that the provider takes.
+    fn has_proper_output(&self, result: &Json) -> bool;
+    /// Puts parts into one message. They must be parts that can share one.
+    fn write_message(&self, role: Role, parts: &[Part], old: &Json) -> Json;
+
+    /// Whether the part is a message of its own in this dialect.
+    fn stands_alone(&self, _: &Part) -> bool {
+        false
+    }
+
+    /// Writes the answer to the call `asked`. `value` is the tool's own JSON, if it returned neither text nor parts.
+    fn write_answer(&self, result: &ToolResult, _asked: &Json, _value: Option<&Json>) -> Json {
+        self.write_result(result, &Json::NULL, false)
+    }
+}
+
+impl Dialect {
+    fn codec(self) -> &'static dyn Codec {
+        match self {
+            Self::Anthropic => &anthropic::Anthropic,
+            Self::OpenAiChat => &chat::Chat,
+            Self::OpenAiResponses => &responses::Responses,
+            Self::Gemini => &gemini::Gemini,
+            Self::AiSdk => &ai_sdk::AiSdk,
+        }
+    }
+
+    /// The field of a request that holds the messages.
+    pub fn messages_key(self) -> &'static str {
+        match self {
+            Self::OpenAiResponses => "input",
+            Self::Gemini => "contents",
+            Self::Anthropic | Self::OpenAiChat | Self::AiSdk => "messages",
+        }
+    }
+}
+
+/// Reads a message. Whatever a provider would merely refuse is accepted here, and repaired in the view.
+pub fn parse(dialect: Dialect, raw: &Json) -> Result<Message> {
+    read(dialect, raw).ok_or_else(|| {
+        let hint = match detect(std::slice::from_ref(raw)).filter(|other| *other != dialect) {
+            Some(other) => format!(" It looks like {0}: pass dialect: \"{0}\" with it.", other.as_str()),
+            None => String::new(),
+        };
+        let message = format!("Not a message of the {} dialect, {}.{hint}", dialect.as_str(), dialect.codec().shape());
+        Error::new(Code::InvalidMessage, message)
+    })
+}
+
+/// Like [`parse`], without the cost of finding out what else the value could be.
+pub fn read(dialect: Dialect, raw: &Json) -> Option<Message> {
+    let (role, parts) = dialect.codec().read(raw)?;
+    detect::could_be(dialect, raw, &parts).then(|| Message { dialect, raw: raw.clone(), role, parts })
+}
+
+/// Reads back what this module wrote.
+fn written(dialect: Dialect, role: Role, raw: Json) -> Message {
+    let (role, parts) = dialect.codec().read(&raw).unwrap_or((role, Vec::new()));
+    Message { dialect, raw, role, parts }
+}
+
+pub fn text_message(dialect: Dialect, role: Role, text: &str) -> Message {
+    written(dialect, role, dialect.codec().write_message(role, &[Part::text(text)], &Json::NULL))
+}
+
+#[derive(Debug, Clone)]
+pub enum Replacement {
+    /// In place of a text part, a media part or a result's whole content.
+    Text(String),
+    /// In place of a call's arguments.
+    Input(Json),
+}
+
+/// The message with one part replaced. All else keeps its bytes, and a part of another kind is left as it is.
+pub fn replace(message: &Message, position: usize, replacement: Replacement) -> Message {
+    if message.raw.is_array() {
+        let mut start = 0;
+        let items = split(message).into_iter().map(|item| {
+            let own = position.checked_sub(start);
+            start += item.parts.len();
+            own.map_or(item.raw.clone(), |own| replace(&item, own, replacement.clone()).raw)
+        });
+        return written(message.dialect, message.role, Json::of(&items.collect::<Vec<_>>()));
+    }
+    let mut parts = message.parts.clone();
+    let Some(part) = parts.get_mut(position) else { return message.clone() };
+    let kind = match (&part.kind, replacement) {
+        (PartKind::Text(_) | PartKind::Media(_), Replacement::Text(text)) => PartKind::Text(Json::of(&text)),
+        (PartKind::Result(result), Replacement::Text(text)) => {
+            PartKind::Result(ToolResult { content: vec![Part::text(&text)], ..result.clone() })
+        }
+        (PartKind::Call(call), Replacement::Input(input)) => {
+            PartKind::Call(Call { input, parses: true, ..call.clone() })
+        }
+        _ => return message.clone(),
+    };
+    *part = edit(message.dialect, message.role, part, kind);
+    written(message.dialect, message.role, rebuild(message, &parts))
+}
+
+/// The part with a new meaning, and with the fields of its own that the neutral model does not know.
+pub fn edit(dialect: Dialect, role: Role, old: &Part, kind: PartKind) -> Part {
+    let codec = dialect.codec();
+    let raw = match (&old.kind, &kind) {
+        _ if old.raw.is_null() => Json::NULL,
+        (PartKind::Call(was), PartKind::Call(call)) => codec.write_call(call, &old.raw, was.input == call.input),
+        (PartKind::Result(was), PartKind::Result(result)) => {
+            codec.write_result(result, &old.raw, was.content == result.content && codec.has_proper_output(&old.raw))
+        }
+        (PartKind::Text(_), PartKind::Text(text)) if old.raw.get("text").is_string() => old.raw.with("text", text),
+        _ => codec.write_content(role, &kind),
+    };
+    Part { kind, raw }
+}
+
+/// The part in the dialect's words: its own bytes, if it has any.
+pub fn block(dialect: Dialect, role: Role, part: &Part) -> Json {
+    shared::block(dialect.codec(), role, part)
+}
+
+/// The result in the form that answers `asked`, which is a call of this dialect or `null`.
+pub fn answer(dialect: Dialect, result: ToolResult, asked: &Json) -> Part {
+    Part { raw: dialect.codec().write_answer(&result, asked, None), kind: PartKind::Result(result) }
+}
+
+/// False if the result could be read only by leniency. [`edit`] puts such a one right.
+pub fn is_well_formed_result(dialect: Dialect, part: &Part) -> bool {
+    dialect.codec().has_proper_output(&part.raw)
+}
+
+/// One message (not a list) with other parts, and its other fields as they were.
+pub fn rebuild(message: &Message, parts: &[Part]) -> Json {
+    message.dialect.codec().write_message(message.role, parts, &message.raw)
+}
+
+/// The items of a whole `openai-responses` response as messages of their own; any other message as it is.
+pub fn split(message: &Message) -> Vec<Message> {
+    if message.raw.is_array() { responses::split(&message.raw).unwrap_or_default() } else { vec![message.clone()] }
+}
+
+/// Writes parts as the messages that the dialect needs for them. A part's `raw` must be `null` or of this dialect.
+pub fn compose(dialect: Dialect, role: Role, parts: &[Part]) -> Vec<Json> {
+    let codec = dialect.codec();
+    let is_result = |part: &Part| matches!(part.kind, PartKind::Result(_));
+    let share = |a: &Part, b: &Part| is_result(a) == is_result(b) && !codec.stands_alone(a) && !codec.stands_alone(b);
+    let write = |run: &[Part]| {
+        let role = match role {
+            _ if run.iter().all(is_result) => Role::Tool,
+            Role::Tool => Role::User,
+            role => role,
+        };
+        codec.write_message(role, run, &Json::NULL).present()
+    };
+    parts.chunk_by(share).filter_map(write).collect()
+}
+
+/// The message's text, media, calls and results in another dialect, with no repair.
+pub fn translate(dialect: Dialect, message: &Message) -> Vec<Json> {
+    fn crossing(parts: &[Part]) -> Vec<Part> {
+        let mut kept = Vec::new();
+        for part in parts {
+            kept.push(Part::new(match &part.kind {
+                PartKind::Result(result) => {
+                    PartKind::Result(ToolResult { content: crossing(&result.content), ..result.clone() })
+                }
+                PartKind::Text(_) | PartKind::Media(_) | PartKind::Call(_) => part.kind.clone(),
+                _ => continue,
+            }));
+        }
+        kept
+    }
+    compose(dialect, message.role, &crossing(&message.parts))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,76 @@
+//! What a tool returned, as the message that answers its call.
+
+use super::{Codec, Dialect, shared, written};
+use crate::json::Json;
+use crate::model::error::{Code, Error, Result};
+use crate::model::message::{Message, Part, PartKind, Role, ToolResult};
+
+/// The answer to the call at `position` of `asked`. `content` is a string, a list of the dialect's content parts or
+/// of MCP's, or any other value.
+pub fn result_message(
+    dialect: Dialect,
+    asked: &Message,
+    position: usize,
+    content: &Json,
+    is_error: bool,
+) -> Result<Message> {
+    let Some(Part { kind: PartKind::Call(call), raw }) = asked.parts.get(position) else {
+        return Err(Error::new(Code::UnknownCall, "That part of the message is not a call. Answer one that is."));
+    };
+    let codec = dialect.codec();
+    let parts = if content.is_string() || content.is_null() {
+        Some(vec![Part::new(PartKind::Text(shared::string_or_empty(content)))])
+    } else if dialect != Dialect::OpenAiResponses && content.items().all(is_bare_text) {
+        content_parts(codec, content)
+    } else {
+        mcp_parts(content).or_else(|| content_parts(codec, content))
+    };
+    // Gemini takes a `$ref` in a result for the name of an attachment, and refuses it.
+    let is_misread = || dialect == Dialect::Gemini && content.raw().contains(r#""$ref":"#);
+    let value = (parts.is_none() && !is_misread()).then_some(content);
+    let content = parts.unwrap_or_else(|| vec![Part::text(content.raw())]);
+    let result = ToolResult { call_id: call.id.clone(), name: Some(call.name.clone()), content, is_error };
+    let raw = codec.write_answer(&result, if asked.dialect == dialect { raw } else { &Json::NULL }, value);
+    let part = Part { kind: PartKind::Result(result), raw };
+    Ok(written(dialect, Role::Tool, codec.write_message(Role::Tool, &[part], &Json::NULL)))
+}
+
+/// MCP writes it as most dialects do, so it can keep its bytes.
+fn is_bare_text(block: Json) -> bool {
+    block.get("type").is("text") && block.entries().count() == 2
+}
+
+/// `None` if the list is a tool's data, even data that has a `type` or a `text`.
+fn content_parts(codec: &dyn Codec, list: &Json) -> Option<Vec<Part>> {
+    const TEXT_FIELDS: [&str; 6] =
+        ["type", "text", "cache_control", "citations", "providerOptions", "prompt_cache_breakpoint"];
+    let is_part = |Part { kind, raw }: &Part| match kind {
+        PartKind::Text(_) if raw.get("source").is_null() => {
+            raw.get("text").is_string() && raw.entries().all(|(key, _)| TEXT_FIELDS.contains(&&*key))
+        }
+        PartKind::Text(_) => raw.get("type").is_any(&["document", "search_result"]),
+        PartKind::Media(_) => true,
+        _ => raw.get("type").is_any(&["tool_reference", "browser_state"]),
+    };
+    shared::read_contents(codec, list).filter(|parts| !parts.is_empty() && parts.iter().all(is_part))
+}
+
+/// The content of an MCP tool's result, as parts that any dialect can write. `None` if the list is anything else.
+fn mcp_parts(list: &Json) -> Option<Vec<Part>> {
+    const FIELDS: [&str; 7] = ["type", "text", "data", "mimeType", "resource", "annotations", "_meta"];
+    let mut parts = Vec::new();
+    for block in list.items() {
+        let [kind, text, data, mime, resource] = block.fields(["type", "text", "data", "mimeType", "resource"]);
+        let [own_text, blob, own_mime, uri] = resource.fields(["text", "blob", "mimeType", "uri"]);
+        parts.push(match &*kind.text() {
+            "resource_link" if block.get("uri").is_string() => Part::text(block.raw()),
+            _ if !block.entries().all(|(key, _)| FIELDS.contains(&&*key)) => return None,
+            "text" if text.is_string() => Part::new(PartKind::Text(text)),
+            "image" | "audio" => Part::new(shared::media_at(&data, &mime.as_str()?, &Json::NULL)?),
+            "resource" if own_text.is_string() => Part::text(&format!("{}\n{}", uri.as_str()?, own_text.text())),
+            "resource" => Part::new(shared::media_at(&blob, &own_mime.text(), &Json::NULL)?),
+            _ => return None,
+        });
+    }
+    Some(parts).filter(|parts| !parts.is_empty())
+}

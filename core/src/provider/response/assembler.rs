@@ -1,0 +1,207 @@
+//! Builds a response from an SDK's events or from the bytes of an HTTP body.
+//!
+//! Each dialect's stream rebuilds the whole response that the provider would have sent, and [`read`] reads that. So
+//! a streamed response and a whole one cannot differ in what is replayed.
+
+use super::framing::{Event, Framing};
+use super::stream::{self, Live, Stream};
+use super::{Delta, ProviderError, Response, read};
+use crate::json::{Json, Object, ToJson, clip_chars};
+use crate::limits::MESSAGE_BYTES_MAX;
+use crate::model::dialect::Dialect;
+use crate::model::item::Stop;
+use crate::model::message::Role;
+use crate::provider::dialect;
+
+type Result<T> = std::result::Result<T, ProviderError>;
+
+/// How much of a body that cannot be read is quoted in the error.
+const EXCERPT_CHARS: usize = 300;
+
+pub struct Assembler {
+    dialect: Dialect,
+    stream: Box<dyn Stream>,
+    framing: Framing,
+    live: Live,
+    /// Of events, since the size of the response was last checked.
+    unchecked_bytes: usize,
+    has_events: bool,
+    /// Some event was of the dialect.
+    has_begun: bool,
+    /// The events were strings, as in the AI SDK's `textStream`. Such a stream has no end but its end.
+    is_plain: bool,
+    /// The server sent `[DONE]`.
+    is_done: bool,
+    failure: Option<ProviderError>,
+}
+
+impl Assembler {
+    pub fn new(dialect: Dialect) -> Self {
+        Self {
+            dialect,
+            stream: stream::new(dialect),
+            framing: Framing::default(),
+            live: Live::default(),
+            unchecked_bytes: 0,
+            has_events: false,
+            has_begun: false,
+            is_plain: false,
+            is_done: false,
+            failure: None,
+        }
+    }
+
+    /// Takes one event of an SDK's stream.
+    pub fn event(&mut self, event: &Json) -> Result<Vec<Delta>> {
+        self.take(event);
+        self.progress()
+    }
+
+    /// Takes the next bytes of a body. If they hold deltas and then an error, the error comes with the next call.
+    pub fn bytes(&mut self, bytes: &[u8]) -> Result<Vec<Delta>> {
+        for event in self.framing.push(bytes) {
+            if !self.take_framed(&event) {
+                self.failure.get_or_insert_with(|| unreadable("An event of the stream", &event.data));
+            }
+        }
+        if self.framing.held_bytes() > MESSAGE_BYTES_MAX {
+            self.failure.get_or_insert_with(too_large);
+        }
+        self.progress()
+    }
+
+    /// The input has ended. A stream that stopped short of its last event is an error, after which [`Self::abort`]
+    /// still gives its text.
+    pub fn finish(&mut self) -> Result<Response> {
+        if let Some(body) = self.framing.take_body().filter(|_| self.failure.is_none()) {
+            if let Some(response) = self.take_body(&body)? {
+                return Ok(response);
+            }
+        } else if let Some(event) = self.framing.take_rest() {
+            // If it does not parse, the connection broke inside it.
+            self.take_framed(&event);
+        }
+        if let Some(failure) = &self.failure {
+            return Err(failure.clone());
+        }
+        if self.is_plain
+            && let Some(response) = self.abort(Stop::Complete)
+        {
+            return Ok(response);
+        }
+        if !self.stream.has_ended(self.is_done && self.has_begun) {
+            return Err(self.unfinished());
+        }
+        self.read(&self.stream.whole())
+    }
+
+    /// False if the body was one whole response, which gives no deltas.
+    pub fn was_streamed(&self) -> bool {
+        self.has_events
+    }
+
+    /// The steps whose tools have run, then the text so far, if there is either. Other reasoning and calls are left
+    /// out: providers refuse them from a broken turn.
+    pub fn abort(&self, stop: Stop) -> Option<Response> {
+        let (mut messages, text) =
+            self.stream.finished_steps().unwrap_or_else(|| (Vec::new(), self.live.text_so_far().into()));
+        if !text.trim().is_empty() {
+            let message = dialect::text_message(self.dialect, Role::Assistant, &text).raw;
+            messages.push(if self.dialect == Dialect::OpenAiResponses { Json::of(&[message]) } else { message });
+        }
+        let (model, usage) =
+            read(self.dialect, &self.stream.whole()).map_or((None, None), |so_far| (so_far.model, so_far.usage));
+        (!messages.is_empty()).then_some(Response { messages, model, usage, stop })
+    }
+
+    fn progress(&mut self) -> Result<Vec<Delta>> {
+        let deltas = self.live.take_deltas();
+        match &self.failure {
+            Some(failure) if deltas.is_empty() => Err(failure.clone()),
+            _ => Ok(deltas),
+        }
+    }
+
+    fn take(&mut self, event: &Json) {
+        if self.failure.is_some() {
+            return;
+        }
+        self.failure = ProviderError::within(event);
+        if event.is_string() {
+            self.is_plain = true;
+            self.live.text(event);
+        } else if self.failure.is_none() {
+            self.has_begun |= self.stream.take(event, &mut self.live);
+        }
+        self.has_events = true;
+        // Events are many times larger than what they add, so the response itself is measured, now and then.
+        self.unchecked_bytes += event.raw().len();
+        if self.unchecked_bytes > MESSAGE_BYTES_MAX / 2 {
+            self.unchecked_bytes = 0;
+            if self.stream.whole().raw().len().max(self.live.text_so_far().len()) > MESSAGE_BYTES_MAX {
+                self.failure.get_or_insert_with(too_large);
+            }
+        }
+    }
+
+    /// False if the event's data is not JSON.
+    fn take_framed(&mut self, event: &Event) -> bool {
+        let data = String::from_utf8_lossy(event.data.trim_ascii());
+        if event.name == b"error" {
+            let error = || ProviderError::from_json(&Object::new().field("body", &data).json());
+            self.failure.get_or_insert_with(error);
+        } else if data == "[DONE]" {
+            self.is_done = true;
+        } else if !data.is_empty() && !matches!(&event.name[..], b"ping" | b"keepalive") {
+            return Json::parse(data).map(|event| self.take(&event)).is_ok();
+        }
+        true
+    }
+
+    /// A body is a whole response, or else events: Gemini's list of chunks, or one event a line.
+    fn take_body(&mut self, body: &[u8]) -> Result<Option<Response>> {
+        let text = String::from_utf8_lossy(body);
+        let events: Vec<Json> = match Json::parse(&*text) {
+            Ok(chunks) if chunks.is_array() && self.dialect == Dialect::Gemini => chunks.items().collect::<Vec<_>>(),
+            Ok(whole) => return self.read(&whole).map(Some),
+            Err(_) => {
+                text.lines().filter(|line| !line.trim().is_empty()).map_while(|line| Json::parse(line).ok()).collect()
+            }
+        };
+        if events.is_empty() {
+            return Err(unreadable("The response", body));
+        }
+        events.iter().for_each(|event| self.take(event));
+        Ok(None)
+    }
+
+    fn read(&self, whole: &Json) -> Result<Response> {
+        match ProviderError::within(whole) {
+            Some(error) => Err(error),
+            None => {
+                read(self.dialect, whole).map_err(|error| ProviderError::new("invalid_response", error.message.clone()))
+            }
+        }
+    }
+
+    fn unfinished(&self) -> ProviderError {
+        if self.has_events && !self.has_begun {
+            let dialect = self.dialect.as_str();
+            let message = format!("The stream held no event of {dialect}. Check the session's dialect.");
+            return ProviderError::new("invalid_response", message);
+        }
+        ProviderError::new("stream_ended", "The stream ended before the response was complete. Send the request again.")
+    }
+}
+
+fn unreadable(what: &str, bytes: &[u8]) -> ProviderError {
+    let text = String::from_utf8_lossy(bytes);
+    let excerpt = clip_chars(text.trim(), EXCERPT_CHARS).to_json();
+    let message = format!("{what} is not valid JSON. Check the URL, and any proxy on the way. It starts: {excerpt}");
+    ProviderError::new("invalid_response", message)
+}
+
+fn too_large() -> ProviderError {
+    let message = format!("The response is larger than the limit of {} MB. Lower maxOutput.", MESSAGE_BYTES_MAX >> 20);
+    ProviderError::new("limit_exceeded", message)
+}

@@ -1,0 +1,122 @@
+//! A provider's error, in whichever wrapping it arrived.
+
+use crate::effect::Failure;
+use crate::json::{Json, Object};
+use crate::model::error::{Code, Error};
+
+/// With no content, this stop reason is a refusal under the status 200.
+const OVERFLOW_STOP: &str = "model_context_window_exceeded";
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct ProviderError {
+    pub message: String,
+    /// Of HTTP.
+    pub status: Option<u32>,
+    pub code: Option<String>,
+    /// The response's body: JSON, a string, or `null`.
+    pub body: Json,
+    /// An object, or `null`.
+    pub headers: Json,
+}
+
+impl ProviderError {
+    /// Reads `{ message, status?, code?, body?, headers? }`. The SDKs' own names for these fields, a provider's bare
+    /// error body and a plain string are understood too.
+    pub fn from_json(error: &Json) -> Self {
+        let [message, code] = error.fields(["message", "code"]);
+        let message = message.as_string().or_else(|| error.as_string()).unwrap_or_default();
+        let body = error.first_of(&["body", "responseBody", "error"]).present();
+        let body = match body {
+            Some(body) => body.as_str().and_then(|text| Json::parse(text).ok()).unwrap_or(body),
+            None => embedded_json(&message).unwrap_or_else(|| error.retain(|key| matches!(key, "type" | "param"))),
+        };
+        let body = if body.raw() == "{}" { Json::NULL } else { body };
+        let cause = innermost(&body);
+        let [cause_code, cause_status, cause_type] = cause.fields(["code", "status", "type"]);
+        let [status, status_code] = error.fields(["status", "statusCode"]);
+        let status =
+            [&status, &status_code, &code, &cause_code].into_iter().find_map(|number| http_status(number.raw()));
+        Self {
+            status: status
+                .or_else(|| http_status(message.strip_prefix("Error: ").unwrap_or(&message).split(' ').next()?)),
+            code: [code, cause_code, cause_status, cause_type].iter().find_map(Json::as_string),
+            message: if message.is_empty() { words_of(&cause) } else { message },
+            headers: error.first_of(&["headers", "responseHeaders"]),
+            body,
+        }
+    }
+
+    pub fn from_failure(failure: &Failure) -> Self {
+        let details = failure.details.as_deref().and_then(|details| Json::parse(details).ok()).unwrap_or_default();
+        Self::from_json(&details.with("message", &failure.message))
+    }
+
+    /// The error that a response or a stream's event holds in place of content, if it does.
+    pub fn within(value: &Json) -> Option<Self> {
+        let [kind, object, error, text, response, choices, stop] =
+            value.fields(["type", "object", "error", "errorText", "response", "choices", "stop_reason"]);
+        let [own_error, reason, message] = choices.first_item().fields(["error", "finish_reason", "message"]);
+        let said = if stop.is_null() { &message } else { value };
+        if stop.or(reason).is(OVERFLOW_STOP) && is_empty(said) {
+            return Some(Self::new(OVERFLOW_STOP, "The request left the model no room to answer."));
+        }
+        let error = error.or(own_error);
+        let has_error = error.is_object() || error.is_string();
+        let cause = match &*kind.text() {
+            "error" | "response.error" => error.or(text).or(value.clone()),
+            "response.failed" => response.get("error").present().unwrap_or_else(|| Json::of("The response failed.")),
+            // A typed event may tell of a tool's error, which is content.
+            "" if has_error => error,
+            "" if object.is("error") => value.clone(),
+            _ => return None,
+        };
+        // An SDK's error object has its own status and body.
+        let is_thrown = !cause.first_of(&["responseBody", "body"]).is_null();
+        Some(Self::from_json(&if is_thrown { cause } else { Object::new().field("body", &cause).json() }))
+    }
+
+    /// For a fault that Turnlog finds in what the provider sent.
+    pub fn new(code: &str, message: impl Into<String>) -> Self {
+        Self { message: message.into(), code: Some(code.to_owned()), ..Self::default() }
+    }
+}
+
+impl From<ProviderError> for Error {
+    fn from(error: ProviderError) -> Self {
+        let code = match error.code.as_deref() {
+            Some("invalid_response") => Code::InvalidResponse,
+            Some("limit_exceeded") => Code::LimitExceeded,
+            _ => Code::ProviderError,
+        };
+        let details = Object::new().optional("status", &error.status).optional("code", &error.code);
+        Error::new(code, error.message).with_details(details.optional("body", &error.body.present()))
+    }
+}
+
+fn is_empty(message: &Json) -> bool {
+    let [content, calls] = message.fields(["content", "tool_calls"]);
+    message.is_object() && matches!(content.raw(), "null" | "\"\"" | "[]") && calls.first_item().is_null()
+}
+
+/// SDKs put the body into their message, after the status or a label.
+fn embedded_json(message: &str) -> Option<Json> {
+    Json::parse(message.get(message.find('{')?..=message.rfind('}')?)?).ok()
+}
+
+/// Vertex wraps its error in a list, and most providers wrap it in `error`.
+fn innermost(body: &Json) -> Json {
+    let body = body.first_item().or(body.clone());
+    body.get("error").or(body)
+}
+
+fn words_of(cause: &Json) -> String {
+    match cause.get("message").as_string().or_else(|| cause.as_string()) {
+        Some(message) => message,
+        None if cause.is_null() => "The provider failed, and gave no reason.".to_owned(),
+        None => cause.raw().to_owned(),
+    }
+}
+
+fn http_status(text: &str) -> Option<u32> {
+    text.trim_matches('"').parse().ok().filter(|status| (400..600).contains(status))
+}

@@ -1,0 +1,219 @@
+//! What code can tell about the messages that a compaction covers. It takes them one at a time, in bounded memory, and
+//! continues from the payload of the compaction before.
+
+use super::action::{Action, ToolOutput};
+use super::identifiers::{Identifiers, Source};
+use super::options::ToolHint;
+use super::payload::{Line, Payload, Section, Topic};
+use super::text;
+use crate::json::Json;
+use crate::model::item::{CallRef, Item};
+use crate::model::message::{Message, PartKind, Role, ToolResult};
+
+pub const PROSE_BYTES_MAX: usize = 4000;
+const OUTCOME_BYTES: usize = 160;
+const OPEN_CALLS_MAX: usize = 256;
+/// Of a finished turn only the assistant's last words are kept; of the turn under way, this many.
+const PROGRESS_LINES_MAX: usize = 2;
+/// What coding harnesses put into user messages on their own.
+const HARNESS_TAGS: &[&str] = &[
+    "system-reminder",
+    "environment_context",
+    "turn_aborted",
+    "local-command-caveat",
+    "local-command-stdout",
+    "command-message",
+];
+
+pub struct Ledger {
+    pub payload: Payload,
+    pub identifiers: Identifiers,
+    hints: Vec<ToolHint>,
+    open_calls: Vec<OpenCall>,
+    progress: Vec<Line>,
+}
+
+struct OpenCall {
+    place: CallRef,
+    id: String,
+    name: String,
+    action: Action,
+}
+
+impl Ledger {
+    pub fn new(mut earlier: Payload, hints: &[ToolHint]) -> Self {
+        let identifiers = Identifiers::from_ranking(std::mem::take(&mut earlier.identifiers));
+        let (open_calls, progress) = (Vec::new(), Vec::new());
+        Self { payload: earlier, identifiers, hints: hints.to_vec(), open_calls, progress }
+    }
+
+    pub fn feed(&mut self, item: &Item) {
+        let (seq, message) = (item.seq, &item.message);
+        for (_, result) in message.results() {
+            self.close_call(item, result);
+        }
+        match message.role {
+            Role::Assistant => self.feed_assistant(item),
+            Role::User if item.is_relayed => {
+                let outcome = Some(text::quoted(&message.text(), 2 * OUTCOME_BYTES));
+                self.section(Topic::Commands).push(Line { seq, text: "sub-agent report".into(), outcome });
+            }
+            Role::User | Role::System => self.feed_user(item),
+            Role::Tool => {}
+        }
+    }
+
+    /// Scanning costs more than all the rest, so a caller with a long backlog does it for the newest messages only.
+    pub fn index(&mut self, message: &Message) {
+        self.identifiers.next_message();
+        each_text(message, &mut |text, source| self.identifiers.scan(text, source));
+    }
+
+    pub fn finish(&mut self) {
+        for call in std::mem::take(&mut self.open_calls) {
+            self.record(call, None);
+        }
+        for line in std::mem::take(&mut self.progress) {
+            self.section(Topic::Assistant).push(line);
+        }
+        for topic in [Topic::User, Topic::Assistant] {
+            self.section(topic).lines.iter_mut().for_each(|line| line.text = text::line(&line.text, PROSE_BYTES_MAX));
+        }
+    }
+
+    fn section(&mut self, topic: Topic) -> &mut Section {
+        self.payload.section_mut(topic)
+    }
+
+    fn feed_user(&mut self, item: &Item) {
+        let mut words = rough(&own_words(&item.message));
+        if item.message.parts.iter().any(|part| matches!(part.kind, PartKind::Media(_))) {
+            words.push_str(if words.is_empty() { "[attachment]" } else { " [attachment]" });
+        }
+        if words.is_empty() {
+            return;
+        }
+        if let Some(answer) = std::mem::take(&mut self.progress).pop() {
+            self.section(Topic::Assistant).push(answer);
+        }
+        let outcome = (item.message.role == Role::System).then(|| "system".to_owned());
+        self.section(Topic::User).push(Line { seq: item.seq, text: words, outcome });
+    }
+
+    fn feed_assistant(&mut self, item: &Item) {
+        let words = rough(&item.message.text());
+        if !words.is_empty() {
+            if self.progress.len() == PROGRESS_LINES_MAX {
+                self.progress.remove(0);
+            }
+            self.progress.push(Line { seq: item.seq, text: words, outcome: None });
+        }
+        for (position, call) in item.message.calls() {
+            let (place, action) = (CallRef { seq: item.seq, position }, Action::of(call, &self.hints));
+            self.open_calls.push(OpenCall { place, id: call.id.clone(), name: call.name.clone(), action });
+            if self.open_calls.len() > OPEN_CALLS_MAX {
+                let oldest = self.open_calls.remove(0);
+                self.record(oldest, None);
+            }
+        }
+    }
+
+    fn close_call(&mut self, item: &Item, result: &ToolResult) {
+        let answers = |call: &OpenCall| match item.answers {
+            Some(place) => call.place == place,
+            None if result.call_id.is_empty() => result.name.as_ref() == Some(&call.name),
+            None => call.id == result.call_id,
+        };
+        let latest_step = self.open_calls.iter().rfind(|call| answers(call)).map(|call| call.place.seq);
+        let at = self.open_calls.iter().position(|call| Some(call.place.seq) == latest_step && answers(call));
+        if let Some(call) = at.map(|at| self.open_calls.remove(at)) {
+            self.record(call, Some((item.seq, ToolOutput::of(result, item.is_error))));
+        }
+    }
+
+    /// A line points at the result, which is what a reader would want back; a change, at the call that holds it.
+    fn record(&mut self, call: OpenCall, result: Option<(u64, ToolOutput)>) {
+        let Action { label, reads, changes, todos, is_command } = call.action;
+        let Some((seq, outcome)) = result else {
+            // It may have taken effect, which matters unless it only read.
+            let line = Line { seq: call.place.seq, text: label, outcome: Some("no result".into()) };
+            if reads.is_empty() {
+                self.section(Topic::Commands).put(line);
+            }
+            return;
+        };
+        if outcome.failed {
+            let cause = Some(text::quoted(outcome.cause(), OUTCOME_BYTES));
+            self.section(Topic::Commands).remove(&label);
+            return self.section(Topic::Failures).put(Line { seq, text: label, outcome: cause });
+        }
+        let recovered = self.section(Topic::Failures).remove(&label);
+        if reads.is_empty() && changes.is_empty() && todos.is_none() {
+            let outcome = match (recovered, is_command) {
+                (true, _) => "ok, after failing".to_owned(),
+                (false, true) => "ok".to_owned(),
+                (false, false) => text::quoted(&outcome.text, OUTCOME_BYTES),
+            };
+            self.section(Topic::Commands).put(Line { seq, text: label, outcome: Some(outcome) });
+        }
+        for path in changes {
+            self.section(Topic::Read).remove(&path);
+            self.section(Topic::Changed).put(Line { seq: call.place.seq, text: path, outcome: None });
+        }
+        for path in reads {
+            if !self.section(Topic::Changed).lines.iter().any(|line| line.text == path) {
+                self.section(Topic::Read).put(Line { seq, text: path, outcome: None });
+            }
+        }
+        if let Some(todos) = todos {
+            let section = self.section(Topic::Todos);
+            *section = Section::default();
+            todos.into_iter().for_each(|text| section.push(Line { seq: call.place.seq, text, outcome: None }));
+        }
+    }
+}
+
+/// Most prose of a long backlog is dropped again, so it is cleaned only by [`Ledger::finish`].
+fn rough(prose: &str) -> String {
+    text::head_and_tail(prose.trim(), 2 * PROSE_BYTES_MAX, " … ")
+}
+
+/// A user message's text without what its harness added.
+pub fn own_words(message: &Message) -> String {
+    let mut words = message.text();
+    for tag in HARNESS_TAGS {
+        if !words.contains('<') {
+            break;
+        }
+        let (open, close) = (format!("<{tag}>"), format!("</{tag}>"));
+        let mut pieces = words.split(&open);
+        let first = pieces.next().unwrap_or_default().to_owned();
+        words = pieces.fold(first, |kept, piece| kept + piece.split_once(&close).map_or(piece, |(_, after)| after));
+    }
+    words
+}
+
+/// Visits the words, arguments and results of a message; never its reasoning or media.
+pub fn each_text(message: &Message, visit: &mut dyn FnMut(&str, Source)) {
+    for part in &message.parts {
+        match &part.kind {
+            PartKind::Text(words) | PartKind::Summary(words) => visit(&words.text(), Source::Prose),
+            PartKind::Call(call) => {
+                let mut values = String::new();
+                push_strings(&call.input, &mut values);
+                visit(&values, Source::ToolInput);
+            }
+            PartKind::Result(result) => visit(&ToolOutput::of(result, false).text, Source::ToolOutput),
+            PartKind::Media(_) | PartKind::Reasoning(_) | PartKind::Opaque => {}
+        }
+    }
+}
+
+fn push_strings(value: &Json, out: &mut String) {
+    if let Some(text) = value.as_str() {
+        out.push_str(&text);
+        out.push('\n');
+    }
+    value.items().for_each(|item| push_strings(&item, out));
+    value.entries().for_each(|(_, field)| push_strings(&field, out));
+}

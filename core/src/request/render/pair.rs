@@ -1,0 +1,146 @@
+//! Which result answers which call.
+//!
+//! A step is a run of assistant messages and all that follows it up to the next one. Pairs never cross a step's end,
+//! so what was sent for one step stays as it is whatever comes later.
+
+use std::rc::Rc;
+
+use crate::model::dialect::Dialect;
+use crate::model::item::{CallRef, Item, Stop};
+use crate::model::message::{Call, Part, PartKind, Role, ToolResult};
+
+pub(super) fn is_assistant(item: &Item) -> bool {
+    item.message.role == Role::Assistant
+}
+
+pub(super) fn steps(items: &[Rc<Item>]) -> impl DoubleEndedIterator<Item = &[Rc<Item>]> {
+    items.chunk_by(|before, after| is_assistant(before) || !is_assistant(after))
+}
+
+/// A part of a step: the index of its message there, and its position in that.
+pub(super) type Place = (usize, usize);
+
+pub(super) struct Link<'a> {
+    pub call: &'a Call,
+    pub asked: Place,
+    pub answered: Option<Place>,
+}
+
+/// The step's calls in their order, each with its first result.
+pub(super) fn link(step: &[Rc<Item>]) -> Vec<Link<'_>> {
+    let mut links = Vec::new();
+    let mut first_open = 0;
+    for (index, item) in step.iter().enumerate() {
+        if is_assistant(item) {
+            let calls = item.message.calls();
+            links.extend(calls.map(|(position, call)| Link { call, asked: (index, position), answered: None }));
+            continue;
+        }
+        for (position, result) in item.message.results() {
+            let is_meant = |link: &&mut Link| match item.answers {
+                Some(call) => call == call_ref(step, link.asked),
+                None => names(result, link.call),
+            };
+            if let Some(link) = links.iter_mut().skip(first_open).filter(|link| link.answered.is_none()).find(is_meant)
+            {
+                link.answered = Some((index, position));
+            }
+            first_open += links.iter().skip(first_open).take_while(|link| link.answered.is_some()).count();
+        }
+    }
+    links
+}
+
+fn names(result: &ToolResult, call: &Call) -> bool {
+    match &result.name {
+        Some(name) if result.call_id.is_empty() || call.id.is_empty() => *name == call.name,
+        _ => result.call_id == call.id,
+    }
+}
+
+fn call_ref(step: &[Rc<Item>], (index, position): Place) -> CallRef {
+    CallRef { seq: step[index].seq, position }
+}
+
+/// Whether the call at `position` must not be run, because its response broke off or was abandoned for a fallback.
+pub fn is_cut_off(item: &Item, position: usize) -> bool {
+    let parts = &item.message.parts;
+    let is_broken = matches!(parts.get(position), Some(Part { kind: PartKind::Call(call), .. }) if !call.parses);
+    match item.origin.stop {
+        Some(Stop::Aborted | Stop::Error) => true,
+        Some(Stop::Length) if is_broken || position + 1 == parts.len() => true,
+        _ => precedes_fallback(item, position),
+    }
+}
+
+/// Anthropic marks with a `fallback` block where another model took over a response.
+pub(super) fn precedes_fallback(item: &Item, position: usize) -> bool {
+    let is_fallback = |part: &Part| part.kind == PartKind::Opaque && part.raw.get("type").is("fallback");
+    item.message.dialect == Dialect::Anthropic && item.message.parts.iter().skip(position + 1).any(is_fallback)
+}
+
+#[derive(Debug, Default)]
+pub struct Pairs {
+    /// (call, result), sorted.
+    results: Vec<(CallRef, CallRef)>,
+    /// (result, call), sorted.
+    calls: Vec<(CallRef, CallRef)>,
+
+    /// For each index, and for the end.
+    can_cut: Vec<bool>,
+}
+
+/// The unanswered calls of the last step, without those that were cut off.
+pub fn open_calls(items: &[Rc<Item>]) -> Vec<CallRef> {
+    let step = steps(items).next_back().unwrap_or_default();
+    let is_open = |link: &&Link| link.answered.is_none() && !is_cut_off(&step[link.asked.0], link.asked.1);
+    link(step).iter().filter(is_open).map(|link| call_ref(step, link.asked)).collect()
+}
+
+pub fn pair(items: &[Rc<Item>]) -> Pairs {
+    let mut pairs = Pairs::default();
+    for step in steps(items) {
+        let links = link(step);
+
+        let mut last_result = 0;
+        for link in &links {
+            let call = call_ref(step, link.asked);
+            if let Some(place) = link.answered {
+                pairs.results.push((call, call_ref(step, place)));
+                last_result = last_result.max(place.0);
+            }
+        }
+        // Anything but text may need what follows it in the same run of assistant messages.
+        let mut is_bound = false;
+        for (index, item) in step.iter().enumerate() {
+            pairs.can_cut.push(if is_assistant(item) { !is_bound } else { index == 0 || index > last_result });
+            is_bound |= item.message.parts.iter().any(|part| !matches!(part.kind, PartKind::Text(_)));
+        }
+    }
+    pairs.can_cut.push(open_calls(items).is_empty());
+    pairs.calls = pairs.results.iter().map(|&(call, result)| (result, call)).collect::<Vec<_>>();
+    pairs.results.sort();
+    pairs.calls.sort();
+    pairs
+}
+
+fn look_up(sorted: &[(CallRef, CallRef)], key: CallRef) -> Option<CallRef> {
+    sorted.binary_search_by_key(&key, |(key, _)| *key).ok().map(|at| sorted[at].1)
+}
+
+impl Pairs {
+    /// The place of the call's result.
+    pub fn result_of(&self, call: CallRef) -> Option<CallRef> {
+        look_up(&self.results, call)
+    }
+
+    /// The call that the result at this place answers; `None` for one that is late, repeated or an orphan.
+    pub fn call_of(&self, result: CallRef) -> Option<CallRef> {
+        look_up(&self.calls, result)
+    }
+
+    /// Whether the items from `index` on can stand without those before it.
+    pub fn can_cut_before(&self, index: usize) -> bool {
+        self.can_cut.get(index).copied().unwrap_or(false)
+    }
+}

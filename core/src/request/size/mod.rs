@@ -1,0 +1,154 @@
+//! The one measure of size: the provider's last count, plus a calibrated estimate of what came since.
+
+mod anchor;
+mod calibration;
+mod estimate;
+mod image;
+mod model;
+#[cfg(test)]
+mod tests;
+mod text;
+mod weights;
+
+use std::rc::Rc;
+
+use self::anchor::Size;
+use self::calibration::Ratio;
+use self::estimate::Estimate;
+use self::model::Counting;
+use crate::json::Json;
+use crate::model::dialect::Dialect;
+use crate::model::item::{Item, same_start};
+use crate::model::message::Role;
+use rustc_hash::FxHashMap;
+
+/// Estimates that no item uses any more are dropped once there are this many.
+const STALE_ESTIMATES_MAX: usize = 1024;
+
+/// What a request holds beside its messages, and what is known of earlier counts.
+#[derive(Debug, Clone, Copy)]
+pub struct Sizing<'a> {
+    pub dialect: Dialect,
+    pub model: &'a str,
+    /// As in the settings.
+    pub system: &'a Json,
+    pub tools: &'a Json,
+    /// Responses up to this `seq` counted a context that has since been rewritten.
+    pub rewritten_at: u64,
+    /// The `ratio` that this model had when the context was last rewritten.
+    pub prior: Option<f64>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Measure {
+    /// The whole prompt: `fixed` plus all `items`.
+    pub tokens: u64,
+    /// The system prompt and the tools.
+    pub fixed: u64,
+    pub items: Vec<u64>,
+    /// What estimates of text are multiplied by.
+    pub ratio: f64,
+    /// `tokens` rests on a count of the provider's.
+    pub anchored: bool,
+}
+
+/// A cache of estimates. What it gives does not depend on what it holds.
+#[derive(Default)]
+pub struct Meter {
+    /// The last dialect and model, and how they count.
+    counting: Option<(Dialect, String, Counting)>,
+    estimates: FxHashMap<u64, Estimate>,
+    /// The system prompt, the tools, and their estimate.
+    fixed: Option<(Json, Json, u64)>,
+    /// The last items' keys and sizes, and the `rewritten_at` that those were worked out for.
+    keys: Vec<u64>,
+    sizes: Vec<Size>,
+    rewritten_at: u64,
+}
+
+/// A text's size for a model of which nothing is known, which is on the high side for most.
+pub fn text_tokens(text: &str) -> u64 {
+    model::UNKNOWN.text_tokens(text)
+}
+
+impl Meter {
+    pub fn measure(&mut self, sizing: &Sizing, items: &[Rc<Item>]) -> Measure {
+        let counting = self.counting(sizing);
+        let fixed = self.fixed(&counting, sizing);
+        let sizes = self.sizes(&counting, sizing, items);
+        let (samples, anchor) = anchor::find(fixed, sizes);
+        let ratio = Ratio::from_samples(&samples, sizing.prior);
+
+        let turn = sizes.iter().rposition(|size| size.starts_turn).unwrap_or(0);
+        let tokens_of = |(at, size): (usize, &Size)| {
+            ratio.scale(size.estimated) + size.known + if at >= turn { size.reasoning } else { 0 }
+        };
+        let mut items: Vec<u64> = sizes.iter().enumerate().map(tokens_of).collect::<Vec<_>>();
+        let mut fixed = ratio.scale(fixed);
+        if let Some(anchor) = &anchor {
+            let gone = if turn > anchor.at { anchor.reasoning } else { 0 };
+            spread(anchor.prompt.saturating_sub(gone), &mut fixed, &mut items[..anchor.at]);
+        }
+        let tokens = fixed + items.iter().sum::<u64>();
+        Measure { tokens, fixed, items, ratio: ratio.as_f64(), anchored: anchor.is_some() }
+    }
+
+    fn counting(&mut self, sizing: &Sizing) -> Counting {
+        match &self.counting {
+            Some((dialect, model, counting)) if *dialect == sizing.dialect && model == sizing.model => *counting,
+            _ => {
+                let counting = Counting::of(sizing.dialect, sizing.model);
+                *self = Self { counting: Some((sizing.dialect, sizing.model.into(), counting)), ..Self::default() };
+                counting
+            }
+        }
+    }
+
+    fn fixed(&mut self, counting: &Counting, sizing: &Sizing) -> u64 {
+        self.fixed.take_if(|(system, tools, _)| system != sizing.system || tools != sizing.tools);
+        let estimate = || Estimate::of_fixed(counting, sizing.system, sizing.tools);
+        self.fixed.get_or_insert_with(|| (sizing.system.clone(), sizing.tools.clone(), estimate())).2
+    }
+
+    fn sizes(&mut self, counting: &Counting, sizing: &Sizing, items: &[Rc<Item>]) -> &[Size] {
+        let is_stale = self.estimates.len() > 2 * items.len() + STALE_ESTIMATES_MAX;
+        let stale = if is_stale { std::mem::take(&mut self.estimates) } else { FxHashMap::default() };
+        // Comparing names is slow, and neighbours nearly always have the same one.
+        let mut compared = (sizing.model, true);
+        let is_current = !is_stale && self.rewritten_at == sizing.rewritten_at;
+        let same = if is_current { same_start(&self.keys, items) } else { 0 };
+        self.rewritten_at = sizing.rewritten_at;
+        self.keys.truncate(same);
+        self.sizes.truncate(same);
+        let mut follows_results = same > 0 && items[same - 1].message.role == Role::Tool;
+        for item in &items[same..] {
+            let estimate = self.estimates.entry(item.key).or_insert_with(|| {
+                stale.get(&item.key).copied().unwrap_or_else(|| Estimate::of_message(counting, &item.message))
+            });
+            let model = item.origin.model.as_deref().unwrap_or(sizing.model);
+            if model != compared.0 {
+                compared = (model, model::is_same(model, sizing.model));
+            }
+            let mut size = Size::of(counting, sizing, item, estimate, item.origin.usage.filter(|_| compared.1));
+            // Words that follow a tool's results join the running turn.
+            size.starts_turn &= !follows_results;
+            follows_results = item.message.role == Role::Tool;
+            self.keys.push(item.key);
+            self.sizes.push(size);
+        }
+        &self.sizes
+    }
+}
+
+/// Makes `fixed` and `items` add up to `total`. What the estimates miss goes to the items, which compaction can shed.
+fn spread(total: u64, fixed: &mut u64, items: &mut [u64]) {
+    let share = |part: u64, whole: u64, of: u64| of.saturating_mul(part) / whole.max(1);
+    let estimated: u64 = items.iter().sum();
+    *fixed = if estimated == 0 { total } else { share(*fixed, *fixed + estimated, total).min(*fixed) };
+    let (mut passed, mut given) = (0, 0);
+    for item in items {
+        passed += *item;
+        *item = share(passed, estimated, total - *fixed) - given;
+        given += *item;
+    }
+}

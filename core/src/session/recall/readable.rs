@@ -1,0 +1,95 @@
+//! An entry as plain text.
+
+use super::tools;
+use crate::json::Json;
+use crate::log::entry::{Entry, Kind};
+use crate::model::message::{Part, PartKind};
+use crate::provider::dialect;
+use crate::request::compaction::media_name;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Seeker {
+    Person,
+    /// Gets only what was once in its context.
+    Model,
+}
+
+pub struct Readable {
+    pub seq: u64,
+    pub role: &'static str,
+    pub text: String,
+}
+
+impl Readable {
+    pub fn of(entry: &Entry, seeker: Seeker) -> Option<Self> {
+        if seeker == Seeker::Model && !entry.kind.is_context() && !matches!(entry.kind, Kind::Compaction(_)) {
+            return None;
+        }
+        let (mut seq, mut text) = (entry.seq, String::new());
+        let role = match &entry.kind {
+            Kind::Message(stored) => {
+                let message = dialect::read(stored.dialect, &stored.message)?;
+                message.parts.iter().for_each(|part| push_part(part, seeker, &mut text));
+                stored.role.as_str()
+            }
+            Kind::Delivery { text: value, .. } | Kind::SubagentResult(value) => {
+                push_value(value, &mut text, "subagent")
+            }
+            Kind::Compaction(compaction) => push_value(&compaction.payload.get("text"), &mut text, "summary"),
+            Kind::Custom { data, .. } => push_value(data, &mut text, "custom"),
+            Kind::Amendment { target, change } => {
+                seq = *target;
+                push_value(change, &mut text, "amendment")
+            }
+            _ => return None,
+        };
+        text.pop();
+        Some(Self { seq, role, text })
+    }
+
+    /// Like [`of`](Self::of), but for entries that only repeat others, whose hits would bury the originals.
+    pub fn for_search(entry: &Entry, seeker: Seeker) -> Option<Self> {
+        let repeats = match &entry.kind {
+            // An imported summary may be all that is left of what it covers.
+            Kind::Compaction(compaction) => !compaction.payload.get("payload").is_null(),
+            Kind::Delivery { .. } => seeker == Seeker::Person,
+            _ => false,
+        };
+        let readable = Self::of(entry, seeker).filter(|_| !repeats)?;
+        (seeker == Seeker::Person || !tools::is_own_traffic(&readable.text)).then_some(readable)
+    }
+}
+
+fn push_part(part: &Part, seeker: Seeker, out: &mut String) {
+    match &part.kind {
+        PartKind::Text(text) | PartKind::Summary(text) => push_leaves(text, out),
+        PartKind::Reasoning(reasoning) if seeker == Seeker::Person => push_leaves(&reasoning.text, out),
+        PartKind::Reasoning(_) => {}
+        PartKind::Media(media) => *out += &format!("[{}]\n", media_name(media)),
+        PartKind::Call(call) => {
+            *out += &format!("[call {}]\n", call.name);
+            push_leaves(&call.input, out);
+        }
+        PartKind::Result(result) => result.content.iter().for_each(|part| push_part(part, seeker, out)),
+        PartKind::Opaque => push_leaves(&part.raw, out),
+    }
+}
+
+fn push_value(value: &Json, out: &mut String, role: &'static str) -> &'static str {
+    push_leaves(value, out);
+    role
+}
+
+/// A line for each leaf, with strings unescaped, so that text is found as it was written.
+fn push_leaves(value: &Json, out: &mut String) {
+    if value.is_array() || value.is_object() {
+        value.items().for_each(|item| push_leaves(&item, out));
+        let is_sealed = |key: &str| key.starts_with("encrypted") || key.ends_with("ignature");
+        for (key, field) in value.entries().filter(|(key, field)| !is_sealed(key) && !field.is_null()) {
+            out.extend([&key, ": "]);
+            push_leaves(&field, out);
+        }
+    } else if !value.is_null() {
+        out.extend([&value.plain(), "\n"]);
+    }
+}

@@ -1,0 +1,83 @@
+//! The two tools that the `recall` setting gives the model. Their output is bounded.
+
+use super::query::Query;
+use super::readable::Seeker;
+use super::{Archive, READ_CHARS, check_query};
+use crate::effect::Io;
+use crate::json::Json;
+use crate::model::error::{Error, Result};
+use crate::model::message::Call;
+use crate::model::settings::Settings;
+use crate::session::Handle;
+
+const SEARCH: &str = "history_search";
+const OUTPUT_LABEL: &str = "[history] ";
+const HITS_MAX: usize = 10;
+const HIT_CHARS: usize = 300;
+
+/// As the `tools` setting writes them.
+const DEFINITIONS: &str = concat!(
+    r#"[{"name":"history_search","description":"Search this whole conversation, including what was summarised or "#,
+    r#"removed to save room. Matches exact text, ignoring case. Gives entry numbers and excerpts, newest first.","#,
+    r#""parameters":{"type":"object","properties":{"text":{"type":"string"},"before":{"type":"integer","#,
+    r#""description":"Only entries before this number"}},"required":["text"]},"repeatable":true},"#,
+    r#"{"name":"history_read","description":"Read an earlier entry of this conversation in full, by its number (#N).","#,
+    r#""parameters":{"type":"object","properties":{"seq":{"type":"integer"},"offset":{"type":"integer","#,
+    r#""description":"The character to start at"}},"required":["seq"]},"repeatable":true}]"#,
+);
+
+/// `tools` and then these. A tool of the user's with one of their names takes its place.
+pub fn added_to(tools: &Json) -> Json {
+    let own = Json::trusted(DEFINITIONS.into());
+    let is_free = |own: &Json| tools.items().all(|tool| tool.get("name") != own.get("name"));
+    let mut all: Vec<Json> = tools.items().collect::<Vec<_>>();
+    own.items().filter(is_free).for_each(|tool| all.push(tool));
+    Json::of(&all)
+}
+
+pub async fn run(handle: &Handle, io: &Io, settings: &Settings, call: &Call) -> Result<String> {
+    let mut session = handle.synced(io).await?;
+    let (archive, window) = (Archive::of(&session.log), session.target(settings)?.profile.window);
+    drop(session);
+    archive.run_tool(io, &call.name, &call.input, window.unwrap_or_default()).await
+}
+
+/// Whether `text` is only a call of these tools, or their output.
+pub(super) fn is_own_traffic(text: &str) -> bool {
+    text.starts_with(OUTPUT_LABEL) || text.contains("[call history_search]")
+}
+
+impl Archive {
+    /// The output takes at most about a tenth of `window`, so that reading back never forces the next compaction.
+    async fn run_tool(&self, io: &Io, name: &str, input: &Json, window: u64) -> Result<String> {
+        let chars = (window / 4).clamp(2 * HIT_CHARS as u64, READ_CHARS as u64) as usize;
+        // Models often quote numbers, and copy the `#`.
+        let number = |key| input.get(key).raw().trim_matches(['"', '#']).parse::<u64>().ok();
+        if name == SEARCH {
+            return self.search_for_model(io, &input.get("text").text(), number("before"), chars).await;
+        }
+        let seq = number("seq").ok_or_else(|| Error::invalid_argument("`seq` must be an entry's number."))?;
+        let passage = self.passage(io, seq, Seeker::Model, number("offset").unwrap_or(0), chars).await?;
+        let rest =
+            passage.next.map(|next| format!("\n[{} characters in all; go on with offset {next}]", passage.length));
+        Ok(format!("{OUTPUT_LABEL}#{seq} {}:\n{}{}", passage.role, passage.text, rest.unwrap_or_default()))
+    }
+
+    async fn search_for_model(&self, io: &Io, text: &str, before: Option<u64>, chars: usize) -> Result<String> {
+        check_query(text)?;
+        let (limit, before) = ((chars / HIT_CHARS).min(HITS_MAX), before.filter(|before| *before > 0));
+        let mut hits = self.find(io, Query::phrase(text.trim()), Seeker::Model, limit, before).await?;
+        if hits.newest_first.is_empty() && text.split_whitespace().nth(1).is_some() {
+            hits = self.find(io, Query::words(text), Seeker::Model, limit, before).await?;
+        }
+        if hits.newest_first.is_empty() {
+            return Ok(format!("{OUTPUT_LABEL}No entry matches. Try fewer or other words."));
+        }
+        let lines = hits.newest_first.iter().map(|hit| {
+            let excerpt = crate::json::clip_chars(&hit.excerpt, HIT_CHARS);
+            format!("\n#{} {}, offset {}: {excerpt}", hit.seq, hit.role, hit.offset)
+        });
+        let more = hits.before.map(|before| format!("\n[for older matches, search with before {before}]"));
+        Ok(format!("{OUTPUT_LABEL}Matches, newest first:{}{}", lines.collect::<String>(), more.unwrap_or_default()))
+    }
+}
