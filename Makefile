@@ -7,7 +7,7 @@
 MODULES := node_modules/.package-lock.json
 BIN := node_modules/.bin
 TESTS ?= $(wildcard tests/*/*.test.mjs)
-BENCHES ?= tests/bench/speed.mjs
+BENCHES ?= bench/speed.mjs
 # By default Node leaves a core idle, and so runs one file at a time on two.
 CORES = $(shell node -p 'os.availableParallelism()')
 REPORTERS := $(foreach name,spec ./tests/support/report-skipped.mjs,--test-reporter=$(name) --test-reporter-destination=stdout)
@@ -82,10 +82,10 @@ run: build
 
 # make tour FILE=transcript.jsonl
 tour: package
-	@node tests/examples/tour.mjs $${FILE:+"$$FILE"}
+	@node examples/tour.mjs $${FILE:+"$$FILE"}
 
-# make bench ROWS=step,append CLOCK=cpu, or make bench BENCHES='tests/bench/*.mjs'. See docs/benchmarks.md.
-bench: build tests/bench/peers/$(MODULES)
+# make bench ROWS=step,append CLOCK=cpu, or make bench BENCHES='bench/*.mjs'. See docs/benchmarks.md.
+bench: build bench/peers/$(MODULES)
 	@sh scripts/setup-engines.sh
 	@set -e; for bench in $(BENCHES); do echo "== $$bench"; node --expose-gc $$bench; done
 

@@ -9,7 +9,7 @@ import { SHORT_LIVED, startNode } from "../support/process.mjs";
 import { startProvider } from "../support/provider/index.mjs";
 import { compile } from "../support/typescript.mjs";
 
-const SOURCE = join(root, "tests/examples/coding-agent");
+const SOURCE = join(root, "examples/coding-agent");
 const MODELS = ["claude", "openaiChat", "openaiResponses", "gemini"];
 const TASK = "Add port 8080 to the settings.";
 const REVIEW = "Check the settings file.";
@@ -43,7 +43,11 @@ async function project(t, name) {
 }
 
 const start = (jobs) =>
-  startNode([SHORT_LIVED, join(SOURCE, "killable.mjs"), JSON.stringify({ compiled, task: TASK, jobs })]).finished;
+  startNode([
+    SHORT_LIVED,
+    join(root, "tests/examples/killable-agent.mjs"),
+    JSON.stringify({ compiled, task: TASK, jobs }),
+  ]).finished;
 
 /** Runs the agent to its end in each project. One process does them all, since loading the SDKs is the slow part. */
 async function finish(projects, options) {

@@ -7,7 +7,7 @@ import { AI_VERSIONS, compileInProject, needsFrameworks, outline, providerFor } 
 import { root } from "../support/environment.mjs";
 import { runNode, runScript } from "../support/process.mjs";
 
-const FOLDER = "tests/examples/frameworks";
+const FOLDER = "examples/frameworks";
 const TURN = ["user: What stands in the river?", "assistant: A heron."];
 
 async function setUp(t, names, aiVersion) {

@@ -37,8 +37,10 @@ test("every link within the repository leads to a file, and to its heading", () 
 });
 
 test("every source path that a page names exists", () => {
-  checkAll(read, /(?<=[`= ])((?:core|host|wasm|tests|scripts)\/[a-z\d_/.-]*[a-z\d])(?=[` \n])/g, (_, path) =>
-    existsSync(join(root, path)),
+  checkAll(
+    read,
+    /(?<=[`= ])((?:core|host|wasm|tests|scripts|examples|bench)\/[a-z\d_/.-]*[a-z\d])(?=[` \n])/g,
+    (_, path) => existsSync(join(root, path)),
   );
 });
 

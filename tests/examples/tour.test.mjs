@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { needsShared, shared, temporaryFolder } from "../support/environment.mjs";
 import { runNode, startNode } from "../support/process.mjs";
-import { standingRule } from "./sample-conversation.mjs";
+import { standingRule } from "../../examples/sample-conversation.mjs";
 
-const TOUR = "tests/examples/tour.mjs";
+const TOUR = "examples/tour.mjs";
 
 async function tour(...args) {
   const output = await runNode([TOUR, ...args]);

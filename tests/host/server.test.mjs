@@ -241,7 +241,7 @@ test("a Python script holds a conversation longer than its window", needs("pytho
   const interpreter = execFileSync(python, ["-c", "import sys; print(sys.executable)"], { encoding: "utf8" }).trim();
   const args = ["--turnlog", server.url, "--endpoint", provider.url, "--model", "small", "--window", "2048"];
   const input = Array.from({ length: 40 }, (_, index) => `Remember that parcel ${index} is blue.\n`).join("");
-  const { code, stderr } = await run(interpreter, [`${root}tests/examples/conversation.py`, "work", ...args], {
+  const { code, stderr } = await run(interpreter, [`${root}examples/conversation.py`, "work", ...args], {
     input,
   });
   assert.equal(code, 0, stderr);

@@ -99,7 +99,7 @@ test("the main job runs in a Durable Object that wrangler has bundled", needsWra
 test("the example of a Durable Object agent remembers across a restart", needsWrangler, async (t) => {
   const provider = await startProvider(({ messages }) => `You have said ${messages.at(0).text}`);
   t.after(provider.close);
-  const source = readFileSync(join(root, "tests/examples/frameworks/durable-object.ts"), "utf8");
+  const source = readFileSync(join(root, "examples/frameworks/durable-object.ts"), "utf8");
   const { worker, start } = await startBundled(t, source, { ANTHROPIC_URL: provider.url, ANTHROPIC_KEY: "test" });
   const ask = async (own, body) => (await own.dispatchFetch("http://127.0.0.1/a", { method: "POST", body })).text();
   await ask(worker, "heron");

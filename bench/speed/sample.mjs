@@ -1,8 +1,8 @@
 // Starts contenders' processes, and takes samples from them in turn.
 import { once } from "node:events";
 import { fileURLToPath } from "node:url";
-import { node22 } from "../../support/engines.mjs";
-import { run, start } from "../../support/process.mjs";
+import { node22 } from "../../tests/support/engines.mjs";
+import { run, start } from "../../tests/support/process.mjs";
 
 const script = (name) => fileURLToPath(new URL(name, import.meta.url));
 const env = { PI_OFFLINE: "1", PI_TELEMETRY: "0", DO_NOT_TRACK: "1", NODE_NO_WARNINGS: "1" };

@@ -1,7 +1,7 @@
 // Prints the table of docs/benchmarks.md, which explains the method and the variables that choose rows.
 import { readFileSync } from "node:fs";
 import * as os from "node:os";
-import { node22 } from "../support/engines.mjs";
+import { node22 } from "../tests/support/engines.mjs";
 import { host } from "./speed/host-rows.mjs";
 import { packageRows } from "./speed/package-rows.mjs";
 import { stopWorkers, succeed } from "./speed/sample.mjs";
@@ -23,6 +23,6 @@ for (const name of chosen) {
   await stopWorkers();
 }
 console.log(`
-Turnlog ${versionOf("../..")}, pi ${peer("pi-coding-agent")}, Pi Durable ${peer("pi-durable")}, ${runtime.trim()}.
+Turnlog ${versionOf("..")}, pi ${peer("pi-coding-agent")}, Pi Durable ${peer("pi-durable")}, ${runtime.trim()}.
 ${os.availableParallelism()} cores of ${os.cpus()[0]?.model.trim()}, ${Math.round(os.totalmem() / 2 ** 30)} GB, ${os.type()} on ${os.arch()}.
 The load average was ${loadBefore.toFixed(1)} before the run, which took ${Math.round((Date.now() - began) / 1000)} s.`);

@@ -5,8 +5,8 @@ import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
-import { temporaryFolder } from "../support/environment.mjs";
-import { startServer } from "../support/host.mjs";
+import { temporaryFolder } from "../tests/support/environment.mjs";
+import { startServer } from "../tests/support/host.mjs";
 
 const CLIENTS = 64;
 const APPENDS = 12_800;

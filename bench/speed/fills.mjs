@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import * as fs from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { temporaryFolder } from "../../support/environment.mjs";
+import { temporaryFolder } from "../../tests/support/environment.mjs";
 import { startWorker } from "./sample.mjs";
 
 export const SHORT = 1000;

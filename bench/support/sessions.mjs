@@ -1,7 +1,7 @@
 // The corpus's long real sessions, as lists of messages and recorded summaries, for benchmarks that replay them.
 import { existsSync, readFileSync } from "node:fs";
 import { Turnlog, memoryStore } from "turnlog";
-import { shared } from "../../support/environment.mjs";
+import { shared } from "../../tests/support/environment.mjs";
 
 const FILES = [
   "pi/before-compaction.jsonl",

@@ -1,6 +1,6 @@
 // The npm package against the peers, and against itself at another length. Each group yields rows of the table.
 import { existsSync } from "node:fs";
-import { shared, temporaryFolder } from "../../support/environment.mjs";
+import { shared, temporaryFolder } from "../../tests/support/environment.mjs";
 import { CONTENDERS, STORES } from "./contenders.mjs";
 import { cachedFill, fill, filled, opened, SHORT } from "./fills.mjs";
 import { coldRun, mapValues, medians, startWorker } from "./sample.mjs";

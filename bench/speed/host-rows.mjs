@@ -1,8 +1,8 @@
 // The binary's import and search against JSON.parse of each line in Node, and its two engines against each other.
 import { existsSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { findProgram, temporaryFolder } from "../../support/environment.mjs";
-import { binary, sharedCache } from "../../support/host.mjs";
+import { findProgram, temporaryFolder } from "../../tests/support/environment.mjs";
+import { binary, sharedCache } from "../../tests/support/host.mjs";
 import { timed } from "./clock.mjs";
 import { CONTENDERS, STORES } from "./contenders.mjs";
 import { filled } from "./fills.mjs";

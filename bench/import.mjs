@@ -3,9 +3,9 @@
 import { once } from "node:events";
 import { createWriteStream, rmSync } from "node:fs";
 import { join } from "node:path";
-import { claude, jsonl, newLog, pi } from "../import/samples.mjs";
-import { temporaryFolder } from "../support/environment.mjs";
-import { runScript } from "../support/process.mjs";
+import { claude, jsonl, newLog, pi } from "../tests/import/samples.mjs";
+import { temporaryFolder } from "../tests/support/environment.mjs";
+import { runScript } from "../tests/support/process.mjs";
 
 const LARGE_BYTES = Number(process.env.MEGABYTES ?? 1024) * 2 ** 20;
 const TIMED_BYTES = 32 * 2 ** 20;

@@ -1,6 +1,6 @@
 // How well Turnlog predicts the provider's count of the next request, on recorded sessions. See docs/size.md.
-import { needsShared } from "../support/environment.mjs";
-import { accuracy, recordedSteps } from "../support/usage.mjs";
+import { needsShared } from "../tests/support/environment.mjs";
+import { accuracy, recordedSteps } from "../tests/support/usage.mjs";
 
 const percent = (share) => (share === undefined ? "" : `${(share * 100).toFixed(1)}%`);
 

@@ -2,9 +2,9 @@
 import fs from "node:fs";
 import { join } from "node:path";
 import { fileStore } from "turnlog/file";
-import { addressOf, logIn, record } from "../stores/support/logs.mjs";
-import { hasHostStores, hostStore } from "../stores/support/remote.mjs";
-import { temporaryFolder } from "../support/environment.mjs";
+import { addressOf, logIn, record } from "../tests/stores/support/logs.mjs";
+import { hasHostStores, hostStore } from "../tests/stores/support/remote.mjs";
+import { temporaryFolder } from "../tests/support/environment.mjs";
 import { timed } from "./speed/clock.mjs";
 import { mapValues, medians } from "./speed/sample.mjs";
 
