@@ -114,7 +114,7 @@ pub struct MessageEntry {
     /// A response whose basis was rewound or already answered: kept and shown, but not sent.
     pub left_out: bool,
     /// For a result that the engine wrote.
-    pub answer: Option<Answer>,
+    pub result: Option<CallResult>,
 }
 
 /// The request that a response answers.
@@ -129,7 +129,7 @@ pub struct Basis {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Answer {
+pub struct CallResult {
     pub call: CallRef,
     pub outcome: Outcome,
     /// Shown with the result, never sent.
@@ -296,7 +296,7 @@ impl MessageEntry {
             origin,
             basis: None,
             left_out: false,
-            answer: None,
+            result: None,
         }
     }
 
@@ -305,6 +305,6 @@ impl MessageEntry {
     }
 
     pub fn is_error(&self) -> bool {
-        self.answer.as_ref().is_some_and(|answer| answer.outcome != Outcome::Success)
+        self.result.as_ref().is_some_and(|result| result.outcome != Outcome::Success)
     }
 }

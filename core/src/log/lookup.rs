@@ -67,7 +67,7 @@ impl Log {
         let indexed = self.index.find(io, &self.reader, &self.state, Key::id(id), 0).await?;
         for seq in indexed.into_iter().chain(seq_in_id(id)).filter(|seq| (1..=self.state.head).contains(seq)) {
             let entry = self.entry(io, seq).await?;
-            if entry.id == id && self.state.holds(&entry) {
+            if entry.id == id && self.state.is_in_force(&entry) {
                 return Ok(Some(entry));
             }
         }

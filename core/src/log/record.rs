@@ -83,7 +83,7 @@ fn encode_message(header: Object, entry: &MessageEntry) -> Object {
         .optional("stop", &entry.origin.stop)
         .optional("basis", &entry.basis)
         .flag("leftOut", entry.left_out);
-    if let Some(Answer { call, outcome, display }) = &entry.answer {
+    if let Some(CallResult { call, outcome, display }) = &entry.result {
         header = header.field("call", call).field("outcome", outcome).optional("display", &display.clone().present());
     }
     header.optional("meta", &entry.meta.clone().present()).field("body", &entry.message)
@@ -208,7 +208,7 @@ fn decode_kind(fields: &Fields) -> Option<Kind> {
 }
 
 fn decode_message(fields: &Fields) -> Option<MessageEntry> {
-    let answer = CallRef::from_json(fields.get("call")).zip(Outcome::from_json(fields.get("outcome")));
+    let result = CallRef::from_json(fields.get("call")).zip(Outcome::from_json(fields.get("outcome")));
     Some(MessageEntry {
         dialect: Dialect::from_json(fields.get("dialect"))?,
         role: Role::from_json(fields.get("role"))?,
@@ -228,7 +228,7 @@ fn decode_message(fields: &Fields) -> Option<MessageEntry> {
         },
         basis: Basis::from_json(fields.get("basis")),
         left_out: fields.get("leftOut").is_true(),
-        answer: answer.map(|(call, outcome)| Answer { call, outcome, display: fields.get("display").clone() }),
+        result: result.map(|(call, outcome)| CallResult { call, outcome, display: fields.get("display").clone() }),
     })
 }
 

@@ -151,7 +151,7 @@ impl State {
     }
 
     /// Whether `entry` still counts.
-    pub fn holds(&self, entry: &Entry) -> bool {
+    pub fn is_in_force(&self, entry: &Entry) -> bool {
         entry.kind.survives_rewind() || !self.is_rewound(entry.seq)
     }
 
@@ -225,7 +225,7 @@ impl Branch {
             Kind::Compaction(compaction) => {
                 (self.compaction, self.first_kept) = (seq, compaction.first_kept.clamp(1, seq + 1));
                 self.request = compaction.payload.get("payload").get("request").numbers();
-                self.request.retain(|held| *held < self.first_kept);
+                self.request.retain(|seq| *seq < self.first_kept);
                 self.compactions = self.compactions.saturating_add(1);
                 self.admissions.retain(|admission| *admission >= compaction.first_kept);
             }
@@ -244,11 +244,11 @@ impl Branch {
     }
 
     /// The messages that stay in view when all around them are compacted, in order.
-    pub fn held(&self) -> Vec<u64> {
-        let mut held = [self.pins.as_slice(), &self.request].concat();
-        held.sort();
-        held.dedup();
-        held
+    pub fn kept_verbatim(&self) -> Vec<u64> {
+        let mut seqs = [self.pins.as_slice(), &self.request].concat();
+        seqs.sort();
+        seqs.dedup();
+        seqs
     }
 
     pub fn from_json(json: &Json) -> Self {

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::effect::Io;
 use crate::json::{Json, Object, ToJson};
-use crate::log::entry::{Answer, Draft, Kind, MessageEntry, Outcome, Verdict};
+use crate::log::entry::{CallResult, Draft, Kind, MessageEntry, Outcome, Verdict};
 use crate::model::args;
 use crate::model::dialect::Dialect;
 use crate::model::error::{Code, Error, Result};
@@ -67,7 +67,7 @@ impl Located {
     /// A result in the engine's own words.
     pub fn closed(&self, outcome: Outcome, text: &str) -> Result<Kind> {
         let entry = MessageEntry::new(&self.result_message(&Json::of(text), outcome)?, Origin::default());
-        Ok(MessageEntry { answer: Some(Answer { call: self.place, outcome, display: Json::NULL }), ..entry }.into())
+        Ok(MessageEntry { result: Some(CallResult { call: self.place, outcome, display: Json::NULL }), ..entry }.into())
     }
 }
 
@@ -274,14 +274,14 @@ impl Session {
         args::within_message_limit("`display`", display)?;
         let entry = self.message_entry(io, &call.result_message(content, outcome)?, Origin::default()).await?;
         let entry = MessageEntry {
-            answer: Some(Answer { call: call.place, outcome, display: display.clone() }),
+            result: Some(CallResult { call: call.place, outcome, display: display.clone() }),
             // The tool did run, so the transcript says so, but the model has been told that the call never was.
             left_out: self.log.state().is_rewound(call.place.seq),
             ..entry
         };
         let later = self.log.loaded_window().into_iter().flat_map(|window| window.entries.iter().rev());
         let mut later = later.take_while(|stored| stored.seq != call.place.seq);
-        let is_same = |stored: &MessageEntry| stored.answer == entry.answer && stored.message == entry.message;
+        let is_same = |stored: &MessageEntry| stored.result == entry.result && stored.message == entry.message;
         if let Some(same) = later.find(|stored| stored.message().is_some_and(is_same)) {
             return Ok(Some(same.seq));
         }

@@ -82,7 +82,7 @@ pub fn item_of(entry: &Entry) -> Option<Item> {
     let mut item = Item::new(entry.seq, message_of(entry, Dialect::Anthropic)?);
     if let Some(stored) = entry.message() {
         item.origin = Origin { prefix: stored.basis.map(|basis| basis.prefix), ..stored.origin.clone() };
-        item.answers = stored.answer.as_ref().map(|answer| answer.call);
+        item.answers = stored.result.as_ref().map(|result| result.call);
         item.is_error = stored.is_error();
         item.turn = stored.turn;
     }
@@ -199,7 +199,7 @@ impl Session {
         let branch = self.log.branch();
         let is_older = |seq: &&u64| (**seq < branch.first_kept || **seq <= evicted) && !branch.preamble.contains(seq);
         let (preamble, pins) =
-            (branch.preamble.clone(), branch.held().iter().filter(is_older).copied().collect::<Vec<_>>());
+            (branch.preamble.clone(), branch.kept_verbatim().iter().filter(is_older).copied().collect::<Vec<_>>());
         let rewritten_at = rewrites(self.log.state()).map(|(seq, _)| seq).max().unwrap_or_default();
         let mut context = Context { compaction, mask, evicted, rewritten_at, ..Context::default() };
         for (seqs, items) in [(preamble, &mut context.preamble), (pins, &mut context.pinned)] {

@@ -201,7 +201,7 @@ async fn messages(io: &Io, session: &mut Session, runs: Vec<(u64, u64)>) -> Resu
 /// A message for another log, where no `seq` means the same.
 fn carried_over(kind: &Kind) -> Option<Draft> {
     let Kind::Message(message) = kind else { return None };
-    Some(Kind::from(MessageEntry { basis: None, answer: None, ..(**message).clone() }).into())
+    Some(Kind::from(MessageEntry { basis: None, result: None, ..(**message).clone() }).into())
 }
 
 /// Saves the whole history to the old store once a turn has ended. A failure is a warning, and the next turn tries again.

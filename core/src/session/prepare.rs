@@ -270,7 +270,7 @@ impl Session {
             for (seq, kind) in (self.log.head() + 1..).zip(entries) {
                 let Kind::Message(entry) = kind else { continue };
                 let item = Item::new(seq, dialect::parse(entry.dialect, &entry.message)?);
-                let (answers, is_error) = (entry.answer.as_ref().map(|answer| answer.call), entry.is_error());
+                let (answers, is_error) = (entry.result.as_ref().map(|result| result.call), entry.is_error());
                 Rc::make_mut(&mut context.items).push(Rc::new(Item { answers, is_error, ..item }));
             }
             (settings, context)

@@ -169,8 +169,8 @@ impl Page {
             .optional("usage", &stored.origin.usage)
             .optional("stop", &stored.origin.stop)
             .flag("leftOut", stored.left_out)
-            .optional("outcome", &stored.answer.as_ref().map(|answer| answer.outcome))
-            .optional("display", &stored.answer.as_ref().and_then(|answer| answer.display.clone().present()))
+            .optional("outcome", &stored.result.as_ref().map(|result| result.outcome))
+            .optional("display", &stored.result.as_ref().and_then(|result| result.display.clone().present()))
             .list("calls", &item.map(|item| self.calls(item, pairs)).unwrap_or_default())
     }
 
@@ -188,11 +188,10 @@ impl Page {
         let PartKind::Result(result) = &self.item(place.seq)?.message.parts.get(place.position)?.kind else {
             return None;
         };
-        let answer = self.entry(place.seq)?.message()?.answer.as_ref();
-        let outcome =
-            answer.map_or(if result.is_error { Outcome::Error } else { Outcome::Success }, |answer| answer.outcome);
+        let stored = self.entry(place.seq)?.message()?.result.as_ref();
+        let outcome = stored.map_or(if result.is_error { Outcome::Error } else { Outcome::Success }, |own| own.outcome);
         let joined = Object::new().field("seq", &place.seq).field("text", &result.text()).field("outcome", &outcome);
-        let display = answer.and_then(|answer| answer.display.clone().present());
+        let display = stored.and_then(|own| own.display.clone().present());
         Some(joined.field("isError", &(outcome != Outcome::Success)).optional("display", &display))
     }
 }

@@ -123,7 +123,7 @@ impl Earlier {
             }
             (None, Kind::Message(message)) if !is_rewound => {
                 // `prepare` closes a call whose result the harness had yet to write.
-                if message.answer.as_ref().is_none_or(|answer| answer.outcome != Outcome::Interrupted) {
+                if message.result.as_ref().is_none_or(|result| result.outcome != Outcome::Interrupted) {
                     self.last_own_message = seq;
                 }
                 self.unmatched.push_back(Known { seq, hash: hash(message.message.raw()), is_own: true });
