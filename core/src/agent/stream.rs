@@ -4,11 +4,12 @@ use crate::json::{Json, Object};
 use crate::model::dialect::Dialect;
 use crate::model::message::{Call, Part, PartKind, Role, ToolResult, join_text};
 use crate::model::word::words;
+use crate::provider::DEFAULT_DIALECT;
 use crate::provider::dialect;
 use crate::transfer::pi_parts;
 
 /// Every agent's messages are stored in this dialect, which can mark a result as an error.
-pub const DIALECT: Dialect = Dialect::Anthropic;
+pub const DIALECT: Dialect = DEFAULT_DIALECT;
 
 words! {
     pub enum Stream {

@@ -7,9 +7,9 @@ use crate::model::args;
 use crate::model::dialect::Dialect;
 use crate::model::error::{Code, Error, Result};
 use crate::model::word::words;
+use crate::provider::Target;
 use crate::provider::profile::Profile;
 use crate::request::compaction;
-use crate::request::render::Target;
 use crate::session::recall;
 
 const NAMES: &[&str] = &[

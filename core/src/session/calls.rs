@@ -6,7 +6,6 @@ use crate::effect::Io;
 use crate::json::{Json, Object, ToJson};
 use crate::log::entry::{CallResult, Draft, Kind, MessageEntry, Outcome, Verdict};
 use crate::model::args;
-use crate::model::dialect::Dialect;
 use crate::model::error::{Code, Error, Result};
 use crate::model::item::{CallRef, Item, Origin};
 use crate::model::message::{Call, Message, PartKind, Role};
@@ -99,7 +98,7 @@ impl Calls {
             let verdict = window.and_then(|window| window.verdict(place));
             let has_opaque_parts = call.asked.message.parts.iter().any(|part| part.kind == PartKind::Opaque);
             let asks = settings.tool(&call.call.name).is_some_and(|tool| tool.gate == Decision::Ask);
-            let is_gated = call.call.parses && (asks || (has_opaque_parts && calls.lacks_sdk_approval(&call)));
+            let is_gated = call.call.parses && (asks || (has_opaque_parts && calls.lacks_inline_approval(&call)));
             let state = match verdict.map(|(_, verdict)| verdict) {
                 Some(Verdict::Started) => CallState::Interrupted,
                 Some(Verdict::Approved) => CallState::Approved,
@@ -114,21 +113,10 @@ impl Calls {
         calls
     }
 
-    /// The AI SDK writes its requests for approval, and their answers, as parts of its messages.
-    fn lacks_sdk_approval(&self, call: &Located) -> bool {
-        let (mut request, mut is_approved) = (None, false);
+    /// Some dialects write requests for approval, and their answers, as parts of their messages.
+    fn lacks_inline_approval(&self, call: &Located) -> bool {
         let step = self.items.iter().skip_while(|item| item.seq != call.place.seq);
-        for item in step.filter(|item| item.message.dialect == Dialect::AiSdk) {
-            for part in &item.message.parts {
-                let [kind, call_id, id, approved] = part.raw.fields(["type", "toolCallId", "approvalId", "approved"]);
-                if kind.is("tool-approval-request") && call_id.is(&call.id) {
-                    request = Some(id);
-                } else if kind.is("tool-approval-response") && request == Some(id) {
-                    is_approved = approved.is_true();
-                }
-            }
-        }
-        request.is_some() && !is_approved
+        dialect::lacks_approval(step.map(|item| &item.message), &call.id)
     }
 
     fn locate(&self, place: CallRef) -> Option<Located> {

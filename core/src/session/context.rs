@@ -14,6 +14,7 @@ use crate::model::hash::hash;
 use crate::model::item::{Item, Origin, SetAside};
 use crate::model::message::{Message, Role};
 use crate::model::settings::Settings;
+use crate::provider::DEFAULT_DIALECT;
 use crate::provider::dialect;
 use std::collections::BTreeMap;
 
@@ -79,7 +80,7 @@ pub fn message_of(entry: &Entry, delivery_dialect: Dialect) -> Option<Message> {
 
 /// A message entry or delivery as an item, as if nothing had happened since.
 pub fn item_of(entry: &Entry) -> Option<Item> {
-    let mut item = Item::new(entry.seq, message_of(entry, Dialect::Anthropic)?);
+    let mut item = Item::new(entry.seq, message_of(entry, DEFAULT_DIALECT)?);
     if let Some(stored) = entry.message() {
         item.origin = Origin { prefix: stored.basis.map(|basis| basis.prefix), ..stored.origin.clone() };
         item.answers = stored.result.as_ref().map(|result| result.call);

@@ -13,6 +13,7 @@ use crate::model::error::Result;
 use crate::model::item::Origin;
 use crate::model::message::Message;
 use crate::model::request::Request;
+use crate::provider::ITEM_LIST_DIALECT;
 use crate::provider::dialect;
 
 use super::context::message_of;
@@ -86,7 +87,7 @@ pub async fn tail(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object> {
         while (found.len() as u64) < limit
             && let Some(entry) = entries.pop()
         {
-            let Some(message) = message_of(&entry, Dialect::OpenAiResponses) else { continue };
+            let Some(message) = message_of(&entry, ITEM_LIST_DIALECT) else { continue };
             let meta = entry.message().map(|stored| stored.meta.clone());
             found.push(describe(entry.seq, &message, meta));
             messages.push(message);

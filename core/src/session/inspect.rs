@@ -7,8 +7,8 @@ use crate::json::{Json, Object};
 use crate::limits::MESSAGE_BYTES_MAX;
 use crate::log::entry::Kind;
 use crate::model::args;
-use crate::model::dialect::Dialect;
 use crate::model::error::Result;
+use crate::provider::DEFAULT_DIALECT;
 use crate::request::compaction;
 
 use super::context::message_of;
@@ -39,7 +39,7 @@ pub async fn entries(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object
         // A damaged record may have been one of those wanted.
         if entry.kind == Kind::Damaged || (has("type", &wanted_type) && has("name", &wanted_name)) {
             bytes += record.raw().len();
-            messages.extend(message_of(&entry, Dialect::Anthropic));
+            messages.extend(message_of(&entry, DEFAULT_DIALECT));
             records.push(record);
         }
     }

@@ -32,8 +32,10 @@ use crate::model::dialect::Dialect;
 use crate::model::error::Result;
 use crate::model::item::CallRef;
 use crate::model::settings::Settings;
+use crate::provider::DEFAULT_DIALECT;
+use crate::provider::Target;
 use crate::request::compaction;
-use crate::request::render::{Renderer, Target};
+use crate::request::render::Renderer;
 use crate::request::size::Meter;
 use std::collections::BTreeSet;
 
@@ -156,7 +158,7 @@ impl Session {
     async fn announce(&self, io: &Io, entry: &Entry) {
         let event = Object::new().field("type", "entry").field("seq", &entry.seq).field("id", &entry.id);
         let event = event.field("time", &entry.time).field("kind", &entry.record.get("type"));
-        let Some(message) = context::message_of(entry, self.opened_dialect.unwrap_or(Dialect::Anthropic)) else {
+        let Some(message) = context::message_of(entry, self.opened_dialect.unwrap_or(DEFAULT_DIALECT)) else {
             return io.emit(event.optional("body", &entry.record.get("body").present()));
         };
         // The entry is durable, so nothing may fail its command now. Without its media the event keeps the markers.

@@ -13,9 +13,9 @@ use crate::model::item::{Item, Origin, Stop};
 use crate::model::message::Role;
 use crate::model::request::Request;
 use crate::model::settings::{self, Settings};
+use crate::provider::Target;
 use crate::provider::dialect;
 use crate::request::compaction::{Fitted, fit};
-use crate::request::render::Target;
 
 use super::context::Context;
 use super::{Handle, Session, calls, media};

@@ -113,10 +113,10 @@ fn ended_early(failure: &Failure, assembler: Assembler) -> Answer {
     match failure.kind {
         FailureKind::Aborted => Answer::Aborted(assembler.abort(Stop::Aborted)),
         FailureKind::Timeout => {
-            let error = ProviderError { code: Some(TIMEOUT_CODE.into()), ..ProviderError::from_failure(failure) };
+            let error = ProviderError { code: Some(TIMEOUT_CODE.into()), ..error_of(failure) };
             Answer::Failed(error, assembler.abort(Stop::Error))
         }
-        FailureKind::Error => Answer::Failed(ProviderError::from_failure(failure), assembler.abort(Stop::Error)),
+        FailureKind::Error => Answer::Failed(error_of(failure), assembler.abort(Stop::Error)),
     }
 }
 
@@ -135,6 +135,10 @@ fn not_a_response() -> Error {
     let message =
         "The function returned text. Return the provider's response, its stream of events, or fetch's Response.";
     Error::new(Code::InvalidResponse, message)
+}
+
+fn error_of(failure: &Failure) -> ProviderError {
+    ProviderError::from_thrown(&failure.message, failure.details.as_deref())
 }
 
 fn provider_error(error: ProviderError, recovery: &Recovery) -> Error {
@@ -170,7 +174,7 @@ pub async fn send(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object> {
         let mut session = handle.lock(io).await;
         let mut answered = Some(&asked);
         if let Answer::Aborted(partial) | Answer::Failed(_, partial) = &mut answer
-            && let Some(steps) = take_finished_steps(partial)
+            && let Some(steps) = response::take_finished_steps(partial)
         {
             earlier_text += &session.store_response(io, asked.dialect, &steps, answered.take()).await?.text;
         }
@@ -236,15 +240,6 @@ pub async fn aside(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object> 
             return Ok(stored.field("index", &index).field("stop", &response.stop));
         }
     }
-}
-
-/// Splits off the steps whose tools the AI SDK had run before its stream broke. Without them they would run again.
-fn take_finished_steps(partial: &mut Option<Response>) -> Option<Response> {
-    let last = partial.as_ref()?.messages.iter().rposition(|message| message.get("role").is("tool"))?;
-    let mut steps = partial.take()?;
-    let messages = steps.messages.split_off(last + 1);
-    *partial = (!messages.is_empty()).then_some(Response { messages, model: None, usage: None, stop: steps.stop });
-    Some(Response { stop: Stop::Calls, ..steps })
 }
 
 impl Session {

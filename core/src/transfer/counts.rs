@@ -2,10 +2,10 @@
 
 use super::imported::Details;
 use crate::json::{Object, ToJson};
-use crate::model::dialect::Dialect;
 use crate::model::hash::hash;
 use crate::model::item::Stop;
 use crate::model::message::{Message, PartKind, Role};
+use crate::provider;
 use rustc_hash::FxHashMap;
 
 #[derive(Default)]
@@ -24,7 +24,7 @@ pub struct Counts {
     pub branches: u64,
 }
 
-/// How many calls are open under each id, since ids repeat. Gemini's are paired by name.
+/// How many calls are open under each id, since ids repeat. Some dialects pair them by name.
 #[derive(Default)]
 pub struct OpenCalls(FxHashMap<u64, u64>);
 
@@ -62,7 +62,7 @@ impl Counts {
         self.failed_responses += u64::from(matches!(details.origin.stop, Some(Stop::Aborted | Stop::Error)));
         let images = message.media().filter(|media| media.is_image());
         self.images += images.count() as u64;
-        let by_name = message.dialect == Dialect::Gemini;
+        let by_name = provider::rules(message.dialect).pairs_by_name;
         for part in &message.parts {
             match &part.kind {
                 // Some hosts require the field on every response, so it is often empty.
@@ -84,12 +84,10 @@ impl Counts {
     }
 }
 
-/// In `openai-responses`, calls and reasoning are items beside the messages, not parts of them.
+/// Where calls and reasoning are items beside the messages, only an item with text counts as a message.
 fn assistant_messages(message: &Message) -> u64 {
-    match message.dialect {
-        Dialect::OpenAiResponses => u64::from(message.parts.iter().any(|part| matches!(part.kind, PartKind::Text(_)))),
-        _ => 1,
-    }
+    let has_text = || message.parts.iter().any(|part| matches!(part.kind, PartKind::Text(_)));
+    u64::from(!provider::rules(message.dialect).has_items || has_text())
 }
 
 impl ToJson for Counts {

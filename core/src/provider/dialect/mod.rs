@@ -204,5 +204,19 @@ pub fn translate(dialect: Dialect, message: &Message) -> Vec<Json> {
     compose(dialect, message.role, &crossing(&message.parts))
 }
 
+/// Whether the messages ask for the call to be approved, and do not approve it.
+pub fn lacks_approval<'a>(messages: impl Iterator<Item = &'a Message>, call_id: &str) -> bool {
+    let (mut request, mut is_approved) = (None, false);
+    for part in messages.filter(|message| message.dialect == Dialect::AiSdk).flat_map(|message| &message.parts) {
+        let [kind, call, id, approved] = part.raw.fields(["type", "toolCallId", "approvalId", "approved"]);
+        if kind.is("tool-approval-request") && call.is(call_id) {
+            request = Some(id);
+        } else if kind.is("tool-approval-response") && request == Some(id) {
+            is_approved = approved.is_true();
+        }
+    }
+    request.is_some() && !is_approved
+}
+
 #[cfg(test)]
 mod tests;

@@ -95,6 +95,11 @@ impl Profile {
         Ok(profile)
     }
 
+    /// Whether both models are of one known family, and so most likely served by one host.
+    pub fn is_sibling_of(&self, other: &Self) -> bool {
+        self.family == other.family && self.family != Family::Other
+    }
+
     fn of_dialect(dialect: Dialect, family: Family, name: &str) -> Self {
         // A local server's window is what it was started with, whatever the model could take.
         let limits = name::limits(name).filter(|_| family != Family::LlamaCpp);

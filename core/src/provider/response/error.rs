@@ -1,6 +1,5 @@
 //! A provider's error, in whichever wrapping it arrived.
 
-use crate::effect::Failure;
 use crate::json::{Json, Object};
 use crate::model::error::{Code, Error};
 
@@ -46,9 +45,10 @@ impl ProviderError {
         }
     }
 
-    pub fn from_failure(failure: &Failure) -> Self {
-        let details = failure.details.as_deref().and_then(|details| Json::parse(details).ok()).unwrap_or_default();
-        Self::from_json(&details.with("message", &failure.message))
+    /// What a model call threw. `details` is JSON with the other fields that [`Self::from_json`] reads.
+    pub fn from_thrown(message: &str, details: Option<&str>) -> Self {
+        let details = details.and_then(|details| Json::parse(details).ok()).unwrap_or_default();
+        Self::from_json(&details.with("message", message))
     }
 
     /// The error that a response or a stream's event holds in place of content, if it does.

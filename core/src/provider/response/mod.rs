@@ -44,3 +44,12 @@ pub enum Delta {
         name: String,
     },
 }
+
+/// Splits off the steps whose tools the AI SDK had run before its stream broke. Without them they would run again.
+pub fn take_finished_steps(partial: &mut Option<Response>) -> Option<Response> {
+    let last = partial.as_ref()?.messages.iter().rposition(|message| message.get("role").is("tool"))?;
+    let mut steps = partial.take()?;
+    let messages = steps.messages.split_off(last + 1);
+    *partial = (!messages.is_empty()).then_some(Response { messages, model: None, usage: None, stop: steps.stop });
+    Some(Response { stop: Stop::Calls, ..steps })
+}

@@ -9,22 +9,20 @@ use super::span::{Author, Span};
 use super::text;
 use crate::effect::{Callback, FailureKind, Io};
 use crate::json::{Json, Object};
-use crate::model::dialect::Dialect;
 use crate::model::error::{Code, Error, Result};
 use crate::model::item::{Item, Stop};
 use crate::model::message::Role;
 use crate::model::request::Request;
+use crate::provider::Target;
 use crate::provider::dialect;
-use crate::provider::profile::{Family, Profile};
+use crate::provider::profile::Profile;
 use crate::provider::response::{self, Kind as Refusal, Response};
-use crate::request::render::{Renderer, Target};
+use crate::request::render::Renderer;
 use crate::request::size::{Meter, Sizing, text_tokens};
 use crate::session::prepare::{Frame, request_info};
 use crate::session::send::{Answer, TIMEOUT_CODE, ask};
 use crate::session::{Handle, warn};
 
-/// The fields of `extra` that say where a conversation may go and be kept, and so hold for its summary too.
-const DATA_HANDLING: [&str; 4] = ["store", "provider", "inference_geo", "prompt_cache_retention"];
 /// Text beyond what this many requests can hold reaches the summariser as a digest.
 const PIECES_MAX: u64 = 16;
 const REQUESTS_MAX: usize = 32;
@@ -138,13 +136,11 @@ impl Interview<'_> {
         let max_output = wanted.max_output.unwrap_or(default.min(profile.output_max.unwrap_or(u64::MAX)));
         let (system, tools) = (Json::of(SYSTEM_PROMPT), Json::NULL);
         // With no `summarize`, the request goes through the same function as the session's own.
-        let is_sibling = !named.is_object() && profile.family == own.profile.family && profile.family != Family::Other;
+        let is_sibling = !named.is_object() && profile.is_sibling_of(&own.profile);
         let is_own_provider = model == own.model || is_sibling || !self.handle.has_function("summarize");
-        let is_openai = |dialect| matches!(dialect, Dialect::OpenAiChat | Dialect::OpenAiResponses);
-        let takes_them = is_own_provider && (dialect == own.dialect || (is_openai(dialect) && is_openai(own.dialect)));
         let mut extra = wanted.extra;
-        for (name, value) in own.extra.entries().filter(|_| takes_them) {
-            if DATA_HANDLING.contains(&&*name) && !extra.has(&name) {
+        for (name, value) in own.data_handling(dialect).entries().filter(|_| is_own_provider) {
+            if !extra.has(&name) {
                 extra = extra.with(&name, &value);
             }
         }

@@ -12,13 +12,14 @@ use super::options::Options;
 use super::record::{Masks, Record};
 use crate::json::Json;
 use crate::log::entry::Kind;
-use crate::model::dialect::Dialect;
 use crate::model::error::Result;
 use crate::model::item::{CallRef, Item};
 use crate::model::message::{MediaSource, Message, Part, PartKind, Role};
 use crate::model::settings::Settings;
+use crate::provider::ANY_MEDIA_DIALECT;
+use crate::provider::Target;
 use crate::provider::dialect;
-use crate::request::render::{self, Covered, Target};
+use crate::request::render::{self, Covered};
 use crate::request::size::{Measure, Meter, Sizing};
 use crate::session::prepare::Frame;
 use rustc_hash::FxHashMap;
@@ -353,9 +354,9 @@ fn standalone(item: Rc<Item>) -> Rc<Item> {
             _ => parts.extend(plain(part)),
         }
     }
-    let retold = dialect::compose(Dialect::AiSdk, Role::User, &parts);
-    let message = retold.first().and_then(|json| dialect::read(Dialect::AiSdk, json));
+    let retold = dialect::compose(ANY_MEDIA_DIALECT, Role::User, &parts);
+    let message = retold.first().and_then(|json| dialect::read(ANY_MEDIA_DIALECT, json));
     let retold =
-        Item::new(item.seq, message.unwrap_or_else(|| dialect::text_message(Dialect::AiSdk, Role::User, &label)));
+        Item::new(item.seq, message.unwrap_or_else(|| dialect::text_message(ANY_MEDIA_DIALECT, Role::User, &label)));
     Rc::new(Item { key: retold.key ^ item.key, set_aside: item.set_aside, ..retold })
 }

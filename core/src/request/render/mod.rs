@@ -34,41 +34,10 @@ use self::envelope::Envelope;
 use self::outline::Outline;
 use self::view::{Checkpoint, View, Writer, extend_prefix};
 use crate::json::Json;
-use crate::model::dialect::Dialect;
 use crate::model::error::{Code, Error, Result};
 use crate::model::item::{Item, same_start};
 use crate::model::message::Role;
-use crate::provider::profile::Profile;
-
-/// Who a request is for, and all that it holds besides the history.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Target {
-    pub dialect: Dialect,
-    pub model: String,
-    pub profile: Profile,
-    pub max_output: Option<u64>,
-    /// A string, or any dialect's own blocks.
-    pub system: Json,
-    /// As in the settings.
-    pub tools: Json,
-    pub extra: Json,
-}
-
-impl Target {
-    /// Whether the message can be sent in its own bytes, sealed and unknown parts included.
-    fn is_native(&self, item: &Item) -> bool {
-        let message = &item.message;
-        // The `function` role and `function_call` came before calls had ids.
-        let is_legacy = || {
-            message.calls().any(|(position, _)| message.parts[position].raw.is_null())
-                || (message.role == Role::Tool && message.raw.get("role").is("function"))
-        };
-        message.dialect == self.dialect
-            && !item.set_aside.extras
-            && item.origin.issuer.as_ref().is_none_or(|issuer| *issuer == self.profile.issuer)
-            && !(self.dialect == Dialect::OpenAiChat && is_legacy())
-    }
-}
+use crate::provider::Target;
 
 /// Whether a value is no string, or one of nothing but white space.
 fn is_blank(text: &Json) -> bool {

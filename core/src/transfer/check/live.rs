@@ -7,10 +7,10 @@ use super::providers::Subject;
 use crate::json::Json;
 use crate::log::State;
 use crate::log::entry::{Audience, Entry, Kind};
-use crate::model::dialect::Dialect;
 use crate::model::item::Item;
 use crate::model::message::Role;
 use crate::model::settings::Settings;
+use crate::provider::DEFAULT_DIALECT;
 use crate::provider::dialect;
 use crate::session::context::item_of;
 use crate::transfer::imported::{Header, Position, Step, StepKind};
@@ -49,7 +49,7 @@ impl Newest {
 }
 
 fn summary(seq: u64, text: &str) -> Item {
-    Item::new(seq, dialect::text_message(Dialect::Anthropic, Role::User, text))
+    Item::new(seq, dialect::text_message(DEFAULT_DIALECT, Role::User, text))
 }
 
 pub fn summary_of(entry: &Entry) -> Option<Item> {

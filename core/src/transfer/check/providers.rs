@@ -7,7 +7,9 @@ use crate::model::dialect::Dialect;
 use crate::model::error::{Code, Result};
 use crate::model::item::Item;
 use crate::model::settings::Settings;
-use crate::request::render::{Renderer, Repair, Target};
+use crate::provider;
+use crate::provider::Target;
+use crate::request::render::{Renderer, Repair};
 use rustc_hash::FxHashMap;
 
 /// One conversation's live context.
@@ -27,26 +29,17 @@ pub struct Verdict {
     pub repairs: Result<Vec<Repair>>,
 }
 
-/// The model whose rules stand for its provider's.
-fn typical_model(dialect: Dialect) -> &'static str {
-    match dialect {
-        Dialect::Anthropic | Dialect::AiSdk => "claude-sonnet-4-5",
-        Dialect::OpenAiChat | Dialect::OpenAiResponses => "gpt-5",
-        Dialect::Gemini => "gemini-3-pro-preview",
-    }
-}
-
 impl Subject {
     fn target(&self, dialect: Dialect) -> Result<Target> {
         let change = Object::new().field("dialect", &dialect);
         let is_named = self.settings.dialect() == Some(dialect) && self.settings.get("model").is_string();
-        let change = change.optional("model", &(!is_named).then_some(typical_model(dialect)));
+        let change = change.optional("model", &(!is_named).then_some(provider::rules(dialect).typical_model));
         self.settings.apply(&change.json())?.0.target()
     }
 
     pub fn verdict(&self, dialect: Dialect) -> Verdict {
         let target = self.target(dialect);
-        let model = target.as_ref().map_or(typical_model(dialect), |target| &target.model).to_owned();
+        let model = target.as_ref().map_or(provider::rules(dialect).typical_model, |target| &target.model).to_owned();
         let repairs = match target.and_then(|target| Renderer::default().render(&target, &self.items)) {
             Ok(rendered) => Ok(rendered.repairs),
             Err(error) if error.code == Code::EmptyContext => Ok(Vec::new()),
