@@ -7,7 +7,8 @@ use crate::json::{Json, Object, ToJson};
 use crate::log::entry::{Admission, Draft, Kind, Outcome, Verdict};
 use crate::model::args;
 use crate::model::error::{Code, Error, Result};
-use crate::model::settings::{Decision, Settings};
+use crate::model::settings::Decision;
+use crate::session::settings::StoredSettings;
 
 use super::calls::{CallState, INTERRUPTED, Located, NOT_RUN};
 use super::{Handle, Session, seq_result};
@@ -56,7 +57,7 @@ fn admission(call: &Located, verdict: Verdict, reason: Option<String>) -> Kind {
 }
 
 /// Asks the tool's rules and the caller's functions. The strictest answer holds, and an approval lifts only `ask`.
-pub async fn rule(handle: &Handle, io: &Io, settings: &Settings, call: &Located) -> Ruling {
+pub async fn rule(handle: &Handle, io: &Io, settings: &StoredSettings, call: &Located) -> Ruling {
     let name = &call.call.name;
     let Some(tool) = settings.tool(name) else { return unknown_tool(name) };
     if call.state == CallState::Interrupted && !tool.repeatable {

@@ -9,10 +9,11 @@ use crate::model::args;
 use crate::model::error::{Code, Error, Result};
 use crate::model::item::{CallRef, Item, Origin};
 use crate::model::message::{Call, Message, PartKind, Role};
-use crate::model::settings::{Decision, Settings};
+use crate::model::settings::Decision;
 use crate::model::word::words;
 use crate::provider::dialect;
 use crate::request::render;
+use crate::session::settings::StoredSettings;
 
 use super::context::{Context, item_of};
 use super::{Handle, Session, seq_result};
@@ -82,7 +83,7 @@ pub struct Calls {
 }
 
 impl Calls {
-    pub fn of(session: &Session, settings: &Settings, context: &Context) -> Self {
+    pub fn of(session: &Session, settings: &StoredSettings, context: &Context) -> Self {
         let mut calls = Self { open: Vec::new(), items: context.items.clone() };
         let open = render::open_calls(&context.items);
         if open.is_empty() {
@@ -170,7 +171,7 @@ impl Calls {
 /// A result for each open call, since no request may hold one without.
 pub fn closing_results(
     session: &Session,
-    settings: &Settings,
+    settings: &StoredSettings,
     context: &Context,
     overtakes: bool,
 ) -> Result<Vec<Kind>> {

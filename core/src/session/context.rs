@@ -13,12 +13,13 @@ use crate::model::error::Result;
 use crate::model::hash::hash;
 use crate::model::item::{Item, Origin, SetAside};
 use crate::model::message::{Message, Role};
-use crate::model::settings::Settings;
 use crate::provider::DEFAULT_DIALECT;
 use crate::provider::dialect;
+use crate::session::settings::StoredSettings;
 use std::collections::BTreeMap;
 
-use super::{Session, media};
+use super::caches::Caches;
+use super::media;
 
 // Masked output stays in memory as it came, so the live entries may weigh much more than their tokens.
 const WINDOW_BYTES_BASE: u64 = 8 << 20;
@@ -188,53 +189,51 @@ async fn pointed(log: &mut Log, io: &Io, seq: u64) -> Result<Option<Rc<Entry>>> 
     Ok(if seq > 0 { Some(log.pointed(io, seq).await?) } else { None })
 }
 
-impl Session {
-    /// The context as of the head that this handle knows. `settings` decide how much of it memory may hold.
-    pub async fn context(&mut self, io: &Io, settings: &Settings) -> Result<Context> {
-        let (compaction, mask) = self.latest_rewrites(io).await?;
-        let target = self.target(settings).ok();
-        self.items.model = target.as_ref().map_or(0, |target| hash(&target.model));
-        let tokens = target.and_then(|target| target.profile.window).unwrap_or_default();
-        let bytes_max = tokens.saturating_mul(WINDOW_BYTES_PER_TOKEN).saturating_add(WINDOW_BYTES_BASE);
-        let evicted = self.log.window(io, bytes_max.min(WINDOW_BYTES_MAX)).await?.evicted;
-        let branch = self.log.branch();
-        let is_older = |seq: &&u64| (**seq < branch.first_kept || **seq <= evicted) && !branch.preamble.contains(seq);
-        let (preamble, pins) =
-            (branch.preamble.clone(), branch.kept_verbatim().iter().filter(is_older).copied().collect::<Vec<_>>());
-        let rewritten_at = rewrites(self.log.state()).map(|(seq, _)| seq).max().unwrap_or_default();
-        let mut context = Context { compaction, mask, evicted, rewritten_at, ..Context::default() };
-        for (seqs, items) in [(preamble, &mut context.preamble), (pins, &mut context.pinned)] {
-            for seq in seqs {
-                let entry = self.log.pointed(io, seq).await?;
-                items.extend(self.items.item(&entry, self.log.state(), rewritten_at));
-            }
+/// The context as of the head that this handle knows. `settings` decide how much of it memory may hold.
+pub async fn load(log: &mut Log, caches: &mut Caches, io: &Io, settings: &StoredSettings) -> Result<Context> {
+    let (compaction, mask) = latest_rewrites(log, io).await?;
+    let target = caches.target(settings).ok();
+    caches.items.model = target.as_ref().map_or(0, |target| hash(&target.model));
+    let tokens = target.and_then(|target| target.profile.window).unwrap_or_default();
+    let bytes_max = tokens.saturating_mul(WINDOW_BYTES_PER_TOKEN).saturating_add(WINDOW_BYTES_BASE);
+    let evicted = log.window(io, bytes_max.min(WINDOW_BYTES_MAX)).await?.evicted;
+    let branch = log.branch();
+    let is_older = |seq: &&u64| (**seq < branch.first_kept || **seq <= evicted) && !branch.preamble.contains(seq);
+    let (preamble, pins) =
+        (branch.preamble.clone(), branch.kept_verbatim().iter().filter(is_older).copied().collect::<Vec<_>>());
+    let rewritten_at = rewrites(log.state()).map(|(seq, _)| seq).max().unwrap_or_default();
+    let mut context = Context { compaction, mask, evicted, rewritten_at, ..Context::default() };
+    for (seqs, items) in [(preamble, &mut context.preamble), (pins, &mut context.pinned)] {
+        for seq in seqs {
+            let entry = log.pointed(io, seq).await?;
+            items.extend(caches.items.item(&entry, log.state(), rewritten_at));
         }
-        if let Some(window) = self.log.loaded_window() {
-            context.items = self.items.window(&window.entries, self.log.state(), rewritten_at);
-        }
-        self.items.sweep(context.preamble.len() + context.pinned.len() + context.items.len());
-        if !self.missing_media.is_empty() {
-            for item in context.pinned.iter_mut().chain(Rc::make_mut(&mut context.items)) {
-                if media::blobs([&item.message]).iter().any(|blob| self.missing_media.contains(&blob.sha256)) {
-                    *item = Rc::new(with_set_aside(item, SetAside { media: true, ..SetAside::default() }));
-                }
-            }
-        }
-        Ok(context)
     }
+    if let Some(window) = log.loaded_window() {
+        context.items = caches.items.window(&window.entries, log.state(), rewritten_at);
+    }
+    caches.items.sweep(context.preamble.len() + context.pinned.len() + context.items.len());
+    if !caches.missing_media.is_empty() {
+        for item in context.pinned.iter_mut().chain(Rc::make_mut(&mut context.items)) {
+            if media::blobs([&item.message]).iter().any(|blob| caches.missing_media.contains(&blob.sha256)) {
+                *item = Rc::new(with_set_aside(item, SetAside { media: true, ..SetAside::default() }));
+            }
+        }
+    }
+    Ok(context)
+}
 
-    /// The latest compaction and mask. If one was damaged after a snapshot noted it, the log is folded without it.
-    async fn latest_rewrites(&mut self, io: &Io) -> Result<(Option<Rc<Entry>>, Option<Rc<Entry>>)> {
-        for may_refold in [true, false] {
-            let (compaction, mask) = (self.log.branch().compaction, self.log.branch().mask);
-            let found = (pointed(&mut self.log, io, compaction).await?, pointed(&mut self.log, io, mask).await?);
-            if found.0.iter().chain(&found.1).all(|entry| entry.kind != Kind::Damaged) {
-                return Ok(found);
-            }
-            if may_refold {
-                Box::pin(self.log.refold(io)).await?;
-            }
+/// The latest compaction and mask. If one was damaged after a snapshot noted it, the log is folded without it.
+async fn latest_rewrites(log: &mut Log, io: &Io) -> Result<(Option<Rc<Entry>>, Option<Rc<Entry>>)> {
+    for may_refold in [true, false] {
+        let (compaction, mask) = (log.branch().compaction, log.branch().mask);
+        let found = (pointed(log, io, compaction).await?, pointed(log, io, mask).await?);
+        if found.0.iter().chain(&found.1).all(|entry| entry.kind != Kind::Damaged) {
+            return Ok(found);
         }
-        Ok((None, None))
+        if may_refold {
+            Box::pin(log.refold(io)).await?;
+        }
     }
+    Ok((None, None))
 }

@@ -38,7 +38,7 @@ pub async fn fork(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object> {
     }
     while log.head() == at {
         // Settings outlive a rewind, so a fork has the current ones too.
-        let copied = crate::model::settings::Settings(log.settings(io).await?);
+        let copied = crate::session::settings::StoredSettings(log.settings(io).await?);
         let entries = copied.apply(&settings.0)?.1.into_iter().chain([Kind::Ready { source: origin.clone() }]);
         log.try_append(io, entries.map(Draft::from).collect::<Vec<_>>()).await?;
     }

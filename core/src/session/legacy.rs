@@ -227,7 +227,7 @@ impl Session {
         let can_fall_back = is_log_failure(&error) && !self.log.reader.place.scratch;
         let Some(legacy) = self.legacy.clone().filter(|_| can_fall_back) else { return Err(error) };
         warn(io, &format!("Using the legacy store, because the log failed. {}", error.message));
-        let settings = self.settings.clone().unwrap_or_default().1;
+        let settings = self.caches.last_settings();
         let (mut old, _) = Box::pin(legacy.open_old_store(io, &settings.0)).await?;
         let live = self.log.loaded_window().into_iter().flat_map(|window| &window.entries);
         let unsaved =

@@ -2,6 +2,7 @@
 
 pub mod admission;
 pub mod append;
+mod caches;
 pub mod calls;
 pub mod catalog;
 pub mod context;
@@ -20,6 +21,7 @@ pub mod recover;
 pub mod respond;
 pub mod run;
 pub mod send;
+pub mod settings;
 pub mod transcript;
 
 use std::rc::Rc;
@@ -31,12 +33,10 @@ use crate::log::entry::{Draft, Entry, Kind};
 use crate::model::dialect::Dialect;
 use crate::model::error::Result;
 use crate::model::item::CallRef;
-use crate::model::settings::Settings;
 use crate::provider::DEFAULT_DIALECT;
 use crate::provider::Target;
-use crate::request::compaction;
-use crate::request::render::Renderer;
-use crate::request::size::Meter;
+use crate::session::settings::StoredSettings;
+use caches::Caches;
 use std::collections::BTreeSet;
 
 /// A response or a tool's result cannot be had again, so a store that stumbles gets more than one chance to take it.
@@ -78,20 +78,15 @@ impl Handle {
 /// A log, and what one handle caches or remembers about it.
 pub struct Session {
     pub log: Log,
-    pub renderer: Renderer,
-    pub meter: Meter,
-    pub compaction: compaction::Cache,
+    pub caches: Caches,
     /// With the history kept elsewhere, `log` is in memory, and this stored one holds settings, title and inbox.
     record: Option<Box<Session>>,
     legacy: Option<Rc<legacy::Legacy>>,
     emits_entries: bool,
     /// The dialect that the caller's types still speak after `prepare` has switched to another.
     opened_dialect: Option<Dialect>,
-    /// With the `seq` of the last entry that changed them.
-    settings: Option<(u64, Settings)>,
-    target: Option<(Settings, Rc<Target>)>,
-    items: context::ItemCache,
-    missing_media: Vec<String>,
+    /// Our estimate for each token that the caller's `countTokens` last counted.
+    pub estimate_per_count: Option<f64>,
     last_request: Option<prefix::Sent>,
     /// A run that began up to here has ended, for all this handle can know. A later one is another handle's, under way.
     runs_ended_by: u64,
@@ -105,17 +100,12 @@ impl Session {
         Self {
             runs_ended_by: log.head(),
             log,
-            renderer: Renderer::default(),
-            meter: Meter::default(),
-            compaction: compaction::Cache::default(),
+            caches: Caches::default(),
             record: None,
             legacy: None,
             emits_entries: false,
             opened_dialect: None,
-            settings: None,
-            target: None,
-            items: context::ItemCache::default(),
-            missing_media: Vec::new(),
+            estimate_per_count: None,
             last_request: None,
             running: BTreeSet::default(),
             admitted: BTreeSet::default(),
@@ -168,13 +158,8 @@ impl Session {
         io.emit(event.field("context", &entry.kind.is_context()));
     }
 
-    pub async fn settings(&mut self, io: &Io) -> Result<Settings> {
-        let changed_at = self.log.state().settings.values().copied().max().unwrap_or_default();
-        if let Some((_, settings)) = self.settings.as_ref().filter(|(seq, _)| *seq == changed_at) {
-            return Ok(settings.clone());
-        }
-        let settings = Settings(Box::pin(self.log.settings(io)).await?);
-        Ok(self.settings.insert((changed_at, settings)).1.clone())
+    pub async fn settings(&mut self, io: &Io) -> Result<StoredSettings> {
+        self.caches.settings(&mut self.log, io).await
     }
 
     /// Records what `given` changes.
@@ -185,11 +170,13 @@ impl Session {
         Box::pin(self.update_record(io)).await
     }
 
-    pub fn target(&mut self, settings: &Settings) -> Result<Rc<Target>> {
-        if let Some((_, target)) = self.target.as_ref().filter(|(cached, _)| cached == settings) {
-            return Ok(target.clone());
-        }
-        Ok(self.target.insert((settings.clone(), Rc::new(settings.target()?))).1.clone())
+    pub fn target(&mut self, settings: &StoredSettings) -> Result<Rc<Target>> {
+        self.caches.target(settings)
+    }
+
+    /// The context as of the head that this handle knows. `settings` decide how much of it memory may hold.
+    pub async fn context(&mut self, io: &Io, settings: &StoredSettings) -> Result<context::Context> {
+        context::load(&mut self.log, &mut self.caches, io, settings).await
     }
 }
 

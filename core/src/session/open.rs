@@ -10,8 +10,8 @@ use crate::log::{Log, Place};
 use crate::model::address::Address;
 use crate::model::args;
 use crate::model::error::{Code, Error, Result};
-use crate::model::settings::{self, Settings};
 use crate::session;
+use crate::session::settings::{self, StoredSettings};
 
 use super::legacy::Legacy;
 use super::{Handle, Session};
@@ -80,7 +80,7 @@ pub(super) async fn open_session(io: &Io, place: &Place, given: &Json, create: b
             session.change_settings(io, given).await?;
             return Ok((session, false));
         }
-        let first = Settings::default().apply(given)?.1.map(Draft::from);
+        let first = StoredSettings::default().apply(given)?.1.map(Draft::from);
         if let Some(log) = Log::create(io, place, first.into_iter().collect::<Vec<_>>()).await? {
             return Ok((Session::new(log), true));
         }
@@ -111,7 +111,7 @@ impl Session {
         let Some(record) = self.record.as_mut().map(|record| &mut record.log) else { return Ok(()) };
         let given =
             RECORDED_ALONE.iter().fold(Object::new(), |given, name| given.field(name, &settings.get(name))).json();
-        while let (_, Some(change)) = Settings(record.settings(io).await?).apply(&given)? {
+        while let (_, Some(change)) = StoredSettings(record.settings(io).await?).apply(&given)? {
             record.try_append(io, vec![change.into()]).await?;
         }
         Ok(())

@@ -8,14 +8,12 @@ use crate::request::render::Rendered;
 
 use super::Session;
 use super::context::rewrites;
-use super::prepare::Asked;
+use super::prepare::RequestRef;
 
 /// The last request that this handle made.
 pub struct Sent {
-    pub asked: Asked,
+    pub request: RequestRef,
     pub is_answered: bool,
-    /// Each message's `seq`, and the hash of everything up to it.
-    pub messages: Vec<(u64, u64)>,
 }
 
 impl Session {
@@ -23,22 +21,22 @@ impl Session {
     pub(super) async fn prefix_report(
         &mut self,
         io: &Io,
-        asked: &Asked,
+        asked: &RequestRef,
         rendered: &Rendered,
         dry_run: bool,
     ) -> Result<Object> {
         let messages: Vec<_> = rendered.messages.iter().map(|message| (message.seq, message.prefix)).collect();
         let has = |prefix: u64| messages.iter().rev().any(|(_, own)| *own == prefix);
         let sent = self.last_request.as_ref().filter(|sent| !self.is_overtaken(sent));
-        let previous = sent.map(|sent| sent.asked.basis).or_else(|| self.answered_bases().pop());
+        let previous = sent.map(|sent| sent.request.basis).or_else(|| self.answered_bases().pop());
         // With no request on record, the messages so far are taken to have been sent as they were appended.
         let since = previous.map_or(self.log.branch().last_message, |basis| basis.seq);
         let stable = previous.map_or_else(|| self.cause_since(since).is_none(), |basis| has(basis.prefix));
         let mut report = Object::new().field("stable", &stable);
         if !stable {
             let (cause, bases) = (self.cause_since(since), self.answered_bases());
-            let kept = match sent {
-                Some(sent) => sent.messages.iter().zip(&messages).take_while(|(old, new)| old.1 == new.1).count(),
+            let kept = match sent.map(|_| &self.caches.sent_messages).filter(|sent| !sent.is_empty()) {
+                Some(sent) => sent.iter().zip(&messages).take_while(|(old, new)| old.1 == new.1).count(),
                 None => messages
                     .iter()
                     .rposition(|(_, own)| bases.iter().any(|basis| basis.prefix == *own))
@@ -54,14 +52,15 @@ impl Session {
             report = report.field("at", &at).field("reason", reason).optional("seq", &cause.map(|(seq, _)| seq));
         }
         if !dry_run {
-            self.last_request = Some(Sent { asked: asked.clone(), is_answered: false, messages });
+            self.last_request = Some(Sent { request: asked.clone(), is_answered: false });
+            self.caches.sent_messages = messages;
         }
         Ok(report)
     }
 
     /// Whether the last response answers a later request than `sent`, which another handle must have made.
     fn is_overtaken(&self, sent: &Sent) -> bool {
-        let seq = sent.asked.basis.seq;
+        let seq = sent.request.basis.seq;
         let entries = self.log.loaded_window().into_iter().flat_map(|window| window.entries.iter().rev());
         let last = entries.take_while(|entry| entry.seq > seq).find_map(|entry| entry.message()?.basis);
         last.is_some_and(|basis| basis.seq > seq)

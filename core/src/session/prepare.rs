@@ -12,10 +12,10 @@ use crate::model::error::{Code, Error, Result};
 use crate::model::item::{Item, Origin, Stop};
 use crate::model::message::Role;
 use crate::model::request::Request;
-use crate::model::settings::{self, Settings};
 use crate::provider::Target;
 use crate::provider::dialect;
 use crate::request::compaction::{Fitted, fit};
+use crate::session::settings::{self, StoredSettings};
 
 use super::context::Context;
 use super::{Handle, Session, calls, media};
@@ -41,7 +41,7 @@ pub struct Job {
 /// Everything that a request is made from, as of one head.
 #[derive(Clone)]
 pub struct Frame {
-    pub settings: Settings,
+    pub settings: StoredSettings,
     pub target: Rc<Target>,
     /// In a dry run, it ends with what a real run would have appended, numbered from the head on.
     pub context: Context,
@@ -54,7 +54,7 @@ pub struct Frame {
 
 /// The request that a response answers, as the caller hands it back.
 #[derive(Clone)]
-pub struct Asked {
+pub struct RequestRef {
     pub log_id: String,
     pub basis: Basis,
     pub dialect: Dialect,
@@ -76,7 +76,7 @@ impl Job {
     }
 }
 
-impl Asked {
+impl RequestRef {
     fn json(&self) -> Object {
         let target = Object::new().spread(&Json::of(&self.basis)).field("log", &self.log_id);
         let target = target.field("dialect", &self.dialect).field("model", &self.model).field("issuer", &self.issuer);
@@ -102,7 +102,7 @@ pub async fn prepare(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Reques
     Ok(request(handle, io, &Job::from_args(args)?).await?.0)
 }
 
-pub async fn request(handle: &Rc<Handle>, io: &Io, job: &Job) -> Result<(Request, Asked)> {
+pub async fn request(handle: &Rc<Handle>, io: &Io, job: &Job) -> Result<(Request, RequestRef)> {
     let mut session = handle.synced(io).await?;
     if !job.dry_run {
         // Settings that no request can fit must fail this call alone, and not be left for every later one.
@@ -122,7 +122,7 @@ pub async fn request(handle: &Rc<Handle>, io: &Io, job: &Job) -> Result<(Request
     };
     let Fitted { frame, rendered, tokens, report, .. } = fitted;
     let target = &frame.target;
-    let asked = Asked {
+    let asked = RequestRef {
         log_id: session.log.reader.log_id.to_string(),
         basis: Basis {
             seq: session.log.head(),
@@ -136,7 +136,7 @@ pub async fn request(handle: &Rc<Handle>, io: &Io, job: &Job) -> Result<(Request
         bytes: rendered.body_bytes() + blob_bytes,
     };
     let mut damage = session.log.damage();
-    damage.extend(session.missing_media.iter().map(|sha256| {
+    damage.extend(session.caches.missing_media.iter().map(|sha256| {
         Object::new().field("message", &format!("The store has lost the media {sha256}, so it is left out."))
     }));
     let prefix = session.prefix_report(io, &asked, &rendered, job.dry_run).await?;
@@ -158,14 +158,14 @@ pub(super) async fn fit_with_media<'a>(
         let fitted;
         (session, fitted) = fit(handle, io, session, job).await?;
         let messages = || fitted.items.iter().filter(|item| item.may_send_media()).map(|item| &item.message);
-        let known = session.missing_media.len();
+        let known = session.caches.missing_media.len();
         let missing = media::load(io, &session.log.reader, messages()).await?;
         for sha256 in missing {
-            if !session.missing_media.contains(&sha256) {
-                session.missing_media.push(sha256);
+            if !session.caches.missing_media.contains(&sha256) {
+                session.caches.missing_media.push(sha256);
             }
         }
-        if session.missing_media.len() == known {
+        if session.caches.missing_media.len() == known {
             let bytes = messages().flat_map(|message| media::blobs([message])).map(|blob| blob.bytes).sum();
             return Ok((session, fitted, bytes));
         }
@@ -203,7 +203,7 @@ pub fn request_info(
 
 impl Session {
     /// The settings for `job`, and the entries that must come before its request.
-    async fn preliminaries(&mut self, io: &Io, job: &Job) -> Result<(Settings, Context, Vec<Kind>)> {
+    async fn preliminaries(&mut self, io: &Io, job: &Job) -> Result<(StoredSettings, Context, Vec<Kind>)> {
         let (settings, change) = self.settings(io).await?.apply(&job.overrides)?;
         let dialect = self.target(&settings)?.dialect;
         let context = self.context(io, &settings).await?;

@@ -14,7 +14,7 @@ use crate::request::compaction::fit;
 use crate::request::render::{self, Renderer};
 
 use super::context::with_set_aside;
-use super::prepare::{Asked, Frame, Job, request};
+use super::prepare::{Frame, Job, RequestRef, request};
 use super::{Handle, Session};
 
 // When the provider gives no figures, each refusal takes this share of the last size, which converges quickly.
@@ -55,7 +55,12 @@ pub async fn recover(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object
 }
 
 /// Classifies `error`, and records the remedy if there is one.
-pub async fn remedy(handle: &Rc<Handle>, io: &Io, error: &ProviderError, asked: Option<&Asked>) -> Result<Recovery> {
+pub async fn remedy(
+    handle: &Rc<Handle>,
+    io: &Io,
+    error: &ProviderError,
+    asked: Option<&RequestRef>,
+) -> Result<Recovery> {
     let classified = response::classify(error);
     let remedy = match (classified.kind, asked) {
         (Refusal::TooManyBytes, Some(asked)) if classified.images_max.is_some() => {
@@ -90,7 +95,7 @@ fn share(amount: u64, numerator: u64, denominator: u64) -> u64 {
 /// A limit that no request can meet would turn one refusal into a conversation that is dead for good. So where the
 /// system prompt, tools and pins leave no room for a limit on tokens, it is moved towards the size that was refused.
 /// That one lasts until the next response. One on bytes may stay, and must not leave so little room.
-async fn smaller(handle: &Rc<Handle>, io: &Io, asked: &Asked, classified: &Classified) -> Result<Option<Remedy>> {
+async fn smaller(handle: &Rc<Handle>, io: &Io, asked: &RequestRef, classified: &Classified) -> Result<Option<Remedy>> {
     let is_tokens = classified.kind == Refusal::TooManyTokens;
     let refused = if is_tokens { asked.tokens } else { asked.bytes };
     let mut limit = match (classified.tokens, classified.window) {
@@ -115,7 +120,7 @@ async fn smaller(handle: &Rc<Handle>, io: &Io, asked: &Asked, classified: &Class
     Ok(None)
 }
 
-fn fewer_images(frame: &Frame, asked: &Asked, stated: Option<u64>) -> Option<Remedy> {
+fn fewer_images(frame: &Frame, asked: &RequestRef, stated: Option<u64>) -> Option<Remedy> {
     let items = [&frame.context.pinned[..], &frame.context.items].concat();
     let sent = render::images_sent(&frame.target.profile, &items);
     let images_max = stated.filter(|stated| *stated < sent).unwrap_or(share(sent, BLIND_SHRINK_PERCENT, 100));
@@ -135,7 +140,7 @@ fn names_url_of(error: &ProviderError, item: &Item) -> bool {
 
 impl Session {
     /// A gateway's outage reads the same, and must not shrink the context again and again.
-    fn is_worth_a_guess(&self, asked: &Asked) -> bool {
+    fn is_worth_a_guess(&self, asked: &RequestRef) -> bool {
         let last_remedy = self.log.state().remedies.last().map_or(0, |(seq, _)| *seq);
         asked.tokens >= GUESSED_TOKENS_MIN && last_remedy <= self.log.branch().last_response
     }
@@ -144,11 +149,11 @@ impl Session {
     fn what_to_set_aside(
         &self,
         frame: &Frame,
-        asked: &Asked,
+        asked: &RequestRef,
         classified: &Classified,
         error: &ProviderError,
     ) -> Option<Remedy> {
-        let sent = self.last_request.as_ref().filter(|sent| sent.asked.basis == asked.basis);
+        let sent = self.last_request.as_ref().filter(|sent| sent.request.basis == asked.basis);
         let (refused, everything) = (classified.refused, (1, asked.basis.seq));
         let last_response = self.log.branch().last_response;
         let is_attempt = |(seq, remedy): &&(u64, Remedy)| {
@@ -158,7 +163,9 @@ impl Session {
         let attempts = self.log.state().remedies.iter().filter(is_attempt).count();
         let mut items = frame.context.pinned.iter().chain(&*frame.context.items);
         let by_url = items.find(|item| refused.media && names_url_of(error, item));
-        let by_index = classified.message_index.and_then(|index| Some(sent?.messages.get(index)?.0));
+        let by_index = classified
+            .message_index
+            .and_then(|index| sent.and(self.caches.sent_messages.get(index)).map(|(seq, _)| *seq));
         // A hole in a run of signed reasoning voids what follows it, so reasoning goes all at once.
         let is_narrow = !refused.reasoning && attempts < MESSAGES_TRIED_MAX;
         let one = by_index.or(by_url.map(|item| item.seq)).filter(|_| is_narrow).map(|seq| (seq, seq));

@@ -14,7 +14,7 @@ use crate::provider::dialect;
 use crate::provider::response::{self, Response};
 
 use super::calls::Calls;
-use super::prepare::Asked;
+use super::prepare::RequestRef;
 use super::{Handle, STORE_ATTEMPTS_MAX, Session};
 
 /// What a caller learns of a stored response.
@@ -54,12 +54,13 @@ pub async fn append_response(handle: &Rc<Handle>, io: &Io, args: &Json) -> Resul
 
 impl Session {
     /// The request that the caller names, or else this handle's last, if nothing has answered that.
-    pub(super) fn asked(&self, basis: &Json) -> Result<Option<Asked>> {
+    pub(super) fn asked(&self, basis: &Json) -> Result<Option<RequestRef>> {
         if basis.is_null() {
-            return Ok(self.last_request.as_ref().filter(|sent| !sent.is_answered).map(|sent| sent.asked.clone()));
+            return Ok(self.last_request.as_ref().filter(|sent| !sent.is_answered).map(|sent| sent.request.clone()));
         }
-        let is_ours = |asked: &Asked| *asked.log_id == *self.log.reader.log_id && asked.basis.seq <= self.log.head();
-        match Asked::from_json(basis) {
+        let is_ours =
+            |asked: &RequestRef| *asked.log_id == *self.log.reader.log_id && asked.basis.seq <= self.log.head();
+        match RequestRef::from_json(basis) {
             Some(asked) if is_ours(&asked) || self.legacy.is_some() => Ok(Some(asked)),
             _ => Err(Error::invalid_argument("`request` is not one that this session prepared. Pass that, or none.")),
         }
@@ -71,7 +72,7 @@ impl Session {
         io: &Io,
         dialect: Dialect,
         response: &Response,
-        asked: Option<&Asked>,
+        asked: Option<&RequestRef>,
     ) -> Result<(Vec<MessageEntry>, String)> {
         let invalid = |error: Error| Error::new(Code::InvalidResponse, error.message.clone());
         let messages = response.messages.iter().map(|json| dialect::parse(dialect, json).map_err(invalid));
@@ -112,7 +113,7 @@ impl Session {
         io: &Io,
         dialect: Dialect,
         response: &Response,
-        asked: Option<&Asked>,
+        asked: Option<&RequestRef>,
     ) -> Result<Responded> {
         let (entries, text) = self.response_entries(io, dialect, response, asked).await?;
         // Read before the write, so that nothing can fail once the response is stored.
@@ -148,7 +149,7 @@ impl Session {
             }
         };
         if let Some(sent) =
-            self.last_request.as_mut().filter(|sent| asked.is_some_and(|asked| asked.basis == sent.asked.basis))
+            self.last_request.as_mut().filter(|sent| asked.is_some_and(|asked| asked.basis == sent.request.basis))
         {
             sent.is_answered = true;
         }

@@ -9,8 +9,8 @@ use crate::json::{Json, Object, ToJson};
 use crate::log::entry::{Outcome, TurnStatus};
 use crate::model::args;
 use crate::model::error::{Code, Error, Result};
-use crate::model::settings::Settings;
 use crate::session::recall;
+use crate::session::settings::StoredSettings;
 
 use super::admission::{Admitted, Ruling, rule, unknown_tool};
 use super::calls::{CallState, Located, NOT_RUN};
@@ -21,7 +21,7 @@ const CONCURRENCY_DEFAULT: u64 = 8;
 struct Batch<'a> {
     handle: &'a Rc<Handle>,
     io: &'a Io,
-    settings: Settings,
+    settings: StoredSettings,
     timeout_ms: Option<u32>,
     is_aborted: Cell<bool>,
     results: RefCell<Vec<(usize, Object)>>,
@@ -109,7 +109,7 @@ pub async fn run_tools(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Obje
 }
 
 /// The open calls among those `given`, in call order, each with whether this handle has admitted it already.
-async fn select(handle: &Handle, io: &Io, given: &Json) -> Result<(Settings, Vec<(Located, bool)>)> {
+async fn select(handle: &Handle, io: &Io, given: &Json) -> Result<(StoredSettings, Vec<(Located, bool)>)> {
     if !given.is_array() {
         return Err(args::wrong("calls", "a list of calls, as `send` and `pending` give them", given));
     }

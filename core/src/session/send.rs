@@ -14,7 +14,7 @@ use crate::model::request::Request;
 use crate::provider::dialect;
 use crate::provider::response::{self, Assembler, Delta, ProviderError, Response};
 
-use super::prepare::{self, Asked, Job};
+use super::prepare::{self, Job, RequestRef};
 use super::recover::{Recovery, remedy};
 use super::respond::Responded;
 use super::{Handle, Session};
@@ -120,7 +120,7 @@ fn ended_early(failure: &Failure, assembler: Assembler) -> Answer {
     }
 }
 
-async fn ask_model(io: &Io, asked: &Asked, request: Request) -> Answer {
+async fn ask_model(io: &Io, asked: &RequestRef, request: Request) -> Answer {
     let emit = |delta| {
         io.emit(match delta {
             Delta::Text(text) => Object::new().field("type", "text").field("text", &text),
@@ -249,7 +249,7 @@ impl Session {
     }
 
     /// The user saw what a broken stream brought, so the transcript has it. Sending it would make a retry a prefill.
-    async fn keep_for_display(&mut self, io: &Io, asked: &Asked, partial: Option<Response>) -> Result<()> {
+    async fn keep_for_display(&mut self, io: &Io, asked: &RequestRef, partial: Option<Response>) -> Result<()> {
         let Some(partial) = partial else { return Ok(()) };
         for entry in self.response_entries(io, asked.dialect, &partial, Some(asked)).await?.0 {
             self.record(io, MessageEntry { audience: Some(Audience::User), ..entry }.into()).await?;

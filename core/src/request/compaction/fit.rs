@@ -97,7 +97,7 @@ fn render(session: &mut Session, survey: &Survey) -> Result<(Rendered, u64)> {
     if survey.shown.measure.tokens > survey.limits.tokens || survey.view.evicted > 0 {
         return Err(overflow(survey, survey.shown.bytes));
     }
-    let mut rendered = session.renderer.render(&survey.frame.target, survey.shown.to_render())?;
+    let mut rendered = session.caches.renderer.render(&survey.frame.target, survey.shown.to_render())?;
     if survey.shown.repinned.is_some() {
         rendered.left_out.retain(|seq| !survey.view.pins.contains(seq));
         rendered.repairs.retain(|repair| repair.kind != "covered" || !survey.view.pins.contains(&repair.seq));
@@ -116,7 +116,7 @@ async fn count<'a>(
     survey: &mut Survey,
 ) -> Result<Guard<'a, Session>> {
     let (target, estimate, head) = (&survey.frame.target, survey.shown.measure.tokens, session.log.head());
-    let rendered = session.renderer.render(target, survey.shown.to_render())?;
+    let rendered = session.caches.renderer.render(target, survey.shown.to_render())?;
     media::load(io, &session.log.reader, survey.shown.items.iter().map(|item| &item.message)).await?;
     let info = request_info(&session.log.reader.place.address.thread, target, &rendered, estimate, "turn");
     drop(session);
@@ -138,8 +138,8 @@ async fn count<'a>(
         warn(io, "`countTokens` failed or gave no number above 0, so the estimate is used.");
     }
     let counted = number.map_or(estimate, |number| number.ceil() as u64);
-    session.compaction.estimate_per_count = Some(estimate as f64 / counted.max(1) as f64);
-    (survey.limits, survey.counted) = (Limits::of(&survey.frame, session.compaction.estimate_per_count), Some(counted));
+    session.estimate_per_count = Some(estimate as f64 / counted.max(1) as f64);
+    (survey.limits, survey.counted) = (Limits::of(&survey.frame, session.estimate_per_count), Some(counted));
     Ok(session)
 }
 

@@ -32,8 +32,8 @@ impl Survey {
     }
 
     fn measure(session: &mut Session, frame: Frame) -> Result<Self> {
-        let options = session.compaction.options(&frame.settings)?;
-        let limits = Limits::of(&frame, session.compaction.estimate_per_count);
+        let options = session.caches.compaction.options(&frame.settings)?;
+        let limits = Limits::of(&frame, session.estimate_per_count);
         let view = View::of(&frame, &session.log.branch().pins);
         let shown = scale(session, &frame, &options).weigh(&view);
         Ok(Self { frame, options, limits, view, shown, counted: None })
@@ -89,7 +89,7 @@ impl Survey {
 }
 
 fn scale<'a>(session: &'a mut Session, frame: &'a Frame, options: &'a Options) -> Scale<'a> {
-    Scale { target: &frame.target, options, meter: &mut session.meter, cache: &mut session.compaction }
+    Scale { target: &frame.target, options, meter: &mut session.caches.meter, cache: &mut session.caches.compaction }
 }
 
 /// The size of the context as it stands, before any compaction that is due, and the window.

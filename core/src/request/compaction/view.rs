@@ -15,13 +15,13 @@ use crate::log::entry::Kind;
 use crate::model::error::Result;
 use crate::model::item::{CallRef, Item};
 use crate::model::message::{MediaSource, Message, Part, PartKind, Role};
-use crate::model::settings::Settings;
 use crate::provider::ANY_MEDIA_DIALECT;
 use crate::provider::Target;
 use crate::provider::dialect;
 use crate::request::render::{self, Covered};
 use crate::request::size::{Measure, Meter, Sizing};
 use crate::session::prepare::Frame;
+use crate::session::settings::StoredSettings;
 use rustc_hash::FxHashMap;
 
 /// Of a turn with many user messages, this many at each end count as its request.
@@ -61,15 +61,13 @@ pub struct Shown {
 /// Edited messages, so that an unchanged view costs no parsing or copying.
 #[derive(Default)]
 pub struct Cache {
-    /// Our estimate for each token that the caller's `countTokens` last counted.
-    pub(super) estimate_per_count: Option<f64>,
-    options: Option<(Settings, Rc<Options>)>,
+    options: Option<(StoredSettings, Rc<Options>)>,
     edited: FxHashMap<u64, Rc<Item>>,
     summary: Option<(Json, Vec<u64>, Rc<Item>)>,
 }
 
 impl Cache {
-    pub fn options(&mut self, settings: &Settings) -> Result<Rc<Options>> {
+    pub fn options(&mut self, settings: &StoredSettings) -> Result<Rc<Options>> {
         if let Some((_, options)) = self.options.as_ref().filter(|(cached, _)| cached == settings) {
             return Ok(options.clone());
         }

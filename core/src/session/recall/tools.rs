@@ -7,8 +7,8 @@ use crate::effect::Io;
 use crate::json::Json;
 use crate::model::error::{Error, Result};
 use crate::model::message::Call;
-use crate::model::settings::Settings;
 use crate::session::Handle;
+use crate::session::settings::StoredSettings;
 
 const SEARCH: &str = "history_search";
 const OUTPUT_LABEL: &str = "[history] ";
@@ -35,7 +35,7 @@ pub fn added_to(tools: &Json) -> Json {
     Json::of(&all)
 }
 
-pub async fn run(handle: &Handle, io: &Io, settings: &Settings, call: &Call) -> Result<String> {
+pub async fn run(handle: &Handle, io: &Io, settings: &StoredSettings, call: &Call) -> Result<String> {
     let mut session = handle.synced(io).await?;
     let (archive, window) = (Archive::of(&session.log), session.target(settings)?.profile.window);
     drop(session);

@@ -9,10 +9,10 @@ use crate::log::State;
 use crate::log::entry::{Audience, Entry, Kind};
 use crate::model::item::Item;
 use crate::model::message::Role;
-use crate::model::settings::Settings;
 use crate::provider::DEFAULT_DIALECT;
 use crate::provider::dialect;
 use crate::session::context::item_of;
+use crate::session::settings::StoredSettings;
 use crate::transfer::imported::{Header, Position, Step, StepKind};
 use crate::transfer::paths::Paths;
 use rustc_hash::FxHashMap;
@@ -94,7 +94,7 @@ impl LiveSteps {
         compaction.into_iter().for_each(|(position, _)| add(position));
         items.reverse();
         Subject {
-            settings: Settings(header.settings()),
+            settings: StoredSettings(header.settings()),
             items,
             lines: Some(lines),
             is_partial: self.newest.evicted > first_kept.into(),
@@ -133,7 +133,7 @@ impl LiveEntries {
             add(Some(found).filter(|(item, _)| item.seq >= branch.first_kept && !self.state.is_rewound(item.seq)));
         }
         Subject {
-            settings: Settings(Json::of(&self.settings)),
+            settings: StoredSettings(Json::of(&self.settings)),
             items,
             lines: None,
             is_partial: self.newest.evicted >= branch.first_kept.max(1),

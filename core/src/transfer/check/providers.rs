@@ -6,15 +6,15 @@ use crate::json::Object;
 use crate::model::dialect::Dialect;
 use crate::model::error::{Code, Result};
 use crate::model::item::Item;
-use crate::model::settings::Settings;
 use crate::provider;
 use crate::provider::Target;
 use crate::request::render::{Renderer, Repair};
+use crate::session::settings::StoredSettings;
 use rustc_hash::FxHashMap;
 
 /// One conversation's live context.
 pub struct Subject {
-    pub settings: Settings,
+    pub settings: StoredSettings,
     pub items: Vec<Rc<Item>>,
     /// Each item's line, by its `seq`, if the items come from another harness's file.
     pub lines: Option<FxHashMap<u64, u64>>,

@@ -1,0 +1,53 @@
+//! What a session keeps only to save work. Dropping it changes no request and no entry.
+
+use std::rc::Rc;
+
+use crate::effect::Io;
+use crate::log::Log;
+use crate::model::error::Result;
+use crate::provider::Target;
+use crate::request::compaction;
+use crate::request::render::Renderer;
+use crate::request::size::Meter;
+
+use super::context::ItemCache;
+use super::settings::StoredSettings;
+
+#[derive(Default)]
+pub struct Caches {
+    pub renderer: Renderer,
+    pub meter: Meter,
+    pub compaction: compaction::Cache,
+    pub(super) items: ItemCache,
+    /// The SHA-256 of each blob that the store was found to have lost.
+    pub(super) missing_media: Vec<String>,
+    /// For each message of the handle's last request, its `seq` and the hash of everything up to it. Without them,
+    /// a change of the prefix and a refused message are located less exactly, as they are after a restart.
+    pub(super) sent_messages: Vec<(u64, u64)>,
+    /// With the `seq` of the last entry that changed them.
+    settings: Option<(u64, StoredSettings)>,
+    target: Option<(StoredSettings, Rc<Target>)>,
+}
+
+impl Caches {
+    pub async fn settings(&mut self, log: &mut Log, io: &Io) -> Result<StoredSettings> {
+        let changed_at = log.state().settings.values().copied().max().unwrap_or_default();
+        if let Some((_, settings)) = self.settings.as_ref().filter(|(seq, _)| *seq == changed_at) {
+            return Ok(settings.clone());
+        }
+        let settings = StoredSettings(Box::pin(log.settings(io)).await?);
+        Ok(self.settings.insert((changed_at, settings)).1.clone())
+    }
+
+    /// The settings that were read last, for when the log cannot be read.
+    pub fn last_settings(&self) -> StoredSettings {
+        self.settings.as_ref().map(|(_, settings)| settings.clone()).unwrap_or_default()
+    }
+
+    pub fn target(&mut self, settings: &StoredSettings) -> Result<Rc<Target>> {
+        if let Some((_, target)) = self.target.as_ref().filter(|(cached, _)| cached == settings) {
+            return Ok(target.clone());
+        }
+        Ok(self.target.insert((settings.clone(), Rc::new(settings.target()?))).1.clone())
+    }
+}
