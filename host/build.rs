@@ -1,4 +1,4 @@
-//! Puts the guest and the demo page where the binary embeds them.
+//! Puts the sandbox's guest and the binary's demo page where they are embedded, for the features that need them.
 
 use std::error::Error;
 use std::fmt::Write;
@@ -20,8 +20,13 @@ fn run() -> Result<()> {
     let package = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
     let root = package.parent().ok_or("the host lies outside its workspace")?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    fs::write(out.join("guest.wasm"), guest(root, &out)?)?;
-    fs::write(out.join("page.rs"), page(&root.join("www"))?)?;
+    watch(Path::new("build.rs"));
+    if cfg!(feature = "sandbox") {
+        fs::write(out.join("guest.wasm"), guest(root, &out)?)?;
+    }
+    if cfg!(feature = "cli") {
+        fs::write(out.join("page.rs"), page(&root.join("www"))?)?;
+    }
     Ok(())
 }
 

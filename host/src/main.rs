@@ -1,14 +1,8 @@
-//! The `turnlog` binary: a command line and an HTTP server around the core.
+//! The `turnlog` binary: a command line and an HTTP server, built on the library's public interface.
 
-mod args;
-mod calendar;
+mod args; // SHIM
 mod cli;
-mod driver;
-mod endpoint;
-mod engine;
-mod folders;
-mod interrupts;
-mod results;
+mod results; // SHIM
 mod serve;
 
 /// For help, completions and OpenAPI.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
-use turnlog_core::{Code, Error};
+use turnlog::{Code, Error};
 
 /// Fields that `T` does not name are skipped unread, so a message's size, depth and content do not matter.
 pub fn read<T: DeserializeOwned>(json: &str) -> Result<T, Error> {

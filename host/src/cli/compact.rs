@@ -4,10 +4,9 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::Exit;
+use super::endpoints::Summarizer;
 use super::global::Global;
-use super::summarizer::Summarizer;
 use super::terminal::{self, grouped};
-use super::warnings::warnings;
 use crate::args::Args;
 use crate::results;
 
@@ -22,10 +21,10 @@ pub struct Options {
 }
 
 pub async fn compact(global: &Global, Options { thread, instructions, summarizer }: Options) -> Result<Exit> {
-    let session = global.session(thread, summarizer.endpoint()?).await?;
-    let done = session.run("compact", &Args::new().optional("instructions", instructions), warnings()).await;
+    let session = global.session(&summarizer.apply_to(global.log().await?).await?, thread).await?;
+    let done = session.run_json("compact", Args::new().optional("instructions", instructions).text()).await;
     session.close().await;
-    let json = done?.json;
+    let json = done?;
     let compaction: Compaction = results::read(&json)?;
     if global.json { terminal::print_json(&json) } else { terminal::print(&format!("{}.", compaction.describe())) }?;
     Ok(if compaction.status == "failed" { Exit::Failed } else { Exit::Done })

@@ -2,7 +2,7 @@
 
 use reqwest::StatusCode;
 use serde_json::Value;
-use turnlog_core::{Code, Error};
+use turnlog::{Code, Error};
 
 use super::global::Global;
 use super::{Exit, terminal};

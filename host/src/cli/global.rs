@@ -1,22 +1,16 @@
-//! The options of every command, and the host and sessions that they lead to.
-
-use std::io::IsTerminal;
-use std::sync::Arc;
-use std::time::Duration;
+//! The options of every command, and the store and sessions that they lead to.
 
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{ValueEnum, value_parser};
-use turnlog_core::{Address, Code, Error};
-use turnlog_stores::Store;
+use turnlog::store::{AnyStore, MemoryStore};
+use turnlog::{Address, Code, Error, Session, Turnlog};
 
-use super::warnings::{open_on, warnings};
-use super::{summarizer, terminal};
+use super::folders;
+use super::warnings::{open_on, warn_of};
 use crate::args::Args;
-use crate::driver::{Done, Host, Session};
-use crate::endpoint::Endpoint;
-use crate::engine::{Engine, Limits, Stay};
-use crate::folders;
+
+const DEFAULT_ENGINE: &str = if cfg!(feature = "sandbox") { "wasm" } else { "native" };
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options of every command")]
@@ -34,7 +28,7 @@ pub struct Global {
     #[arg(long, global = true)]
     pub json: bool,
     /// wasm gives each session a sandbox with a memory cap and a deadline; native has neither
-    #[arg(long, global = true, env = "TURNLOG_ENGINE", default_value = "wasm")]
+    #[arg(long, global = true, env = "TURNLOG_ENGINE", default_value = DEFAULT_ENGINE)]
     engine: EngineKind,
     /// The memory cap of a session's sandbox
     #[arg(long, global = true, value_name = "MB", default_value_t = 512, value_parser = value_parser!(u16).range(2..4096))]
@@ -42,8 +36,9 @@ pub struct Global {
     /// How long a session's sandbox may compute without a pause
     #[arg(long, global = true, value_name = "MS", default_value_t = 30_000, value_parser = value_parser!(u32).range(1..))]
     deadline_ms: u32,
+    /// Whether the command ends within moments, so that its start is most of its time.
     #[arg(skip)]
-    pub stay: Stay,
+    pub is_brief: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -57,19 +52,18 @@ impl Global {
         Address { tenant: self.tenant.clone(), workspace: self.workspace.clone(), thread }
     }
 
-    pub fn engine(&self) -> Result<Engine, Error> {
-        let memory_bytes = usize::from(self.session_memory_mb) << 20;
-        match self.engine {
-            EngineKind::Wasm => Engine::wasm(
-                Limits { memory_bytes, deadline: Duration::from_millis(self.deadline_ms.into()) },
-                self.stay,
-                announce_compiling,
-            ),
-            EngineKind::Native => Ok(Engine::Native),
-        }
+    /// The sessions of `--tenant`. Warnings are printed as they come.
+    pub async fn log(&self) -> Result<Turnlog> {
+        Ok(self.unconfined_log().await?.confined_to(self.tenant.as_deref()).on_event(warn_of))
     }
 
-    pub async fn host(&self, summarizer: Option<Arc<Endpoint>>) -> Result<Arc<Host>> {
+    /// For work that neither reads nor writes the user's store.
+    pub fn log_in_memory(&self) -> Result<Turnlog> {
+        Ok(self.with_engine(Turnlog::new(MemoryStore::new()))?.on_event(warn_of))
+    }
+
+    /// The sessions of all tenants.
+    pub async fn unconfined_log(&self) -> Result<Turnlog> {
         let spec = match self.store.clone().filter(|spec| !spec.is_empty()) {
             Some(spec) => spec,
             None => {
@@ -78,27 +72,40 @@ impl Global {
                 format!("sqlite:{}", folders::data().ok_or_else(nowhere)?.join("turnlog.db").display())
             }
         };
-        let host = Arc::new(Host { store: Store::open(&spec).await?, engine: self.engine()?, summarizer });
-        if let Some(summarizer) = &host.summarizer {
-            summarizer::rehearse(&host, summarizer).await?;
-        }
-        Ok(host)
+        Ok(self.with_engine(Turnlog::new(AnyStore::open(&spec).await?))?)
     }
 
     /// Opens a session that must exist.
-    pub async fn session(&self, thread: String, summarizer: Option<Arc<Endpoint>>) -> Result<Session> {
-        let host = self.host(summarizer).await?;
-        Ok(open_on(&host, &self.address(thread), Args::new().field("create", false)).await?)
+    pub async fn session(&self, log: &Turnlog, thread: String) -> Result<Session> {
+        Ok(open_on(log, Args::new().field("address", self.address(thread)).field("create", false)).await?)
     }
 
-    /// Runs one command on a session that must exist.
-    pub async fn ask(&self, thread: String, command: &'static str, args: Args) -> Result<Done> {
-        Ok(self.session(thread, None).await?.run(command, &args, warnings()).await?)
+    fn with_engine(&self, log: Turnlog) -> Result<Turnlog, Error> {
+        match self.engine {
+            EngineKind::Native => Ok(log),
+            #[cfg(feature = "sandbox")]
+            EngineKind::Wasm => Ok(log.sandbox(self.sandbox()?)),
+            #[cfg(not(feature = "sandbox"))]
+            EngineKind::Wasm => {
+                Err(super::errors::usage("This build lacks the feature `sandbox`. Use --engine native."))
+            }
+        }
     }
-}
 
-fn announce_compiling() {
-    if std::io::stderr().is_terminal() {
-        terminal::note("Compiling the engine for this machine. Later runs start at once.");
+    #[cfg(feature = "sandbox")]
+    fn sandbox(&self) -> Result<turnlog::Sandbox, Error> {
+        use std::io::IsTerminal;
+
+        let mut options = turnlog::SandboxOptions::default();
+        options.memory_bytes = usize::from(self.session_memory_mb) << 20;
+        options.deadline = std::time::Duration::from_millis(self.deadline_ms.into());
+        options.cache_folder = folders::cache().map(|cache| cache.join("compiled"));
+        options.map_cache = self.is_brief;
+        options.on_compile = || {
+            if std::io::stderr().is_terminal() {
+                super::terminal::note("Compiling the engine for this machine. Later runs start at once.");
+            }
+        };
+        turnlog::Sandbox::new(&options)
     }
 }

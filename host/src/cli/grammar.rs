@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
 
+use super::endpoints::Summarizer;
 use super::global::Global;
-use super::summarizer::Summarizer;
 use super::{chat, compact, import, prepare, remove, run, search, show};
 use crate::serve;
 

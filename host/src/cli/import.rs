@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
-use turnlog_core::{Address, Code, Error};
+use turnlog::{Address, Code, Error, Turnlog};
 
 use super::Exit;
 use super::errors::usage;
@@ -13,7 +13,6 @@ use super::reading::{is_standard_input, reading, stem};
 use super::terminal::{self, counted, grouped};
 use super::warnings::warn;
 use crate::args::Args;
-use crate::driver::Host;
 use crate::{DIALECTS, results};
 
 #[derive(clap::Args)]
@@ -37,7 +36,7 @@ pub async fn import(global: &Global, Options { files, thread, dialect }: Options
     if thread.is_none() && files.iter().any(|path| is_standard_input(path)) {
         bail!(Error::new(Code::MissingThread, "Standard input has no name to use as the thread. Pass --thread ID."));
     }
-    let importer = Importer { global, host: &*global.host(None).await?, dialect };
+    let importer = Importer { global, log: global.log().await?, dialect };
     let mut exit = Exit::Done;
     for path in files {
         let address = global.address(thread.clone().unwrap_or_else(|| stem(&path)));
@@ -57,7 +56,7 @@ pub async fn import(global: &Global, Options { files, thread, dialect }: Options
 
 struct Importer<'a> {
     global: &'a Global,
-    host: &'a Host,
+    log: Turnlog,
     dialect: Option<String>,
 }
 
@@ -79,10 +78,9 @@ struct Damage {
 impl Importer<'_> {
     async fn import(&self, path: &Path, address: &Address, parent: Option<&Address>) -> Result<()> {
         let args = Args::new().field("address", address).optional("dialect", self.dialect.as_ref());
-        let hooks = reading(path)?;
-        let done = self.host.run(address.tenant.as_deref(), "import", args.optional("parent", parent), hooks).await;
+        let done = self.log.run_json("import", args.optional("parent", parent).text()).source(reading(path)?).await;
         terminal::clear_status();
-        let json = done.with_context(|| path.display().to_string())?.json;
+        let json = done.with_context(|| path.display().to_string())?;
         let printed = if self.global.json { terminal::print_json(&json) } else { describe(path, address, &json) };
         printed.or_else(terminal::unless_reader_gone)
     }

@@ -3,14 +3,13 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use turnlog_core::Address;
+use turnlog::{Address, Turnlog};
 
 use super::global::Global;
 use super::terminal::{self, counted, one_line};
-use super::warnings::{warn, warnings};
+use super::time::timestamp;
+use super::warnings::warn;
 use crate::args::{Args, to_json};
-use crate::calendar::timestamp;
-use crate::driver::Host;
 use crate::results;
 
 const PAGE_CARDS: usize = 500;
@@ -35,7 +34,7 @@ pub struct Listing {
 }
 
 pub async fn list(global: &Global, limit: Option<u32>) -> Result<()> {
-    let listing = Listing::read(global, &*global.host(None).await?, limit).await?;
+    let listing = Listing::read(global, &global.log().await?, limit).await?;
     if global.json {
         return terminal::print_json(&to_json(listing));
     }
@@ -55,13 +54,13 @@ pub async fn list(global: &Global, limit: Option<u32>) -> Result<()> {
 }
 
 impl Listing {
-    pub async fn read(global: &Global, host: &Host, limit: Option<u32>) -> Result<Self> {
+    pub async fn read(global: &Global, log: &Turnlog, limit: Option<u32>) -> Result<Self> {
         let scope = Args::new().field("tenant", &global.tenant).field("workspace", &global.workspace).text();
         let (mut all, limit) = (Self::default(), limit.map_or(usize::MAX, |limit| limit as usize));
         loop {
             let args = Args::new().raw("scope", &scope).optional("cursor", all.cursor);
             let args = args.field("limit", PAGE_CARDS.min(limit - all.sessions.len()));
-            let page: Self = results::read(&host.run(global.tenant.as_deref(), "list", args, warnings()).await?.json)?;
+            let page: Self = results::read(&log.run_json("list", args.text()).await?)?;
             all.sessions.extend(page.sessions);
             (all.damaged, all.cursor) = (all.damaged + page.damaged, page.cursor);
             if all.cursor.is_none() || all.sessions.len() >= limit {

@@ -3,11 +3,14 @@
 mod chat;
 mod check;
 mod compact;
+mod endpoints;
 mod errors;
 mod export;
+mod folders;
 mod global;
 mod grammar;
 mod import;
+pub mod interrupts;
 mod list;
 mod prepare;
 mod reading;
@@ -16,8 +19,8 @@ mod run;
 mod search;
 mod show;
 mod stats;
-mod summarizer;
 mod terminal;
+pub mod time;
 mod warnings;
 
 use std::process::ExitCode;
@@ -44,7 +47,7 @@ pub async fn run(Cli { command, mut global }: Cli) -> ExitCode {
     if let Command::Prepare(_) | Command::Ls { .. } | Command::Show(_) | Command::Search(_) | Command::Stats { .. } =
         command
     {
-        global.stay = crate::engine::Stay::Brief;
+        global.is_brief = true;
     }
     let exit = dispatch(command, &global).await.unwrap_or_else(|error| global.report(&error));
     ExitCode::from(exit as u8)
@@ -65,7 +68,8 @@ async fn dispatch(command: Command, global: &Global) -> Result<Exit> {
         Command::Search(options) => search::search(global, options).await?,
         Command::Stats { thread } => stats::stats(global, thread).await?,
         Command::Serve { options, summarizer } => {
-            serve::serve(global.host(summarizer.endpoint()?).await?, global.tenant.clone(), options).await?;
+            let log = summarizer.apply_to(global.unconfined_log().await?).await?;
+            serve::serve(log, global.tenant.clone(), options).await?;
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();

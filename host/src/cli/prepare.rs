@@ -4,12 +4,12 @@ use std::io::IsTerminal;
 
 use anyhow::Result;
 use serde::Deserialize;
-use turnlog_core::Code;
+use turnlog::Code;
 
+use super::endpoints::Summarizer;
 use super::global::Global;
-use super::summarizer::Summarizer;
 use super::terminal;
-use super::warnings::{Damaged, open_on, warnings};
+use super::warnings::{Damaged, open_on, rehearsal};
 use crate::args::Args;
 use crate::{DIALECTS, results};
 
@@ -42,32 +42,33 @@ pub async fn prepare(global: &Global, options: Options) -> Result<()> {
     #[derive(Deserialize)]
     struct Prepared {
         report: Damaged,
+        body: Box<serde_json::value::RawValue>,
     }
     let Options { thread, say, dialect, model, window, max_output, dry_run, summarizer } = options;
     // Anything less is more likely a misspelt thread than a new one.
     let can_begin = say.is_some() && model.is_some();
     let args = Args::new().optional("say", say).optional("dialect", dialect).optional("model", model);
     let args = args.optional("window", window).optional("maxOutput", max_output).field("dryRun", dry_run);
-    let (host, address) = (global.host(summarizer.endpoint()?).await?, global.address(thread));
-    let session = match open_on(&host, &address, Args::new().field("create", false)).await {
+    let log = summarizer.apply_to(global.log().await?).await?;
+    let open = Args::new().field("address", global.address(thread));
+    let session = match open_on(&log, open.clone().field("create", false)).await {
         Err(error) if can_begin && error.code == Code::SessionNotFound => {
-            host.rehearse(Args::new(), "prepare", &args).await?;
-            open_on(&host, &address, Args::new().field("ephemeral", dry_run)).await?
+            rehearsal(&log, Args::new()).await?.run_json("prepare", args.text()).await?;
+            open_on(&log, open.field("ephemeral", dry_run)).await?
         }
         opened => opened?,
     };
-    let prepared = session.run("prepare", &args, warnings()).await;
+    let prepared = session.run_json("prepare", args.text()).await;
     // Closing would save a snapshot.
     if !dry_run {
         session.close().await;
     }
     let prepared = prepared?;
-    if let Some(request) = &prepared.request {
-        results::read::<Prepared>(&request.info)?.report.warn();
-    }
+    let Prepared { report, body } = results::read(&prepared)?;
+    report.warn();
     if global.json {
-        return terminal::print_json(&String::from_utf8_lossy(&prepared.into_json()));
+        return terminal::print_json(&prepared);
     }
-    terminal::print_json_part(&prepared.request.map(|request| request.body).unwrap_or_default())?;
+    terminal::print_json_part(body.get().as_bytes())?;
     if std::io::stdout().is_terminal() { terminal::print("") } else { Ok(()) }
 }

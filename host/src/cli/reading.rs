@@ -6,15 +6,16 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{TryStreamExt, stream};
+use tokio::io::AsyncRead;
 use tokio::sync::mpsc;
+use tokio_util::io::StreamReader;
 
 use super::terminal::{self, grouped};
-use super::warnings::warnings;
-use crate::driver::{Hooks, INPUT_CHUNK_BYTES};
 
 /// Reading goes on while the core works.
 const CHUNKS_AHEAD: usize = 2;
+const CHUNK_BYTES: usize = 256 << 10;
 const PROGRESS_PAUSE: Duration = Duration::from_millis(100);
 
 pub fn stem(path: &Path) -> String {
@@ -26,13 +27,13 @@ pub fn is_standard_input(path: &Path) -> bool {
 }
 
 /// Gives the core the file's bytes as it asks for them, and shows how far it has come.
-pub fn reading(path: &Path) -> Result<Hooks> {
+pub fn reading(path: &Path) -> Result<impl AsyncRead + use<>> {
     let (mut reader, total_bytes) = open(path).with_context(|| format!("Cannot read {}", path.display()))?;
     let (sender, mut receiver) = mpsc::channel(CHUNKS_AHEAD);
     tokio::task::spawn_blocking(move || {
         loop {
-            let mut chunk = Vec::with_capacity(INPUT_CHUNK_BYTES);
-            let read = reader.by_ref().take(INPUT_CHUNK_BYTES as u64).read_to_end(&mut chunk);
+            let mut chunk = Vec::with_capacity(CHUNK_BYTES);
+            let read = reader.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut chunk);
             if matches!(read, Ok(0)) || sender.blocking_send(read.map(|_| chunk)).is_err() {
                 return;
             }
@@ -41,7 +42,7 @@ pub fn reading(path: &Path) -> Result<Hooks> {
     let mut progress = Progress { name: stem(path), total_bytes, bytes: 0, shown_at: Instant::now() };
     let chunks = stream::poll_fn(move |context| receiver.poll_recv(context));
     let chunks = chunks.inspect_ok(move |chunk: &Vec<u8>| progress.advance(chunk.len()));
-    Ok(Hooks { input: Some(chunks.boxed().into()), ..warnings() })
+    Ok(StreamReader::new(chunks.map_ok(io::Cursor::new)))
 }
 
 /// The size is zero if it is not known.

@@ -2,15 +2,13 @@
 
 use anyhow::Result;
 use serde::Deserialize;
-use turnlog_core::{Address, Code, Error};
+use turnlog::{Address, Code, Error, Turnlog};
 
 use super::Exit;
 use super::global::Global;
 use super::list::{Card, Listing};
 use super::terminal::{self, counted};
-use super::warnings::warnings;
 use crate::args::Args;
-use crate::driver::Host;
 use crate::results;
 
 #[derive(clap::Args)]
@@ -23,8 +21,8 @@ pub struct Options {
 }
 
 pub async fn remove(global: &Global, Options { threads, recursive }: Options) -> Result<Exit> {
-    let host = global.host(None).await?;
-    let cards = Listing::read(global, &host, None).await?.cards()?;
+    let log = global.log().await?;
+    let cards = Listing::read(global, &log, None).await?.cards()?;
     let named: Vec<_> = threads.into_iter().map(|thread| global.address(thread)).collect();
     let mut exit = Exit::Done;
     for address in &named {
@@ -34,10 +32,10 @@ pub async fn remove(global: &Global, Options { threads, recursive }: Options) ->
         if recursive {
             // The youngest first, so that what an interrupted run leaves can still be found from its parent.
             for child in children.drain(..).rev() {
-                deleted |= delete(&host, child).await?;
+                deleted |= delete(&log, child).await?;
             }
         }
-        deleted |= delete(&host, address).await?;
+        deleted |= delete(&log, address).await?;
         if !deleted {
             let message = format!("There is no session {:?}. Check its name.", address.thread);
             exit = global.report(&Error::new(Code::SessionNotFound, message).into());
@@ -69,11 +67,11 @@ fn descendants<'a>(cards: &'a [Card], root: &'a Address) -> Vec<&'a Address> {
     family.split_off(1)
 }
 
-async fn delete(host: &Host, address: &Address) -> Result<bool> {
+async fn delete(log: &Turnlog, address: &Address) -> Result<bool> {
     #[derive(Deserialize)]
     struct Removed {
         deleted: bool,
     }
-    let done = host.run(address.tenant.as_deref(), "delete", Args::new().field("address", address), warnings()).await?;
-    Ok(results::read::<Removed>(&done.json)?.deleted)
+    let done = log.run_json("delete", Args::new().field("address", address).text()).await?;
+    Ok(results::read::<Removed>(&done)?.deleted)
 }

@@ -33,7 +33,7 @@ pub async fn search(global: &Global, Options { thread, text, limit, before }: Op
         excerpt: String,
     }
     let args = Args::new().field("text", text).optional("limit", limit).optional("before", before);
-    let json = global.ask(thread, "search", args).await?.json;
+    let json = global.session(&global.log().await?, thread).await?.run_json("search", args.text()).await?;
     if global.json {
         return terminal::print_json(&json);
     }

@@ -8,9 +8,8 @@ use serde_json::value::RawValue;
 
 use super::global::Global;
 use super::terminal::{self, grouped, one_line};
-use super::warnings::warnings;
+use super::time::timestamp;
 use crate::args::{Args, to_json};
-use crate::calendar::timestamp;
 use crate::results;
 
 const PAGE_ROWS: u32 = 500;
@@ -42,14 +41,14 @@ pub async fn show(global: &Global, Options { thread, limit, before, mut after, f
         total: u64,
         after: Option<u64>,
     }
-    let session = global.session(thread, None).await?;
+    let session = global.session(&global.log().await?, thread).await?;
     let mut opening = "{\"rows\":[";
     let mut printer = RowPrinter { full, joined: HashSet::new() };
     loop {
         let start = if limit.is_some() { after } else { after.or(Some(0)) };
         let args =
             Args::new().field("limit", limit.unwrap_or(PAGE_ROWS)).optional("before", before).optional("after", start);
-        let page: Page = results::read(&session.run("transcript", &args, warnings()).await?.json)?;
+        let page: Page = results::read(&session.run_json("transcript", args.text()).await?)?;
         for row in &page.rows {
             if global.json {
                 terminal::print_json_part([std::mem::replace(&mut opening, ","), row.get()].concat().as_bytes())?;

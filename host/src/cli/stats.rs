@@ -2,11 +2,10 @@
 
 use anyhow::Result;
 use serde::Deserialize;
-use turnlog_core::Address;
+use turnlog::Address;
 
 use super::global::Global;
 use super::terminal::{self, grouped, one_line};
-use crate::args::Args;
 use crate::results;
 
 pub async fn stats(global: &Global, thread: String) -> Result<()> {
@@ -27,7 +26,7 @@ pub async fn stats(global: &Global, thread: String) -> Result<()> {
         dialect: Option<String>,
         model: Option<String>,
     }
-    let json = global.ask(thread, "stats", Args::new()).await?.json;
+    let json = global.session(&global.log().await?, thread).await?.run_json("stats", "{}").await?;
     if global.json {
         return terminal::print_json(&json);
     }

@@ -1,23 +1,17 @@
 //! What went wrong without failing the command.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use serde::Deserialize;
-use turnlog_core::{Address, Error};
+use turnlog::{Error, Session, Turnlog};
 
 use super::terminal;
 use crate::args::Args;
-use crate::driver::{Hooks, Host, Session};
 use crate::results::{self, FailedSummary};
 
 pub fn warn(message: &str) {
     terminal::note(&format!("turnlog: warning: {message}"));
-}
-
-/// Prints the operation's warnings as they come.
-pub fn warnings() -> Hooks {
-    Hooks { on_event: Some(Box::new(warn_of)), ..Hooks::default() }
 }
 
 pub fn warn_of(event: &str) {
@@ -36,10 +30,15 @@ pub fn warn_of(event: &str) {
 }
 
 /// Opens a session, and warns of its damage.
-pub async fn open_on(host: &Arc<Host>, address: &Address, args: Args) -> Result<Session, Error> {
-    let (session, opened) = host.open(address, args).await?;
-    results::read::<Damaged>(&opened.json)?.warn();
+pub async fn open_on(log: &Turnlog, args: Args) -> Result<Session, Error> {
+    let session = log.open_json(args.text()).await?;
+    results::read::<Damaged>(session.opened())?.warn();
     Ok(session)
+}
+
+/// An empty session in memory, on which a command shows its wrong options before any thread is made or changed.
+pub async fn rehearsal(log: &Turnlog, args: Args) -> Result<Session, Error> {
+    log.clone().on_event(|_| {}).open_json(args.field("ephemeral", true).text()).await
 }
 
 #[derive(Deserialize)]

@@ -1,30 +1,30 @@
-//! Puts media in place of its markers, outside the guest, whose memory never shrinks.
+//! Puts media in place of its markers, outside the core, because a sandbox's memory never shrinks.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use sha2::{Digest, Sha256};
 use turnlog_core::Address;
-use turnlog_core::protocol::{Blob, Effect, Failure, MEDIA_MARKER_PREFIX, Reply, Request};
-use turnlog_stores::Store;
+use turnlog_core::protocol::{Blob, Effect, Failure, MEDIA_MARKER_PREFIX, Reply};
+use turnlog_stores::AnyStore;
 
 /// Far above any real marker. It keeps the search for a marker's end short.
 const MARKER_BYTES_MAX: usize = 1024;
 
 /// The media that one operation has loaded, by marker.
 #[derive(Default)]
-pub struct Media(Mutex<HashMap<Vec<u8>, String>>);
+pub struct Media(Mutex<HashMap<String, String>>);
 
 impl Media {
     /// Gives the hashes of the blobs that are missing or damaged.
-    pub async fn load(&self, store: &Store, address: &Address, blobs: Vec<Blob>) -> Result<Vec<String>, Failure> {
+    pub async fn load(&self, store: &AnyStore, address: &Address, blobs: Vec<Blob>) -> Result<Vec<String>, Failure> {
         let mut missing = Vec::new();
         for blob in blobs {
-            if self.loaded().contains_key(blob.marker.as_bytes()) {
+            if self.loaded().contains_key(&blob.marker) {
                 continue;
             }
             match read_blob(store, address, &blob).await? {
-                Some(base64) => drop(self.loaded().insert(blob.marker.into_bytes(), base64)),
+                Some(base64) => drop(self.loaded().insert(blob.marker, base64)),
                 None => missing.push(blob.sha256),
             }
         }
@@ -32,42 +32,29 @@ impl Media {
     }
 
     pub fn splice(&self, json: String) -> String {
-        if self.loaded().is_empty() {
-            return json;
-        }
-        String::from_utf8(self.splice_bytes(json.into_bytes())).expect("text was put in place of ASCII")
-    }
-
-    pub fn splice_request(&self, request: Request) -> super::Request {
-        super::Request { body: self.splice_bytes(request.body().into_bytes()), info: request.info }
-    }
-
-    fn splice_bytes(&self, json: Vec<u8>) -> Vec<u8> {
         let loaded = self.loaded();
         if loaded.is_empty() {
             return json;
         }
-        let mut spliced = Vec::with_capacity(json.len());
+        let mut spliced = String::with_capacity(json.len());
         let mut copied = 0;
-        for start in memchr::memmem::find_iter(&json, MEDIA_MARKER_PREFIX) {
-            let length = json[start..].iter().take(MARKER_BYTES_MAX).position(|&byte| byte == b'"');
+        for start in memchr::memmem::find_iter(json.as_bytes(), MEDIA_MARKER_PREFIX) {
+            let length = json[start..].bytes().take(MARKER_BYTES_MAX).position(|byte| byte == b'"');
             let Some(end) = length.map(|length| start + length).filter(|_| start >= copied) else { continue };
             if let Some(base64) = loaded.get(&json[start..end]) {
-                spliced.extend_from_slice(&json[copied..start]);
-                spliced.extend_from_slice(base64.as_bytes());
+                spliced.extend([&json[copied..start], base64]);
                 copied = end;
             }
         }
-        spliced.extend_from_slice(&json[copied..]);
-        spliced
+        spliced + &json[copied..]
     }
 
-    fn loaded(&self) -> MutexGuard<'_, HashMap<Vec<u8>, String>> {
+    fn loaded(&self) -> MutexGuard<'_, HashMap<String, String>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-async fn read_blob(store: &Store, address: &Address, blob: &Blob) -> Result<Option<String>, Failure> {
+async fn read_blob(store: &AnyStore, address: &Address, blob: &Blob) -> Result<Option<String>, Failure> {
     let mut base64 = String::new();
     let mut chunk = 0;
     while (base64.len() as u64) < blob.bytes {

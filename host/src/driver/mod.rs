@@ -1,106 +1,61 @@
 //! Runs the core's commands by performing the effects that they ask for.
 //!
-//! [`Host`] runs the commands that need no open session, and opens a [`Session`] for the others.
+//! A [`Driver`] is the loop around one instance of the engine. A [`Handle`] is an open session, and outlives any one
+//! driver.
 
-mod effects;
+mod arguments;
+mod functions;
+mod handle;
 mod media;
-mod session;
+mod operation;
+mod reach;
 mod task;
 
+use std::pin::Pin;
 use std::sync::Arc;
 
-use futures_util::stream::BoxStream;
+use tokio::io::AsyncRead;
 use tokio::sync::{Mutex, mpsc};
 use tokio_util::sync::CancellationToken;
-use turnlog_core::protocol::StoreLimits;
-use turnlog_core::{Address, Error};
-use turnlog_stores::Store;
+use turnlog_core::protocol::{Failure, FailureKind};
 
-pub use session::Session;
-use task::Driver;
+pub use self::arguments::Arguments;
+pub use self::functions::Functions;
+pub use self::handle::Handle;
+pub use self::reach::Reach;
+pub use self::task::Driver;
+use crate::model::DynModel;
 
-use crate::args::Args;
-use crate::endpoint::Endpoint;
-use crate::engine::Engine;
+pub type Listener = Arc<dyn Fn(&str) + Send + Sync>;
 
-/// How much of an import's input to give the core at a time.
-pub const INPUT_CHUNK_BYTES: usize = 256 << 10;
-
-/// What one operation may reach besides the store.
+/// What the caller gives one command besides its options.
 #[derive(Default)]
 pub struct Hooks {
-    /// Gets the JSON of each event. It must not block.
     pub on_event: Option<Listener>,
     /// What an import reads.
-    pub input: Option<Mutex<BoxStream<'static, std::io::Result<Vec<u8>>>>>,
+    pub input: Option<Mutex<Pin<Box<dyn AsyncRead + Send>>>>,
     /// Where an export goes.
     pub output: Option<mpsc::Sender<String>>,
     /// Answers `send` and `aside`.
-    pub model: Option<Arc<Endpoint>>,
-    /// Ends whatever the operation has asked of an endpoint.
+    pub model: Option<Arc<dyn DynModel>>,
+    /// Ends whatever the command has asked of the caller's functions.
     pub abort: CancellationToken,
 }
 
-pub type Listener = Box<dyn Fn(&str) + Send + Sync>;
-
-/// A request of the core's, joined and with its media in place.
-pub struct Request {
-    pub info: String,
-    pub body: Vec<u8>,
-}
-
-/// A command's result.
-pub struct Done {
+/// A command's result, with its media in place.
+pub struct Completion {
     pub json: String,
-    pub request: Option<Request>,
+    /// If the command made a request, `json` describes that request.
+    pub body: Option<String>,
 }
 
-impl Done {
-    /// For a prepared request, that is what the core says about it, and its `body` byte for byte.
-    pub fn into_json(self) -> Vec<u8> {
-        let Some(request) = self.request else { return self.json.into_bytes() };
-        let info = request.info.strip_suffix('}').unwrap_or_default();
-        [info.as_bytes(), b",\"body\":", &request.body, b"}"].concat()
+impl Completion {
+    pub fn into_json(self) -> String {
+        let Some(body) = self.body else { return self.json };
+        [self.json.strip_suffix('}').unwrap_or_default(), ",\"body\":", &body, "}"].concat()
     }
 }
 
-pub struct Host {
-    pub engine: Engine,
-    pub store: Store,
-    pub summarizer: Option<Arc<Endpoint>>,
-}
-
-impl Host {
-    /// For work that neither reads nor writes the user's store.
-    pub fn in_memory(engine: Engine) -> Arc<Self> {
-        Arc::new(Self { engine, store: Store::memory(), summarizer: None })
-    }
-
-    /// Runs a command that needs no session, in an instance of its own that reaches only the sessions of `tenant`.
-    pub async fn run(
-        &self,
-        tenant: Option<&str>,
-        command: &'static str,
-        args: Args,
-        hooks: Hooks,
-    ) -> Result<Done, Error> {
-        let driver = Driver::spawn(self, tenant)?;
-        let done = driver.run(command, args.field("limits", StoreLimits::default()).text(), hooks).await;
-        driver.settled().await;
-        done
-    }
-
-    /// Runs a command on an empty session in memory, so that wrong options show before any thread is made or changed.
-    pub async fn rehearse(self: &Arc<Self>, open: Args, command: &'static str, args: &Args) -> Result<(), Error> {
-        let address = Address { tenant: None, workspace: None, thread: "rehearsal".into() };
-        let (session, _) = self.open(&address, open.field("ephemeral", true)).await?;
-        session.run(command, args, Hooks::default()).await.map(drop)
-    }
-
-    /// Also gives the result of `open`. `args` holds its arguments but for the address and what the host supplies.
-    pub async fn open(self: &Arc<Self>, address: &Address, args: Args) -> Result<(Session, Done), Error> {
-        let functions = Args::new().optional("summarize", self.summarizer.as_deref().map(Endpoint::target));
-        let args = args.field("address", address).field("limits", StoreLimits::default());
-        Session::open(self.clone(), address.tenant.clone(), args.raw("functions", &functions.text())).await
-    }
+fn failure(message: impl ToString) -> Failure {
+    Failure { kind: FailureKind::Error, message: message.to_string(), details: None }
 }

@@ -11,16 +11,17 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 use turnlog_core::protocol::{OperationId, Output};
 use turnlog_core::{Code, Error};
-use turnlog_stores::Store;
+use turnlog_stores::AnyStore;
 
-use super::effects::{Context, Surroundings};
-use super::{Done, Hooks, Host};
+use super::operation::{Operation, Surroundings};
+use super::{Completion, Functions, Hooks};
+use crate::Turnlog;
 use crate::engine::{Input, Instance};
 
-type Outcome = oneshot::Sender<Result<Done, Error>>;
+type Outcome = oneshot::Sender<Result<Completion, Error>>;
 
 struct Command {
-    name: &'static str,
+    name: String,
     args: String,
     hooks: Hooks,
     outcome: Outcome,
@@ -41,24 +42,18 @@ pub struct Driver {
 }
 
 impl Driver {
-    pub fn spawn(host: &Host, tenant: Option<&str>) -> Result<Self, Error> {
-        let instance = host.engine.instantiate()?;
+    pub fn spawn(log: &Turnlog, functions: Arc<Functions>, scratch: AnyStore) -> Result<Self, Error> {
+        let instance = log.engine.instantiate()?;
         let (commands, received) = mpsc::unbounded_channel();
         let (report, status) = watch::channel(Status { memory_bytes: instance.memory_bytes(), is_settled: true });
         let closing = CancellationToken::new();
-        let surroundings = Arc::new(Surroundings {
-            store: host.store.clone(),
-            scratch: Store::memory(),
-            tenant: tenant.map(str::to_owned),
-            summarizer: host.summarizer.clone(),
-            closing: closing.clone(),
-        });
+        let surroundings = Arc::new(Surroundings { log: log.clone(), functions, scratch, closing: closing.clone() });
         let task = Task { surroundings, operations: HashMap::new(), last_operation: 0, effects: Default::default() };
         tokio::spawn(task.run(instance, received, report));
         Ok(Self { commands, status, closing })
     }
 
-    pub async fn run(&self, name: &'static str, args: String, hooks: Hooks) -> Result<Done, Error> {
+    pub async fn run(&self, name: String, args: String, hooks: Hooks) -> Result<Completion, Error> {
         let (outcome, received) = oneshot::channel();
         // If the loop has ended, the command is dropped, and the wait below says so.
         let _ = self.commands.send(Command { name, args, hooks, outcome });
@@ -84,14 +79,14 @@ impl Driver {
     }
 }
 
-struct Operation {
-    context: Arc<Context>,
+struct Running {
+    operation: Arc<Operation>,
     outcome: Option<Outcome>,
 }
 
 struct Task {
     surroundings: Arc<Surroundings>,
-    operations: HashMap<OperationId, Operation>,
+    operations: HashMap<OperationId, Running>,
     last_operation: OperationId,
     effects: FuturesUnordered<BoxFuture<'static, Input>>,
 }
@@ -113,7 +108,7 @@ impl Task {
                 Ok(outputs) => outputs,
                 Err(error) => break error,
             };
-            // Told first, so that a caller who has its result sees what is still under way.
+            // The status goes out before the results, so that a caller with a result never reads an older status.
             let settling = outputs.iter().filter(|output| matches!(output, Output::Settled { .. })).count();
             let is_settled = settling == self.operations.len();
             status.send_replace(Status { memory_bytes: instance.memory_bytes(), is_settled });
@@ -123,15 +118,15 @@ impl Task {
         // Writes that have begun end before anybody hears of the failure and reopens the session.
         self.surroundings.closing.cancel();
         while self.effects.next().await.is_some() {}
-        for operation in self.operations.values_mut() {
-            operation.finish(Err(error.clone()));
+        for running in self.operations.values_mut() {
+            running.finish(Err(error.clone()));
         }
     }
 
     fn begin(&mut self, Command { name, args, hooks, outcome }: Command) -> Input {
         self.last_operation = self.last_operation.wrapping_add(1);
-        let context = Arc::new(Context::new(self.surroundings.clone(), hooks));
-        self.operations.insert(self.last_operation, Operation { context, outcome: Some(outcome) });
+        let operation = Arc::new(Operation::new(self.surroundings.clone(), hooks));
+        self.operations.insert(self.last_operation, Running { operation, outcome: Some(outcome) });
         Input::Start { operation: self.last_operation, command: name, args }
     }
 
@@ -141,12 +136,12 @@ impl Task {
         | Output::Done { operation: id, .. }
         | Output::Failed { operation: id, .. }
         | Output::Settled { operation: id }) = output;
-        let Some(operation) = self.operations.get_mut(&id) else { return };
+        let Some(running) = self.operations.get_mut(&id) else { return };
         match output {
             Output::Effect { id, scratch, effect, .. } => {
-                let context = operation.context.clone();
+                let operation = running.operation.clone();
                 let perform =
-                    async move { Input::Resume { effect: id, reply: context.perform(id, scratch, effect).await } };
+                    async move { Input::Resume { effect: id, reply: operation.perform(id, scratch, effect).await } };
                 let mut perform = Box::pin(perform);
                 // Begun at once, so that a store works on it while the instance takes the replies that are waiting.
                 match perform.as_mut().now_or_never() {
@@ -154,24 +149,19 @@ impl Task {
                     None => self.effects.push(perform),
                 }
             }
-            Output::Event { json, .. } => operation.context.emit(json),
-            Output::Done { json, request, .. } => {
-                let media = &operation.context.media;
-                let done =
-                    Done { json: media.splice(json), request: request.map(|request| media.splice_request(request)) };
-                operation.finish(Ok(done));
-            }
-            Output::Failed { error, .. } => operation.finish(Err(error)),
+            Output::Event { json, .. } => running.operation.emit(json),
+            Output::Done { json, request, .. } => running.finish(Ok(running.operation.completion(json, request))),
+            Output::Failed { error, .. } => running.finish(Err(error)),
             Output::Settled { .. } => {
-                operation.context.settled.cancel();
+                running.operation.settled.cancel();
                 self.operations.remove(&id);
             }
         }
     }
 }
 
-impl Operation {
-    fn finish(&mut self, result: Result<Done, Error>) {
+impl Running {
+    fn finish(&mut self, result: Result<Completion, Error>) {
         if let Some(outcome) = self.outcome.take() {
             // A caller that has gone away needs no answer.
             let _ = outcome.send(result);

@@ -13,8 +13,7 @@ use turnlog_stores::private;
 use wasmtime::{Engine, Module};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
-use super::Stay;
-use crate::folders;
+use super::SandboxOptions;
 
 /// Other releases may still be in use, so their files go only when they are this old.
 const KEEP_OTHERS: Duration = Duration::from_secs(7 * 24 * 60 * 60);
@@ -23,32 +22,31 @@ const KEEP_OTHERS: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 const CHECKSUM_BYTES: u64 = 16;
 const READ_BYTES: usize = 64 << 10;
 
-pub fn module(engine: &Engine, guest: &[u8], stay: Stay, on_compile: impl FnOnce()) -> wasmtime::Result<Module> {
-    let Some(folder) = folders::cache().map(|cache| cache.join("compiled")) else {
+pub fn module(engine: &Engine, guest: &[u8], options: &SandboxOptions) -> wasmtime::Result<Module> {
+    let Some(folder) = &options.cache_folder else {
+        (options.on_compile)();
         return Module::from_binary(engine, guest);
     };
     let mut key = Xxh3::new();
     key.update(guest);
     engine.precompile_compatibility_hash().hash(&mut key);
     let path = folder.join(format!("{:032x}", key.digest128()));
-    if let Some(module) = load(engine, &path, stay) {
+    if let Some(module) = load(engine, &path, options.map_cache) {
         return Ok(module);
     }
-    on_compile();
+    (options.on_compile)();
     let module = Module::from_binary(engine, guest)?;
-    let _ = save(&folder, &path, &module.serialize()?);
+    let _ = save(folder, &path, &module.serialize()?);
     Ok(module)
 }
 
-fn load(engine: &Engine, path: &Path, stay: Stay) -> Option<Module> {
+fn load(engine: &Engine, path: &Path, may_map: bool) -> Option<Module> {
     let mut file = File::open(path).ok()?;
-    if !folders::is_own(&file.metadata().ok()?) {
+    if !private::is_own(&file.metadata().ok()?) {
         return None;
     }
     // Mapping also fails where the file system forbids running what lies on it.
-    if stay == Stay::Brief
-        && let Some(module) = map(engine, file.try_clone().ok()?)
-    {
+    if may_map && let Some(module) = map(engine, file.try_clone().ok()?) {
         return Some(module);
     }
     let mut bytes = Vec::new();
@@ -61,7 +59,7 @@ fn load(engine: &Engine, path: &Path, stay: Stay) -> Option<Module> {
     unsafe { Module::deserialize(engine, code) }.ok()
 }
 
-/// Finding memory for a copy of the file takes longer than most commands do.
+/// Maps the file, because copying it into memory takes longer than most commands do.
 fn map(engine: &Engine, mut file: File) -> Option<Module> {
     let code_bytes = file.metadata().ok()?.len().checked_sub(CHECKSUM_BYTES)?;
     let (mut hash, mut checksum) = (Xxh3::new(), [0; CHECKSUM_BYTES as usize]);
@@ -78,20 +76,26 @@ fn map(engine: &Engine, mut file: File) -> Option<Module> {
 fn save(folder: &Path, path: &Path, code: &[u8]) -> io::Result<()> {
     private::create_folder(folder)?;
     remove_old(folder)?;
-    let draft = path.with_extension(std::process::id().to_string());
-    let mut file = private::file_options().write(true).create_new(true).open(&draft)?;
+    let staged = path.with_extension(std::process::id().to_string());
+    let mut file = private::file_options().write(true).create_new(true).open(&staged)?;
     file.write_all(code)
         .and_then(|()| file.write_all(&xxh3_128(code).to_le_bytes()))
-        .and_then(|()| fs::rename(&draft, path))
-        .inspect_err(|_| drop(fs::remove_file(&draft)))
+        .and_then(|()| fs::rename(&staged, path))
+        .inspect_err(|_| drop(fs::remove_file(&staged)))
 }
 
 fn remove_old(folder: &Path) -> io::Result<()> {
     for entry in fs::read_dir(folder)?.flatten() {
         let age = entry.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|time| time.elapsed().ok());
-        if age.is_some_and(|age| age > KEEP_OTHERS) {
+        // The folder is the caller's choice, and may hold files that are not ours.
+        let is_ours = entry.path().file_stem().is_some_and(|stem| is_key(stem.as_encoded_bytes()));
+        if is_ours && age.is_some_and(|age| age > KEEP_OTHERS) {
             let _ = fs::remove_file(entry.path());
         }
     }
     Ok(())
+}
+
+fn is_key(name: &[u8]) -> bool {
+    name.len() == 32 && name.iter().all(u8::is_ascii_hexdigit)
 }

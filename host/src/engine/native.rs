@@ -28,7 +28,7 @@ impl Instance {
     pub fn new(seed: [u8; 16]) -> Result<Self, Error> {
         let (steps, received) = mpsc::channel();
         thread::Builder::new()
-            .name("core".into())
+            .name("turnlog-core".into())
             .spawn(move || run(seed, received))
             .map_err(|error| failed(format!("The engine's thread did not start: {error}.")))?;
         Ok(Self { steps })
@@ -46,7 +46,7 @@ fn run(seed: [u8; 16], steps: mpsc::Receiver<Step>) {
     let mut core = turnlog_core::Engine::new(seed);
     for Step { input, now_ms, outputs } in steps {
         let _ = outputs.send(match input {
-            Input::Start { operation, command, args } => core.start(operation, HANDLE, command, args, now_ms),
+            Input::Start { operation, command, args } => core.start(operation, HANDLE, &command, args, now_ms),
             Input::Resume { effect, reply } => core.resume(effect, reply, now_ms),
         });
     }

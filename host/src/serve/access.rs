@@ -10,11 +10,10 @@ use axum::http::{Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use reqwest::Url;
-use turnlog_core::{Code, Error};
+use turnlog::{Code, Error};
 
 use super::refusal::Refusal;
 use super::{Options, Server};
-use crate::endpoint::is_loopback;
 
 pub struct Access {
     listening: IpAddr,
@@ -58,9 +57,11 @@ impl Access {
     fn is_own(&self, name: &str) -> bool {
         // Only a name can be rebound to this machine by somebody else's DNS.
         let address = name.trim_matches(['[', ']']).parse::<IpAddr>();
-        is_loopback(name)
+        name.eq_ignore_ascii_case("localhost")
             || self.hosts.iter().any(|host| host == name)
-            || address.is_ok_and(|address| self.listening.is_unspecified() || self.listening == address)
+            || address.is_ok_and(|address| {
+                address.is_loopback() || self.listening.is_unspecified() || self.listening == address
+            })
     }
 }
 

@@ -14,8 +14,8 @@ use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::sync::{OwnedSemaphorePermit, watch};
+use turnlog::{Address, Code, Error};
 use turnlog_core::protocol::{Effect, Page, Reply};
-use turnlog_core::{Address, Code, Error};
 
 use super::Server;
 use super::input::Given;
@@ -107,7 +107,7 @@ impl Follower {
     async fn has_news(&mut self) -> Result<bool, Error> {
         let from = self.after.saturating_add(1).min(u32::MAX.into());
         let read = Effect::Read { address: self.address.clone(), from, count: 1, max_bytes: 1 };
-        match self.server.host.store.perform(read).await {
+        match self.server.log.store().perform(read).await {
             Reply::Page(Some(Page { log_id, head, .. })) if *self.log_id.get_or_insert(log_id.clone()) == log_id => {
                 // Waiting for the log to get there would skip all the entries on the way.
                 if head < self.after {
@@ -136,7 +136,7 @@ impl Follower {
         let args = Args::new().field("after", self.after).field("limit", ENTRIES_PER_READ);
         let done = self.server.sessions.run(&self.address, "entries", &args).await?;
         let mut events = Vec::new();
-        for entry in results::read::<Entries>(&done.json)?.entries {
+        for entry in results::read::<Entries>(&done)?.entries {
             self.after = results::read::<Entry>(entry.get())?.seq;
             events.push(Event::default().event("entry").id(self.after.to_string()).data(entry.get()));
         }

@@ -1,5 +1,6 @@
 //! Answers a request to one of the routes.
 
+use std::io::Cursor;
 use std::sync::Arc;
 
 use axum::body::{Body, BodyDataStream};
@@ -10,16 +11,16 @@ use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
-use tokio::sync::{OwnedSemaphorePermit, mpsc};
-use turnlog_core::{Address, Code, Error};
+use tokio::sync::OwnedSemaphorePermit;
+use turnlog::{Address, Code, Error};
 
 use super::input::{Given, discard, read_body};
 use super::observe::Served;
 use super::refusal::Refusal;
 use super::routes::{Action, Route};
+use super::sessions::to_the_end;
 use super::{Server, follow, openapi};
 use crate::args::Args;
-use crate::driver::{Done, Hooks, INPUT_CHUNK_BYTES};
 
 type PathParts = Result<Path<Vec<String>>, PathRejection>;
 
@@ -72,7 +73,7 @@ async fn admitted(
             if !route.method.is_safe() {
                 server.followers.wake(&address);
             }
-            Ok(json(done.into_json()))
+            Ok(json(done))
         }
     }
 }
@@ -83,20 +84,21 @@ async fn command(
     address: &Address,
     mut given: Given,
     body: Vec<u8>,
-) -> Result<Done, Refusal> {
-    let Server { host, sessions, .. } = server;
-    let without_session = |args: Args, hooks| host.run(address.tenant.as_deref(), route.name, args, hooks);
+) -> Result<String, Refusal> {
+    let Server { log, sessions, .. } = server;
+    let without_session = |args: Args| log.confined_to(address.tenant.as_deref()).run_json(route.name, args.text());
     Ok(match route.action {
         Action::Open => sessions.open(address, given.into_args()).await?,
         Action::List => {
             let scope = Args::new().field("tenant", &address.tenant).field("workspace", &address.workspace);
             let cursor = given.take::<String>("cursor")?.filter(|cursor| !cursor.is_empty());
-            cursor.iter().try_for_each(|cursor| host.store.check_cursor(cursor))?;
-            without_session(given.into_args().optional("cursor", cursor).raw("scope", &scope.text()), Hooks::default())
-                .await?
+            cursor.iter().try_for_each(|cursor| log.store().check_cursor(cursor))?;
+            without_session(given.into_args().optional("cursor", cursor).raw("scope", &scope.text())).await?
         }
         Action::Check | Action::Delete | Action::Import => {
-            let done = without_session(given.into_args().field("address", address), reading(&body)).await?;
+            let done =
+                to_the_end(without_session(given.into_args().field("address", address)).source(Cursor::new(body)))
+                    .await?;
             if route.action != Action::Check {
                 sessions.forget(address);
             }
@@ -108,11 +110,6 @@ async fn command(
         }
         _ => sessions.run(address, route.name, &given.into_args()).await?,
     })
-}
-
-fn reading(body: &[u8]) -> Hooks {
-    let chunks: Vec<_> = body.chunks(INPUT_CHUNK_BYTES).map(|chunk| Ok(chunk.to_vec())).collect();
-    Hooks { input: Some(stream::iter(chunks).boxed().into()), ..Hooks::default() }
 }
 
 #[derive(Deserialize)]
@@ -135,17 +132,10 @@ impl ForkTarget {
 }
 
 async fn export(server: Arc<Server>, address: Address, permit: OwnedSemaphorePermit) -> Result<Response, Refusal> {
-    let (output, mut texts) = mpsc::channel(1);
-    let exporting = tokio::spawn(async move {
-        let _permit = permit;
-        let hooks = Hooks { output: Some(output), ..Hooks::default() };
-        server.host.run(address.tenant.as_deref(), "export", Args::new().field("address", &address), hooks).await
+    let mut parts = server.log.confined_to(address.tenant.as_deref()).export_stream(address).inspect(move |_| {
+        // The request counts against its tenant for as long as the stream lives.
+        let _permit = &permit;
     });
-    let ending = stream::once(async {
-        let outcome = exporting.await.map_err(|error| Error::new(Code::EngineFailed, error.to_string()))?;
-        outcome.map(|_| String::new())
-    });
-    let mut parts = stream::poll_fn(move |context| texts.poll_recv(context)).map(Ok).chain(ending).boxed();
     // A failure before the first text gets its status. A later one breaks the connection, so that it is not missed.
     let first = parts.next().await.transpose()?;
     let body = Body::from_stream(stream::iter(first.map(Ok)).chain(parts));

@@ -11,7 +11,7 @@ use futures_util::StreamExt;
 use percent_encoding::percent_decode_str;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
-use turnlog_core::{Code, Error};
+use turnlog::{Code, Error};
 
 use super::refusal::Refusal;
 use super::schema::Field;

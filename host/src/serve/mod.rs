@@ -27,10 +27,9 @@ use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
-use turnlog_core::{Code, Error};
+use turnlog::{Code, Error, Turnlog};
 
-use crate::driver::Host;
-use crate::interrupts::Interrupts;
+use crate::cli::interrupts::Interrupts;
 
 /// For a request's headers, and so also for a connection that is idle.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(75);
@@ -71,7 +70,7 @@ pub struct Options {
 }
 
 struct Server {
-    host: Arc<Host>,
+    log: Turnlog,
     access: access::Access,
     tenants: tenants::Tenants,
     sessions: sessions::Sessions,
@@ -83,7 +82,7 @@ struct Server {
 }
 
 /// Serves until it is interrupted. Without tokens, every request belongs to `tenant`.
-pub async fn serve(host: Arc<Host>, tenant: Option<String>, options: Options) -> anyhow::Result<()> {
+pub async fn serve(log: Turnlog, tenant: Option<String>, options: Options) -> anyhow::Result<()> {
     let usage = |message: String| Error::new(Code::InvalidArgument, message);
     let listen = &options.listen;
     let address = tokio::net::lookup_host(listen).await.ok().and_then(|mut found| found.next());
@@ -92,11 +91,12 @@ pub async fn serve(host: Arc<Host>, tenant: Option<String>, options: Options) ->
         let message = format!("On {address}, other machines could read every session. Add --tokens FILE.");
         return Err(usage(message).into());
     }
+    let log = log.on_event(observe::log_failed_summary);
     let server = Arc::new(Server {
         access: access::Access::new(address.ip(), &options)?,
         tenants: tenants::Tenants::new(tenant, &options)?,
-        sessions: sessions::Sessions::new(host.clone(), (options.memory_budget_mb as usize).saturating_mul(1 << 20)),
-        host,
+        sessions: sessions::Sessions::new(log.clone(), (options.memory_budget_mb as usize).saturating_mul(1 << 20)),
+        log,
         followers: follow::Followers::default(),
         metrics: observe::Metrics::default(),
         body_bytes_max: usize::from(options.body_limit_mb) << 20,

@@ -15,8 +15,7 @@ use super::Server;
 use super::refusal::Refusal;
 use super::sessions::Usage;
 use crate::args::Args;
-use crate::calendar;
-use crate::driver::Hooks;
+use crate::cli::time::timestamp;
 use crate::results::FailedSummary;
 
 const BUCKET_SECONDS: [f64; 12] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 30.0, 120.0];
@@ -50,17 +49,14 @@ pub async fn observe(State(server): State<Arc<Server>>, request: Request, next: 
 }
 
 /// Tells the operator when the summary endpoint fails, which no request's status shows.
-pub fn failed_summaries() -> Hooks {
-    let on_event = |json: &str| {
-        if let Some(FailedSummary { reason, .. }) = FailedSummary::of(json) {
-            log(&dated().field("event", "summary_failed").field("reason", reason));
-        }
-    };
-    Hooks { on_event: Some(Box::new(on_event)), ..Hooks::default() }
+pub fn log_failed_summary(event: &str) {
+    if let Some(FailedSummary { reason, .. }) = FailedSummary::of(event) {
+        log(&dated().field("event", "summary_failed").field("reason", reason));
+    }
 }
 
 fn dated() -> Args {
-    Args::new().field("time", calendar::timestamp(calendar::now_ms()))
+    Args::new().field("time", timestamp(jiff::Timestamp::now().as_millisecond().unsigned_abs()))
 }
 
 fn log(line: &Args) {

@@ -5,11 +5,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use tokio::sync::OnceCell;
-use turnlog_core::{Address, Code, Error};
+use turnlog::{Address, Code, Error, Session, Turnlog};
 
-use super::observe::failed_summaries;
 use crate::args::Args;
-use crate::driver::{Done, Host, Session};
 
 const UNUSED_MAX: Duration = Duration::from_secs(600);
 /// Each instance reserves 4 GB of address space and a few of the kernel's 65,530 mappings.
@@ -19,7 +17,7 @@ const LIVE_MAX: usize = 8192;
 type Shared = Arc<OnceCell<Session>>;
 
 pub struct Sessions {
-    host: Arc<Host>,
+    log: Turnlog,
     budget_bytes: usize,
     live: Mutex<Live>,
 }
@@ -32,20 +30,24 @@ pub struct Usage {
 }
 
 impl Sessions {
-    pub fn new(host: Arc<Host>, budget_bytes: usize) -> Self {
-        Self { host, budget_bytes, live: Mutex::default() }
+    pub fn new(log: Turnlog, budget_bytes: usize) -> Self {
+        Self { log, budget_bytes, live: Mutex::default() }
     }
 
     /// Opens with settings. The new instance takes the place of any that is live, which ends when its work does.
-    pub async fn open(&self, address: &Address, args: Args) -> Result<Done, Error> {
-        let (session, done) = self.host.open(address, args).await?;
-        let bytes = session.memory_bytes().await;
+    pub async fn open(&self, address: &Address, args: Args) -> Result<String, Error> {
+        let session = self.open_session(address, args).await?;
+        let (opened, bytes) = (session.opened().to_owned(), session.memory_bytes().await);
         self.live().insert(address, Arc::new(session.into()), bytes);
         self.evict();
-        Ok(done)
+        Ok(opened)
     }
 
-    pub async fn run(&self, address: &Address, command: &'static str, args: &Args) -> Result<Done, Error> {
+    async fn open_session(&self, address: &Address, args: Args) -> Result<Session, Error> {
+        self.log.confined_to(address.tenant.as_deref()).open_json(args.field("address", address).text()).await
+    }
+
+    pub async fn run(&self, address: &Address, command: &'static str, args: &Args) -> Result<String, Error> {
         match self.run_once(address, command, args).await {
             // The instance knew a session that has since been deleted, but a request means whatever is there now.
             Err(error) if error.code == Code::SessionGone => self.run_once(address, command, args).await,
@@ -53,11 +55,11 @@ impl Sessions {
         }
     }
 
-    async fn run_once(&self, address: &Address, command: &'static str, args: &Args) -> Result<Done, Error> {
+    async fn run_once(&self, address: &Address, command: &'static str, args: &Args) -> Result<String, Error> {
         let shared = self.live().touch(address);
-        let open = async || Ok(self.host.open(address, Args::new().field("create", false)).await?.0);
+        let open = || self.open_session(address, Args::new().field("create", false));
         let (outcome, bytes) = match shared.get_or_try_init(open).await {
-            Ok(session) => (session.run(command, args, failed_summaries()).await, session.memory_bytes().await),
+            Ok(session) => (to_the_end(session.run_json(command, args.text())).await, session.memory_bytes().await),
             Err(error) => (Err(error), 0),
         };
         let is_gone = !shared.initialized() || outcome.as_ref().is_err_and(|error| error.code == Code::SessionGone);
@@ -104,6 +106,11 @@ impl Sessions {
     fn live(&self) -> MutexGuard<'_, Live> {
         self.live.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// A client that goes away cancels nothing: the summary that it waited for serves its next request.
+pub async fn to_the_end(call: turnlog::Call<turnlog::Untyped>) -> Result<String, Error> {
+    tokio::spawn(call.into_future()).await.map_err(|error| Error::new(Code::EngineFailed, error.to_string()))?
 }
 
 #[derive(Default)]

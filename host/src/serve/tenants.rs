@@ -9,7 +9,7 @@ use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
 use sha2::{Digest, Sha256};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use turnlog_core::{Code, Error};
+use turnlog::{Code, Error};
 
 use super::Options;
 use super::refusal::Refusal;

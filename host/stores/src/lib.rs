@@ -1,100 +1,69 @@
-//! The stores of the `turnlog` binary. They share their file layout and SQL schema with the npm package.
+//! Where Turnlog keeps sessions: the [`Store`] trait, and stores in memory, in files, in SQLite and in Postgres.
+//!
+//! The crate `turnlog` offers these as `turnlog::store`. They share their file layout and SQL schema with the npm
+//! package, and need a Tokio runtime.
 
+#![deny(missing_docs)]
+
+mod any;
+mod errors;
+#[cfg(feature = "file")]
 mod file;
 mod listing;
 mod memory;
+#[cfg(feature = "postgres")]
 mod postgres;
 pub mod private;
 mod request;
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
 mod sql;
+#[cfg(feature = "sqlite")]
 mod sqlite;
 
-use std::path::Path;
-use std::sync::Arc;
+use turnlog_core::protocol::{Cards, Page, StoreLimits};
+use turnlog_core::{Address, Error};
 
-use anyhow::Result;
-use turnlog_core::protocol::{Effect, Failure, FailureKind, Reply};
-use turnlog_core::{Code, Error};
+pub use self::any::AnyStore;
+pub use self::errors::{BoxError, describe};
+#[cfg(feature = "file")]
+pub use self::file::FileStore;
+pub use self::listing::Listing;
+pub use self::memory::MemoryStore;
+#[cfg(feature = "postgres")]
+pub use self::postgres::PostgresStore;
+pub use self::request::{Batch, Range, Value};
+#[cfg(feature = "sqlite")]
+pub use self::sqlite::SqliteStore;
 
-use crate::listing::{FOREIGN_CURSOR, Place};
-use crate::request::Request;
+/// Six methods that move text and know nothing of what it means. Each may be written as an `async fn`.
+///
+/// An error reaches the caller as `store_failed`. Methods that later releases add will have defaults.
+pub trait Store: Send + Sync + 'static {
+    /// A run of records, or `None` if there is no log at the address.
+    fn read(&self, range: Range) -> impl Future<Output = Result<Option<Page>, BoxError>> + Send;
 
-/// Where sessions are kept. Clones share their connections. It needs a Tokio runtime.
-#[derive(Clone)]
-pub struct Store(Backend);
+    /// Compare-and-append. True once the whole batch is durable; false, with nothing changed, on a conflict.
+    fn append(&self, batch: Batch) -> impl Future<Output = Result<bool, BoxError>> + Send;
 
-#[derive(Clone)]
-enum Backend {
-    Memory(Arc<memory::Memory>),
-    Files(Arc<file::Files>),
-    Sqlite(Arc<sqlite::Sqlite>),
-    Postgres(postgres::Postgres),
-}
+    /// A named value of the log, if it has one.
+    fn get(&self, address: Address, name: String) -> impl Future<Output = Result<Option<String>, BoxError>> + Send;
 
-impl Store {
-    /// Opens `sqlite:PATH`, `file:DIR` or `postgres://…`, and creates what is missing.
-    pub async fn open(spec: &str) -> Result<Self, Error> {
-        let backend = match spec.split_once(':') {
-            Some(("sqlite", path)) if !path.is_empty() => {
-                let path = Path::new(path).to_owned();
-                blocking(move || sqlite::Sqlite::open(&path)).await.map(Arc::new).map(Backend::Sqlite)
-            }
-            Some(("file", path)) if !path.is_empty() => {
-                file::Files::open(Path::new(path)).map(Arc::new).map(Backend::Files)
-            }
-            Some(("postgres" | "postgresql", _)) => postgres::Postgres::open(spec).await.map(Backend::Postgres),
-            // The text is not repeated, as it may hold a password.
-            _ => return Err(Error::new(Code::InvalidArgument, "A store is sqlite:PATH, file:DIR or postgres://….")),
-        };
-        backend.map(Self).map_err(|error| match error.downcast_ref::<Error>() {
-            Some(typed) => typed.clone(),
-            None => Error::new(Code::StoreFailed, format!("The store could not be opened: {}", describe(&error))),
-        })
-    }
+    /// Sets a named value. Does nothing unless the log at the address has the id `log_id`.
+    fn put(&self, value: Value) -> impl Future<Output = Result<(), BoxError>> + Send;
 
-    /// A store that lasts as long as its clones.
-    pub fn memory() -> Self {
-        Self(Backend::Memory(Arc::default()))
+    /// One tenant's sessions, newest first.
+    fn list(&self, listing: Listing) -> impl Future<Output = Result<Cards, BoxError>> + Send;
+
+    /// Removes the log and its values. True if there was one.
+    fn delete(&self, address: Address) -> impl Future<Output = Result<bool, BoxError>> + Send;
+
+    /// What is larger than these sizes is split before it reaches the store.
+    fn limits(&self) -> StoreLimits {
+        StoreLimits::default()
     }
 
     /// Refuses a cursor that this store cannot have given. In a listing, that would pass for the store's own failure.
-    pub fn check_cursor(&self, cursor: &str) -> Result<(), Error> {
-        let is_sql = matches!(self.0, Backend::Sqlite(_) | Backend::Postgres(_));
-        match Place::parse(cursor) {
-            Ok(place) if !is_sql || sql::row_id(&place).is_ok() => Ok(()),
-            _ => Err(Error::new(Code::InvalidArgument, FOREIGN_CURSOR)),
-        }
+    fn check_cursor(&self, _cursor: &str) -> Result<(), Error> {
+        Ok(())
     }
-
-    /// Performs a storage effect. An error, and any other kind of effect, gives [`Reply::Failed`].
-    pub async fn perform(&self, effect: Effect) -> Reply {
-        self.try_perform(effect).await.unwrap_or_else(|error| {
-            Reply::Failed(Failure { kind: FailureKind::Error, message: describe(&error), details: None })
-        })
-    }
-
-    async fn try_perform(&self, effect: Effect) -> Result<Reply> {
-        let request = Request::try_from(effect)?;
-        match &self.0 {
-            Backend::Memory(memory) => Ok(memory.perform(request)),
-            Backend::Files(files) => files.perform(request).await,
-            Backend::Sqlite(sqlite) => sqlite.perform(request).await,
-            Backend::Postgres(postgres) => postgres.perform(request).await,
-        }
-    }
-}
-
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await?
-}
-
-/// The error and its causes, without those that an outer one already quotes.
-fn describe(error: &anyhow::Error) -> String {
-    let mut text = error.to_string();
-    for cause in error.chain().skip(1).map(ToString::to_string) {
-        if !text.contains(&cause) {
-            text = format!("{text}: {cause}");
-        }
-    }
-    text
 }

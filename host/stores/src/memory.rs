@@ -1,16 +1,17 @@
-//! The store of ephemeral sessions and dry runs.
+//! The store in memory, which also holds ephemeral sessions and dry runs.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use turnlog_core::Address;
-use turnlog_core::protocol::{Page, Reply};
+use turnlog_core::protocol::{Cards, Page};
+use turnlog_core::{Address, Error};
 
 use crate::listing::{Listed, Place};
-use crate::request::{Batch, Change, Query, Range, Request};
+use crate::{Batch, BoxError, Listing, Range, Store, Value};
 
-#[derive(Default)]
-pub struct Memory(Mutex<HashMap<Address, Log>>);
+/// A store that lasts as long as its clones.
+#[derive(Clone, Default)]
+pub struct MemoryStore(Arc<Mutex<HashMap<Address, Log>>>);
 
 #[derive(Default)]
 struct Log {
@@ -21,35 +22,56 @@ struct Log {
     time: u64,
 }
 
-impl Memory {
-    pub fn perform(&self, request: Request) -> Reply {
-        let mut logs = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        match request {
-            Request::Query(Query::Read(range)) => Reply::Page(logs.get(&range.address).map(|log| log.read(&range))),
-            Request::Query(Query::Get { address, name }) => {
-                Reply::Text(logs.get(&address).and_then(|log| log.values.get(&name).cloned()))
-            }
-            Request::Query(Query::List(listing)) => {
-                let found = logs.iter().filter(|(address, _)| listing.covers(address)).map(|(address, log)| Listed {
-                    place: Place { time: log.time, id: address.key() },
-                    card: log.card.clone(),
-                });
-                Reply::Cards(listing.page_of(found.collect()))
-            }
-            Request::Change(Change::Append(batch)) => {
-                if batch.seq == 1 {
-                    logs.entry(batch.address.clone()).or_insert(Log { id: batch.log_id.clone(), ..Log::default() });
-                }
-                Reply::Flag(logs.get_mut(&batch.address).is_some_and(|log| log.append(batch)))
-            }
-            Request::Change(Change::Put(value)) => {
-                if let Some(log) = logs.get_mut(&value.address).filter(|log| log.id == value.log_id) {
-                    log.values.insert(value.name, value.text);
-                }
-                Reply::Done
-            }
-            Request::Change(Change::Delete(address)) => Reply::Flag(logs.remove(&address).is_some()),
+impl MemoryStore {
+    /// An empty store.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    fn logs(&self) -> MutexGuard<'_, HashMap<Address, Log>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Store for MemoryStore {
+    async fn read(&self, range: Range) -> Result<Option<Page>, BoxError> {
+        Ok(self.logs().get(&range.address).map(|log| log.read(&range)))
+    }
+
+    async fn append(&self, batch: Batch) -> Result<bool, BoxError> {
+        let mut logs = self.logs();
+        if batch.seq == 1 {
+            logs.entry(batch.address.clone()).or_insert(Log { id: batch.log_id.clone(), ..Log::default() });
         }
+        Ok(logs.get_mut(&batch.address).is_some_and(|log| log.append(batch)))
+    }
+
+    async fn get(&self, address: Address, name: String) -> Result<Option<String>, BoxError> {
+        Ok(self.logs().get(&address).and_then(|log| log.values.get(&name).cloned()))
+    }
+
+    async fn put(&self, value: Value) -> Result<(), BoxError> {
+        if let Some(log) = self.logs().get_mut(&value.address).filter(|log| log.id == value.log_id) {
+            log.values.insert(value.name, value.text);
+        }
+        Ok(())
+    }
+
+    async fn list(&self, listing: Listing) -> Result<Cards, BoxError> {
+        let logs = self.logs();
+        let found = logs.iter().filter(|(address, _)| listing.covers(address)).map(|(address, log)| Listed {
+            place: Place { time: log.time, id: address.key() },
+            card: log.card.clone(),
+        });
+        Ok(listing.page_of(found.collect())?)
+    }
+
+    async fn delete(&self, address: Address) -> Result<bool, BoxError> {
+        Ok(self.logs().remove(&address).is_some())
+    }
+
+    fn check_cursor(&self, cursor: &str) -> Result<(), Error> {
+        Place::parse(cursor).map(drop)
     }
 }
 

@@ -1,50 +1,19 @@
-//! The storage effects, checked once and shaped so that each can be passed on whole.
+//! What a store is asked to read and write.
 
-use anyhow::{Result, bail, ensure};
 use turnlog_core::Address;
-use turnlog_core::protocol::Effect;
 
-use crate::listing::{Listing, Place};
-
-pub enum Request {
-    Query(Query),
-    Change(Change),
-}
-
-pub enum Query {
-    Read(Range),
-    Get { address: Address, name: String },
-    List(Listing),
-}
-
-pub enum Change {
-    Append(Batch),
-    Put(Value),
-    Delete(Address),
-}
-
+/// The records that a read asks for.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct Range {
+    /// The session.
     pub address: Address,
+    /// The `seq` of the first record wanted. A log's first is 1.
     pub from: u64,
+    /// The most records wanted.
     pub count: u32,
+    /// Stop once the records pass this size. The first is given whatever its size.
     pub max_bytes: u32,
-}
-
-pub struct Batch {
-    pub address: Address,
-    pub log_id: String,
-    pub seq: u64,
-    pub records: Vec<String>,
-    pub time: u64,
-    pub card: Option<String>,
-}
-
-pub struct Value {
-    pub address: Address,
-    pub log_id: String,
-    pub name: String,
-    pub text: String,
-    pub durable: bool,
 }
 
 impl Range {
@@ -54,42 +23,42 @@ impl Range {
     }
 }
 
-impl TryFrom<Effect> for Request {
-    type Error = anyhow::Error;
-
-    fn try_from(effect: Effect) -> Result<Self> {
-        Ok(match effect {
-            Effect::Read { address, from, count, max_bytes } => {
-                Self::Query(Query::Read(Range { address, from: from.max(1), count, max_bytes }))
-            }
-            Effect::Get { address, name } => Self::Query(Query::Get { address, name: checked_name(name)? }),
-            Effect::List { tenant, workspace, limit, cursor } => {
-                let after = cursor.as_deref().filter(|cursor| !cursor.is_empty()).map(Place::parse).transpose()?;
-                Self::Query(Query::List(Listing { tenant, workspace, limit, after }))
-            }
-            Effect::Append { address, log_id, seq, records, time, card } => {
-                let is_line =
-                    |record: &String| !record.is_empty() && memchr::memchr(b'\n', record.as_bytes()).is_none();
-                ensure!(!records.is_empty() && records.iter().all(is_line), "A batch is one or more lines.");
-                Self::Change(Change::Append(Batch { address, log_id, seq, records, time, card }))
-            }
-            Effect::Put { address, log_id, name, value, durable } => {
-                Self::Change(Change::Put(Value { address, log_id, name: checked_name(name)?, text: value, durable }))
-            }
-            Effect::Delete { address } => Self::Change(Change::Delete(address)),
-            _ => bail!("A store performs storage effects only."),
-        })
-    }
+/// Records to append, all or none.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Batch {
+    /// The session.
+    pub address: Address,
+    /// The batch lands only on the log with this id.
+    pub log_id: String,
+    /// The batch lands only if this is the log's next `seq`. 1 creates the log.
+    pub seq: u64,
+    /// One or more lines of JSON.
+    pub records: Vec<String>,
+    /// Milliseconds since 1970, for listings.
+    pub time: u64,
+    /// What listings show from this batch on. The first batch always has one.
+    pub card: Option<String>,
 }
 
-/// A value's name becomes a file's, and it comes from a sandbox.
-fn checked_name(name: String) -> Result<String> {
-    let is_plain = name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
-    ensure!(is_plain && (1..=100).contains(&name.len()), "A value's name must match [a-z0-9-]{{1,100}}.");
-    Ok(name)
+/// A named text beside a log, such as a snapshot or a part of an image.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Value {
+    /// The session.
+    pub address: Address,
+    /// The value is kept only for the log with this id.
+    pub log_id: String,
+    /// Matches `[a-z0-9-]{1,100}`.
+    pub name: String,
+    /// What to keep.
+    pub text: String,
+    /// False for a cache, which need not be synced.
+    pub durable: bool,
 }
 
 /// Stored bytes as the text of a reply. Damage is passed on, for the core to find and name by its checksum.
+#[allow(dead_code, reason = "only the stores behind some features read bytes")]
 pub fn text_of(bytes: &[u8]) -> String {
     // The lossy conversion is several times slower on sound text.
     str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes).into_owned(), str::to_owned)

@@ -1,9 +1,9 @@
 //! What SQLite and Postgres have in common.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use turnlog_core::{Address, Code, Error};
 
-use crate::listing::{FOREIGN_CURSOR, Listing, Place};
+use crate::listing::{Listing, Place, foreign_cursor};
 use crate::request::Range;
 
 const SCHEMA_VERSION: i64 = 1;
@@ -39,10 +39,14 @@ pub fn bounds(range: &Range) -> (i64, i64) {
 
 /// The time and the row id that a page of a listing lies below.
 pub fn ceiling(listing: &Listing) -> Result<(i64, i64)> {
-    let Some(after) = &listing.after else { return Ok((i64::MAX, 0)) };
-    Ok((integer(after.time), row_id(after)?))
+    let Some(after) = listing.after()? else { return Ok((i64::MAX, 0)) };
+    Ok((integer(after.time), row_id(&after)?))
 }
 
-pub fn row_id(place: &Place) -> Result<i64> {
-    place.id.parse().ok().context(FOREIGN_CURSOR)
+pub fn check_cursor(cursor: &str) -> Result<(), Error> {
+    row_id(&Place::parse(cursor)?).map(drop)
+}
+
+fn row_id(place: &Place) -> Result<i64, Error> {
+    place.id.parse().map_err(|_| foreign_cursor())
 }

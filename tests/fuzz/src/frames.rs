@@ -4,7 +4,7 @@ use std::io::{Seek, Write};
 
 use turnlog_core::Address;
 
-use crate::file::frame::{Frame, encode_log};
+use crate::file::lines::{BatchLines, encode_log};
 use crate::file::log::Log;
 use crate::file::scanner::Scanner;
 use crate::request::{Batch, Range};
@@ -25,7 +25,7 @@ pub fn seed() -> Vec<u8> {
     let mut file = encode_log(&batch(1)).unwrap();
     // The second batch at 5 lies where it was not written for, as a loser's does.
     for (seq, shift) in [(3, 0), (5, 0), (5, 1), (7, 0)] {
-        file.extend(Frame::of(&batch(seq)).encode(file.len() as u64 - shift, 0).unwrap().0);
+        file.extend(BatchLines::of(&batch(seq)).encode(file.len() as u64 - shift, 0).unwrap().0);
     }
     file
 }

@@ -12,12 +12,10 @@ mod frames;
 // The file store's reader, without the databases that its crate would bring.
 #[path = "../../../host/stores/src/file"]
 mod file {
-    pub mod frame;
+    pub mod lines;
     pub mod log;
     pub mod scanner;
 }
-#[path = "../../../host/stores/src/listing.rs"]
-mod listing;
 #[path = "../../../host/stores/src/request.rs"]
 mod request;
 

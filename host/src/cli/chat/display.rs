@@ -2,12 +2,11 @@
 
 use anyhow::Result;
 use serde::Deserialize;
+use turnlog::Session;
 
 use super::options::Recorded;
-use crate::args::Args;
 use crate::cli::compact::Compaction;
 use crate::cli::terminal::{self, counted, grouped};
-use crate::driver::{Hooks, Session};
 use crate::results;
 
 #[derive(Default, Deserialize)]
@@ -21,7 +20,7 @@ pub struct Stats {
 
 impl Stats {
     pub async fn of(session: &Session) -> Result<Self> {
-        Ok(results::read(&session.run("stats", &Args::new(), Hooks::default()).await?.json)?)
+        Ok(results::read(&session.run_json("stats", "{}").await?)?)
     }
 
     pub fn gauge(&self, cached: u64) -> String {

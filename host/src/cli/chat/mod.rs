@@ -5,26 +5,24 @@ mod input;
 mod options;
 
 use std::io::IsTerminal;
-use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use serde::Deserialize;
 use tokio::io::BufReader;
-use turnlog_core::Code;
+use tokio_util::sync::CancellationToken;
+use turnlog::{Call, Code, Endpoint, Session, Untyped};
 
 use self::display::Stats;
 use self::input::read_message;
 pub use self::options::Options;
+use super::Exit;
 use super::compact::Compaction;
 use super::errors::{from_endpoint, usage};
 use super::global::Global;
+use super::interrupts::Interrupts;
 use super::terminal::{self, counted};
-use super::warnings::{open_on, warn_of};
-use super::{Exit, summarizer};
+use super::warnings::{open_on, rehearsal};
 use crate::args::Args;
-use crate::driver::{Hooks, Host, Session};
-use crate::endpoint::Endpoint;
-use crate::interrupts::Interrupts;
 use crate::results;
 
 const HELP: &str = "\
@@ -36,7 +34,7 @@ End a line with \\ to go on in the next. Begin with // to send a leading /.";
 
 struct Chat {
     session: Session,
-    endpoint: Arc<Endpoint>,
+    endpoint: Endpoint,
     json: bool,
 }
 
@@ -50,25 +48,20 @@ pub async fn chat(global: &Global, options: Options) -> Result<Exit> {
 impl Chat {
     async fn open(global: &Global, options: Options) -> Result<Self> {
         let address = global.address(options.thread.clone().unwrap_or_else(|| "ephemeral".into()));
-        let plain = match options.ephemeral {
-            true => Host::in_memory(global.engine()?),
-            false => global.host(None).await?,
-        };
-        let before = match plain.open(&address, Args::new().field("create", false)).await {
-            Ok((session, _)) => Stats::of(&session).await?,
+        let mut log = if options.ephemeral { global.log_in_memory()? } else { global.log().await? };
+        let open = Args::new().field("address", &address);
+        let before = match log.open_json(open.clone().field("create", false).text()).await {
+            Ok(session) => Stats::of(&session).await?,
             Err(error) if error.code == Code::SessionNotFound => Stats::default(),
             Err(error) => return Err(error.into()),
         };
-        let (endpoint, settings) = options.settle(before.settings)?;
-        let (endpoint, args) = (Arc::new(endpoint), Args::new().raw("settings", &settings.text()));
-        plain.rehearse(args.clone(), "prepare", &Args::new().field("say", "Hello.")).await?;
-        let summarizer = options.summarizer.endpoint()?;
-        if let Some(summarizer) = &summarizer {
-            summarizer::rehearse(&plain, summarizer).await?;
+        let (endpoint, target, settings) = options.settle(before.settings)?;
+        let args = Args::new().raw("settings", &settings.text());
+        rehearsal(&log, args).await?.run_json("prepare", Args::new().field("say", "Hello.").text()).await?;
+        if !options.digest {
+            log = log.summarizer(serde_json::to_value(target)?, endpoint.clone());
         }
-        let summarizer = summarizer.or_else(|| (!options.digest).then(|| endpoint.clone()));
-        let host = Arc::new(Host { store: plain.store.clone(), engine: plain.engine.clone(), summarizer });
-        let session = open_on(&host, &address, args).await?;
+        let session = open_on(&options.summarizer.apply_to(log).await?, open.raw("settings", &settings.text())).await?;
         if before.rows > 0 && !global.json {
             let (rows, gauge) = (counted(before.rows, "row", "rows"), Stats::of(&session).await?.gauge(0));
             terminal::note(&format!("Resumed {}, which has {rows}. {gauge}", terminal::one_line(&address.thread)));
@@ -91,9 +84,8 @@ impl Chat {
             let Some(message) = message.filter(|message| message.trim() != "/exit") else {
                 return Ok(exit);
             };
-            let hooks = self.hooks();
-            let abort = hooks.abort.clone();
-            let mut answering = std::pin::pin!(self.obey(&message, hooks));
+            let abort = CancellationToken::new();
+            let mut answering = std::pin::pin!(self.obey(&message, &abort));
             let (answered, goes_on) = tokio::select! {
                 answered = &mut answering => (answered, true),
                 is_ctrl_c = interrupts.next() => {
@@ -114,20 +106,21 @@ impl Chat {
         }
     }
 
-    async fn obey(&self, message: &str, hooks: Hooks) -> Result<()> {
+    async fn obey(&self, message: &str, abort: &CancellationToken) -> Result<()> {
         let (word, rest) = message.split_once(char::is_whitespace).unwrap_or((message, ""));
         let is_command = word.strip_prefix('/').is_some_and(|name| name.chars().all(char::is_alphabetic));
         match word {
             _ if message.trim().is_empty() => {}
             "/btw" if rest.trim().is_empty() => bail!(usage("/btw needs a question, as in: /btw What was the port?")),
-            "/btw" => self.ask("aside", Args::new().field("text", rest.trim()), hooks).await?,
+            "/btw" => self.ask("aside", Args::new().field("text", rest.trim()), abort).await?,
             "/retry" if !self.awaits_answer().await? => {
                 bail!(usage("There is nothing to retry: no message waits for an answer. Send a new one."))
             }
-            "/retry" => self.ask("send", Args::new(), hooks).await?,
+            "/retry" => self.ask("send", Args::new(), abort).await?,
             "/compact" => {
                 let args = Args::new().optional("instructions", Some(rest.trim()).filter(|how| !how.is_empty()));
-                let compacted: Compaction = results::read(&self.session.run("compact", &args, hooks).await?.json)?;
+                let compacted: Compaction =
+                    results::read(&self.shown(self.session.run_json("compact", args.text()), abort).await?)?;
                 if compacted.status == "skipped" {
                     display::compaction(&compacted);
                 }
@@ -138,24 +131,31 @@ impl Chat {
             }
             _ => {
                 let text = if message.starts_with("//") { &message[1..] } else { message };
-                self.ask("send", Args::new().field("say", text), hooks).await?;
+                self.ask("send", Args::new().field("say", text), abort).await?;
             }
         }
         Ok(())
     }
 
-    async fn ask(&self, command: &'static str, args: Args, hooks: Hooks) -> Result<()> {
+    async fn ask(&self, command: &'static str, args: Args, abort: &CancellationToken) -> Result<()> {
         let again = if command == "send" { "Your message is kept, and /retry sends it." } else { "Ask it again." };
-        let done = self.session.run(command, &args, hooks).await.map_err(|error| from_endpoint(error, again));
+        let done = self
+            .shown(self.session.run_json(command, args.text()), abort)
+            .await
+            .map_err(|error| from_endpoint(error, again));
         if self.json {
-            return terminal::print_json(&done?.json);
+            return terminal::print_json(&done?);
         }
         terminal::end_parts()?;
-        display::ending(&done?.json, &Stats::of(&self.session).await?)
+        display::ending(&done?, &Stats::of(&self.session).await?)
     }
 
     /// Sending again after an answer would ask the model to go on with it, which many refuse.
     async fn awaits_answer(&self) -> Result<bool> {
+        #[derive(Deserialize)]
+        struct Prepared {
+            body: Body,
+        }
         #[derive(Deserialize)]
         struct Body {
             #[serde(alias = "input")]
@@ -165,24 +165,22 @@ impl Chat {
         struct Message {
             role: Option<String>,
         }
-        let request = match self.session.run("prepare", &Args::new().field("dryRun", true), Hooks::default()).await {
+        let request = match self.session.run_json("prepare", Args::new().field("dryRun", true).text()).await {
             Err(error) if error.code == Code::EmptyContext => return Ok(false),
-            done => done?.request.map(|request| request.body).unwrap_or_default(),
+            done => done?,
         };
-        let Body { messages } = results::read(&String::from_utf8_lossy(&request))?;
+        let Body { messages } = results::read::<Prepared>(&request)?.body;
         Ok(messages.last().is_some_and(|last| last.role.as_deref() != Some("assistant")))
     }
 
-    fn hooks(&self) -> Hooks {
-        let (json, hooks) = (self.json, Hooks { model: Some(self.endpoint.clone()), ..Hooks::default() });
-        let abort = hooks.abort.clone();
-        let on_event = move |event: &str| {
-            warn_of(event);
+    /// Shows the command's events as they come, and cancels it once nobody reads them.
+    fn shown(&self, call: Call<Untyped>, abort: &CancellationToken) -> Call<Untyped> {
+        let (json, abort) = (self.json, abort.clone());
+        call.model(self.endpoint.clone()).cancel_on(abort.clone().cancelled_owned()).on_event(move |event| {
             let shown = if json { terminal::print_json(event) } else { display::event(event) };
             if shown.is_err() {
                 abort.cancel();
             }
-        };
-        Hooks { on_event: Some(Box::new(on_event)), ..hooks }
+        })
     }
 }

@@ -1,16 +1,14 @@
 //! What `chat` is asked to do, joined with what its thread has recorded.
 
-use std::time::Duration;
-
 use anyhow::{Context, Result, bail};
 use clap::{ValueEnum, value_parser};
 use serde::Deserialize;
 use serde_json::{Map, Value};
+use turnlog::Endpoint;
 
 use crate::args::Args;
+use crate::cli::endpoints::{Dialect, Summarizer, Target, endpoint};
 use crate::cli::errors::usage;
-use crate::cli::summarizer::Summarizer;
-use crate::endpoint::{Dialect, Endpoint, Target};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -60,7 +58,7 @@ pub struct Recorded {
 
 impl Options {
     /// The endpoint, and the settings to record. The URL never comes from a log, which anybody may have written.
-    pub fn settle(&self, recorded: Recorded) -> Result<(Endpoint, Args)> {
+    pub fn settle(&self, recorded: Recorded) -> Result<(Endpoint, Target, Args)> {
         let spoken = recorded.dialect.and_then(|word| Dialect::from_str(&word, false).ok());
         let dialect = self.dialect.or(spoken).unwrap_or(Dialect::OpenaiChat);
         let Some(model) = self.model.clone().or(recorded.model.clone()) else {
@@ -77,8 +75,7 @@ impl Options {
             compaction
         });
         let settings = settings.optional("compaction", compaction);
-        let (key, timeout) = (std::env::var("TURNLOG_KEY").ok(), Duration::from_millis(self.timeout_ms.into()));
-        let endpoint = Endpoint::new(&self.url, key.as_deref(), Target { dialect, model, window }, timeout);
-        Ok((endpoint.context("--url")?, settings.field("extra", extra)))
+        let endpoint = endpoint(&self.url, "TURNLOG_KEY", self.timeout_ms).context("--url")?;
+        Ok((endpoint, Target { dialect, model, window }, settings.field("extra", extra)))
     }
 }

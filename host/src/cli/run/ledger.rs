@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use turnlog_stores::private;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::folders;
+use crate::cli::folders;
 
 const FILE: &str = "ledger.json";
 const SESSION_SUFFIX: &str = ".session";
@@ -35,7 +35,7 @@ impl Ledger {
     pub fn read(&self) -> String {
         let path = self.folder.join(FILE);
         let is_sound =
-            fs::metadata(&path).is_ok_and(|file| file.is_file() && file.len() <= BYTES_MAX && folders::is_own(&file));
+            fs::metadata(&path).is_ok_and(|file| file.is_file() && file.len() <= BYTES_MAX && private::is_own(&file));
         is_sound.then(|| fs::read_to_string(path).ok()).flatten().unwrap_or_default()
     }
 
@@ -102,13 +102,13 @@ impl Ledger {
     }
 
     fn replace(&self, text: &str) -> io::Result<()> {
-        let draft = self.folder.join("draft");
+        let staged = self.folder.join("draft");
         // Only a run that was killed leaves one.
-        let _ = fs::remove_file(&draft);
-        let mut file = private::file_options().write(true).create_new(true).open(&draft)?;
+        let _ = fs::remove_file(&staged);
+        let mut file = private::file_options().write(true).create_new(true).open(&staged)?;
         file.write_all(text.as_bytes())?;
         file.sync_all()?;
-        fs::rename(draft, self.folder.join(FILE))?;
+        fs::rename(staged, self.folder.join(FILE))?;
         private::sync_folder(&self.folder)
     }
 }

@@ -5,24 +5,21 @@ mod ledger;
 mod options;
 mod process;
 
-use std::sync::Arc;
-
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio_util::sync::CancellationToken;
-use turnlog_core::{Code, Error};
+use turnlog::{Code, Error, Session, Turnlog};
 
 use self::display::{Outcome, Progress, Step};
 use self::ledger::{Claim, Ledger};
 pub use self::options::Options;
 use self::process::{Output, Process};
 use super::global::Global;
-use super::warnings::{open_on, warn, warnings};
+use super::interrupts::Interrupts;
+use super::warnings::{open_on, rehearsal, warn};
 use super::{Exit, terminal};
 use crate::args::Args;
-use crate::driver::{Hooks, Host, Session};
-use crate::interrupts::Interrupts;
 use crate::results;
 
 #[derive(Deserialize)]
@@ -52,7 +49,7 @@ struct Started {
 }
 
 struct Run {
-    host: Arc<Host>,
+    log: Turnlog,
     session: Session,
     ledger: Ledger,
     cancelled: CancellationToken,
@@ -66,16 +63,16 @@ struct Attempt {
 }
 
 pub async fn run(global: &Global, options: Options) -> Result<Exit> {
-    let (args, ledger, host) = (options.args()?, Ledger::of_this_user()?, global.host(None).await?);
-    host.rehearse(Args::new(), "agentStart", &args).await?;
-    let session = open_on(&host, &global.address(options.thread), Args::new()).await?;
+    let (args, ledger, log) = (options.args()?, Ledger::of_this_user()?, global.log().await?);
+    rehearsal(&log, Args::new()).await?.run_json("agentStart", args.text()).await?;
+    let session = open_on(&log, Args::new().field("address", global.address(options.thread))).await?;
     let (mut interrupts, cancelled) = (Interrupts::new()?, CancellationToken::new());
     let cancel = cancelled.clone();
     tokio::spawn(async move {
         interrupts.next().await;
         cancel.cancel();
     });
-    let run = Run { host, session, ledger, cancelled };
+    let run = Run { log, session, ledger, cancelled };
     let outcome = run.complete(args).await;
     run.session.close().await;
     display::report(outcome?, global.json)
@@ -88,9 +85,14 @@ fn busy(what: &str) -> Error {
 impl Run {
     async fn complete(&self, args: Args) -> Result<Outcome> {
         // Two agents at once would interleave their calls and results.
-        let _claim = self.ledger.claim_thread(&self.session.log_id).ok_or_else(|| busy("on this thread"))?;
+        let _claim = self
+            .ledger
+            .claim_thread(
+                results::read::<serde_json::Value>(self.session.opened())?["logId"].as_str().unwrap_or_default(),
+            )
+            .ok_or_else(|| busy("on this thread"))?;
         let args = args.field("ledger", self.ledger.read()).field("running", self.ledger.running());
-        let mut launch: Launch = results::read(&self.session.run("agentStart", &args, warnings()).await?.json)?;
+        let mut launch: Launch = results::read(&self.session.run_json("agentStart", args.text()).await?)?;
         display::announce(&launch);
         loop {
             let mut outcome = self.attempt(launch).await?;
@@ -105,9 +107,9 @@ impl Run {
         let exit_code = self.drive(&mut attempt, &command, stdin, resume).await;
         let args = Args::new().field("state", attempt.state).optional("exitCode", exit_code.as_ref().ok());
         let args = args.field("cancelled", self.cancelled.is_cancelled());
-        let finished = self.session.run("agentFinish", &args, warnings()).await;
+        let finished = self.session.run_json("agentFinish", args.text()).await;
         exit_code?;
-        let outcome = results::read(&finished?.json)?;
+        let outcome = results::read(&finished?)?;
         attempt.progress.end(&outcome);
         Ok(outcome)
     }
@@ -150,7 +152,7 @@ impl Run {
             }
         };
         let args = Args::new().field("state", &attempt.state).field("output", lines);
-        let recorded: Recorded = results::read(&self.session.run("agentRecord", &args, warnings()).await?.json)?;
+        let recorded: Recorded = results::read(&self.session.run_json("agentRecord", args.text()).await?)?;
         attempt.state = recorded.state;
         if let Some(started) = recorded.started {
             // Claimed before the ledger lets anybody resume it. A resumed one is claimed already.
@@ -172,8 +174,8 @@ impl Run {
         }
         let args = Args::new().field("agent", agent).field("id", id).field("readOnly", read_only);
         let change = async |ledger: String| {
-            let done = self.host.run(None, "agentRemember", args.field("ledger", ledger), Hooks::default()).await?;
-            Ok(results::read::<Remembered>(&done.json)?.ledger)
+            let done = self.log.run_json("agentRemember", args.field("ledger", ledger).text()).await?;
+            Ok(results::read::<Remembered>(&done)?.ledger)
         };
         self.ledger.update(change).await
     }

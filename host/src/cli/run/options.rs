@@ -9,7 +9,7 @@ use turnlog_core::limits::MESSAGE_BYTES_MAX;
 
 use crate::args::Args;
 use crate::cli::errors::usage;
-use crate::folders;
+use crate::cli::folders;
 
 #[derive(clap::Args)]
 pub struct Options {

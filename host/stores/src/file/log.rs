@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use turnlog_core::protocol::Page;
 
-use super::frame::{CARD_START, Commit, is_record, parse_card, parse_header};
+use super::lines::{CARD_START, Commit, is_record, parse_card, parse_header};
 use super::scanner::{Anchor, CHUNK_BYTES, Found, Scanner};
 use crate::request::{Range, text_of};
 

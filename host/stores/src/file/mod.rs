@@ -1,10 +1,11 @@
 //! One `.jsonl` file for each session, shared by any number of processes with no lock between them.
 
 mod disk;
-mod frame;
+mod lines;
 mod log;
 mod names;
 mod scanner;
+mod values;
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -16,64 +17,101 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use tokio::sync::Semaphore;
-use turnlog_core::protocol::{Cards, Page, Reply};
+use turnlog_core::protocol::{Cards, Page};
+use turnlog_core::{Address, Error};
 
 use self::disk::{entries, if_present, stage, write_new};
-use self::frame::{Frame, encode_log};
+use self::lines::{BatchLines, encode_log};
 use self::log::Log;
-use self::names::{LOG_SUFFIX, Paths, WORKSPACE_PREFIX, scope_folder, value_prefix};
+use self::names::{LOG_SUFFIX, Paths, WORKSPACE_PREFIX, scope_folder};
 use self::scanner::Scanner;
-use crate::blocking;
+use crate::errors::not_opened;
 use crate::listing::{Listed, Listing, Place};
 use crate::private::sync_folder;
-use crate::request::{Batch, Change, Query, Range, Request, Value, text_of};
+use crate::{Batch, BoxError, Range, Store, Value};
 
-/// Each holds a descriptor or two, and none is kept between effects.
+/// Bounds the open files: an effect has one or two, and closes them when it ends.
 const EFFECTS_MAX: usize = 64;
 const MEMORY_PAGE_BYTES: u64 = 4096;
 const WRITE_IN_PROGRESS: Duration = Duration::from_secs(1);
 
-pub struct Files {
+/// A folder with one file for each session, which any number of processes may share.
+#[derive(Clone)]
+pub struct FileStore(Arc<Files>);
+
+impl FileStore {
+    /// The folder is created with the first session.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self, Error> {
+        Ok(Self(Arc::new(Files::open(folder.as_ref()).map_err(not_opened)?)))
+    }
+
+    /// Runs `work` on a thread that may block.
+    async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Files) -> Result<T> + Send + 'static,
+    ) -> Result<T, BoxError> {
+        let _permit = self.0.permits.acquire().await?;
+        let files = self.0.clone();
+        Ok(tokio::task::spawn_blocking(move || work(&files).with_context(|| files.root.display().to_string()))
+            .await??)
+    }
+}
+
+impl Store for FileStore {
+    async fn read(&self, range: Range) -> Result<Option<Page>, BoxError> {
+        self.run(move |files| files.read(&files.paths(&range.address), &range)).await
+    }
+
+    async fn append(&self, batch: Batch) -> Result<bool, BoxError> {
+        let write = if batch.seq == 1 { Files::create } else { Files::append };
+        self.run(move |files| write(files, &files.paths(&batch.address), &batch)).await
+    }
+
+    async fn get(&self, address: Address, name: String) -> Result<Option<String>, BoxError> {
+        self.run(move |files| values::get(&files.paths(&address), &name)).await
+    }
+
+    async fn put(&self, value: Value) -> Result<(), BoxError> {
+        self.run(move |files| values::put(&files.paths(&value.address), &value)).await
+    }
+
+    async fn list(&self, listing: Listing) -> Result<Cards, BoxError> {
+        self.run(move |files| files.list(&listing)).await
+    }
+
+    async fn delete(&self, address: Address) -> Result<bool, BoxError> {
+        self.run(move |files| values::delete(&files.paths(&address))).await
+    }
+
+    fn check_cursor(&self, cursor: &str) -> Result<(), Error> {
+        Place::parse(cursor).map(drop)
+    }
+}
+
+struct Files {
     root: PathBuf,
     permits: Semaphore,
-    /// The loser of a race leaves its batch in the file. Within one process that can be avoided.
-    turns: [Mutex<()>; EFFECTS_MAX],
+    /// Appends to one file take turns within this process, because the loser of a race leaves its batch in the file.
+    append_locks: [Mutex<()>; EFFECTS_MAX],
     hasher: RandomState,
     /// The bytes of each file that a sync failed for.
     unsynced: Mutex<HashMap<PathBuf, (u64, u64)>>,
 }
 
 impl Files {
-    pub fn open(root: &Path) -> Result<Self> {
+    fn open(root: &Path) -> Result<Self> {
         ensure!(root.is_dir() || !root.exists(), "{} is not a folder.", root.display());
         Ok(Self {
             root: std::path::absolute(root)?,
             permits: Semaphore::new(EFFECTS_MAX),
-            turns: std::array::from_fn(|_| Mutex::default()),
+            append_locks: std::array::from_fn(|_| Mutex::default()),
             hasher: RandomState::new(),
             unsynced: Mutex::default(),
         })
     }
 
-    pub async fn perform(self: &Arc<Self>, request: Request) -> Result<Reply> {
-        let _permit = self.permits.acquire().await?;
-        let this = Arc::clone(self);
-        blocking(move || this.perform_now(request).with_context(|| this.root.display().to_string())).await
-    }
-
-    fn perform_now(&self, request: Request) -> Result<Reply> {
-        let paths = |address| Paths::new(&self.root, address);
-        match &request {
-            Request::Query(Query::Read(range)) => self.read(&paths(&range.address), range).map(Reply::Page),
-            Request::Query(Query::Get { address, name }) => get(&paths(address), name).map(Reply::Text),
-            Request::Query(Query::List(listing)) => self.list(listing).map(Reply::Cards),
-            Request::Change(Change::Append(batch)) if batch.seq == 1 => {
-                self.create(&paths(&batch.address), batch).map(Reply::Flag)
-            }
-            Request::Change(Change::Append(batch)) => self.append(&paths(&batch.address), batch).map(Reply::Flag),
-            Request::Change(Change::Put(value)) => put(&paths(&value.address), value).map(|()| Reply::Done),
-            Request::Change(Change::Delete(address)) => delete(&paths(address)).map(Reply::Flag),
-        }
+    fn paths(&self, address: &Address) -> Paths {
+        Paths::new(&self.root, address)
     }
 
     fn read(&self, paths: &Paths, range: &Range) -> Result<Option<Page>> {
@@ -119,12 +157,12 @@ impl Files {
         let Some(file) = if_present(File::options().read(true).append(true).open(&paths.log))? else {
             return Ok(false);
         };
-        let turn = lock(&self.turns[self.hasher.hash_one(&paths.log) as usize % EFFECTS_MAX]);
+        let turn = lock(&self.append_locks[self.hasher.hash_one(&paths.log) as usize % EFFECTS_MAX]);
         let log = Log::new(Scanner::new(&file)?)?;
         let Some(last) = log.commit.filter(|last| log.id == batch.log_id && last.last + 1 == batch.seq) else {
             return Ok(false);
         };
-        let (bytes, commit) = Frame::of(batch).encode(log.file.size, last.card)?;
+        let (bytes, commit) = BatchLines::of(batch).encode(log.file.size, last.card)?;
         // A second write for the rest could land after another process's batch.
         ensure!(
             (&file).write(&bytes)? == bytes.len(),
@@ -164,7 +202,7 @@ impl Files {
         Ok(())
     }
 
-    /// Reads the two ends of each of the scope's files, as there is no index that a crash could leave behind them.
+    /// Reads the two ends of each of the scope's files. An index would be quicker, but a crash could leave it stale.
     fn list(&self, listing: &Listing) -> Result<Cards> {
         let scope = scope_folder(&self.root, listing.tenant.as_deref(), listing.workspace.as_deref());
         let (mut folders, mut sessions) = (vec![String::new()], Vec::new());
@@ -178,7 +216,7 @@ impl Files {
                 }
             }
         }
-        Ok(listing.page_of(sessions))
+        Ok(listing.page_of(sessions)?)
     }
 }
 
@@ -192,60 +230,8 @@ fn listed(path: &Path, id: String) -> Result<Option<Listed>> {
     let log = Log::new(Scanner::new(&file)?)?;
     // With no card, it is counted as damaged.
     let Some(commit) = log.commit else {
-        let is_ours = frame::resembles_log(&log.file.bytes(0, START_BYTES)?);
+        let is_ours = lines::resembles_log(&log.file.bytes(0, START_BYTES)?);
         return Ok(is_ours.then(|| Listed { place: Place { time: 0, id }, card: String::new() }));
     };
     Ok(Some(Listed { place: Place { time: commit.time, id }, card: log.card()?.unwrap_or_default() }))
-}
-
-fn log_id(paths: &Paths) -> Result<Option<String>> {
-    if_present(File::open(&paths.log))?.map(|file| Ok(Log::new(Scanner::new(&file)?)?.id)).transpose()
-}
-
-fn get(paths: &Paths, name: &str) -> Result<Option<String>> {
-    let Some(log_id) = log_id(paths)? else { return Ok(None) };
-    // The npm package writes a small cache over the old one, and ends it with NUL.
-    let text = |bytes: Vec<u8>| text_of(&bytes[..memchr::memchr(0, &bytes).unwrap_or(bytes.len())]);
-    Ok(if_present(fs::read(paths.value(&log_id, name)))?.map(text))
-}
-
-fn put(paths: &Paths, value: &Value) -> Result<()> {
-    let is_current = || log_id(paths).map(|log_id| log_id.as_ref() == Some(&value.log_id));
-    if !is_current()? {
-        return Ok(());
-    }
-    let path = paths.value(&value.log_id, &value.name);
-    stage(&paths.values, value.text.as_bytes(), value.durable, |staged| fs::rename(staged, &path))?;
-    if !is_current()? {
-        remove_values(paths, [path])?;
-    } else if value.durable {
-        sync_folder(&paths.values)?;
-    }
-    Ok(())
-}
-
-/// Another process may make the session again as soon as the log is gone, so its values are told from the old ones.
-fn delete(paths: &Paths) -> Result<bool> {
-    let mut values = entries(&paths.values)?;
-    let mut existed = false;
-    if let Some(log_id) = log_id(paths)?
-        && if_present(fs::remove_file(&paths.log))?.is_some()
-    {
-        existed = true;
-        sync_folder(&paths.folder)?;
-        let prefix = value_prefix(&log_id);
-        let late = entries(&paths.values)?.into_iter();
-        values.extend(late.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes())));
-    }
-    remove_values(paths, values.iter().map(fs::DirEntry::path))?;
-    Ok(existed)
-}
-
-fn remove_values(paths: &Paths, files: impl IntoIterator<Item = PathBuf>) -> Result<()> {
-    for file in files {
-        if_present(fs::remove_file(file))?;
-    }
-    // It fails if a new log has values there already.
-    let _ = fs::remove_dir(&paths.values);
-    Ok(())
 }

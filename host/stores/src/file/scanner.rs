@@ -1,11 +1,11 @@
-//! Finds the batches in a file's first bytes, which never change.
+//! Finds the batches in a file. It reads only up to the size that it first saw, because those bytes never change.
 
 use std::fs::File;
 use std::io::{Read, Result, Seek, SeekFrom};
 
 use memchr::memmem;
 
-use super::frame::{COMMIT_BYTES_MAX, COMMIT_START, Commit};
+use super::lines::{COMMIT_BYTES_MAX, COMMIT_START, Commit};
 
 pub const CHUNK_BYTES: u64 = 64 << 10;
 

@@ -9,12 +9,13 @@ use deadpool_postgres::{Manager, Pool, Runtime};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::ToSql;
 use tokio_postgres::{Config, Row};
-use turnlog_core::Address;
-use turnlog_core::protocol::{Cards, Page, Reply};
+use turnlog_core::protocol::{Cards, Page};
+use turnlog_core::{Address, Error};
 
-use crate::listing::{Listed, Listing, Place};
-use crate::request::{Batch, Change, Query, Range, Request, Value};
-use crate::sql::{bounds, ceiling, check_version, column, columns, integer};
+use crate::errors::not_opened;
+use crate::listing::{Listed, Place};
+use crate::sql::{bounds, ceiling, check_cursor, check_version, column, columns, integer};
+use crate::{Batch, BoxError, Listing, Range, Store, Value};
 
 const CONNECTIONS_MAX: usize = 16;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -51,11 +52,17 @@ const LIST: &str = "
     ORDER BY time DESC, id DESC LIMIT $5";
 const DELETE: &str = "DELETE FROM turnlog_logs WHERE tenant = $1 AND workspace = $2 AND thread = $3 RETURNING id";
 
+/// A Postgres database, which any number of processes may share. Clones share a pool of connections.
 #[derive(Clone)]
-pub struct Postgres(Pool);
+pub struct PostgresStore(Pool);
 
-impl Postgres {
-    pub async fn open(url: &str) -> Result<Self> {
+impl PostgresStore {
+    /// Connects to `postgres://…`, and creates the tables if they are missing.
+    pub async fn open(url: &str) -> Result<Self, Error> {
+        Self::connect(url).await.map_err(not_opened)
+    }
+
+    async fn connect(url: &str) -> Result<Self> {
         let (url, tls) = tls::Settings::take_from(url)?;
         let mut config: Config = url.parse().context("The Postgres URL is not valid")?;
         config.ssl_mode(tls.mode()).keepalives_idle(SILENCE_TIMEOUT);
@@ -89,62 +96,6 @@ impl Postgres {
         check_version(client.query_one("SELECT coalesce(max(version), 0) FROM turnlog_schema", &[]).await?.try_get(0)?)
     }
 
-    pub async fn perform(&self, request: Request) -> Result<Reply> {
-        Ok(match request {
-            Request::Query(Query::Read(range)) => Reply::Page(self.read(&range).await?),
-            Request::Query(Query::Get { address, name }) => {
-                let rows = self.query_log(GET, &address, &[&name]).await?;
-                Reply::Text(rows.first().map(|row| row.try_get(0)).transpose()?)
-            }
-            Request::Query(Query::List(listing)) => Reply::Cards(self.list(&listing).await?),
-            Request::Change(Change::Append(batch)) => Reply::Flag(self.append(&batch).await?),
-            Request::Change(Change::Put(Value { address, log_id, name, text, .. })) => {
-                self.query_log(PUT, &address, &[&log_id, &name, &text]).await?;
-                Reply::Done
-            }
-            Request::Change(Change::Delete(address)) => {
-                Reply::Flag(!self.query_log(DELETE, &address, &[]).await?.is_empty())
-            }
-        })
-    }
-
-    async fn read(&self, range: &Range) -> Result<Option<Page>> {
-        let (before, last) = bounds(range);
-        let rows = self.query_log(READ, &range.address, &[&before, &last, &i64::from(range.max_bytes)]).await?;
-        let Some((log, rows)) = rows.split_first() else { return Ok(None) };
-        Ok(Some(Page {
-            log_id: log.try_get(0)?,
-            head: log.try_get::<_, i64>(1)?.unsigned_abs(),
-            records: rows.iter().map(|row| row.try_get(2)).collect::<Result<_, _>>()?,
-            damage: Vec::new(),
-        }))
-    }
-
-    async fn append(&self, batch: &Batch) -> Result<bool> {
-        let claim = if batch.seq == 1 { CREATE_LOG } else { ADVANCE_LOG };
-        let sql = format!(
-            "WITH log AS ({claim} RETURNING id), added AS (
-               INSERT INTO turnlog_records
-               SELECT id, $5::bigint + n, record FROM log, unnest($8::text[]) WITH ORDINALITY AS batch (record, n))
-             SELECT id FROM log"
-        );
-        let (before, time) = (integer(batch.seq) - 1, integer(batch.time));
-        let rows =
-            self.query_log(&sql, &batch.address, &[&batch.log_id, &before, &time, &batch.card, &batch.records]).await?;
-        Ok(!rows.is_empty())
-    }
-
-    async fn list(&self, listing: &Listing) -> Result<Cards> {
-        let (time, id) = ceiling(listing)?;
-        let (tenant, workspace) = (column(listing.tenant.as_deref()), column(listing.workspace.as_deref()));
-        let rows = self.query(LIST, &[&tenant, &workspace, &time, &id, &(i64::from(listing.limit) + 1)]).await?;
-        let listed = |row: &Row| -> Result<Listed> {
-            let (time, id): (i64, i64) = (row.try_get(1)?, row.try_get(2)?);
-            Ok(Listed { place: Place { time: time.unsigned_abs(), id: id.to_string() }, card: row.try_get(0)? })
-        };
-        Ok(listing.first_page(rows.iter().map(listed).collect::<Result<_>>()?))
-    }
-
     /// Runs a statement whose first three parameters are the address.
     async fn query_log(&self, sql: &str, address: &Address, rest: &[&(dyn ToSql + Sync)]) -> Result<Vec<Row>> {
         let [tenant, workspace, thread] = columns(address);
@@ -166,5 +117,62 @@ impl Postgres {
                 outcome => return Ok(outcome?),
             }
         }
+    }
+}
+
+impl Store for PostgresStore {
+    async fn read(&self, range: Range) -> Result<Option<Page>, BoxError> {
+        let (before, last) = bounds(&range);
+        let rows = self.query_log(READ, &range.address, &[&before, &last, &i64::from(range.max_bytes)]).await?;
+        let Some((log, rows)) = rows.split_first() else { return Ok(None) };
+        Ok(Some(Page {
+            log_id: log.try_get(0)?,
+            head: log.try_get::<_, i64>(1)?.unsigned_abs(),
+            records: rows.iter().map(|row| row.try_get(2)).collect::<Result<_, _>>()?,
+            damage: Vec::new(),
+        }))
+    }
+
+    async fn append(&self, batch: Batch) -> Result<bool, BoxError> {
+        let claim = if batch.seq == 1 { CREATE_LOG } else { ADVANCE_LOG };
+        let sql = format!(
+            "WITH log AS ({claim} RETURNING id), added AS (
+               INSERT INTO turnlog_records
+               SELECT id, $5::bigint + n, record FROM log, unnest($8::text[]) WITH ORDINALITY AS batch (record, n))
+             SELECT id FROM log"
+        );
+        let (before, time) = (integer(batch.seq) - 1, integer(batch.time));
+        let rows =
+            self.query_log(&sql, &batch.address, &[&batch.log_id, &before, &time, &batch.card, &batch.records]).await?;
+        Ok(!rows.is_empty())
+    }
+
+    async fn get(&self, address: Address, name: String) -> Result<Option<String>, BoxError> {
+        let rows = self.query_log(GET, &address, &[&name]).await?;
+        Ok(rows.first().map(|row| row.try_get(0)).transpose()?)
+    }
+
+    async fn put(&self, value: Value) -> Result<(), BoxError> {
+        self.query_log(PUT, &value.address, &[&value.log_id, &value.name, &value.text]).await?;
+        Ok(())
+    }
+
+    async fn list(&self, listing: Listing) -> Result<Cards, BoxError> {
+        let (time, id) = ceiling(&listing)?;
+        let (tenant, workspace) = (column(listing.tenant.as_deref()), column(listing.workspace.as_deref()));
+        let rows = self.query(LIST, &[&tenant, &workspace, &time, &id, &(i64::from(listing.limit) + 1)]).await?;
+        let listed = |row: &Row| -> Result<Listed> {
+            let (time, id): (i64, i64) = (row.try_get(1)?, row.try_get(2)?);
+            Ok(Listed { place: Place { time: time.unsigned_abs(), id: id.to_string() }, card: row.try_get(0)? })
+        };
+        Ok(listing.first_page(rows.iter().map(listed).collect::<Result<_>>()?))
+    }
+
+    async fn delete(&self, address: Address) -> Result<bool, BoxError> {
+        Ok(!self.query_log(DELETE, &address, &[]).await?.is_empty())
+    }
+
+    fn check_cursor(&self, cursor: &str) -> Result<(), Error> {
+        check_cursor(cursor)
     }
 }

@@ -1,7 +1,7 @@
 //! SQLite in WAL mode: one thread writes, and a few connections read beside it.
 
+mod group_commit;
 mod statements;
-mod writer;
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -11,53 +11,99 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 use tokio::sync::Semaphore;
-use turnlog_core::protocol::Reply;
+use tokio::task::spawn_blocking;
+use turnlog_core::protocol::{Cards, Page};
+use turnlog_core::{Address, Error};
 
-use crate::request::{Query, Request};
-use crate::{blocking, private, sql};
+use self::group_commit::GroupCommit;
+use self::statements::Change;
+use crate::errors::not_opened;
+use crate::{Batch, BoxError, Listing, Range, Store, Value, private, sql};
 
 const READERS_MAX: usize = 4;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 // Messages fill overflow pages of this size well. With the default, one of 2 KB wastes half of its page.
 const PAGE_BYTES: u32 = 2048;
 
-pub struct Sqlite {
+/// An SQLite file, which any number of processes may share. Clones share their connections.
+#[derive(Clone)]
+pub struct SqliteStore(Arc<Connections>);
+
+impl SqliteStore {
+    /// Opens the file, and creates it and its folders if they are missing.
+    pub async fn open(path: impl Into<PathBuf>) -> Result<Self, Error> {
+        let path = path.into();
+        let opened = async { spawn_blocking(move || Connections::open(&path)).await? };
+        Ok(Self(Arc::new(opened.await.map_err(not_opened)?)))
+    }
+
+    /// Runs `select` in a transaction of its own, on a thread that may block.
+    async fn query<T: Send + 'static>(
+        &self,
+        select: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
+    ) -> Result<T, BoxError> {
+        let _permit = self.0.reader_permits.acquire().await?;
+        let connections = self.0.clone();
+        Ok(spawn_blocking(move || connections.query(select)).await??)
+    }
+}
+
+impl Store for SqliteStore {
+    async fn read(&self, range: Range) -> Result<Option<Page>, BoxError> {
+        self.query(move |connection| Ok(statements::read(connection, &range)?)).await
+    }
+
+    async fn append(&self, batch: Batch) -> Result<bool, BoxError> {
+        Ok(self.0.group_commit.apply(Change::Append(batch)).await?)
+    }
+
+    async fn get(&self, address: Address, name: String) -> Result<Option<String>, BoxError> {
+        self.query(move |connection| Ok(statements::get(connection, &address, &name)?)).await
+    }
+
+    async fn put(&self, value: Value) -> Result<(), BoxError> {
+        Ok(self.0.group_commit.apply(Change::Put(value)).await.map(drop)?)
+    }
+
+    async fn list(&self, listing: Listing) -> Result<Cards, BoxError> {
+        self.query(move |connection| statements::list(connection, &listing)).await
+    }
+
+    async fn delete(&self, address: Address) -> Result<bool, BoxError> {
+        Ok(self.0.group_commit.apply(Change::Delete(address)).await?)
+    }
+
+    fn check_cursor(&self, cursor: &str) -> Result<(), Error> {
+        sql::check_cursor(cursor)
+    }
+}
+
+struct Connections {
     path: PathBuf,
     idle_readers: Mutex<Vec<Connection>>,
     reader_permits: Semaphore,
-    writer: writer::Writer,
+    group_commit: GroupCommit,
 }
 
-impl Sqlite {
-    pub fn open(path: &Path) -> Result<Self> {
-        // To SQLite an absolute path is never a URI or `:memory:`, which each connection would have one of.
+impl Connections {
+    fn open(path: &Path) -> Result<Self> {
+        // SQLite would take a relative path such as `:memory:` or `file:…` for something other than a file's name.
         let path = std::path::absolute(path)?;
         let connection = create(&path).with_context(|| path.display().to_string())?;
         Ok(Self {
             path,
             idle_readers: Mutex::default(),
             reader_permits: Semaphore::new(READERS_MAX),
-            writer: writer::Writer::start(connection)?,
+            group_commit: GroupCommit::start(connection)?,
         })
     }
 
-    pub async fn perform(self: &Arc<Self>, request: Request) -> Result<Reply> {
-        match request {
-            Request::Change(change) => self.writer.apply(change).await,
-            Request::Query(query) => {
-                let _permit = self.reader_permits.acquire().await?;
-                let this = Arc::clone(self);
-                blocking(move || this.answer(&query)).await
-            }
-        }
-    }
-
-    fn answer(&self, query: &Query) -> Result<Reply> {
+    fn query<T>(&self, select: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         let idle = self.idle_readers().pop();
-        let connection = idle.map_or_else(|| connect(&self.path), Ok)?;
-        let reply = statements::answer(&connection, query)?;
+        let mut connection = idle.map_or_else(|| connect(&self.path), Ok)?;
+        let selected = select(&*connection.transaction()?)?;
         self.idle_readers().push(connection);
-        Ok(reply)
+        Ok(selected)
     }
 
     fn idle_readers(&self) -> MutexGuard<'_, Vec<Connection>> {

@@ -2,10 +2,10 @@
 
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 use turnlog_core::Address;
-use turnlog_core::protocol::{Cards, Page, Reply};
+use turnlog_core::protocol::{Cards, Page};
 
 use crate::listing::{Listed, Listing, Place};
-use crate::request::{Batch, Change, Query, Range, Value, text_of};
+use crate::request::{Batch, Range, Value, text_of};
 use crate::sql::{bounds, ceiling, column, columns, integer};
 
 struct Log {
@@ -14,21 +14,18 @@ struct Log {
     head: i64,
 }
 
-pub fn answer(connection: &Connection, query: &Query) -> anyhow::Result<Reply> {
-    let transaction = connection.unchecked_transaction()?;
-    Ok(match query {
-        Query::Read(range) => Reply::Page(read(&transaction, range)?),
-        Query::Get { address, name } => Reply::Text(get(&transaction, address, name)?),
-        Query::List(listing) => Reply::Cards(list(&transaction, listing)?),
-    })
+pub enum Change {
+    Append(Batch),
+    Put(Value),
+    Delete(Address),
 }
 
-/// Runs inside the caller's write transaction.
-pub fn apply(connection: &Connection, change: &Change) -> Result<Reply> {
+/// Runs inside the caller's write transaction. False if an append lost its race, or there was nothing to delete.
+pub fn apply(connection: &Connection, change: &Change) -> Result<bool> {
     match change {
-        Change::Append(batch) => append(connection, batch).map(Reply::Flag),
-        Change::Put(value) => put(connection, value).map(|()| Reply::Done),
-        Change::Delete(address) => delete(connection, address).map(Reply::Flag),
+        Change::Append(batch) => append(connection, batch),
+        Change::Put(value) => put(connection, value).map(|()| true),
+        Change::Delete(address) => delete(connection, address),
     }
 }
 
@@ -43,7 +40,7 @@ fn text(row: &Row) -> Result<String> {
     Ok(text_of(row.get_ref(0)?.as_bytes().unwrap_or_default()))
 }
 
-fn read(connection: &Connection, range: &Range) -> Result<Option<Page>> {
+pub fn read(connection: &Connection, range: &Range) -> Result<Option<Page>> {
     let Some(log) = find(connection, &range.address)? else { return Ok(None) };
     let (before, last) = bounds(range);
     let last = last.min(log.head);
@@ -66,7 +63,7 @@ fn read(connection: &Connection, range: &Range) -> Result<Option<Page>> {
     Ok(Some(Page { log_id: log.log_id, head: log.head.unsigned_abs(), records, damage: Vec::new() }))
 }
 
-fn get(connection: &Connection, address: &Address, name: &str) -> Result<Option<String>> {
+pub fn get(connection: &Connection, address: &Address, name: &str) -> Result<Option<String>> {
     let Some(log) = find(connection, address)? else { return Ok(None) };
     connection
         .prepare_cached("SELECT value FROM turnlog_values WHERE log = ? AND name = ?")?
@@ -74,7 +71,7 @@ fn get(connection: &Connection, address: &Address, name: &str) -> Result<Option<
         .optional()
 }
 
-fn list(connection: &Connection, listing: &Listing) -> anyhow::Result<Cards> {
+pub fn list(connection: &Connection, listing: &Listing) -> anyhow::Result<Cards> {
     let (time, id) = ceiling(listing)?;
     let (tenant, workspace) = (column(listing.tenant.as_deref()), column(listing.workspace.as_deref()));
     let mut select = connection.prepare_cached(

@@ -6,25 +6,24 @@ use std::thread::{self, JoinHandle};
 use anyhow::{Context, Result, anyhow};
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 use tokio::sync::oneshot;
-use turnlog_core::protocol::Reply;
 
-use super::statements;
-use crate::request::{Change, Value};
+use super::statements::{self, Change};
+use crate::Value;
 
 const GROUP_CHANGES_MAX: usize = 256;
 const STOPPED: &str = "SQLite's writer has stopped. Open the store again.";
 
 struct Job {
     change: Change,
-    reply: oneshot::Sender<Result<Reply>>,
+    reply: oneshot::Sender<Result<bool>>,
 }
 
-pub struct Writer {
+pub struct GroupCommit {
     jobs: Option<mpsc::Sender<Job>>,
     thread: Option<JoinHandle<()>>,
 }
 
-impl Writer {
+impl GroupCommit {
     pub fn start(mut connection: Connection) -> Result<Self> {
         let (jobs, queue) = mpsc::channel::<Job>();
         let thread = thread::Builder::new().name("turnlog-sqlite".into()).spawn(move || {
@@ -36,14 +35,14 @@ impl Writer {
         Ok(Self { jobs: Some(jobs), thread: Some(thread) })
     }
 
-    pub async fn apply(&self, change: Change) -> Result<Reply> {
+    pub async fn apply(&self, change: Change) -> Result<bool> {
         let (reply, outcome) = oneshot::channel();
         self.jobs.as_ref().and_then(|jobs| jobs.send(Job { change, reply }).ok()).context(STOPPED)?;
         outcome.await.context(STOPPED)?
     }
 }
 
-impl Drop for Writer {
+impl Drop for GroupCommit {
     /// Waits for the connection to close, which folds the WAL into the database.
     fn drop(&mut self) {
         self.jobs = None;
@@ -61,7 +60,7 @@ fn settle(connection: &mut Connection, group: Vec<Job>) {
                 let _ = job.reply.send(Ok(reply));
             }
         }
-        // All were rolled back, perhaps for the sake of one. A lock that was never granted is nobody's fault.
+        // One bad change rolls the whole group back, so each is tried alone. That would not help with a busy database.
         Err(error) if group.len() > 1 && error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) => {
             for job in group {
                 settle(connection, vec![job]);
@@ -75,7 +74,7 @@ fn settle(connection: &mut Connection, group: Vec<Job>) {
     }
 }
 
-fn commit(connection: &mut Connection, group: &[Job]) -> rusqlite::Result<Vec<Reply>> {
+fn commit(connection: &mut Connection, group: &[Job]) -> rusqlite::Result<Vec<bool>> {
     let is_cache = group.iter().all(|job| matches!(job.change, Change::Put(Value { durable: false, .. })));
     connection.execute_batch(if is_cache { "PRAGMA synchronous = NORMAL" } else { "PRAGMA synchronous = FULL" })?;
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;

@@ -1,43 +1,81 @@
 //! The core inside wasmtime. wasm/guest describes the ABI.
 
+use std::path::PathBuf;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
+use tokio::runtime::{Handle, RuntimeFlavor};
 use turnlog_core::Error;
 use turnlog_core::protocol::Output;
 use wasmtime::{Config, Memory, Module, Store, StoreLimits, StoreLimitsBuilder, Trap, TypedFunc, UpdateDeadline};
 
-use super::{HANDLE, Input, Limits, Stay, cache, failed};
+use super::{HANDLE, Input, cache, failed};
 
 static GUEST: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/guest.wasm"));
 
 /// How often a running guest is checked against its deadline.
 const TICK: Duration = Duration::from_millis(20);
 
+/// What each instance of a [`Sandbox`] may use, and where the compiled core is kept.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct SandboxOptions {
+    /// The cap on an instance's memory. 512 MB by default.
+    pub memory_bytes: usize,
+    /// How long an instance may compute without a pause. Waiting for a store or a model does not count. 30 seconds by
+    /// default.
+    pub deadline: Duration,
+    /// Keeps the compiled core between runs, which saves some seconds at each start.
+    pub cache_folder: Option<PathBuf>,
+    /// Runs the compiled core straight from its file instead of a copy. That starts sooner, but crashes if the file is
+    /// overwritten meanwhile, so it suits a process that ends soon.
+    pub map_cache: bool,
+    /// Called before the core is compiled.
+    pub on_compile: fn(),
+}
+
+impl Default for SandboxOptions {
+    fn default() -> Self {
+        let deadline = Duration::from_secs(30);
+        Self { memory_bytes: 512 << 20, deadline, cache_folder: None, map_cache: false, on_compile: || {} }
+    }
+}
+
+/// The core as WebAssembly that imports nothing, for sessions whose content nobody vouches for.
+///
+/// Each session gets an instance with a memory cap and a deadline. One that passes either fails its calls with
+/// `engine_failed`, and reopens from the store at the next.
 #[derive(Clone)]
-pub struct Guest {
+pub struct Sandbox {
     module: Module,
     limits: Limits,
 }
 
-impl Guest {
-    pub fn load(limits: Limits, stay: Stay, on_compile: impl FnOnce()) -> Result<Self, Error> {
+#[derive(Clone, Copy)]
+struct Limits {
+    memory_bytes: usize,
+    deadline: Duration,
+}
+
+impl Sandbox {
+    /// Loads the core from the cache, or blocks for some seconds to compile it.
+    pub fn new(options: &SandboxOptions) -> Result<Self, Error> {
         let mut config = Config::new();
         // Without what only a backtrace needs, the compiled guest is smaller and loads sooner.
         config.epoch_interruption(true).wasm_backtrace_max_frames(None).generate_address_map(false);
         let engine = wasmtime::Engine::new(&config);
-        let module = engine.and_then(|engine| cache::module(&engine, GUEST, stay, on_compile)).map_err(cannot_start)?;
+        let module = engine.and_then(|engine| cache::module(&engine, GUEST, options)).map_err(cannot_start)?;
         let ticking = module.engine().weak();
         thread::spawn(move || {
             while ticking.upgrade().map(|engine| engine.increment_epoch()).is_some() {
                 thread::sleep(TICK);
             }
         });
-        Ok(Self { module, limits })
+        Ok(Self { module, limits: Limits { memory_bytes: options.memory_bytes, deadline: options.deadline } })
     }
 
-    pub fn instantiate(&self, seed: [u8; 16]) -> Result<Instance, Error> {
+    pub(super) fn instantiate(&self, seed: [u8; 16]) -> Result<Instance, Error> {
         Instance::new(self, seed).map_err(cannot_start)
     }
 }
@@ -61,14 +99,14 @@ pub struct Instance {
 }
 
 impl Instance {
-    fn new(guest: &Guest, seed: [u8; 16]) -> wasmtime::Result<Self> {
-        let limits = guest.limits;
+    fn new(sandbox: &Sandbox, seed: [u8; 16]) -> wasmtime::Result<Self> {
+        let limits = sandbox.limits;
         let memory = StoreLimitsBuilder::new().memory_size(limits.memory_bytes).trap_on_grow_failure(true).build();
-        let mut store = Store::new(guest.module.engine(), Allowance { memory, step_began: Instant::now() });
+        let mut store = Store::new(sandbox.module.engine(), Allowance { memory, step_began: Instant::now() });
         store.limiter(|allowance| &mut allowance.memory);
         store.epoch_deadline_callback(move |store| Ok(on_tick(store.data().step_began.elapsed(), limits.deadline)));
         store.set_epoch_deadline(1);
-        let exports = wasmtime::Instance::new(&mut store, &guest.module, &[])?;
+        let exports = wasmtime::Instance::new(&mut store, &sandbox.module, &[])?;
         let init = exports.get_typed_func::<(), ()>(&mut store, "init")?;
         let mut instance = Self {
             limits,
@@ -109,7 +147,7 @@ impl Instance {
         Ok(postcard::from_bytes(bytes.unwrap_or_default())?)
     }
 
-    /// Straight into the guest's memory, as a page of records is too large to copy twice.
+    /// Serialises straight into the guest's memory, as a page of records is too large to copy twice.
     fn write(&mut self, envelope: &impl Serialize) -> wasmtime::Result<()> {
         let length: usize = postcard::serialize_with_flavor(envelope, postcard::ser_flavors::Size::default())?;
         let address = self.reserve.call(&mut self.store, length.try_into()?)? as usize;
@@ -136,7 +174,8 @@ fn on_tick(elapsed: Duration, deadline: Duration) -> UpdateDeadline {
     if elapsed >= deadline {
         return UpdateDeadline::Interrupt;
     }
-    if elapsed >= TICK {
+    let has_other_workers = || Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread;
+    if elapsed >= TICK && has_other_workers() {
         // Most steps take microseconds, so they run in place. A long one lets another thread take over the rest of
         // this worker's tasks, and other sessions do not wait for it.
         tokio::task::block_in_place(|| thread::sleep(Duration::from_micros(200)));

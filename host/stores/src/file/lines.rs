@@ -34,7 +34,8 @@ pub struct Commit {
 }
 
 impl Commit {
-    /// Its writer saw everything before it, so it counts, whatever that is.
+    /// Whether the batch lies at the offset that it was written for. Then it lost no race, so it counts whatever
+    /// precedes it.
     pub fn is_in_place(&self) -> bool {
         self.at + self.bytes == self.start
     }
@@ -107,23 +108,25 @@ pub fn encode_log(batch: &Batch) -> Result<Vec<u8>> {
     let log_id = serde_json::to_string(&batch.log_id)?;
     let mut file = format!("{{\"turnlogFile\":{FILE_VERSION},\"logId\":{log_id}}}").into_bytes();
     let (records, rest) = batch.records.split_at(batch.records.len().min(1));
-    let (bytes, commit) = Frame { records, ..Frame::of(batch) }.encode(file.len() as u64, 0)?;
+    let (bytes, commit) = BatchLines { records, ..BatchLines::of(batch) }.encode(file.len() as u64, 0)?;
     file.extend(bytes);
     if !rest.is_empty() {
-        file.extend(Frame { seq: 2, records: rest, card: None, time: batch.time }.encode(commit.end, commit.card)?.0);
+        file.extend(
+            BatchLines { seq: 2, records: rest, card: None, time: batch.time }.encode(commit.end, commit.card)?.0,
+        );
     }
     Ok(file)
 }
 
 /// A batch as it goes into the file.
-pub struct Frame<'a> {
+pub struct BatchLines<'a> {
     seq: u64,
     records: &'a [String],
     card: Option<&'a str>,
     time: u64,
 }
 
-impl<'a> Frame<'a> {
+impl<'a> BatchLines<'a> {
     pub fn of(batch: &'a Batch) -> Self {
         Self { seq: batch.seq, records: &batch.records, card: batch.card.as_deref(), time: batch.time }
     }

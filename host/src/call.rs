@@ -1,0 +1,103 @@
+//! A command on its way to the engine.
+
+use std::future::pending;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use tokio::io::AsyncRead;
+use tokio::sync::Mutex;
+use turnlog_core::Error;
+
+use crate::driver::{Completion, Hooks};
+use crate::{Model, Session, Turnlog};
+
+/// A command that runs when it is awaited. It borrows nothing, and its future is `Send`.
+///
+/// Dropping that future cancels the command: its model call and its tools are dropped, and what had been said or
+/// begun by then is recorded. A write is never cut short, so it may still land.
+#[must_use = "a call does nothing until it is awaited"]
+pub struct Call<C> {
+    runner: Runner,
+    command: C,
+    pub(crate) hooks: Hooks,
+    cancel: BoxFuture<'static, ()>,
+}
+
+pub(crate) enum Runner {
+    Session(Session),
+    Turnlog(Turnlog),
+}
+
+/// A command as its name and the JSON of its options, for a program that passes commands on. Its result is JSON text.
+pub struct Untyped {
+    pub(crate) name: String,
+    pub(crate) args: String,
+}
+
+impl<C> Call<C> {
+    pub(crate) fn new(runner: Runner, command: C) -> Self {
+        Self { runner, command, hooks: Hooks::default(), cancel: pending().boxed() }
+    }
+
+    /// Hears this command's events, such as each piece of a streamed answer. It must not block.
+    pub fn on_event(mut self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.hooks.on_event = Some(Arc::new(listener));
+        self
+    }
+
+    /// Cancels the command when `signal` completes. Unlike dropping the future, this still gives the result, such as
+    /// the part of an answer that had come.
+    pub fn cancel_on(self, signal: impl Future<Output = ()> + Send + 'static) -> Self {
+        Self { cancel: signal.boxed(), ..self }
+    }
+
+    /// The model that the command asks, if it asks one.
+    pub fn model(mut self, model: impl Model) -> Self {
+        self.hooks.model = Some(Arc::new(model));
+        self
+    }
+
+    /// The bytes that the command reads, if it reads any.
+    pub fn source(mut self, source: impl AsyncRead + Send + 'static) -> Self {
+        self.hooks.input = Some(Mutex::new(Box::pin(source)));
+        self
+    }
+}
+
+impl Call<Untyped> {
+    async fn complete(self) -> Result<Completion, Error> {
+        let Self { runner, command: Untyped { name, args }, hooks, cancel } = self;
+        let abort = hooks.abort.clone();
+        let abort_if_dropped = abort.clone().drop_guard();
+        let cancelling = async {
+            cancel.await;
+            abort.cancel();
+            pending().await
+        };
+        let running = async {
+            match &runner {
+                Runner::Session(session) => session.execute(name, args, hooks).await,
+                Runner::Turnlog(log) => log.execute(name, args, hooks).await,
+            }
+        };
+        // The signal is polled first, so that a command that is cancelled already calls no model and no tool.
+        let outcome = tokio::select! {
+            biased;
+            never = cancelling => never,
+            outcome = running => outcome,
+        };
+        // What the command has left in the background, such as a summary, is not the caller's to cancel.
+        abort_if_dropped.disarm();
+        outcome
+    }
+}
+
+impl IntoFuture for Call<Untyped> {
+    type Output = Result<String, Error>;
+    type IntoFuture = BoxFuture<'static, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        Box::pin(async { Ok(self.complete().await?.into_json()) })
+    }
+}
