@@ -24,6 +24,7 @@ const SNAPSHOT_EVERY_BYTES: usize = 64 << 10;
 const SMALL_SNAPSHOT_BYTES: usize = 1 << 10;
 const BLOB_BYTES_MIN: usize = 1 << 10;
 
+/// What a handle counts of its own appends.
 #[derive(Default)]
 pub(super) struct Writes {
     conflicts: u32,
@@ -44,10 +45,10 @@ impl Log {
         let log_id = io.random_id(LOG_ID_CHARS);
         let mut log = Self::empty(place.clone(), &log_id);
         let start = Kind::Start { log_id, address: Json::of(&place.address), copies };
-        // A blob needs its log, so an entry that must be spilled cannot ride in the batch that creates it.
+        // A blob can be stored only once its log exists, so an entry that needs one goes into a second batch.
         let fits = |draft: &&Draft| record::encode(0, "", 0, &draft.kind).len() < place.limits.value_bytes as usize / 2;
         let (first, rest) = drafts.split_at(drafts.iter().take_while(fits).count());
-        match log.try_append(io, [start.into()].into_iter().chain(first.iter().cloned()).collect::<Vec<_>>()).await {
+        match log.try_append(io, [start.into()].into_iter().chain(first.iter().cloned()).collect()).await {
             Ok(Some(_)) => {}
             Ok(None) => return Ok(None),
             Err(error) if error.code == Code::SessionGone => return Ok(None),
@@ -75,12 +76,12 @@ impl Log {
             card: self.card(io, &entries).await?,
         };
         let failure = match self.reader.place.perform(io, "append", effect).await {
-            Ok(Reply::Flag(true)) => return Ok(Some(self.landed(io, entries).await)),
+            Ok(Reply::Flag(true)) => return Ok(Some(self.acknowledge(io, entries).await)),
             Ok(Reply::Flag(false)) => None,
             Ok(_) => Some(failed("append", Failure::unexpected_reply())),
             Err(error) => Some(error),
         };
-        Box::pin(self.settle(io, entries, failure)).await
+        Box::pin(self.resolve_unacknowledged(io, entries, failure)).await
     }
 
     async fn encode(&self, io: &Io, drafts: Vec<Draft>) -> Result<(Vec<Rc<Entry>>, Vec<String>)> {
@@ -94,7 +95,7 @@ impl Log {
             let id = id.unwrap_or_else(|| new_id(io, seq));
             let text = record::encode(seq, &id, time.unwrap_or(io.now_ms()), &kind);
             drop(kind);
-            // Folding what was read back makes the live session and a reopened one the same by construction.
+            // The fold takes the decoded record and not the draft, so this handle sees exactly what a reopened one will.
             let Decoded::Entry(entry) = record::decode_own(seq, text)? else { continue };
             let text = entry.record.raw();
             records.push(if text.len() <= self.reader.place.limits.value_bytes as usize {
@@ -108,7 +109,7 @@ impl Log {
         Ok((entries, records))
     }
 
-    /// What listings show, if `entries` change it.
+    /// The session's card, which listings show, if `entries` change it.
     async fn card(&mut self, io: &Io, entries: &[Rc<Entry>]) -> Result<Option<String>> {
         let (mut title, mut parent) = (None, None);
         for entry in entries {
@@ -132,7 +133,7 @@ impl Log {
     }
 
     /// Finds out what became of a batch that was not acknowledged. It may have landed all the same.
-    async fn settle(
+    async fn resolve_unacknowledged(
         &mut self,
         io: &Io,
         entries: Vec<Rc<Entry>>,
@@ -144,8 +145,8 @@ impl Log {
             Err(error) if error.code == Code::SessionGone && head > 0 => return Err(error),
             Err(error) => return Err(failure.unwrap_or(error)),
         };
-        if self.holds_batch(io, &page.records, &entries).await? {
-            return Ok(Some(self.landed(io, entries).await));
+        if self.continues_with(io, &page.records, &entries).await? {
+            return Ok(Some(self.acknowledge(io, entries).await));
         }
         if let Some(error) = failure {
             return Err(error);
@@ -171,7 +172,7 @@ impl Log {
     }
 
     /// Whether the log goes on with `entries`. Callers' ids can meet in two batches, so both ends are compared.
-    async fn holds_batch(&self, io: &Io, stored: &[String], entries: &[Rc<Entry>]) -> Result<bool> {
+    async fn continues_with(&self, io: &Io, stored: &[String], entries: &[Rc<Entry>]) -> Result<bool> {
         let (Some(text), Some(first), Some(last)) = (stored.first(), entries.first(), entries.last()) else {
             return Ok(false);
         };
@@ -180,7 +181,8 @@ impl Log {
             && (first.seq == last.seq || self.reader.entry(io, last.seq).await?.record == last.record))
     }
 
-    async fn landed(&mut self, io: &Io, entries: Vec<Rc<Entry>>) -> Vec<Rc<Entry>> {
+    /// Folds a batch that the store has taken, and saves the caches that are due.
+    async fn acknowledge(&mut self, io: &Io, entries: Vec<Rc<Entry>>) -> Vec<Rc<Entry>> {
         (self.writes.conflicts, self.writes.conflicts_without_progress) = (0, 0);
         let turn = self.branch().turn;
         let mut rewritten = false;
@@ -197,12 +199,13 @@ impl Log {
         if rewritten {
             Box::pin(self.save_snapshot(io)).await;
         } else if unsaved_bytes >= due_bytes && unsaved_bytes.max(SMALL_SNAPSHOT_BYTES) >= snapshot_bytes {
-            // A large snapshot waits for as many bytes of entries, which keeps all writes linear.
+            // A snapshot is saved only after as many bytes of entries as it has itself, so it at most doubles the writes.
             io.spawn(self.save_snapshot(io));
         }
         entries
     }
 
+    /// Saves the index and a checkpoint for the segment that has just filled.
     async fn seal_segment(&mut self, io: &Io) {
         // The batch is durable, so nothing may fail it now; whatever is not saved is built again when it is wanted.
         let _ = self.index.seal(io, &self.reader, &self.state).await;

@@ -25,9 +25,9 @@ pub struct Entry {
 /// An entry that has no `seq` yet.
 #[derive(Debug, Clone)]
 pub struct Draft {
-    /// Made up if absent.
+    /// A random one if absent.
     pub id: Option<String>,
-    /// Now if absent.
+    /// The current time if absent.
     pub time: Option<u64>,
     pub kind: Kind,
 }
@@ -61,7 +61,7 @@ pub enum Kind {
         change: Json,
     },
     Compaction(Compaction),
-    /// Which old output the view replaces by stubs. The latest one says it all.
+    /// Which old output requests replace by stubs. The latest mask replaces all earlier ones.
     Mask(Json),
     Pin {
         target: u64,
@@ -77,7 +77,7 @@ pub enum Kind {
         text: Json,
     },
     TurnEnd(TurnStatus),
-    /// Undoes what follows `to`. It carries the outcome, so that the fold never has to look back.
+    /// Undoes what follows `to`. It holds the branch as it was then, so that the fold never has to look back.
     Rewind {
         to: u64,
         restores: Box<Branch>,
@@ -96,24 +96,24 @@ pub enum Kind {
 pub struct MessageEntry {
     pub dialect: Dialect,
     pub role: Role,
-    /// As it came, but for markers in place of media.
+    /// As it was given, except that markers stand in for its media.
     pub message: Json,
     /// Filled in by the log.
     pub turn: u64,
     /// The message is the last of its turn.
     pub ends: Option<TurnStatus>,
-    /// Both views if absent.
+    /// Both the model and the user if absent.
     pub audience: Option<Audience>,
     pub pinned: bool,
     pub meta: Json,
     /// The index of the side question that this asks or answers.
     pub aside: Option<u64>,
-    /// `prefix` is not stored here, but in the basis.
+    /// Its `prefix` is always `None` here: `basis` holds it.
     pub origin: Origin,
     pub basis: Option<Basis>,
     /// A response whose basis was rewound or already answered: kept and shown, but not sent.
     pub left_out: bool,
-    /// For a result that the engine wrote.
+    /// Present if the message is a tool result that the engine wrote.
     pub result: Option<CallResult>,
 }
 
@@ -128,6 +128,7 @@ pub struct Basis {
     pub prefix: u64,
 }
 
+/// Which call a tool result belongs to, and how that call ended.
 #[derive(Debug, Clone, PartialEq)]
 pub struct CallResult {
     pub call: CallRef,
@@ -257,7 +258,7 @@ impl Kind {
         }
     }
 
-    /// Whether a rewind leaves this in force: what happened in the world cannot be taken back.
+    /// Whether a rewind leaves this in force. It undoes the conversation, but not facts such as a tool having run.
     pub fn survives_rewind(&self) -> bool {
         !matches!(
             self,

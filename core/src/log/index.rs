@@ -64,7 +64,7 @@ impl Key {
     }
 }
 
-/// The index's share of the fold's state.
+/// The part of the index that lies in the fold's state.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Keys {
     /// The rows of the segment that the head is in.

@@ -22,7 +22,7 @@ impl Log {
         }
     }
 
-    /// An entry that the state points at. It stays in memory for as long as that is so.
+    /// An entry whose `seq` the state holds. It stays in memory for as long as the state does so.
     pub async fn pointed(&mut self, io: &Io, seq: u64) -> Result<Rc<Entry>> {
         if let Some(entry) = self.pointed.get(&seq) {
             return Ok(entry.clone());
@@ -99,7 +99,7 @@ impl Log {
     /// The entry that undoes everything after `to`, which must not itself be rewound.
     pub async fn rewind(&self, io: &Io, to: u64) -> Result<Kind> {
         let mut restores = self.state_at(io, to).await?.branch;
-        // Results stand while their deliveries are undone, so all that came since are pending.
+        // A rewind undoes deliveries but not sub-agents' results, so every result after `to` is pending again.
         let mut scan = self.reader.scan(vec![(to + 1, self.head())]);
         while let Some(entry) = scan.next(io).await? {
             match &entry.kind {

@@ -27,14 +27,14 @@ use index::Index;
 use reader::{PAGE_BYTES, PAGE_RECORDS};
 use std::collections::BTreeMap;
 
-/// A handle's knowledge of a log. Whatever fails, it is the fold of some prefix of that log.
+/// What a handle knows of a log. Even after a failure, its state is the fold of the log's first `head` entries.
 pub struct Log {
     pub reader: Reader,
     state: State,
     head_id: String,
     /// Read when a command first needs the live context.
     window: Option<Window>,
-    /// Entries that the state points at, or that were just folded and may be.
+    /// A cache of the entries whose `seq` the state holds, such as the latest compaction and the settings.
     pointed: BTreeMap<u64, Rc<Entry>>,
     index: Index,
     /// What only the store can see, such as a torn batch.

@@ -10,6 +10,7 @@ pub const SEAL_BYTES: usize = 18;
 fn seal_of(text: &[u8]) -> [u8; SEAL_BYTES] {
     let mut seal = *br#","sum":"00000000"}"#;
     let sum = xxh3_64(text) as u32;
+    // Every record that is read or written passes here, so the digits are set without `format!` and its allocation.
     for (at, digit) in seal[8..16].iter_mut().enumerate() {
         *digit = b"0123456789abcdef"[(sum >> (28 - 4 * at)) as usize & 15];
     }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use super::entry::{Entry, Kind, Remedy};
 use super::index::Keys;
 
-// A stretch this long with nothing for the model in it is worth a read of its own to skip.
+// Skipping a stretch that holds nothing for the model costs one more read, which pays from this length on.
 const GAP_BYTES_MIN: u64 = 256 << 10;
 // Later remedies widen earlier ones, so the oldest can go.
 const REMEDIES_MAX: usize = 64;
@@ -21,7 +21,7 @@ pub struct State {
     pub head: u64,
     /// An import or fork is under way, or was killed.
     pub copying: bool,
-    /// The number of entries that the log's first entry promises.
+    /// The number of entries that a copy must have to be finished, as its first entry says. 0 for any other log.
     pub copies: u64,
     /// For each setting, the entry that last changed it.
     pub settings: BTreeMap<String, u64>,
@@ -33,7 +33,7 @@ pub struct State {
     pub damaged: Vec<u64>,
     /// Stretches that the live context can skip.
     pub gaps: Vec<Range>,
-    /// The last entry that the window wants, and the bytes since.
+    /// The last entry that belongs in the window, and the bytes of the records after it.
     pub last_wanted: u64,
     pub gap_bytes: u64,
     pub keys: Keys,
@@ -84,8 +84,14 @@ impl Turn {
                 (message.role == Role::User, message.ends.is_none())
             }
             Kind::Delivery { .. } => (true, true),
-            Kind::TurnEnd(_) => return self.open = false,
-            Kind::Rewind { restores, .. } => return *self = restores.turn,
+            Kind::TurnEnd(_) => {
+                self.open = false;
+                return;
+            }
+            Kind::Rewind { restores, .. } => {
+                *self = restores.turn;
+                return;
+            }
             _ => return,
         };
         *self = Self { index: self.index.saturating_add(u64::from(begins && !self.open)).max(1), open };
@@ -104,7 +110,7 @@ impl State {
             Kind::Copy { .. } => self.copying = true,
             Kind::Ready { source } => {
                 self.copying = false;
-                // A copy whose length was not known, or which fell short, names the promise that it ends.
+                // This finishes a copy that has fewer entries than its first entry says. The number tells which copy.
                 if source.get("copies").as_u64() == Some(self.copies) {
                     self.copies = 0;
                 }
@@ -131,7 +137,7 @@ impl State {
     }
 
     fn track_gaps(&mut self, entry: &Entry) {
-        if !super::window::wants(&entry.kind) {
+        if !super::window::belongs(&entry.kind) {
             self.gap_bytes += entry.record.raw().len() as u64;
             return;
         }
@@ -150,7 +156,7 @@ impl State {
         self.rewound_range(seq).is_some()
     }
 
-    /// Whether `entry` still counts.
+    /// Whether `entry` still counts, which it does unless a rewind has undone it.
     pub fn is_in_force(&self, entry: &Entry) -> bool {
         entry.kind.survives_rewind() || !self.is_rewound(entry.seq)
     }

@@ -13,7 +13,8 @@ const LAST_STEP_ENTRIES_MAX: usize = 1024;
 // What an entry costs beyond its text, so that the cap also bounds a flood of tiny messages.
 const ENTRY_OVERHEAD_BYTES: u64 = 256;
 
-pub fn wants(kind: &Kind) -> bool {
+/// Whether the window keeps track of such an entry.
+pub fn belongs(kind: &Kind) -> bool {
     kind.is_context() || matches!(kind, Kind::Admission(_) | Kind::Damaged)
 }
 
@@ -45,7 +46,7 @@ impl Window {
             Kind::Admission(admission) => self.admissions.push_back((entry.seq, admission.clone())),
             Kind::Damaged => self.damaged.push(entry.seq),
             kind if kind.is_context() => {
-                // A response goes straight after what its request held; what arrived meanwhile is still unanswered.
+                // A response goes straight after the last message of its request. Later messages are still unanswered.
                 let seen = entry.message().and_then(|message| message.basis).map_or(entry.seq, |basis| basis.seq);
                 let at = self.entries.iter().rposition(|earlier| earlier.seq <= seen).map_or(0, |at| at + 1);
                 self.bytes += cost(&entry);
@@ -58,7 +59,8 @@ impl Window {
 
     /// Drops what a compaction has covered.
     pub(super) fn keep_from(&mut self, first_kept: u64) {
-        // A late response may have been placed by a message that is now covered, which a fresh read never sees.
+        // The order is worked out again, as a fresh read would: a late response may have been placed after a message
+        // that the compaction covers.
         let mut kept = Vec::from(std::mem::take(&mut self.entries));
         kept.sort_by_key(|entry| entry.seq);
         self.bytes = 0;
@@ -91,7 +93,7 @@ impl Window {
 
     /// The latest verdict on `call`, with its `seq`.
     pub fn verdict(&self, call: CallRef) -> Option<(u64, Verdict)> {
-        let later = self.admissions.iter().rev().take_while(|(seq, _)| *seq > call.seq);
-        later.filter(|(_, admission)| admission.call == call).map(|(seq, admission)| (*seq, admission.verdict)).next()
+        let mut later = self.admissions.iter().rev().take_while(|(seq, _)| *seq > call.seq);
+        later.find(|(_, admission)| admission.call == call).map(|(seq, admission)| (*seq, admission.verdict))
     }
 }

@@ -1,6 +1,6 @@
 //! What a file holds, in numbers: all of its branches, sub-agents and compacted history.
 
-use super::imported::Details;
+use super::contents::Details;
 use crate::json::{Object, ToJson};
 use crate::model::hash::hash;
 use crate::model::item::Stop;

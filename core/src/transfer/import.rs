@@ -1,10 +1,10 @@
 //! The command `import`.
 
-use super::formats::{Format, Reader};
-use super::imported::Conversation;
+use super::contents::Conversation;
+use super::destination::Destination;
+use super::formats::{Format, FormatReader};
 use super::restore::restore;
 use super::source::{Source, unknown_format};
-use super::writer::Writer;
 use crate::effect::{Io, both};
 use crate::json::{Json, Object};
 use crate::log::Place;
@@ -18,7 +18,7 @@ struct Import {
     format: Format,
     parent: Json,
     dialect: Option<Dialect>,
-    writers: BTreeMap<usize, Box<Writer>>,
+    destinations: BTreeMap<usize, Destination>,
     /// The other sessions that the file holds, by their place in it.
     children: BTreeMap<usize, Address>,
     added: u64,
@@ -38,7 +38,7 @@ pub async fn import(io: &Io, args: &Json) -> Result<Object> {
         format: source.format,
         parent,
         dialect,
-        writers: BTreeMap::default(),
+        destinations: BTreeMap::default(),
         children: BTreeMap::default(),
         added: 0,
     };
@@ -51,9 +51,9 @@ pub async fn import(io: &Io, args: &Json) -> Result<Object> {
 }
 
 impl Import {
-    async fn run(&mut self, io: &Io, source: &mut Source, reader: &mut dyn Reader) -> Result<()> {
+    async fn run(&mut self, io: &Io, source: &mut Source, reader: &mut dyn FormatReader) -> Result<()> {
         // Even an empty list makes a session.
-        source.imported.header();
+        source.contents.header();
         let (mut batch, mut has_more) = (Vec::new(), true);
         while has_more || !batch.is_empty() {
             // The next batch is read while the store takes this one.
@@ -62,7 +62,7 @@ impl Import {
             has_more = read?;
             source.report_progress(io, self.added);
             require_messages(source)?;
-            batch = source.imported.take_batch(self.dialect);
+            batch = source.contents.take_batch(self.dialect);
         }
         Ok(())
     }
@@ -82,23 +82,23 @@ impl Import {
 
     async fn write(&mut self, io: &Io, number: usize, conversation: Conversation) -> Result<()> {
         let (place, header) = (self.place(&conversation.suffix)?, &conversation.header);
-        let mut writer = match self.writers.remove(&number) {
-            Some(writer) => writer,
+        let mut destination = match self.destinations.remove(&number) {
+            Some(destination) => destination,
             None => {
                 let parent = if conversation.is_subagent { Json::of(&self.place.address) } else { self.parent.clone() };
-                Box::new(Writer::open(io, &place, self.format, header, parent).await?)
+                Destination::open(io, &place, self.format, header, parent).await?
             }
         };
-        let added_before = writer.added;
-        writer.write(io, conversation.steps, header).await?;
-        self.added += writer.added - added_before;
+        let added_before = destination.added;
+        destination.write(io, conversation.steps, header).await?;
+        self.added += destination.added - added_before;
         if conversation.has_ended {
-            writer.finish(io, header).await?;
+            destination.finish(io, header).await?;
             if number > 0 {
                 self.children.insert(number, place.address);
             }
         } else {
-            self.writers.insert(number, writer);
+            self.destinations.insert(number, destination);
         }
         Ok(())
     }
@@ -106,12 +106,12 @@ impl Import {
 
 /// Refuses, before anything is stored, a list that only looked like one of messages.
 pub fn require_messages(source: &Source) -> Result<()> {
-    let imported = &source.imported;
+    let contents = &source.contents;
     let is_list = matches!(source.format, Format::Messages | Format::Request);
-    let has_steps = imported.conversations.values().any(|conversation| !conversation.steps.is_empty());
-    if !is_list || !has_steps || imported.counts.messages > 0 {
+    let has_steps = contents.conversations.values().any(|conversation| !conversation.steps.is_empty());
+    if !is_list || !has_steps || contents.counts.messages > 0 {
         return Ok(());
     }
-    let why = imported.damage.listed.first().map(|first| format!("Line {}: {}", first.line(), first.message));
+    let why = contents.damage.listed.first().map(|first| format!("Line {}: {}", first.line(), first.message));
     Err(unknown_format(&why.unwrap_or_else(|| "Its list holds no messages.".into())))
 }

@@ -1,6 +1,6 @@
 //! The tree that a conversation's branches make of its steps.
 
-use super::imported::{Position, StepKind};
+use super::contents::{Position, StepKind};
 use std::collections::BTreeMap;
 
 #[derive(Default)]

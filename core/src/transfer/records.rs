@@ -2,9 +2,9 @@
 
 use std::mem::take;
 
+use super::contents::Contents;
 use super::formats::Format;
-use super::imported::Imported;
-use super::input::Piece;
+use super::input::Fragment;
 use super::source::{BATCH_BYTES, Source};
 use crate::effect::Io;
 use crate::json::{Json, Object};
@@ -19,10 +19,11 @@ use crate::provider::dialect;
 /// Each missing entry keeps its place, so a `seq` that would make more of them than this is taken for damage.
 const MISSING_ENTRIES_MAX: u64 = 100_000;
 
-/// A longer batch of a log file is taken to count, without waiting for its commit.
+/// A longer batch of a log file is accepted without waiting for its commit line.
 const PENDING_BYTES_MAX: usize = 32 << 20;
 
-pub enum Found {
+/// What one of these files holds.
+pub enum Stored {
     /// These come with no gap in `seq`, from 1.
     Entry(Entry),
     /// An entry whose record lies in a blob of the store that the file belongs to.
@@ -38,46 +39,49 @@ pub enum Found {
 }
 
 #[derive(Default)]
-pub struct Records {
+pub struct RecordReader {
     /// The number of entries that an export's header gives.
-    pub promised: Option<u64>,
+    pub declared_entries: Option<u64>,
     head: u64,
     missing: u64,
-    /// Records whose batch has not ended, each with its `seq` and line. In a log file they may yet prove void.
+    /// Records whose batch has not ended, each with its `seq` and line. A log file may still replace them.
     pending: Vec<(u64, u64, Json)>,
     pending_bytes: usize,
-    blob: (Json, String),
-    found: Vec<Found>,
+    /// The blob whose chunks are being read.
+    blob_name: Json,
+    blob_data: String,
+    /// Read, and not yet handed out.
+    ready: Vec<Stored>,
     has_ended: bool,
 }
 
-impl Records {
+impl RecordReader {
     /// The next batch, or `None` at the end of the input.
-    pub async fn read(&mut self, io: &Io, source: &mut Source) -> Result<Option<Vec<Found>>> {
+    pub async fn read(&mut self, io: &Io, source: &mut Source) -> Result<Option<Vec<Stored>>> {
         let bytes_max = if source.format == Format::Export { BATCH_BYTES } else { PENDING_BYTES_MAX };
-        while self.found.is_empty() && !self.has_ended {
-            match source.piece() {
-                Some(Piece::Value(value)) => self.value(value, &mut source.imported)?,
+        while self.ready.is_empty() && !self.has_ended {
+            match source.fragment() {
+                Some(Fragment::Value(value)) => self.value(value, &mut source.contents)?,
                 Some(_) => {}
                 None => self.has_ended = !source.pull(io).await?,
             }
             if self.has_ended || self.pending_bytes > bytes_max {
-                self.commit(&mut source.imported)?;
+                self.commit(&mut source.contents)?;
             }
         }
-        Ok(Some(take(&mut self.found)).filter(|found| !found.is_empty()))
+        Ok(Some(take(&mut self.ready)).filter(|batch| !batch.is_empty()))
     }
 
-    pub fn report_if_cut_short(&self, out: &mut Imported) -> bool {
-        let Some(promised) = self.promised.filter(|promised| *promised > self.head) else { return false };
-        out.damaged(&format!("The export is cut short: it has {} of its {promised} entries.", self.head));
+    pub fn report_if_cut_short(&self, out: &mut Contents) -> bool {
+        let Some(declared) = self.declared_entries.filter(|declared| *declared > self.head) else { return false };
+        out.damaged(&format!("The export is cut short: it has {} of its {declared} entries.", self.head));
         true
     }
 
-    fn value(&mut self, value: Json, out: &mut Imported) -> Result<()> {
+    fn value(&mut self, value: Json, out: &mut Contents) -> Result<()> {
         if let Some(seq) = value.get("seq").as_u64() {
             while let Some((_, line, _)) = self.pending.pop_if(|(earlier, ..)| *earlier >= seq) {
-                self.void(line, "A later line has its place in the log, so it is left out.", out);
+                self.report_left_out(line, "A later line has its place in the log, so it is left out.", out);
             }
             self.pending_bytes += value.raw().len();
             self.pending.push((seq, out.stamp.line, value));
@@ -90,13 +94,13 @@ impl Records {
                 format!("The export is in format {format}, and this release reads format {FORMAT}. Upgrade Turnlog.");
             return Err(Error::new(Code::FormatTooNew, message));
         } else if kind.is("turnlog-export") {
-            if self.promised.is_some() {
+            if self.declared_entries.is_some() {
                 return Err(Error::new(
                     Code::UnknownFormat,
                     format!("A second export starts at line {}. Import them one by one.", out.stamp.line),
                 ));
             }
-            self.promised = entries.as_u64();
+            self.declared_entries = entries.as_u64();
         } else if kind.is("blob") {
             self.blob_chunk(&value, out);
         } else if let Some(first_seq) = commit.first_item().as_u64() {
@@ -115,51 +119,52 @@ impl Records {
         Ok(())
     }
 
-    /// In a log file, such a line is the trace of a write that was never acknowledged.
-    fn void(&self, line: u64, message: &str, out: &mut Imported) {
-        if self.promised.is_some() { &mut out.damage } else { &mut out.notes }.at_line(line, message);
+    /// In an export this is damage. In a log file it is only the trace of a write that was never acknowledged.
+    fn report_left_out(&self, line: u64, message: &str, out: &mut Contents) {
+        let findings = if self.declared_entries.is_some() { &mut out.damage } else { &mut out.notes };
+        findings.at_line(line, message);
     }
 
-    fn blob_chunk(&mut self, line: &Json, out: &mut Imported) {
+    fn blob_chunk(&mut self, line: &Json, out: &mut Contents) {
         let [name, bytes, chunk] = line.fields(["sha256", "bytes", "data"]);
-        if name != self.blob.0 {
-            self.blob = (name.detached(), String::new());
+        if name != self.blob_name {
+            (self.blob_name, self.blob_data) = (name.detached(), String::new());
         }
-        self.blob.1.push_str(&chunk.text());
-        if self.blob.1.len() as u64 >= bytes.count().min(IMPORT_VALUE_BYTES_MAX as u64) {
-            let (_, data) = take(&mut self.blob);
+        self.blob_data.push_str(&chunk.text());
+        if self.blob_data.len() as u64 >= bytes.count().min(IMPORT_VALUE_BYTES_MAX as u64) {
+            let data = take(&mut self.blob_data);
             if name.is(&sha256(&data)) {
-                self.found.push(Found::Blob { sha256: name.text().into(), data });
+                self.ready.push(Stored::Blob { sha256: name.text().into(), data });
             } else {
                 out.damaged("The image or file that ends here does not match its checksum, and is left out.");
             }
         }
     }
 
-    fn commit(&mut self, out: &mut Imported) -> Result<()> {
+    fn commit(&mut self, out: &mut Contents) -> Result<()> {
         self.pending_bytes = 0;
         for (seq, line, value) in take(&mut self.pending) {
             if seq <= self.head || seq - self.head - 1 > MISSING_ENTRIES_MAX - self.missing {
-                self.void(line, "Its seq is out of order, so it is left out.", out);
+                self.report_left_out(line, "Its seq is out of order, so it is left out.", out);
                 continue;
             }
             if seq > self.head + 1 {
                 let (count, first) = (seq - self.head - 1, self.head + 1);
                 self.missing += count;
                 out.damage.at_line(line, &format!("Entries are missing before it: {count}, from seq {first} on."));
-                self.found.extend((first..seq).map(|seq| Found::Entry(record::damaged(seq))));
+                self.ready.extend((first..seq).map(|seq| Stored::Entry(record::damaged(seq))));
             }
             self.head = seq;
-            self.found.push(match decode(seq, line, &value, out)? {
-                Decoded::Entry(entry) => Found::Entry(entry),
-                Decoded::Spilled { sha256, bytes } => Found::Spilled { seq, sha256, bytes },
+            self.ready.push(match decode(seq, line, &value, out)? {
+                Decoded::Entry(entry) => Stored::Entry(entry),
+                Decoded::Spilled { sha256, bytes } => Stored::Spilled { seq, sha256, bytes },
             });
         }
         Ok(())
     }
 }
 
-fn decode(seq: u64, line: u64, value: &Json, out: &mut Imported) -> Result<Decoded> {
+fn decode(seq: u64, line: u64, value: &Json, out: &mut Contents) -> Result<Decoded> {
     if is_intact(value.raw()) {
         return record::decode(seq, value.raw().into());
     }

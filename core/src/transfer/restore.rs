@@ -1,9 +1,9 @@
 //! Imports Turnlog's own records, each under its own `seq`, so that the session is the same as its original.
 
+use super::destination::{address_taken, append, write_conflict};
 use super::export::blobs_in;
-use super::records::{Found, Records};
+use super::records::{RecordReader, Stored};
 use super::source::{BATCH_BYTES, Source, unknown_format};
-use super::writer::{append, overtaken, taken};
 use crate::effect::Io;
 use crate::json::Object;
 use crate::log::entry::{Draft, Entry, Kind};
@@ -13,15 +13,19 @@ use crate::model::address::Address;
 use crate::model::error::Result;
 use rustc_hash::FxHashSet;
 
-/// A log file does not say how long it is, so its copy promises more entries than any log has.
+/// A copy counts as unfinished until it has the number of entries that its first entry names. A log file does not say
+/// how long it is, so its copy names more than any log has, and a `ready` entry finishes it.
 const UNKNOWN_LENGTH: u64 = 1 << 52;
+/// Each record counts as at least this long, so that batches of tiny ones are bounded too.
+const RECORD_BYTES_MIN: usize = 256;
 
 struct Restore {
     log: Log,
-    /// Over what the session held before.
-    earlier: Scan,
+    /// Walks the entries that the session had before this import, to compare them with the input.
+    existing: Scan,
     /// Where the session that wrote a log file keeps its blobs.
     original: Option<Place>,
+    /// The hashes of the blobs that have been stored, or reported as missing.
     blobs: FxHashSet<String>,
     drafts: Vec<Draft>,
     draft_bytes: usize,
@@ -30,23 +34,23 @@ struct Restore {
 
 /// Gives the number of entries that it added.
 pub async fn restore(io: &Io, place: &Place, source: &mut Source) -> Result<u64> {
-    let mut records = Records::default();
+    let mut records = RecordReader::default();
     let mut batch = records.read(io, source).await?;
     if batch.is_none() {
         return Err(unknown_format("It has no entries."));
     }
-    // Two imports into one log never promise the same, so a copied `ready` cannot end this one's promise.
-    let promise = records.promised.unwrap_or(UNKNOWN_LENGTH + io.now_ms());
+    // The time makes the number unique, so that a `ready` entry copied from the input cannot finish this import.
+    let length = records.declared_entries.unwrap_or(UNKNOWN_LENGTH + io.now_ms());
     let log = match Log::open(io, place).await? {
         Some(log) => log,
-        None => Log::create_copy(io, place, Vec::new(), promise).await?.ok_or_else(overtaken)?,
+        None => Log::create_copy(io, place, Vec::new(), length).await?.ok_or_else(write_conflict)?,
     };
-    let earlier = log.reader.scan(vec![(2, log.head())]);
+    let existing = log.reader.scan(vec![(2, log.head())]);
     let (blobs, drafts) = (FxHashSet::default(), Vec::new());
-    let mut restore = Restore { log, earlier, original: None, blobs, drafts, draft_bytes: 0, added: 0 };
-    while let Some(found) = batch {
-        for found in found {
-            restore.take(io, found, source).await?;
+    let mut restore = Restore { log, existing, original: None, blobs, drafts, draft_bytes: 0, added: 0 };
+    while let Some(items) = batch {
+        for stored in items {
+            restore.take(io, stored, source).await?;
         }
         if restore.draft_bytes >= BATCH_BYTES / 2 {
             restore.flush(io).await?;
@@ -55,8 +59,8 @@ pub async fn restore(io: &Io, place: &Place, source: &mut Source) -> Result<u64>
         batch = records.read(io, source).await?;
     }
     restore.flush(io).await?;
-    source.imported.end_all();
-    let is_cut_short = records.report_if_cut_short(&mut source.imported);
+    source.contents.end_all();
+    let is_cut_short = records.report_if_cut_short(&mut source.contents);
     let copies = restore.log.state().copies;
     if restore.log.head() < copies {
         // The damaged entry is what tells everybody who opens the session that its end is missing.
@@ -76,18 +80,18 @@ impl Restore {
         append(io, &mut self.log, &mut self.drafts).await
     }
 
-    async fn take(&mut self, io: &Io, found: Found, source: &mut Source) -> Result<()> {
-        let entry = match found {
-            Found::Blob { sha256, data } => {
+    async fn take(&mut self, io: &Io, stored: Stored, source: &mut Source) -> Result<()> {
+        let entry = match stored {
+            Stored::Blob { sha256, data } => {
                 self.blobs.insert(sha256.clone());
                 return self.put_blob(io, &data).await;
             }
-            Found::Entry(entry) => entry,
-            Found::Spilled { seq, sha256, bytes } => {
+            Stored::Entry(entry) => entry,
+            Stored::Spilled { seq, sha256, bytes } => {
                 match self.original_blob(io, &sha256, bytes).await?.map(|text| record::decode(seq, text)).transpose()? {
                     Some(Decoded::Entry(entry)) => entry,
                     _ => {
-                        source.imported.damaged(&format!("Entry {seq} is stored beside the file, and was not found."));
+                        source.contents.damaged(&format!("Entry {seq} is stored beside the file, and was not found."));
                         record::damaged(seq)
                     }
                 }
@@ -97,23 +101,23 @@ impl Restore {
             self.find_original(&entry);
             return Ok(());
         }
-        source.imported.count(&entry);
-        match self.earlier.next(io).await? {
+        source.contents.count(&entry);
+        match self.existing.next(io).await? {
             None => self.add(io, entry, source).await,
             Some(own) if entry.kind == Kind::Damaged || (own.id == entry.id && own.kind == entry.kind) => Ok(()),
-            Some(own) => Err(taken(&self.log, &format!("differs from the input at entry {}", own.seq))),
+            Some(own) => Err(address_taken(&self.log, &format!("differs from the input at entry {}", own.seq))),
         }
     }
 
-    /// A file may name any address, so only one beside the new session is read from.
+    /// A file may name any address, so blobs are read only from the new session's own tenant and workspace.
     fn find_original(&mut self, start: &Entry) {
         let Kind::Start { address, .. } = &start.kind else { return };
         let place = &self.log.reader.place;
-        let is_beside = |address: &Address| {
+        let is_in_scope = |address: &Address| {
             (&address.tenant, &address.workspace) == (&place.address.tenant, &place.address.workspace)
         };
         self.original =
-            Address::parse(address).ok().filter(is_beside).map(|address| Place { address, ..(**place).clone() });
+            Address::parse(address).ok().filter(is_in_scope).map(|address| Place { address, ..(**place).clone() });
     }
 
     async fn original_blob(&self, io: &Io, sha256: &str, bytes: u64) -> Result<Option<String>> {
@@ -132,12 +136,12 @@ impl Restore {
             if self.blobs.insert(blob.sha256.clone()) {
                 match self.original_blob(io, &blob.sha256, blob.bytes).await? {
                     Some(data) => self.put_blob(io, &data).await?,
-                    None => source.imported.damaged(&format!("An image or file of entry {} is missing.", entry.seq)),
+                    None => source.contents.damaged(&format!("An image or file of entry {} is missing.", entry.seq)),
                 }
             }
         }
         self.added += 1;
-        self.draft_bytes += entry.record.raw().len().max(256);
+        self.draft_bytes += entry.record.raw().len().max(RECORD_BYTES_MIN);
         self.drafts.push(Draft { id: Some(entry.id), time: Some(entry.time), kind: entry.kind });
         Ok(())
     }

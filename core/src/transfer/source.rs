@@ -2,28 +2,29 @@
 
 use std::collections::VecDeque;
 
-use super::formats::{Format, Reader};
-use super::imported::{Imported, Stamp};
-use super::input::{Piece, Values};
+use super::contents::{Contents, Stamp};
+use super::formats::{Format, FormatReader, KNOWN_FORMATS};
+use super::input::{Fragment, Splitter};
 use crate::effect::{Effect, Failure, FailureKind, Io, Reply};
 use crate::json::Object;
 use crate::model::error::{Code, Error, Result};
 
 /// The format must show within this much of the input.
-const UNKNOWN_PIECES_MAX: usize = 1000;
+const UNKNOWN_FRAGMENTS_MAX: usize = 1000;
 const UNKNOWN_BYTES_MAX: usize = 16 << 20;
-/// About as much is read, and then written, at a time. A file store reads a whole batch for any record of it.
+/// About this much is read and then written at a time. The file store reads a whole batch to get any of its records, so
+/// batches stay small.
 pub const BATCH_BYTES: usize = 512 << 10;
 /// What a value costs beyond its text, so that batches of tiny ones are bounded too.
 const VALUE_OVERHEAD_BYTES: usize = 256;
 
 pub struct Source {
     pub format: Format,
-    pub imported: Imported,
+    pub contents: Contents,
     pub bytes: u64,
-    values: Values,
+    splitter: Splitter,
     /// Read while the format was not known yet.
-    early: VecDeque<(u64, Piece)>,
+    early: VecDeque<(u64, Fragment)>,
     has_ended: bool,
 }
 
@@ -34,9 +35,7 @@ pub fn stream_failed(action: &str, failure: Failure) -> Error {
 }
 
 pub fn unknown_format(why: &str) -> Error {
-    let known = "Turnlog reads pi, Claude Code, Codex and Gemini CLI sessions, lists of messages, request bodies and \
-                 its own exports, as JSON or JSON Lines";
-    Error::new(Code::UnknownFormat, format!("The input is no transcript. {why} {known}."))
+    Error::new(Code::UnknownFormat, format!("The input is no transcript. {why} {KNOWN_FORMATS}."))
 }
 
 impl Source {
@@ -44,34 +43,35 @@ impl Source {
     pub async fn open(io: &Io) -> Result<Self> {
         let mut source = Self {
             format: Format::Messages,
-            imported: Imported::default(),
+            contents: Contents::default(),
             bytes: 0,
-            values: Values::default(),
+            splitter: Splitter::default(),
             early: VecDeque::new(),
             has_ended: false,
         };
-        let mut held_bytes = 0;
+        let mut early_bytes = 0;
         source.format = loop {
-            if let Some(format) = source.detect(&mut held_bytes)? {
+            if let Some(format) = source.detect(&mut early_bytes)? {
                 break format;
             }
             source.pull(io).await?;
         };
-        source.values.records_only = source.format.is_records();
+        source.splitter.records_only = source.format.is_records();
         Ok(source)
     }
 
-    /// `None` if that takes more input.
-    fn detect(&mut self, held_bytes: &mut usize) -> Result<Option<Format>> {
-        while self.early.len() <= UNKNOWN_PIECES_MAX && *held_bytes <= UNKNOWN_BYTES_MAX {
-            match self.values.next() {
+    /// The format, or `None` if it takes more input to tell.
+    fn detect(&mut self, early_bytes: &mut usize) -> Result<Option<Format>> {
+        while self.early.len() <= UNKNOWN_FRAGMENTS_MAX && *early_bytes <= UNKNOWN_BYTES_MAX {
+            match self.splitter.next() {
                 Some(next) => self.early.push_back(next),
                 None if self.has_ended => break,
                 None => return Ok(None),
             }
-            let Some((_, Piece::Value(value))) = self.early.back() else { continue };
-            *held_bytes += value.raw().len();
-            let opens_body = |(_, piece): &(u64, Piece)| matches!(piece, Piece::Open(head) if head.is_object());
+            let Some((_, Fragment::Value(value))) = self.early.back() else { continue };
+            *early_bytes += value.raw().len();
+            let opens_body =
+                |(_, fragment): &(u64, Fragment)| matches!(fragment, Fragment::Open(head) if head.is_object());
             match Format::of(value) {
                 Some(Format::Messages) if self.early.iter().any(opens_body) => return Ok(Some(Format::Request)),
                 Some(format) => return Ok(Some(format)),
@@ -94,30 +94,30 @@ impl Source {
         };
         self.has_ended = bytes.is_none();
         self.bytes += bytes.as_ref().map_or(0, Vec::len) as u64;
-        self.values.push(bytes.as_deref()).map(|()| true)
+        self.splitter.push(bytes.as_deref()).map(|()| true)
     }
 
-    /// The next piece, with its line noted and its damage reported. `None` if that takes more input.
-    pub fn piece(&mut self) -> Option<Piece> {
-        let (line, piece) = self.early.pop_front().or_else(|| self.values.next())?;
-        self.imported.stamp = Stamp { line, time_ms: None };
-        match &piece {
-            Piece::Lost(why) => self.imported.damaged(&format!("{why} It is left out.")),
-            Piece::Mended(how) => self.imported.damaged(how),
+    /// The next fragment, with its line noted and its damage reported. `None` if that takes more input.
+    pub fn fragment(&mut self) -> Option<Fragment> {
+        let (line, fragment) = self.early.pop_front().or_else(|| self.splitter.next())?;
+        self.contents.stamp = Stamp { line, time_ms: None };
+        match &fragment {
+            Fragment::Lost(why) => self.contents.damaged(&format!("{why} It is left out.")),
+            Fragment::Mended(how) => self.contents.damaged(how),
             _ => {}
         }
-        Some(piece)
+        Some(fragment)
     }
 
     /// Reads one batch into `imported`. False once the input has ended, and every conversation with it.
-    pub async fn read(&mut self, io: &Io, reader: &mut dyn Reader) -> Result<bool> {
+    pub async fn read(&mut self, io: &Io, reader: &mut dyn FormatReader) -> Result<bool> {
         let mut bytes = 0;
         while bytes < BATCH_BYTES {
-            if let Some(piece) = self.piece() {
-                bytes += VALUE_OVERHEAD_BYTES + hand_over(piece, reader, &mut self.imported);
+            if let Some(fragment) = self.fragment() {
+                bytes += VALUE_OVERHEAD_BYTES + hand_over(fragment, reader, &mut self.contents);
             } else if !self.pull(io).await? {
-                reader.finish(&mut self.imported);
-                self.imported.end_all();
+                reader.finish(&mut self.contents);
+                self.contents.end_all();
                 return Ok(false);
             }
         }
@@ -126,43 +126,43 @@ impl Source {
 
     pub fn report_progress(&self, io: &Io, added: u64) {
         let event = Object::new().field("type", "progress").field("bytes", &self.bytes);
-        io.emit(event.field("lines", &self.imported.stamp.line).field("entries", &added));
+        io.emit(event.field("lines", &self.contents.stamp.line).field("entries", &added));
     }
 
     /// The part of a result that describes the input.
     pub fn describe(&self, result: Object) -> Object {
-        let Imported { counts, kept, damage, notes, .. } = &self.imported;
+        let Contents { counts, kept, damage, notes, .. } = &self.contents;
         let result = result.field("format", &self.format).field("counts", counts).field("kept", kept);
         result.field("damage", &damage.listed).field("damaged", &damage.total).field("notes", &notes.listed)
     }
 }
 
-/// Gives the bytes of the value that the reader took.
-fn hand_over(piece: Piece, reader: &mut dyn Reader, out: &mut Imported) -> usize {
-    match piece {
-        Piece::Value(value) => {
+/// Passes a fragment to the reader, and gives its size in bytes.
+fn hand_over(fragment: Fragment, reader: &mut dyn FormatReader, out: &mut Contents) -> usize {
+    match fragment {
+        Fragment::Value(value) => {
             let bytes = value.raw().len();
             reader.value(value, out);
             return bytes;
         }
-        Piece::Open(head) => reader.open(head, out),
-        Piece::Close(tail) => reader.close(tail, out),
-        Piece::Lost(_) => reader.lost(out),
-        Piece::Mended(_) => {}
+        Fragment::Open(head) => reader.open(head, out),
+        Fragment::Close(tail) => reader.close(tail, out),
+        Fragment::Lost(_) => reader.lost(out),
+        Fragment::Mended(_) => {}
     }
     0
 }
 
 /// An empty list is a conversation that has not begun. Anything else is refused, with the first thing wrong with it.
-fn format_without_messages(pieces: &VecDeque<(u64, Piece)>) -> Result<Format> {
-    let first_fault = pieces.iter().find_map(|(line, piece)| match piece {
-        Piece::Lost(why) => Some(format!("Line {line}: {why}")),
-        Piece::Value(_) => Some(format!("Line {line} is JSON, but no message.")),
+fn format_without_messages(fragments: &VecDeque<(u64, Fragment)>) -> Result<Format> {
+    let first_fault = fragments.iter().find_map(|(line, fragment)| match fragment {
+        Fragment::Lost(why) => Some(format!("Line {line}: {why}")),
+        Fragment::Value(_) => Some(format!("Line {line} is JSON, but no message.")),
         _ => None,
     });
     match first_fault {
         Some(why) => Err(unknown_format(&why)),
-        None if pieces.is_empty() => Err(unknown_format("It is empty.")),
+        None if fragments.is_empty() => Err(unknown_format("It is empty.")),
         None => Ok(Format::Messages),
     }
 }

@@ -13,7 +13,7 @@ use crate::model::args;
 use crate::model::error::{Code, Error, Result};
 use crate::session::Handle;
 use query::Query;
-use readable::{Readable, Seeker};
+use readable::{Readable, Searcher};
 
 const HITS: usize = 50;
 const READ_CHARS: usize = 8000;
@@ -56,7 +56,7 @@ pub async fn search(handle: &Handle, io: &Io, args: &Json) -> Result<Object> {
     check_query(&text)?;
     let (limit, before) = (args::limit(args, HITS)?, args::number(args, "before")?);
     let archive = Archive::of(&handle.synced(io).await?.log);
-    let hits = archive.find(io, Query::phrase(&text), Seeker::Person, limit, before).await?;
+    let hits = archive.find(io, Query::phrase(&text), Searcher::Person, limit, before).await?;
     Ok(Object::new().field("hits", &hits.newest_first).field("before", &hits.before))
 }
 
@@ -64,7 +64,7 @@ pub async fn read(handle: &Handle, io: &Io, args: &Json) -> Result<Object> {
     let seq = args::number(args, "seq")?.ok_or_else(|| args::wrong("seq", "an entry's number", &Json::NULL))?;
     let offset = args::number(args, "offset")?.unwrap_or_default();
     let archive = Archive::of(&handle.synced(io).await?.log);
-    let Passage { role, text, next, length } = archive.passage(io, seq, Seeker::Person, offset, READ_CHARS).await?;
+    let Passage { role, text, next, length } = archive.passage(io, seq, Searcher::Person, offset, READ_CHARS).await?;
     let passage = Object::new().field("seq", &seq).field("role", role).field("text", &text);
     Ok(passage.field("offset", &offset).field("next", &next).field("length", &length))
 }
@@ -79,7 +79,7 @@ impl Archive {
         ranges.filter(|(start, end)| start <= end).collect()
     }
 
-    async fn find(&self, io: &Io, query: Query, seeker: Seeker, limit: usize, before: Option<u64>) -> Result<Hits> {
+    async fn find(&self, io: &Io, query: Query, searcher: Searcher, limit: usize, before: Option<u64>) -> Result<Hits> {
         let head = self.standing.last().map_or(0, |(_, to)| *to);
         let mut to = before.map_or(head, |before| before.saturating_sub(1).min(head));
         let (mut hits, mut block) = (Vec::new(), FIRST_BLOCK_ENTRIES);
@@ -87,7 +87,7 @@ impl Archive {
             let from = to.saturating_sub(block) + 1;
             let wanted = limit + 1 - hits.len();
             let middle = if block < SPLIT_BLOCK_ENTRIES_MIN { from } else { from.midpoint(to) };
-            let part = |from, to| self.newest_hits(io, (from, to), &query, seeker, wanted);
+            let part = |from, to| self.newest_hits(io, (from, to), &query, searcher, wanted);
             let (mut newer, older) = both(part(middle, to), part(from, middle - 1)).await?;
             hits.append(&mut newer);
             hits.append(&mut older?);
@@ -104,7 +104,7 @@ impl Archive {
         io: &Io,
         range: Range,
         query: &Query,
-        seeker: Seeker,
+        searcher: Searcher,
         limit: usize,
     ) -> Result<Vec<Hit>> {
         let (mut scan, mut hits) = (self.reader.scan(self.standing_within(range.0, range.1)), Vec::new());
@@ -112,7 +112,7 @@ impl Archive {
             if !query.may_match(&text) && !record::is_spilled(&text) {
                 continue;
             }
-            if let Some(hit) = Hit::of(&self.reader.decode(io, seq, text).await?, query, seeker) {
+            if let Some(hit) = Hit::of(&self.reader.decode(io, seq, text).await?, query, searcher) {
                 hits.insert(0, hit);
                 hits.truncate(limit);
             }
@@ -120,13 +120,13 @@ impl Archive {
         Ok(hits)
     }
 
-    async fn passage(&self, io: &Io, seq: u64, seeker: Seeker, offset: u64, chars: usize) -> Result<Passage> {
+    async fn passage(&self, io: &Io, seq: u64, searcher: Searcher, offset: u64, chars: usize) -> Result<Passage> {
         let stands = !self.standing_within(seq, seq).is_empty();
         let entry = if stands { Some(self.reader.entry(io, seq).await?) } else { None };
         if entry.as_ref().is_some_and(|entry| entry.record.is_null()) {
             return Err(Error::new(Code::LogDamaged, format!("Entry {seq} is damaged, and cannot be read.")));
         }
-        let Some(Readable { role, text, .. }) = entry.and_then(|entry| Readable::of(&entry, seeker)) else {
+        let Some(Readable { role, text, .. }) = entry.and_then(|entry| Readable::of(&entry, searcher)) else {
             let message = format!("Entry {seq} holds no message. Use a seq that a search or a summary gave.");
             return Err(Error::new(Code::UnknownEntry, message));
         };
@@ -149,8 +149,8 @@ fn check_query(text: &str) -> Result<()> {
 }
 
 impl Hit {
-    fn of(entry: &Entry, query: &Query, seeker: Seeker) -> Option<Self> {
-        let Readable { seq, role, text } = Readable::for_search(entry, seeker)?;
+    fn of(entry: &Entry, query: &Query, searcher: Searcher) -> Option<Self> {
+        let Readable { seq, role, text } = Readable::for_search(entry, searcher)?;
         let (offset, excerpt) = query.find(&text)?;
         Some(Self { found_at: entry.seq, seq, role, offset, excerpt })
     }

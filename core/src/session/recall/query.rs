@@ -15,17 +15,17 @@ const CASELESS: [RangeInclusive<char>; 4] =
     ['\u{590}'..='\u{109f}', '\u{2e80}'..='\u{a63f}', '\u{ac00}'..='\u{d7ff}', '\u{1f000}'..='\u{10ffff}'];
 /// The bit in which an ASCII letter's two cases differ.
 const CASE_BIT: u8 = 0x20;
-/// Any part of a phrase will do for a sieve, and a short one bounds the cost of each near miss.
+/// Any part of a phrase will do for a prefilter, and a short one bounds the cost of each near miss.
 const NEEDLE_BYTES_MAX: usize = 64;
 
 /// One or more phrases, all of which a text must hold.
 pub struct Query {
     phrases: Vec<String>,
-    sieve: Sieve,
+    prefilter: Prefilter,
 }
 
 /// What the raw JSON of a matching record must contain, however its writer chose to escape it.
-enum Sieve {
+enum Prefilter {
     /// ASCII that no encoder escapes, in either case.
     Plain(Vec<u8>),
     /// Characters that have no case, unless they are written as `\u` escapes.
@@ -40,41 +40,36 @@ impl Query {
     }
 
     pub fn words(text: &str) -> Self {
-        Self::of(text.split_whitespace().map(fold).collect::<Vec<_>>())
+        Self::of(text.split_whitespace().map(fold).collect())
     }
 
     fn of(phrases: Vec<String>) -> Self {
         let longest_run = |belongs: fn(char) -> bool| {
-            let mut longest = "";
-            for phrase in &phrases {
-                for run in phrase.split(|character| !belongs(character)) {
-                    longest = if run.len() >= longest.len() { run } else { longest };
-                }
-            }
-            longest
+            let runs = phrases.iter().flat_map(|phrase| phrase.split(move |character| !belongs(character)));
+            runs.max_by_key(|run| run.len()).unwrap_or_default()
         };
         let plain = longest_run(|character| character.is_ascii_alphanumeric() || " _-.,:;".contains(character));
-        let caseless = longest_run(|it| CASELESS.iter().any(|block| block.contains(&it)));
-        let sieve = if caseless.len() > plain.len() {
-            Sieve::Caseless(needle(caseless))
+        let caseless = longest_run(is_caseless);
+        let prefilter = if caseless.len() > plain.len() {
+            Prefilter::Caseless(needle(caseless))
         } else if plain.len() < 3 && phrases.iter().any(|phrase| !phrase.is_ascii()) {
-            Sieve::NotAscii
+            Prefilter::NotAscii
         } else if plain.is_empty() {
-            Sieve::Nothing
+            Prefilter::Nothing
         } else {
-            Sieve::Plain(needle(plain))
+            Prefilter::Plain(needle(plain))
         };
-        Self { phrases, sieve }
+        Self { phrases, prefilter }
     }
 
     /// False only if the record cannot match.
     pub fn may_match(&self, record: &str) -> bool {
         let has_escapes = || memchr::memmem::find(record.as_bytes(), b"\\u").is_some();
-        match &self.sieve {
-            Sieve::Plain(needle) => holds(record.as_bytes(), needle),
-            Sieve::Caseless(needle) => holds(record.as_bytes(), needle) || has_escapes(),
-            Sieve::NotAscii => !record.is_ascii() || has_escapes(),
-            Sieve::Nothing => true,
+        match &self.prefilter {
+            Prefilter::Plain(needle) => contains(record.as_bytes(), needle),
+            Prefilter::Caseless(needle) => contains(record.as_bytes(), needle) || has_escapes(),
+            Prefilter::NotAscii => !record.is_ascii() || has_escapes(),
+            Prefilter::Nothing => true,
         }
     }
 
@@ -95,12 +90,16 @@ impl Query {
     }
 }
 
+fn is_caseless(character: char) -> bool {
+    CASELESS.iter().any(|block| block.contains(&character))
+}
+
 fn needle(run: &str) -> Vec<u8> {
     run.bytes().take(NEEDLE_BYTES_MAX).collect()
 }
 
 /// Whether `bytes` hold `needle`, ASCII case aside. Three of its bytes are looked for in a block of places at a time.
-fn holds(bytes: &[u8], needle: &[u8]) -> bool {
+fn contains(bytes: &[u8], needle: &[u8]) -> bool {
     let (middle, last) = (needle.len() / 2, needle.len() - 1);
     let case_bits = u8x16::splat(CASE_BIT);
     let probes = [needle[0], needle[middle], needle[last]].map(|byte| u8x16::splat(byte | CASE_BIT));
@@ -126,22 +125,23 @@ fn fold(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
     }
-    // The sieve relies on ASCII matching nothing but ASCII.
-    let fold = |own: char| Some(simple_fold_char(own)).filter(|it| it.is_ascii() == own.is_ascii()).unwrap_or(own);
+    // The prefilter relies on ASCII matching nothing but ASCII.
+    let fold =
+        |own: char| Some(simple_fold_char(own)).filter(|folded| folded.is_ascii() == own.is_ascii()).unwrap_or(own);
     text.chars().map(fold).collect()
 }
 
 #[test]
 fn no_character_folds_into_or_out_of_a_caseless_block() {
-    let is_caseless = |text: &str| text.chars().any(|it| CASELESS.iter().any(|block| block.contains(&it)));
+    let has_caseless = |text: &str| text.chars().any(is_caseless);
     for text in ('\0'..='\u{20000}').map(String::from) {
         let folded = fold(&text);
-        assert!(folded == text || !(is_caseless(&text) || is_caseless(&folded)), "{text}");
+        assert!(folded == text || !(has_caseless(&text) || has_caseless(&folded)), "{text}");
     }
 }
 
 #[test]
-fn the_sieve_finds_a_needle_at_any_place_and_in_any_case() {
+fn the_prefilter_finds_a_needle_at_any_place_and_in_any_case() {
     let mut random = fastrand::Rng::with_seed(1);
     let mut text = |length: std::ops::Range<usize>| -> String {
         (0..random.usize(length)).map(|_| random.choice(['a', 'A', 'b', ' ', '\0', '漢']).unwrap()).collect()
@@ -149,6 +149,6 @@ fn the_sieve_finds_a_needle_at_any_place_and_in_any_case() {
     for _ in 0..20_000 {
         let (record, phrase) = (text(0..70), text(1..5));
         let expected = record.to_lowercase().contains(&phrase.to_lowercase());
-        assert_eq!(holds(record.as_bytes(), phrase.as_bytes()), expected, "{phrase:?} in {record:?}");
+        assert_eq!(contains(record.as_bytes(), phrase.as_bytes()), expected, "{phrase:?} in {record:?}");
     }
 }

@@ -7,8 +7,9 @@ use crate::model::message::{Part, PartKind};
 use crate::provider::dialect;
 use crate::request::compaction::media_name;
 
+/// Who searches or reads.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Seeker {
+pub enum Searcher {
     Person,
     /// Gets only what was once in its context.
     Model,
@@ -21,15 +22,15 @@ pub struct Readable {
 }
 
 impl Readable {
-    pub fn of(entry: &Entry, seeker: Seeker) -> Option<Self> {
-        if seeker == Seeker::Model && !entry.kind.is_context() && !matches!(entry.kind, Kind::Compaction(_)) {
+    pub fn of(entry: &Entry, searcher: Searcher) -> Option<Self> {
+        if searcher == Searcher::Model && !entry.kind.is_context() && !matches!(entry.kind, Kind::Compaction(_)) {
             return None;
         }
         let (mut seq, mut text) = (entry.seq, String::new());
         let role = match &entry.kind {
             Kind::Message(stored) => {
                 let message = dialect::read(stored.dialect, &stored.message)?;
-                message.parts.iter().for_each(|part| push_part(part, seeker, &mut text));
+                message.parts.iter().for_each(|part| push_part(part, searcher, &mut text));
                 stored.role.as_str()
             }
             Kind::Delivery { text: value, .. } | Kind::SubagentResult(value) => {
@@ -47,30 +48,30 @@ impl Readable {
         Some(Self { seq, role, text })
     }
 
-    /// Like [`of`](Self::of), but for entries that only repeat others, whose hits would bury the originals.
-    pub fn for_search(entry: &Entry, seeker: Seeker) -> Option<Self> {
+    /// Like [`of`](Self::of), but `None` for an entry that only repeats others, whose hits would bury the originals.
+    pub fn for_search(entry: &Entry, searcher: Searcher) -> Option<Self> {
         let repeats = match &entry.kind {
             // An imported summary may be all that is left of what it covers.
             Kind::Compaction(compaction) => !compaction.payload.get("payload").is_null(),
-            Kind::Delivery { .. } => seeker == Seeker::Person,
+            Kind::Delivery { .. } => searcher == Searcher::Person,
             _ => false,
         };
-        let readable = Self::of(entry, seeker).filter(|_| !repeats)?;
-        (seeker == Seeker::Person || !tools::is_own_traffic(&readable.text)).then_some(readable)
+        let readable = Self::of(entry, searcher).filter(|_| !repeats)?;
+        (searcher == Searcher::Person || !tools::is_own_traffic(&readable.text)).then_some(readable)
     }
 }
 
-fn push_part(part: &Part, seeker: Seeker, out: &mut String) {
+fn push_part(part: &Part, searcher: Searcher, out: &mut String) {
     match &part.kind {
         PartKind::Text(text) | PartKind::Summary(text) => push_leaves(text, out),
-        PartKind::Reasoning(reasoning) if seeker == Seeker::Person => push_leaves(&reasoning.text, out),
+        PartKind::Reasoning(reasoning) if searcher == Searcher::Person => push_leaves(&reasoning.text, out),
         PartKind::Reasoning(_) => {}
         PartKind::Media(media) => *out += &format!("[{}]\n", media_name(media)),
         PartKind::Call(call) => {
             *out += &format!("[call {}]\n", call.name);
             push_leaves(&call.input, out);
         }
-        PartKind::Result(result) => result.content.iter().for_each(|part| push_part(part, seeker, out)),
+        PartKind::Result(result) => result.content.iter().for_each(|part| push_part(part, searcher, out)),
         PartKind::Opaque => push_leaves(&part.raw, out),
     }
 }

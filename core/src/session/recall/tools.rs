@@ -1,7 +1,7 @@
 //! The two tools that the `recall` setting gives the model. Their output is bounded.
 
 use super::query::Query;
-use super::readable::Seeker;
+use super::readable::Searcher;
 use super::{Archive, READ_CHARS, check_query};
 use crate::effect::Io;
 use crate::json::Json;
@@ -57,7 +57,7 @@ impl Archive {
             return self.search_for_model(io, &input.get("text").text(), number("before"), chars).await;
         }
         let seq = number("seq").ok_or_else(|| Error::invalid_argument("`seq` must be an entry's number."))?;
-        let passage = self.passage(io, seq, Seeker::Model, number("offset").unwrap_or(0), chars).await?;
+        let passage = self.passage(io, seq, Searcher::Model, number("offset").unwrap_or(0), chars).await?;
         let rest =
             passage.next.map(|next| format!("\n[{} characters in all; go on with offset {next}]", passage.length));
         Ok(format!("{OUTPUT_LABEL}#{seq} {}:\n{}{}", passage.role, passage.text, rest.unwrap_or_default()))
@@ -66,9 +66,9 @@ impl Archive {
     async fn search_for_model(&self, io: &Io, text: &str, before: Option<u64>, chars: usize) -> Result<String> {
         check_query(text)?;
         let (limit, before) = ((chars / HIT_CHARS).min(HITS_MAX), before.filter(|before| *before > 0));
-        let mut hits = self.find(io, Query::phrase(text.trim()), Seeker::Model, limit, before).await?;
+        let mut hits = self.find(io, Query::phrase(text.trim()), Searcher::Model, limit, before).await?;
         if hits.newest_first.is_empty() && text.split_whitespace().nth(1).is_some() {
-            hits = self.find(io, Query::words(text), Seeker::Model, limit, before).await?;
+            hits = self.find(io, Query::words(text), Searcher::Model, limit, before).await?;
         }
         if hits.newest_first.is_empty() {
             return Ok(format!("{OUTPUT_LABEL}No entry matches. Try fewer or other words."));

@@ -13,7 +13,7 @@ use crate::provider::DEFAULT_DIALECT;
 use crate::provider::dialect;
 use crate::session::context::item_of;
 use crate::session::settings::StoredSettings;
-use crate::transfer::imported::{Header, Position, Step, StepKind};
+use crate::transfer::contents::{Header, Position, Step, StepKind};
 use crate::transfer::paths::Paths;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -69,8 +69,8 @@ impl LiveSteps {
         self.paths.add(&step.kind);
         let seq = self.paths.end.into();
         let item = match step.kind {
-            StepKind::Message(read) if read.details.audience != Some(Audience::User) => {
-                Item { origin: read.details.origin, ..Item::new(seq, read.message) }
+            StepKind::Message(parsed) if parsed.details.audience != Some(Audience::User) => {
+                Item { origin: parsed.details.origin, ..Item::new(seq, parsed.message) }
             }
             StepKind::Compaction { summary: text, .. } => summary(seq, &text),
             _ => return,

@@ -9,12 +9,12 @@ use std::rc::Rc;
 use self::live::{LiveEntries, LiveSteps};
 use self::providers::Subject;
 use self::report::Report;
+use super::contents::Contents;
 use super::export::{blobs_in, store_damage};
 use super::findings::Spot;
-use super::formats::Reader;
+use super::formats::FormatReader;
 use super::import::{dialect_argument, require_messages};
-use super::imported::Imported;
-use super::records::{Found, Records};
+use super::records::{RecordReader, Stored};
 use super::source::Source;
 use crate::effect::Io;
 use crate::json::{Json, Object};
@@ -41,15 +41,15 @@ pub async fn check(io: &Io, args: &Json) -> Result<Object> {
     }
 
     let result = Object::new().field("format", &source.format);
-    Ok(report.finish(&format!("A file in the format {}", source.format.as_str()), &mut source.imported, result))
+    Ok(report.finish(&format!("A file in the format {}", source.format.as_str()), &mut source.contents, result))
 }
 
-async fn check_steps(io: &Io, source: &mut Source, reader: &mut dyn Reader, report: &mut Report) -> Result<()> {
+async fn check_steps(io: &Io, source: &mut Source, reader: &mut dyn FormatReader, report: &mut Report) -> Result<()> {
     let mut open = BTreeMap::default();
     loop {
         let has_more = source.read(io, reader).await?;
         require_messages(source)?;
-        judge_ended(&mut source.imported, &mut open, report);
+        judge_ended(&mut source.contents, &mut open, report);
         source.report_progress(io, 0);
         if !has_more {
             return Ok(());
@@ -58,8 +58,8 @@ async fn check_steps(io: &Io, source: &mut Source, reader: &mut dyn Reader, repo
 }
 
 /// Takes each conversation's steps, and judges the conversations that have ended.
-fn judge_ended(imported: &mut Imported, open: &mut BTreeMap<usize, LiveSteps>, report: &mut Report) {
-    imported.conversations.retain(|number, conversation| {
+fn judge_ended(contents: &mut Contents, open: &mut BTreeMap<usize, LiveSteps>, report: &mut Report) {
+    contents.conversations.retain(|number, conversation| {
         let mut live = open.remove(number).unwrap_or_default();
         conversation.steps.drain(..).for_each(|step| live.add(step));
         match conversation.has_ended {
@@ -71,30 +71,30 @@ fn judge_ended(imported: &mut Imported, open: &mut BTreeMap<usize, LiveSteps>, r
 }
 
 async fn check_records(io: &Io, source: &mut Source, report: &mut Report) -> Result<()> {
-    let (mut records, mut live, mut blobs) = (Records::default(), LiveEntries::default(), FxHashSet::default());
+    let (mut records, mut live, mut blobs) = (RecordReader::default(), LiveEntries::default(), FxHashSet::default());
     while let Some(batch) = records.read(io, source).await? {
         for found in batch {
             match found {
-                Found::Entry(entry) => {
+                Stored::Entry(entry) => {
                     // Only an export holds its media.
-                    if records.promised.is_some()
+                    if records.declared_entries.is_some()
                         && blobs_in(entry.record.raw()).iter().any(|blob| !blobs.contains(&blob.sha256))
                     {
-                        source.imported.damage.add(Some(Spot::Seq(entry.seq)), MISSING_MEDIA);
+                        source.contents.damage.add(Some(Spot::Seq(entry.seq)), MISSING_MEDIA);
                     }
                     if entry.kind == Kind::Damaged && !entry.record.is_null() {
-                        source.imported.damage.add(Some(Spot::Seq(entry.seq)), DAMAGED_ENTRY);
+                        source.contents.damage.add(Some(Spot::Seq(entry.seq)), DAMAGED_ENTRY);
                     }
-                    source.imported.count(&entry);
+                    source.contents.count(&entry);
                     live.add(entry);
                 }
-                Found::Blob { sha256, .. } => _ = blobs.insert(sha256),
-                Found::Spilled { .. } => {}
+                Stored::Blob { sha256, .. } => _ = blobs.insert(sha256),
+                Stored::Spilled { .. } => {}
             }
         }
     }
-    records.report_if_cut_short(&mut source.imported);
-    source.imported.end_all();
+    records.report_if_cut_short(&mut source.contents);
+    source.contents.end_all();
     report.judge(&live.subject());
     Ok(())
 }
@@ -103,29 +103,29 @@ async fn check_records(io: &Io, source: &mut Source, report: &mut Report) -> Res
 async fn check_session(io: &Io, place: &Place) -> Result<Object> {
     let mut log = Log::open_existing(io, place).await?;
     log.refold(io).await?;
-    let (mut report, mut imported, mut blobs) = (Report::default(), Imported::default(), FxHashSet::default());
-    store_damage(&log).iter().for_each(|finding| imported.damage.add(None, &finding.message));
+    let (mut report, mut contents, mut blobs) = (Report::default(), Contents::default(), FxHashSet::default());
+    store_damage(&log).iter().for_each(|finding| contents.damage.add(None, &finding.message));
     if let Err(unfinished) = log.require_ready() {
-        imported.damage.add(None, &unfinished.message);
+        contents.damage.add(None, &unfinished.message);
     }
     let mut scan = log.reader.scan(vec![(1, log.head())]);
     while let Some(entry) = scan.next(io).await? {
-        imported.count(&entry);
+        contents.count(&entry);
         if entry.kind == Kind::Damaged {
-            imported.damage.add(Some(Spot::Seq(entry.seq)), DAMAGED_ENTRY);
+            contents.damage.add(Some(Spot::Seq(entry.seq)), DAMAGED_ENTRY);
         }
         for blob in blobs_in(entry.record.raw()).iter().filter(|blob| blobs.insert(blob.sha256.clone())) {
             if place.get_blob(io, &blob.sha256, blob.bytes).await?.is_none() {
-                imported.damage.add(Some(Spot::Seq(entry.seq)), MISSING_MEDIA);
+                contents.damage.add(Some(Spot::Seq(entry.seq)), MISSING_MEDIA);
             }
         }
     }
-    imported.end_all();
+    contents.end_all();
     let mut session = Session::new(log);
     let settings = session.settings(io).await?;
     let context = session.context(io, &settings).await?;
     let summary = context.compaction.and_then(|entry| live::summary_of(&entry)).map(Rc::new);
     let items = [&context.preamble[..], summary.as_slice(), &context.pinned, &context.items].concat();
     report.judge(&Subject { settings, items, lines: None, is_partial: context.evicted > 0 });
-    Ok(report.finish("A stored session", &mut imported, Object::new().field("address", &place.address)))
+    Ok(report.finish("A stored session", &mut contents, Object::new().field("address", &place.address)))
 }

@@ -4,9 +4,9 @@ use super::providers::Subject;
 use crate::json::{Object, ToJson, clip_chars};
 use crate::model::dialect::Dialect;
 use crate::request::render::Repair;
+use crate::transfer::contents::Contents;
 use crate::transfer::counts::Counts;
 use crate::transfer::findings::{Findings, LISTED_MAX, Spot};
-use crate::transfer::imported::Imported;
 
 const SPOTS_IN_WORDS_MAX: usize = 6;
 /// Sound histories get these repairs too.
@@ -54,19 +54,19 @@ impl Report {
         }
     }
 
-    pub fn finish(self, subject: &str, imported: &mut Imported, result: Object) -> Object {
+    pub fn finish(self, subject: &str, contents: &mut Contents, result: Object) -> Object {
         if self.is_partial {
             let message = "The context is too long for any window. Turnlog would compact it; only its end was judged.";
-            imported.notes.add(None, message);
+            contents.notes.add(None, message);
         }
-        let Imported { counts, damage, notes, .. } = &*imported;
+        let Contents { counts, damage, notes, .. } = &*contents;
         let result = result.field("ok", &(damage.total == 0 && !self.is_refused)).field("counts", counts);
         let result = result.field("damage", &damage.listed).field("damaged", &damage.total);
         let result = result.field("notes", &notes.listed).field("providers", &self.providers);
-        result.field("text", &self.text(subject, imported))
+        result.field("text", &self.text(subject, contents))
     }
 
-    fn text(&self, subject: &str, Imported { counts, damage, notes, .. }: &Imported) -> String {
+    fn text(&self, subject: &str, Contents { counts, damage, notes, .. }: &Contents) -> String {
         let Counts { user_messages: user, assistant_messages: assistant, tool_calls, compactions, .. } = counts;
         let mut out = format!(
             "{subject}. Messages from the user: {user}, from the assistant: {assistant}.\n\

@@ -1,22 +1,22 @@
 //! Codex's rollouts.
 
-use super::held::{HELD_BYTES_MAX, Held, Response};
-use super::{Reader, content_text, counts, set_text};
+use super::pending::{PENDING_BYTES_MAX, PartialResponse, Pending};
+use super::{FormatReader, content_text, counts, set_text};
 use crate::json::{Json, ToJson, clip_chars};
 use crate::log::entry::Audience;
 use crate::model::calendar::time_ms;
 use crate::model::dialect::Dialect;
 use crate::model::item::{Origin, Usage};
-use crate::transfer::imported::{Details, Imported, Position, Step};
+use crate::transfer::contents::{Contents, Details, Position, Step};
 
 const DIALECT: Dialect = Dialect::OpenAiResponses;
-const ANSWERS_KEPT: usize = 3;
-const ANSWER_CHARS_MAX: usize = 1200;
+const REPLIES_KEPT: usize = 3;
+const REPLY_CHARS_MAX: usize = 1200;
 
-/// A response is held with its outputs, because its usage comes before, between or after them, by version.
+/// A response stays pending with its outputs, because its usage comes before, between or after them, by version.
 #[derive(Default)]
 pub struct Codex {
-    held: Held,
+    pending: Pending,
     /// A system message that comes first outlives every compaction, and Codex's developer message must not: its
     /// compactions write a new one. So it waits for the message after it.
     opening: Option<Step>,
@@ -24,23 +24,23 @@ pub struct Codex {
     is_response_over: bool,
     /// Usage that came before its response.
     early_usage: Option<Usage>,
-    /// Counts are written again and again; a new one has a new total.
+    /// Codex repeats its token counts. Only one with a new total is new.
     last_total: Json,
     last_user_item: Position,
     prompts: Vec<Position>,
-    /// Whether the last prompt was told of by `item_completed`, while only one event has told of it.
-    told_as_item: Option<bool>,
+    /// While just one event has announced the last prompt: whether that was `item_completed`.
+    announced_as_item: Option<bool>,
     /// The assistant's last words in each of the latest turns, by the place of the turn's prompt.
-    answers: Vec<(Position, String)>,
+    replies: Vec<(Position, String)>,
 }
 
-impl Reader for Codex {
-    fn value(&mut self, line: Json, out: &mut Imported) {
+impl FormatReader for Codex {
+    fn value(&mut self, line: Json, out: &mut Contents) {
         let [kind, time, payload] = line.fields(["type", "timestamp", "payload"]);
         out.stamp.time_ms = time_ms(&time);
         let kind = kind.text();
-        self.held.bytes += line.raw().len();
-        if self.held.bytes > HELD_BYTES_MAX {
+        self.pending.bytes += line.raw().len();
+        if self.pending.bytes > PENDING_BYTES_MAX {
             self.release(out);
         }
         match &*kind {
@@ -65,26 +65,28 @@ impl Reader for Codex {
         self.keep(&kind, line, out);
     }
 
-    fn finish(&mut self, out: &mut Imported) {
+    fn finish(&mut self, out: &mut Contents) {
         self.release(out);
-        self.opening.take().into_iter().for_each(|step| out.push(step));
+        if let Some(step) = self.opening.take() {
+            out.push(step);
+        }
     }
 }
 
 impl Codex {
-    fn release(&mut self, out: &mut Imported) {
-        self.held.release(DIALECT, out);
+    fn release(&mut self, out: &mut Contents) {
+        self.pending.release(DIALECT, out);
         self.is_response_over = false;
     }
 
-    fn keep(&mut self, kind: &str, line: Json, out: &mut Imported) {
-        self.held.after.push(out.kept(kind, line));
-        if self.held.response.is_none() {
+    fn keep(&mut self, kind: &str, line: Json, out: &mut Contents) {
+        self.pending.after.push(out.kept(kind, line));
+        if self.pending.response.is_none() {
             self.release(out);
         }
     }
 
-    fn item(&mut self, item: Json, line: Json, out: &mut Imported) {
+    fn item(&mut self, item: Json, line: Json, out: &mut Contents) {
         let [kind, role] = item.fields(["type", "role"]);
         let kind = kind.text();
         if role.is_string() && !matches!(&*kind, "message" | "") && !item.get("content").is_null() {
@@ -94,20 +96,24 @@ impl Codex {
             if self.is_response_over {
                 self.release(out);
             }
-            let response = self.held.response.get_or_insert_with(|| {
+            let response = self.pending.response.get_or_insert_with(|| {
                 let origin =
                     Origin { model: out.header().model.clone(), usage: self.early_usage.take(), ..Origin::default() };
-                Response { pieces: Vec::new(), stamp: out.stamp, details: Details { origin, ..Details::default() } }
+                PartialResponse {
+                    parts: Vec::new(),
+                    stamp: out.stamp,
+                    details: Details { origin, ..Details::default() },
+                }
             });
-            response.pieces.push(item.clone());
+            response.parts.push(item.clone());
             if role.is("assistant") {
-                self.answers.pop_if(|(prompt, _)| *prompt == self.last_user_item);
-                self.answers.drain(..self.answers.len().saturating_sub(ANSWERS_KEPT - 1));
+                self.replies.pop_if(|(prompt, _)| *prompt == self.last_user_item);
+                self.replies.drain(..self.replies.len().saturating_sub(REPLIES_KEPT - 1));
                 let words = content_text(&item.get("content"));
-                self.answers.push((self.last_user_item, clip_chars(&words, ANSWER_CHARS_MAX).into()));
+                self.replies.push((self.last_user_item, clip_chars(&words, REPLY_CHARS_MAX).into()));
             }
         } else if kind.ends_with("_output") {
-            self.held.after.push(out.checked(out.stamp, DIALECT, item, Details::default()));
+            self.pending.after.push(out.checked(out.stamp, DIALECT, item, Details::default()));
             self.is_response_over = true;
         } else if role.is_string() || kind == "compaction" {
             self.release(out);
@@ -127,7 +133,7 @@ impl Codex {
         }
     }
 
-    fn event(&mut self, event: &Json, line: Json, out: &mut Imported) {
+    fn event(&mut self, event: &Json, line: Json, out: &mut Contents) {
         let kind = event.get("type");
         match &*kind.text() {
             "token_count" => return self.count(&event.get("info"), out),
@@ -140,7 +146,7 @@ impl Codex {
                 self.release(out);
                 let turns = event.get("num_turns").count().min(self.prompts.len() as u64) as usize;
                 if let Some(first_undone) = self.prompts.drain(self.prompts.len() - turns..).next() {
-                    self.answers.clear();
+                    self.replies.clear();
                     out.branch(first_undone);
                 }
             }
@@ -149,15 +155,15 @@ impl Codex {
         self.keep(&format!("event_msg/{}", kind.text()), line, out);
     }
 
-    /// Paginated rollouts tell of a prompt in another event than older ones, and some in both.
+    /// Paginated rollouts announce a prompt in another event than older ones, and some in both.
     fn count_prompt(&mut self, as_item: bool) {
-        if self.told_as_item.take() != Some(!as_item) || self.prompts.last() != Some(&self.last_user_item) {
+        if self.announced_as_item.take() != Some(!as_item) || self.prompts.last() != Some(&self.last_user_item) {
             self.prompts.push(self.last_user_item);
-            self.told_as_item = Some(as_item);
+            self.announced_as_item = Some(as_item);
         }
     }
 
-    fn count(&mut self, info: &Json, out: &mut Imported) {
+    fn count(&mut self, info: &Json, out: &mut Contents) {
         let [total, last, window] = info.fields(["total_token_usage", "last_token_usage", "model_context_window"]);
         let [input, output, cached, reasoning] =
             counts(&last, ["input_tokens", "output_tokens", "cached_input_tokens", "reasoning_output_tokens"]);
@@ -167,14 +173,14 @@ impl Codex {
         self.last_total = total;
         out.header().window = window.as_u64().or(out.header().window);
         let usage = Some(Usage { input, output, cached, reasoning });
-        match &mut self.held.response {
-            Some(Response { details, .. }) if details.origin.usage.is_none() => details.origin.usage = usage,
+        match &mut self.pending.response {
+            Some(PartialResponse { details, .. }) if details.origin.usage.is_none() => details.origin.usage = usage,
             _ => self.early_usage = usage,
         }
-        self.is_response_over = self.held.response.is_some();
+        self.is_response_over = self.pending.response.is_some();
     }
 
-    fn compaction(&mut self, payload: &Json, out: &mut Imported) {
+    fn compaction(&mut self, payload: &Json, out: &mut Contents) {
         self.release(out);
         self.early_usage = None;
         let [summary, history] = payload.fields(["message", "replacement_history"]);
@@ -183,9 +189,9 @@ impl Codex {
         let mut summary =
             summary.unwrap_or_else(|| "Codex compacted the earlier turns into the messages that follow.".into());
         // Any other provider cannot read an encrypted summary, and would see only prompts that look unanswered.
-        if history.items().any(|item| item.get("encrypted_content").is_string()) && !self.answers.is_empty() {
+        if history.items().any(|item| item.get("encrypted_content").is_string()) && !self.replies.is_empty() {
             summary += " The assistant's replies to them are left out. The latest were:";
-            self.answers.iter().for_each(|(_, words)| summary += &format!("\n- {}", words.to_json()));
+            self.replies.iter().for_each(|(_, words)| summary += &format!("\n- {}", words.to_json()));
         }
         let first_kept = out.position();
         out.compaction(summary, first_kept, None);

@@ -1,19 +1,20 @@
 //! The messages of a chat of Gemini CLI as they stand. Its later lines may rewrite, patch, drop or reorder any of them,
-//! so the latest are held back. One that changes after it was written is written again, on a branch.
+//! so the recent ones are kept in memory. One that changes after it was written is written again, on a branch.
 
 use super::gemini_cli::read_message;
 use super::links::Links;
 use crate::json::Json;
 use crate::model::hash::hash;
-use crate::transfer::imported::{Imported, Position};
+use crate::transfer::contents::{Contents, Position};
 use rustc_hash::FxHashSet;
 
-const HELD_BYTES_MAX: u64 = 3 << 20;
-const HELD_MESSAGES_MAX: usize = 2000;
+const RECENT_BYTES_MAX: u64 = 3 << 20;
+const RECENT_MESSAGES_MAX: usize = 2000;
 /// Only notices stand between a response and the copy of its results.
 const NOTICES_MAX: usize = 16;
 
-struct Held {
+/// A message that later lines can still change.
+struct Recent {
     /// The hash of its id.
     key: Option<u64>,
     message: Json,
@@ -24,11 +25,11 @@ struct Held {
 
 #[derive(Default)]
 pub struct Chat {
-    held: Vec<Held>,
+    recent: Vec<Recent>,
     bytes: u64,
     /// How many of those are written.
     written: usize,
-    /// Where each message begins that is no longer held.
+    /// Where each message begins that has left `recent`.
     older: Links<Position>,
 }
 
@@ -38,33 +39,33 @@ fn key_of(id: &Json) -> Option<u64> {
 
 impl Chat {
     /// Adds a message, or replaces the one that has its id, as happens each time that one of its calls finishes.
-    pub fn put(&mut self, message: Json, out: &mut Imported) {
+    pub fn put(&mut self, message: Json, out: &mut Contents) {
         let id = message.get("id");
         if self.older.get(&id).is_some() {
             return keep_unapplied(message, out);
         }
         self.bytes += message.bytes();
-        let held = Held { key: key_of(&id), message, line: out.stamp.line, start: 0 };
+        let recent = Recent { key: key_of(&id), message, line: out.stamp.line, start: 0 };
         match self.place_of(&id) {
             Some(at) => {
                 self.unwrite(at, out);
-                self.bytes -= std::mem::replace(&mut self.held[at], held).message.bytes();
+                self.bytes -= std::mem::replace(&mut self.recent[at], recent).message.bytes();
             }
-            None => self.held.push(held),
+            None => self.recent.push(recent),
         }
-        while self.held.len() > HELD_MESSAGES_MAX || (self.bytes > HELD_BYTES_MAX && self.held.len() > 1) {
-            // The next ones too, while they can still see the response before them.
-            while self.written < self.held.len().min(NOTICES_MAX).saturating_sub(1).max(1) {
+        while self.recent.len() > RECENT_MESSAGES_MAX || (self.bytes > RECENT_BYTES_MAX && self.recent.len() > 1) {
+            // The messages after the oldest are written with it, since reading them takes the response before them.
+            while self.written < self.recent.len().min(NOTICES_MAX).saturating_sub(1).max(1) {
                 self.write_next(out);
             }
-            let Held { message, start, .. } = self.held.remove(0);
+            let Recent { message, start, .. } = self.recent.remove(0);
             self.older.insert(&message.get("id"), start, out);
             (self.written, self.bytes) = (self.written - 1, self.bytes - message.bytes());
         }
     }
 
     /// `$rewindTo`. False if there is no such message.
-    pub fn rewind(&mut self, id: &Json, out: &mut Imported) -> bool {
+    pub fn rewind(&mut self, id: &Json, out: &mut Contents) -> bool {
         if let Some(at) = self.place_of(id) {
             self.write_all(out);
             self.cut(at, out);
@@ -77,7 +78,7 @@ impl Chat {
     }
 
     /// `$set.messages`, which is the whole chat anew.
-    pub fn set(&mut self, messages: &Json, out: &mut Imported) {
+    pub fn set(&mut self, messages: &Json, out: &mut Contents) {
         if !self.older.is_empty() {
             self.leave_for(0, out);
             self.older = Links::default();
@@ -86,33 +87,33 @@ impl Chat {
     }
 
     /// `$patch`.
-    pub fn patch(&mut self, patch: &Json, out: &mut Imported) {
+    pub fn patch(&mut self, patch: &Json, out: &mut Contents) {
         let [updates, removed, order] = patch.fields(["updates", "removeIds", "orderIds"]);
         self.update(patch, out);
         for update in updates.items() {
             self.update(&update, out);
         }
-        let mut list: Vec<_> = self.held.iter().collect();
+        let mut list: Vec<_> = self.recent.iter().collect();
         for (ids, goes_last) in [(removed, false), (order, true)] {
             for id in ids.items() {
                 let key = key_of(&id);
-                match list.iter().position(|held| held.key == key).map(|at| list.remove(at)) {
-                    Some(held) if goes_last => list.push(held),
+                match list.iter().position(|recent| recent.key == key).map(|at| list.remove(at)) {
+                    Some(recent) if goes_last => list.push(recent),
                     None if !goes_last => keep_unapplied(id, out),
                     _ => {}
                 }
             }
         }
-        self.replace(&list.iter().map(|held| held.message.clone()).collect::<Vec<_>>(), out);
+        self.replace(&list.iter().map(|recent| recent.message.clone()).collect::<Vec<_>>(), out);
     }
 
-    pub fn write_all(&mut self, out: &mut Imported) {
-        while self.written < self.held.len() {
+    pub fn write_all(&mut self, out: &mut Contents) {
+        while self.written < self.recent.len() {
             self.write_next(out);
         }
     }
 
-    fn update(&mut self, update: &Json, out: &mut Imported) {
+    fn update(&mut self, update: &Json, out: &mut Contents) {
         let [id, content, results] = update.fields(["id", "content", "toolCalls"]);
         let Some(at) = self.place_of(&id) else {
             if !id.is_null() {
@@ -120,7 +121,7 @@ impl Chat {
             }
             return;
         };
-        let mut message = self.held[at].message.clone();
+        let mut message = self.recent[at].message.clone();
         out.keep("replaced", message.clone());
         if !content.is_null() {
             message = message.with("content", &content);
@@ -136,21 +137,16 @@ impl Chat {
 
     fn place_of(&self, id: &Json) -> Option<usize> {
         let key = key_of(id)?;
-        self.held.iter().rposition(|held| held.key == Some(key))
+        self.recent.iter().rposition(|recent| recent.key == Some(key))
     }
 
-    /// What leaves the chat stays in the log.
-    fn replace(&mut self, list: &[Json], out: &mut Imported) {
-        let (mut same, mut staying) = (0, FxHashSet::default());
-        while same < self.held.len() && same < list.len() && self.held[same].message == list[same] {
-            same += 1;
-        }
-        for message in &list[same..] {
-            staying.insert(message.raw());
-        }
-        for held in self.cut(same, out) {
-            if !staying.contains(held.message.raw()) {
-                out.keep("replaced", held.message);
+    /// Makes `list` the chat. The messages that this drops stay in the log as kept lines.
+    fn replace(&mut self, list: &[Json], out: &mut Contents) {
+        let same = self.recent.iter().zip(list).take_while(|(recent, message)| recent.message == **message).count();
+        let staying: FxHashSet<&str> = list[same..].iter().map(Json::raw).collect();
+        for recent in self.cut(same, out) {
+            if !staying.contains(recent.message.raw()) {
+                out.keep("replaced", recent.message);
             }
         }
         for message in &list[same..] {
@@ -159,40 +155,38 @@ impl Chat {
     }
 
     /// Takes away the messages from `at` on.
-    fn cut(&mut self, at: usize, out: &mut Imported) -> Vec<Held> {
+    fn cut(&mut self, at: usize, out: &mut Contents) -> Vec<Recent> {
         self.unwrite(at, out);
-        let cut = self.held.split_off(at);
-        for held in &cut {
-            self.bytes -= held.message.bytes();
-        }
+        let cut = self.recent.split_off(at);
+        self.bytes -= cut.iter().map(|recent| recent.message.bytes()).sum::<u64>();
         cut
     }
 
-    fn leave_for(&mut self, start: Position, out: &mut Imported) {
+    fn leave_for(&mut self, start: Position, out: &mut Contents) {
         self.write_all(out);
         out.branch(start);
-        (self.held, self.written, self.bytes) = (Vec::new(), 0, 0);
+        (self.recent, self.written, self.bytes) = (Vec::new(), 0, 0);
     }
 
-    fn unwrite(&mut self, at: usize, out: &mut Imported) {
+    fn unwrite(&mut self, at: usize, out: &mut Contents) {
         if at < self.written {
-            out.branch(self.held[at].start);
+            out.branch(self.recent[at].start);
             self.written = at;
         }
     }
 
-    fn write_next(&mut self, out: &mut Imported) {
-        self.held[self.written].start = out.position();
-        let (before, held) = (&self.held[..self.written], &self.held[self.written]);
-        let mut recent = before.iter().rev().take(NOTICES_MAX).map(|held| &held.message);
-        let response = recent.find(|message| message.get("type").is("gemini"));
-        let current_line = std::mem::replace(&mut out.stamp.line, held.line);
-        read_message(&held.message, response.unwrap_or(const { &Json::NULL }), out);
+    fn write_next(&mut self, out: &mut Contents) {
+        self.recent[self.written].start = out.position();
+        let (before, recent) = (&self.recent[..self.written], &self.recent[self.written]);
+        let mut nearest = before.iter().rev().take(NOTICES_MAX).map(|recent| &recent.message);
+        let response = nearest.find(|message| message.get("type").is("gemini"));
+        let current_line = std::mem::replace(&mut out.stamp.line, recent.line);
+        read_message(&recent.message, response.unwrap_or(const { &Json::NULL }), out);
         (out.stamp.line, self.written) = (current_line, self.written + 1);
     }
 }
 
-fn keep_unapplied(change: Json, out: &mut Imported) {
+fn keep_unapplied(change: Json, out: &mut Contents) {
     out.note("It changes a message that is unknown or too far back, so it is kept but not applied.");
     out.keep("update", change);
 }

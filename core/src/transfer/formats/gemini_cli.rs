@@ -1,20 +1,20 @@
 //! Gemini CLI's chats: one document, or lines that each add or update a message.
 
 use super::gemini_chat::Chat;
-use super::{Reader, counts, set_text};
+use super::{FormatReader, counts, set_text};
 use crate::json::{Json, Object};
 use crate::model::calendar::time_ms;
 use crate::model::dialect::Dialect;
 use crate::model::item::{Origin, Usage};
-use crate::transfer::imported::{Details, Imported};
+use crate::transfer::contents::{Contents, Details};
 
 #[derive(Default)]
 pub struct GeminiCli {
     chat: Chat,
 }
 
-impl Reader for GeminiCli {
-    fn value(&mut self, value: Json, out: &mut Imported) {
+impl FormatReader for GeminiCli {
+    fn value(&mut self, value: Json, out: &mut Contents) {
         let [kind, session, update, patch, rewind] = value.fields(["type", "sessionId", "$set", "$patch", "$rewindTo"]);
         if kind.is_null() && session.is_string() {
             self.open(value, out);
@@ -31,7 +31,7 @@ impl Reader for GeminiCli {
         }
     }
 
-    fn open(&mut self, document: Json, out: &mut Imported) {
+    fn open(&mut self, document: Json, out: &mut Contents) {
         let [session, title, messages] = document.fields(["sessionId", "summary", "messages"]);
         if session.is_string() && out.header().source.as_ref().is_some_and(|source| !session.is(source)) {
             self.finish(out);
@@ -46,17 +46,17 @@ impl Reader for GeminiCli {
             .for_each(|message| self.value(message, out));
     }
 
-    fn close(&mut self, tail: Json, out: &mut Imported) {
+    fn close(&mut self, tail: Json, out: &mut Contents) {
         set_text(&mut out.header().title, &tail.get("summary"));
     }
 
-    fn finish(&mut self, out: &mut Imported) {
+    fn finish(&mut self, out: &mut Contents) {
         self.chat.write_all(out);
     }
 }
 
-/// `response` is the last one before it.
-pub fn read_message(message: &Json, response: &Json, out: &mut Imported) {
+/// `response` is the last response before `message`, whose results `message` may repeat.
+pub fn read_message(message: &Json, response: &Json, out: &mut Contents) {
     let [kind, time, content] = message.fields(["type", "timestamp", "content"]);
     out.stamp.time_ms = time_ms(&time);
     match &*kind.text() {
@@ -85,7 +85,7 @@ fn repeats_result(part: &Json, response: &Json) -> bool {
     !id.is_null() && response.get("toolCalls").items().any(|call| call.get("id") == id && !call.get("result").is_null())
 }
 
-fn read_response(message: &Json, content: &Json, out: &mut Imported) {
+fn read_response(message: &Json, content: &Json, out: &mut Contents) {
     let [thoughts, calls, tokens, model] = message.fields(["thoughts", "toolCalls", "tokens", "model"]);
     // Once the CLI has synced its history, the content has the model's own parts, with their signatures.
     let (mut said, own) = (Vec::new(), parts(content));
@@ -130,7 +130,7 @@ fn turn(role: &str, parts: &[Json]) -> Json {
 
 /// Content is a string, a part, or a list of either.
 fn parts(content: &Json) -> Vec<Json> {
-    let given = if content.is_array() { content.items().collect::<Vec<_>>() } else { vec![content.clone()] };
+    let given = if content.is_array() { content.items().collect() } else { vec![content.clone()] };
     let part = |part: Json| if part.is_string() { Object::new().field("text", &part).json() } else { part };
     given.into_iter().filter(|part| !part.is_null() && part.raw() != "\"\"").map(part).collect()
 }

@@ -5,7 +5,7 @@
 
 use crate::json::{Json, clip_chars};
 use crate::model::hash::hash;
-use crate::transfer::imported::Imported;
+use crate::transfer::contents::Contents;
 use rustc_hash::FxHashMap;
 
 /// At least this many of the latest lines can be a parent, and at most twice as many are remembered.
@@ -16,12 +16,9 @@ const MISSING_REMEMBERED: usize = 1000;
 pub struct Links<Node> {
     newer: FxHashMap<u64, Node>,
     older: FxHashMap<u64, Node>,
-    missing: Missing,
+    /// The line that first named each missing parent.
+    missing: FxHashMap<u64, u64>,
 }
-
-/// The line that first named each missing parent.
-#[derive(Default)]
-struct Missing(FxHashMap<u64, u64>);
 
 impl<Node: Copy> Links<Node> {
     pub fn is_empty(&self) -> bool {
@@ -34,43 +31,41 @@ impl<Node: Copy> Links<Node> {
     }
 
     /// The line that `id` names. A missing one is reported.
-    pub fn parent(&mut self, id: &Json, out: &mut Imported) -> Option<Node> {
+    pub fn parent(&mut self, id: &Json, out: &mut Contents) -> Option<Node> {
         let node = self.get(id);
         if node.is_none() {
-            self.missing.report(id, self.is_empty(), out);
+            self.report_missing(id, out);
         }
         node
     }
 
-    pub fn insert(&mut self, id: &Json, node: Node, out: &mut Imported) {
+    pub fn insert(&mut self, id: &Json, node: Node, out: &mut Contents) {
         if id.is_null() {
             return;
         }
         let key = hash(id.raw());
-        self.missing.report_if_late(key, out);
+        self.report_if_late(key, out);
         if self.newer.len() >= LINES_REMEMBERED {
             self.older = std::mem::take(&mut self.newer);
         }
         self.newer.insert(key, node);
     }
-}
 
-impl Missing {
-    fn report(&mut self, id: &Json, is_first_line: bool, out: &mut Imported) {
+    fn report_missing(&mut self, id: &Json, out: &mut Contents) {
         let key = hash(id.raw());
-        if self.0.len() < MISSING_REMEMBERED && !self.0.contains_key(&key) {
-            self.0.insert(key, out.stamp.line);
+        if self.missing.len() < MISSING_REMEMBERED && !self.missing.contains_key(&key) {
+            self.missing.insert(key, out.stamp.line);
         }
         let id = clip_chars(id.raw(), 80);
-        if is_first_line {
+        if self.is_empty() {
             out.note(&format!("Its parent {id} is not in the file, which starts in the middle of a session."));
         } else {
             out.damaged(&format!("Its parent {id} is missing from the lines before it. It follows them all the same."));
         }
     }
 
-    fn report_if_late(&mut self, key: u64, out: &mut Imported) {
-        if let Some(child) = self.0.remove(&key) {
+    fn report_if_late(&mut self, key: u64, out: &mut Contents) {
+        if let Some(child) = self.missing.remove(&key) {
             out.damaged(&format!(
                 "Line {child} names this line as its parent, so the links form a cycle or the lines are out of order. \
                  The order of the file is kept."

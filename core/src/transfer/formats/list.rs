@@ -1,26 +1,28 @@
 //! Messages in a provider's dialect: one a line, in a list, or in a request's body. Each list is a conversation.
 
-use super::{Reader, request, set_text};
+use super::{FormatReader, request, set_text};
 use crate::json::{Json, Object};
 use crate::model::calendar::time_ms;
 use crate::model::dialect::Dialect;
 use crate::model::message::{Message, Role};
 use crate::provider::dialect;
-use crate::transfer::imported::{Details, Imported, Read, Step, StepKind};
+use crate::transfer::contents::{Contents, Details, ParsedMessage, Step, StepKind};
 
-/// Plain text is valid in several dialects, so messages are held until this much can be judged together.
+/// Plain text is valid in several dialects, so messages wait until this much can be judged together.
 const JUDGED_BYTES: usize = 2 << 20;
 
 #[derive(Default)]
 pub struct Lists {
+    /// By the caller.
     chosen: Option<Dialect>,
     /// From the body's other fields.
     hinted: Option<Dialect>,
     /// From the messages so far.
     dialect: Option<Dialect>,
+    /// The values that wait for their dialect to be judged, and the line of each.
+    pending: Vec<Json>,
     lines: Vec<u64>,
-    held: Vec<Json>,
-    held_bytes: usize,
+    pending_bytes: usize,
     has_messages: bool,
     /// The next message starts another conversation.
     is_over: bool,
@@ -38,8 +40,8 @@ pub fn is_message(value: &Json) -> bool {
     role.is_string() || parts.is_array() || (is_item && !kind.is_empty())
 }
 
-impl Reader for Lists {
-    fn value(&mut self, value: Json, out: &mut Imported) {
+impl FormatReader for Lists {
+    fn value(&mut self, value: Json, out: &mut Contents) {
         if is_message(&value) {
             return self.item(value, out);
         }
@@ -60,36 +62,36 @@ impl Reader for Lists {
         self.close(Json::NULL, out);
     }
 
-    fn open(&mut self, head: Json, out: &mut Imported) {
+    fn open(&mut self, head: Json, out: &mut Contents) {
         self.finish(out);
         self.start_next_if(self.has_messages, out);
         self.hinted = request::dialect(&head);
         request::read_settings(&head, out.header());
     }
 
-    fn close(&mut self, tail: Json, out: &mut Imported) {
+    fn close(&mut self, tail: Json, out: &mut Contents) {
         self.hinted = self.hinted.or(request::dialect(&tail));
         request::read_settings(&tail, out.header());
         self.finish(out);
         self.is_over = self.has_messages;
     }
 
-    fn finish(&mut self, out: &mut Imported) {
-        if self.held.is_empty() {
+    fn finish(&mut self, out: &mut Contents) {
+        if self.pending.is_empty() {
             return;
         }
         let dialect = self.dialect.or(self.chosen).unwrap_or_else(|| self.judge());
         self.dialect = Some(dialect);
         let current_line = out.stamp.line;
-        for (line, value) in std::mem::take(&mut self.lines).into_iter().zip(std::mem::take(&mut self.held)) {
+        for (line, value) in std::mem::take(&mut self.lines).into_iter().zip(std::mem::take(&mut self.pending)) {
             let [kind, stamp, camel_time, snake_time, id, ids] =
                 value.fields(["type", "timestamp", "createdAt", "created_at", "tool_call_id", "tool_call_ids"]);
             (out.stamp.line, out.stamp.time_ms) = (line, time_ms(&stamp.or(camel_time).or(snake_time)));
             // SWE-agent writes the id of the call that a result answers as a list.
             let mended = ids.items().next().filter(|_| id.is_null()).map(|id| value.with("tool_call_id", &id));
             if let Some(message) = self.read(mended.as_ref().unwrap_or(&value)) {
-                let read = Read { message, details: Details::default() };
-                out.push(Step { stamp: out.stamp, kind: StepKind::Message(Box::new(read)) });
+                let parsed = ParsedMessage { message, details: Details::default() };
+                out.push(Step { stamp: out.stamp, kind: StepKind::Message(Box::new(parsed)) });
             } else if is_ui_message(&value) {
                 out.damaged("It is one of the AI SDK's UIMessages. Convert the list with convertToModelMessages.");
                 out.keep("unreadable", value);
@@ -104,7 +106,7 @@ impl Reader for Lists {
             }
         }
         out.header().dialect = self.dialect;
-        (out.stamp.line, self.held_bytes) = (current_line, 0);
+        (out.stamp.line, self.pending_bytes) = (current_line, 0);
     }
 }
 
@@ -113,29 +115,30 @@ impl Lists {
         Self { chosen, ..Self::default() }
     }
 
-    fn start_next_if(&mut self, condition: bool, out: &mut Imported) {
+    fn start_next_if(&mut self, condition: bool, out: &mut Contents) {
         if condition {
             *self = Self::new(self.chosen);
             out.start_next();
         }
     }
 
-    fn item(&mut self, value: Json, out: &mut Imported) {
+    fn item(&mut self, value: Json, out: &mut Contents) {
         self.start_next_if(self.is_over, out);
         let value = if value.get("callId").is_string() { respelt(&value) } else { value };
         self.has_messages = self.has_messages || is_message(&value);
-        self.held_bytes += value.raw().len();
+        self.pending_bytes += value.raw().len();
         self.lines.push(out.stamp.line);
-        self.held.push(value);
-        if self.held_bytes > JUDGED_BYTES {
+        self.pending.push(value);
+        if self.pending_bytes > JUDGED_BYTES {
             self.finish(out);
         }
     }
 
     fn judge(&self) -> Dialect {
         // Gateways take one provider's models in another's dialect, so the messages can overrule the other fields.
-        let reads = |dialect: Dialect| self.held.iter().filter(|value| dialect::read(dialect, value).is_some()).count();
-        match (self.hinted, dialect::detect(&self.held)) {
+        let reads =
+            |dialect: Dialect| self.pending.iter().filter(|value| dialect::read(dialect, value).is_some()).count();
+        match (self.hinted, dialect::detect(&self.pending)) {
             (Some(hinted), Some(detected)) if hinted != detected && reads(detected) > reads(hinted) => detected,
             (hinted, detected) => hinted.or(detected).unwrap_or(Dialect::OpenAiChat),
         }

@@ -1,24 +1,30 @@
 //! One reader for each format, and the choice between them.
 
 mod claude;
+mod claude_agent;
 mod codex;
 mod gemini_chat;
 mod gemini_cli;
-mod held;
 mod links;
 mod list;
+mod pending;
 mod pi;
+mod pi_message;
 mod pi_prompt;
 mod request;
 
-pub use self::pi::parts as pi_parts;
-use super::imported::Imported;
+pub use self::pi_message::parts as pi_parts;
+use super::contents::Contents;
 use crate::json::Json;
 use crate::model::dialect::Dialect;
 use crate::model::word::words;
 
 /// The fields under which a document holds its messages.
 pub const LIST_KEYS: [&str; 6] = ["messages", "contents", "input", "history", "traj", "items"];
+
+/// For the error that refuses any other input.
+pub const KNOWN_FORMATS: &str = "Turnlog reads pi, Claude Code, Codex and Gemini CLI sessions, lists of messages, \
+                                 request bodies and its own exports, as JSON or JSON Lines";
 
 words! {
     pub enum Format {
@@ -34,20 +40,21 @@ words! {
     }
 }
 
-pub trait Reader {
-    fn value(&mut self, value: Json, out: &mut Imported);
+/// Turns the values of one format into the steps of conversations.
+pub trait FormatReader {
+    fn value(&mut self, value: Json, out: &mut Contents);
 
     /// A list starts: alone, or as the last field so far of the object `head`.
-    fn open(&mut self, _head: Json, _out: &mut Imported) {}
+    fn open(&mut self, _head: Json, _out: &mut Contents) {}
 
     /// The list ends, before the fields of `tail`.
-    fn close(&mut self, _tail: Json, _out: &mut Imported) {}
+    fn close(&mut self, _tail: Json, _out: &mut Contents) {}
 
     /// A value could not be read.
-    fn lost(&mut self, _out: &mut Imported) {}
+    fn lost(&mut self, _out: &mut Contents) {}
 
-    /// Gives up whatever was held back.
-    fn finish(&mut self, _out: &mut Imported) {}
+    /// The input has ended: writes out whatever is still pending.
+    fn finish(&mut self, _out: &mut Contents) {}
 }
 
 impl Format {
@@ -83,7 +90,7 @@ impl Format {
     }
 
     /// `None` for Turnlog's own formats, whose records are copied and not read.
-    pub fn reader(self, dialect: Option<Dialect>) -> Option<Box<dyn Reader>> {
+    pub fn reader(self, dialect: Option<Dialect>) -> Option<Box<dyn FormatReader>> {
         Some(match self {
             Self::Pi => Box::<pi::Pi>::default(),
             Self::ClaudeCode | Self::ClaudeStream => Box::<claude::Claude>::default(),

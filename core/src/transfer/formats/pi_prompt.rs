@@ -2,7 +2,7 @@
 
 use super::{content_text, request};
 use crate::json::Json;
-use crate::transfer::imported::Header;
+use crate::transfer::contents::Header;
 
 #[derive(Default)]
 pub struct Prompt {
@@ -39,7 +39,7 @@ impl Prompt {
         added.items().for_each(|tool| self.tools.set(&tool.get("name").text(), &tool));
         let sections = self.sections.values();
         let texts = self.texts.iter().chain(&sections).map(Json::text).filter(|text| !text.is_empty());
-        let system = texts.map(String::from).collect::<Vec<_>>().join("\n\n");
+        let system = texts.collect::<Vec<_>>().join("\n\n");
         header.system = if system.is_empty() { Json::NULL } else { Json::of(&system) };
         header.tools = request::read_tools(&Json::of(&self.tools.values()));
     }

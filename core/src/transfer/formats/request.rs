@@ -3,15 +3,17 @@
 use super::{LIST_KEYS, content_text, set_text};
 use crate::json::{Json, Object};
 use crate::model::dialect::Dialect;
-use crate::transfer::imported::Header;
+use crate::transfer::contents::Header;
 use rustc_hash::FxHashSet;
 
-/// The body and its messages: `value` itself, or what a recording or a batch file has wrapped in it.
+/// The body and its messages. The body is `value` itself, or a field of it in a recording or a batch file.
 pub fn body(value: &Json) -> Option<(Json, Json)> {
     let with_messages = |body: &Json| {
         let list = body.fields(LIST_KEYS).iter().find(|list| list.is_array()).cloned();
-        let prompt =
-            || Some(body.first_of(&["input", "contents"])).filter(|it| it.is_string() && body.get("model").is_string());
+        let prompt = || {
+            Some(body.first_of(&["input", "contents"]))
+                .filter(|prompt| prompt.is_string() && body.get("model").is_string())
+        };
         Some((body.clone(), list.or_else(prompt)?))
     };
     with_messages(value).or_else(|| value.fields(["request", "body", "params"]).iter().find_map(with_messages))
@@ -22,14 +24,17 @@ pub fn dialect(body: &Json) -> Option<Dialect> {
     let [contents, input, system, version, tools, model] =
         body.fields(["contents", "input", "system", "anthropic_version", "tools", "model"]);
     let tool = tools.first_item();
-    Some(match () {
-        () if !contents.is_null() => Dialect::Gemini,
-        () if !input.is_null() && body.get("messages").is_null() => Dialect::OpenAiResponses,
-        () if tool.get("function").is_object() => Dialect::OpenAiChat,
-        () if !version.is_null() || tool.get("input_schema").is_object() => Dialect::Anthropic,
-        () if model.text().starts_with("claude") || (model.is_string() && !system.is_null()) => Dialect::Anthropic,
-        () => return None,
-    })
+    if !contents.is_null() {
+        Some(Dialect::Gemini)
+    } else if !input.is_null() && body.get("messages").is_null() {
+        Some(Dialect::OpenAiResponses)
+    } else if tool.get("function").is_object() {
+        Some(Dialect::OpenAiChat)
+    } else {
+        let has_own_field =
+            !version.is_null() || tool.get("input_schema").is_object() || (model.is_string() && !system.is_null());
+        (has_own_field || model.text().starts_with("claude")).then_some(Dialect::Anthropic)
+    }
 }
 
 pub fn read_settings(body: &Json, header: &mut Header) {

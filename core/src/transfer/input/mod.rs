@@ -18,7 +18,7 @@ const DOCUMENT_BYTES_MAX: usize = 4 << 20;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 #[derive(Debug, PartialEq)]
-pub enum Piece {
+pub enum Fragment {
     /// An object or array that stands alone, or is an item of the open list.
     Value(Json),
     /// A list starts. If it is a field, this is the object so far, with the list empty.
@@ -31,11 +31,14 @@ pub enum Piece {
     Mended(&'static str),
 }
 
+/// What the next value lies in.
 #[derive(Default, Clone, Copy, PartialEq)]
-enum Place {
+enum Nesting {
     #[default]
     Top,
+    /// A list that stands alone.
     List,
+    /// The list of messages in a field of a document.
     Field,
     /// At the bracket that closes a field's list.
     AfterField,
@@ -46,11 +49,12 @@ struct Skip {
     /// It starts a line with no more indentation than this.
     indent: usize,
     /// Or, in a list on one line, it follows this: the end of one item and the start of the next.
-    seam: Option<Vec<u8>>,
+    separator: Option<Vec<u8>>,
 }
 
+/// Splits the input into fragments as its bytes arrive.
 #[derive(Default)]
-pub struct Values {
+pub struct Splitter {
     decoder: Decoder,
     buffer: Vec<u8>,
     at: usize,
@@ -63,14 +67,14 @@ pub struct Values {
     indent: usize,
     /// The last value had a line to itself, so damage is taken to end with its line.
     is_line_based: bool,
-    place: Place,
+    nesting: Nesting,
     skip: Option<Skip>,
-    ready: VecDeque<(u64, Piece)>,
+    ready: VecDeque<(u64, Fragment)>,
     /// Each value is a record of its own, and no list is looked for inside it.
     pub records_only: bool,
 }
 
-impl Values {
+impl Splitter {
     /// `None` is the end of the input.
     pub fn push(&mut self, bytes: Option<&[u8]>) -> Result<()> {
         self.buffer.drain(..std::mem::take(&mut self.at));
@@ -78,14 +82,14 @@ impl Values {
         self.decoder.push(bytes.unwrap_or_default(), self.ended, &mut self.buffer)
     }
 
-    /// The next piece and the line where it starts, or `None` if that takes more input.
-    pub fn next(&mut self) -> Option<(u64, Piece)> {
+    /// The next fragment and the line where it starts, or `None` if that takes more input.
+    pub fn next(&mut self) -> Option<(u64, Fragment)> {
         while self.ready.is_empty() && (self.ended || self.rest().len() >= self.wanted_bytes) {
             self.wanted_bytes = 0;
             if self.step().is_none() {
                 self.wanted_bytes = (self.rest().len() * 2).min(IMPORT_VALUE_BYTES_MAX + 1);
-                if self.ended && self.place != Place::Top {
-                    self.give(Piece::Lost("The input ends in the middle of a list.".into()));
+                if self.ended && self.nesting != Nesting::Top {
+                    self.emit(Fragment::Lost("The input ends in the middle of a list.".into()));
                     self.close(Json::NULL);
                 }
                 break;
@@ -98,13 +102,13 @@ impl Values {
         &self.buffer[self.at..]
     }
 
-    fn give(&mut self, piece: Piece) {
-        self.ready.push_back((self.lines_before + 1, piece));
+    fn emit(&mut self, fragment: Fragment) {
+        self.ready.push_back((self.lines_before + 1, fragment));
     }
 
     fn close(&mut self, tail: Json) {
-        self.place = Place::Top;
-        self.give(Piece::Close(tail));
+        self.nesting = Nesting::Top;
+        self.emit(Fragment::Close(tail));
     }
 
     fn advance(&mut self, length: usize) {
@@ -113,7 +117,7 @@ impl Values {
         self.mid_line = true;
     }
 
-    /// Moves to the next byte that is no separator. Commas count as such, so a missing or extra one does no harm.
+    /// Skips blanks and commas, so that a missing or extra comma does no harm, and gives the next byte.
     fn next_byte(&mut self) -> Option<u8> {
         loop {
             match *self.rest().first()? {
@@ -129,30 +133,31 @@ impl Values {
         }
     }
 
+    /// Reads a little further. `None` if that takes more input.
     fn step(&mut self) -> Option<()> {
         if self.skip.is_some() {
             return self.skip_damage();
         }
-        match (self.next_byte()?, self.place) {
-            (_, Place::AfterField) => return self.fields_after_list(),
-            (b'[', Place::Top) => {
-                self.give(Piece::Open(Json::NULL));
-                self.place = Place::List;
+        match (self.next_byte()?, self.nesting) {
+            (_, Nesting::AfterField) => return self.fields_after_list(),
+            (b'[', Nesting::Top) => {
+                self.emit(Fragment::Open(Json::NULL));
+                self.nesting = Nesting::List;
                 self.advance(1);
             }
-            (b']', Place::List) => {
+            (b']', Nesting::List) => {
                 self.close(Json::NULL);
                 self.advance(1);
             }
-            (b']', Place::Field) => self.place = Place::AfterField,
-            (b'{', Place::Top) if !self.mid_line && self.whole_line() => {}
+            (b']', Nesting::Field) => self.nesting = Nesting::AfterField,
+            (b'{', Nesting::Top) if !self.mid_line && self.whole_line() => {}
             (b'{' | b'[', _) => return self.value(),
             _ => return self.lose("It is not a JSON object."),
         }
         Some(())
     }
 
-    /// The common case, with no scan of its own.
+    /// Reads the line as one value, if it is one. This is the common case, and skips the search for the end of the value.
     fn whole_line(&mut self) -> bool {
         let limit = if self.records_only { IMPORT_VALUE_BYTES_MAX } else { DOCUMENT_BYTES_MAX };
         let Some(length) = memchr(b'\n', self.rest()).filter(|length| *length <= limit) else { return false };
@@ -166,15 +171,15 @@ impl Values {
         let (text, mended) = decode::text(&self.rest()[..length]);
         let json = Json::parse(text)?;
         if let Some(how) = mended {
-            self.give(Piece::Mended(how));
+            self.emit(Fragment::Mended(how));
         }
-        self.give(Piece::Value(json));
+        self.emit(Fragment::Value(json));
         Ok(())
     }
 
     fn value(&mut self) -> Option<()> {
         let found = extent(self.rest());
-        let list = found.list.filter(|_| self.place == Place::Top && !self.records_only);
+        let list = found.list.filter(|_| self.nesting == Nesting::Top && !self.records_only);
         let length = if let End::At(length) = found.end { length } else { self.rest().len() };
         let is_long = length > DOCUMENT_BYTES_MAX;
         if is_long && self.open_field(list) {
@@ -188,7 +193,7 @@ impl Values {
                 Ok(()) => {
                     let line = self.lines_before;
                     self.advance(length);
-                    self.is_line_based = self.place == Place::Top && line == self.lines_before;
+                    self.is_line_based = self.nesting == Nesting::Top && line == self.lines_before;
                     return Some(());
                 }
                 Err(error) if error.code == Code::LimitExceeded => error.message.clone(),
@@ -202,7 +207,7 @@ impl Values {
             return Some(());
         }
         if matches!(found.end, End::At(_)) && self.mid_line {
-            self.give(Piece::Lost(reason));
+            self.emit(Fragment::Lost(reason));
             self.advance(length);
             return Some(());
         }
@@ -212,14 +217,14 @@ impl Values {
     fn open_field(&mut self, bracket: Option<usize>) -> bool {
         let Some(bracket) = bracket else { return false };
         let Ok(head) = Json::parse(decode::text(&self.rest()[..bracket]).0 + "[]}") else { return false };
-        self.give(Piece::Open(head));
-        self.place = Place::Field;
+        self.emit(Fragment::Open(head));
+        self.nesting = Nesting::Field;
         self.advance(bracket + 1);
         true
     }
 
     fn fields_after_list(&mut self) -> Option<()> {
-        // What follows the list's bracket is an object's end, and is given a start.
+        // The rest of the object is parsed by putting the start of an object in front of it.
         const START: &str = "{\"\":[";
         let text = [START.as_bytes(), &self.rest()[..self.rest().len().min(DOCUMENT_BYTES_MAX)]].concat();
         let (tail, length) = match extent(&text).end {
@@ -228,26 +233,27 @@ impl Values {
             _ => (None, 1),
         };
         if tail.is_none() {
-            self.give(Piece::Lost("The fields after the list of messages are cut short or broken.".into()));
-            self.skip = Some(Skip { indent: 0, seam: None });
+            self.emit(Fragment::Lost("The fields after the list of messages are cut short or broken.".into()));
+            self.skip = Some(Skip { indent: 0, separator: None });
         }
         self.close(tail.unwrap_or_default());
         self.advance(length);
         Some(())
     }
 
+    /// Reports what starts here as lost, and decides where reading goes on.
     fn lose(&mut self, reason: &str) -> Option<()> {
         let line_end = memchr(b'\n', self.rest());
         if line_end.is_none() && !self.ended && self.rest().len() < DOCUMENT_BYTES_MAX {
             return None;
         }
         let line = &self.rest()[..line_end.unwrap_or(self.rest().len())];
-        let is_inline_item = self.place != Place::Top && self.mid_line;
-        let seam = if is_inline_item { seam(line) } else { None };
-        let next_record = if self.place == Place::Top { glued_record(line) } else { None };
-        self.give(Piece::Lost(reason.into()));
-        self.skip = next_record.is_none().then_some(Skip { indent: self.indent, seam });
-        if is_inline_item && self.skip.as_ref().is_some_and(|skip| skip.seam.is_none()) {
+        let is_inline_item = self.nesting != Nesting::Top && self.mid_line;
+        let separator = if is_inline_item { separator(line) } else { None };
+        let next_record = if self.nesting == Nesting::Top { glued_record(line) } else { None };
+        self.emit(Fragment::Lost(reason.into()));
+        self.skip = next_record.is_none().then_some(Skip { indent: self.indent, separator });
+        if is_inline_item && self.skip.as_ref().is_some_and(|skip| skip.separator.is_none()) {
             self.close(Json::NULL);
         }
         self.advance(next_record.unwrap_or(1));
@@ -259,21 +265,21 @@ impl Values {
         loop {
             if !self.mid_line {
                 let Some(byte) = self.next_byte() else { break };
-                let ends_list = byte == b']' && self.place != Place::Top && self.indent < skip.indent.max(1);
-                let is_next_line = self.is_line_based && self.place == Place::Top;
+                let ends_list = byte == b']' && self.nesting != Nesting::Top && self.indent < skip.indent.max(1);
+                let is_next_line = self.is_line_based && self.nesting == Nesting::Top;
                 if ends_list || is_next_line || (matches!(byte, b'{' | b'[') && self.indent <= skip.indent) {
                     return Some(());
                 }
             }
             let line_end = memchr(b'\n', self.rest());
             let line = &self.rest()[..line_end.unwrap_or(self.rest().len())];
-            if let Some(at) = skip.seam.as_ref().and_then(|seam| memmem::find(line, seam)) {
+            if let Some(at) = skip.separator.as_ref().and_then(|separator| memmem::find(line, separator)) {
                 self.advance(at + 1);
                 return Some(());
             }
-            let seam_bytes = skip.seam.as_ref().map_or(0, Vec::len);
-            self.advance(if line_end.is_some() { line.len() + 1 } else { line.len().saturating_sub(seam_bytes) });
-            if (line_end.is_some() || self.ended) && skip.seam.take().is_some() {
+            let separator_bytes = skip.separator.as_ref().map_or(0, Vec::len);
+            self.advance(if line_end.is_some() { line.len() + 1 } else { line.len().saturating_sub(separator_bytes) });
+            if (line_end.is_some() || self.ended) && skip.separator.take().is_some() {
                 self.close(Json::NULL);
             }
             if line_end.is_none() {
@@ -286,8 +292,9 @@ impl Values {
     }
 }
 
-/// The items of one list nearly always start with the same key. `type` tells nothing, since their parts do too.
-fn seam(item: &[u8]) -> Option<Vec<u8>> {
+/// The bytes between two items of the list that `item` is in, up to the next item's first key. Items nearly always start
+/// with the same key. `type` is of no use, since the parts inside an item start with it too.
+fn separator(item: &[u8]) -> Option<Vec<u8>> {
     let colon = memchr(b':', item).filter(|colon| *colon < 64 && item.starts_with(b"{\""))?;
     let gap: &[u8] = if item.get(colon + 1) == Some(&b' ') { b"}, " } else { b"}," };
     (&item[..colon] != b"{\"type\"").then(|| [gap, &item[..=colon]].concat())

@@ -1,16 +1,16 @@
-use super::{DOCUMENT_BYTES_MAX, Piece, Values};
+use super::{DOCUMENT_BYTES_MAX, Fragment, Splitter};
 
-fn pieces(bytes: &[u8], chunk_bytes: usize) -> Vec<String> {
-    let mut values = Values::default();
+fn fragments(bytes: &[u8], chunk_bytes: usize) -> Vec<String> {
+    let mut splitter = Splitter::default();
     let mut out = Vec::new();
     for chunk in bytes.chunks(chunk_bytes).map(Some).chain([None]) {
-        values.push(chunk).unwrap();
-        out.extend(std::iter::from_fn(|| values.next()).map(|(line, piece)| match piece {
-            Piece::Value(json) => json.raw().to_owned(),
-            Piece::Open(_) => "open".into(),
-            Piece::Close(tail) => format!("close{}", tail.get("model").text()),
-            Piece::Lost(_) => format!("lost@{line}"),
-            Piece::Mended(_) => format!("mended@{line}"),
+        splitter.push(chunk).unwrap();
+        out.extend(std::iter::from_fn(|| splitter.next()).map(|(line, fragment)| match fragment {
+            Fragment::Value(json) => json.raw().to_owned(),
+            Fragment::Open(_) => "open".into(),
+            Fragment::Close(tail) => format!("close{}", tail.get("model").text()),
+            Fragment::Lost(_) => format!("lost@{line}"),
+            Fragment::Mended(_) => format!("mended@{line}"),
         }));
     }
     out
@@ -20,7 +20,7 @@ fn pieces(bytes: &[u8], chunk_bytes: usize) -> Vec<String> {
 #[track_caller]
 fn check(bytes: impl AsRef<[u8]>, expected: &str) {
     for chunk_bytes in [1, 2, 3, 7, 1 << 20] {
-        assert_eq!(pieces(bytes.as_ref(), chunk_bytes).join(" "), expected, "in chunks of {chunk_bytes}");
+        assert_eq!(fragments(bytes.as_ref(), chunk_bytes).join(" "), expected, "in chunks of {chunk_bytes}");
     }
 }
 
@@ -44,6 +44,13 @@ fn layout_and_encoding_change_nothing() {
 fn bytes_that_are_not_utf8_are_read_and_reported() {
     check(b"{\"a\":\"caf\xe9 \x80\"}\n", r#"mended@1 {"a":"café €"}"#);
     check(b"{}\n{\"a\":\"\xc3\xa9\xff\"}\n", "{} mended@2 {\"a\":\"é\u{fffd}\"}");
+    check(b"{\"a\":\"\x81 \x93 \x9f\"}", "mended@1 {\"a\":\"\u{81} “ Ÿ\"}");
+}
+
+#[test]
+fn a_lone_surrogate_in_utf16_becomes_its_escape() {
+    let units = r#"{"a":""#.encode_utf16().chain([0xd83d]).chain(r#""}"#.encode_utf16());
+    check(units.flat_map(u16::to_le_bytes).collect::<Vec<_>>(), r#"{"a":"\ud83d"}"#);
 }
 
 #[test]
@@ -80,8 +87,8 @@ fn a_long_document_is_streamed_with_the_fields_after_its_list() {
     let item = format!(r#"{{"text":"{}"}}"#, "x".repeat(1000));
     let count = 3 * DOCUMENT_BYTES_MAX / item.len();
     let text = format!(r#"{{"messages":[{}],"model":"-m"}}"#, vec![item; count].join(","));
-    let pieces = pieces(text.as_bytes(), 1 << 16);
-    assert_eq!((pieces.len(), &*pieces[0], &*pieces[count + 1]), (count + 2, "open", "close-m"));
+    let fragments = fragments(text.as_bytes(), 1 << 16);
+    assert_eq!((fragments.len(), &*fragments[0], &*fragments[count + 1]), (count + 2, "open", "close-m"));
 }
 
 #[test]
@@ -91,8 +98,8 @@ fn any_bytes_are_read_to_their_end_with_every_list_closed() {
         ["{", "}", "[", "]", "\"", "\\", ",", ":", "\n", " ", "\"messages\":[", "{\"role\":", "1", "é", "\u{feff}"];
     for _ in 0..5000 {
         let text: String = (0..random.usize(..40)).map(|_| tokens[random.usize(..tokens.len())]).collect();
-        let pieces = pieces(text.as_bytes(), random.usize(1..20));
-        let count = |word| pieces.iter().filter(|piece| *piece == word).count();
+        let fragments = fragments(text.as_bytes(), random.usize(1..20));
+        let count = |word| fragments.iter().filter(|fragment| *fragment == word).count();
         assert_eq!(count("open"), count("close"), "{text:?}");
     }
 }

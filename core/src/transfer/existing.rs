@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use super::imported::StepKind;
+use super::contents::StepKind;
 use crate::effect::Io;
 use crate::json::Json;
 use crate::log::Log;
@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 
 /// Why the importer wrote an entry. It is kept in the entry's id.
 #[derive(Clone, Copy)]
-pub enum Mark {
+pub enum Purpose {
     /// For the step with this hash.
     Step(u32),
     /// A copy of the step at this `seq`, made to return to a branch that had been left.
@@ -27,8 +27,9 @@ pub enum Mark {
     Other,
 }
 
-impl Mark {
-    /// Made-up ids never hold an `i`. Like them, these end in their `seq`, and so need no index.
+impl Purpose {
+    /// The log's random ids never hold an `i`, so these cannot be mistaken for them. Both end in their `seq`, and so
+    /// need no index.
     pub fn id(self, seq: u64) -> String {
         let (letter, number) = match self {
             Self::Step(hash) => ('s', hash),
@@ -41,14 +42,14 @@ impl Mark {
 
     fn of(entry: &Entry) -> Option<Self> {
         let number = u32::from_str_radix(entry.id.get(2..10)?, 16).ok()?;
-        let mark = match entry.id.as_bytes()[..2] {
+        let purpose = match entry.id.as_bytes()[..2] {
             [b'i', b's'] => Self::Step(number),
             [b'i', b'c'] => Self::Copy(number),
             [b'i', b'r'] => Self::Replaces(number),
             [b'i', b'o'] => Self::Other,
             _ => return None,
         };
-        (entry.id.get(10..)?.strip_prefix('.')?.parse() == Ok(entry.seq)).then_some(mark)
+        (entry.id.get(10..)?.strip_prefix('.')?.parse() == Ok(entry.seq)).then_some(purpose)
     }
 }
 
@@ -58,18 +59,18 @@ fn hash(text: &str) -> u32 {
 
 pub fn step_hash(step: &StepKind) -> u32 {
     match step {
-        StepKind::Message(read) => hash(read.message.raw.raw()),
+        StepKind::Message(parsed) => hash(parsed.message.raw.raw()),
         StepKind::Compaction { summary, .. } => hash(summary),
         StepKind::Branch(from) => hash(&from.to_string()),
         StepKind::Kept { line, .. } => hash(line.raw()),
     }
 }
 
-struct Known {
+struct LoggedStep {
     seq: u64,
     hash: u32,
     /// A message that was appended, not imported. The file may hold it, but need not.
-    is_own: bool,
+    is_appended: bool,
 }
 
 pub enum Match {
@@ -80,61 +81,61 @@ pub enum Match {
 }
 
 #[derive(Default)]
-pub struct Earlier {
-    unmatched: VecDeque<Known>,
+pub struct Existing {
+    unmatched: VecDeque<LoggedStep>,
     has_imported: bool,
     /// The id that the harness gave the session that was imported.
     pub source: Option<String>,
     /// The last standing message that was appended and not imported, or 0.
-    pub last_own_message: u64,
+    pub last_appended_message: u64,
     /// The latest copy of each step that has one, by the `seq` of the original.
     pub copies: FxHashMap<u64, u64>,
     /// The settings, and the `title`, that imports have recorded.
-    pub recorded: BTreeMap<String, Json>,
-    /// Those that the session was given otherwise, which an import leaves alone.
+    pub imported: BTreeMap<String, Json>,
+    /// The names of those that the user set. An import leaves them alone.
     pub chosen: FxHashSet<String>,
 }
 
-impl Earlier {
+impl Existing {
     pub async fn read(io: &Io, log: &Log) -> Result<Self> {
-        let mut earlier = Self::default();
+        let mut existing = Self::default();
         let mut scan = log.reader.scan(vec![(1, log.head())]);
         while let Some(entry) = scan.next(io).await? {
-            earlier.add(&entry, log.state().is_rewound(entry.seq));
+            existing.add(&entry, log.state().is_rewound(entry.seq));
         }
-        Ok(earlier)
+        Ok(existing)
     }
 
     fn add(&mut self, entry: &Entry, is_rewound: bool) {
         let seq = entry.seq;
-        match (Mark::of(entry), &entry.kind) {
-            (Some(Mark::Step(hash)), _) => {
+        match (Purpose::of(entry), &entry.kind) {
+            (Some(Purpose::Step(hash)), _) => {
                 self.has_imported = true;
-                self.unmatched.push_back(Known { seq, hash, is_own: false });
+                self.unmatched.push_back(LoggedStep { seq, hash, is_appended: false });
             }
-            (Some(Mark::Copy(original)), _) => _ = self.copies.insert(original.into(), seq),
-            (Some(Mark::Replaces(from)), _) => {
-                while self.unmatched.pop_back_if(|known| known.seq >= from.into()).is_some() {}
+            (Some(Purpose::Copy(original)), _) => _ = self.copies.insert(original.into(), seq),
+            (Some(Purpose::Replaces(from)), _) => {
+                while self.unmatched.pop_back_if(|logged| logged.seq >= from.into()).is_some() {}
             }
             (_, Kind::Copy { source }) => self.source = source.get("session").as_string().or(self.source.take()),
-            (mark, Kind::Title(title)) => self.set("title", Json::of(title), mark),
-            (mark, Kind::Settings { changed, .. }) => {
-                changed.entries().for_each(|(name, value)| self.set(&name, value, mark))
+            (purpose, Kind::Title(title)) => self.set("title", Json::of(title), purpose),
+            (purpose, Kind::Settings { changed, .. }) => {
+                changed.entries().for_each(|(name, value)| self.set(&name, value, purpose))
             }
             (None, Kind::Message(message)) if !is_rewound => {
                 // `prepare` closes a call whose result the harness had yet to write.
                 if message.result.as_ref().is_none_or(|result| result.outcome != Outcome::Interrupted) {
-                    self.last_own_message = seq;
+                    self.last_appended_message = seq;
                 }
-                self.unmatched.push_back(Known { seq, hash: hash(message.message.raw()), is_own: true });
+                self.unmatched.push_back(LoggedStep { seq, hash: hash(message.message.raw()), is_appended: true });
             }
             _ => {}
         }
     }
 
-    fn set(&mut self, name: &str, value: Json, mark: Option<Mark>) {
-        if mark.is_some() {
-            self.recorded.insert(name.into(), value);
+    fn set(&mut self, name: &str, value: Json, purpose: Option<Purpose>) {
+        if purpose.is_some() {
+            self.imported.insert(name.into(), value);
         } else {
             self.chosen.insert(name.to_owned());
         }
@@ -142,21 +143,21 @@ impl Earlier {
 
     /// Matches the file's next step.
     pub fn next(&mut self, hash: u32) -> Match {
-        if self.has_imported && self.unmatched.front().is_some_and(|known| known.hash != hash) {
-            while self.unmatched.pop_front_if(|known| known.is_own).is_some() {}
+        if self.has_imported && self.unmatched.front().is_some_and(|logged| logged.hash != hash) {
+            while self.unmatched.pop_front_if(|logged| logged.is_appended).is_some() {}
         }
         match self.unmatched.pop_front() {
             None => Match::New,
-            Some(known) if known.hash == hash => Match::At(known.seq),
-            Some(known) => {
+            Some(logged) if logged.hash == hash => Match::At(logged.seq),
+            Some(logged) => {
                 self.unmatched.clear();
-                Match::Differs(known.seq)
+                Match::Differs(logged.seq)
             }
         }
     }
 
-    /// Whether the session has steps that the file has not come to.
+    /// Whether the session has imported steps beyond those read from the file so far.
     pub fn is_ahead(&self) -> bool {
-        self.unmatched.iter().any(|known| !known.is_own)
+        self.unmatched.iter().any(|logged| !logged.is_appended)
     }
 }

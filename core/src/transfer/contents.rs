@@ -1,4 +1,4 @@
-//! What a file holds, in words that all formats share.
+//! What a file holds, in terms that all formats share.
 
 use super::counts::{Counts, OpenCalls};
 use super::findings::{Findings, LISTED_MAX};
@@ -20,7 +20,7 @@ pub struct Step {
 }
 
 pub enum StepKind {
-    Message(Box<Read>),
+    Message(Box<ParsedMessage>),
     Compaction {
         summary: String,
         first_kept: Position,
@@ -35,7 +35,7 @@ pub enum StepKind {
     },
 }
 
-pub struct Read {
+pub struct ParsedMessage {
     pub message: Message,
     pub details: Details,
 }
@@ -56,7 +56,7 @@ pub struct Stamp {
     pub time_ms: Option<u64>,
 }
 
-/// The last values that the file gave.
+/// A conversation's settings and names, each as the file last gave it.
 #[derive(Default, Clone)]
 pub struct Header {
     /// The harness's own id for the session.
@@ -84,12 +84,15 @@ pub struct Conversation {
 
 /// Readers write to the current conversation, and the importer takes from all of them.
 #[derive(Default)]
-pub struct Imported {
+pub struct Contents {
     pub conversations: BTreeMap<usize, Conversation>,
+    /// The number of the conversation that steps go to.
     pub current: usize,
+    /// How many conversations have started, beside the first.
     pub started: usize,
     pub stamp: Stamp,
     pub counts: Counts,
+    /// How many lines of each kind are no messages.
     pub kept: BTreeMap<String, u64>,
     pub damage: Findings,
     /// What is unusual, but no damage.
@@ -97,20 +100,26 @@ pub struct Imported {
     issuer: LastIssuer,
 }
 
-/// Who can read a model's signed reasoning. A file may hold several providers' responses in one dialect.
+/// The issuer of the last model that was looked up, which says who can read that model's signed reasoning. It goes by
+/// model, because a file may hold several providers' responses in one dialect.
 #[derive(Default)]
-struct LastIssuer(Option<(Dialect, String, String)>);
+struct LastIssuer {
+    model: Option<(Dialect, String)>,
+    issuer: String,
+}
 
 impl LastIssuer {
     fn of(&mut self, dialect: Dialect, model: &str) -> Option<String> {
-        if self.0.as_ref().is_none_or(|last| (last.0, &*last.1) != (dialect, model)) {
-            self.0 = Some((dialect, model.into(), Profile::of(dialect, model, &Json::NULL).ok()?.issuer));
+        if self.model.as_ref().is_none_or(|(last_dialect, last_model)| *last_dialect != dialect || last_model != model)
+        {
+            self.issuer = Profile::of(dialect, model, &Json::NULL).ok()?.issuer;
+            self.model = Some((dialect, model.into()));
         }
-        self.0.as_ref().map(|(.., issuer)| issuer.clone())
+        Some(self.issuer.clone())
     }
 }
 
-impl Imported {
+impl Contents {
     fn conversation(&mut self) -> &mut Conversation {
         self.conversations.entry(self.current).or_default()
     }
@@ -167,7 +176,7 @@ impl Imported {
     /// The step for a message, to push later.
     pub fn checked(&mut self, stamp: Stamp, dialect: Dialect, json: Json, details: Details) -> Step {
         let kind = match dialect::parse(dialect, &json) {
-            Ok(message) => StepKind::Message(Box::new(Read { message, details })),
+            Ok(message) => StepKind::Message(Box::new(ParsedMessage { message, details })),
             Err(error) => {
                 self.damage.at_line(stamp.line, &error.message);
                 StepKind::Kept { kind: "unreadable".into(), line: json }
@@ -237,11 +246,15 @@ impl Imported {
     pub fn push(&mut self, mut step: Step) {
         let conversation = self.conversations.entry(self.current).or_default();
         match &mut step.kind {
-            StepKind::Message(read) => {
-                read.details.origin.issuer =
-                    read.details.origin.model.as_ref().and_then(|model| self.issuer.of(read.message.dialect, model));
-                self.counts.add(&read.message, &read.details, &mut conversation.open_calls);
-                conversation.header.dialect.get_or_insert(read.message.dialect);
+            StepKind::Message(parsed) => {
+                parsed.details.origin.issuer = parsed
+                    .details
+                    .origin
+                    .model
+                    .as_ref()
+                    .and_then(|model| self.issuer.of(parsed.message.dialect, model));
+                self.counts.add(&parsed.message, &parsed.details, &mut conversation.open_calls);
+                conversation.header.dialect.get_or_insert(parsed.message.dialect);
             }
             StepKind::Compaction { .. } => self.counts.compactions += 1,
             StepKind::Branch(_) => self.counts.branches += 1,

@@ -2,9 +2,9 @@
 
 use std::mem::take;
 
-use super::earlier::{Earlier, Mark, Match, step_hash};
+use super::contents::{Details, Header, Position, Step, StepKind};
+use super::existing::{Existing, Match, Purpose, step_hash};
 use super::formats::Format;
-use super::imported::{Details, Header, Position, Step, StepKind};
 use super::paths::Paths;
 use crate::effect::Io;
 use crate::json::{Json, Object, ToJson, floor_boundary};
@@ -15,66 +15,66 @@ use crate::model::error::{Code, Error, Result};
 
 const COPIES_PER_BATCH: usize = 256;
 
-pub struct Writer {
+pub struct Destination {
     log: Log,
     format: Format,
     parent: Json,
-    earlier: Earlier,
+    existing: Existing,
     paths: Paths,
     /// The first position and `seq` of each run of steps whose entries follow each other.
     runs: Vec<(Position, u64)>,
     drafts: Vec<Draft>,
     /// The log says that an import is under way, or will with the next batch.
     is_copying: bool,
-    /// The header is recorded before each batch's first new step. A change that came after all of them would void the
-    /// provider's counts, and break the prefix.
-    has_recorded_header: bool,
+    /// Settings are written before each batch's first new step. Written after all of them, a change would make the
+    /// imported token counts useless for sizing the next request, and would count as a break of the prefix.
+    has_written_header: bool,
     pub added: u64,
 }
 
-pub fn taken(log: &Log, why: &str) -> Error {
+pub fn address_taken(log: &Log, why: &str) -> Error {
     let address = log.reader.place.address.to_json();
     let message = format!("The session at {address} {why}. Import into another thread, or delete this one first.");
     Error::new(Code::SessionExists, message)
 }
 
-pub fn overtaken() -> Error {
+pub fn write_conflict() -> Error {
     let message = "Another writer changed the session during the import. Run the import again when it has finished.";
     Error::new(Code::WriteConflict, message)
 }
 
 pub async fn append(io: &Io, log: &mut Log, drafts: &mut Vec<Draft>) -> Result<()> {
-    log.try_append(io, take(drafts)).await?.map(drop).ok_or_else(overtaken)
+    log.try_append(io, take(drafts)).await?.map(drop).ok_or_else(write_conflict)
 }
 
 fn provenance(format: Format, header: &Header) -> Json {
     Object::new().field("import", &format).optional("session", &header.source).json()
 }
 
-impl Writer {
+impl Destination {
     pub async fn open(io: &Io, place: &Place, format: Format, header: &Header, parent: Json) -> Result<Self> {
-        let (log, earlier) = match Log::open(io, place).await? {
+        let (log, existing) = match Log::open(io, place).await? {
             Some(log) if log.head() < log.state().copies => {
-                return Err(taken(&log, "is an unfinished copy of another"));
+                return Err(address_taken(&log, "is an unfinished copy of another"));
             }
             Some(log) => {
-                let earlier = Earlier::read(io, &log).await?;
-                (log, earlier)
+                let existing = Existing::read(io, &log).await?;
+                (log, existing)
             }
             None => {
                 let copy = Kind::Copy { source: provenance(format, header) };
-                (Log::create(io, place, vec![copy.into()]).await?.ok_or_else(overtaken)?, Earlier::default())
+                (Log::create(io, place, vec![copy.into()]).await?.ok_or_else(write_conflict)?, Existing::default())
             }
         };
         let (paths, runs, drafts, is_copying) = (Paths::default(), Vec::new(), Vec::new(), log.state().copying);
-        Ok(Self { log, format, parent, earlier, paths, runs, drafts, is_copying, has_recorded_header: false, added: 0 })
+        Ok(Self { log, format, parent, existing, paths, runs, drafts, is_copying, has_written_header: false, added: 0 })
     }
 
     pub async fn write(&mut self, io: &Io, steps: Vec<Step>, header: &Header) -> Result<()> {
-        self.has_recorded_header = false;
+        self.has_written_header = false;
         for step in steps {
             let hash = step_hash(&step.kind);
-            let found = self.earlier.next(hash);
+            let found = self.existing.next(hash);
             self.paths.add(&step.kind);
             if let Match::Differs(seq) = found {
                 Box::pin(self.replace_from(io, seq, step.stamp.line, header)).await?;
@@ -92,16 +92,16 @@ impl Writer {
     }
 
     pub async fn finish(&mut self, io: &Io, header: &Header) -> Result<()> {
-        if self.earlier.is_ahead() {
+        if self.existing.is_ahead() {
             return if self.is_copying {
-                Err(taken(&self.log, "holds an unfinished import of a longer file"))
+                Err(address_taken(&self.log, "holds an unfinished import of a longer file"))
             } else {
                 Ok(())
             };
         }
-        self.record_header(header);
+        self.write_header(header);
         if self.is_copying {
-            self.push(Mark::Other, None, Kind::Ready { source: provenance(self.format, header) });
+            self.push(Purpose::Other, None, Kind::Ready { source: provenance(self.format, header) });
         }
         self.flush(io).await
     }
@@ -110,9 +110,9 @@ impl Writer {
         self.log.head() + self.drafts.len() as u64 + 1
     }
 
-    fn push(&mut self, mark: Mark, time: Option<u64>, kind: Kind) -> u64 {
+    fn push(&mut self, purpose: Purpose, time: Option<u64>, kind: Kind) -> u64 {
         let seq = self.next_seq();
-        self.drafts.push(Draft { id: Some(mark.id(seq)), time, kind });
+        self.drafts.push(Draft { id: Some(purpose.id(seq)), time, kind });
         seq
     }
 
@@ -125,28 +125,28 @@ impl Writer {
         Some(seq + u64::from(position - start))
     }
 
-    /// The step's latest entry.
+    /// The `seq` of the step's entry, or of its latest copy.
     fn seq(&self, position: Position) -> u64 {
         let original = self.original_seq(position).unwrap_or(1);
-        self.earlier.copies.get(&original).copied().unwrap_or(original)
+        self.existing.copies.get(&original).copied().unwrap_or(original)
     }
 
-    fn begin(&mut self, header: &Header) {
+    fn start_copying(&mut self, header: &Header) {
         if !std::mem::replace(&mut self.is_copying, true) {
-            self.push(Mark::Other, None, Kind::Copy { source: provenance(self.format, header) });
+            self.push(Purpose::Other, None, Kind::Copy { source: provenance(self.format, header) });
         }
     }
 
     async fn add(&mut self, io: &Io, step: Step, hash: u32, header: &Header) -> Result<u64> {
-        if !std::mem::replace(&mut self.has_recorded_header, true) {
-            self.begin(header);
-            self.record_header(header);
+        if !std::mem::replace(&mut self.has_written_header, true) {
+            self.start_copying(header);
+            self.write_header(header);
         }
         let kind = match step.kind {
-            StepKind::Message(read) => {
-                let message = self.log.store_media(io, &read.message).await?;
-                let Details { origin, audience, meta, .. } = read.details;
-                MessageEntry { message, audience, meta, ..MessageEntry::new(&read.message, origin) }.into()
+            StepKind::Message(parsed) => {
+                let message = self.log.store_media(io, &parsed.message).await?;
+                let Details { origin, audience, meta, .. } = parsed.details;
+                MessageEntry { message, audience, meta, ..MessageEntry::new(&parsed.message, origin) }.into()
             }
             StepKind::Compaction { summary, tokens_before, .. } => {
                 let payload = Object::new().field("text", &summary).field("source", "model");
@@ -159,10 +159,10 @@ impl Writer {
             }
         };
         self.added += 1;
-        Ok(self.push(Mark::Step(hash), step.stamp.time_ms, kind))
+        Ok(self.push(Purpose::Step(hash), step.stamp.time_ms, kind))
     }
 
-    /// For the compaction at `position`, which is about to be written.
+    /// The first `seq` that the compaction at `position` keeps. That compaction must be the next entry.
     fn first_kept(&self, position: Position) -> u64 {
         let first_kept = self.paths.compactions.get(&position).filter(|first_kept| **first_kept < position);
         first_kept.map_or(self.next_seq() + 1, |first_kept| self.seq(*first_kept))
@@ -172,22 +172,22 @@ impl Writer {
     async fn return_to(&mut self, io: &Io, position: Position) -> Result<Kind> {
         self.flush(io).await?;
         let is_undone = |position: &Position| self.log.state().is_rewound(self.seq(*position));
-        let undone: Vec<Position> = self.paths.leading_to(position).take_while(is_undone).collect::<Vec<_>>();
+        let undone: Vec<Position> = self.paths.leading_to(position).take_while(is_undone).collect();
         let last_standing = self.paths.leading_to(position).nth(undone.len());
         let rewind = self.log.rewind(io, last_standing.map_or(1, |position| self.seq(position))).await?;
         if undone.is_empty() {
             return Ok(rewind);
         }
         // A rewind cannot be undone, so a branch that was left is taken up again as a copy.
-        self.push(Mark::Other, None, rewind);
+        self.push(Purpose::Other, None, rewind);
         for position in undone.into_iter().rev() {
             let original = self.original_seq(position).unwrap_or(1);
             let mut entry = self.log.reader.entry(io, original).await?;
             if let Kind::Compaction(compaction) = &mut entry.kind {
                 compaction.first_kept = self.first_kept(position);
             }
-            let copy = self.push(Mark::Copy(original as u32), Some(entry.time), entry.kind);
-            self.earlier.copies.insert(original, copy);
+            let copy = self.push(Purpose::Copy(original as u32), Some(entry.time), entry.kind);
+            self.existing.copies.insert(original, copy);
             if self.drafts.len() >= COPIES_PER_BATCH {
                 self.flush(io).await?;
             }
@@ -197,46 +197,53 @@ impl Writer {
 
     /// The file differs from what was imported of it: its last response has grown, say, or a line was mended.
     async fn replace_from(&mut self, io: &Io, seq: u64, line: u64, header: &Header) -> Result<()> {
-        if header.source.is_none() || header.source != self.earlier.source {
-            return Err(taken(&self.log, &format!("holds another conversation: entry {seq} differs from line {line}")));
+        if header.source.is_none() || header.source != self.existing.source {
+            return Err(address_taken(
+                &self.log,
+                &format!("holds another conversation: entry {seq} differs from line {line}"),
+            ));
         }
-        if self.earlier.last_own_message >= seq {
-            return Err(taken(&self.log, &format!("has gone on since it was imported, and line {line} has changed")));
+        if self.existing.last_appended_message >= seq {
+            return Err(address_taken(
+                &self.log,
+                &format!("has gone on since it was imported, and line {line} has changed"),
+            ));
         }
-        self.begin(header);
+        self.start_copying(header);
         let kind = self.return_to(io, self.paths.end - 1).await?;
-        self.push(Mark::Replaces(seq as u32), None, kind);
+        self.push(Purpose::Replaces(seq as u32), None, kind);
         Ok(())
     }
 
-    /// Records the settings and the title that are new, unless the session has been given its own.
-    fn record_header(&mut self, header: &Header) {
+    /// Records the settings and the title that are new, unless the user has set them.
+    fn write_header(&mut self, header: &Header) {
         let title = header.title.as_deref().map(|title| floor_boundary(title, TITLE_BYTES_MAX));
-        let is_model_chosen = self.earlier.chosen.contains("model");
+        let is_model_chosen = self.existing.chosen.contains("model");
         let mut changed = Object::new();
         let settings = header.settings().with("parent", &self.parent);
         for (name, value) in settings.with("window", &settings.get("window")).entries() {
             let is_overruled = is_model_chosen && matches!(&*name, "dialect" | "window");
-            changed = changed.optional(&name, &(!is_overruled && self.is_news(&name, &value)).then_some(value));
+            changed = changed.optional(&name, &(!is_overruled && self.is_changed(&name, &value)).then_some(value));
         }
         let changed = changed.json();
         if changed.entries().next().is_some() {
-            self.begin(header);
-            self.push(Mark::Other, None, Kind::Settings { changed, differs_at: None });
+            self.start_copying(header);
+            self.push(Purpose::Other, None, Kind::Settings { changed, differs_at: None });
         }
-        if let Some(title) = title.filter(|title| self.is_news("title", &Json::of(title))) {
-            self.push(Mark::Other, None, Kind::Title(title.into()));
+        if let Some(title) = title.filter(|title| self.is_changed("title", &Json::of(title))) {
+            self.push(Purpose::Other, None, Kind::Title(title.into()));
         }
     }
 
-    fn is_news(&mut self, name: &str, value: &Json) -> bool {
-        let Earlier { chosen, recorded, .. } = &mut self.earlier;
+    fn is_changed(&mut self, name: &str, value: &Json) -> bool {
+        let Existing { chosen, imported, .. } = &mut self.existing;
         // A window that was recorded for an unknown model must not outlast that model.
-        let counts = !value.is_null() || name == "window";
-        let is_news = counts && !chosen.contains(name) && recorded.get(name).unwrap_or(const { &Json::NULL }) != value;
-        if is_news {
-            recorded.insert(name.into(), value.clone());
+        let is_given = !value.is_null() || name == "window";
+        let is_changed =
+            is_given && !chosen.contains(name) && imported.get(name).unwrap_or(const { &Json::NULL }) != value;
+        if is_changed {
+            imported.insert(name.into(), value.clone());
         }
-        is_news
+        is_changed
     }
 }
