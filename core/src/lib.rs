@@ -85,8 +85,9 @@
 #![warn(clippy::iter_over_hash_type)]
 
 mod agent;
-mod api;
+pub mod api;
 mod effect;
+mod error;
 mod json;
 pub mod limits;
 mod log;
@@ -98,6 +99,6 @@ mod request;
 mod session;
 mod transfer;
 
-pub use api::Engine;
+pub use api::engine::Engine;
+pub use error::{Code, Error, ErrorFields};
 pub use model::address::Address;
-pub use model::error::{Code, Error, ErrorFields};

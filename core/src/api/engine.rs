@@ -1,6 +1,7 @@
 //! Commands in, effects out.
 
-use crate::api::list::{self, Done, Handles};
+use super::dispatch;
+use super::handles::{HandleSlot, Handles};
 use crate::effect::{EffectId, Executor, HandleId, OperationId, Output, Reply};
 
 /// Holds open sessions and runs commands on them.
@@ -18,7 +19,7 @@ impl Engine {
         Self { executor: Executor::new(seed), handles: Handles::default() }
     }
 
-    /// Begins `command` on `handle` with the JSON object `args`. docs/architecture.md lists the commands.
+    /// Begins `command` on `handle` with the JSON object `args`. Each [`Command`](super::Command) gives both.
     pub fn start(
         &mut self,
         operation: OperationId,
@@ -27,10 +28,11 @@ impl Engine {
         args: String,
         now_ms: u64,
     ) -> Vec<Output> {
-        let (io, handles, command) = (self.executor.io(operation), self.handles.clone(), command.to_owned());
+        let (io, command) = (self.executor.io(operation), command.to_owned());
+        let slot = HandleSlot { handles: self.handles.clone(), id: handle };
         io.clone().spawn(async move {
-            io.output(match list::run(&handles, handle, &io, &command, args).await {
-                Ok(Done { json, request }) => Output::Done { operation, json, request },
+            io.output(match dispatch::run(&slot, &io, &command, args).await {
+                Ok((json, request)) => Output::Done { operation, json, request },
                 Err(error) => Output::Failed { operation, error },
             });
         });

@@ -1,6 +1,5 @@
-//! The table of commands. Drivers, the CLI and the server know operations by these names alone.
+//! SHIM: the commands that are not types yet.
 
-use std::cell::RefCell;
 use std::pin::Pin;
 use std::rc::Rc;
 
@@ -13,9 +12,8 @@ use crate::request::compaction;
 use crate::session::catalog;
 use crate::session::{self, Handle};
 use crate::transfer;
-use std::collections::BTreeMap;
 
-pub type Handles = Rc<RefCell<BTreeMap<HandleId, Rc<Handle>>>>;
+pub use super::handles::Handles;
 
 /// A command's result.
 pub struct Done {
@@ -54,11 +52,11 @@ fn boxed<'a>(command: impl Future<Output = Result<impl Into<Done>>> + 'a) -> Run
     Box::pin(async { command.await.map(Into::into) })
 }
 
-pub async fn run(handles: &Handles, id: HandleId, io: &Io, name: &str, args: String) -> Result<Done> {
-    let args = &Json::parse(args)?;
-    if !args.is_object() {
-        return Err(crate::model::args::wrong("arguments", "an object", args));
-    }
+pub async fn run(handles: &Handles, id: HandleId, io: &Io, name: &str, args: &Json) -> Option<Result<Done>> {
+    Some(run_known(handles, id, io, name, args).await)
+}
+
+async fn run_known(handles: &Handles, id: HandleId, io: &Io, name: &str, args: &Json) -> Result<Done> {
     crate::model::args::no_misspelling(args)?;
     match name {
         "open" => boxed(session::open::open(handles, id, io, args)).await,
@@ -117,7 +115,6 @@ fn on_session<'a>(handle: &'a Rc<Handle>, io: &'a Io, name: &str, args: &'a Json
         "agentStart" => boxed(agent::start(handle, io, args)),
         "agentRecord" => boxed(agent::record(handle, io, args)),
         "agentFinish" => boxed(agent::finish(handle, io, args)),
-        "setTitle" => boxed(edits::set_title(handle, io, args)),
         "transact" => boxed(framework::transact(handle, io, args)),
         "find" => boxed(framework::find(handle, io, args)),
         "tail" => boxed(framework::tail(handle, io, args)),

@@ -1,6 +1,28 @@
-//! Commands, their options and their results.
+//! The commands, with their options, results and events, as types.
+//!
+//! The npm package's declarations and the server's OpenAPI document are generated from these types, so a call has the
+//! same name and fields everywhere. Messages and the caller's other values stay text, as [`Json`].
 
-mod engine;
+mod command;
+mod commands;
+mod dispatch;
+pub(crate) mod engine;
+mod handles;
 pub(crate) mod list;
+#[cfg(feature = "schema")]
+mod schema;
 
-pub use engine::Engine;
+pub use command::{Command, CommandOutput};
+pub use commands::*;
+#[cfg(feature = "schema")]
+pub use schema::{CommandSchema, schemas};
+
+pub use crate::json::Json;
+pub use crate::model::address::AddressInput;
+pub use crate::model::damage::Damage;
+pub use crate::model::dialect::Dialect;
+pub use crate::model::event::*;
+pub use crate::model::item::{Stop, Usage};
+pub use crate::model::message::Role;
+pub use crate::model::naming::{EntryId, EntryName};
+pub use crate::model::written::*;

@@ -11,8 +11,9 @@ use std::task::{Context, Poll, Waker};
 use sha2::{Digest, Sha256};
 
 use super::{Callback, Effect, EffectId, Failure, FailureKind, OperationId, Output, Reply};
-use crate::json::Object;
+use crate::json;
 use crate::model::error::Error;
+use crate::model::event::{Event, WarningEvent};
 use crate::model::request::Request;
 use std::collections::BTreeMap;
 
@@ -149,8 +150,17 @@ impl Io {
         self.shared.spawned.borrow_mut().push(Task { operation: self.operation, future: Box::pin(future) });
     }
 
-    pub fn emit(&self, event: Object) {
-        self.output(Output::Event { operation: self.operation, json: event.text() });
+    // SHIM: takes an `Event` once every event is one.
+    pub fn emit(&self, event: impl serde::Serialize) {
+        match json::encode(&event) {
+            Ok(json) => self.output(Output::Event { operation: self.operation, json }),
+            Err(error) => self.warn(format!("An event was lost. {error}")),
+        }
+    }
+
+    /// Tells of a fault that does not fail the command.
+    pub fn warn(&self, message: impl Into<String>) {
+        self.emit(Event::Warning(WarningEvent { message: message.into() }));
     }
 
     pub async fn perform(&self, effect: Effect) -> Result<Reply, Failure> {
@@ -173,11 +183,12 @@ impl Io {
     pub async fn call(
         &self,
         callback: Callback,
-        args: Object,
+        args: impl serde::Serialize,
         request: Option<Request>,
         timeout_ms: Option<u32>,
     ) -> Result<Option<String>, Failure> {
-        match self.perform(Effect::Call { callback, args: args.text(), request, timeout_ms }).await? {
+        let args = json::encode(&args).map_err(|error| Failure::new(&error.message))?;
+        match self.perform(Effect::Call { callback, args, request, timeout_ms }).await? {
             Reply::Text(json) => Ok(json),
             _ => Err(Failure::unexpected_reply()),
         }
@@ -194,7 +205,11 @@ impl Io {
 
 impl Failure {
     pub(crate) fn unexpected_reply() -> Self {
-        Self { kind: FailureKind::Error, message: "the reply does not fit the effect".into(), details: None }
+        Self::new("the reply does not fit the effect")
+    }
+
+    fn new(message: &str) -> Self {
+        Self { kind: FailureKind::Error, message: message.into(), details: None }
     }
 }
 

@@ -3,8 +3,8 @@
 use wide::u8x16;
 
 use super::scan::{BLOCK_BYTES, Escapes, LongStrings, block, controls, places};
+use crate::error::{Code, Error, Result};
 use crate::limits::NESTING_MAX;
-use crate::model::error::{Code, Error, Result};
 
 /// What checking a valid text found out on the way.
 #[derive(Default)]

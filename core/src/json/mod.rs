@@ -4,7 +4,9 @@
 //! checked text instead, so whatever is not looked at comes out as it went in.
 
 mod check;
+mod de;
 mod pick;
+mod raw;
 mod scan;
 mod string;
 mod write;
@@ -13,13 +15,25 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use de::{UnknownKey, mismatch, read};
+pub use raw::Verbatim;
 pub use scan::{BLOCK_BYTES, block};
 pub use string::{clip_chars, floor_boundary};
 pub use write::{Object, Raw, ToJson};
 
-use crate::model::error::{Code, Error, Result};
+use crate::error::{Code, Error, Result};
 
-/// One valid JSON value with no whitespace between its tokens. Cloning and looking inside copy no text.
+/// Writes `value` as JSON. A [`Json`] within it keeps its text.
+pub fn encode(value: &(impl Serialize + ?Sized)) -> Result<String> {
+    serde_json::to_string(value).map_err(|error| Error::invalid_argument(format!("The value is not JSON: {error}.")))
+}
+
+/// One valid JSON value, kept as text: its key order, large numbers and escapes stay as they came.
+///
+/// Cloning and looking inside copy no text. With serde, it works under serde_json alone.
 #[derive(Clone, Default)]
 pub struct Json {
     /// `None` is `null`, which is also what a missing field reads as. A request takes it to a driver's other threads.
@@ -34,14 +48,12 @@ struct Source {
 }
 
 impl Json {
+    /// `null`.
     pub const NULL: Self = Self { source: None, start: 0, end: 0 };
 
     /// Checks `text` and removes the whitespace between its tokens.
     pub fn parse(text: impl Into<String>) -> Result<Self> {
-        Self::checked(text.into())
-    }
-
-    fn checked(text: String) -> Result<Self> {
+        let text = text.into();
         if u32::try_from(text.len()).is_err() {
             return Err(Error::new(Code::LimitExceeded, "JSON is limited to 4 GB. Pass it in parts."));
         }
@@ -52,8 +64,18 @@ impl Json {
         Ok(Self::new(text, outline.long_strings))
     }
 
+    /// The JSON of any value that serde can write.
+    pub fn from_value(value: &(impl Serialize + ?Sized)) -> Result<Self> {
+        Self::parse(encode(value)?)
+    }
+
+    /// Reads this as a `T`. A field that is `null` counts as absent, and an error names its field.
+    pub fn decode<T: DeserializeOwned>(&self) -> Result<T> {
+        read(self).0
+    }
+
     /// For text that this crate wrote, or whose checksum held. Anything else reads as nonsense, but never panics.
-    pub fn trusted(text: String) -> Self {
+    pub(crate) fn trusted(text: String) -> Self {
         Self::new(text, scan::LongStrings::default())
     }
 
@@ -61,7 +83,7 @@ impl Json {
         Self { start: 0, end: text.len() as u32, source: Some(Arc::new(Source { text, long_strings })) }
     }
 
-    pub fn of(value: &(impl ToJson + ?Sized)) -> Self {
+    pub(crate) fn of(value: &(impl ToJson + ?Sized)) -> Self {
         Self::trusted(value.to_json())
     }
 
@@ -81,59 +103,60 @@ impl Json {
     }
 
     /// The length of [`raw`](Self::raw), without touching the text.
-    pub fn bytes(&self) -> u64 {
+    pub(crate) fn bytes(&self) -> u64 {
         if self.source.is_some() { self.end.saturating_sub(self.start).into() } else { "null".len() as u64 }
     }
 
     /// A copy that does not keep the surrounding text alive.
-    pub fn detached(&self) -> Self {
+    pub(crate) fn detached(&self) -> Self {
         if self.is_null() { Self::NULL } else { Self::trusted(self.raw().to_owned()) }
     }
 
+    /// Whether this is `null`.
     pub fn is_null(&self) -> bool {
         self.first_byte() == b'n'
     }
 
-    pub fn is_string(&self) -> bool {
+    pub(crate) fn is_string(&self) -> bool {
         self.first_byte() == b'"'
     }
 
-    pub fn is_array(&self) -> bool {
+    pub(crate) fn is_array(&self) -> bool {
         self.first_byte() == b'['
     }
 
-    pub fn is_object(&self) -> bool {
+    pub(crate) fn is_object(&self) -> bool {
         self.first_byte() == b'{'
     }
 
-    pub fn is_true(&self) -> bool {
+    pub(crate) fn is_true(&self) -> bool {
         self.first_byte() == b't'
     }
 
     /// Whether this is the string `text`.
-    pub fn is(&self, text: &str) -> bool {
+    pub(crate) fn is(&self, text: &str) -> bool {
         self.as_str().is_some_and(|own| own == text)
     }
 
     /// `None` for `null`.
-    pub fn present(self) -> Option<Self> {
+    pub(crate) fn present(self) -> Option<Self> {
         (!self.is_null()).then_some(self)
     }
 
-    pub fn as_bool(&self) -> Option<bool> {
+    pub(crate) fn as_bool(&self) -> Option<bool> {
         self.raw().parse().ok()
     }
 
-    pub fn as_u64(&self) -> Option<u64> {
+    pub(crate) fn as_u64(&self) -> Option<u64> {
         self.raw().parse().ok()
     }
 
-    pub fn as_f64(&self) -> Option<f64> {
+    pub(crate) fn as_f64(&self) -> Option<f64> {
         self.raw().parse().ok().filter(|number: &f64| number.is_finite())
     }
 
     /// The whole numbers in an array.
-    pub fn numbers(&self) -> Vec<u64> {
+    pub(crate) fn numbers(&self) -> Vec<u64> {
         self.items().filter_map(|item| item.as_u64()).collect()
     }
 
@@ -143,12 +166,12 @@ impl Json {
         if let [b'"', .., b'"'] = raw.as_bytes() { Some(string::decode(&raw[1..raw.len() - 1])) } else { None }
     }
 
-    pub fn as_string(&self) -> Option<String> {
+    pub(crate) fn as_string(&self) -> Option<String> {
         self.as_str().map(Cow::into_owned)
     }
 
     /// The string's text, or nothing if this is no string.
-    pub fn text(&self) -> Cow<'_, str> {
+    pub(crate) fn text(&self) -> Cow<'_, str> {
         self.as_str().unwrap_or_default()
     }
 
@@ -161,7 +184,7 @@ impl Json {
     }
 
     /// Several fields in one pass.
-    pub fn fields<const N: usize>(&self, keys: [&str; N]) -> [Self; N] {
+    pub(crate) fn fields<const N: usize>(&self, keys: [&str; N]) -> [Self; N] {
         let mut values = [Self::NULL; N];
         self.read_fields(&keys, &mut values);
         values
@@ -185,17 +208,17 @@ impl Json {
     }
 
     /// An object's fields in their order; none for any other value.
-    pub fn entries(&self) -> Entries<'_> {
+    pub(crate) fn entries(&self) -> Entries<'_> {
         Entries(self.children(self.is_object()))
     }
 
     /// An array's items; none for any other value.
-    pub fn items(&self) -> Items<'_> {
+    pub(crate) fn items(&self) -> Items<'_> {
         self.children(self.is_array())
     }
 
     /// This object with the field set: in its old place, or last if it is new.
-    pub fn with(&self, key: &str, value: &(impl ToJson + ?Sized)) -> Self {
+    pub(crate) fn with(&self, key: &str, value: &(impl ToJson + ?Sized)) -> Self {
         self.with_text(key, &Raw(&value.to_json()))
     }
 
@@ -210,7 +233,7 @@ impl Json {
     }
 
     /// This object with only the fields that `keep` accepts.
-    pub fn retain(&self, keep: impl Fn(&str) -> bool) -> Self {
+    pub(crate) fn retain(&self, keep: impl Fn(&str) -> bool) -> Self {
         self.filtered(&keep)
     }
 
@@ -219,12 +242,12 @@ impl Json {
         kept.fold(Object::new(), |object, (name, value)| object.field(&name, &value)).json()
     }
 
-    pub fn has_lone_surrogate(&self) -> bool {
+    pub(crate) fn has_lone_surrogate(&self) -> bool {
         string::lone_surrogates(self.raw()).next().is_some()
     }
 
     /// This value with U+FFFD for each lone surrogate, if it has any.
-    pub fn mend_surrogates(&self) -> Option<Self> {
+    pub(crate) fn mend_surrogates(&self) -> Option<Self> {
         let mut mended = None;
         for at in string::lone_surrogates(self.raw()) {
             mended.get_or_insert_with(|| self.raw().to_owned()).replace_range(at..at + 6, "\\ufffd");
@@ -279,7 +302,7 @@ pub struct Entries<'a>(Items<'a>);
 
 impl<'a> Entries<'a> {
     /// The next key alone. Follow it with [`value`](Self::value) or [`last_value`](Self::last_value).
-    pub fn key(&mut self) -> Option<Cow<'a, str>> {
+    pub(crate) fn key(&mut self) -> Option<Cow<'a, str>> {
         let Items { text, at, .. } = self.0;
         if !self.0.has_ended()
             && let Some(end) = scan::word_end(text.as_bytes(), at)
@@ -291,12 +314,12 @@ impl<'a> Entries<'a> {
         Some(string::decode(text.get(start + 1..end.saturating_sub(1))?))
     }
 
-    pub fn value(&mut self) -> Option<Json> {
+    pub(crate) fn value(&mut self) -> Option<Json> {
         self.0.next()
     }
 
     /// The value, known to end `trailing_bytes` before the object does, without scanning it.
-    pub fn last_value(self, trailing_bytes: usize) -> Json {
+    pub(crate) fn last_value(self, trailing_bytes: usize) -> Json {
         let Items { parent, at, .. } = self.0;
         parent.part((at, (parent.end as usize).saturating_sub(trailing_bytes)))
     }
@@ -322,6 +345,32 @@ impl Eq for Json {}
 impl fmt::Debug for Json {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(self.raw())
+    }
+}
+
+impl fmt::Display for Json {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.raw())
+    }
+}
+
+/// A JSON string with this text. [`Json::parse`] reads text that is JSON already.
+impl From<&str> for Json {
+    fn from(text: &str) -> Self {
+        Self::of(text)
+    }
+}
+
+/// A JSON string with this text.
+impl From<String> for Json {
+    fn from(text: String) -> Self {
+        Self::of(&text)
+    }
+}
+
+impl From<serde_json::Value> for Json {
+    fn from(value: serde_json::Value) -> Self {
+        Self::trusted(value.to_string())
     }
 }
 

@@ -12,6 +12,7 @@ mod state;
 pub mod store;
 mod window;
 
+use crate::model::damage::Damage;
 use std::rc::Rc;
 
 pub use reader::{Reader, Scan};
@@ -20,7 +21,7 @@ pub use store::Place;
 pub use window::Window;
 
 use crate::effect::{Io, Page};
-use crate::json::{Object, ToJson};
+use crate::json::ToJson;
 use crate::model::error::{Code, Error, Result};
 use entry::{Entry, Kind};
 use index::Index;
@@ -194,7 +195,7 @@ impl Log {
     }
 
     /// All damage that this handle has met, as `{ seq?, message }`.
-    pub fn damage(&self) -> Vec<Object> {
+    pub fn damage(&self) -> Vec<Damage> {
         let in_window = self.window.iter().flat_map(|window| &window.damaged);
         let pointed = self.pointed.values().filter(|entry| entry.kind == Kind::Damaged).map(|entry| &entry.seq);
         let mut damaged: Vec<_> = self.state.damaged.iter().chain(in_window).chain(pointed).copied().collect();
@@ -202,8 +203,8 @@ impl Log {
         damaged.dedup();
         let records = damaged.into_iter().map(|seq| {
             let message = format!("Entry {seq} is damaged, and is left out. The store lost it or changed its text.");
-            Object::new().field("seq", &seq).field("message", &message)
+            Damage { seq: Some(seq), ..Damage::new(message) }
         });
-        records.chain(self.store_damage.iter().map(|message| Object::new().field("message", message))).collect()
+        records.chain(self.store_damage.iter().map(Damage::new)).collect()
     }
 }

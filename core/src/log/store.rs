@@ -1,10 +1,11 @@
 //! The store's callbacks as typed calls, with values split to its limit.
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::effect::{Effect, Failure, Io, Page, Reply, StoreLimits};
 use crate::json::{Json, floor_boundary};
-use crate::model::address::Address;
+use crate::model::address::{Address, AddressInput};
 use crate::model::error::{Code, Error, Result};
 
 use super::seal::is_intact;
@@ -32,15 +33,19 @@ pub fn failed(action: &str, failure: Failure) -> Error {
     )
 }
 
-/// Reads the `limits` argument, whose absence means that the caller has no store.
-pub fn limits(json: &Json) -> Result<StoreLimits> {
-    if json.is_null() {
-        let message = "There is no store. Pass one, such as fileStore or memoryStore, or use an ephemeral session.";
-        return Err(Error::new(Code::MissingStore, message));
-    }
-    let Some(declared) = json.get("valueBytes").present() else { return Ok(StoreLimits::default()) };
-    match declared.as_u64() {
-        Some(bytes) if bytes >= VALUE_BYTES_MIN => Ok(StoreLimits { value_bytes: bytes.min(u32::MAX.into()) as u32 }),
+/// The `limits` that a driver passes on from its store, as a command's option.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DeclaredLimits {
+    value_bytes: Option<u64>,
+}
+
+/// A driver that declares no limits has no store.
+pub fn limits(declared: Option<DeclaredLimits>) -> Result<StoreLimits> {
+    let message = "There is no store. Pass one, such as fileStore or memoryStore, or use an ephemeral session.";
+    match declared.ok_or_else(|| Error::new(Code::MissingStore, message))?.value_bytes {
+        None => Ok(StoreLimits::default()),
+        Some(bytes @ VALUE_BYTES_MIN..) => Ok(StoreLimits { value_bytes: bytes.try_into().unwrap_or(u32::MAX) }),
         _ => Err(Error::invalid_argument(format!("The store's limits.valueBytes must be at least {VALUE_BYTES_MIN}."))),
     }
 }
@@ -59,10 +64,15 @@ fn chunks(mut text: &str, bytes: usize) -> impl Iterator<Item = &str> {
 
 impl Place {
     /// From a command's `address` and `limits`.
+    pub fn new(address: &AddressInput, declared: Option<DeclaredLimits>) -> Result<Self> {
+        Ok(Self { address: address.checked()?, limits: limits(declared)?, scratch: false })
+    }
+
+    // SHIM
     pub fn from_args(args: &Json) -> Result<Self> {
         Ok(Self {
             address: Address::parse(&args.get("address"))?,
-            limits: limits(&args.get("limits"))?,
+            limits: limits(args.get("limits").decode()?)?,
             scratch: false,
         })
     }

@@ -1,6 +1,6 @@
 //! Where a session lives.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::json::{Json, Object, ToJson};
 use crate::limits::ADDRESS_PART_BYTES_MAX;
@@ -8,16 +8,72 @@ use crate::model::error::{Code, Error, Result};
 
 /// The three parts together are the key: equal threads of different tenants share nothing.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Address {
     /// Absent means no tenant, never every tenant.
+    #[cfg_attr(feature = "schema", schemars(with = "String", skip_serializing_if = "Option::is_none", default))]
     pub tenant: Option<String>,
     /// A group of threads within the tenant.
+    #[cfg_attr(feature = "schema", schemars(with = "String", skip_serializing_if = "Option::is_none", default))]
     pub workspace: Option<String>,
     /// The conversation.
     pub thread: String,
 }
 
+/// An address as a caller gives it: `{ tenant?, workspace?, thread }`, or a string, which is a thread.
+// It stays JSON until it is checked, so that each fault gets its own error code.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(transparent)]
+pub struct AddressInput(#[cfg_attr(feature = "schema", schemars(with = "AddressShape"))] pub(crate) Json);
+
+#[cfg(feature = "schema")]
+#[derive(schemars::JsonSchema)]
+#[schemars(untagged, inline)]
+#[expect(dead_code, reason = "only its schema is used")]
+enum AddressShape {
+    Parts(Address),
+    Thread(String),
+}
+
+impl AddressInput {
+    pub(crate) fn checked(&self) -> Result<Address> {
+        Address::parse(&self.0)
+    }
+}
+
+impl<A: Into<Address>> From<A> for AddressInput {
+    fn from(address: A) -> Self {
+        Self(Json::of(&address.into()))
+    }
+}
+
+/// A thread with no tenant.
+impl From<String> for Address {
+    fn from(thread: String) -> Self {
+        Self { tenant: None, workspace: None, thread }
+    }
+}
+
+/// A thread with no tenant.
+impl From<&str> for Address {
+    fn from(thread: &str) -> Self {
+        thread.to_owned().into()
+    }
+}
+
+impl From<&Address> for Address {
+    fn from(address: &Address) -> Self {
+        address.clone()
+    }
+}
+
 impl Address {
+    /// For `serialize_with`: leaves out the absent parts. The derived form cannot, as binary formats carry it too.
+    pub(crate) fn without_absent_parts<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        Json::of(self).serialize(serializer)
+    }
+
     /// `[tenant, workspace, thread]` as JSON: one text per address, with no NUL or line feed in it.
     pub fn key(&self) -> String {
         let parts: [&dyn ToJson; 3] = [&self.tenant, &self.workspace, &self.thread];

@@ -1,4 +1,4 @@
-//! Reads a command's arguments, and says which one is wrong.
+//! SHIM: options are types. See `check` and `json::mismatch`.
 
 use crate::json::{Json, ToJson, clip_chars};
 use crate::limits::{ID_BYTES_MAX, PAGE_ROWS_MAX};

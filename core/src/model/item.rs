@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::message::{Message, PartKind};
 use crate::model::word::words;
 
@@ -61,7 +63,9 @@ pub struct SetAside {
 }
 
 /// Tokens as the provider counted them, in one meaning for all providers.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
 pub struct Usage {
     /// The whole prompt, cached tokens included.
     pub input: u64,
@@ -76,15 +80,21 @@ pub struct Usage {
 words! {
     /// Why a response ended.
     pub enum Stop {
+        /// The model finished what it had to say.
         Complete = "complete",
+        /// The model waits for the results of its calls.
         Calls = "calls",
         /// The output limit or the window cut it off.
         Length = "length",
         /// The provider paused, and expects the history again as it is.
         Paused = "paused",
+        /// The model or a filter declined to answer.
         Refused = "refused",
+        /// The caller stopped it.
         Aborted = "aborted",
+        /// The provider failed on the way.
         Error = "error",
+        /// A reason that Turnlog does not know.
         Other = "other",
     }
 }

@@ -9,9 +9,13 @@ use crate::model::dialect::Dialect;
 use crate::model::word::words;
 
 words! {
+    /// Who a message is from, in any dialect.
     pub enum Role {
+        /// The harness's instructions.
         System = "system",
+        /// The user.
         User = "user",
+        /// The model.
         Assistant = "assistant",
         /// Holds results and no words of the user's, whatever role its dialect gives it.
         Tool = "tool",

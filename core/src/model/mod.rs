@@ -3,11 +3,19 @@
 pub mod address;
 pub mod args;
 pub mod calendar;
+pub mod check;
+pub mod damage;
 pub mod dialect;
-pub mod error;
+pub mod event;
 pub mod hash;
 pub mod item;
 pub mod message;
+pub mod naming;
+pub mod options;
 pub mod request;
 pub mod settings;
 pub mod word;
+pub mod written;
+
+// SHIM: write `crate::error`.
+pub(crate) use crate::error;

@@ -10,3 +10,19 @@ words! {
         Deny = "deny",
     }
 }
+
+/// The name of every setting that is recorded.
+pub const NAMES: &[&str] = &[
+    "dialect",
+    "model",
+    "window",
+    "maxOutput",
+    "system",
+    "tools",
+    "extra",
+    "compaction",
+    "recall",
+    "profile",
+    "issuer",
+    "parent",
+];

@@ -10,7 +10,7 @@ use crate::model::error::Result;
 const CARDS_DEFAULT: usize = 100;
 
 pub async fn list(io: &Io, args: &Json) -> Result<Object> {
-    store::limits(&args.get("limits"))?;
+    store::limits(args.get("limits").decode()?)?;
     let scope = args.get("scope");
     if !(scope.is_null() || scope.is_object()) {
         return Err(args::wrong("scope", "{ tenant?, workspace? }", &scope));

@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use crate::effect::Io;
 use crate::json::{Json, Object};
-use crate::limits::TITLE_BYTES_MAX;
 use crate::log::entry::{Entry, Kind, TurnStatus};
 use crate::model::args;
 use crate::model::error::{Code, Error, Result};
@@ -57,18 +56,6 @@ pub async fn end_turn(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Objec
     let status = args::word(args, "status", TurnStatus::WORDS, TurnStatus::from_json)?.unwrap_or(TurnStatus::Completed);
     let turn = handle.synced(io).await?.end_turn(io, status).await?;
     Ok(Object::new().field("turn", &turn).field("status", &status))
-}
-
-pub async fn set_title(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object> {
-    let title = args::required_string(args, "title")?;
-    if title.len() > TITLE_BYTES_MAX {
-        return Err(args::too_large("The title", title.len() as u64, TITLE_BYTES_MAX, "bytes", "Shorten it"));
-    }
-    let mut session = handle.lock(io).await;
-    if let Some(record) = &mut session.record {
-        record.record(io, Kind::Title(title.clone())).await?;
-    }
-    session.record(io, Kind::Title(title)).await.map(seq_result)
 }
 
 fn unknown_entry(name: &Json, why: &str) -> Error {

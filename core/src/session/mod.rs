@@ -80,7 +80,7 @@ pub struct Session {
     pub log: Log,
     pub caches: Caches,
     /// With the history kept elsewhere, `log` is in memory, and this stored one holds settings, title and inbox.
-    record: Option<Box<Session>>,
+    pub record: Option<Box<Session>>,
     legacy: Option<Rc<legacy::Legacy>>,
     emits_entries: bool,
     /// The dialect that the caller's types still speak after `prepare` has switched to another.
@@ -180,8 +180,9 @@ impl Session {
     }
 }
 
+// SHIM: write `io.warn`.
 pub fn warn(io: &Io, message: &str) {
-    io.emit(Object::new().field("type", "warning").field("message", message));
+    io.warn(message);
 }
 
 fn seq_result(seq: u64) -> Object {

@@ -137,7 +137,7 @@ pub async fn request(handle: &Rc<Handle>, io: &Io, job: &Job) -> Result<(Request
     };
     let mut damage = session.log.damage();
     damage.extend(session.caches.missing_media.iter().map(|sha256| {
-        Object::new().field("message", &format!("The store has lost the media {sha256}, so it is left out."))
+        crate::model::damage::Damage::new(format!("The store has lost the media {sha256}, so it is left out."))
     }));
     let prefix = session.prefix_report(io, &asked, &rendered, job.dry_run).await?;
     let report = report.field("repairs", &rendered.repairs).field("prefix", &prefix).field("damage", &damage);

@@ -26,8 +26,8 @@ pub fn blobs_in(record: &str) -> Vec<Blob> {
 
 /// What only the store can see, such as a cut batch. A scan meets every damaged entry by itself.
 pub fn store_damage(log: &Log) -> Vec<Finding> {
-    let of_store = log.damage().into_iter().map(Object::json).filter(|damage| damage.get("seq").is_null());
-    of_store.map(|damage| Finding { spot: None, message: damage.get("message").text().into() }).collect()
+    let of_store = log.damage().into_iter().filter(|damage| damage.seq.is_none());
+    of_store.map(|damage| Finding { spot: None, message: damage.message }).collect()
 }
 
 fn missing_media(seq: u64) -> Finding {

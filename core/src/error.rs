@@ -101,8 +101,8 @@ impl Error {
         Self::new(Code::InvalidArgument, message)
     }
 
-    pub(crate) fn with_details(mut self, details: crate::json::Object) -> Self {
-        self.details = Some(details.text());
+    pub(crate) fn with_details(mut self, details: impl Serialize) -> Self {
+        self.details = serde_json::to_string(&details).ok();
         self
     }
 }

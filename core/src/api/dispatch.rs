@@ -1,0 +1,81 @@
+//! From a command's name and JSON to its type, and from its result back to JSON.
+
+use std::pin::Pin;
+
+use super::command::{Command, CommandOutput, EngineCommand, SessionCommand};
+use super::commands::COMMANDS;
+use super::handles::HandleSlot;
+use crate::effect::Io;
+use crate::error::{Error, Result};
+use crate::json::{Json, ToJson, mismatch};
+use crate::model::options;
+use crate::model::request::Request;
+use crate::session::legacy;
+
+type Parts = (String, Option<Request>);
+type Running<'a> = Pin<Box<dyn Future<Output = Result<Parts>> + 'a>>;
+
+/// One row of the list of commands.
+pub struct Listed {
+    name: &'static str,
+    needs_session: bool,
+    start: for<'a> fn(&'a HandleSlot, &'a Io, &'a Json) -> Running<'a>,
+    #[cfg(feature = "schema")]
+    pub describe: super::schema::Describe,
+}
+
+/// What a listed type must be. The schemas ask for more than the engine does.
+#[cfg(not(feature = "schema"))]
+pub trait Listable: Command {}
+#[cfg(not(feature = "schema"))]
+impl<C: Command> Listable for C {}
+#[cfg(feature = "schema")]
+use super::schema::Listable;
+
+pub(super) const fn on_session<C: SessionCommand + Listable + 'static>() -> Listed {
+    Listed {
+        name: C::NAME,
+        needs_session: true,
+        start: |slot, io, args| Box::pin(async { read::<C>(io, args)?.run(&slot.get()?, io).await?.into_parts() }),
+        #[cfg(feature = "schema")]
+        describe: C::describe,
+    }
+}
+
+pub(super) const fn on_engine<C: EngineCommand + Listable + 'static>() -> Listed {
+    Listed {
+        name: C::NAME,
+        needs_session: false,
+        start: |slot, io, args| Box::pin(async { read::<C>(io, args)?.run(slot, io).await?.into_parts() }),
+        #[cfg(feature = "schema")]
+        describe: C::describe,
+    }
+}
+
+fn read<C: Command>(io: &Io, args: &Json) -> Result<C> {
+    let (command, warning) = options::read(C::NAME, args)?;
+    if let Some(warning) = warning {
+        io.warn(warning);
+    }
+    Ok(command)
+}
+
+pub async fn run(slot: &HandleSlot, io: &Io, name: &str, args: String) -> Result<Parts> {
+    let args = Json::parse(args)?;
+    if !args.is_object() {
+        return Err(mismatch("arguments", "an object", &args));
+    }
+    let Some(command) = COMMANDS.iter().find(|command| command.name == name) else {
+        // SHIM: for the commands that are not types yet.
+        if let Some(result) = super::list::run(&slot.handles, slot.id, io, name, &args).await {
+            return result.map(|done| (done.json, done.request));
+        }
+        return Err(Error::invalid_argument(format!("There is no command {}.", name.to_json())));
+    };
+    let handle = command.needs_session.then(|| slot.get()).transpose()?;
+    let result = (command.start)(slot, io, &args).await;
+    if let Some(handle) = handle.filter(|handle| handle.legacy.is_some()) {
+        Box::pin(legacy::mirror(&handle, io)).await;
+    }
+    result
+}

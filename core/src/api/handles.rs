@@ -1,0 +1,32 @@
+//! The open sessions of one engine.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use crate::effect::HandleId;
+use crate::error::{Code, Error, Result};
+use crate::session::Handle;
+
+pub type Handles = Rc<RefCell<BTreeMap<HandleId, Rc<Handle>>>>;
+
+/// The place among the open sessions that a driver chose for a command.
+pub struct HandleSlot {
+    pub handles: Handles,
+    pub id: HandleId,
+}
+
+impl HandleSlot {
+    pub fn get(&self) -> Result<Rc<Handle>> {
+        let handle = self.handles.borrow().get(&self.id).cloned();
+        handle.ok_or_else(|| Error::new(Code::SessionClosed, "The session is closed. Open it again."))
+    }
+
+    pub fn fill(&self, handle: Handle) {
+        self.handles.borrow_mut().insert(self.id, Rc::new(handle));
+    }
+
+    pub fn take(&self) -> Option<Rc<Handle>> {
+        self.handles.borrow_mut().remove(&self.id)
+    }
+}
