@@ -8,7 +8,7 @@ use super::handles::HandleSlot;
 use crate::effect::Io;
 use crate::error::{Error, Result};
 use crate::json::{Json, ToJson, mismatch};
-use crate::model::options;
+use crate::model::options::{self, ENGINE_DRIVER_OPTIONS, SESSION_DRIVER_OPTIONS};
 use crate::model::request::Request;
 use crate::session::legacy;
 
@@ -36,7 +36,9 @@ pub(super) const fn on_session<C: SessionCommand + Listable + 'static>() -> List
     Listed {
         name: C::NAME,
         needs_session: true,
-        start: |slot, io, args| Box::pin(async { read::<C>(io, args)?.run(&slot.get()?, io).await?.into_parts() }),
+        start: |slot, io, args| {
+            Box::pin(async { read::<C>(io, SESSION_DRIVER_OPTIONS, args)?.run(&slot.get()?, io).await?.into_parts() })
+        },
         #[cfg(feature = "schema")]
         describe: C::describe,
     }
@@ -46,14 +48,16 @@ pub(super) const fn on_engine<C: EngineCommand + Listable + 'static>() -> Listed
     Listed {
         name: C::NAME,
         needs_session: false,
-        start: |slot, io, args| Box::pin(async { read::<C>(io, args)?.run(slot, io).await?.into_parts() }),
+        start: |slot, io, args| {
+            Box::pin(async { read::<C>(io, ENGINE_DRIVER_OPTIONS, args)?.run(slot, io).await?.into_parts() })
+        },
         #[cfg(feature = "schema")]
         describe: C::describe,
     }
 }
 
-fn read<C: Command>(io: &Io, args: &Json) -> Result<C> {
-    let (command, warning) = options::read(C::NAME, args)?;
+fn read<C: Command>(io: &Io, driver_options: &[&str], args: &Json) -> Result<C> {
+    let (command, warning) = options::read(C::NAME, driver_options, args)?;
     if let Some(warning) = warning {
         io.warn(warning);
     }

@@ -1,6 +1,7 @@
 //! Reads a command's options, and decides what becomes of a key that nobody offered.
 
-use serde::de::DeserializeOwned;
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::settings;
 use crate::error::{Error, Result};
@@ -29,35 +30,89 @@ const FOREIGN_SPELLINGS: &[(&str, &[&str])] = &[
     ("callId", &["toolcallid", "tooluseid"]),
 ];
 
-/// Options of any call that a driver keeps for itself, so the core sees only their misspellings.
-const DRIVER_OPTIONS: &[&str] = &["signal", "onEvent"];
+/// Options of a session's calls that a driver keeps for itself, so the core sees only their misspellings.
+pub const SESSION_DRIVER_OPTIONS: &[&str] = &["signal", "onEvent"];
+/// The same, for the calls that need no open session.
+pub const ENGINE_DRIVER_OPTIONS: &[&str] = &["authority", "waitUntil", "onEvent"];
+/// The same, for a tool.
+const TOOL_DRIVER_OPTIONS: &[&str] = &["run"];
 /// Settings that are functions, which a driver keeps too.
-const FUNCTION_SETTINGS: &[&str] = &["summarize", "policy", "beforeCompact", "countTokens"];
-/// Types that come from other programs with fields of their own, as a tool does from MCP.
-const OPEN_TYPES: &[&str] = &["Tool"];
+const FUNCTION_SETTINGS: &[&str] = &["summarize", "policy", "beforeCompact", "countTokens", "onEvent"];
+/// A tool may come from another program with fields of its own, as it does from MCP.
+const TOOL: &str = "Tool";
+
+/// The key under which the npm package adds [`Unsent`] to a command's options.
+const UNSENT: &str = "$unsent";
+/// What stands for a function in [`Unsent::with_functions`]. Only a field that takes any JSON accepts it.
+const FUNCTION: &str = r#"[["function"]]"#;
 
 const KEY_CHARS_MAX: usize = 60;
 const LISTED_KEYS_MAX: usize = 10;
 
+/// What the caller wrote, and the JSON of the options cannot show.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Unsent {
+    /// The options once more, with a mark for each function. Only their keys count, so no mark is ever stored.
+    with_functions: Option<Json>,
+    /// The keys that `new Turnlog` did not know. It cannot ask, because it runs before the engine has loaded.
+    constructor: Option<Json>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[expect(dead_code, reason = "only the names are needed")]
+struct ConstructorOptions {
+    store: Option<IgnoredAny>,
+    wasm: Option<IgnoredAny>,
+    legacy: Option<IgnoredAny>,
+    wait_until: Option<IgnoredAny>,
+}
+
 /// Reads the options of `command`, and gives a warning if any key was ignored.
 ///
 /// A key that was surely meant to do something is an error: a near miss of a real name, or a setting out of place.
-pub fn read<T: DeserializeOwned>(command: &str, json: &Json) -> Result<(T, Option<String>)> {
+pub fn read<T: DeserializeOwned>(command: &str, driver_options: &[&str], json: &Json) -> Result<(T, Option<String>)> {
     let (options, unknown) = json::read(json);
-    let warning = judge(command, &unknown)?;
+    let warning = if unknown.iter().any(|unknown| unknown.key == UNSENT && unknown.within.is_empty()) {
+        judge_unsent::<T>(command, driver_options, unknown, json.get(UNSENT).decode()?)?
+    } else {
+        judge(command, driver_options, &unknown)?
+    };
     Ok((options?, warning))
 }
 
-fn judge(command: &str, unknown: &[UnknownKey]) -> Result<Option<String>> {
-    if let Some(message) = unknown.iter().find_map(|key| refusal(command, key)) {
+fn judge_unsent<T: DeserializeOwned>(
+    command: &str,
+    driver_options: &[&str],
+    mut unknown: Vec<UnknownKey>,
+    unsent: Unsent,
+) -> Result<Option<String>> {
+    let constructor_keys = unsent.constructor.map(|keys| json::read::<ConstructorOptions>(&keys).1);
+    let of_constructor = judge("new Turnlog", &[], &constructor_keys.unwrap_or_default())?;
+    let mut misfit = None;
+    if let Some(marked) = unsent.with_functions {
+        let (options, keys) = json::read::<T>(&marked);
+        (misfit, unknown) = (options.err(), keys);
+    }
+    unknown.retain(|unknown| unknown.key != UNSENT);
+    let of_command = judge(command, driver_options, &unknown)?;
+    match misfit {
+        Some(error) => Err(Error::new(error.code, error.message.replace(FUNCTION, "a function"))),
+        None => Ok(of_constructor.into_iter().chain(of_command).reduce(|first, second| format!("{first} {second}"))),
+    }
+}
+
+fn judge(command: &str, driver_options: &[&str], unknown: &[UnknownKey]) -> Result<Option<String>> {
+    if let Some(message) = unknown.iter().find_map(|key| refusal(command, driver_options, key)) {
         return Err(Error::invalid_argument(message));
     }
-    let ignored = unknown.iter().filter(|key| !OPEN_TYPES.contains(&key.owner));
+    let ignored = unknown.iter().filter(|key| key.owner != TOOL);
     let ignored: Vec<_> = ignored.take(LISTED_KEYS_MAX).map(quoted).collect();
     Ok((!ignored.is_empty()).then(|| format!("`{command}` ignored what it has no option for: {}.", ignored.join(", "))))
 }
 
-fn refusal(command: &str, unknown: &UnknownKey) -> Option<String> {
+fn refusal(command: &str, driver_options: &[&str], unknown: &UnknownKey) -> Option<String> {
     let is_outermost = unknown.within.is_empty();
     let settings = || settings::NAMES.iter().chain(FUNCTION_SETTINGS).filter(|_| is_outermost);
     let misplaced =
@@ -66,7 +121,12 @@ fn refusal(command: &str, unknown: &UnknownKey) -> Option<String> {
         return Some(misplaced(unknown.key.as_str()));
     }
     let key = folded(&unknown.key);
-    let kept_by_driver = DRIVER_OPTIONS.iter().filter(|option| is_outermost && **option != unknown.key);
+    let kept_by_driver = match unknown.owner {
+        TOOL => TOOL_DRIVER_OPTIONS,
+        _ if is_outermost => driver_options,
+        _ => &[],
+    };
+    let kept_by_driver = kept_by_driver.iter().filter(|option| **option != unknown.key);
     let near = unknown.fields.iter().chain(kept_by_driver).filter_map(|name| Some((distance(&key, name)?, name)));
     if let Some((_, meant)) = near.min() {
         return Some(format!("There is no option {}. Write `{meant}`.", quoted(unknown)));
