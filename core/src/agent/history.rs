@@ -1,17 +1,16 @@
 //! What a thread's earlier runs mean for the next one.
 
+use super::run::SESSION_ENTRY;
 use crate::effect::Io;
 use crate::json::Json;
 use crate::log::Log;
 use crate::log::entry::{Entry, Kind};
 use crate::model::error::Result;
 
-/// The name of the custom entry that holds an agent's session id.
-pub const SESSION_ENTRY: &str = "agent-session";
 const FIRST_LOOK_BACK_ENTRIES: u64 = 64;
 
-/// The id of the agent's latest session, unless the thread is no longer what that session has seen.
-pub async fn offer(log: &Log, io: &Io, agent: &Json) -> Result<Json> {
+/// The id of the agent's latest session. There is none after a rewind, a fork, or a message that it has not seen.
+pub async fn offer(log: &Log, io: &Io, agent: &str) -> Result<Option<Json>> {
     let read = |entry: &Entry| match &entry.kind {
         Kind::Custom { name, data } if name == SESSION_ENTRY => {
             // A fork must not write into the session of the thread that it left.
@@ -20,24 +19,25 @@ pub async fn offer(log: &Log, io: &Io, agent: &Json) -> Result<Json> {
         }
         Kind::Rewind { .. } => Some(Json::NULL),
         kind => {
-            let is_own = entry.message().is_some_and(|message| message.meta.get("agent") == *agent);
+            let is_own = entry.message().is_some_and(|message| message.meta.get("agent").is(agent));
             (kind.is_context() && !is_own).then_some(Json::NULL)
         }
     };
-    latest(log, io, &read).await
+    Ok(latest(log, io, read).await?.present())
 }
 
-/// Whether the last run was, of whichever agent, even if it was rewound. Believing the log can only take rights away.
+/// Whether the last run of any agent was read-only, even if it was rewound. The log can be trusted with this, because
+/// it can only take rights away.
 pub async fn was_read_only(log: &Log, io: &Io) -> Result<bool> {
     let read = |entry: &Entry| {
         let [agent, read_only] = entry.message()?.meta.fields(["agent", "readOnly"]);
         agent.present().and(read_only.present())
     };
-    Ok(latest(log, io, &read).await?.is_true())
+    Ok(latest(log, io, read).await?.is_true())
 }
 
-/// What `read` makes of the newest entry that it makes anything of.
-async fn latest(log: &Log, io: &Io, read: &dyn Fn(&Entry) -> Option<Json>) -> Result<Json> {
+/// The value that `read` gives for the newest entry that has one, or `null`.
+async fn latest(log: &Log, io: &Io, read: impl Fn(&Entry) -> Option<Json>) -> Result<Json> {
     let (mut to, mut count, mut found) = (log.head(), FIRST_LOOK_BACK_ENTRIES, None);
     while to > 0 && found.is_none() {
         let from = to.saturating_sub(count);

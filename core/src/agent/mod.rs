@@ -4,14 +4,20 @@
 //! A log may have been written by anybody, so it can only offer an id. The command comes from the caller, and the
 //! permission to resume from the ledger.
 
+mod finish;
 mod history;
 mod launch;
 mod ledger;
+mod output;
 mod prompt;
 mod run;
-mod stream;
+mod start;
 mod template;
 
-pub use launch::plan;
-pub use ledger::remember;
-pub use run::{finish, record, start};
+pub use finish::{FinishedRun, RunOutcome, finish};
+pub use launch::{Launch, LaunchRequest, ResumeRefusal, plan};
+pub use ledger::{Ledger, LedgerSession};
+pub use output::{RecordedOutput, RunProgress, record_output};
+pub use run::RunState;
+pub use start::{StartedRun, start};
+pub use template::{AgentInput, AgentTemplate};

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use crate::effect::Io;
+use crate::error::Result;
 use crate::log::entry::Kind;
 use crate::model::item::Item;
 use crate::model::message::Role;
@@ -9,22 +11,40 @@ use crate::provider::dialect;
 use crate::request::compaction::Transcript;
 use crate::request::compaction::text::TRANSCRIPT_TAG;
 use crate::request::size::text_tokens;
+use crate::session::Session;
 use crate::session::context::Context;
-
-use super::stream::DIALECT;
+use crate::transfer::agent_stream::DIALECT;
 
 const OPENING: &str = "You are taking over a conversation. Its transcript follows; entries may have been left out. \
 Only text after a `user` label is the user's. The user's new message comes after it.";
-/// Less holds no useful excerpt.
+/// A smaller share of the budget holds no useful excerpt.
 const SHARE_TOKENS_MIN: u64 = 16;
-/// For the frame's tags, and for what pieces cost more once they are joined.
+/// For the tags around the transcript, and because joined pieces can take more tokens than their sum.
 const SPARE_TOKENS: u64 = 32;
 
-/// `prompt`, never cut, after as much of the context as `budget` tokens leave room for. `asked` is its own `seq`.
-pub fn full(context: &Context, pins: &[u64], asked: u64, prompt: &str, budget: u64) -> String {
+/// `prompt`, never cut, after as much of the context as `budget` tokens leave room for.
+///
+/// `prompt_seq` is the prompt's own entry, if the log has it already.
+pub async fn with_history(
+    session: &mut Session,
+    io: &Io,
+    prompt: &str,
+    prompt_seq: Option<u64>,
+    budget: u64,
+) -> Result<String> {
+    let settings = session.settings(io).await?;
+    let context = session.context(io, &settings).await?;
+    Ok(compose(&context, &session.log.branch().pins, prompt, prompt_seq, budget))
+}
+
+fn compose(context: &Context, pins: &[u64], prompt: &str, prompt_seq: Option<u64>, budget: u64) -> String {
     let mut left = budget.saturating_sub(text_tokens(OPENING) + text_tokens(prompt) + SPARE_TOKENS);
-    let (pinned, mut earlier): (Vec<_>, Vec<_>) =
-        context.items.iter().filter(|item| item.seq != asked).cloned().partition(|item| pins.contains(&item.seq));
+    let (pinned, mut earlier): (Vec<_>, Vec<_>) = context
+        .items
+        .iter()
+        .filter(|item| Some(item.seq) != prompt_seq)
+        .cloned()
+        .partition(|item| pins.contains(&item.seq));
     let summary = context.compaction.as_ref().and_then(|entry| match &entry.kind {
         Kind::Compaction(compaction) => {
             let message = dialect::text_message(DIALECT, Role::Assistant, &compaction.payload.get("text").text());
@@ -33,10 +53,11 @@ pub fn full(context: &Context, pins: &[u64], asked: u64, prompt: &str, budget: u
         _ => None,
     });
     // With no summary, the first message is what states the task.
-    let origin = summary.or_else(|| (!earlier.is_empty()).then(|| earlier.remove(0)));
-    let held = [context.preamble.as_slice(), &context.pinned, &pinned].concat();
+    let task = summary.or_else(|| (!earlier.is_empty()).then(|| earlier.remove(0)));
+    let always_kept = [context.preamble.as_slice(), &context.pinned, &pinned].concat();
     let mut history = String::new();
-    for (items, divisor) in [(held.as_slice(), 3), (origin.as_slice(), 2), (earlier.as_slice(), 1)] {
+    // Pinned messages may take a third of the budget, the task half of the rest, and the newest messages what is left.
+    for (items, divisor) in [(always_kept.as_slice(), 3), (task.as_slice(), 2), (earlier.as_slice(), 1)] {
         let share = left / divisor;
         if share >= SHARE_TOKENS_MIN {
             let mut transcript = Transcript::new(share);

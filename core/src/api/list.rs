@@ -3,15 +3,12 @@
 use std::pin::Pin;
 use std::rc::Rc;
 
-use crate::agent;
 use crate::effect::{HandleId, Io};
 use crate::json::{Json, Object, ToJson};
 use crate::model::error::{Code, Error, Result};
 use crate::model::request::Request;
 use crate::request::compaction;
-use crate::session::catalog;
 use crate::session::{self, Handle};
-use crate::transfer;
 
 pub use super::handles::Handles;
 
@@ -61,13 +58,6 @@ async fn run_known(handles: &Handles, id: HandleId, io: &Io, name: &str, args: &
     match name {
         "open" => boxed(session::open::open(handles, id, io, args)).await,
         "close" => boxed(session::open::close(handles, id, io)).await,
-        "import" => boxed(transfer::import(io, args)).await,
-        "export" => boxed(transfer::export(io, args)).await,
-        "check" => boxed(transfer::check(io, args)).await,
-        "agentPlan" => boxed(agent::plan(args)).await,
-        "agentRemember" => boxed(agent::remember(args)).await,
-        "list" => boxed(catalog::list(io, args)).await,
-        "delete" => boxed(catalog::delete(io, args)).await,
         _ => {
             let handle = handles.borrow().get(&id).cloned();
             let closed = || Error::new(Code::SessionClosed, "The session is closed. Open it again.");
@@ -104,17 +94,12 @@ fn on_session<'a>(handle: &'a Rc<Handle>, io: &'a Io, name: &str, args: &'a Json
         "entries" => boxed(inspect::entries(handle, io, args)),
         "stats" => boxed(inspect::stats(handle, io)),
         "compact" => boxed(compaction::compact(handle, io, args)),
-        "search" => boxed(recall::search(handle, io, args)),
-        "read" => boxed(recall::read(handle, io, args)),
         "amend" => boxed(edits::amend(handle, io, args)),
         "rewind" => boxed(edits::rewind(handle, io, args)),
         "fork" => boxed(fork::fork(handle, io, args)),
         "pin" => boxed(edits::pin(handle, io, args, true)),
         "unpin" => boxed(edits::pin(handle, io, args, false)),
         "endTurn" => boxed(edits::end_turn(handle, io, args)),
-        "agentStart" => boxed(agent::start(handle, io, args)),
-        "agentRecord" => boxed(agent::record(handle, io, args)),
-        "agentFinish" => boxed(agent::finish(handle, io, args)),
         "transact" => boxed(framework::transact(handle, io, args)),
         "find" => boxed(framework::find(handle, io, args)),
         "tail" => boxed(framework::tail(handle, io, args)),

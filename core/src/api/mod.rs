@@ -18,6 +18,7 @@ pub use commands::*;
 pub use schema::{CommandSchema, schemas};
 
 pub use crate::json::Json;
+pub use crate::log::entry::TurnStatus;
 pub use crate::model::address::AddressInput;
 pub use crate::model::damage::Damage;
 pub use crate::model::dialect::Dialect;

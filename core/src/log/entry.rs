@@ -186,9 +186,13 @@ words! {
 }
 
 words! {
+    /// How a turn ended.
     pub enum TurnStatus {
+        /// The assistant gave its answer.
         Completed = "completed",
+        /// It was stopped.
         Cancelled = "cancelled",
+        /// It ended in an error.
         Failed = "failed",
     }
 }

@@ -69,9 +69,14 @@ impl From<&Address> for Address {
 }
 
 impl Address {
-    /// For `serialize_with`: leaves out the absent parts. The derived form cannot, as binary formats carry it too.
-    pub(crate) fn without_absent_parts<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        Json::of(self).serialize(serializer)
+    /// For `serialize_with`, on an address or an option or list of them: leaves out the absent parts.
+    ///
+    /// The derived form cannot, as binary formats carry it too.
+    pub(crate) fn without_absent_parts<S: Serializer>(
+        addresses: &impl ToJson,
+        serializer: S,
+    ) -> std::result::Result<S::Ok, S::Error> {
+        Json::of(addresses).serialize(serializer)
     }
 
     /// `[tenant, workspace, thread]` as JSON: one text per address, with no NUL or line feed in it.

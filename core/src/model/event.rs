@@ -24,6 +24,8 @@ pub enum Event {
     Reasoning(TextEvent),
     /// A response has begun a call.
     Call(CallEvent),
+    /// How far an import has come.
+    Progress(ProgressEvent),
 }
 
 // The derived form would buffer each field before it knows the type, which loses the text of a `Json`.
@@ -35,6 +37,7 @@ impl<'de> Deserialize<'de> for Event {
             "warning" => json.decode().map(Self::Warning),
             "text" => json.decode().map(Self::Text),
             "reasoning" => json.decode().map(Self::Reasoning),
+            "progress" => json.decode().map(Self::Progress),
             "call" => json.decode().map(Self::Call),
             _ => Err(Error::invalid_argument("an event of a known type")),
         };
@@ -99,4 +102,17 @@ pub struct CallEvent {
     pub id: String,
     /// The tool's name.
     pub name: String,
+}
+
+/// How far an import or a check has come.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct ProgressEvent {
+    /// The bytes of the input that have been read.
+    pub bytes: u64,
+    /// The line that it has come to.
+    pub lines: u64,
+    /// The entries that have been written.
+    pub entries: u64,
 }

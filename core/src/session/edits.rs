@@ -64,7 +64,7 @@ fn unknown_entry(name: &Json, why: &str) -> Error {
 
 impl Session {
     /// Ends the turn if it is open, and gives its index.
-    pub(super) async fn end_turn(&mut self, io: &Io, status: TurnStatus) -> Result<u64> {
+    pub async fn end_turn(&mut self, io: &Io, status: TurnStatus) -> Result<u64> {
         while self.log.branch().turn.open {
             self.commit(io, vec![Kind::TurnEnd(status).into()]).await?;
         }

@@ -4,7 +4,6 @@ pub mod admission;
 pub mod append;
 mod caches;
 pub mod calls;
-pub mod catalog;
 pub mod context;
 pub mod edits;
 pub mod fork;

@@ -1,6 +1,6 @@
 //! What a file holds, in terms that all formats share.
 
-use super::counts::{Counts, OpenCalls};
+use super::counts::{ImportCounts, OpenCalls};
 use super::findings::{Findings, LISTED_MAX};
 use crate::json::{Json, Object, ToJson, clip_chars};
 use crate::log::entry::{Audience, Entry, Kind};
@@ -91,7 +91,9 @@ pub struct Contents {
     /// How many conversations have started, beside the first.
     pub started: usize,
     pub stamp: Stamp,
-    pub counts: Counts,
+    pub counts: ImportCounts,
+    /// Whether any step so far is a message.
+    pub has_messages: bool,
     /// How many lines of each kind are no messages.
     pub kept: BTreeMap<String, u64>,
     pub damage: Findings,
@@ -210,7 +212,7 @@ impl Contents {
         Step { stamp: self.stamp, kind: StepKind::Kept { kind: kind.into(), line } }
     }
 
-    /// Counts one of Turnlog's own entries.
+    /// ImportCounts one of Turnlog's own entries.
     pub fn count(&mut self, entry: &Entry) {
         match &entry.kind {
             Kind::Message(stored) => {
@@ -253,6 +255,7 @@ impl Contents {
                     .model
                     .as_ref()
                     .and_then(|model| self.issuer.of(parsed.message.dialect, model));
+                self.has_messages = true;
                 self.counts.add(&parsed.message, &parsed.details, &mut conversation.open_calls);
                 conversation.header.dialect.get_or_insert(parsed.message.dialect);
             }

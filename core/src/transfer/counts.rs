@@ -1,26 +1,41 @@
 //! What a file holds, in numbers: all of its branches, sub-agents and compacted history.
 
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
 use super::contents::Details;
-use crate::json::{Object, ToJson};
 use crate::model::hash::hash;
 use crate::model::item::Stop;
 use crate::model::message::{Message, PartKind, Role};
 use crate::provider;
-use rustc_hash::FxHashMap;
 
-#[derive(Default)]
-pub struct Counts {
-    pub messages: u64,
+/// What an input holds, with all of its branches, sub-agents and compacted history.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ImportCounts {
+    /// The user's messages. Tool results are not among them.
     pub user_messages: u64,
+    /// The assistant's messages.
     pub assistant_messages: u64,
+    /// Calls of tools.
     pub tool_calls: u64,
+    /// Results of tools.
     pub tool_results: u64,
+    /// Calls that have no result.
     pub unanswered_calls: u64,
+    /// Results that have no call.
     pub orphan_results: u64,
+    /// Blocks of reasoning.
     pub thinking_blocks: u64,
+    /// Images, in messages and in results.
     pub images: u64,
+    /// Summaries that stand for older messages.
     pub compactions: u64,
+    /// Responses that were aborted, or ended in an error.
     pub failed_responses: u64,
+    /// Places where the conversation went back to an earlier point.
     pub branches: u64,
 }
 
@@ -48,9 +63,8 @@ impl OpenCalls {
     }
 }
 
-impl Counts {
-    pub fn add(&mut self, message: &Message, details: &Details, open: &mut OpenCalls) {
-        self.messages += 1;
+impl ImportCounts {
+    pub(crate) fn add(&mut self, message: &Message, details: &Details, open: &mut OpenCalls) {
         if details.is_derived {
             return;
         }
@@ -88,23 +102,4 @@ impl Counts {
 fn assistant_messages(message: &Message) -> u64 {
     let has_text = || message.parts.iter().any(|part| matches!(part.kind, PartKind::Text(_)));
     u64::from(!provider::rules(message.dialect).has_items || has_text())
-}
-
-impl ToJson for Counts {
-    fn write_json(&self, out: &mut String) {
-        let counts = [
-            ("userMessages", self.user_messages),
-            ("assistantMessages", self.assistant_messages),
-            ("toolCalls", self.tool_calls),
-            ("toolResults", self.tool_results),
-            ("unansweredCalls", self.unanswered_calls),
-            ("orphanResults", self.orphan_results),
-            ("thinkingBlocks", self.thinking_blocks),
-            ("images", self.images),
-            ("compactions", self.compactions),
-            ("failedResponses", self.failed_responses),
-            ("branches", self.branches),
-        ];
-        counts.iter().fold(Object::new(), |object, (name, count)| object.field(name, count)).write_json(out);
-    }
 }

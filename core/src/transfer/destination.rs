@@ -4,7 +4,7 @@ use std::mem::take;
 
 use super::contents::{Details, Header, Position, Step, StepKind};
 use super::existing::{Existing, Match, Purpose, step_hash};
-use super::formats::Format;
+use super::formats::ImportFormat;
 use super::paths::Paths;
 use crate::effect::Io;
 use crate::json::{Json, Object, ToJson, floor_boundary};
@@ -17,7 +17,7 @@ const COPIES_PER_BATCH: usize = 256;
 
 pub struct Destination {
     log: Log,
-    format: Format,
+    format: ImportFormat,
     parent: Json,
     existing: Existing,
     paths: Paths,
@@ -47,12 +47,12 @@ pub async fn append(io: &Io, log: &mut Log, drafts: &mut Vec<Draft>) -> Result<(
     log.try_append(io, take(drafts)).await?.map(drop).ok_or_else(write_conflict)
 }
 
-fn provenance(format: Format, header: &Header) -> Json {
+fn provenance(format: ImportFormat, header: &Header) -> Json {
     Object::new().field("import", &format).optional("session", &header.source).json()
 }
 
 impl Destination {
-    pub async fn open(io: &Io, place: &Place, format: Format, header: &Header, parent: Json) -> Result<Self> {
+    pub async fn open(io: &Io, place: &Place, format: ImportFormat, header: &Header, parent: Json) -> Result<Self> {
         let (log, existing) = match Log::open(io, place).await? {
             Some(log) if log.head() < log.state().copies => {
                 return Err(address_taken(&log, "is an unfinished copy of another"));

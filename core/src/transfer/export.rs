@@ -1,21 +1,33 @@
-//! The command `export`: a header, then every record as the log holds it, each blob ahead of its first use.
+//! An export: a header, then every record as the log holds it, each blob ahead of its first use.
 
 use memchr::memmem;
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 
-use super::findings::{Finding, Spot};
 use super::source::stream_failed;
 use crate::effect::{Effect, Io};
-use crate::json::{Json, Object, floor_boundary};
+use crate::json::{Object, floor_boundary};
 use crate::log::entry::{FORMAT, Kind};
 use crate::log::{Log, Place, record};
 use crate::media;
+use crate::model::damage::Damage;
 use crate::model::error::Result;
 use crate::model::request::{Blob, MEDIA_MARKER_PREFIX};
-use crate::session::warn;
-use rustc_hash::FxHashSet;
 
 const OUTPUT_BYTES: usize = 256 << 10;
 const BLOB_LINE_BYTES: usize = 512 << 10;
+
+/// The outcome of `export`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Exported {
+    /// How many entries were written.
+    pub entries: u64,
+    /// What the export lacks, because the store has lost it. Each is also a `warning` event.
+    pub damage: Vec<Damage>,
+}
 
 /// The blobs that a record names.
 pub fn blobs_in(record: &str) -> Vec<Blob> {
@@ -25,14 +37,13 @@ pub fn blobs_in(record: &str) -> Vec<Blob> {
 }
 
 /// What only the store can see, such as a cut batch. A scan meets every damaged entry by itself.
-pub fn store_damage(log: &Log) -> Vec<Finding> {
-    let of_store = log.damage().into_iter().filter(|damage| damage.seq.is_none());
-    of_store.map(|damage| Finding { spot: None, message: damage.message }).collect()
+pub fn store_damage(log: &Log) -> impl Iterator<Item = Damage> + use<> {
+    log.damage().into_iter().filter(|damage| damage.seq.is_none())
 }
 
-fn missing_media(seq: u64) -> Finding {
+fn missing_media(seq: u64) -> Damage {
     let message = format!("An image or file of entry {seq} is missing from the store. Requests say so in its place.");
-    Finding { spot: Some(Spot::Seq(seq)), message }
+    Damage { seq: Some(seq), ..Damage::new(message) }
 }
 
 /// Lines on their way out.
@@ -66,9 +77,8 @@ impl Lines {
     }
 }
 
-pub async fn export(io: &Io, args: &Json) -> Result<Object> {
-    let place = Place::from_args(args)?;
-    let log = Log::open_existing(io, &place).await?;
+pub async fn export(io: &Io, place: &Place) -> Result<Exported> {
+    let log = Log::open_existing(io, place).await?;
     log.require_ready()?;
     let mut lines = Lines::default();
     let header = Object::new().field("type", "turnlog-export").field("format", &FORMAT);
@@ -84,7 +94,7 @@ pub async fn export(io: &Io, args: &Json) -> Result<Object> {
         }
         if entry.kind == Kind::Damaged {
             let message = format!("Entry {} is damaged. Only its place is exported.", entry.seq);
-            damage.push(Finding { spot: Some(Spot::Seq(entry.seq)), message });
+            damage.push(Damage { seq: Some(entry.seq), ..Damage::new(message) });
             lines.push(&record::encode(entry.seq, &entry.id, entry.time, &entry.kind));
         } else {
             lines.push(entry.record.raw());
@@ -92,7 +102,7 @@ pub async fn export(io: &Io, args: &Json) -> Result<Object> {
         lines.flush(io, OUTPUT_BYTES).await?;
     }
     lines.flush(io, 1).await?;
-    damage.append(&mut store_damage(&log));
-    damage.iter().for_each(|damage| warn(io, &damage.message));
-    Ok(Object::new().field("entries", &log.head()).field("damage", &damage))
+    damage.extend(store_damage(&log));
+    damage.iter().for_each(|damage| io.warn(&damage.message));
+    Ok(Exported { entries: log.head(), damage })
 }

@@ -1,56 +1,87 @@
-//! The command `import`.
+//! Reads an input, and writes each conversation in it into a session.
 
-use super::contents::Conversation;
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::contents::{Contents, Conversation};
+use super::counts::ImportCounts;
 use super::destination::Destination;
-use super::formats::{Format, FormatReader};
+use super::formats::{FormatReader, ImportFormat};
 use super::restore::restore;
 use super::source::{Source, unknown_format};
 use crate::effect::{Io, both};
-use crate::json::{Json, Object};
+use crate::error::Result;
+use crate::json::Json;
 use crate::log::Place;
 use crate::model::address::Address;
+use crate::model::damage::Damage;
 use crate::model::dialect::Dialect;
-use crate::model::error::Result;
-use std::collections::BTreeMap;
 
-struct Import {
+/// The outcome of `import`. docs/import.md describes the formats and the counts.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Imported {
+    /// The session of the input's main conversation.
+    #[serde(serialize_with = "Address::without_absent_parts")]
+    pub address: Address,
+    /// The messages, compactions, branches and kept lines that this run wrote, in all sessions.
+    pub added: u64,
+    /// What the input was taken for.
+    pub format: ImportFormat,
+    /// What the whole input holds.
+    pub counts: ImportCounts,
+    /// The records that are no messages, by kind.
+    pub kept: BTreeMap<String, u64>,
+    /// The first of the places that could not be read.
+    pub damage: Vec<Damage>,
+    /// How many there were in all.
+    pub damaged: u64,
+    /// What is unusual in the input, but no damage.
+    pub notes: Vec<Damage>,
+    /// The sessions made for the sub-agents and the further conversations that the input held.
+    #[serde(serialize_with = "Address::without_absent_parts")]
+    pub children: Vec<Address>,
+}
+
+struct Importer {
     place: Place,
-    format: Format,
-    parent: Json,
+    format: ImportFormat,
+    parent: Option<Address>,
     dialect: Option<Dialect>,
+    /// The conversations that have not ended, by their number in the file.
     destinations: BTreeMap<usize, Destination>,
-    /// The other sessions that the file holds, by their place in it.
+    /// The other sessions that the file holds, by the same numbers.
     children: BTreeMap<usize, Address>,
     added: u64,
 }
 
-pub fn dialect_argument(args: &Json) -> Result<Option<Dialect>> {
-    crate::model::args::word(args, "dialect", Dialect::WORDS, Dialect::from_json)
-}
-
-pub async fn import(io: &Io, args: &Json) -> Result<Object> {
-    let place = Place::from_args(args)?;
-    let dialect = dialect_argument(args)?;
-    let parent = Json::of(&args.get("parent").present().map(|parent| Address::parse(&parent)).transpose()?);
+pub async fn import(io: &Io, place: Place, dialect: Option<Dialect>, parent: Option<Address>) -> Result<Imported> {
     let mut source = Source::open(io).await?;
-    let mut import = Import {
-        place,
-        format: source.format,
-        parent,
-        dialect,
-        destinations: BTreeMap::default(),
-        children: BTreeMap::default(),
-        added: 0,
-    };
-    match source.format.reader(dialect) {
-        Some(mut reader) => import.run(io, &mut source, &mut *reader).await?,
-        None => import.added = Box::pin(restore(io, &import.place, &mut source)).await?,
+    let format = source.format;
+    let mut importer =
+        Importer { place, format, parent, dialect, destinations: BTreeMap::new(), children: BTreeMap::new(), added: 0 };
+    match format.reader(dialect) {
+        Some(mut reader) => importer.run(io, &mut source, &mut *reader).await?,
+        None => importer.added = restore(io, &importer.place, &mut source).await?,
     }
-    let result = Object::new().field("address", &import.place.address).field("added", &import.added);
-    Ok(source.describe(result).field("children", &import.children.values().collect::<Vec<_>>()))
+    let Contents { counts, kept, damage, notes, .. } = source.contents;
+    Ok(Imported {
+        address: importer.place.address,
+        added: importer.added,
+        format,
+        counts,
+        kept,
+        damage: damage.listed,
+        damaged: damage.total,
+        notes: notes.listed,
+        children: importer.children.into_values().collect(),
+    })
 }
 
-impl Import {
+impl Importer {
     async fn run(&mut self, io: &Io, source: &mut Source, reader: &mut dyn FormatReader) -> Result<()> {
         // Even an empty list makes a session.
         source.contents.header();
@@ -75,6 +106,7 @@ impl Import {
         Ok(())
     }
 
+    /// The longer thread id is checked again, since it may be over the limit.
     fn place(&self, suffix: &str) -> Result<Place> {
         let address = Json::of(&self.place.address).with("thread", &format!("{}{suffix}", self.place.address.thread));
         Ok(Place { address: Address::parse(&address)?, ..self.place.clone() })
@@ -85,8 +117,8 @@ impl Import {
         let mut destination = match self.destinations.remove(&number) {
             Some(destination) => destination,
             None => {
-                let parent = if conversation.is_subagent { Json::of(&self.place.address) } else { self.parent.clone() };
-                Destination::open(io, &place, self.format, header, parent).await?
+                let parent = if conversation.is_subagent { Some(&self.place.address) } else { self.parent.as_ref() };
+                Destination::open(io, &place, self.format, header, Json::of(&parent)).await?
             }
         };
         let added_before = destination.added;
@@ -107,11 +139,15 @@ impl Import {
 /// Refuses, before anything is stored, a list that only looked like one of messages.
 pub fn require_messages(source: &Source) -> Result<()> {
     let contents = &source.contents;
-    let is_list = matches!(source.format, Format::Messages | Format::Request);
+    let is_list = matches!(source.format, ImportFormat::Messages | ImportFormat::Request);
     let has_steps = contents.conversations.values().any(|conversation| !conversation.steps.is_empty());
-    if !is_list || !has_steps || contents.counts.messages > 0 {
+    if !is_list || !has_steps || contents.has_messages {
         return Ok(());
     }
-    let why = contents.damage.listed.first().map(|first| format!("Line {}: {}", first.line(), first.message));
+    let why = contents
+        .damage
+        .listed
+        .first()
+        .map(|first| format!("Line {}: {}", first.line.unwrap_or_default(), first.message));
     Err(unknown_format(&why.unwrap_or_else(|| "Its list holds no messages.".into())))
 }

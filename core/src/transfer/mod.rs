@@ -15,7 +15,8 @@ mod records;
 mod restore;
 mod source;
 
-pub use check::check;
-pub use export::export;
-pub use formats::pi_parts;
-pub use import::import;
+pub use check::{Checked, Location, NeededRepair, ProviderCheck, check_input, check_session};
+pub use counts::ImportCounts;
+pub use export::{Exported, export};
+pub use formats::{ImportFormat, agent_stream};
+pub use import::{Imported, import};

@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use super::contents::Contents;
-use super::formats::Format;
+use super::formats::ImportFormat;
 use super::input::Fragment;
 use super::source::{BATCH_BYTES, Source};
 use crate::effect::Io;
@@ -58,7 +58,7 @@ pub struct RecordReader {
 impl RecordReader {
     /// The next batch, or `None` at the end of the input.
     pub async fn read(&mut self, io: &Io, source: &mut Source) -> Result<Option<Vec<Stored>>> {
-        let bytes_max = if source.format == Format::Export { BATCH_BYTES } else { PENDING_BYTES_MAX };
+        let bytes_max = if source.format == ImportFormat::Export { BATCH_BYTES } else { PENDING_BYTES_MAX };
         while self.ready.is_empty() && !self.has_ended {
             match source.fragment() {
                 Some(Fragment::Value(value)) => self.value(value, &mut source.contents)?,

@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 
 use super::contents::{Contents, Stamp};
-use super::formats::{Format, FormatReader, KNOWN_FORMATS};
+use super::formats::{FormatReader, ImportFormat, KNOWN_FORMATS};
 use super::input::{Fragment, Splitter};
 use crate::effect::{Effect, Failure, FailureKind, Io, Reply};
-use crate::json::Object;
 use crate::model::error::{Code, Error, Result};
+use crate::model::event::{Event, ProgressEvent};
 
 /// The format must show within this much of the input.
 const UNKNOWN_FRAGMENTS_MAX: usize = 1000;
@@ -19,7 +19,7 @@ pub const BATCH_BYTES: usize = 512 << 10;
 const VALUE_OVERHEAD_BYTES: usize = 256;
 
 pub struct Source {
-    pub format: Format,
+    pub format: ImportFormat,
     pub contents: Contents,
     pub bytes: u64,
     splitter: Splitter,
@@ -42,7 +42,7 @@ impl Source {
     /// Reads as far as the first value that shows the format.
     pub async fn open(io: &Io) -> Result<Self> {
         let mut source = Self {
-            format: Format::Messages,
+            format: ImportFormat::Messages,
             contents: Contents::default(),
             bytes: 0,
             splitter: Splitter::default(),
@@ -61,7 +61,7 @@ impl Source {
     }
 
     /// The format, or `None` if it takes more input to tell.
-    fn detect(&mut self, early_bytes: &mut usize) -> Result<Option<Format>> {
+    fn detect(&mut self, early_bytes: &mut usize) -> Result<Option<ImportFormat>> {
         while self.early.len() <= UNKNOWN_FRAGMENTS_MAX && *early_bytes <= UNKNOWN_BYTES_MAX {
             match self.splitter.next() {
                 Some(next) => self.early.push_back(next),
@@ -72,8 +72,10 @@ impl Source {
             *early_bytes += value.raw().len();
             let opens_body =
                 |(_, fragment): &(u64, Fragment)| matches!(fragment, Fragment::Open(head) if head.is_object());
-            match Format::of(value) {
-                Some(Format::Messages) if self.early.iter().any(opens_body) => return Ok(Some(Format::Request)),
+            match ImportFormat::of(value) {
+                Some(ImportFormat::Messages) if self.early.iter().any(opens_body) => {
+                    return Ok(Some(ImportFormat::Request));
+                }
                 Some(format) => return Ok(Some(format)),
                 None => {}
             }
@@ -125,15 +127,7 @@ impl Source {
     }
 
     pub fn report_progress(&self, io: &Io, added: u64) {
-        let event = Object::new().field("type", "progress").field("bytes", &self.bytes);
-        io.emit(event.field("lines", &self.contents.stamp.line).field("entries", &added));
-    }
-
-    /// The part of a result that describes the input.
-    pub fn describe(&self, result: Object) -> Object {
-        let Contents { counts, kept, damage, notes, .. } = &self.contents;
-        let result = result.field("format", &self.format).field("counts", counts).field("kept", kept);
-        result.field("damage", &damage.listed).field("damaged", &damage.total).field("notes", &notes.listed)
+        io.emit(Event::Progress(ProgressEvent { bytes: self.bytes, lines: self.contents.stamp.line, entries: added }));
     }
 }
 
@@ -154,7 +148,7 @@ fn hand_over(fragment: Fragment, reader: &mut dyn FormatReader, out: &mut Conten
 }
 
 /// An empty list is a conversation that has not begun. Anything else is refused, with the first thing wrong with it.
-fn format_without_messages(fragments: &VecDeque<(u64, Fragment)>) -> Result<Format> {
+fn format_without_messages(fragments: &VecDeque<(u64, Fragment)>) -> Result<ImportFormat> {
     let first_fault = fragments.iter().find_map(|(line, fragment)| match fragment {
         Fragment::Lost(why) => Some(format!("Line {line}: {why}")),
         Fragment::Value(_) => Some(format!("Line {line} is JSON, but no message.")),
@@ -163,6 +157,6 @@ fn format_without_messages(fragments: &VecDeque<(u64, Fragment)>) -> Result<Form
     match first_fault {
         Some(why) => Err(unknown_format(&why)),
         None if fragments.is_empty() => Err(unknown_format("It is empty.")),
-        None => Ok(Format::Messages),
+        None => Ok(ImportFormat::Messages),
     }
 }

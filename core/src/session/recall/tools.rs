@@ -4,7 +4,7 @@ use super::query::Query;
 use super::readable::Searcher;
 use super::{Archive, READ_CHARS, check_query};
 use crate::effect::Io;
-use crate::json::Json;
+use crate::json::{Json, clip_chars};
 use crate::model::error::{Error, Result};
 use crate::model::message::Call;
 use crate::session::Handle;
@@ -30,8 +30,7 @@ const DEFINITIONS: &str = concat!(
 pub fn added_to(tools: &Json) -> Json {
     let own = Json::trusted(DEFINITIONS.into());
     let is_free = |own: &Json| tools.items().all(|tool| tool.get("name") != own.get("name"));
-    let mut all: Vec<Json> = tools.items().collect::<Vec<_>>();
-    own.items().filter(is_free).for_each(|tool| all.push(tool));
+    let all: Vec<Json> = tools.items().chain(own.items().filter(is_free)).collect();
     Json::of(&all)
 }
 
@@ -57,7 +56,7 @@ impl Archive {
             return self.search_for_model(io, &input.get("text").text(), number("before"), chars).await;
         }
         let seq = number("seq").ok_or_else(|| Error::invalid_argument("`seq` must be an entry's number."))?;
-        let passage = self.passage(io, seq, Searcher::Model, number("offset").unwrap_or(0), chars).await?;
+        let passage = self.read(io, seq, Searcher::Model, number("offset").unwrap_or(0), chars).await?;
         let rest =
             passage.next.map(|next| format!("\n[{} characters in all; go on with offset {next}]", passage.length));
         Ok(format!("{OUTPUT_LABEL}#{seq} {}:\n{}{}", passage.role, passage.text, rest.unwrap_or_default()))
@@ -66,18 +65,18 @@ impl Archive {
     async fn search_for_model(&self, io: &Io, text: &str, before: Option<u64>, chars: usize) -> Result<String> {
         check_query(text)?;
         let (limit, before) = ((chars / HIT_CHARS).min(HITS_MAX), before.filter(|before| *before > 0));
-        let mut hits = self.find(io, Query::phrase(text.trim()), Searcher::Model, limit, before).await?;
-        if hits.newest_first.is_empty() && text.split_whitespace().nth(1).is_some() {
-            hits = self.find(io, Query::words(text), Searcher::Model, limit, before).await?;
+        let mut found = self.find(io, Query::phrase(text.trim()), Searcher::Model, limit, before).await?;
+        if found.hits.is_empty() && text.split_whitespace().nth(1).is_some() {
+            found = self.find(io, Query::words(text), Searcher::Model, limit, before).await?;
         }
-        if hits.newest_first.is_empty() {
+        if found.hits.is_empty() {
             return Ok(format!("{OUTPUT_LABEL}No entry matches. Try fewer or other words."));
         }
-        let lines = hits.newest_first.iter().map(|hit| {
-            let excerpt = crate::json::clip_chars(&hit.excerpt, HIT_CHARS);
+        let lines = found.hits.iter().map(|hit| {
+            let excerpt = clip_chars(&hit.excerpt, HIT_CHARS);
             format!("\n#{} {}, offset {}: {excerpt}", hit.seq, hit.role, hit.offset)
         });
-        let more = hits.before.map(|before| format!("\n[for older matches, search with before {before}]"));
+        let more = found.before.map(|before| format!("\n[for older matches, search with before {before}]"));
         Ok(format!("{OUTPUT_LABEL}Matches, newest first:{}{}", lines.collect::<String>(), more.unwrap_or_default()))
     }
 }

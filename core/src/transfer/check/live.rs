@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use super::providers::Subject;
+use super::context::LiveContext;
 use crate::json::Json;
 use crate::log::State;
 use crate::log::entry::{Audience, Entry, Kind};
@@ -57,7 +57,7 @@ pub fn summary_of(entry: &Entry) -> Option<Item> {
     Some(summary(entry.seq, &compaction.payload.get("text").text()))
 }
 
-/// Of another harness's file. A step's `seq` is its position plus one.
+/// Follows the steps of another harness's file. A step's `seq` is its position plus one.
 #[derive(Default)]
 pub struct LiveSteps {
     paths: Paths,
@@ -78,7 +78,7 @@ impl LiveSteps {
         self.newest.push(item, step.stamp.line);
     }
 
-    pub fn subject(&self, header: &Header) -> Subject {
+    pub fn context(&self, header: &Header) -> LiveContext {
         let path = || self.paths.leading_to(self.paths.end);
         let compaction = path().find_map(|position| Some((position, *self.paths.compactions.get(&position)?)));
         let first_kept = compaction.map_or(0, |(_, first_kept)| first_kept);
@@ -93,7 +93,7 @@ impl LiveSteps {
         kept.filter(|position| self.paths.compactions.get(position).is_none()).for_each(&mut add);
         compaction.into_iter().for_each(|(position, _)| add(position));
         items.reverse();
-        Subject {
+        LiveContext {
             settings: StoredSettings(header.settings()),
             items,
             lines: Some(lines),
@@ -102,7 +102,7 @@ impl LiveSteps {
     }
 }
 
-/// Of one of Turnlog's own files.
+/// Follows the entries of one of Turnlog's own files.
 #[derive(Default)]
 pub struct LiveEntries {
     state: State,
@@ -123,7 +123,7 @@ impl LiveEntries {
         }
     }
 
-    pub fn subject(&self) -> Subject {
+    pub fn context(&self) -> LiveContext {
         let branch = &self.state.branch;
         let mut items = Vec::new();
         let mut add = |found: Option<&(Rc<Item>, u64)>| items.extend(found.map(|(item, _)| item.clone()));
@@ -132,7 +132,7 @@ impl LiveEntries {
         for found in &self.newest.items {
             add(Some(found).filter(|(item, _)| item.seq >= branch.first_kept && !self.state.is_rewound(item.seq)));
         }
-        Subject {
+        LiveContext {
             settings: StoredSettings(Json::of(&self.settings)),
             items,
             lines: None,

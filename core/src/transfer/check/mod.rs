@@ -1,25 +1,29 @@
-//! The command `check`: what is damaged, and what each provider would refuse. It stores nothing.
+//! Finds what is damaged, and what each provider would refuse. It stores nothing.
 
+mod context;
 mod live;
 mod providers;
 mod report;
+mod text;
 
 use std::rc::Rc;
 
+use self::context::LiveContext;
 use self::live::{LiveEntries, LiveSteps};
-use self::providers::Subject;
+pub use self::providers::{Location, NeededRepair, ProviderCheck};
+pub use self::report::Checked;
 use self::report::Report;
 use super::contents::Contents;
 use super::export::{blobs_in, store_damage};
-use super::findings::Spot;
 use super::formats::FormatReader;
-use super::import::{dialect_argument, require_messages};
+use super::import::require_messages;
 use super::records::{RecordReader, Stored};
 use super::source::Source;
 use crate::effect::Io;
-use crate::json::{Json, Object};
 use crate::log::entry::Kind;
 use crate::log::{Log, Place};
+use crate::model::damage::Damage;
+use crate::model::dialect::Dialect;
 use crate::model::error::Result;
 use crate::session::Session;
 use rustc_hash::FxHashSet;
@@ -28,20 +32,16 @@ use std::collections::BTreeMap;
 const DAMAGED_ENTRY: &str = "The store lost it or changed its text. It is left out, and the session goes on.";
 const MISSING_MEDIA: &str = "Its image or file is missing. Requests go without it.";
 
-pub async fn check(io: &Io, args: &Json) -> Result<Object> {
-    if !args.get("address").is_null() {
-        return Box::pin(check_session(io, &Place::from_args(args)?)).await;
-    }
-    let dialect = dialect_argument(args)?;
+/// Checks what the driver gives as input.
+pub async fn check_input(io: &Io, dialect: Option<Dialect>) -> Result<Checked> {
     let mut source = Source::open(io).await?;
     let mut report = Report::default();
     match source.format.reader(dialect) {
         Some(mut reader) => check_steps(io, &mut source, &mut *reader, &mut report).await?,
         None => check_records(io, &mut source, &mut report).await?,
     }
-
-    let result = Object::new().field("format", &source.format);
-    Ok(report.finish(&format!("A file in the format {}", source.format.as_str()), &mut source.contents, result))
+    let checked = report.finish(&format!("A file in the format {}", source.format), source.contents);
+    Ok(Checked { format: Some(source.format), ..checked })
 }
 
 async fn check_steps(io: &Io, source: &mut Source, reader: &mut dyn FormatReader, report: &mut Report) -> Result<()> {
@@ -62,9 +62,10 @@ fn judge_ended(contents: &mut Contents, open: &mut BTreeMap<usize, LiveSteps>, r
     contents.conversations.retain(|number, conversation| {
         let mut live = open.remove(number).unwrap_or_default();
         conversation.steps.drain(..).for_each(|step| live.add(step));
-        match conversation.has_ended {
-            true => report.judge(&live.subject(&conversation.header)),
-            false => _ = open.insert(*number, live),
+        if conversation.has_ended {
+            report.judge(&live.context(&conversation.header));
+        } else {
+            open.insert(*number, live);
         }
         !conversation.has_ended
     });
@@ -73,17 +74,17 @@ fn judge_ended(contents: &mut Contents, open: &mut BTreeMap<usize, LiveSteps>, r
 async fn check_records(io: &Io, source: &mut Source, report: &mut Report) -> Result<()> {
     let (mut records, mut live, mut blobs) = (RecordReader::default(), LiveEntries::default(), FxHashSet::default());
     while let Some(batch) = records.read(io, source).await? {
-        for found in batch {
-            match found {
+        for stored in batch {
+            match stored {
                 Stored::Entry(entry) => {
                     // Only an export holds its media.
                     if records.declared_entries.is_some()
                         && blobs_in(entry.record.raw()).iter().any(|blob| !blobs.contains(&blob.sha256))
                     {
-                        source.contents.damage.add(Some(Spot::Seq(entry.seq)), MISSING_MEDIA);
+                        source.contents.damage.at_seq(entry.seq, MISSING_MEDIA);
                     }
                     if entry.kind == Kind::Damaged && !entry.record.is_null() {
-                        source.contents.damage.add(Some(Spot::Seq(entry.seq)), DAMAGED_ENTRY);
+                        source.contents.damage.at_seq(entry.seq, DAMAGED_ENTRY);
                     }
                     source.contents.count(&entry);
                     live.add(entry);
@@ -95,28 +96,28 @@ async fn check_records(io: &Io, source: &mut Source, report: &mut Report) -> Res
     }
     records.report_if_cut_short(&mut source.contents);
     source.contents.end_all();
-    report.judge(&live.subject());
+    report.judge(&live.context());
     Ok(())
 }
 
 /// Reads every record and blob, where opening a session reads only the live ones.
-async fn check_session(io: &Io, place: &Place) -> Result<Object> {
+pub async fn check_session(io: &Io, place: &Place) -> Result<Checked> {
     let mut log = Log::open_existing(io, place).await?;
     log.refold(io).await?;
     let (mut report, mut contents, mut blobs) = (Report::default(), Contents::default(), FxHashSet::default());
-    store_damage(&log).iter().for_each(|finding| contents.damage.add(None, &finding.message));
+    store_damage(&log).for_each(|damage| contents.damage.add(damage));
     if let Err(unfinished) = log.require_ready() {
-        contents.damage.add(None, &unfinished.message);
+        contents.damage.add(Damage::new(&unfinished.message));
     }
     let mut scan = log.reader.scan(vec![(1, log.head())]);
     while let Some(entry) = scan.next(io).await? {
         contents.count(&entry);
         if entry.kind == Kind::Damaged {
-            contents.damage.add(Some(Spot::Seq(entry.seq)), DAMAGED_ENTRY);
+            contents.damage.at_seq(entry.seq, DAMAGED_ENTRY);
         }
         for blob in blobs_in(entry.record.raw()).iter().filter(|blob| blobs.insert(blob.sha256.clone())) {
             if place.get_blob(io, &blob.sha256, blob.bytes).await?.is_none() {
-                contents.damage.add(Some(Spot::Seq(entry.seq)), MISSING_MEDIA);
+                contents.damage.at_seq(entry.seq, MISSING_MEDIA);
             }
         }
     }
@@ -126,6 +127,6 @@ async fn check_session(io: &Io, place: &Place) -> Result<Object> {
     let context = session.context(io, &settings).await?;
     let summary = context.compaction.and_then(|entry| live::summary_of(&entry)).map(Rc::new);
     let items = [&context.preamble[..], summary.as_slice(), &context.pinned, &context.items].concat();
-    report.judge(&Subject { settings, items, lines: None, is_partial: context.evicted > 0 });
-    Ok(report.finish("A stored session", &mut contents, Object::new().field("address", &place.address)))
+    report.judge(&LiveContext { settings, items, lines: None, is_partial: context.evicted > 0 });
+    Ok(Checked { address: Some(place.address.clone()), ..report.finish("A stored session", contents) })
 }

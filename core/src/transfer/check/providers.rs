@@ -1,50 +1,83 @@
-//! Renders a context for each provider, to learn what would have to be repaired.
+//! The repairs that each provider's request would take, grouped by kind.
 
-use std::rc::Rc;
+use serde::{Deserialize, Serialize};
 
-use crate::json::Object;
+use super::context::LiveContext;
 use crate::model::dialect::Dialect;
-use crate::model::error::{Code, Result};
-use crate::model::item::Item;
-use crate::provider;
-use crate::provider::Target;
-use crate::request::render::{Renderer, Repair};
-use crate::session::settings::StoredSettings;
-use rustc_hash::FxHashMap;
+use crate::request::render::Repair;
+use crate::transfer::findings::LISTED_MAX;
 
-/// One conversation's live context.
-pub struct Subject {
-    pub settings: StoredSettings,
-    pub items: Vec<Rc<Item>>,
-    /// Each item's line, by its `seq`, if the items come from another harness's file.
-    pub lines: Option<FxHashMap<u64, u64>>,
-    /// Older items were left out, because no window could hold them.
-    pub is_partial: bool,
-}
+/// The kinds of repair that sound histories get too.
+const HARMLESS: [&str; 4] = ["ends-with-assistant", "covered", "set-aside", "stale-reasoning"];
 
-pub struct Verdict {
+/// What a request for one provider would take.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ProviderCheck {
+    /// The provider's dialect.
+    pub dialect: Dialect,
+    /// The model whose rules were applied.
     pub model: String,
-    /// The conversation is in this dialect, so its repairs are faults and no part of a translation.
-    pub is_own: bool,
-    pub repairs: Result<Vec<Repair>>,
+    /// The conversation is in this dialect, so its repairs are no part of a translation.
+    pub own: bool,
+    /// Each repair once, with how often it is needed and the first of its places.
+    pub repairs: Vec<NeededRepair>,
+    /// Why no request could be made at all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
 }
 
-impl Subject {
-    fn target(&self, dialect: Dialect) -> Result<Target> {
-        let change = Object::new().field("dialect", &dialect);
-        let is_named = self.settings.dialect() == Some(dialect) && self.settings.get("model").is_string();
-        let change = change.optional("model", &(!is_named).then_some(provider::rules(dialect).typical_model));
-        self.settings.apply(&change.json())?.0.target()
-    }
+/// One repair, and the places that need it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct NeededRepair {
+    /// Its kind, as in docs/providers.md.
+    pub kind: String,
+    /// The provider's rule behind it. Empty if the dialect has no numbered rule for it.
+    pub rule: String,
+    /// What is wrong, and what is sent instead.
+    pub message: String,
+    /// How often it is needed.
+    pub count: u64,
+    /// The first 200 of its places.
+    pub at: Vec<Location>,
+}
 
-    pub fn verdict(&self, dialect: Dialect) -> Verdict {
-        let target = self.target(dialect);
-        let model = target.as_ref().map_or(provider::rules(dialect).typical_model, |target| &target.model).to_owned();
-        let repairs = match target.and_then(|target| Renderer::default().render(&target, &self.items)) {
-            Ok(rendered) => Ok(rendered.repairs),
-            Err(error) if error.code == Code::EmptyContext => Ok(Vec::new()),
-            Err(error) => Err(error),
+/// Where a message lies. It has one of the two fields.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Location {
+    /// The entry, in a session or in one of Turnlog's own files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seq: Option<u64>,
+    /// The line, in any other input.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u64>,
+}
+
+pub fn is_harmless(kind: &str) -> bool {
+    HARMLESS.contains(&kind)
+}
+
+impl ProviderCheck {
+    pub(super) fn add(&mut self, repair: &Repair, context: &LiveContext) {
+        let location = match &context.lines {
+            Some(lines) => lines.get(&repair.seq).map(|line| Location { seq: None, line: Some(*line) }),
+            None => (repair.seq > 0).then_some(Location { seq: Some(repair.seq), line: None }),
         };
-        Verdict { model, is_own: self.settings.dialect() == Some(dialect), repairs }
+        let index = self.repairs.iter().position(|needed| needed.message == repair.message).unwrap_or_else(|| {
+            let (kind, rule, message) = (repair.kind.to_string(), repair.rule.to_string(), repair.message.to_string());
+            self.repairs.push(NeededRepair { kind, rule, message, count: 0, at: Vec::new() });
+            self.repairs.len() - 1
+        });
+        let NeededRepair { count, at, .. } = &mut self.repairs[index];
+        *count += 1;
+        at.extend(location.filter(|location| at.len() < LISTED_MAX && at.last() != Some(location)));
     }
 }

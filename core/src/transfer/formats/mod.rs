@@ -1,5 +1,6 @@
 //! One reader for each format, and the choice between them.
 
+pub mod agent_stream;
 mod claude;
 mod claude_agent;
 mod codex;
@@ -13,7 +14,6 @@ mod pi_message;
 mod pi_prompt;
 mod request;
 
-pub use self::pi_message::parts as pi_parts;
 use super::contents::Contents;
 use crate::json::Json;
 use crate::model::dialect::Dialect;
@@ -27,15 +27,25 @@ pub const KNOWN_FORMATS: &str = "Turnlog reads pi, Claude Code, Codex and Gemini
                                  request bodies and its own exports, as JSON or JSON Lines";
 
 words! {
-    pub enum Format {
+    /// A kind of input that `import` reads. docs/import.md describes each.
+    pub enum ImportFormat {
+        /// A session file of pi.
         Pi = "pi",
+        /// A session file of Claude Code.
         ClaudeCode = "claude-code",
+        /// The output of Claude Code with `--output-format stream-json`.
         ClaudeStream = "claude-stream-json",
+        /// A rollout of Codex.
         Codex = "codex",
+        /// A chat of Gemini CLI.
         GeminiCli = "gemini-cli",
+        /// A list of messages in any dialect, or one message a line.
         Messages = "messages",
+        /// A request's body in any dialect.
         Request = "request",
+        /// What `export` wrote.
         Export = "turnlog",
+        /// A log file of the file store.
         Log = "turnlog-log",
     }
 }
@@ -57,9 +67,9 @@ pub trait FormatReader {
     fn finish(&mut self, _out: &mut Contents) {}
 }
 
-impl Format {
+impl ImportFormat {
     /// The format that this value belongs to, if it shows one. Any line may be the first: files get cut.
-    pub fn of(value: &Json) -> Option<Self> {
+    pub(crate) fn of(value: &Json) -> Option<Self> {
         let [kind, message, payload, role] = value.fields(["type", "message", "payload", "role"]);
         let has = |key| value.has(key);
         let kind = kind.text();
@@ -85,12 +95,12 @@ impl Format {
     }
 
     /// Whether each value is a record, so that a field such as `messages` means nothing special.
-    pub fn is_records(self) -> bool {
+    pub(crate) fn is_records(self) -> bool {
         !matches!(self, Self::GeminiCli | Self::Messages | Self::Request)
     }
 
     /// `None` for Turnlog's own formats, whose records are copied and not read.
-    pub fn reader(self, dialect: Option<Dialect>) -> Option<Box<dyn FormatReader>> {
+    pub(crate) fn reader(self, dialect: Option<Dialect>) -> Option<Box<dyn FormatReader>> {
         Some(match self {
             Self::Pi => Box::<pi::Pi>::default(),
             Self::ClaudeCode | Self::ClaudeStream => Box::<claude::Claude>::default(),

@@ -1,28 +1,34 @@
-//! What one line of an agent's output means.
+//! The streams of events that agent programs print while they run.
 
-use crate::json::{Json, Object};
+use super::pi_message::{parts, plain_id};
+use crate::json::Json;
 use crate::model::dialect::Dialect;
 use crate::model::message::{Call, Part, PartKind, Role, ToolResult, join_text};
 use crate::model::word::words;
 use crate::provider::DEFAULT_DIALECT;
 use crate::provider::dialect;
-use crate::transfer::pi_parts;
 
 /// Every agent's messages are stored in this dialect, which can mark a result as an error.
 pub const DIALECT: Dialect = DEFAULT_DIALECT;
 
 words! {
-    pub enum Stream {
+    /// What an agent program prints.
+    pub enum AgentStream {
+        /// The events of `claude --output-format stream-json`.
         Claude = "claude",
+        /// The events of `codex exec --json`.
         Codex = "codex",
+        /// The events of `pi --mode json`.
         Pi = "pi",
         /// The whole output is the answer.
         Text = "text",
     }
 }
 
+/// What one line of a stream says.
 #[derive(Default)]
-pub struct Reading {
+pub struct StreamEvent {
+    /// The id of the agent's session, if the line shows it.
     pub id: Json,
     pub messages: Vec<Json>,
     /// The answer so far.
@@ -35,21 +41,21 @@ pub struct Reading {
     pub is_redundant: bool,
 }
 
-impl Stream {
-    pub fn read(self, event: &Json) -> Reading {
-        let mut reading = Reading::default();
+impl AgentStream {
+    pub(crate) fn read(self, event: &Json) -> StreamEvent {
+        let mut parsed = StreamEvent::default();
         let kind = event.get("type");
         match self {
-            Self::Claude => reading.claude(&kind.text(), event),
-            Self::Codex => reading.codex(&kind.text(), event),
-            Self::Pi => reading.pi(&kind.text(), event),
+            Self::Claude => parsed.claude(&kind.text(), event),
+            Self::Codex => parsed.codex(&kind.text(), event),
+            Self::Pi => parsed.pi(&kind.text(), event),
             Self::Text => {}
         }
-        reading
+        parsed
     }
 }
 
-impl Reading {
+impl StreamEvent {
     fn claude(&mut self, kind: &str, event: &Json) {
         let [subtype, message, parent, result, errors] =
             event.fields(["subtype", "message", "parent_tool_use_id", "result", "errors"]);
@@ -92,16 +98,16 @@ impl Reading {
         let [kind, id, text, status] = item.fields(["type", "id", "text", "status"]);
         if kind.is("agent_message") {
             self.text = text.as_string();
-            self.say(Role::Assistant, &[Part::text(&text.text())]);
+            self.add_message(Role::Assistant, &[Part::text(&text.text())]);
         } else if matches!(&*kind.text(), "command_execution" | "file_change" | "mcp_tool_call" | "web_search") {
             let input =
                 item.retain(|name| ["command", "changes", "server", "tool", "arguments", "query"].contains(&name));
             let call = Call { id: id.text().into(), name: kind.text().into(), input, parses: true };
-            self.say(Role::Assistant, &[Part::new(PartKind::Call(call))]);
+            self.add_message(Role::Assistant, &[Part::new(PartKind::Call(call))]);
             let outputs = item.fields(["aggregated_output", "error", "result", "status"]);
             let output = outputs.iter().find(|output| !output.is_null()).unwrap_or(&kind);
             let content = vec![Part::text(&output.as_str().unwrap_or(output.raw().into()))];
-            self.answer(&id, content, status.is("failed") || status.is("declined"));
+            self.add_result(&id, content, status.is("failed") || status.is("declined"));
         }
     }
 
@@ -118,32 +124,35 @@ impl Reading {
 
     fn pi_message(&mut self, message: &Json) {
         let [role, content, stop] = message.fields(["role", "content", "stopReason"]);
-        let mut parts = pi_parts(&content);
-        // Their seals are of whichever provider pi called.
+        let mut parts = parts(&content);
+        // Reasoning is sealed by whichever provider pi called, and the stored dialect cannot carry that.
         parts.retain(|part| !matches!(part.kind, PartKind::Reasoning(_)));
         match &*role.text() {
             "assistant" => {
                 self.text = Some(join_text(&parts, ""));
-                self.say(Role::Assistant, &parts);
+                self.add_message(Role::Assistant, &parts);
                 self.succeed();
                 self.has_result = Some(!stop.is("toolUse"));
                 if stop.is("error") || stop.is("aborted") {
                     self.fail(message.get("errorMessage").present().unwrap_or(stop));
                 }
             }
-            "toolResult" => self.answer(&message.get("toolCallId"), parts, message.get("isError").is_true()),
+            "toolResult" => self.add_result(&message.get("toolCallId"), parts, message.get("isError").is_true()),
             role => self.is_redundant = role == "user",
         }
     }
 
-    fn say(&mut self, role: Role, parts: &[Part]) {
+    fn add_message(&mut self, role: Role, parts: &[Part]) {
         self.messages.extend(dialect::compose(DIALECT, role, parts));
     }
 
-    fn answer(&mut self, id: &Json, content: Vec<Part>, is_error: bool) {
-        // pi adds an item's id after a bar, which its calls are read without.
-        let call_id = id.text().split('|').next().unwrap_or_default().into();
-        self.say(Role::Tool, &[Part::new(PartKind::Result(ToolResult { call_id, name: None, content, is_error }))]);
+    fn add_result(&mut self, id: &Json, content: Vec<Part>, is_error: bool) {
+        // pi's calls are read with this id too.
+        let call_id = plain_id(id);
+        self.add_message(
+            Role::Tool,
+            &[Part::new(PartKind::Result(ToolResult { call_id, name: None, content, is_error }))],
+        );
     }
 
     fn succeed(&mut self) {
@@ -153,17 +162,4 @@ impl Reading {
     fn fail(&mut self, error: Json) {
         self.error = Some(if error.is_string() { error } else { Json::of("The agent reported a failure.") });
     }
-}
-
-/// What a person who watches the run is told of a message.
-pub fn progress(message: &Json) -> Vec<Object> {
-    let parts = dialect::parse(DIALECT, message).into_iter().filter(|message| message.role == Role::Assistant);
-    let step = |part: Part| match part.kind {
-        PartKind::Text(text) => Some(Object::new().field("type", "text").field("text", &text)),
-        PartKind::Call(call) => {
-            Some(Object::new().field("type", "call").field("name", &call.name).field("input", &call.input))
-        }
-        _ => None,
-    };
-    parts.flat_map(|message| message.parts).filter_map(step).collect()
 }

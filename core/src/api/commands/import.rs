@@ -1,0 +1,58 @@
+use derive_setters::Setters;
+use serde::{Deserialize, Serialize};
+
+use crate::api::command::{Command, EngineCommand};
+use crate::api::handles::HandleSlot;
+use crate::effect::Io;
+use crate::error::Result;
+use crate::log::Place;
+use crate::log::store::DeclaredLimits;
+use crate::model::address::AddressInput;
+use crate::model::dialect::Dialect;
+use crate::transfer;
+pub use crate::transfer::{ImportCounts, ImportFormat, Imported};
+
+/// Reads a transcript of any known format into a session. A second run adds only what is new.
+///
+/// The driver supplies the transcript as the command's input.
+#[derive(Debug, Clone, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[setters(strip_option)]
+#[non_exhaustive]
+pub struct ImportTranscript {
+    /// Where it goes.
+    #[setters(skip)]
+    pub address: AddressInput,
+    /// The dialect of a list of messages, where it cannot be told from them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dialect: Option<Dialect>,
+    /// The session that started this one as a sub-agent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[setters(into)]
+    pub parent: Option<AddressInput>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(skip))]
+    #[setters(skip)]
+    limits: Option<DeclaredLimits>,
+}
+
+impl ImportTranscript {
+    /// Imports into this address.
+    pub fn new(address: impl Into<AddressInput>) -> Self {
+        Self { address: address.into(), dialect: None, parent: None, limits: None }
+    }
+}
+
+impl Command for ImportTranscript {
+    const NAME: &'static str = "import";
+    type Output = Imported;
+}
+
+impl EngineCommand for ImportTranscript {
+    async fn run(self, _: &HandleSlot, io: &Io) -> Result<Imported> {
+        let place = Place::new(&self.address, self.limits)?;
+        let parent = self.parent.as_ref().map(AddressInput::checked).transpose()?;
+        transfer::import(io, place, self.dialect, parent).await
+    }
+}
