@@ -1,7 +1,7 @@
 # Every target does its own set-up, given Rust and Node 20 or later.
 
 .PHONY: fuzz plant-bugs build package www host quick engines test test-rust test-js test-install test-local-model lint format run tour bench fit-size
-.PHONY: fixtures frameworks test-next test-git
+.PHONY: compare page test-quick fixtures frameworks test-next test-git
 .NOTPARALLEL:
 
 MODULES := node_modules/.package-lock.json
@@ -11,6 +11,9 @@ BENCHES ?= bench/speed.mjs
 # By default Node leaves a core idle, and so runs one file at a time on two.
 CORES = $(shell node -p 'os.availableParallelism()')
 REPORTERS := $(foreach name,spec ./tests/support/report-skipped.mjs,--test-reporter=$(name) --test-reporter-destination=stdout)
+NODE_TEST = node --test --test-concurrency=$(CORES) $(REPORTERS)
+# $(call if-testing,PATTERNS,TARGET) is TARGET if one of TESTS matches one of the patterns under tests/.
+if-testing = $(if $(filter $(addprefix tests/,$1),$(TESTS)),$2)
 
 # The npm package in dist/, the demo page in www/dist/, and target/release/turnlog, which embeds the page.
 build: package www host
@@ -18,7 +21,10 @@ build: package www host
 package: $(MODULES)
 	node scripts/build.mjs
 
-www: package
+www: package page
+
+# The demo page, around whichever module is in dist/.
+page:
 	node www/build.mjs
 
 host:
@@ -45,7 +51,14 @@ test-rust:
 
 # make test-js TESTS=tests/npm/send.test.mjs
 test-js: build engines frameworks
-	node --test --test-concurrency=$(CORES) $(REPORTERS) $(TESTS)
+	$(NODE_TEST) $(TESTS)
+
+# The edit loop: make test-quick TESTS=tests/npm/send.test.mjs. It builds only what those files need.
+test-quick: quick $(call if-testing,www/% host/server%,page) \
+		$(call if-testing,www/% host/% agents/% examples/shell%,host) \
+		$(call if-testing,stores/% host/cluster% packaging/runtimes%,engines) \
+		$(call if-testing,adapters/% packaging/% examples/frameworks%,frameworks)
+	$(NODE_TEST) $(TESTS)
 
 # Tries `cargo install --git` on the last commit, which takes minutes.
 test-install:
@@ -88,6 +101,11 @@ tour: package
 bench: build bench/peers/$(MODULES)
 	@sh scripts/setup-engines.sh
 	@set -e; for bench in $(BENCHES); do echo "== $$bench"; node --expose-gc $$bench; done
+
+# A step and a cold start, beside those of another commit or of a built checkout: make compare WITH=main
+compare: package
+	@sh scripts/setup-engines.sh
+	@node bench/compare.mjs $(WITH)
 
 # Stores sessions in the current format, for every later release to open. It needs Chromium and Postgres.
 fixtures: package engines

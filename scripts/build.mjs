@@ -9,14 +9,6 @@ import { gzipSync } from "node:zlib";
 import { bundle } from "./bundle.mjs";
 
 const TARGET = "wasm32-unknown-unknown";
-// Together these save 23 KB gzipped, and cost a step about a tenth of its speed.
-const SMALLER_CODE = [
-  "max-store-memcpy=1",
-  "inline-max-stacksize=32",
-  "disable-lsr",
-  "enable-pre=false",
-  "enable-load-pre=false",
-].map((flag) => `-Cllvm-args=--${flag}`);
 const EXE = process.platform === "win32" ? ".exe" : "";
 const quick = process.argv.includes("--quick");
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
@@ -43,18 +35,7 @@ function compileCore() {
   const flags = ["-Ctarget-feature=+simd128", `--remap-path-prefix=${join(cargoHome, "registry", "src")}=crates`];
   run(
     "cargo",
-    [
-      "rustc",
-      "-p",
-      "turnlog-wasm",
-      "--profile",
-      profile,
-      "--target",
-      TARGET,
-      "--target-dir",
-      "target/npm",
-      "--",
-    ].concat(quick ? [] : SMALLER_CODE),
+    ["build", "-p", "turnlog-wasm", "--profile", profile, "--target", TARGET, "--target-dir", "target/npm"],
     {
       RUSTC: hasTarget ? "rustc" : ask("sh", ["scripts/wasm-rustc.sh"]),
       CARGO_ENCODED_RUSTFLAGS: flags.join("\x1f"),
@@ -85,7 +66,7 @@ function generateBindings(module) {
   const stamp = `${folder}.${digest(fs.readFileSync(module), fs.readFileSync("scripts/build.mjs"), glue)}`;
   if (fs.existsSync(`${folder}.stamp`) && fs.readFileSync(`${folder}.stamp`, "utf8") === stamp) return folder;
   fs.rmSync(`${folder}.stamp`, { force: true });
-  run(glue, [module, folder, ...(quick ? [] : ["--shrink"])]);
+  run(glue, [module, folder, ...(quick ? [] : ["--strip"])]);
 
   const gzipped = gzipSync(fs.readFileSync(`${folder}/turnlog_bg.wasm`), { level: quick ? 1 : 9 });
   fs.writeFileSync(`${folder}/embedded.js`, `export default "${gzipped.toString("base64")}";\n`);

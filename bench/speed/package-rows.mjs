@@ -138,7 +138,7 @@ async function* synced() {
 
 async function coldSampler(name, length, wanted) {
   const folder = await filled(name, length);
-  return () => coldRun(name, folder, wanted);
+  return () => coldRun([name, folder, wanted]);
 }
 
 async function* cold() {
@@ -151,7 +151,7 @@ async function* cold() {
     ["Resume at 100,000", "context", 2],
   ]) {
     const samplers = await byName([...STORES, "durable"], (name) => coldSampler(name, LONG, wanted));
-    if (wanted === "context") samplers.floor = () => coldRun("floor", context, wanted);
+    if (wanted === "context") samplers.floor = () => coldRun(["floor", context, wanted]);
     const results = await medians(11, samplers);
     for (const store of STORES) {
       yield timeRow(`${measure}, ${title(store)}`, results[store], title("durable"), results.durable, { faster });
@@ -163,7 +163,7 @@ async function* cold() {
 }
 
 async function* memory() {
-  const samplers = { bare: () => coldRun(), durable: await coldSampler("durable", LONG, "context") };
+  const samplers = { bare: () => coldRun([]), durable: await coldSampler("durable", LONG, "context") };
   for (const store of STORES) {
     for (const length of [SHORT, LONG, LONGEST]) samplers[store + length] = await coldSampler(store, length, "context");
   }
@@ -199,7 +199,7 @@ async function* million() {
       const name = `${measure} at ${LONGEST.toLocaleString("en")}, ${title(store)}`;
       return timeRow(name, results[LONGEST], "at 1,000", results[SHORT], { within: 1.5 });
     };
-    yield await row("Resume", 9, (folder) => coldRun(store, folder, "context"));
+    yield await row("Resume", 9, (folder) => coldRun([store, folder, "context"]));
     const workers = await byName([SHORT, LONGEST], (length) => opened(store, folders[length], {}, SHORT));
     yield await row("Resume in a warm process", 9, (folder, length) => workers[length]("reopen", store, folder));
     for (const [where, measure] of Object.entries({

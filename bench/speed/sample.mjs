@@ -1,17 +1,22 @@
 // Starts contenders' processes, and takes samples from them in turn.
 import { once } from "node:events";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { node22 } from "../../tests/support/engines.mjs";
 import { run, start } from "../../tests/support/process.mjs";
 
-const script = (name) => fileURLToPath(new URL(name, import.meta.url));
+/** The folder of the scripts that contenders run. They import the package that lies around them. */
+export const SCRIPTS = fileURLToPath(new URL(".", import.meta.url));
 const env = { PI_OFFLINE: "1", PI_TELEMETRY: "0", DO_NOT_TRACK: "1", NODE_NO_WARNINGS: "1" };
 const workers = new Set();
 
 /** Gives `ask(command, ...args)`, for the commands of worker.mjs. */
-export function startWorker() {
+export function startWorker(scripts = SCRIPTS) {
   const profile = process.env.PROFILE ? ["--cpu-prof", `--cpu-prof-dir=${process.env.PROFILE}`] : [];
-  const child = start(node22, [...profile, script("worker.mjs")], { env, stdio: ["ignore", "pipe", "pipe", "ipc"] });
+  const child = start(node22, [...profile, join(scripts, "worker.mjs")], {
+    env,
+    stdio: ["ignore", "pipe", "pipe", "ipc"],
+  });
   const ended = once(child, "exit").then(() => []);
   workers.add({ child, ended });
   return async (...command) => {
@@ -37,7 +42,8 @@ export async function succeed(program, args, options) {
 }
 
 /** One run of cold.mjs. */
-export const coldRun = async (...args) => JSON.parse(await succeed(node22, [script("cold.mjs"), ...args], { env }));
+export const coldRun = async (args, scripts = SCRIPTS) =>
+  JSON.parse(await succeed(node22, [join(scripts, "cold.mjs"), ...args], { env }));
 
 export const mapValues = (object, change) =>
   Object.fromEntries(Object.entries(object).map(([name, value]) => [name, change(value, name)]));

@@ -1,12 +1,12 @@
 // A row is the cells of one line: what was measured, Turnlog's figure, the other's, their ratio and its target.
-const CLOCKS = { wall: "wall", cpu: "CPU" };
+export const CLOCKS = { wall: "wall", cpu: "CPU" };
 export const clock = process.env.CLOCK || "wall";
 if (!CLOCKS[clock]) throw new Error("CLOCK is wall or cpu.");
 const otherClock = clock === "wall" ? "cpu" : "wall";
 
 const rounded = (number, digits = 3) => Number(number.toPrecision(digits)).toLocaleString("en");
-const duration = (ms) => (ms < 1 ? `${rounded(ms * 1000)} µs` : `${rounded(ms)} ms`);
-const verdict = (holds) => (holds ? "yes" : "**no**");
+export const duration = (ms) => (ms < 1 ? `${rounded(ms * 1000)} µs` : `${rounded(ms)} ms`);
+export const verdict = (holds) => (holds ? "yes" : "**no**");
 
 /**
  * Compares two samples. The target is to be `faster` times as fast, or to take at most `within` times as long, or
