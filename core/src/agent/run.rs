@@ -73,14 +73,13 @@ impl RunState {
 /// Appends a message of a run, and gives its `seq`. Later runs read the agent and its rights from the `meta`.
 pub async fn append_message(handle: &Rc<Handle>, io: &Io, agent: &str, read_only: bool, message: &Json) -> Result<u64> {
     let meta = Object::new().field("agent", agent).field("readOnly", &read_only);
-    let args = Object::new().field("messages", message).field("dialect", &DIALECT).field("meta", &meta).json();
-    Ok(Box::pin(append::append(handle, io, &args)).await?.json().get("seq").count())
+    let options = append::AppendOptions { dialect: Some(DIALECT), meta: meta.json(), ..Default::default() };
+    Ok(Box::pin(append::messages(handle, io, message.clone(), options)).await?.seq)
 }
 
 /// Appends a custom entry. One that is too large gives a warning, and does not fail the run.
 pub async fn append_custom(handle: &Rc<Handle>, io: &Io, name: &str, data: Json) -> Result<()> {
-    let args = Object::new().field("name", name).field("data", &data).json();
-    match Box::pin(append::append_custom(handle, io, &args)).await {
+    match Box::pin(append::custom(handle, io, name, vec![(None, data)])).await {
         Err(error) if error.code == Code::LimitExceeded => {
             io.warn("One of the agent's events is too large to record.");
             Ok(())

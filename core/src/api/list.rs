@@ -56,8 +56,6 @@ pub async fn run(handles: &Handles, id: HandleId, io: &Io, name: &str, args: &Js
 async fn run_known(handles: &Handles, id: HandleId, io: &Io, name: &str, args: &Json) -> Result<Done> {
     crate::model::args::no_misspelling(args)?;
     match name {
-        "open" => boxed(session::open::open(handles, id, io, args)).await,
-        "close" => boxed(session::open::close(handles, id, io)).await,
         _ => {
             let handle = handles.borrow().get(&id).cloned();
             let closed = || Error::new(Code::SessionClosed, "The session is closed. Open it again.");
@@ -74,37 +72,10 @@ async fn run_known(handles: &Handles, id: HandleId, io: &Io, name: &str, args: &
 fn on_session<'a>(handle: &'a Rc<Handle>, io: &'a Io, name: &str, args: &'a Json) -> Result<Running<'a>> {
     use session::*;
     Ok(match name {
-        "append" => boxed(append::append(handle, io, args)),
-        "appendCustom" => boxed(append::append_custom(handle, io, args)),
         "prepare" => boxed(prepare::prepare(handle, io, args)),
-        "appendResponse" => boxed(respond::append_response(handle, io, args)),
         "recover" => boxed(recover::recover(handle, io, args)),
-        "send" => boxed(send::send(handle, io, args)),
-        "aside" => boxed(send::aside(handle, io, args)),
-        "appendToolResult" => boxed(calls::append_tool_result(handle, io, args)),
-        "pending" => boxed(calls::pending(handle, io)),
-        "admit" => boxed(admission::admit(handle, io, args)),
-        "approve" => boxed(admission::approve(handle, io, args)),
-        "deny" => boxed(admission::deny(handle, io, args)),
-        "runTools" => boxed(run::run_tools(handle, io, args)),
-        "inboxPost" => boxed(inbox::post(handle, io, args)),
-        "inboxPending" => boxed(inbox::pending(handle, io)),
-        "inboxDeliver" => boxed(inbox::deliver(handle, io)),
-        "transcript" => boxed(transcript::transcript(handle, io, args)),
-        "entries" => boxed(inspect::entries(handle, io, args)),
-        "stats" => boxed(inspect::stats(handle, io)),
         "compact" => boxed(compaction::compact(handle, io, args)),
-        "amend" => boxed(edits::amend(handle, io, args)),
-        "rewind" => boxed(edits::rewind(handle, io, args)),
-        "fork" => boxed(fork::fork(handle, io, args)),
-        "pin" => boxed(edits::pin(handle, io, args, true)),
-        "unpin" => boxed(edits::pin(handle, io, args, false)),
-        "endTurn" => boxed(edits::end_turn(handle, io, args)),
-        "transact" => boxed(framework::transact(handle, io, args)),
-        "find" => boxed(framework::find(handle, io, args)),
-        "tail" => boxed(framework::tail(handle, io, args)),
-        "context" => boxed(framework::context(handle, io)),
-        "prepareStep" => boxed(framework::prepare_step(handle, io, args)),
+        "prepareStep" => boxed(prepare::prepare_step(handle, io, args)),
         _ => return Err(Error::invalid_argument(format!("There is no command {name}.", name = name.to_json()))),
     })
 }

@@ -368,6 +368,13 @@ impl From<String> for Json {
     }
 }
 
+/// A JSON array of these values.
+impl<T: Into<Json>> From<Vec<T>> for Json {
+    fn from(values: Vec<T>) -> Self {
+        Self::of(&values.into_iter().map(Into::into).collect::<Vec<Json>>())
+    }
+}
+
 impl From<serde_json::Value> for Json {
     fn from(value: serde_json::Value) -> Self {
         Self::trusted(value.to_string())

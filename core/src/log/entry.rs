@@ -179,20 +179,24 @@ pub struct Admission {
 }
 
 words! {
+    /// Who sees a message that is not for both.
     pub enum Audience {
+        /// The model alone: it is sent, and is no row of the transcript.
         Model = "model",
+        /// The user alone: it is in the transcript, and is never sent.
         User = "user",
     }
 }
 
 words! {
-    /// How a turn ended.
+    /// How a turn or a sub-agent's task ended.
+    #[cfg_attr(feature = "schema", schemars(rename = "Status"))]
     pub enum TurnStatus {
-        /// The assistant gave its answer.
+        /// It came to its end.
         Completed = "completed",
-        /// It was stopped.
+        /// The caller stopped it.
         Cancelled = "cancelled",
-        /// It ended in an error.
+        /// An error ended it.
         Failed = "failed",
     }
 }
@@ -209,13 +213,21 @@ words! {
 
 words! {
     /// How a call ended.
+    #[cfg_attr(feature = "schema", schemars(rename = "ToolOutcome"))]
     pub enum Outcome {
+        /// The tool gave a result.
         Success = "success",
+        /// The tool failed, or said that its result is an error.
         Error = "error",
+        /// The policy or a person refused it.
         Denied = "denied",
+        /// It ran too long, and may have taken effect.
         Timeout = "timeout",
+        /// There is no such tool.
         UnknownTool = "unknown-tool",
+        /// Its input was not usable, so it was not run.
         InvalidInput = "invalid-input",
+        /// The conversation moved on before it ran.
         NotRun = "not-run",
         /// It may or may not have taken effect.
         Interrupted = "interrupted",

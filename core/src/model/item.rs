@@ -8,7 +8,7 @@ use crate::model::message::{Message, PartKind};
 use crate::model::word::words;
 
 /// A call is named by its place, because providers' ids repeat.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct CallRef {
     pub seq: u64,
     /// Among the message's parts.

@@ -3,6 +3,7 @@
 pub mod address;
 pub mod args;
 pub mod calendar;
+pub mod call;
 pub mod check;
 pub mod damage;
 pub mod dialect;

@@ -1,48 +1,33 @@
-//! Tool calls in the context: where each stands, and writing its result.
+//! Tool calls in the context: where each one stands.
 
 use std::rc::Rc;
 
-use crate::effect::Io;
-use crate::json::{Json, Object, ToJson};
-use crate::log::entry::{CallResult, Draft, Kind, MessageEntry, Outcome, Verdict};
-use crate::model::args;
-use crate::model::error::{Code, Error, Result};
+use super::Session;
+use super::context::Context;
+use super::settings::StoredSettings;
+use crate::error::{Code, Error, Result};
+use crate::json::{Json, ToJson};
+use crate::log::entry::{CallResult, Kind, MessageEntry, Outcome, Verdict};
+use crate::model::call::{CallName, CallState, PendingCall, ToolCall};
 use crate::model::item::{CallRef, Item, Origin};
 use crate::model::message::{Call, Message, PartKind, Role};
 use crate::model::settings::Decision;
-use crate::model::word::words;
 use crate::provider::dialect;
 use crate::request::render;
-use crate::session::settings::StoredSettings;
-
-use super::context::{Context, item_of};
-use super::{Handle, Session, seq_result};
 
 pub const INTERRUPTED: &str = "The call was interrupted before its result was recorded, so its outcome is unknown. \
                                It may have taken effect: check before you repeat it.";
 const OVERTAKEN: &str = "The call was not run: it needed approval, and the user sent a new message instead.";
 pub const NOT_RUN: &str = "The call was not run.";
-/// How far before the context the call of a late result is looked for.
-const COMPACTED_ENTRIES_MAX: u64 = 4096;
-
-words! {
-    pub enum CallState {
-        New = "new",
-        NeedsApproval = "needs-approval",
-        Approved = "approved",
-        /// Its run began, and no result is recorded.
-        Interrupted = "interrupted",
-    }
-}
 
 /// A call, with the message that made it.
 #[derive(Clone)]
-pub struct Located {
+pub struct LocatedCall {
     pub place: CallRef,
     /// The provider's, or one made from the place where the dialect gives none.
     pub id: String,
     pub call: Call,
-    pub asked: Rc<Item>,
+    pub made_in: Rc<Item>,
     pub state: CallState,
     /// The latest admission entry, with its `seq`.
     pub verdict: Option<(u64, Verdict)>,
@@ -50,18 +35,19 @@ pub struct Located {
     pub is_overtaken: bool,
 }
 
-impl Located {
-    pub fn describe(&self) -> Object {
-        Object::new().field("id", &self.id).field("name", &self.call.name).field("input", &self.call.input)
+impl LocatedCall {
+    pub fn tool_call(&self) -> ToolCall {
+        ToolCall { id: self.id.clone(), name: self.call.name.clone(), input: self.call.input.clone() }
     }
 
-    pub fn describe_with_state(&self) -> Object {
-        self.describe().field("state", &self.state)
+    pub fn pending_call(&self) -> PendingCall {
+        let ToolCall { id, name, input } = self.tool_call();
+        PendingCall { id, name, input, state: self.state }
     }
 
     pub fn result_message(&self, content: &Json, outcome: Outcome) -> Result<Message> {
-        let asked = &self.asked.message;
-        dialect::result_message(asked.dialect, asked, self.place.position, content, outcome != Outcome::Success)
+        let message = &self.made_in.message;
+        dialect::result_message(message.dialect, message, self.place.position, content, outcome != Outcome::Success)
     }
 
     /// A result in the engine's own words.
@@ -78,8 +64,8 @@ pub fn call_id(call: &Call, place: CallRef) -> String {
 /// The calls of one context.
 pub struct Calls {
     /// Those of the last step that have no result, in call order.
-    pub open: Vec<Located>,
-    items: Rc<Vec<Rc<Item>>>,
+    pub open: Vec<LocatedCall>,
+    pub(super) items: Rc<Vec<Rc<Item>>>,
 }
 
 impl Calls {
@@ -97,7 +83,7 @@ impl Calls {
         for place in open {
             let Some(call) = calls.locate(place) else { continue };
             let verdict = window.and_then(|window| window.verdict(place));
-            let has_opaque_parts = call.asked.message.parts.iter().any(|part| part.kind == PartKind::Opaque);
+            let has_opaque_parts = call.made_in.message.parts.iter().any(|part| part.kind == PartKind::Opaque);
             let asks = settings.tool(&call.call.name).is_some_and(|tool| tool.gate == Decision::Ask);
             let is_gated = call.call.parses && (asks || (has_opaque_parts && calls.lacks_inline_approval(&call)));
             let state = match verdict.map(|(_, verdict)| verdict) {
@@ -109,44 +95,46 @@ impl Calls {
             };
             let is_overtaken =
                 state == CallState::NeedsApproval && last_user > verdict.map_or(place.seq, |(seq, _)| seq);
-            calls.open.push(Located { state, verdict, is_overtaken, ..call });
+            calls.open.push(LocatedCall { state, verdict, is_overtaken, ..call });
         }
         calls
     }
 
     /// Some dialects write requests for approval, and their answers, as parts of their messages.
-    fn lacks_inline_approval(&self, call: &Located) -> bool {
+    fn lacks_inline_approval(&self, call: &LocatedCall) -> bool {
         let step = self.items.iter().skip_while(|item| item.seq != call.place.seq);
         dialect::lacks_approval(step.map(|item| &item.message), &call.id)
     }
 
-    fn locate(&self, place: CallRef) -> Option<Located> {
-        let asked = self.items.iter().rev().find(|item| item.seq == place.seq)?.clone();
-        let call = asked.message.calls().find(|(position, _)| *position == place.position)?.1.clone();
-        Some(Located {
+    fn locate(&self, place: CallRef) -> Option<LocatedCall> {
+        let made_in = self.items.iter().rev().find(|item| item.seq == place.seq)?.clone();
+        let call = made_in.message.calls().find(|(position, _)| *position == place.position)?.1.clone();
+        Some(LocatedCall {
             place,
             id: call_id(&call, place),
             call,
-            asked,
+            made_in,
             state: CallState::New,
             verdict: None,
             is_overtaken: false,
         })
     }
 
-    pub fn open_at(&self, place: CallRef) -> Option<&Located> {
+    pub fn open_at(&self, place: CallRef) -> Option<&LocatedCall> {
         self.open.iter().find(|call| call.place == place)
     }
 
-    /// The earliest open call with that id, or else the latest that has been closed. Ids repeat, so it must have the
-    /// `name` of `given`, if any, and one with its `input` comes first. Those in `taken` come last.
-    pub fn find(&self, id: &str, given: &Json, taken: &[CallRef]) -> Result<Located> {
-        let [name, input] = given.fields(["name", "input"]);
+    /// The call that `given` names: the earliest open one with its id, or else the latest that has been closed.
+    ///
+    /// Ids repeat, so it must be to the given tool, and one with the given input is preferred. A call in `taken` is
+    /// chosen only if there is no other.
+    pub fn find(&self, given: &CallName, taken: &[CallRef]) -> Result<LocatedCall> {
+        let CallName { id, name, input } = given;
         let mut best: Option<([bool; 3], CallRef)> = None;
         for item in self.items.iter().rev() {
             for (position, call) in item.message.calls() {
                 let place = CallRef { seq: item.seq, position };
-                if call_id(call, place) != id || (name.is_string() && !name.is(&call.name)) {
+                if call_id(call, place) != *id || name.as_ref().is_some_and(|name| *name != call.name) {
                     continue;
                 }
                 let is_open = self.open_at(place).is_some();
@@ -163,7 +151,7 @@ impl Calls {
                 id = id.to_json(),
                 open = open.to_json()
             );
-            Error::new(Code::UnknownCall, message).with_details(Object::new().field("callId", id))
+            Error::new(Code::UnknownCall, message).with_details(serde_json::json!({ "callId": id }))
         })
     }
 }
@@ -176,7 +164,7 @@ pub fn closing_results(
     overtakes: bool,
 ) -> Result<Vec<Kind>> {
     let open = Calls::of(session, settings, context).open;
-    let waits = |call: &&Located| call.state == CallState::NeedsApproval && !call.is_overtaken && !overtakes;
+    let waits = |call: &&LocatedCall| call.state == CallState::NeedsApproval && !call.is_overtaken && !overtakes;
     let waiting: Vec<_> = open.iter().filter(waits).collect();
     if let Some(call) = waiting.first() {
         let (name, id) = (&call.call.name, &call.id);
@@ -185,10 +173,11 @@ pub fn closing_results(
             id = id.to_json(),
             name = name.to_json()
         );
-        let calls: Vec<_> = waiting.iter().map(|call| call.describe()).collect();
-        return Err(Error::new(Code::ApprovalPending, message).with_details(Object::new().field("calls", &calls)));
+        let calls: Vec<_> = waiting.iter().map(|call| call.tool_call()).collect();
+        return Err(Error::new(Code::ApprovalPending, message)
+            .with_details(std::collections::BTreeMap::from([("calls", calls)])));
     }
-    let close = |call: &Located| match call.state {
+    let close = |call: &LocatedCall| match call.state {
         CallState::NeedsApproval => call.closed(Outcome::NotRun, OVERTAKEN),
         _ if matches!(call.verdict, Some((_, Verdict::Approved | Verdict::Denied))) => {
             call.closed(Outcome::NotRun, NOT_RUN)
@@ -197,83 +186,4 @@ pub fn closing_results(
         _ => call.closed(Outcome::Interrupted, INTERRUPTED),
     };
     open.iter().map(close).collect()
-}
-
-pub async fn pending(handle: &Rc<Handle>, io: &Io) -> Result<Vec<Object>> {
-    let mut session = handle.synced(io).await?;
-    let calls = session.calls(io).await?;
-    session.runs_ended_by = session.log.head();
-    session.admitted = Default::default();
-    let listed = calls.open.iter().filter(|call| !call.is_overtaken && !session.running.contains(&call.place));
-    Ok(listed.map(Located::describe_with_state).collect::<Vec<_>>())
-}
-
-pub async fn append_tool_result(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object> {
-    let [content, display] = args.fields(["content", "display"]);
-    let args = &args.retain(|name| name != "content" && name != "display");
-    let id = args::required_string(args, "callId")?;
-    let outcome = if args::is_set(args, "isError")? { Outcome::Error } else { Outcome::Success };
-    let mut session = handle.synced(io).await?;
-    loop {
-        let calls = session.calls(io).await?;
-        let call = match calls.find(&id, args, &[]) {
-            Ok(call) => call,
-            Err(_) => {
-                let items = Rc::new(Box::pin(session.compacted_with_call(io, &id)).await?);
-                Calls { items, ..calls }.find(&id, args, &[])?
-            }
-        };
-        if let Some(seq) = session.try_result(io, &call, &content, outcome, &display).await? {
-            return Ok(seq_result(seq));
-        }
-    }
-}
-
-impl Session {
-    pub(super) async fn calls(&mut self, io: &Io) -> Result<Calls> {
-        let settings = self.settings(io).await?;
-        let context = self.context(io, &settings).await?;
-        Ok(Calls::of(self, &settings, &context))
-    }
-
-    /// The compacted messages that have a call with `id`. A slow tool's result can come after a compaction.
-    async fn compacted_with_call(&self, io: &Io, id: &str) -> Result<Vec<Rc<Item>>> {
-        let end = self.log.branch().first_kept;
-        let from = end.saturating_sub(COMPACTED_ENTRIES_MAX).max(1);
-        let (mut scan, mut items) = (self.log.reader.scan(self.log.state().standing(from, end)), Vec::new());
-        while let Some(entry) = scan.next(io).await? {
-            let has_id = |item: &Item| {
-                item.message.calls().any(|(position, call)| call_id(call, CallRef { seq: item.seq, position }) == id)
-            };
-            items.extend(item_of(&entry).filter(|item| entry.kind.is_context() && has_id(item)).map(Rc::new));
-        }
-        Ok(items)
-    }
-
-    /// Stores a result, unless the very same one is stored. After the call has been closed, it is a later message.
-    pub(super) async fn try_result(
-        &mut self,
-        io: &Io,
-        call: &Located,
-        content: &Json,
-        outcome: Outcome,
-        display: &Json,
-    ) -> Result<Option<u64>> {
-        args::within_message_limit("The result", content)?;
-        args::within_message_limit("`display`", display)?;
-        let entry = self.message_entry(io, &call.result_message(content, outcome)?, Origin::default()).await?;
-        let entry = MessageEntry {
-            result: Some(CallResult { call: call.place, outcome, display: display.clone() }),
-            // The tool did run, so the transcript says so, but the model has been told that the call never was.
-            left_out: self.log.state().is_rewound(call.place.seq),
-            ..entry
-        };
-        let later = self.log.loaded_window().into_iter().flat_map(|window| window.entries.iter().rev());
-        let mut later = later.take_while(|stored| stored.seq != call.place.seq);
-        let is_same = |stored: &MessageEntry| stored.result == entry.result && stored.message == entry.message;
-        if let Some(same) = later.find(|stored| stored.message().is_some_and(is_same)) {
-            return Ok(Some(same.seq));
-        }
-        Ok(self.commit(io, vec![Draft::from(Kind::from(entry))]).await?.map(|_| self.log.head()))
-    }
 }

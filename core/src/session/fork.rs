@@ -1,26 +1,24 @@
 //! A copy of a session up to some point, under another address.
 
-use std::rc::Rc;
-
+use super::settings::StoredSettings;
+use super::{Handle, media, naming};
 use crate::effect::Io;
-use crate::json::{Json, Object, ToJson};
+use crate::error::{Code, Error, Result};
+use crate::json::{Object, ToJson};
 use crate::log::entry::{Draft, Kind};
 use crate::log::{Log, Place, Reader};
 use crate::model::address::Address;
-use crate::model::error::{Code, Error, Result};
+use crate::model::naming::EntryName;
 use crate::provider::dialect;
-
-use super::{Handle, media};
 
 const BATCH_ENTRIES_MAX: usize = 1000;
 const BATCH_BYTES_MAX: usize = 2 << 20;
 
-/// Every entry keeps its `seq`, so whatever points at one stays true.
-pub async fn fork(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object> {
-    let address = Address::parse(&args.get("address"))?;
+/// Gives the last `seq` of the copy. Every entry keeps its `seq`, so whatever points at one stays true.
+pub async fn fork(handle: &Handle, io: &Io, address: Address, at: Option<&EntryName>) -> Result<u64> {
     let mut session = handle.synced(io).await?;
-    let at = match args.get("at").present() {
-        Some(at) => session.point(io, &at).await?,
+    let at = match at {
+        Some(at) => naming::point(&mut session, io, at).await?,
         None => session.log.head(),
     };
     let (source, settings) = (session.log.reader.clone(), session.settings(io).await?);
@@ -38,11 +36,11 @@ pub async fn fork(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object> {
     }
     while log.head() == at {
         // Settings outlive a rewind, so a fork has the current ones too.
-        let copied = crate::session::settings::StoredSettings(log.settings(io).await?);
+        let copied = StoredSettings(log.settings(io).await?);
         let entries = copied.apply(&settings.0)?.1.into_iter().chain([Kind::Ready { source: origin.clone() }]);
-        log.try_append(io, entries.map(Draft::from).collect::<Vec<_>>()).await?;
+        log.try_append(io, entries.map(Draft::from).collect()).await?;
     }
-    Ok(Object::new().field("address", &place.address).field("seq", &log.head()))
+    Ok(log.head())
 }
 
 /// A new log that is unfinished until it passes `at`, or the one that the same fork left unfinished.
@@ -85,7 +83,7 @@ async fn copy_media(io: &Io, source: &Reader, target: &Reader, kind: &Kind) -> R
     for blob in media::blobs(&dialect::parse(stored.dialect, &stored.message)) {
         match source.place.get_blob(io, &blob.sha256, blob.bytes).await? {
             Some(text) => drop(target.place.put_blob(io, &target.log_id, &text).await?),
-            None => super::warn(io, &format!("The store has lost the media {}.", blob.sha256)),
+            None => io.warn(format!("The store has lost the media {}.", blob.sha256)),
         }
     }
     Ok(())

@@ -3,30 +3,60 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use derive_setters::Setters;
+use serde::{Deserialize, Serialize};
+
+use super::context::message_of;
+use super::{Handle, Session, append, media, open};
 use crate::effect::{Callback, Failure, Io, Lock};
+use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object};
 use crate::log::entry::{Draft, Kind, MessageEntry};
 use crate::log::{Log, Place};
-use crate::model::args;
 use crate::model::dialect::Dialect;
-use crate::model::error::{Code, Error, Result};
 use crate::model::hash::hash;
 use crate::model::message::Role;
+use crate::model::word::words;
 use crate::provider::dialect;
 
-use super::append::history;
-use super::context::message_of;
-use super::open::{open_session, scratch};
-use super::{Handle, Session, media, warn};
+words! {
+    /// Where a session that has a legacy store is read from.
+    pub enum LegacySource {
+        /// The log.
+        Log = "log",
+        /// The old store.
+        Legacy = "legacy",
+    }
+}
+
+/// How the store of whole histories that you are moving from is used.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[setters(strip_option)]
+#[non_exhaustive]
+pub struct LegacyOptions {
+    /// Saves the whole history there at the end of each turn.
+    #[serde(default)]
+    pub mirror: bool,
+    /// With "legacy", sessions are read from the old store again.
+    pub read: Option<LegacySource>,
+}
+
+/// How far a handle has mirrored. It survives eviction, like the handle's own state.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LegacyProgress {
+    /// The last message that the old store is known to have.
+    saved_through: Cell<u64>,
+    /// How many messages this handle last saved. While the old store has as many, nobody has added to it.
+    saved_count: Cell<usize>,
+}
 
 pub struct Legacy {
     place: Place,
     mirrors: bool,
     reads_old_store: bool,
-    /// The last message that the old store is known to have.
-    saved_through: Cell<u64>,
-    /// How many messages this handle last saved. While the old store has as many, nobody has added to it.
-    saved_count: Cell<usize>,
+    pub progress: LegacyProgress,
     /// Saves must not overtake each other.
     saving: Lock<()>,
 }
@@ -40,23 +70,18 @@ fn is_log_failure(error: &Error) -> bool {
 }
 
 impl Legacy {
-    pub fn from_args(args: &Json, place: &Place) -> Result<Option<Self>> {
-        let Some(options) = args.get("legacy").present().filter(|_| !place.scratch) else { return Ok(None) };
-        let read = |json: &Json| {
-            [("log", false), ("legacy", true)].iter().find(|(word, _)| json.is(word)).map(|found| found.1)
-        };
-        Ok(Some(Self {
+    pub fn new(options: &LegacyOptions, place: &Place) -> Self {
+        Self {
             place: place.clone(),
-            mirrors: args::is_set(&options, "mirror")?,
-            reads_old_store: args::word(&options, "read", &["log", "legacy"], read)?.unwrap_or_default(),
-            saved_through: Cell::new(0),
-            saved_count: Cell::new(0),
+            mirrors: options.mirror,
+            reads_old_store: options.read == Some(LegacySource::Legacy),
+            progress: LegacyProgress::default(),
             saving: Lock::new(()),
-        }))
+        }
     }
 
-    pub async fn open(&self, io: &Io, given: &Json, reopen: Option<&str>) -> Result<(Session, bool)> {
-        if let Some(log) = Log::open(io, &scratch(&self.place.address)).await?.filter(|_| reopen.is_some()) {
+    pub async fn open(&self, io: &Io, given: &Json, is_reopened: bool) -> Result<(Session, bool)> {
+        if let Some(log) = Log::open(io, &open::scratch(&self.place.address)).await?.filter(|_| is_reopened) {
             return Ok((Session::new(log), false));
         }
         let opened = match self.open_log(io, given).await {
@@ -64,12 +89,12 @@ impl Legacy {
                 self.open_old_store(io, &session.settings(io).await?.0).await?
             }
             Err(error) if is_log_failure(&error) => {
-                warn(io, &format!("Using the legacy store, because the log failed. {}", error.message));
+                io.warn(format!("Using the legacy store, because the log failed. {}", error.message));
                 self.open_old_store(io, given).await?
             }
             opened => opened?,
         };
-        self.saved_through.set(opened.0.log.branch().last_message);
+        self.progress.saved_through.set(opened.0.log.branch().last_message);
         Ok(opened)
     }
 
@@ -83,17 +108,17 @@ impl Legacy {
     }
 
     async fn open_log(&self, io: &Io, given: &Json) -> Result<(Session, bool)> {
-        let (mut session, created) = open_session(io, &self.place, given, true).await?;
+        let (mut session, created) = open::open_session(io, &self.place, given, true).await?;
         // A log that a rewind has emptied has adopted already.
         let is_unused =
             |log: &Log| log.branch().last_message == 0 && log.branch().rows == 0 && log.state().rewound.is_empty();
         if is_unused(&session.log) {
-            let drafts = history(&mut session, io, &self.load(io).await?).await?;
+            let drafts = append::history(&mut session, io, &self.load(io).await?).await?;
             while is_unused(&session.log) && session.commit(io, drafts.clone()).await?.is_none() {}
         } else if self.mirrors && !self.reads_old_store {
             match self.load(io).await {
                 Ok(old) => adopt_newer(io, &mut session, &old).await?,
-                Err(error) => warn(io, &error.message),
+                Err(error) => io.warn(&error.message),
             }
         }
         // Read now, so that a fall-back has the messages that the old store lacks.
@@ -104,8 +129,8 @@ impl Legacy {
     /// A session in memory with the old store's history.
     async fn open_old_store(&self, io: &Io, settings: &Json) -> Result<(Session, bool)> {
         let messages = self.load(io).await?;
-        let (mut session, _) = open_session(io, &scratch(&self.place.address), settings, true).await?;
-        let drafts = history(&mut session, io, &messages).await?;
+        let (mut session, _) = open::open_session(io, &open::scratch(&self.place.address), settings, true).await?;
+        let drafts = append::history(&mut session, io, &messages).await?;
         session.commit(io, drafts).await?;
         Ok((session, false))
     }
@@ -116,24 +141,25 @@ impl Legacy {
         if session.log.branch().turn.open {
             return Ok(());
         }
-        if old.items().count() != self.saved_count.get() {
+        if old.items().count() != self.progress.saved_count.get() {
             adopt_newer(io, &mut session, &old).await?;
         }
         let standing = session.log.state().standing(1, session.log.head());
         let messages = messages(io, &mut session, standing).await?;
-        let (last_message, dialect) = (session.log.branch().last_message, session.opened_dialect);
+        let (last_message, dialect) = (session.log.branch().last_message, session.own.opened_dialect);
         let is_in_memory = session.log.reader.place.scratch;
         drop(session);
         let args = Object::new().field("address", &self.place.address).field("messages", &messages);
         io.call(Callback::LegacySave, args, None, None).await.map_err(|failure| old_store_failed("save", &failure))?;
-        self.saved_through.set(last_message);
-        self.saved_count.set(messages.len());
+        self.progress.saved_through.set(last_message);
+        self.progress.saved_count.set(messages.len());
         // The log gets the turn too, so that it has no hole when reads return to it. It is loaded again, as
         // `messages` only points to its media.
         if is_in_memory && let Some(log) = Log::open(io, &self.place).await?.filter(|log| log.branch().last_message > 0)
         {
-            adopt_newer(io, &mut Session { opened_dialect: dialect, ..Session::new(log) }, &self.load(io).await?)
-                .await?;
+            let mut logged = Session::new(log);
+            logged.own.opened_dialect = dialect;
+            adopt_newer(io, &mut logged, &self.load(io).await?).await?;
         }
         Ok(())
     }
@@ -165,10 +191,10 @@ async fn adopt_newer(io: &Io, session: &mut Session, old: &Json) -> Result<()> {
         let known = newer.iter().filter(|message| unmatched.contains(&gist(message))).count();
         // Then the past has been rewritten there, and adopting the rest would say it all twice.
         if 2 * known > newer.len() || (!newer.is_empty() && !own.is_empty() && unmatched.len() == own.len()) {
-            warn(io, "The legacy store's history differs from the log's, and the next mirror will replace it.");
+            io.warn("The legacy store's history differs from the log's, and the next mirror will replace it.");
             return Ok(());
         }
-        let drafts = history(session, io, &Json::of(&newer)).await?;
+        let drafts = append::history(session, io, &Json::of(&newer)).await?;
         if session.commit(io, drafts).await?.is_some() {
             return Ok(());
         }
@@ -176,7 +202,7 @@ async fn adopt_newer(io: &Io, session: &mut Session, old: &Json) -> Result<()> {
 }
 
 async fn old_dialect(io: &Io, session: &mut Session) -> Result<Dialect> {
-    session.opened_dialect.map_or(session.settings(io).await?.required_dialect(), Ok)
+    session.own.opened_dialect.map_or(session.settings(io).await?.required_dialect(), Ok)
 }
 
 /// The messages in `runs` of entries, as the old store keeps them.
@@ -209,38 +235,33 @@ pub async fn mirror(handle: &Rc<Handle>, io: &Io) {
     let Some(legacy) = &handle.legacy else { return };
     let _in_order = legacy.saving.lock(io).await;
     let session = handle.lock(io).await;
-    // In memory, the old store is the only durable record, so it is written whether or not the caller asked.
+    // In memory, the old store is the only durable copy, so it is written whether or not the caller asked.
     let is_wanted = legacy.mirrors || session.log.reader.place.scratch;
     let branch = session.log.branch();
-    if !is_wanted || branch.turn.open || branch.last_message == legacy.saved_through.get() {
+    if !is_wanted || branch.turn.open || branch.last_message == legacy.progress.saved_through.get() {
         return;
     }
     drop(session);
     if let Err(error) = legacy.save(handle, io).await {
-        warn(io, &format!("The turn is not in both stores. {}", error.message));
+        io.warn(format!("The turn is not in both stores. {}", error.message));
     }
 }
 
-impl Session {
-    /// Goes on from the old store if `error` is the log's and there is one. Otherwise gives `error` back.
-    pub(super) async fn fall_back(&mut self, io: &Io, error: Error) -> Result<()> {
-        let can_fall_back = is_log_failure(&error) && !self.log.reader.place.scratch;
-        let Some(legacy) = self.legacy.clone().filter(|_| can_fall_back) else { return Err(error) };
-        warn(io, &format!("Using the legacy store, because the log failed. {}", error.message));
-        let settings = self.caches.last_settings();
-        let (mut old, _) = Box::pin(legacy.open_old_store(io, &settings.0)).await?;
-        let live = self.log.loaded_window().into_iter().flat_map(|window| &window.entries);
-        let unsaved =
-            live.filter(|entry| entry.seq > legacy.saved_through.get()).filter_map(|entry| carried_over(&entry.kind));
-        let unsaved: Vec<_> = unsaved.collect();
-        legacy.saved_through.set(old.log.branch().last_message);
-        old.log.try_append(io, unsaved).await?;
-        *self = Self {
-            legacy: Some(legacy),
-            emits_entries: self.emits_entries,
-            opened_dialect: self.opened_dialect,
-            ..old
-        };
-        Ok(())
-    }
+/// Goes on from the old store if `error` is the log's and there is one. Otherwise gives `error` back.
+pub async fn fall_back(session: &mut Session, io: &Io, error: Error) -> Result<()> {
+    let can_fall_back = is_log_failure(&error) && !session.log.reader.place.scratch;
+    let Some(legacy) = session.legacy.clone().filter(|_| can_fall_back) else { return Err(error) };
+    io.warn(format!("Using the legacy store, because the log failed. {}", error.message));
+    let settings = session.caches.last_settings();
+    let (mut old, _) = Box::pin(legacy.open_old_store(io, &settings.0)).await?;
+    let live = session.log.loaded_window().into_iter().flat_map(|window| &window.entries);
+    let unsaved = live
+        .filter(|entry| entry.seq > legacy.progress.saved_through.get())
+        .filter_map(|entry| carried_over(&entry.kind));
+    let unsaved: Vec<_> = unsaved.collect();
+    legacy.progress.saved_through.set(old.log.branch().last_message);
+    old.log.try_append(io, unsaved).await?;
+    old.own.opened_dialect = session.own.opened_dialect;
+    *session = Session { legacy: Some(legacy), emits_entries: session.emits_entries, ..old };
+    Ok(())
 }

@@ -11,6 +11,7 @@ use super::context::rewrites;
 use super::prepare::RequestRef;
 
 /// The last request that this handle made.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Sent {
     pub request: RequestRef,
     pub is_answered: bool,
@@ -27,7 +28,7 @@ impl Session {
     ) -> Result<Object> {
         let messages: Vec<_> = rendered.messages.iter().map(|message| (message.seq, message.prefix)).collect();
         let has = |prefix: u64| messages.iter().rev().any(|(_, own)| *own == prefix);
-        let sent = self.last_request.as_ref().filter(|sent| !self.is_overtaken(sent));
+        let sent = self.own.last_request.as_ref().filter(|sent| !self.is_overtaken(sent));
         let previous = sent.map(|sent| sent.request.basis).or_else(|| self.answered_bases().pop());
         // With no request on record, the messages so far are taken to have been sent as they were appended.
         let since = previous.map_or(self.log.branch().last_message, |basis| basis.seq);
@@ -52,7 +53,7 @@ impl Session {
             report = report.field("at", &at).field("reason", reason).optional("seq", &cause.map(|(seq, _)| seq));
         }
         if !dry_run {
-            self.last_request = Some(Sent { request: asked.clone(), is_answered: false });
+            self.own.last_request = Some(Sent { request: asked.clone(), is_answered: false });
             self.caches.sent_messages = messages;
         }
         Ok(report)

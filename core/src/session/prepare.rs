@@ -76,6 +76,19 @@ impl Job {
     }
 }
 
+impl serde::Serialize for RequestRef {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        self.json().json().serialize(serializer)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for RequestRef {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        Self::from_json(&Json::deserialize(deserializer)?)
+            .ok_or_else(|| serde::de::Error::custom("a request's `basis`"))
+    }
+}
+
 impl RequestRef {
     fn json(&self) -> Object {
         let target = Object::new().spread(&Json::of(&self.basis)).field("log", &self.log_id);
@@ -148,7 +161,7 @@ pub async fn request(handle: &Rc<Handle>, io: &Io, job: &Job) -> Result<(Request
 }
 
 /// Also gives the bytes that media adds to the body. Media that the store has lost must not kill the conversation.
-pub(super) async fn fit_with_media<'a>(
+pub async fn fit_with_media<'a>(
     handle: &'a Rc<Handle>,
     io: &Io,
     mut session: Guard<'a, Session>,
@@ -258,7 +271,11 @@ impl Session {
         loop {
             let entries = self.preliminaries(io, job).await?.2;
             if self.commit(io, entries.into_iter().map(Draft::from).collect::<Vec<_>>()).await?.is_some() {
-                return if job.overrides.is_null() { Ok(()) } else { Box::pin(self.update_record(io)).await };
+                return if job.overrides.is_null() {
+                    Ok(())
+                } else {
+                    Box::pin(super::open::store_settings(self, io)).await
+                };
             }
         }
     }
@@ -312,4 +329,9 @@ impl Session {
         }
         Ok(frame)
     }
+}
+
+/// `prepare`, for an operation whose model function is there only to write summaries.
+pub async fn prepare_step(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Request> {
+    Ok(request(handle, io, &Job { can_call_model: true, ..Job::from_args(args)? }).await?.0)
 }

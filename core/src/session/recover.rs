@@ -45,7 +45,7 @@ pub async fn recover(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object
     if error.is_null() {
         return Err(args::wrong("error", "what the provider or its SDK threw", &error));
     }
-    let asked = handle.synced(io).await?.asked(&basis)?;
+    let asked = super::respond::answered_request(&*handle.synced(io).await?, &basis)?;
     let asked = match asked {
         Some(asked) => Some(asked),
         // After a restart the refused request is the one that would be made now.
@@ -83,7 +83,7 @@ pub async fn remedy(
     // Two callers may report the same refusal.
     let latest = session.log.state().remedies.last().filter(|(seq, _)| *seq > session.log.branch().last_response);
     if latest.is_none_or(|(_, latest)| *latest != remedy) {
-        session.record(io, Kind::Remedy(remedy)).await?;
+        session.commit_one(io, Kind::Remedy(remedy)).await?;
     }
     Ok(Recovery { classified, is_remedied: true })
 }
@@ -153,7 +153,7 @@ impl Session {
         classified: &Classified,
         error: &ProviderError,
     ) -> Option<Remedy> {
-        let sent = self.last_request.as_ref().filter(|sent| sent.request.basis == asked.basis);
+        let sent = self.own.last_request.as_ref().filter(|sent| sent.request.basis == asked.basis);
         let (refused, everything) = (classified.refused, (1, asked.basis.seq));
         let last_response = self.log.branch().last_response;
         let is_attempt = |(seq, remedy): &&(u64, Remedy)| {

@@ -4,19 +4,41 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
+use serde::{Deserialize, Serialize};
+
+use super::admission::{Admitted, Ruling};
+use super::calls::{LocatedCall, NOT_RUN};
+use super::settings::StoredSettings;
+use super::{Handle, STORE_ATTEMPTS_MAX, admission, recall, tool_result};
 use crate::effect::{Callback, FailureKind, Io, join_all};
-use crate::json::{Json, Object, ToJson};
+use crate::error::{Code, Error, Result};
+use crate::json::{Json, ToJson};
 use crate::log::entry::{Outcome, TurnStatus};
-use crate::model::args;
-use crate::model::error::{Code, Error, Result};
-use crate::session::recall;
-use crate::session::settings::StoredSettings;
+use crate::model::call::{CallName, CallState, PendingCall};
 
-use super::admission::{Admitted, Ruling, rule, unknown_tool};
-use super::calls::{CallState, Located, NOT_RUN};
-use super::{Handle, STORE_ATTEMPTS_MAX};
+/// The outcome of `runTools`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct ToolRun {
+    /// The calls that need `approve` or `deny`.
+    pub waiting: Vec<PendingCall>,
+    /// In call order.
+    pub results: Vec<CallOutcome>,
+}
 
-const CONCURRENCY_DEFAULT: u64 = 8;
+/// How one call of a batch ended.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct CallOutcome {
+    /// The call's id.
+    pub id: String,
+    /// How it ended.
+    pub outcome: Outcome,
+    /// The entry that holds its result.
+    pub seq: u64,
+}
 
 struct Batch<'a> {
     handle: &'a Rc<Handle>,
@@ -24,7 +46,7 @@ struct Batch<'a> {
     settings: StoredSettings,
     timeout_ms: Option<u32>,
     is_aborted: Cell<bool>,
-    results: RefCell<Vec<(usize, Object)>>,
+    results: RefCell<Vec<(usize, CallOutcome)>>,
     failure: RefCell<Option<Error>>,
 }
 
@@ -60,19 +82,23 @@ impl Returned {
     }
 }
 
-pub async fn run_tools(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object> {
-    let concurrency = args::positive(args, "concurrency")?.unwrap_or(CONCURRENCY_DEFAULT);
-    let timeout_ms = args::milliseconds(args, "timeoutMs")?;
-    let (settings, calls) = select(handle, io, &args.get("calls")).await?;
+pub async fn run_tools(
+    handle: &Rc<Handle>,
+    io: &Io,
+    calls: &[CallName],
+    concurrency: u64,
+    timeout_ms: Option<u32>,
+) -> Result<ToolRun> {
+    let (settings, calls) = select(handle, io, calls).await?;
     let (is_aborted, results, failure) = Default::default();
     let batch = Batch { handle, io, settings, timeout_ms, is_aborted, results, failure };
     let (mut waiting, mut queue) = (Vec::new(), VecDeque::new());
     for (at, (call, is_admitted)) in calls.into_iter().enumerate() {
-        let ruling = if is_admitted { Ruling::Run } else { rule(handle, io, &batch.settings, &call).await };
+        let ruling = if is_admitted { Ruling::Run } else { admission::rule(handle, io, &batch.settings, &call).await };
         let ruling = match ruling {
             Ruling::Run if !batch.can_run(&call.call.name) => {
                 // A handle that was opened without its tools must not use up calls that another could run.
-                if call.state == CallState::Approved || handle.functions.get("run").items().next().is_none() {
+                if call.state == CallState::Approved || handle.functions.run.is_empty() {
                     let name = &call.call.name;
                     let remedy = "Pass `tools` to `open`, or answer the call with `appendToolResult`";
                     return Err(Error::invalid_argument(format!(
@@ -80,7 +106,7 @@ pub async fn run_tools(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Obje
                         name = name.to_json()
                     )));
                 }
-                unknown_tool(&call.call.name)
+                admission::unknown_tool(&call.call.name)
             }
             // Its start is recorded when its turn comes, so that a crash leaves a queued call unstarted.
             Ruling::Run => {
@@ -89,8 +115,8 @@ pub async fn run_tools(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Obje
             }
             ruling => ruling,
         };
-        if let Admitted::Waiting(call) = batch.record(at, &call, &ruling).await? {
-            waiting.push(call.describe_with_state());
+        if let Admitted::Waiting(call) = batch.commit_ruling(at, &call, &ruling).await? {
+            waiting.push(call.pending_call());
         }
     }
     let workers = concurrency.min(queue.len() as u64);
@@ -104,27 +130,21 @@ pub async fn run_tools(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Obje
     }
     let mut results = batch.results.take();
     results.sort_by_key(|(at, _)| *at);
-    let results: Vec<_> = results.into_iter().map(|(_, result)| result).collect();
-    Ok(Object::new().field("waiting", &waiting).field("results", &results))
+    Ok(ToolRun { waiting, results: results.into_iter().map(|(_, result)| result).collect() })
 }
 
 /// The open calls among those `given`, in call order, each with whether this handle has admitted it already.
-async fn select(handle: &Handle, io: &Io, given: &Json) -> Result<(StoredSettings, Vec<(Located, bool)>)> {
-    if !given.is_array() {
-        return Err(args::wrong("calls", "a list of calls, as `send` and `pending` give them", given));
-    }
+async fn select(handle: &Handle, io: &Io, given: &[CallName]) -> Result<(StoredSettings, Vec<(LocatedCall, bool)>)> {
     let mut session = handle.synced(io).await?;
     let (settings, calls) = (session.settings(io).await?, session.calls(io).await?);
     let mut wanted = Vec::new();
-    for call in given.items() {
-        let id = call.as_string().or(call.get("id").as_string());
-        let id = id.ok_or_else(|| args::wrong("calls[]", "a call or its id", &call))?;
-        wanted.push(calls.find(&id, &call, &wanted)?.place);
+    for name in given {
+        wanted.push(calls.find(name, &wanted)?.place);
     }
     let mut selected = Vec::new();
     for call in calls.open.into_iter().filter(|call| wanted.contains(&call.place)) {
-        let is_admitted = session.admitted.remove(&call.place);
-        if is_admitted || !session.is_under_way(&call) {
+        let is_admitted = session.own.admitted.remove(&call.place);
+        if is_admitted || !admission::is_under_way(&session, &call) {
             selected.push((call, is_admitted));
         }
     }
@@ -133,26 +153,25 @@ async fn select(handle: &Handle, io: &Io, given: &Json) -> Result<(StoredSetting
 
 impl Batch<'_> {
     fn can_run(&self, name: &str) -> bool {
-        self.handle.has_tool_function("run", name) || self.settings.is_recall_tool(name)
+        self.handle.functions.run.iter().any(|own| own == name) || self.settings.is_recall_tool(name)
     }
 
-    fn note(&self, at: usize, call: &Located, outcome: Outcome, seq: u64) {
-        let result = Object::new().field("id", &call.id).field("outcome", &outcome).field("seq", &seq);
-        self.results.borrow_mut().push((at, result));
+    fn note(&self, at: usize, call: &LocatedCall, outcome: Outcome, seq: u64) {
+        self.results.borrow_mut().push((at, CallOutcome { id: call.id.clone(), outcome, seq }));
     }
 
-    async fn record(&self, at: usize, call: &Located, ruling: &Ruling) -> Result<Admitted> {
+    async fn commit_ruling(&self, at: usize, call: &LocatedCall, ruling: &Ruling) -> Result<Admitted> {
         let mut session = self.handle.lock(self.io).await;
-        let admitted = session.record_ruling(self.io, call, ruling).await?;
+        let admitted = admission::commit_ruling(&mut session, self.io, call, ruling).await?;
         match admitted {
-            Admitted::Started => _ = session.running.insert(call.place),
+            Admitted::Started => _ = session.own.running.insert(call.place),
             Admitted::Closed { outcome, seq, .. } => self.note(at, call, outcome, seq),
             Admitted::Waiting(_) | Admitted::Taken => {}
         }
         Ok(admitted)
     }
 
-    async fn work(&self, queue: &RefCell<VecDeque<(usize, Located)>>) {
+    async fn work(&self, queue: &RefCell<VecDeque<(usize, LocatedCall)>>) {
         let next = || queue.borrow_mut().pop_front().filter(|_| self.failure.borrow().is_none());
         while let Some((at, call)) = next() {
             if let Err(error) = self.run(at, &call).await {
@@ -161,23 +180,32 @@ impl Batch<'_> {
         }
     }
 
-    async fn run(&self, at: usize, call: &Located) -> Result<()> {
+    async fn run(&self, at: usize, call: &LocatedCall) -> Result<()> {
         let ruling = if self.is_aborted.get() { Ruling::Refuse(Outcome::NotRun, NOT_RUN.into()) } else { Ruling::Run };
-        if !matches!(self.record(at, call, &ruling).await?, Admitted::Started) {
+        if !matches!(self.commit_ruling(at, call, &ruling).await?, Admitted::Started) {
             return Ok(());
         }
         let mut returned = self.invoke(call).await;
         let mut session = self.handle.lock(self.io).await;
-        session.running.remove(&call.place);
+        session.own.running.remove(&call.place);
         let mut failures = 0;
         loop {
             // After a fall-back to the old store, the call has another place.
             let moved = match session.legacy {
-                Some(_) => session.calls(self.io).await?.find(&call.id, &call.describe().json(), &[]).ok(),
+                Some(_) => session.calls(self.io).await?.find(&call.tool_call().into(), &[]).ok(),
                 None => None,
             };
             let Returned { content, outcome, display } = &returned;
-            match session.try_result(self.io, moved.as_ref().unwrap_or(call), content, *outcome, display).await {
+            match tool_result::try_store(
+                &mut session,
+                self.io,
+                moved.as_ref().unwrap_or(call),
+                content,
+                *outcome,
+                display,
+            )
+            .await
+            {
                 Ok(Some(seq)) => {
                     self.note(at, call, *outcome, seq);
                     return Ok(());
@@ -196,7 +224,7 @@ impl Batch<'_> {
         }
     }
 
-    async fn invoke(&self, call: &Located) -> Returned {
+    async fn invoke(&self, call: &LocatedCall) -> Returned {
         if self.settings.is_recall_tool(&call.call.name) {
             return match Box::pin(recall::tools::run(self.handle, self.io, &self.settings, &call.call)).await {
                 Ok(text) => Returned { content: Json::of(&text), outcome: Outcome::Success, display: Json::NULL },
@@ -204,7 +232,7 @@ impl Batch<'_> {
             };
         }
         let timeout_ms = self.settings.tool(&call.call.name).and_then(|tool| tool.timeout_ms).or(self.timeout_ms);
-        let failure = match self.io.call(Callback::Tool, call.describe(), None, timeout_ms).await {
+        let failure = match self.io.call(Callback::Tool, call.tool_call(), None, timeout_ms).await {
             Ok(json) => return Returned::read(json).unwrap_or_else(|error| Returned::unusable(&error)),
             Err(failure) => failure,
         };

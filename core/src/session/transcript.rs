@@ -2,29 +2,34 @@
 
 use std::rc::Rc;
 
-use crate::effect::Io;
-use crate::json::{Json, Object};
-use crate::log::entry::{Entry, Kind, Outcome};
-use crate::log::{Log, Range};
-use crate::model::args;
-use crate::model::error::Result;
-use crate::model::item::{CallRef, Item};
-use crate::model::message::{PartKind, Role};
-use crate::request::render::{self, Pairs};
-
 use super::calls::call_id;
 use super::context::item_of;
+use super::row::{Row, RowCall, RowKind, RowResult, Transcript};
 use super::{Handle, media};
+use crate::effect::Io;
+use crate::error::Result;
+use crate::json::Json;
+use crate::log::entry::{Entry, Kind, Outcome};
+use crate::log::{Log, Range};
+use crate::model::item::{CallRef, Item};
+use crate::model::message::{PartKind, Role};
+use crate::provider::dialect;
+use crate::request::render;
+use crate::request::render::Pairs;
 
-const ROWS_DEFAULT: usize = 100;
 // Results follow their call closely; this bounds the search for one that never came.
 const LOOK_AHEAD_ENTRIES_MAX: u64 = 1024;
 const SMALL_READ_ENTRIES: u64 = 16;
 const LARGE_READ_ENTRIES: u64 = 4096;
 
-pub async fn transcript(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object> {
-    let limit = args::limit(args, ROWS_DEFAULT)?;
-    let (before, after) = (args::number(args, "before")?, args::number(args, "after")?);
+/// Up to `limit` rows between `after` and `before`: the oldest if `after` is given, and otherwise the newest.
+pub async fn page(
+    handle: &Handle,
+    io: &Io,
+    limit: usize,
+    before: Option<u64>,
+    after: Option<u64>,
+) -> Result<Transcript> {
     let mut session = handle.synced(io).await?;
     let log = &mut session.log;
     let runs = log
@@ -48,11 +53,12 @@ pub async fn transcript(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Obj
     }
     let shown = page.items.iter().take_while(|item| Some(item.seq) <= last).map(|item| &item.message);
     media::load(io, &log.reader, shown).await?;
-    Ok(Object::new()
-        .field("rows", &page.rows(last.unwrap_or_default()))
-        .field("total", &log.branch().rows)
-        .field("before", &first.filter(|_| has_more && !is_forward))
-        .field("after", &last.filter(|_| has_more && is_forward)))
+    Ok(Transcript {
+        rows: page.rows(last.unwrap_or_default()),
+        total: log.branch().rows,
+        before: first.filter(|_| has_more && !is_forward),
+        after: last.filter(|_| has_more && is_forward),
+    })
 }
 
 /// Up to `count` rows in `runs`: the oldest, oldest first, or else the newest, newest first.
@@ -122,77 +128,76 @@ impl Page {
         Ok(())
     }
 
-    fn rows(&self, last: u64) -> Vec<Object> {
+    fn rows(&self, last: u64) -> Vec<Row> {
         let pairs = render::pair(&self.context());
         self.entries.iter().take_while(|entry| entry.seq <= last).map(|entry| self.row(entry, &pairs)).collect()
     }
 
-    fn row(&self, entry: &Entry, pairs: &Pairs) -> Object {
+    fn row(&self, entry: &Entry, pairs: &Pairs) -> Row {
         let (stored, item) = (entry.message(), self.item(entry.seq));
         let (kind, mut text, mut meta) = match &entry.kind {
             Kind::Message(stored) => (
-                if stored.aside.is_some() { "aside" } else { "message" },
+                if stored.aside.is_some() { RowKind::Aside } else { RowKind::Message },
                 item.map(shown_text).unwrap_or_default(),
                 stored.meta.clone(),
             ),
             Kind::Compaction(compaction) => {
                 let meta = compaction.payload.retain(|name| name != "text").with("firstKept", &compaction.first_kept);
-                ("compaction", compaction.payload.get("text").text().into_owned(), meta)
+                (RowKind::Compaction, compaction.payload.get("text").text().into_owned(), meta)
             }
-            _ => ("damaged", "This entry is damaged: the store lost it or changed its text.".into(), Json::NULL),
+            _ => (RowKind::Damaged, "This entry is damaged: the store lost it or changed its text.".into(), Json::NULL),
         };
         let mut message = stored.map(|stored| stored.message.clone());
         let changes = self.amendments.iter().filter(|(target, _)| *target == entry.seq).map(|(_, change)| change);
         for change in changes.clone() {
             let [append, replace, new_message, new_meta] = change.fields(["append", "replace", "message", "meta"]);
-            let parsed = stored.and_then(|stored| crate::provider::dialect::parse(stored.dialect, &new_message).ok());
+            let parsed = stored.and_then(|stored| dialect::parse(stored.dialect, &new_message).ok());
             text = replace.as_string().or(parsed.map(|message| message.text())).unwrap_or(text) + &append.text();
             message = new_message.present().or(message);
             meta = new_meta.present().unwrap_or(meta);
         }
-        let row = Object::new()
-            .field("seq", &entry.seq)
-            .field("id", &entry.id)
-            .field("time", &entry.time)
-            .field("kind", kind)
-            .field("role", &stored.map(|stored| stored.role))
-            .field("text", &text)
-            .field("dialect", &stored.map(|stored| stored.dialect))
-            .field("message", &message)
-            .field("meta", &meta)
-            .flag("amended", changes.count() > 0);
-        let Some(stored) = stored else { return row };
-        row.optional("turn", &stored.aside.is_none().then_some(stored.turn))
-            .optional("aside", &stored.aside)
-            .optional("audience", &stored.audience)
-            .optional("model", &stored.origin.model)
-            .optional("usage", &stored.origin.usage)
-            .optional("stop", &stored.origin.stop)
-            .flag("leftOut", stored.left_out)
-            .optional("outcome", &stored.result.as_ref().map(|result| result.outcome))
-            .optional("display", &stored.result.as_ref().and_then(|result| result.display.clone().present()))
-            .list("calls", &item.map(|item| self.calls(item, pairs)).unwrap_or_default())
+        let (origin, result) = (stored.map(|stored| &stored.origin), stored.and_then(|stored| stored.result.as_ref()));
+        Row {
+            seq: entry.seq,
+            id: entry.id.clone(),
+            time: entry.time,
+            kind,
+            role: stored.map(|stored| stored.role),
+            text,
+            dialect: stored.map(|stored| stored.dialect),
+            message: message.unwrap_or_default(),
+            meta,
+            amended: changes.count() > 0,
+            turn: stored.filter(|stored| stored.aside.is_none()).map(|stored| stored.turn),
+            aside: stored.and_then(|stored| stored.aside),
+            audience: stored.and_then(|stored| stored.audience),
+            model: origin.and_then(|origin| origin.model.clone()),
+            usage: origin.and_then(|origin| origin.usage),
+            stop: origin.and_then(|origin| origin.stop),
+            left_out: stored.is_some_and(|stored| stored.left_out),
+            outcome: result.map(|result| result.outcome),
+            display: result.and_then(|result| result.display.clone().present()),
+            calls: item.map(|item| self.calls(item, pairs)).unwrap_or_default(),
+        }
     }
 
-    fn calls(&self, item: &Item, pairs: &Pairs) -> Vec<Object> {
+    fn calls(&self, item: &Item, pairs: &Pairs) -> Vec<RowCall> {
         let calls = item.message.calls().map(|(position, call)| {
             let place = CallRef { seq: item.seq, position };
-            let asked =
-                Object::new().field("id", &call_id(call, place)).field("name", &call.name).field("input", &call.input);
-            asked.field("result", &pairs.result_of(place).and_then(|result| self.result(result)))
+            let result = pairs.result_of(place).and_then(|result| self.result(result));
+            RowCall { id: call_id(call, place), name: call.name.clone(), input: call.input.clone(), result }
         });
         calls.collect()
     }
 
-    fn result(&self, place: CallRef) -> Option<Object> {
+    fn result(&self, place: CallRef) -> Option<RowResult> {
         let PartKind::Result(result) = &self.item(place.seq)?.message.parts.get(place.position)?.kind else {
             return None;
         };
         let stored = self.entry(place.seq)?.message()?.result.as_ref();
         let outcome = stored.map_or(if result.is_error { Outcome::Error } else { Outcome::Success }, |own| own.outcome);
-        let joined = Object::new().field("seq", &place.seq).field("text", &result.text()).field("outcome", &outcome);
         let display = stored.and_then(|own| own.display.clone().present());
-        Some(joined.field("isError", &(outcome != Outcome::Success)).optional("display", &display))
+        Some(RowResult { seq: place.seq, text: result.text(), outcome, is_error: outcome != Outcome::Success, display })
     }
 }
 

@@ -1,49 +1,123 @@
 //! The list of commands. Drivers, the CLI and the server know operations by these alone.
 
+mod admit;
 mod agent_finish;
 mod agent_plan;
 mod agent_record;
 mod agent_remember;
 mod agent_start;
+mod amend;
+mod append;
+mod append_custom;
+mod append_response;
+mod append_tool_result;
+mod approval;
+mod aside;
 mod check;
+mod close;
 mod delete;
+mod end_turn;
+mod entries;
 mod export;
+mod find;
+mod fork;
 mod import;
+mod inbox;
 mod list;
+mod model_messages;
+mod open;
+mod pending;
+mod pin;
 mod read;
+mod rewind;
+mod run_tools;
 mod search;
+mod send;
 mod set_title;
+mod stats;
+mod suspend;
+mod transact;
+mod transcript;
 
+pub use admit::*;
 pub use agent_finish::*;
 pub use agent_plan::*;
 pub use agent_record::*;
 pub use agent_remember::*;
 pub use agent_start::*;
+pub use amend::*;
+pub use append::*;
+pub use append_custom::*;
+pub use append_response::*;
+pub use append_tool_result::*;
+pub use approval::*;
+pub use aside::*;
 pub use check::*;
+pub use close::*;
 pub use delete::*;
+pub use end_turn::*;
+pub use entries::*;
 pub use export::*;
+pub use fork::*;
 pub use import::*;
+pub use inbox::*;
 pub use list::*;
+pub use open::*;
+pub use pending::*;
+pub use pin::*;
 pub use read::*;
+pub use rewind::*;
+pub use run_tools::*;
 pub use search::*;
+pub use send::*;
 pub use set_title::*;
+pub use stats::*;
+pub use suspend::*;
+pub use transcript::*;
 
 use super::dispatch::{Listed, on_engine, on_session};
 
 pub(super) const COMMANDS: &[Listed] = &[
     // Writing.
+    on_session::<Append>(),
+    on_session::<AppendCustom>(),
+    on_session::<Amend>(),
+    on_session::<Pin>(),
+    on_session::<Unpin>(),
+    on_session::<Rewind>(),
+    on_session::<Fork>(),
+    on_session::<EndTurn>(),
     on_session::<SetTitle>(),
     // Requests and responses.
-
+    on_session::<SendRequest>(),
+    on_session::<Aside>(),
+    on_session::<AppendResponse>(),
     // Tools.
-
+    on_session::<RunTools>(),
+    on_session::<AppendToolResult>(),
+    on_session::<ListPending>(),
+    on_session::<Admit>(),
+    on_session::<Approve>(),
+    on_session::<Deny>(),
     // Sub-agents.
-
+    on_session::<InboxPost>(),
+    on_session::<InboxPending>(),
+    on_session::<InboxDeliver>(),
     // Reading.
     on_session::<SearchSession>(),
     on_session::<ReadEntry>(),
+    on_session::<ReadTranscript>(),
+    on_session::<ReadEntries>(),
+    on_session::<ReadStats>(),
     // Opening and closing.
-
+    on_engine::<Open>(),
+    on_engine::<Close>(),
+    on_engine::<Suspend>(),
+    // For the npm package's adapters, and not exported.
+    on_session::<transact::Transact>(),
+    on_session::<find::Find>(),
+    on_session::<model_messages::Tail>(),
+    on_session::<model_messages::ReadContext>(),
     // Whole sessions.
     on_engine::<ListSessions>(),
     on_engine::<DeleteSession>(),

@@ -39,9 +39,9 @@ impl SessionCommand for SetTitle {
             return Err(check::too_large("The title", title.len() as u64, TITLE_BYTES_MAX, "bytes", "Shorten it"));
         }
         let mut session = handle.lock(io).await;
-        if let Some(stored) = &mut session.record {
-            stored.record(io, Kind::Title(title.clone())).await?;
+        if let Some(stored) = &mut session.stored {
+            stored.commit_one(io, Kind::Title(title.clone())).await?;
         }
-        Ok(Written { seq: session.record(io, Kind::Title(title)).await? })
+        Ok(Written { seq: session.commit_one(io, Kind::Title(title)).await? })
     }
 }

@@ -109,7 +109,7 @@ pub async fn with_author(handle: &Handle, io: &Io, job: &Job, occasion: Occasion
     let Some(cut) = occasion.cut(&mut session, &survey, callback.is_some()) else {
         return Ok(Ending::Skipped("superseded"));
     };
-    let is_read = callback.is_some() || handle.has_function("beforeCompact");
+    let is_read = callback.is_some() || handle.functions.before_compact;
     let mut span = survey.span(&mut session, io, cut, is_read).await?;
     // No model is paid for a span that not even a digest could make smaller.
 

@@ -43,9 +43,9 @@ pub async fn fit<'a>(
 ) -> Result<(Guard<'a, Session>, Fitted)> {
     let mut survey = Survey::of(&mut session, io, job).await?;
     let can_summarize = callback(handle, &survey.options, job.can_call_model).is_some();
-    let mut may_ask = !job.dry_run && (can_summarize || handle.has_function("beforeCompact"));
+    let mut may_ask = !job.dry_run && (can_summarize || handle.functions.before_compact);
     let (mut rewrites, mut bytes_max) = (0, u64::MAX);
-    let mut counts_left = if handle.has_function("countTokens") { COUNTS_MAX } else { 0 };
+    let mut counts_left = if handle.functions.count_tokens { COUNTS_MAX } else { 0 };
     loop {
         while counts_left > 0 && survey.counted.is_none() && survey.view.evicted == 0 {
             session = Box::pin(count(handle, io, session, job, &mut survey)).await?;
@@ -138,8 +138,8 @@ async fn count<'a>(
         warn(io, "`countTokens` failed or gave no number above 0, so the estimate is used.");
     }
     let counted = number.map_or(estimate, |number| number.ceil() as u64);
-    session.estimate_per_count = Some(estimate as f64 / counted.max(1) as f64);
-    (survey.limits, survey.counted) = (Limits::of(&survey.frame, session.estimate_per_count), Some(counted));
+    session.own.estimate_per_count = Some(estimate as f64 / counted.max(1) as f64);
+    (survey.limits, survey.counted) = (Limits::of(&survey.frame, session.own.estimate_per_count), Some(counted));
     Ok(session)
 }
 

@@ -19,8 +19,8 @@ use crate::provider::profile::Profile;
 use crate::provider::response::{self, Kind as Refusal, Response};
 use crate::request::render::Renderer;
 use crate::request::size::{Meter, Sizing, text_tokens};
+use crate::session::model_call::{ModelReply, TIMEOUT_CODE, ask};
 use crate::session::prepare::{Frame, request_info};
-use crate::session::send::{Answer, TIMEOUT_CODE, ask};
 use crate::session::{Handle, warn};
 
 /// Text beyond what this many requests can hold reaches the summariser as a digest.
@@ -54,7 +54,7 @@ enum Setback {
 
 /// The function that summaries go to, if there is one.
 pub fn callback(handle: &Handle, options: &Options, can_call_model: bool) -> Option<Callback> {
-    if handle.has_function("summarize") {
+    if handle.functions.can_summarize() {
         return Some(Callback::Summarize);
     }
     // `send`'s function speaks only the session's dialect, unless the setting says that it takes another.
@@ -68,7 +68,7 @@ fn aborted() -> Error {
 impl Interview<'_> {
     /// Fails only if the caller aborts.
     pub async fn run(mut self, span: &mut Span) -> Result<Author> {
-        if self.handle.has_function("beforeCompact")
+        if self.handle.functions.before_compact
             && let Some(summary) = self.ask_hook(span).await?
         {
             return Ok(Author::Hook { summary });
@@ -114,7 +114,7 @@ impl Interview<'_> {
     fn target(&self, span: &Span) -> Result<Target> {
         let own = &self.frame.target;
         // A host's operator names the summariser with its function, where no client's settings reach.
-        let named = self.handle.functions.get("summarize");
+        let named = self.handle.functions.summarize.clone();
         let wanted =
             if named.is_object() { Summarizer::parse(named.clone())? } else { self.options.summarizer.clone() };
         let wanted = wanted.unwrap_or_default();
@@ -137,7 +137,7 @@ impl Interview<'_> {
         let (system, tools) = (Json::of(SYSTEM_PROMPT), Json::NULL);
         // With no `summarize`, the request goes through the same function as the session's own.
         let is_sibling = !named.is_object() && profile.is_sibling_of(&own.profile);
-        let is_own_provider = model == own.model || is_sibling || !self.handle.has_function("summarize");
+        let is_own_provider = model == own.model || is_sibling || !self.handle.functions.can_summarize();
         let mut extra = wanted.extra;
         for (name, value) in own.data_handling(dialect).entries().filter(|_| is_own_provider) {
             if !extra.has(&name) {
@@ -210,14 +210,14 @@ impl Interview<'_> {
         request: Request,
     ) -> std::result::Result<String, Setback> {
         let text = match ask(self.io, callback, target.dialect, request, Some(self.options.timeout_ms), |_| {}).await {
-            Answer::Text(text) => text,
-            Answer::Response(response) => words_of(target, &response)?,
-            Answer::Aborted(_) => return Err(Setback::Aborted),
-            Answer::Invalid(error) => return Err(Setback::Failed(Reason::Error, Some(error.message.clone()))),
-            Answer::Failed(error, _) if error.code.as_deref() == Some(TIMEOUT_CODE) => {
+            ModelReply::Text(text) => text,
+            ModelReply::Response(response) => words_of(target, &response)?,
+            ModelReply::Aborted(_) => return Err(Setback::Aborted),
+            ModelReply::Invalid(error) => return Err(Setback::Failed(Reason::Error, Some(error.message.clone()))),
+            ModelReply::Failed(error, _) if error.code.as_deref() == Some(TIMEOUT_CODE) => {
                 return Err(Setback::Failed(Reason::Timeout, None));
             }
-            Answer::Failed(error, _) => {
+            ModelReply::Failed(error, _) => {
                 return Err(match response::classify(&error).kind {
                     Refusal::TooManyTokens | Refusal::TooManyBytes => Setback::TooManyTokens(error.message),
                     _ => Setback::Failed(Reason::Error, Some(error.message)),

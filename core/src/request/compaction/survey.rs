@@ -33,7 +33,7 @@ impl Survey {
 
     fn measure(session: &mut Session, frame: Frame) -> Result<Self> {
         let options = session.caches.compaction.options(&frame.settings)?;
-        let limits = Limits::of(&frame, session.estimate_per_count);
+        let limits = Limits::of(&frame, session.own.estimate_per_count);
         let view = View::of(&frame, &session.log.branch().pins);
         let shown = scale(session, &frame, &options).weigh(&view);
         Ok(Self { frame, options, limits, view, shown, counted: None })

@@ -1,0 +1,54 @@
+use std::rc::Rc;
+
+use derive_setters::Setters;
+use serde::{Deserialize, Serialize};
+
+use crate::api::command::{Command, SessionCommand};
+use crate::effect::Io;
+use crate::error::Result;
+use crate::json::Json;
+use crate::model::check;
+use crate::provider::response;
+use crate::session::respond::Step;
+use crate::session::{Handle, respond};
+
+/// Stores a provider's whole response, with its usage and stop reason.
+#[derive(Debug, Clone, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[setters(strip_option)]
+#[non_exhaustive]
+pub struct AppendResponse {
+    /// As the provider or its SDK gave it.
+    #[setters(skip)]
+    pub response: Json,
+    /// The `basis` of the request that it answers. By default that is this handle's last.
+    #[serde(default)]
+    #[setters(into)]
+    pub basis: Json,
+}
+
+impl AppendResponse {
+    /// Stores this response.
+    pub fn new(response: impl Into<Json>) -> Self {
+        Self { response: response.into(), basis: Json::NULL }
+    }
+}
+
+impl Command for AppendResponse {
+    const NAME: &'static str = "appendResponse";
+    type Output = Step;
+}
+
+impl SessionCommand for AppendResponse {
+    async fn run(self, handle: &Rc<Handle>, io: &Io) -> Result<Step> {
+        check::within_message_limit("The response", &self.response)?;
+        let mut session = handle.synced(io).await?;
+        let request = respond::answered_request(&session, &self.basis)?;
+        let dialect = match &request {
+            Some(request) => request.dialect,
+            None => session.settings(io).await?.required_dialect()?,
+        };
+        let response = response::read(dialect, &self.response)?;
+        respond::store_response(&mut session, io, dialect, &response, request.as_ref()).await
+    }
+}

@@ -1,0 +1,62 @@
+use std::rc::Rc;
+
+use derive_setters::Setters;
+use serde::{Deserialize, Serialize};
+
+use crate::api::command::{Command, SessionCommand};
+use crate::effect::Io;
+use crate::error::Result;
+use crate::json::{Json, mismatch};
+use crate::model::dialect::Dialect;
+use crate::session::prepare::Job;
+use crate::session::send::AsideAnswer;
+use crate::session::{Handle, send};
+
+/// Asks a side question. It sees the context and shows in the transcript, but never enters the context.
+///
+/// The settings given here hold for this question alone.
+#[derive(Debug, Clone, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[setters(strip_option)]
+#[non_exhaustive]
+pub struct Aside {
+    /// The question.
+    #[setters(skip)]
+    pub text: String,
+    /// The dialect to switch to.
+    pub dialect: Option<Dialect>,
+    /// The model to switch to.
+    #[setters(into)]
+    pub model: Option<String>,
+    /// The model's window, in tokens.
+    #[cfg_attr(feature = "schema", schemars(range(min = 1)))]
+    pub window: Option<u64>,
+    /// The most tokens that the response may have.
+    #[cfg_attr(feature = "schema", schemars(range(min = 1)))]
+    pub max_output: Option<u64>,
+    /// Further fields of the request's body, as an object.
+    #[setters(into)]
+    pub extra: Option<Json>,
+}
+
+impl Aside {
+    /// Asks this question.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), dialect: None, model: None, window: None, max_output: None, extra: None }
+    }
+}
+
+impl Command for Aside {
+    const NAME: &'static str = "aside";
+    type Output = AsideAnswer;
+}
+
+impl SessionCommand for Aside {
+    async fn run(self, handle: &Rc<Handle>, io: &Io) -> Result<AsideAnswer> {
+        if self.text.trim().is_empty() {
+            return Err(mismatch("text", "a question", &Json::of(&self.text)));
+        }
+        send::aside(handle, io, &self.text, Job::from_args(&Json::from_value(&self)?)?).await
+    }
+}

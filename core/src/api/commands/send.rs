@@ -1,0 +1,61 @@
+use std::rc::Rc;
+
+use derive_setters::Setters;
+use serde::{Deserialize, Serialize};
+
+use crate::api::command::{Command, SessionCommand};
+use crate::effect::Io;
+use crate::error::{Error, Result};
+use crate::json::Json;
+use crate::model::dialect::Dialect;
+use crate::session::prepare::Job;
+use crate::session::respond::Step;
+use crate::session::{Handle, send};
+
+/// Prepares a request, gives it to the model and stores the response.
+///
+/// If the provider refuses the history, it recovers and tries again, a bounded number of times. Unless there is a
+/// `summarize` setting, the same model writes summaries too. The settings given here are recorded.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[setters(strip_option)]
+#[non_exhaustive]
+pub struct SendRequest {
+    /// A user message to append first.
+    #[setters(into)]
+    pub say: Option<String>,
+    /// The dialect to switch to.
+    pub dialect: Option<Dialect>,
+    /// The model to switch to.
+    #[setters(into)]
+    pub model: Option<String>,
+    /// The model's window, in tokens.
+    #[cfg_attr(feature = "schema", schemars(range(min = 1)))]
+    pub window: Option<u64>,
+    /// The most tokens that the response may have.
+    #[cfg_attr(feature = "schema", schemars(range(min = 1)))]
+    pub max_output: Option<u64>,
+    /// Further fields of the request's body, as an object.
+    #[setters(into)]
+    pub extra: Option<Json>,
+    /// Only so that it can be refused: the call would cost money.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[cfg_attr(feature = "schema", schemars(skip))]
+    #[setters(skip)]
+    dry_run: bool,
+}
+
+impl Command for SendRequest {
+    const NAME: &'static str = "send";
+    type Output = Step;
+}
+
+impl SessionCommand for SendRequest {
+    async fn run(self, handle: &Rc<Handle>, io: &Io) -> Result<Step> {
+        if self.dry_run {
+            return Err(Error::invalid_argument("`send` has no dry run. Use `prepare`."));
+        }
+        send::send(handle, io, Job::from_args(&Json::from_value(&self)?)?).await
+    }
+}

@@ -1,0 +1,116 @@
+//! Tool calls, as a caller sees and names them.
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::json::Json;
+use crate::model::word::words;
+
+/// A model's request to run a tool.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct ToolCall {
+    /// The provider's id, or one that Turnlog made where the dialect gives none.
+    pub id: String,
+    /// The tool's name.
+    pub name: String,
+    /// The arguments. Free text, and arguments that do not parse, are a string.
+    pub input: Json,
+}
+
+words! {
+    /// Where a call that has no result stands.
+    pub enum CallState {
+        /// Nothing has been decided about it.
+        New = "new",
+        /// It waits for `approve` or `deny`.
+        NeedsApproval = "needs-approval",
+        /// It has been approved, and has not run.
+        Approved = "approved",
+        /// Its run began, and no result is recorded. It may have taken effect.
+        Interrupted = "interrupted",
+    }
+}
+
+/// A call that has no result yet. An `interrupted` one may have taken effect.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct PendingCall {
+    /// The call's id.
+    pub id: String,
+    /// The tool's name.
+    pub name: String,
+    /// The arguments.
+    pub input: Json,
+    /// Where it stands.
+    pub state: CallState,
+}
+
+/// A call, or its id. Some providers repeat ids, and then only the call itself names exactly one.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "CallOrId"))]
+#[non_exhaustive]
+pub struct CallName {
+    /// The call's id.
+    pub id: String,
+    /// The tool's name, if it is known.
+    pub name: Option<String>,
+    /// The call's arguments, or `null` if they are not known.
+    pub input: Json,
+}
+
+#[cfg(feature = "schema")]
+#[derive(schemars::JsonSchema)]
+#[schemars(untagged, inline)]
+#[expect(dead_code, reason = "only its schema is used")]
+enum CallOrId {
+    Call { id: String, name: Option<String>, input: Option<Json> },
+    Id(String),
+}
+
+// A call may come back with any fields that it was given with, such as `state`, so unknown ones are not reported.
+impl<'de> Deserialize<'de> for CallName {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        let json = Json::deserialize(deserializer)?;
+        let [id, name, input] = json.fields(["id", "name", "input"]);
+        let id = id.or(json).as_string().ok_or_else(|| serde::de::Error::custom("a call or its id"))?;
+        Ok(Self { id, name: name.as_string(), input })
+    }
+}
+
+impl From<String> for CallName {
+    fn from(id: String) -> Self {
+        Self { id, name: None, input: Json::NULL }
+    }
+}
+
+impl From<&str> for CallName {
+    fn from(id: &str) -> Self {
+        id.to_owned().into()
+    }
+}
+
+impl From<ToolCall> for CallName {
+    fn from(call: ToolCall) -> Self {
+        Self { id: call.id, name: Some(call.name), input: call.input }
+    }
+}
+
+impl From<&ToolCall> for CallName {
+    fn from(call: &ToolCall) -> Self {
+        call.clone().into()
+    }
+}
+
+impl From<PendingCall> for CallName {
+    fn from(call: PendingCall) -> Self {
+        Self { id: call.id, name: Some(call.name), input: call.input }
+    }
+}
+
+impl From<&PendingCall> for CallName {
+    fn from(call: &PendingCall) -> Self {
+        call.clone().into()
+    }
+}

@@ -1,0 +1,64 @@
+//! What `open` gives a caller: a session behind its lock.
+
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Session;
+use super::legacy::Legacy;
+use crate::effect::{Guard, Io, Lock};
+use crate::error::Result;
+use crate::json::Json;
+
+/// An open session. Its lock is held across store effects, and never across the caller's other functions.
+pub struct Handle {
+    session: Lock<Session>,
+    /// Held while a summary is being written. It is taken before the session's lock, never under it.
+    pub summarizing: Lock<()>,
+    pub functions: Functions,
+    pub legacy: Option<Rc<Legacy>>,
+}
+
+/// Which of the caller's functions the driver holds. The core asks for no other.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Functions {
+    /// `true`, or the summariser that a host's operator has named, where no client's settings reach.
+    pub summarize: Json,
+    pub policy: bool,
+    pub before_compact: bool,
+    pub count_tokens: bool,
+    pub on_entry: bool,
+    /// The names of the tools that have a `run`.
+    pub run: Vec<String>,
+    /// The names of the tools whose `needsApproval` is a function.
+    pub needs_approval: Vec<String>,
+}
+
+impl Functions {
+    pub fn can_summarize(&self) -> bool {
+        !matches!(self.summarize.raw(), "null" | "false")
+    }
+}
+
+impl Handle {
+    pub fn new(mut session: Session, mut functions: Functions, legacy: Option<Rc<Legacy>>) -> Self {
+        // Otherwise it would keep all the options of `open` in memory, a whole history among them.
+        functions.summarize = functions.summarize.detached();
+        session.emits_entries = functions.on_entry;
+        session.legacy.clone_from(&legacy);
+        Self { session: Lock::new(session), summarizing: Lock::new(()), functions, legacy }
+    }
+
+    /// The session as this handle last saw it. Enough for a write, which the store checks.
+    pub async fn lock(&self, io: &Io) -> Guard<'_, Session> {
+        self.session.lock(io).await
+    }
+
+    /// The session with everything that other writers have committed.
+    pub async fn synced(&self, io: &Io) -> Result<Guard<'_, Session>> {
+        let mut session = self.lock(io).await;
+        session.sync(io).await?;
+        Ok(session)
+    }
+}

@@ -1,0 +1,111 @@
+//! Calls the caller's model, and reads what comes back: a whole response, a stream of events, or a body.
+
+use crate::effect::{Callback, Effect, Failure, FailureKind, Io, Reply};
+use crate::error::{Code, Error};
+use crate::json::Json;
+use crate::model::dialect::Dialect;
+use crate::model::item::Stop;
+use crate::model::request::Request;
+use crate::provider::dialect;
+use crate::provider::response::{self, Assembler, Delta, ProviderError, Response};
+
+/// The code of a reply that did not end in the time that [`ask`] gave it.
+pub const TIMEOUT_CODE: &str = "timeout";
+
+/// How a call to a model ended.
+pub enum ModelReply {
+    Response(Response),
+    /// What a summariser may return instead.
+    Text(String),
+    /// With what had arrived by then.
+    Aborted(Option<Response>),
+    Failed(ProviderError, Option<Response>),
+    /// It returned something that is no response of the dialect.
+    Invalid(Error),
+}
+
+/// Calls `callback` with `request`, and reads its reply to the end, whatever form that takes.
+pub async fn ask(
+    io: &Io,
+    callback: Callback,
+    dialect: Dialect,
+    request: Request,
+    timeout_ms: Option<u32>,
+    on_delta: impl Fn(Delta),
+) -> ModelReply {
+    let mut assembler = Assembler::new(dialect);
+    let started_ms = io.now_ms();
+    let effect = Effect::Call { callback, args: "{}".into(), request: Some(request), timeout_ms };
+    let stream = match io.perform_with_id(effect).await {
+        Ok((id, Reply::Stream)) => serde_json::json!({ "stream": id }).to_string(),
+        Ok((_, Reply::Text(json))) => return whole(dialect, json, on_delta),
+        Ok(_) => return ended_early(&Failure::unexpected_reply(), assembler),
+        Err(failure) => return ended_early(&failure, assembler),
+    };
+    loop {
+        let elapsed_ms = io.now_ms().saturating_sub(started_ms);
+        let timeout_ms = timeout_ms.map(|timeout_ms| u64::from(timeout_ms).saturating_sub(elapsed_ms) as u32);
+        if timeout_ms == Some(0) {
+            let failure =
+                Failure { kind: FailureKind::Timeout, message: "The stream timed out.".into(), details: None };
+            return ended_early(&failure, assembler);
+        }
+        let next = Effect::Call { callback: Callback::Stream, args: stream.clone(), request: None, timeout_ms };
+        let deltas = match io.perform(next).await {
+            Ok(Reply::Text(Some(event))) => match Json::parse(event) {
+                Ok(event) => assembler.event(&event),
+                Err(error) => return ModelReply::Invalid(Error::new(Code::InvalidResponse, error.message.clone())),
+            },
+            Ok(Reply::Bytes(Some(bytes))) => assembler.bytes(&bytes),
+            Ok(_) => break,
+            Err(failure) => return ended_early(&failure, assembler),
+        };
+        match deltas {
+            Ok(deltas) => deltas.into_iter().for_each(&on_delta),
+            Err(error) => return ModelReply::Failed(error, assembler.abort(Stop::Error)),
+        }
+    }
+    match assembler.finish() {
+        Ok(response) if assembler.was_streamed() => ModelReply::Response(response),
+        Ok(response) => announced(dialect, response, on_delta),
+        Err(error) => ModelReply::Failed(error, assembler.abort(Stop::Error)),
+    }
+}
+
+fn whole(dialect: Dialect, json: Option<String>, on_delta: impl Fn(Delta)) -> ModelReply {
+    let json = json.map_or(Ok(Json::NULL), Json::parse);
+    if let Some(text) = json.as_ref().ok().and_then(Json::as_string) {
+        return ModelReply::Text(text);
+    }
+    if let Some(error) = json.as_ref().ok().and_then(ProviderError::within) {
+        return ModelReply::Failed(error, None);
+    }
+    match json.and_then(|json| response::read(dialect, &json)) {
+        Ok(response) => announced(dialect, response, on_delta),
+        Err(error) => ModelReply::Invalid(error),
+    }
+}
+
+/// A listener sees the same events whether or not the provider streams.
+fn announced(dialect: Dialect, response: Response, on_delta: impl Fn(Delta)) -> ModelReply {
+    for message in response.messages.iter().filter_map(|json| dialect::parse(dialect, json).ok()) {
+        Some(message.text()).into_iter().filter(|text| !text.is_empty()).map(Delta::Text).for_each(&on_delta);
+        message.calls().for_each(|(_, call)| on_delta(Delta::Call { id: call.id.clone(), name: call.name.clone() }));
+    }
+    ModelReply::Response(response)
+}
+
+fn ended_early(failure: &Failure, assembler: Assembler) -> ModelReply {
+    match failure.kind {
+        FailureKind::Aborted => ModelReply::Aborted(assembler.abort(Stop::Aborted)),
+        FailureKind::Timeout => {
+            let error = ProviderError { code: Some(TIMEOUT_CODE.into()), ..error_of(failure) };
+            ModelReply::Failed(error, assembler.abort(Stop::Error))
+        }
+        FailureKind::Error => ModelReply::Failed(error_of(failure), assembler.abort(Stop::Error)),
+    }
+}
+
+fn error_of(failure: &Failure) -> ProviderError {
+    ProviderError::from_thrown(&failure.message, failure.details.as_deref())
+}

@@ -1,0 +1,42 @@
+//! Finds the entry that a caller names.
+
+use std::rc::Rc;
+
+use super::Session;
+use crate::effect::Io;
+use crate::error::{Code, Error, Result};
+use crate::log::entry::{Entry, Kind};
+use crate::model::naming::EntryName;
+
+/// The standing entry that `name` names. It must be of the `wanted` kind, which `is_wanted` tells.
+pub async fn entry(
+    session: &mut Session,
+    io: &Io,
+    name: &EntryName,
+    wanted: &str,
+    is_wanted: impl Fn(&Kind) -> bool,
+) -> Result<Rc<Entry>> {
+    let log = &mut session.log;
+    let entry = match name {
+        EntryName::Seq(seq) if (1..=log.head()).contains(seq) => Some(log.entry(io, *seq).await?),
+        EntryName::Seq(_) => None,
+        EntryName::Id(id) => log.find(io, id).await?,
+    };
+    let why = match entry {
+        None => "is not in the log".into(),
+        Some(entry) if log.state().is_rewound(entry.seq) => "has been rewound".into(),
+        Some(entry) if !is_wanted(&entry.kind) => format!("is not {wanted}"),
+        Some(entry) => return Ok(entry),
+    };
+    Err(Error::new(Code::UnknownEntry, format!("Entry {name} {why}. Take a `seq` or an id from the transcript.")))
+}
+
+/// The last `seq` that a rewind or fork to `name` keeps. 0 keeps no message.
+pub async fn point(session: &mut Session, io: &Io, name: &EntryName) -> Result<u64> {
+    match *name {
+        EntryName::Seq(0) => Ok(1),
+        // A rewind's own entry is a point too: the one just before what was said next.
+        EntryName::Seq(seq) if session.log.state().rewound_range(seq).is_some_and(|(_, end)| end == seq) => Ok(seq),
+        _ => Ok(entry(session, io, name, "an entry", |_| true).await?.seq),
+    }
+}
