@@ -4,15 +4,14 @@ use std::rc::Rc;
 
 use crate::effect::Io;
 use crate::error::Result;
-use crate::log::entry::Kind;
 use crate::model::item::Item;
 use crate::model::message::Role;
 use crate::provider::dialect;
+use crate::request::Context;
 use crate::request::compaction::Transcript;
 use crate::request::compaction::text::TRANSCRIPT_TAG;
 use crate::request::size::text_tokens;
 use crate::session::Session;
-use crate::session::context::Context;
 use crate::transfer::agent_stream::DIALECT;
 
 const OPENING: &str = "You are taking over a conversation. Its transcript follows; entries may have been left out. \
@@ -45,12 +44,8 @@ fn compose(context: &Context, pins: &[u64], prompt: &str, prompt_seq: Option<u64
         .filter(|item| Some(item.seq) != prompt_seq)
         .cloned()
         .partition(|item| pins.contains(&item.seq));
-    let summary = context.compaction.as_ref().and_then(|entry| match &entry.kind {
-        Kind::Compaction(compaction) => {
-            let message = dialect::text_message(DIALECT, Role::Assistant, &compaction.payload.get("text").text());
-            Some(Rc::new(Item::new(entry.seq, message)))
-        }
-        _ => None,
+    let summary = context.compaction.as_ref().map(|compaction| {
+        Rc::new(Item::new(compaction.seq, dialect::text_message(DIALECT, Role::Assistant, &compaction.text())))
     });
     // With no summary, the first message is what states the task.
     let task = summary.or_else(|| (!earlier.is_empty()).then(|| earlier.remove(0)));

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use super::handles::HandleSlot;
 use crate::effect::Io;
 use crate::error::Result;
-use crate::json::Json;
+use crate::json::{Json, Verbatim};
 use crate::model::request::Request;
 use crate::session::Handle;
 
@@ -20,6 +20,12 @@ pub trait Command: Serialize + DeserializeOwned {
     const NAME: &'static str;
     /// What it gives.
     type Output: CommandOutput;
+}
+
+/// A command with the text that it was read from, which one that records settings needs.
+impl<C: Command> Command for Verbatim<C> {
+    const NAME: &'static str = C::NAME;
+    type Output = C::Output;
 }
 
 /// A command's result, which crosses to a driver as the two parts of [`Output::Done`](crate::protocol::Output::Done).

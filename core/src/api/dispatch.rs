@@ -70,10 +70,6 @@ pub async fn run(slot: &HandleSlot, io: &Io, name: &str, args: String) -> Result
         return Err(mismatch("arguments", "an object", &args));
     }
     let Some(command) = COMMANDS.iter().find(|command| command.name == name) else {
-        // SHIM: for the commands that are not types yet.
-        if let Some(result) = super::list::run(&slot.handles, slot.id, io, name, &args).await {
-            return result.map(|done| (done.json, done.request));
-        }
         return Err(Error::invalid_argument(format!("There is no command {}.", name.to_json())));
     };
     let handle = command.needs_session.then(|| slot.get()).transpose()?;

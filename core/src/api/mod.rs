@@ -8,7 +8,6 @@ mod commands;
 mod dispatch;
 pub(crate) mod engine;
 mod handles;
-pub(crate) mod list;
 #[cfg(feature = "schema")]
 mod schema;
 
@@ -21,13 +20,24 @@ pub use crate::json::Json;
 pub use crate::log::entry::{Audience, Outcome as ToolOutcome, TurnStatus};
 pub use crate::model::address::AddressInput;
 pub use crate::model::call::*;
+pub use crate::model::compaction::{
+    Compaction, CompactionPayload, CompactionPlan, CompactionResult, CompactionSource, CompactionStartEvent,
+    CompactionTrigger, DigestReason, MaskChange, OmittedLines, PayloadLine,
+};
 pub use crate::model::damage::Damage;
 pub use crate::model::dialect::Dialect;
 pub use crate::model::event::*;
 pub use crate::model::item::{Stop, Usage};
 pub use crate::model::message::Role;
 pub use crate::model::naming::{EntryId, EntryName};
-pub use crate::model::settings::Decision;
+pub use crate::model::prepared::{PreparedRequest, Purpose, RequestInfo};
+pub use crate::model::recovery::Recovery;
+pub use crate::model::refusal::RefusalKind;
+pub use crate::model::repair::Repair;
+pub use crate::model::report::{Coverage, CoverageState, PrefixReport, RequestReport};
+pub use crate::model::settings::{
+    Background, CompactionSettings, Decision, Setting, Settings, Summarizer, Switch, Tool, ToolHint,
+};
 pub use crate::model::written::*;
 pub use crate::session::inbox::{Delivery, PostedResult};
 pub use crate::session::legacy::{LegacyOptions, LegacySource};

@@ -17,7 +17,8 @@ pub struct Lock<T> {
 
 pub struct Guard<'a, T> {
     lock: &'a Lock<T>,
-    value: std::cell::RefMut<'a, T>,
+    /// `None` only within [`unlocked`](Self::unlocked).
+    value: Option<std::cell::RefMut<'a, T>>,
 }
 
 impl<T> Lock<T> {
@@ -33,7 +34,7 @@ impl<T> Lock<T> {
             self.waiting.borrow_mut().push_back(io.wake_current());
             poll_fn(|_| if ticket == self.now_serving.get() { Poll::Ready(()) } else { Poll::Pending }).await;
         }
-        Guard { lock: self, value: self.value.borrow_mut() }
+        Guard { lock: self, value: Some(self.value.borrow_mut()) }
     }
 
     pub fn is_locked(&self) -> bool {
@@ -41,8 +42,19 @@ impl<T> Lock<T> {
     }
 }
 
-impl<T> Drop for Guard<'_, T> {
-    fn drop(&mut self) {
+impl<T> Guard<'_, T> {
+    /// Lets go of the lock while `work` runs, then waits in line for it again.
+    pub async fn unlocked<R>(&mut self, io: &Io, work: impl Future<Output = R>) -> R {
+        self.release();
+        let outcome = work.await;
+        *self = self.lock.lock(io).await;
+        outcome
+    }
+
+    fn release(&mut self) {
+        if self.value.take().is_none() {
+            return;
+        }
         self.lock.now_serving.set(self.lock.now_serving.get() + 1);
         if let Some(next) = self.lock.waiting.borrow_mut().pop_front() {
             next.wake();
@@ -50,16 +62,22 @@ impl<T> Drop for Guard<'_, T> {
     }
 }
 
+impl<T> Drop for Guard<'_, T> {
+    fn drop(&mut self) {
+        self.release();
+    }
+}
+
 impl<T> Deref for Guard<'_, T> {
     type Target = T;
 
     fn deref(&self) -> &T {
-        &self.value
+        self.value.as_ref().expect("`unlocked` borrows the guard until it has the lock again")
     }
 }
 
 impl<T> DerefMut for Guard<'_, T> {
     fn deref_mut(&mut self) -> &mut T {
-        &mut self.value
+        self.value.as_mut().expect("`unlocked` borrows the guard until it has the lock again")
     }
 }

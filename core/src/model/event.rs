@@ -3,6 +3,7 @@
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::compaction::{CompactionResult, CompactionStartEvent, MaskChange};
 use super::dialect::Dialect;
 use super::message::Role;
 use crate::error::Error;
@@ -24,6 +25,12 @@ pub enum Event {
     Reasoning(TextEvent),
     /// A response has begun a call.
     Call(CallEvent),
+    /// A compaction has begun. Its end follows, whatever happens.
+    CompactionStart(CompactionStartEvent),
+    /// A compaction has ended.
+    CompactionEnd(CompactionResult),
+    /// Old tool output or media has been replaced by stubs, or a large message has been clipped.
+    Mask(MaskChange),
     /// How far an import has come.
     Progress(ProgressEvent),
 }
@@ -39,6 +46,9 @@ impl<'de> Deserialize<'de> for Event {
             "reasoning" => json.decode().map(Self::Reasoning),
             "progress" => json.decode().map(Self::Progress),
             "call" => json.decode().map(Self::Call),
+            "compaction-start" => json.decode().map(Self::CompactionStart),
+            "compaction-end" => json.decode().map(Self::CompactionEnd),
+            "mask" => json.decode().map(Self::Mask),
             _ => Err(Error::invalid_argument("an event of a known type")),
         };
         event.map_err(D::Error::custom)

@@ -62,6 +62,18 @@ pub struct SetAside {
     pub extras: bool,
 }
 
+impl SetAside {
+    /// What either leaves out.
+    pub fn union(self, other: Self) -> Self {
+        Self {
+            reasoning: self.reasoning || other.reasoning,
+            summaries: self.summaries || other.summaries,
+            media: self.media || other.media,
+            extras: self.extras || other.extras,
+        }
+    }
+}
+
 /// Tokens as the provider counted them, in one meaning for all providers.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]

@@ -1,10 +1,10 @@
 //! Plain typed data, which every layer above shares.
 
 pub mod address;
-pub mod args;
 pub mod calendar;
 pub mod call;
 pub mod check;
+pub mod compaction;
 pub mod damage;
 pub mod dialect;
 pub mod event;
@@ -13,6 +13,11 @@ pub mod item;
 pub mod message;
 pub mod naming;
 pub mod options;
+pub mod prepared;
+pub mod recovery;
+pub mod refusal;
+pub mod repair;
+pub mod report;
 pub mod request;
 pub mod settings;
 pub mod word;

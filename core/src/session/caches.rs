@@ -3,21 +3,18 @@
 use std::rc::Rc;
 
 use crate::effect::Io;
+use crate::error::Result;
 use crate::log::Log;
-use crate::model::error::Result;
 use crate::provider::Target;
-use crate::request::compaction;
-use crate::request::render::Renderer;
-use crate::request::size::Meter;
+use crate::request;
+use crate::request::compaction::Options;
 
 use super::context::ItemCache;
 use super::settings::StoredSettings;
 
 #[derive(Default)]
 pub struct Caches {
-    pub renderer: Renderer,
-    pub meter: Meter,
-    pub compaction: compaction::Cache,
+    pub(super) request: request::Cache,
     pub(super) items: ItemCache,
     /// The SHA-256 of each blob that the store was found to have lost.
     pub(super) missing_media: Vec<String>,
@@ -26,7 +23,9 @@ pub struct Caches {
     pub(super) sent_messages: Vec<(u64, u64)>,
     /// With the `seq` of the last entry that changed them.
     settings: Option<(u64, StoredSettings)>,
+    /// Each with the settings that it follows from.
     target: Option<(StoredSettings, Rc<Target>)>,
+    options: Option<(StoredSettings, Rc<Options>)>,
 }
 
 impl Caches {
@@ -45,9 +44,21 @@ impl Caches {
     }
 
     pub fn target(&mut self, settings: &StoredSettings) -> Result<Rc<Target>> {
-        if let Some((_, target)) = self.target.as_ref().filter(|(cached, _)| cached == settings) {
-            return Ok(target.clone());
-        }
-        Ok(self.target.insert((settings.clone(), Rc::new(settings.target()?))).1.clone())
+        derived(&mut self.target, settings, StoredSettings::target)
     }
+
+    pub fn options(&mut self, settings: &StoredSettings) -> Result<Rc<Options>> {
+        derived(&mut self.options, settings, StoredSettings::compaction)
+    }
+}
+
+fn derived<T>(
+    cached: &mut Option<(StoredSettings, Rc<T>)>,
+    settings: &StoredSettings,
+    derive: fn(&StoredSettings) -> Result<T>,
+) -> Result<Rc<T>> {
+    if let Some((_, value)) = cached.as_ref().filter(|(source, _)| source == settings) {
+        return Ok(value.clone());
+    }
+    Ok(cached.insert((settings.clone(), Rc::new(derive(settings)?))).1.clone())
 }

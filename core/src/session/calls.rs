@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use super::Session;
-use super::context::Context;
 use super::settings::StoredSettings;
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, ToJson};
@@ -13,6 +12,7 @@ use crate::model::item::{CallRef, Item, Origin};
 use crate::model::message::{Call, Message, PartKind, Role};
 use crate::model::settings::Decision;
 use crate::provider::dialect;
+use crate::request::Context;
 use crate::request::render;
 
 pub const INTERRUPTED: &str = "The call was interrupted before its result was recorded, so its outcome is unknown. \

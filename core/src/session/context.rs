@@ -1,25 +1,26 @@
-//! The model's context, as a pure function of the log.
+//! Reads the model's context from the log.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::effect::Io;
+use crate::error::Result;
 use crate::log::entry::{Entry, Kind, Remedy};
 use crate::log::{Log, State, seal};
+use crate::model::compaction::{StoredCompaction, StoredMask};
 use crate::model::dialect::Dialect;
-use crate::model::error::Result;
 use crate::model::hash::hash;
 use crate::model::item::{Item, Origin, SetAside};
 use crate::model::message::{Message, Role};
 use crate::provider::DEFAULT_DIALECT;
 use crate::provider::dialect;
-use crate::session::settings::StoredSettings;
-use std::collections::BTreeMap;
+use crate::request::{Context, with_set_aside};
 
 use super::caches::Caches;
 use super::media;
+use super::settings::StoredSettings;
 
 // Masked output stays in memory as it came, so the live entries may weigh much more than their tokens.
 const WINDOW_BYTES_BASE: u64 = 8 << 20;
@@ -28,35 +29,19 @@ const WINDOW_BYTES_MAX: u64 = 512 << 20;
 /// The settings that are part of every request's prefix.
 const PROMPT_SETTINGS: [&str; 3] = ["system", "tools", "recall"];
 
-/// What the model would be sent, before masks, clips and repairs.
-#[derive(Clone, Default)]
-pub struct Context {
-    /// System messages that came before all others.
-    pub preamble: Vec<Rc<Item>>,
-    /// The latest of each.
-    pub compaction: Option<Rc<Entry>>,
-    pub mask: Option<Rc<Entry>>,
-    /// Pinned messages, and the request that the compaction holds, where they are older than `items`.
-    pub pinned: Vec<Rc<Item>>,
-    /// From the first kept entry on, in the model's order, which is that of `seq` but for overtaken responses.
-    pub items: Rc<Vec<Rc<Item>>>,
-    /// The newest live entry that is too far back to be in `items`, or 0. A request must then compact past it.
-    pub evicted: u64,
-    /// The last entry that changed what earlier requests began with, or 0.
-    pub rewritten_at: u64,
-}
-
 /// Parsed messages, so that each is parsed once.
 #[derive(Default)]
 pub struct ItemCache {
-    /// With the circumstances that each was made under.
+    /// Each with its entry, and the circumstances that it was made under.
     by_seq: BTreeMap<u64, (Rc<Entry>, Circumstances, Rc<Item>)>,
     /// The window's items in the last context.
     last: Rc<Vec<Rc<Item>>>,
-    /// The first and the last entry that they came from, and how many. Nothing changes a window without moving either.
+    /// The first and the last entry that they came from, and how many. While both are in their places, so are all
+    /// between them.
     last_entries: Option<(Rc<Entry>, Rc<Entry>, usize)>,
-    /// Its `rewritten_at`, its newest remedy and its `model`. While these stand, so do the circumstances of its items.
-    last_basis: (u64, u64, u64),
+    /// The `rewritten_at`, the newest remedy and the `model` of that context. Only a change of these changes the
+    /// circumstances of an item.
+    last_conditions: (u64, u64, u64),
     /// The hash of the name of the model that items are for.
     model: u64,
 }
@@ -92,23 +77,6 @@ pub fn item_of(entry: &Entry) -> Option<Item> {
     Some(item)
 }
 
-/// `item` with more left out of it.
-pub fn with_set_aside(item: &Item, parts: SetAside) -> Item {
-    let set_aside = union(item.set_aside, parts);
-    let flags = [set_aside.reasoning, set_aside.summaries, set_aside.media, set_aside.extras].map(u8::from);
-    let key = if set_aside == item.set_aside { item.key } else { xxh3_64_with_seed(&flags, item.key) };
-    Item { key, set_aside, ..item.clone() }
-}
-
-fn union(left: SetAside, right: SetAside) -> SetAside {
-    SetAside {
-        reasoning: left.reasoning || right.reasoning,
-        summaries: left.summaries || right.summaries,
-        media: left.media || right.media,
-        extras: left.extras || right.extras,
-    }
-}
-
 /// Each entry that changed the prefix, as its `seq` and what it is.
 pub fn rewrites(state: &State) -> impl Iterator<Item = (u64, &'static str)> {
     let branch = &state.branch;
@@ -131,14 +99,14 @@ impl ItemCache {
         });
         let is_response = entry.message().is_some_and(|message| message.role == Role::Assistant);
         let circumstances = Circumstances {
-            // A response that knows its request's hash is judged by that, which is exact.
+            // A response that has its request's hash needs no flag: the renderer compares that hash, which is exact.
             prefix_rewritten: is_response && basis.is_none() && rewritten_at > entry.seq,
             usage_expired: basis.is_some_and(|basis| (basis.seq + 1..entry.seq).contains(&rewritten_at)),
-            set_aside: set_aside.fold(SetAside::default(), union),
+            set_aside: set_aside.fold(SetAside::default(), SetAside::union),
         };
-        if let Some((cached, then, item)) = self.by_seq.get(&entry.seq)
+        if let Some((cached, earlier, item)) = self.by_seq.get(&entry.seq)
             && Rc::ptr_eq(cached, entry)
-            && *then == circumstances
+            && *earlier == circumstances
         {
             return Some(item.clone());
         }
@@ -154,10 +122,12 @@ impl ItemCache {
     }
 
     fn window(&mut self, entries: &VecDeque<Rc<Entry>>, state: &State, rewritten_at: u64) -> Rc<Vec<Rc<Item>>> {
-        let basis = (rewritten_at, state.remedies.last().map_or(0, |(seq, _)| *seq), self.model);
+        let conditions = (rewritten_at, state.remedies.last().map_or(0, |(seq, _)| *seq), self.model);
         let is_at = |at: usize, entry: &Rc<Entry>| entries.get(at).is_some_and(|own| Rc::ptr_eq(own, entry));
         let known = match self.last_entries.take() {
-            Some((first, last, count)) if basis == self.last_basis && is_at(0, &first) && is_at(count - 1, &last) => {
+            Some((first, last, count))
+                if conditions == self.last_conditions && is_at(0, &first) && is_at(count - 1, &last) =>
+            {
                 count
             }
             _ => 0,
@@ -173,7 +143,7 @@ impl ItemCache {
         if let (Some(first), Some(last)) = (entries.front(), entries.back()) {
             self.last_entries = Some((first.clone(), last.clone(), entries.len()));
         }
-        self.last_basis = basis;
+        self.last_conditions = conditions;
         self.last.clone()
     }
 
@@ -183,6 +153,16 @@ impl ItemCache {
             self.by_seq.retain(|_, (entry, ..)| Rc::strong_count(entry) > 1);
         }
     }
+}
+
+fn compaction_of(entry: &Entry) -> Option<StoredCompaction> {
+    let Kind::Compaction(compaction) = &entry.kind else { return None };
+    Some(StoredCompaction { seq: entry.seq, first_kept: compaction.first_kept, body: compaction.payload.clone() })
+}
+
+fn mask_of(entry: &Entry) -> Option<StoredMask> {
+    let Kind::Mask(body) = &entry.kind else { return None };
+    Some(StoredMask { seq: entry.seq, body: body.clone() })
 }
 
 async fn pointed(log: &mut Log, io: &Io, seq: u64) -> Result<Option<Rc<Entry>>> {
@@ -224,12 +204,12 @@ pub async fn load(log: &mut Log, caches: &mut Caches, io: &Io, settings: &Stored
 }
 
 /// The latest compaction and mask. If one was damaged after a snapshot noted it, the log is folded without it.
-async fn latest_rewrites(log: &mut Log, io: &Io) -> Result<(Option<Rc<Entry>>, Option<Rc<Entry>>)> {
+async fn latest_rewrites(log: &mut Log, io: &Io) -> Result<(Option<StoredCompaction>, Option<StoredMask>)> {
     for may_refold in [true, false] {
         let (compaction, mask) = (log.branch().compaction, log.branch().mask);
         let found = (pointed(log, io, compaction).await?, pointed(log, io, mask).await?);
         if found.0.iter().chain(&found.1).all(|entry| entry.kind != Kind::Damaged) {
-            return Ok(found);
+            return Ok((found.0.as_deref().and_then(compaction_of), found.1.as_deref().and_then(mask_of)));
         }
         if may_refold {
             Box::pin(log.refold(io)).await?;

@@ -4,10 +4,13 @@ pub mod admission;
 pub mod append;
 mod caches;
 pub mod calls;
+pub mod compaction;
 pub mod context;
 pub mod fork;
 pub mod handle;
 pub mod inbox;
+mod inputs;
+pub mod job;
 pub mod legacy;
 pub mod media;
 pub mod model_call;
@@ -15,6 +18,7 @@ pub mod naming;
 pub mod open;
 pub mod own_state;
 mod prefix;
+mod preliminaries;
 pub mod prepare;
 pub mod recall;
 pub mod recover;
@@ -23,6 +27,7 @@ pub mod respond;
 pub mod row;
 pub mod run;
 pub mod send;
+mod sent;
 pub mod settings;
 pub mod tool_result;
 pub mod transcript;
@@ -42,6 +47,7 @@ use crate::log::Log;
 use crate::log::entry::{Draft, Entry, Kind, TurnStatus};
 use crate::model::event::{EntryEvent, Event};
 use crate::provider::{DEFAULT_DIALECT, Target};
+use crate::request::Context;
 
 /// A response or a tool's result cannot be had again, so a store that stumbles gets more than one chance to take it.
 const STORE_ATTEMPTS_MAX: usize = 3;
@@ -113,7 +119,7 @@ impl Session {
     }
 
     /// The context as of the head that this handle knows. `settings` decide how much of it memory may hold.
-    pub async fn context(&mut self, io: &Io, settings: &StoredSettings) -> Result<context::Context> {
+    pub async fn context(&mut self, io: &Io, settings: &StoredSettings) -> Result<Context> {
         context::load(&mut self.log, &mut self.caches, io, settings).await
     }
 

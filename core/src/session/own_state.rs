@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::legacy::LegacyProgress;
-use super::prefix::Sent;
+use super::sent::Sent;
 use crate::model::dialect::Dialect;
 use crate::model::item::CallRef;
 

@@ -1,95 +1,81 @@
 //! Tells whether a request extends the last one, and if not, where and why.
 
-use crate::effect::Io;
-use crate::json::Object;
-use crate::log::entry::{Basis, Kind};
-use crate::model::error::Result;
-use crate::request::render::Rendered;
+use std::rc::Rc;
 
 use super::Session;
 use super::context::rewrites;
-use super::prepare::RequestRef;
+use crate::effect::Io;
+use crate::error::Result;
+use crate::log::Log;
+use crate::log::entry::{Basis, Entry, Kind};
+use crate::model::report::PrefixReport;
 
-/// The last request that this handle made.
-#[derive(Clone, serde::Serialize, serde::Deserialize)]
-pub struct Sent {
-    pub request: RequestRef,
-    pub is_answered: bool,
+/// The settings that choose who a request goes to.
+const TARGET_SETTINGS: [&str; 5] = ["dialect", "model", "profile", "issuer", "extra"];
+/// The settings that change the prefix only sometimes: a smaller limit can clip a message that was sent whole.
+const LIMIT_SETTINGS: [&str; 4] = ["window", "maxOutput", "compaction", "recall"];
+
+/// `messages` are the new request's: each one's `seq`, and the hash of everything up to it.
+pub async fn report(session: &mut Session, io: &Io, messages: &[(u64, u64)], dry_run: bool) -> Result<PrefixReport> {
+    let log = &session.log;
+    let own =
+        session.own.last_request.as_ref().map(|sent| sent.request.basis).filter(|basis| !is_overtaken(log, basis));
+    let previous = own.or_else(|| responses(log).next_back().map(|(_, basis)| basis));
+    // With no request on record, the messages so far are taken to have been sent as they were appended.
+    let since = previous.map_or(log.branch().last_message, |basis| basis.seq);
+    let stable = match previous {
+        Some(basis) => messages.iter().rev().any(|(_, prefix)| *prefix == basis.prefix),
+        None => cause_since(log, since).is_none(),
+    };
+    if stable {
+        return Ok(PrefixReport { stable, ..PrefixReport::default() });
+    }
+
+    let sent = &session.caches.sent_messages;
+    let unchanged = if own.is_some() && !sent.is_empty() {
+        sent.iter().zip(messages).take_while(|((_, old), (_, new))| old == new).count()
+    } else {
+        // The log knows only where each answered request ended.
+        let answered: Vec<_> = responses(log).map(|(_, basis)| basis.prefix).collect();
+        messages.iter().rposition(|(_, prefix)| answered.contains(prefix)).map_or(0, |at| at + 1)
+    };
+    let (cause, mut at) = (cause_since(log, since), format!("messages[{unchanged}]"));
+    if let Some((seq, "settings")) = cause
+        && let Kind::Settings { differs_at: Some(path), .. } = &session.log.pointed(io, seq).await?.kind
+    {
+        at.clone_from(path);
+    }
+    let reason = cause.map_or(if dry_run { "dry-run" } else { "unrecorded" }, |(_, reason)| reason);
+    Ok(PrefixReport { stable, at: Some(at), reason: Some(reason.into()), seq: cause.map(|(seq, _)| seq) })
 }
 
-impl Session {
-    /// `{ stable }`, and for a change `at` (such as `tools[1].description`), `reason` and the `seq` that records it.
-    pub(super) async fn prefix_report(
-        &mut self,
-        io: &Io,
-        asked: &RequestRef,
-        rendered: &Rendered,
-        dry_run: bool,
-    ) -> Result<Object> {
-        let messages: Vec<_> = rendered.messages.iter().map(|message| (message.seq, message.prefix)).collect();
-        let has = |prefix: u64| messages.iter().rev().any(|(_, own)| *own == prefix);
-        let sent = self.own.last_request.as_ref().filter(|sent| !self.is_overtaken(sent));
-        let previous = sent.map(|sent| sent.request.basis).or_else(|| self.answered_bases().pop());
-        // With no request on record, the messages so far are taken to have been sent as they were appended.
-        let since = previous.map_or(self.log.branch().last_message, |basis| basis.seq);
-        let stable = previous.map_or_else(|| self.cause_since(since).is_none(), |basis| has(basis.prefix));
-        let mut report = Object::new().field("stable", &stable);
-        if !stable {
-            let (cause, bases) = (self.cause_since(since), self.answered_bases());
-            let kept = match sent.map(|_| &self.caches.sent_messages).filter(|sent| !sent.is_empty()) {
-                Some(sent) => sent.iter().zip(&messages).take_while(|(old, new)| old.1 == new.1).count(),
-                None => messages
-                    .iter()
-                    .rposition(|(_, own)| bases.iter().any(|basis| basis.prefix == *own))
-                    .map_or(0, |at| at + 1),
-            };
-            let mut at = format!("messages[{kept}]");
-            if let Some((seq, "settings")) = cause
-                && let Kind::Settings { differs_at: Some(path), .. } = &self.log.pointed(io, seq).await?.kind
-            {
-                at.clone_from(path);
-            }
-            let reason = cause.map_or(if dry_run { "dry-run" } else { "unrecorded" }, |(_, reason)| reason);
-            report = report.field("at", &at).field("reason", reason).optional("seq", &cause.map(|(seq, _)| seq));
-        }
-        if !dry_run {
-            self.own.last_request = Some(Sent { request: asked.clone(), is_answered: false });
-            self.caches.sent_messages = messages;
-        }
-        Ok(report)
-    }
+fn live_entries(log: &Log) -> impl DoubleEndedIterator<Item = &Rc<Entry>> {
+    log.loaded_window().into_iter().flat_map(|window| &window.entries)
+}
 
-    /// Whether the last response answers a later request than `sent`, which another handle must have made.
-    fn is_overtaken(&self, sent: &Sent) -> bool {
-        let seq = sent.request.basis.seq;
-        let entries = self.log.loaded_window().into_iter().flat_map(|window| window.entries.iter().rev());
-        let last = entries.take_while(|entry| entry.seq > seq).find_map(|entry| entry.message()?.basis);
-        last.is_some_and(|basis| basis.seq > seq)
-    }
+/// The `seq` of each live response, with the request that it answered. Oldest first.
+fn responses(log: &Log) -> impl DoubleEndedIterator<Item = (u64, Basis)> {
+    live_entries(log).filter_map(|entry| Some((entry.seq, entry.message()?.basis?)))
+}
 
-    /// The requests that live responses answered, oldest first.
-    fn answered_bases(&self) -> Vec<Basis> {
-        let entries = self.log.loaded_window().into_iter().flat_map(|window| &window.entries);
-        entries.filter_map(|entry| entry.message()?.basis).collect()
-    }
+/// Whether the last response answers a later request than `own`, which another handle must have made.
+fn is_overtaken(log: &Log, own: &Basis) -> bool {
+    let mut later = live_entries(log).rev().take_while(|entry| entry.seq > own.seq);
+    later.find_map(|entry| entry.message()?.basis).is_some_and(|basis| basis.seq > own.seq)
+}
 
-    /// The entry after `since` that changed the prefix. Settings come first, since they lie furthest forward in it.
-    fn cause_since(&self, since: u64) -> Option<(u64, &'static str)> {
-        let state = self.log.state();
-        let target =
-            ["dialect", "model", "profile", "issuer", "extra"].into_iter().filter_map(|name| state.settings.get(name));
-        let rewind = state.rewound.last().map(|(_, seq)| (*seq, "rewind"));
-        // A smaller limit can clip a message that was sent whole.
-        let limits =
-            ["window", "maxOutput", "compaction", "recall"].into_iter().filter_map(|name| state.settings.get(name));
-        let lesser = limits.map(|seq| (*seq, "settings")).chain(state.remedies.iter().map(|(seq, _)| (*seq, "remedy")));
-        let causes = rewrites(state).chain(target.map(|seq| (*seq, "settings"))).chain(rewind);
-        let newest = causes.filter(|(seq, _)| *seq > since).max_by_key(|(seq, reason)| (*reason == "settings", *seq));
-        // A response to a still older request takes its place before what was sent since.
-        let entries = self.log.loaded_window().into_iter().flat_map(|window| &window.entries);
-        let mut responses =
-            entries.filter(|entry| entry.seq > since).filter_map(|entry| Some((entry.seq, entry.message()?.basis?)));
-        let overtaken = responses.find(|(_, basis)| basis.seq < since).map(|(seq, _)| (seq, "response"));
-        newest.or(overtaken).or_else(|| lesser.filter(|(seq, _)| *seq > since).max())
-    }
+/// The entry after `since` that most likely changed the prefix, and what it is.
+fn cause_since(log: &Log, since: u64) -> Option<(u64, &'static str)> {
+    let state = log.state();
+    let is_new = |(seq, _): &(u64, &str)| *seq > since;
+    let setting = |name: &&str| Some((*state.settings.get(*name)?, "settings"));
+    let rewind = state.rewound.last().map(|(_, seq)| (*seq, "rewind"));
+    let certain = rewrites(state).chain(TARGET_SETTINGS.iter().filter_map(setting)).chain(rewind).filter(is_new);
+    // A response to a still older request takes its place before what was sent since.
+    let late_response = responses(log).find(|(seq, basis)| *seq > since && basis.seq < since);
+    let remedies = state.remedies.iter().map(|(seq, _)| (*seq, "remedy"));
+    let possible = LIMIT_SETTINGS.iter().filter_map(setting).chain(remedies).filter(is_new);
+    // Settings come first, since they lie furthest forward in the prefix.
+    let first = certain.max_by_key(|(seq, reason)| (*reason == "settings", *seq));
+    first.or(late_response.map(|(seq, _)| (seq, "response"))).or_else(|| possible.max())
 }

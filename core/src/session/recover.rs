@@ -2,56 +2,45 @@
 
 use std::rc::Rc;
 
+use super::compaction::fit;
+use super::job::Job;
+use super::sent::RequestRef;
+use super::{Handle, Session, inputs};
 use crate::effect::Io;
-use crate::json::{Json, Object};
+use crate::error::{Code, Result};
+use crate::log::Log;
 use crate::log::entry::{Kind, Remedy};
-use crate::model::args;
-use crate::model::error::{Code, Result};
 use crate::model::item::{Item, SetAside};
 use crate::model::message::MediaSource;
-use crate::provider::response::{self, Classified, Kind as Refusal, ProviderError};
-use crate::request::compaction::fit;
+use crate::model::recovery::Recovery;
+use crate::model::refusal::RefusalKind;
+use crate::provider::response::{self, Classified, ProviderError};
 use crate::request::render::{self, Renderer};
+use crate::request::{Inputs, with_set_aside};
 
-use super::context::with_set_aside;
-use super::prepare::{Frame, Job, RequestRef, request};
-use super::{Handle, Session};
-
-// When the provider gives no figures, each refusal takes this share of the last size, which converges quickly.
+/// When the provider gives no figures, each refusal takes this share of the last size, which converges quickly.
 const BLIND_SHRINK_PERCENT: u64 = 70;
 const MARGIN_PERCENT: u64 = 90;
 const LIMITS_TRIED_MAX: usize = 5;
-// Then the remedy is for all, so that one `send` still gets through however many messages have the fault.
+/// After this many remedies for one message each, the next is for all. So one `send` gets through however many
+/// messages have the fault.
 const MESSAGES_TRIED_MAX: usize = 3;
+/// A smaller request is unlikely to have overflowed, if the provider does not say that it did.
 const GUESSED_TOKENS_MIN: u64 = 4000;
 
-pub struct Recovery {
+pub struct Diagnosis {
     pub classified: Classified,
     /// The next request will differ in the way that the provider asked for.
     pub is_remedied: bool,
 }
 
-impl Recovery {
-    pub fn result(&self) -> Object {
-        let Classified { kind, retryable, retry_after_ms, .. } = &self.classified;
-        let is_about_history = matches!(kind, Refusal::TooManyTokens | Refusal::TooManyBytes | Refusal::RefusedItem);
-        let retry = if is_about_history { self.is_remedied } else { *retryable };
-        Object::new().field("kind", kind).field("retry", &retry).optional("retryAfterMs", retry_after_ms)
+impl Diagnosis {
+    pub fn result(&self) -> Recovery {
+        let Classified { kind, retryable, retry_after_ms, .. } = self.classified;
+        let is_about_history =
+            matches!(kind, RefusalKind::TooManyTokens | RefusalKind::TooManyBytes | RefusalKind::RefusedItem);
+        Recovery { kind, retry: if is_about_history { self.is_remedied } else { retryable }, retry_after_ms }
     }
-}
-
-pub async fn recover(handle: &Rc<Handle>, io: &Io, args: &Json) -> Result<Object> {
-    let [error, basis] = args.fields(["error", "basis"]);
-    if error.is_null() {
-        return Err(args::wrong("error", "what the provider or its SDK threw", &error));
-    }
-    let asked = super::respond::answered_request(&*handle.synced(io).await?, &basis)?;
-    let asked = match asked {
-        Some(asked) => Some(asked),
-        // After a restart the refused request is the one that would be made now.
-        None => request(handle, io, &Job { dry_run: true, ..Job::default() }).await.ok().map(|(_, asked)| asked),
-    };
-    Ok(remedy(handle, io, &ProviderError::from_json(&error), asked.as_ref()).await?.result())
 }
 
 /// Classifies `error`, and records the remedy if there is one.
@@ -59,72 +48,138 @@ pub async fn remedy(
     handle: &Rc<Handle>,
     io: &Io,
     error: &ProviderError,
-    asked: Option<&RequestRef>,
-) -> Result<Recovery> {
+    refused: Option<&RequestRef>,
+) -> Result<Diagnosis> {
     let classified = response::classify(error);
-    let remedy = match (classified.kind, asked) {
-        (Refusal::TooManyBytes, Some(asked)) if classified.images_max.is_some() => {
-            let frame = handle.lock(io).await.frame(io, &Job::default()).await?;
-            fewer_images(&frame, asked, classified.images_max.flatten())
-        }
-        (_, Some(asked)) if classified.is_guess && !handle.lock(io).await.is_worth_a_guess(asked) => None,
-        (Refusal::TooManyTokens | Refusal::TooManyBytes, Some(asked)) => {
-            smaller(handle, io, asked, &classified).await?
-        }
-        (Refusal::RefusedItem, Some(asked)) => {
-            let mut session = handle.lock(io).await;
-            let frame = session.frame(io, &Job::default()).await?;
-            session.what_to_set_aside(&frame, asked, &classified, error)
-        }
-        _ => None,
+    let remedy = match refused {
+        Some(refused) => choose(handle, io, error, &classified, refused).await?,
+        None => None,
     };
-    let Some(remedy) = remedy else { return Ok(Recovery { classified, is_remedied: false }) };
+    let Some(remedy) = remedy else { return Ok(Diagnosis { classified, is_remedied: false }) };
     let mut session = handle.lock(io).await;
     // Two callers may report the same refusal.
-    let latest = session.log.state().remedies.last().filter(|(seq, _)| *seq > session.log.branch().last_response);
-    if latest.is_none_or(|(_, latest)| *latest != remedy) {
+    if remedies_since_response(&session.log).next_back() != Some(&remedy) {
         session.commit_one(io, Kind::Remedy(remedy)).await?;
     }
-    Ok(Recovery { classified, is_remedied: true })
+    Ok(Diagnosis { classified, is_remedied: true })
+}
+
+async fn choose(
+    handle: &Rc<Handle>,
+    io: &Io,
+    error: &ProviderError,
+    classified: &Classified,
+    refused: &RequestRef,
+) -> Result<Option<Remedy>> {
+    Ok(match classified.kind {
+        RefusalKind::TooManyBytes if classified.images_max.is_some() => {
+            let inputs = inputs::gather(&mut *handle.lock(io).await, io, &Job::default()).await?;
+            fewer_images(&inputs, refused, classified.images_max.flatten())
+        }
+        _ if classified.is_guess && !is_worth_a_guess(&handle.lock(io).await.log, refused) => None,
+        RefusalKind::TooManyTokens | RefusalKind::TooManyBytes => lower_limit(handle, io, refused, classified).await?,
+        RefusalKind::RefusedItem => {
+            let mut session = handle.lock(io).await;
+            let inputs = inputs::gather(&mut session, io, &Job::default()).await?;
+            parts_to_set_aside(&session, &inputs, refused, classified, error)
+        }
+        _ => None,
+    })
+}
+
+fn remedies_since_response(log: &Log) -> impl DoubleEndedIterator<Item = &Remedy> {
+    log.state().remedies.iter().filter(|(seq, _)| *seq > log.branch().last_response).map(|(_, remedy)| remedy)
+}
+
+/// An error that says nothing may be an overflow, or a gateway's outage. An outage must not shrink the context again
+/// and again, so there is one guess for each response.
+fn is_worth_a_guess(log: &Log, refused: &RequestRef) -> bool {
+    refused.tokens >= GUESSED_TOKENS_MIN && remedies_since_response(log).next().is_none()
 }
 
 fn share(amount: u64, numerator: u64, denominator: u64) -> u64 {
     (amount as f64 * numerator as f64 / denominator.max(1) as f64) as u64
 }
 
-/// A limit that no request can meet would turn one refusal into a conversation that is dead for good. So where the
-/// system prompt, tools and pins leave no room for a limit on tokens, it is moved towards the size that was refused.
-/// That one lasts until the next response. One on bytes may stay, and must not leave so little room.
-async fn smaller(handle: &Rc<Handle>, io: &Io, asked: &RequestRef, classified: &Classified) -> Result<Option<Remedy>> {
-    let is_tokens = classified.kind == Refusal::TooManyTokens;
-    let refused = if is_tokens { asked.tokens } else { asked.bytes };
+/// A limit that no request can meet would end the conversation for good, so each is tried in a dry run first.
+///
+/// If a limit on tokens is too low for what must stay, it is raised towards the size that was refused. That is safe,
+/// as it lasts only until the next response. A limit on bytes may last, so it gets one try.
+async fn lower_limit(
+    handle: &Rc<Handle>,
+    io: &Io,
+    refused: &RequestRef,
+    classified: &Classified,
+) -> Result<Option<Remedy>> {
+    let is_tokens = classified.kind == RefusalKind::TooManyTokens;
+    let (size, tries) = if is_tokens { (refused.tokens, LIMITS_TRIED_MAX) } else { (refused.bytes, 1) };
     let mut limit = match (classified.tokens, classified.window) {
         // The provider's count of this request gives the rate between its measure and ours.
-        (Some(counted), Some(window)) if counted > window => {
-            share(share(refused, window, counted), MARGIN_PERCENT, 100)
-        }
-        _ => share(refused, BLIND_SHRINK_PERCENT, 100),
+        (Some(counted), Some(window)) if counted > window => share(share(size, window, counted), MARGIN_PERCENT, 100),
+        _ => share(size, BLIND_SHRINK_PERCENT, 100),
     };
-    for _ in 0..if is_tokens { LIMITS_TRIED_MAX } else { 1 } {
-        let (model, window) = (asked.model.clone(), classified.window.filter(|window| *window > 0));
-        let remedy = match is_tokens {
-            true => Remedy::Tokens { model, window, tokens_max: limit },
-            false => Remedy::Bytes { model, bytes_max: limit },
+    for _ in 0..tries {
+        let (model, window) = (refused.model.clone(), classified.window.filter(|window| *window > 0));
+        let remedy = if is_tokens {
+            Remedy::Tokens { model, window, tokens_max: limit }
+        } else {
+            Remedy::Bytes { model, bytes_max: limit }
         };
-        let trial = Job { dry_run: true, trial: Some(remedy), ..Job::default() };
-        match fit(handle, io, handle.lock(io).await, &trial).await.map(drop) {
-            Err(error) if error.code == Code::ContextOverflow => limit = limit.midpoint(refused),
-            result => return result.map(|()| trial.trial),
+        let job = Job { trial: Some(remedy), ..Job::dry_run() };
+        match fit(handle, io, &mut handle.lock(io).await, &job).await {
+            Ok(_) => return Ok(job.trial),
+            Err(error) if error.code == Code::ContextOverflow => limit = limit.midpoint(size),
+            Err(error) => return Err(error),
         }
     }
     Ok(None)
 }
 
-fn fewer_images(frame: &Frame, asked: &RequestRef, stated: Option<u64>) -> Option<Remedy> {
-    let items = [&frame.context.pinned[..], &frame.context.items].concat();
-    let sent = render::images_sent(&frame.target.profile, &items);
+fn fewer_images(inputs: &Inputs, refused: &RequestRef, stated: Option<u64>) -> Option<Remedy> {
+    let sent = render::images_sent(&inputs.target.profile, &inputs.context.messages());
     let images_max = stated.filter(|stated| *stated < sent).unwrap_or(share(sent, BLIND_SHRINK_PERCENT, 100));
-    (sent > 0).then(|| Remedy::Images { model: asked.model.clone(), images_max })
+    (sent > 0).then(|| Remedy::Images { model: refused.model.clone(), images_max })
+}
+
+/// The least that changes the request. First the refused kind of part is left out of the message that the provider
+/// named, then of the new messages, then of all. At last every message is rebuilt from its text, calls and results.
+fn parts_to_set_aside(
+    session: &Session,
+    inputs: &Inputs,
+    refused: &RequestRef,
+    classified: &Classified,
+    error: &ProviderError,
+) -> Option<Remedy> {
+    let (parts, messages) = (classified.refused, inputs.context.messages());
+    // Another model may well take the media that this one cannot see or fetch.
+    let model = parts.media.then(|| refused.model.clone());
+    let is_attempt = |remedy: &&Remedy| matches!(remedy, Remedy::SetAside { model: its, .. } if *its == model);
+    let attempts = remedies_since_response(&session.log).filter(is_attempt).count();
+
+    let is_last_sent = session.own.last_request.as_ref().is_some_and(|sent| sent.request.basis == refused.basis);
+    let by_index =
+        classified.message_index.filter(|_| is_last_sent).and_then(|at| session.caches.sent_messages.get(at));
+    let by_url = || messages.iter().find(|item| parts.media && names_url_of(error, item)).map(|item| item.seq);
+    // A hole in a run of signed reasoning voids what follows it, so reasoning goes all at once.
+    let is_narrow = !parts.reasoning && attempts < MESSAGES_TRIED_MAX;
+    let named = by_index.map(|(seq, _)| *seq).or_else(by_url).filter(|_| is_narrow).map(|seq| (seq, seq));
+    // What came before the last response has been accepted once.
+    let new = (parts.media && attempts == 0).then_some((session.log.branch().last_response + 1, refused.basis.seq));
+    let all = (1, refused.basis.seq);
+
+    let hash_without = |(from, to): (u64, u64), parts| {
+        let without = |item: &Rc<Item>| {
+            if (from..=to).contains(&item.seq) { Rc::new(with_set_aside(item, parts)) } else { item.clone() }
+        };
+        let items: Vec<_> = messages.iter().map(without).collect();
+        Some(Renderer::default().render(&inputs.target, &items).ok()?.messages.last()?.prefix)
+    };
+    let unchanged = hash_without(all, SetAside::default());
+    let rebuilt = SetAside { reasoning: true, extras: true, ..parts };
+    let choices = [named, new, Some(all)].into_iter().flatten().map(|range| (range, parts));
+    let ((from, to), parts) =
+        choices.chain([(all, rebuilt)]).find(|(range, parts)| hash_without(*range, *parts) != unchanged)?;
+    Some(Remedy::SetAside { from, to, parts, model })
 }
 
 fn names_url_of(error: &ProviderError, item: &Item) -> bool {
@@ -136,61 +191,4 @@ fn names_url_of(error: &ProviderError, item: &Item) -> bool {
         && item.message.media().any(|media| {
             matches!(&media.source, MediaSource::Url(url) if names(&error.message, url) || names(error.body.raw(), url))
         })
-}
-
-impl Session {
-    /// A gateway's outage reads the same, and must not shrink the context again and again.
-    fn is_worth_a_guess(&self, asked: &RequestRef) -> bool {
-        let last_remedy = self.log.state().remedies.last().map_or(0, |(seq, _)| *seq);
-        asked.tokens >= GUESSED_TOKENS_MIN && last_remedy <= self.log.branch().last_response
-    }
-
-    /// The least that changes the request: what the provider named, where it said, then more widely.
-    fn what_to_set_aside(
-        &self,
-        frame: &Frame,
-        asked: &RequestRef,
-        classified: &Classified,
-        error: &ProviderError,
-    ) -> Option<Remedy> {
-        let sent = self.own.last_request.as_ref().filter(|sent| sent.request.basis == asked.basis);
-        let (refused, everything) = (classified.refused, (1, asked.basis.seq));
-        let last_response = self.log.branch().last_response;
-        let is_attempt = |(seq, remedy): &&(u64, Remedy)| {
-            *seq > last_response
-                && matches!(remedy, Remedy::SetAside { model, .. } if model.as_ref() == refused.media.then_some(&asked.model))
-        };
-        let attempts = self.log.state().remedies.iter().filter(is_attempt).count();
-        let mut items = frame.context.pinned.iter().chain(&*frame.context.items);
-        let by_url = items.find(|item| refused.media && names_url_of(error, item));
-        let by_index = classified
-            .message_index
-            .and_then(|index| sent.and(self.caches.sent_messages.get(index)).map(|(seq, _)| *seq));
-        // A hole in a run of signed reasoning voids what follows it, so reasoning goes all at once.
-        let is_narrow = !refused.reasoning && attempts < MESSAGES_TRIED_MAX;
-        let one = by_index.or(by_url.map(|item| item.seq)).filter(|_| is_narrow).map(|seq| (seq, seq));
-        // What came before the last response has been accepted once.
-        let is_new = refused.media && attempts == 0;
-        let new = is_new.then_some((last_response + 1, asked.basis.seq));
-        let rebuilt = SetAside { reasoning: true, extras: true, ..refused };
-        let as_it_is = hash_without(frame, everything, SetAside::default());
-        for (range, parts) in [(one, refused), (new, refused), (Some(everything), refused), (Some(everything), rebuilt)]
-        {
-            let Some((from, to)) = range else { continue };
-            if hash_without(frame, (from, to), parts) != as_it_is {
-                // Another model may well take what this one cannot see or fetch.
-                return Some(Remedy::SetAside { from, to, parts, model: parts.media.then(|| asked.model.clone()) });
-            }
-        }
-        None
-    }
-}
-
-fn hash_without(frame: &Frame, (from, to): (u64, u64), parts: SetAside) -> Option<u64> {
-    let without = |item: &Rc<Item>| match (from..=to).contains(&item.seq) {
-        true => Rc::new(with_set_aside(item, parts)),
-        false => item.clone(),
-    };
-    let items: Vec<_> = frame.context.pinned.iter().chain(&*frame.context.items).map(without).collect();
-    Some(Renderer::default().render(&frame.target, &items).ok()?.messages.last()?.prefix)
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use super::calls::{Calls, LocatedCall};
-use super::prepare::RequestRef;
+use super::sent::RequestRef;
 use super::{STORE_ATTEMPTS_MAX, Session, append};
 use crate::effect::Io;
 use crate::error::{Code, Error, Result};

@@ -4,19 +4,20 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
+use super::job::Job;
 use super::model_call::ModelReply;
-use super::prepare::{Job, RequestRef};
-use super::recover::{Recovery, remedy};
+use super::recover::{Diagnosis, remedy};
 use super::respond::Step;
+use super::sent::RequestRef;
 use super::{Handle, Session, model_call, prepare, respond};
 use crate::effect::{Callback, Io};
 use crate::error::{Code, Error, Result};
-use crate::json::Json;
+use crate::json::{Json, Object};
 use crate::log::entry::{Audience, Draft, Kind, MessageEntry, TurnStatus};
 use crate::model::event::{CallEvent, Event, TextEvent};
 use crate::model::item::{Origin, Stop};
 use crate::model::message::Role;
-use crate::model::request::Request;
+use crate::model::prepared::PreparedRequest;
 use crate::provider::dialect;
 use crate::provider::response::{self, Delta, ProviderError, Response};
 
@@ -40,7 +41,7 @@ pub struct AsideAnswer {
     pub stop: Stop,
 }
 
-async fn ask_model(io: &Io, sent: &RequestRef, request: Request) -> ModelReply {
+async fn ask_model(io: &Io, sent: &RequestRef, request: PreparedRequest) -> ModelReply {
     let emit = |delta| {
         io.emit(match delta {
             Delta::Text(text) => Event::Text(TextEvent { text }),
@@ -48,7 +49,7 @@ async fn ask_model(io: &Io, sent: &RequestRef, request: Request) -> ModelReply {
             Delta::Call { id, name } => Event::Call(CallEvent { id, name }),
         });
     };
-    model_call::ask(io, Callback::Model, sent.dialect, request, None, emit).await
+    model_call::ask(io, Callback::Model, sent.dialect, request.into_request(), None, emit).await
 }
 
 fn not_a_response() -> Error {
@@ -57,11 +58,12 @@ fn not_a_response() -> Error {
     Error::new(Code::InvalidResponse, message)
 }
 
-fn provider_error(error: ProviderError, recovery: &Recovery) -> Error {
+fn provider_error(error: ProviderError, diagnosis: &Diagnosis) -> Error {
     // The SDKs begin their messages with the status.
     let status = error.status.map(|status| format!("{status} ")).filter(|status| !error.message.starts_with(status));
     let error = Error::from(error);
-    let details = recovery.result().spread(&Json::trusted(error.details.clone().unwrap_or_default()));
+    let recovery = Json::from_value(&diagnosis.result()).unwrap_or_default();
+    let details = Object::new().spread(&recovery).spread(&Json::trusted(error.details.clone().unwrap_or_default()));
     Error::new(error.code, format!("The provider failed: {}{}", status.unwrap_or_default(), error.message))
         .with_details(details)
 }
@@ -106,13 +108,13 @@ pub async fn send(handle: &Rc<Handle>, io: &Io, job: Job) -> Result<Step> {
             ModelReply::Failed(error, partial) => {
                 keep_for_display(&mut session, io, &sent, partial).await?;
                 drop(session);
-                let recovery = remedy(handle, io, &error, Some(&sent)).await?;
-                if recovery.is_remedied && recoveries < RECOVERIES_MAX {
+                let diagnosis = remedy(handle, io, &error, Some(&sent)).await?;
+                if diagnosis.is_remedied && recoveries < RECOVERIES_MAX {
                     recoveries += 1;
                     continue;
                 }
                 session = handle.lock(io).await;
-                provider_error(error, &recovery)
+                provider_error(error, &diagnosis)
             }
             ModelReply::Text(_) => not_a_response(),
             ModelReply::Invalid(error) => error,
@@ -133,7 +135,7 @@ pub async fn aside(handle: &Rc<Handle>, io: &Io, text: &str, job: Job) -> Result
         }
         ModelReply::Failed(error, _) => {
             let classified = response::classify(&error);
-            return Err(provider_error(error, &Recovery { classified, is_remedied: false }));
+            return Err(provider_error(error, &Diagnosis { classified, is_remedied: false }));
         }
         ModelReply::Text(_) => return Err(not_a_response()),
         ModelReply::Invalid(error) => return Err(error),

@@ -1,38 +1,24 @@
-//! A session's settings: what they may hold, how a change applies, and the request target that they describe.
+//! The settings that a session has recorded: how a change is checked and applied, and the target that they describe.
 
-use crate::json::{Json, Object, ToJson};
+use serde::Deserialize;
+
+use super::recall;
+use crate::error::{Code, Error, Result};
+use crate::json::{Json, Object, ToJson, Verbatim, mismatch};
 use crate::log::entry::Kind;
-use crate::model::address::Address;
-use crate::model::args;
+use crate::model::check;
 use crate::model::dialect::Dialect;
-use crate::model::error::{Code, Error, Result};
-use crate::model::settings::Decision;
+use crate::model::settings::{Decision, Settings, Tool};
 use crate::provider::Target;
 use crate::provider::profile::Profile;
-use crate::request::compaction;
-use crate::session::recall;
+use crate::request::compaction::Options;
 
-const NAMES: &[&str] = &[
-    "dialect",
-    "model",
-    "window",
-    "maxOutput",
-    "system",
-    "tools",
-    "extra",
-    "compaction",
-    "recall",
-    "profile",
-    "issuer",
-    "parent",
-];
 /// Those that belong to one provider. While the session speaks another dialect, they wait in [`DORMANT`].
 const OF_DIALECT: [&str; 3] = ["extra", "profile", "issuer"];
 const DORMANT: &str = "dormant";
-/// Those that `prepare` may override.
-pub const OVERRIDES: &[&str] = &["dialect", "model", "window", "maxOutput", "extra"];
 
-/// One object with every setting that is in force.
+/// One object with every setting that is in force, each as the text that it was given in. That text goes into
+/// requests, and what an import or a later release recorded need not be valid [`Settings`].
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct StoredSettings(pub Json);
 
@@ -46,67 +32,63 @@ pub struct ToolRules {
 
 impl ToolRules {
     fn read(tool: &Json) -> Result<Self> {
-        let gate = match args::word(tool, "policy", Decision::WORDS, Decision::from_json)? {
-            Some(Decision::Allow) | None if args::is_set(tool, "needsApproval")? => Decision::Ask,
-            policy => policy.unwrap_or(Decision::Allow),
+        /// The fields of a [`Tool`] that matter here, so that a call does not copy its tool's description.
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Declared {
+            policy: Option<Decision>,
+            #[serde(default)]
+            needs_approval: bool,
+            #[serde(default)]
+            repeatable: bool,
+            timeout_ms: Option<u64>,
+        }
+        let Declared { policy, needs_approval, repeatable, timeout_ms } = tool.decode()?;
+        let gate = match policy.unwrap_or(Decision::Allow) {
+            Decision::Allow if needs_approval => Decision::Ask,
+            policy => policy,
         };
-        Ok(Self {
-            gate,
-            repeatable: args::is_set(tool, "repeatable")?,
-            timeout_ms: args::milliseconds(tool, "timeoutMs")?,
-        })
+        Ok(Self { gate, repeatable, timeout_ms: check::timeout("timeoutMs", timeout_ms)? })
     }
 }
 
-/// Checks settings as a caller gives them, and gives them in the form that is recorded.
-pub fn validate(given: &Json) -> Result<Json> {
-    if !(given.is_object() || given.is_null()) {
-        return Err(args::wrong("settings", "an object", given));
-    }
-    args::only(given, "setting", NAMES)?;
-    args::within_message_limit("The settings", given)?;
-    args::word(given, "dialect", Dialect::WORDS, Dialect::from_json)?;
-    args::positive(given, "window")?;
-    args::positive(given, "maxOutput")?;
-    args::flag(given, "recall")?;
-    let [model, issuer, system, tools, extra, compaction, profile, parent] =
-        given.fields(["model", "issuer", "system", "tools", "extra", "compaction", "profile", "parent"]);
-    for (name, value, expected, holds) in [
-        ("model", &model, "a name", !model.text().trim().is_empty()),
-        ("issuer", &issuer, "a name", !issuer.text().trim().is_empty()),
-        (
-            "system",
-            &system,
-            "text, or the dialect's own blocks",
-            system.is_string() || system.is_array() || system.is_object(),
-        ),
-        ("tools", &tools, "a list", tools.is_array()),
-        ("extra", &extra, "an object", extra.is_object()),
-        ("compaction", &compaction, "false or an object", compaction.is_object() || compaction.as_bool().is_some()),
-        ("profile", &profile, "an object", profile.is_object()),
+/// Makes the checks that the type cannot, and gives the settings in the form that is recorded.
+pub fn checked(Verbatim { json, value: settings }: &Verbatim<Settings>) -> Result<Json> {
+    check::within_message_limit("The settings", json)?;
+    check::positive("window", settings.window.value().copied())?;
+    check::positive("maxOutput", settings.max_output.value().copied())?;
+    let is_name = |name: &String| !name.trim().is_empty();
+    let is_prompt = |system: &Json| system.is_string() || system.is_array() || system.is_object();
+    for (name, expected, is_valid) in [
+        ("model", "a name", settings.model.as_ref().is_none_or(is_name)),
+        ("issuer", "a name", settings.issuer.value().is_none_or(is_name)),
+        ("system", "text, or the dialect's own blocks", settings.system.value().is_none_or(is_prompt)),
+        ("extra", "an object", settings.extra.value().is_none_or(Json::is_object)),
+        ("profile", "an object", settings.profile.value().is_none_or(Json::is_object)),
     ] {
-        if !(holds || value.is_null()) {
-            return Err(args::wrong(name, expected, value));
+        if !is_valid {
+            return Err(mismatch(name, expected, &json.get(name)));
         }
     }
-    validate_tools(&tools)?;
-    compaction::Options::parse(&compaction)?;
-    Ok(if parent.is_null() { given.clone() } else { given.with("parent", &Address::parse(&parent)?) })
+    if let Some(tools) = settings.tools.value() {
+        check_tools(tools, &json.get("tools"))?;
+    }
+    Options::new(settings.compaction.value().cloned(), false)?;
+    match settings.parent.value() {
+        Some(parent) => Ok(json.with("parent", &parent.checked()?)),
+        None => Ok(json.clone()),
+    }
 }
 
-fn validate_tools(tools: &Json) -> Result<()> {
+fn check_tools(tools: &[Tool], json: &Json) -> Result<()> {
     let mut names = Vec::new();
-    for tool in tools.items().filter(|tool| tool.get("native").is_null()) {
-        let name = tool.get("name").as_string().filter(|name| !name.is_empty());
-        let name =
-            name.ok_or_else(|| args::wrong("tools[]", "{ name, description, parameters } or { native }", &tool))?;
-        args::no_misspelling(&tool)?;
-        ToolRules::read(&tool)?;
+    for (tool, json) in tools.iter().zip(json.items()).filter(|(tool, _)| tool.native.is_none()) {
+        let Some(name) = tool.name.as_ref().filter(|name| !name.is_empty()) else {
+            return Err(mismatch("tools[]", "{ name, description, parameters } or { native }", &json));
+        };
+        check::timeout("timeoutMs", tool.timeout_ms)?;
         if names.contains(&name) {
-            return Err(Error::invalid_argument(format!(
-                "Two tools are named {name}. Rename one.",
-                name = name.to_json()
-            )));
+            return Err(Error::invalid_argument(format!("Two tools are named {}. Rename one.", name.to_json())));
         }
         names.push(name);
     }
@@ -129,6 +111,10 @@ impl StoredSettings {
 
     pub fn required_dialect(&self) -> Result<Dialect> {
         self.dialect().ok_or_else(|| missing("dialect"))
+    }
+
+    pub fn compaction(&self) -> Result<Options> {
+        Options::new(self.get("compaction").decode()?, self.get("recall").is_true())
     }
 
     /// The declared tools, then those that `recall` adds.

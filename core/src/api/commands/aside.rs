@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use crate::api::command::{Command, SessionCommand};
 use crate::effect::Io;
 use crate::error::Result;
-use crate::json::{Json, mismatch};
+use crate::json::{Json, Verbatim, mismatch};
 use crate::model::dialect::Dialect;
-use crate::session::prepare::Job;
+use crate::session::job::Job;
 use crate::session::send::AsideAnswer;
 use crate::session::{Handle, send};
 
@@ -52,11 +52,11 @@ impl Command for Aside {
     type Output = AsideAnswer;
 }
 
-impl SessionCommand for Aside {
+impl SessionCommand for Verbatim<Aside> {
     async fn run(self, handle: &Rc<Handle>, io: &Io) -> Result<AsideAnswer> {
-        if self.text.trim().is_empty() {
-            return Err(mismatch("text", "a question", &Json::of(&self.text)));
+        if self.value.text.trim().is_empty() {
+            return Err(mismatch("text", "a question", &Json::of(&self.value.text)));
         }
-        send::aside(handle, io, &self.text, Job::from_args(&Json::from_value(&self)?)?).await
+        send::aside(handle, io, &self.value.text, Job::with_overrides(&self.json)?).await
     }
 }

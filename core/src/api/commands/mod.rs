@@ -15,6 +15,7 @@ mod approval;
 mod aside;
 mod check;
 mod close;
+mod compact;
 mod delete;
 mod end_turn;
 mod entries;
@@ -28,7 +29,9 @@ mod model_messages;
 mod open;
 mod pending;
 mod pin;
+mod prepare;
 mod read;
+mod recover;
 mod rewind;
 mod run_tools;
 mod search;
@@ -54,6 +57,7 @@ pub use approval::*;
 pub use aside::*;
 pub use check::*;
 pub use close::*;
+pub use compact::*;
 pub use delete::*;
 pub use end_turn::*;
 pub use entries::*;
@@ -65,7 +69,9 @@ pub use list::*;
 pub use open::*;
 pub use pending::*;
 pub use pin::*;
+pub use prepare::Prepare;
 pub use read::*;
+pub use recover::*;
 pub use rewind::*;
 pub use run_tools::*;
 pub use search::*;
@@ -76,6 +82,7 @@ pub use suspend::*;
 pub use transcript::*;
 
 use super::dispatch::{Listed, on_engine, on_session};
+use crate::json::Verbatim;
 
 pub(super) const COMMANDS: &[Listed] = &[
     // Writing.
@@ -89,9 +96,12 @@ pub(super) const COMMANDS: &[Listed] = &[
     on_session::<EndTurn>(),
     on_session::<SetTitle>(),
     // Requests and responses.
-    on_session::<SendRequest>(),
-    on_session::<Aside>(),
+    on_session::<Verbatim<SendRequest>>(),
+    on_session::<Verbatim<Aside>>(),
+    on_session::<Verbatim<Prepare>>(),
     on_session::<AppendResponse>(),
+    on_session::<Recover>(),
+    on_session::<Compact>(),
     // Tools.
     on_session::<RunTools>(),
     on_session::<AppendToolResult>(),
@@ -116,6 +126,7 @@ pub(super) const COMMANDS: &[Listed] = &[
     // For the npm package's adapters, and not exported.
     on_session::<transact::Transact>(),
     on_session::<find::Find>(),
+    on_session::<Verbatim<prepare::PrepareStep>>(),
     on_session::<model_messages::Tail>(),
     on_session::<model_messages::ReadContext>(),
     // Whole sessions.

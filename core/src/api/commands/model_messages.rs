@@ -12,7 +12,7 @@ use crate::model::dialect::Dialect;
 use crate::model::message::{Message, Role};
 use crate::provider::{ITEM_LIST_DIALECT, dialect};
 use crate::session::context::message_of;
-use crate::session::prepare::Job;
+use crate::session::job::Job;
 use crate::session::{Handle, media, prepare};
 
 const TAIL_READ_ENTRIES: u64 = 32;
@@ -78,13 +78,12 @@ impl SessionCommand for ReadContext {
         let mut session = handle.synced(io).await?;
         let mut found = Vec::new();
         if session.log.branch().last_message > 0 {
-            let fitted;
-            (session, fitted, _) = Box::pin(prepare::fit_with_media(handle, io, session, &Job::default())).await?;
+            let (fitted, _) = Box::pin(prepare::fit_with_media(handle, io, &mut session, &Job::default())).await?;
             for item in &fitted.items {
                 let entry = session.log.entry(io, item.seq).await?;
                 let stored = entry.message().filter(|stored| stored.message == item.message.raw);
                 let is_ours = entry.message().is_none_or(|stored| stored.dialect != item.message.dialect);
-                let dialect = fitted.frame.target.dialect;
+                let dialect = fitted.inputs.target.dialect;
                 let translated = if is_ours { dialect::translate(dialect, &item.message) } else { Vec::new() };
                 let translated = translated.first().and_then(|json| dialect::read(dialect, json));
                 let message = translated.as_ref().unwrap_or(&item.message);

@@ -7,11 +7,12 @@ use crate::api::command::{Command, EngineCommand};
 use crate::api::handles::HandleSlot;
 use crate::effect::Io;
 use crate::error::{Code, Error, Result};
-use crate::json::Json;
+use crate::json::{Json, Verbatim};
 use crate::log::Place;
 use crate::log::store::DeclaredLimits;
 use crate::model::address::{Address, AddressInput};
 use crate::model::damage::Damage;
+use crate::model::settings::Settings;
 use crate::session::handle::Functions;
 use crate::session::legacy::{Legacy, LegacyOptions};
 use crate::session::own_state::SuspendedHandle;
@@ -28,8 +29,9 @@ pub struct Open {
     #[setters(skip)]
     pub address: AddressInput,
     /// The settings to change. Those that are left out stay as they were.
-    #[serde(default)]
-    pub settings: Json,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[setters(skip)]
+    settings: Option<Verbatim<Settings>>,
     /// With false, an address that holds nothing fails with `session_not_found`.
     pub create: Option<bool>,
     /// Keeps the session in memory. Nothing is loaded from the store or saved to it.
@@ -65,7 +67,7 @@ impl Open {
     pub fn new(address: impl Into<AddressInput>) -> Self {
         Self {
             address: address.into(),
-            settings: Json::NULL,
+            settings: None,
             create: None,
             ephemeral: false,
             history: None,
@@ -75,6 +77,12 @@ impl Open {
             functions: None,
             limits: None,
         }
+    }
+
+    /// The settings to change. Those that are left out stay as they were.
+    pub fn settings(self, settings: Settings) -> Self {
+        let json = Json::from_value(&settings).expect("settings hold nothing that JSON cannot");
+        Self { settings: Some(Verbatim { json, value: settings }), ..self }
     }
 
     fn place(&self, io: &Io) -> Result<Place> {
@@ -99,7 +107,8 @@ impl EngineCommand for Open {
     async fn run(self, slot: &HandleSlot, io: &Io) -> Result<Opened> {
         let is_reopened = self.reopen.is_some();
         // By the time of a reopening, the settings may have moved on.
-        let given = if is_reopened { Json::NULL } else { settings::validate(&self.settings)? };
+        let given = self.settings.as_ref().filter(|_| !is_reopened);
+        let given = given.map(settings::checked).transpose()?.unwrap_or_default();
         let create = !is_reopened && self.create.unwrap_or(true);
         let suspended = self.state.as_ref().map(Json::decode::<SuspendedHandle>).transpose()?;
         let place = self.place(io)?;
@@ -171,6 +180,7 @@ pub struct Opened {
     /// The log's last entry.
     pub seq: u64,
     /// The settings in force.
+    #[cfg_attr(feature = "schema", schemars(with = "crate::model::settings::Settings"))]
     pub settings: Json,
     /// What could not be read. The session goes on without it.
     pub damage: Vec<Damage>,

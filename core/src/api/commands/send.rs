@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use crate::api::command::{Command, SessionCommand};
 use crate::effect::Io;
 use crate::error::{Error, Result};
-use crate::json::Json;
+use crate::json::{Json, Verbatim};
 use crate::model::dialect::Dialect;
-use crate::session::prepare::Job;
+use crate::session::job::Job;
 use crate::session::respond::Step;
 use crate::session::{Handle, send};
 
@@ -51,11 +51,11 @@ impl Command for SendRequest {
     type Output = Step;
 }
 
-impl SessionCommand for SendRequest {
+impl SessionCommand for Verbatim<SendRequest> {
     async fn run(self, handle: &Rc<Handle>, io: &Io) -> Result<Step> {
-        if self.dry_run {
+        if self.value.dry_run {
             return Err(Error::invalid_argument("`send` has no dry run. Use `prepare`."));
         }
-        send::send(handle, io, Job::from_args(&Json::from_value(&self)?)?).await
+        send::send(handle, io, Job { say: self.value.say, ..Job::with_overrides(&self.json)? }).await
     }
 }

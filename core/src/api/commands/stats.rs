@@ -8,8 +8,7 @@ use crate::error::{Code, Result};
 use crate::json::Json;
 use crate::model::address::Address;
 use crate::model::damage::Damage;
-use crate::request::compaction;
-use crate::session::Handle;
+use crate::session::{Handle, compaction};
 
 /// The session's title, settings and sizes.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -78,6 +77,7 @@ pub struct Stats {
     /// How many sub-agent results are pending.
     pub inbox: u64,
     /// The settings in force.
+    #[cfg_attr(feature = "schema", schemars(with = "crate::model::settings::Settings"))]
     pub settings: Json,
     /// What could not be read.
     pub damage: Vec<Damage>,

@@ -1,6 +1,6 @@
 //! What a tool call did, and how it went, told from the user's hints or from the names that harnesses commonly use.
 
-use super::options::ToolHint;
+use super::options::ToolHints;
 use super::text;
 use crate::json::{Json, floor_boundary};
 use crate::model::message::{Call, ToolResult};
@@ -25,9 +25,9 @@ pub struct Action {
 }
 
 impl Action {
-    pub fn of(call: &Call, hints: &[ToolHint]) -> Self {
+    pub fn of(call: &Call, hints: &ToolHints) -> Self {
         let field = |name: &Option<String>| name.as_ref().map_or(Json::NULL, |name| call.input.get(name));
-        let hint = hints.iter().find(|hint| hint.name == call.name);
+        let hint = hints.get(&call.name);
         let mut action = match hint.filter(|it| [&it.reads, &it.changes, &it.runs, &it.todos] != [&None; 4]) {
             Some(hint) => Self {
                 reads: paths(&field(&hint.reads)),
@@ -110,9 +110,7 @@ pub fn only_looks(label: &str) -> bool {
 }
 
 fn strings(value: &Json) -> Vec<String> {
-    value
-        .as_string()
-        .map_or_else(|| value.items().filter_map(|item| item.as_string()).collect::<Vec<_>>(), |one| vec![one])
+    value.as_string().map_or_else(|| value.items().filter_map(|item| item.as_string()).collect(), |one| vec![one])
 }
 
 fn paths(value: &Json) -> Vec<String> {
@@ -144,7 +142,7 @@ fn open_todos(list: &Json) -> Option<Vec<String>> {
         let words = todo.first_of(&["content", "step", "text", "title", "task", "description"]).or(todo);
         Some(text::line(&words.as_str()?, TARGET_BYTES) + if status.is("in_progress") { " (in progress)" } else { "" })
     });
-    list.is_array().then(|| open.collect::<Vec<_>>())
+    list.is_array().then(|| open.collect())
 }
 
 fn arguments(input: &Json) -> String {

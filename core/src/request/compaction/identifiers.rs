@@ -1,8 +1,9 @@
 //! The names that the agent is likely to use again, ranked by how often and how lately they came up.
 
+use rustc_hash::FxHashMap;
+
 use crate::json::floor_boundary;
 use crate::model::hash::hash;
-use rustc_hash::FxHashMap;
 
 const NAMES_MAX: usize = 4096;
 const SCANNED_BYTES_MAX: usize = 64 << 10;
@@ -77,8 +78,8 @@ impl Identifiers {
     }
 }
 
-/// Visits file names, names from code, ticket numbers, addresses and record ids; no plain words. A path is worth too
-/// little more than its last part to pay for its length.
+/// Visits file names, names from code, ticket numbers, addresses and record ids; no plain words. Of a path it visits
+/// the parts, since the whole would take much more room and tell little more.
 pub fn each_name(text: &str, visit: &mut dyn FnMut(&str)) {
     let (bytes, mut at) = (text.as_bytes(), 0);
     while at < bytes.len() {

@@ -1,8 +1,8 @@
-//! Stubs for old tool output and media, and clips of what is too large, as edits to the view.
+//! Stubs for old tool output and media, and clips of what is too large. They change what is sent, not the log.
 
 use super::action::{Action, ToolOutput};
 use super::digest::even_share;
-use super::options::ToolHint;
+use super::options::ToolHints;
 use super::text;
 use super::transcript::media_name;
 use crate::json::{Json, Object};
@@ -27,7 +27,7 @@ pub fn apply(
     hide: Option<Hide>,
     clips: &[(CallRef, u64)],
     call_of: &dyn Fn(CallRef) -> Option<Call>,
-    hints: &[ToolHint],
+    hints: &ToolHints,
 ) -> Message {
     let (seq, mut message) = (item.seq, item.message.clone());
 
@@ -40,9 +40,8 @@ pub fn apply(
             (PartKind::Media(media), Some(_)) => Some(media_stub(media, seq)),
             (PartKind::Result(result), Some(Hide::MediaAndOutput)) if is_long(result) => {
                 let call = call_of(CallRef { seq, position });
-                let is_exempt =
-                    |hint: &ToolHint| !hint.mask && call.as_ref().is_some_and(|call| call.name == hint.name);
-                (!hints.iter().any(is_exempt)).then(|| result_stub(call.as_ref(), result, item, hints))
+                let is_exempt = call.as_ref().and_then(|call| hints.get(&call.name)?.mask) == Some(false);
+                (!is_exempt).then(|| result_stub(call.as_ref(), result, item, hints))
             }
             _ => None,
         };
@@ -95,7 +94,7 @@ fn content(part: &Part, seq: u64) -> String {
     }
 }
 
-fn result_stub(call: Option<&Call>, result: &ToolResult, item: &Item, hints: &[ToolHint]) -> String {
+fn result_stub(call: Option<&Call>, result: &ToolResult, item: &Item, hints: &ToolHints) -> String {
     let label = call.map_or("a tool".to_owned(), |call| match Action::of(call, hints) {
         Action { is_command: true, label, .. } => format!("{} {label}", text::line(&call.name, 64)),
         Action { label, .. } => label,
@@ -118,8 +117,8 @@ fn is_sealed(message: &Message) -> bool {
     })
 }
 
-/// Sizes for the largest parts of `items`, all alike, by which they lose `excess` calibrated tokens if they can.
-/// Each item comes with its calibrated size.
+/// Clips that make `items` smaller by `excess` tokens, if they can: every part above one common size is clipped to it.
+/// `excess` and the items' sizes are calibrated, and the clips' sizes are not.
 pub fn clips(items: &[(&Item, u64)], excess: u64) -> Vec<(CallRef, u64)> {
     let (mut parts, mut calibrated) = (Vec::new(), 0);
     for (item, tokens) in items.iter().filter(|(item, _)| !is_sealed(&item.message)) {
@@ -129,7 +128,7 @@ pub fn clips(items: &[(&Item, u64)], excess: u64) -> Vec<(CallRef, u64)> {
     }
     let total: u64 = parts.iter().map(|(_, size)| size).sum();
     let allowed = (total as f64 * calibrated.saturating_sub(excess) as f64 / calibrated.max(1) as f64) as u64;
-    let cap = even_share(parts.iter().map(|(_, size)| *size).collect::<Vec<_>>(), allowed).max(CLIPPED_TOKENS_MIN);
+    let cap = even_share(parts.iter().map(|(_, size)| *size).collect(), allowed).max(CLIPPED_TOKENS_MIN);
     parts.into_iter().filter(|(_, size)| *size > cap).map(|(place, _)| (place, cap)).collect()
 }
 
@@ -146,7 +145,7 @@ fn clip_input(input: &Json, tokens: u64, seq: u64) -> Json {
     if !input.is_object() {
         return Json::of(&clip_text(&input.plain(), tokens, seq));
     }
-    let cap = even_share(input.entries().map(|(_, value)| text_tokens(value.raw())).collect::<Vec<_>>(), tokens);
+    let cap = even_share(input.entries().map(|(_, value)| text_tokens(value.raw())).collect(), tokens);
     let fields = input.entries().fold(Object::new(), |object, (key, value)| match text_tokens(value.raw()) {
         size if size <= cap => object.field(&key, &value),
         _ => object.field(&key, &clip_text(&value.plain(), cap, seq)),

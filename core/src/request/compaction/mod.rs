@@ -1,31 +1,35 @@
-//! Makes a request fit: by masks, then by a summary, then by a digest. It adds entries and deletes nothing.
+//! Decides how a request is made to fit: by masks, then by a summary, then by a digest.
 //!
-//! [`plan`] decides from a [`view::View`], which is a pure function of the log. [`mod@fit`] and [`mod@compact`]
-//! carry the decisions out.
+//! A [`Selection`] says which messages a request holds, and a [`Measurer`] how large they are. From those a [`Plan`]
+//! chooses the next [`Step`]. For a compaction, a [`Span`] is gathered from the entries before the [`Cut`], an
+//! [`Author`] may summarise it, and a [`Proposal`] is the entry that takes its place.
 
 mod action;
-mod compact;
-mod coverage;
+mod collector;
+mod cut;
 mod digest;
-mod fit;
+mod facts;
 mod identifiers;
-mod ledger;
 mod mask;
 mod options;
-mod payload;
 mod plan;
 mod prompt;
-mod record;
+mod proposal;
+mod selection;
+mod shown;
 mod span;
-mod summarize;
-mod survey;
+mod step;
+pub mod summary;
 pub mod text;
 mod transcript;
-mod view;
 
-pub use compact::compact;
-pub use fit::{Fitted, fit};
-pub use options::Options;
-pub use survey::tokens;
+pub use cut::Cut;
+pub use options::{Options, checked_summarizer};
+pub use plan::{Limits, Plan};
+pub use prompt::tidy_summary;
+pub use proposal::{Author, Proposal};
+pub use selection::Selection;
+pub use shown::{Edits, Measurer, Shown, blob_bytes};
+pub use span::{Gathering, Span};
+pub use step::{Step, next_step};
 pub use transcript::{Transcript, media_name};
-pub use view::Cache;

@@ -4,8 +4,8 @@ use crate::json::floor_boundary;
 use crate::model::request::MEDIA_MARKER_PREFIX;
 use crate::request::size::text_tokens;
 
-/// The tags that frame what Turnlog writes for a model. No quoted text may hold one.
-pub const RECORD_TAG: &str = "earlier-conversation";
+/// The tags that enclose what Turnlog writes for a model. No quoted text may hold one.
+pub const DIGEST_TAG: &str = "earlier-conversation";
 pub const SUMMARY_TAG: &str = "summary";
 pub const TRANSCRIPT_TAG: &str = "transcript";
 
@@ -142,7 +142,7 @@ fn defuse_tags(text: &str) -> String {
     for piece in pieces {
         let name = piece.trim_start_matches(|character: char| character == '/' || character.is_whitespace());
         let starts_with = |tag: &str| name.get(..tag.len()).is_some_and(|start| start.eq_ignore_ascii_case(tag));
-        out.push(if [RECORD_TAG, SUMMARY_TAG, TRANSCRIPT_TAG].into_iter().any(starts_with) { '‹' } else { '<' });
+        out.push(if [DIGEST_TAG, SUMMARY_TAG, TRANSCRIPT_TAG].into_iter().any(starts_with) { '‹' } else { '<' });
         out.push_str(piece);
     }
     out

@@ -48,11 +48,11 @@ impl Newest {
     }
 }
 
-fn summary(seq: u64, text: &str) -> Item {
+pub fn summary(seq: u64, text: &str) -> Item {
     Item::new(seq, dialect::text_message(DEFAULT_DIALECT, Role::User, text))
 }
 
-pub fn summary_of(entry: &Entry) -> Option<Item> {
+fn summary_of(entry: &Entry) -> Option<Item> {
     let Kind::Compaction(compaction) = &entry.kind else { return None };
     Some(summary(entry.seq, &compaction.payload.get("text").text()))
 }

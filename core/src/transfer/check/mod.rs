@@ -125,7 +125,7 @@ pub async fn check_session(io: &Io, place: &Place) -> Result<Checked> {
     let mut session = Session::new(log);
     let settings = session.settings(io).await?;
     let context = session.context(io, &settings).await?;
-    let summary = context.compaction.and_then(|entry| live::summary_of(&entry)).map(Rc::new);
+    let summary = context.compaction.map(|compaction| Rc::new(live::summary(compaction.seq, &compaction.text())));
     let items = [&context.preamble[..], summary.as_slice(), &context.pinned, &context.items].concat();
     report.judge(&LiveContext { settings, items, lines: None, is_partial: context.evicted > 0 });
     Ok(Checked { address: Some(place.address.clone()), ..report.finish("A stored session", contents) })

@@ -8,22 +8,12 @@ use self::phrases::*;
 use super::ProviderError;
 use crate::json::{Json, floor_boundary};
 use crate::model::item::SetAside;
-use crate::model::word::words;
+pub use crate::model::refusal::RefusalKind as Kind;
 
 /// Errors say what is wrong near their start. Some go on to echo the request.
 const WORDS_BYTES_MAX: usize = 16 << 10;
 /// A gateway wraps a provider's error in its own, a few levels deep.
 const WRAPPING_MAX: usize = 12;
-
-words! {
-    pub enum Kind {
-        TooManyTokens = "too_many_tokens",
-        TooManyBytes = "too_many_bytes",
-        RefusedItem = "refused_item",
-        Throttled = "throttled",
-        Other = "other",
-    }
-}
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Classified {

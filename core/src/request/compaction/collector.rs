@@ -2,11 +2,12 @@
 //! continues from the payload of the compaction before.
 
 use super::action::{Action, ToolOutput};
+use super::facts::{Facts, Section};
 use super::identifiers::{Identifiers, Source};
-use super::options::ToolHint;
-use super::payload::{Line, Payload, Section, Topic};
+use super::options::ToolHints;
 use super::text;
 use crate::json::Json;
+use crate::model::compaction::{PayloadLine, Topic};
 use crate::model::item::{CallRef, Item};
 use crate::model::message::{Message, PartKind, Role, ToolResult};
 
@@ -25,12 +26,13 @@ const HARNESS_TAGS: &[&str] = &[
     "command-message",
 ];
 
-pub struct Ledger {
-    pub payload: Payload,
+pub struct FactCollector {
+    pub facts: Facts,
     pub identifiers: Identifiers,
-    hints: Vec<ToolHint>,
+    hints: ToolHints,
     open_calls: Vec<OpenCall>,
-    progress: Vec<Line>,
+    /// The assistant's latest words in the turn under way.
+    progress: Vec<PayloadLine>,
 }
 
 struct OpenCall {
@@ -40,11 +42,11 @@ struct OpenCall {
     action: Action,
 }
 
-impl Ledger {
-    pub fn new(mut earlier: Payload, hints: &[ToolHint]) -> Self {
+impl FactCollector {
+    pub fn new(mut earlier: Facts, hints: &ToolHints) -> Self {
         let identifiers = Identifiers::from_ranking(std::mem::take(&mut earlier.identifiers));
         let (open_calls, progress) = (Vec::new(), Vec::new());
-        Self { payload: earlier, identifiers, hints: hints.to_vec(), open_calls, progress }
+        Self { facts: earlier, identifiers, hints: hints.clone(), open_calls, progress }
     }
 
     pub fn feed(&mut self, item: &Item) {
@@ -56,14 +58,15 @@ impl Ledger {
             Role::Assistant => self.feed_assistant(item),
             Role::User if item.is_relayed => {
                 let outcome = Some(text::quoted(&message.text(), 2 * OUTCOME_BYTES));
-                self.section(Topic::Commands).push(Line { seq, text: "sub-agent report".into(), outcome });
+                self.section(Topic::Commands).push(PayloadLine { seq, text: "sub-agent report".into(), outcome });
             }
             Role::User | Role::System => self.feed_user(item),
             Role::Tool => {}
         }
     }
 
-    /// Scanning costs more than all the rest, so a caller with a long backlog does it for the newest messages only.
+    /// Counts the names in `message`. That costs more than all the rest, so of a long backlog only the newest
+    /// messages are indexed.
     pub fn index(&mut self, message: &Message) {
         self.identifiers.next_message();
         each_text(message, &mut |text, source| self.identifiers.scan(text, source));
@@ -71,7 +74,7 @@ impl Ledger {
 
     pub fn finish(&mut self) {
         for call in std::mem::take(&mut self.open_calls) {
-            self.record(call, None);
+            self.note_call(call, None);
         }
         for line in std::mem::take(&mut self.progress) {
             self.section(Topic::Assistant).push(line);
@@ -82,7 +85,7 @@ impl Ledger {
     }
 
     fn section(&mut self, topic: Topic) -> &mut Section {
-        self.payload.section_mut(topic)
+        self.facts.section_mut(topic)
     }
 
     fn feed_user(&mut self, item: &Item) {
@@ -97,7 +100,7 @@ impl Ledger {
             self.section(Topic::Assistant).push(answer);
         }
         let outcome = (item.message.role == Role::System).then(|| "system".to_owned());
-        self.section(Topic::User).push(Line { seq: item.seq, text: words, outcome });
+        self.section(Topic::User).push(PayloadLine { seq: item.seq, text: words, outcome });
     }
 
     fn feed_assistant(&mut self, item: &Item) {
@@ -106,14 +109,14 @@ impl Ledger {
             if self.progress.len() == PROGRESS_LINES_MAX {
                 self.progress.remove(0);
             }
-            self.progress.push(Line { seq: item.seq, text: words, outcome: None });
+            self.progress.push(PayloadLine { seq: item.seq, text: words, outcome: None });
         }
         for (position, call) in item.message.calls() {
             let (place, action) = (CallRef { seq: item.seq, position }, Action::of(call, &self.hints));
             self.open_calls.push(OpenCall { place, id: call.id.clone(), name: call.name.clone(), action });
             if self.open_calls.len() > OPEN_CALLS_MAX {
                 let oldest = self.open_calls.remove(0);
-                self.record(oldest, None);
+                self.note_call(oldest, None);
             }
         }
     }
@@ -127,16 +130,17 @@ impl Ledger {
         let latest_step = self.open_calls.iter().rfind(|call| answers(call)).map(|call| call.place.seq);
         let at = self.open_calls.iter().position(|call| Some(call.place.seq) == latest_step && answers(call));
         if let Some(call) = at.map(|at| self.open_calls.remove(at)) {
-            self.record(call, Some((item.seq, ToolOutput::of(result, item.is_error))));
+            self.note_call(call, Some((item.seq, ToolOutput::of(result, item.is_error))));
         }
     }
 
-    /// A line points at the result, which is what a reader would want back; a change, at the call that holds it.
-    fn record(&mut self, call: OpenCall, result: Option<(u64, ToolOutput)>) {
+    /// A line has the `seq` that a reader would look up: that of the result, or for a change that of the call, which
+    /// holds the new content.
+    fn note_call(&mut self, call: OpenCall, result: Option<(u64, ToolOutput)>) {
         let Action { label, reads, changes, todos, is_command } = call.action;
         let Some((seq, outcome)) = result else {
             // It may have taken effect, which matters unless it only read.
-            let line = Line { seq: call.place.seq, text: label, outcome: Some("no result".into()) };
+            let line = PayloadLine { seq: call.place.seq, text: label, outcome: Some("no result".into()) };
             if reads.is_empty() {
                 self.section(Topic::Commands).put(line);
             }
@@ -145,7 +149,7 @@ impl Ledger {
         if outcome.failed {
             let cause = Some(text::quoted(outcome.cause(), OUTCOME_BYTES));
             self.section(Topic::Commands).remove(&label);
-            return self.section(Topic::Failures).put(Line { seq, text: label, outcome: cause });
+            return self.section(Topic::Failures).put(PayloadLine { seq, text: label, outcome: cause });
         }
         let recovered = self.section(Topic::Failures).remove(&label);
         if reads.is_empty() && changes.is_empty() && todos.is_none() {
@@ -154,26 +158,27 @@ impl Ledger {
                 (false, true) => "ok".to_owned(),
                 (false, false) => text::quoted(&outcome.text, OUTCOME_BYTES),
             };
-            self.section(Topic::Commands).put(Line { seq, text: label, outcome: Some(outcome) });
+            self.section(Topic::Commands).put(PayloadLine { seq, text: label, outcome: Some(outcome) });
         }
         for path in changes {
             self.section(Topic::Read).remove(&path);
-            self.section(Topic::Changed).put(Line { seq: call.place.seq, text: path, outcome: None });
+            self.section(Topic::Changed).put(PayloadLine { seq: call.place.seq, text: path, outcome: None });
         }
         for path in reads {
             if !self.section(Topic::Changed).lines.iter().any(|line| line.text == path) {
-                self.section(Topic::Read).put(Line { seq, text: path, outcome: None });
+                self.section(Topic::Read).put(PayloadLine { seq, text: path, outcome: None });
             }
         }
         if let Some(todos) = todos {
             let section = self.section(Topic::Todos);
             *section = Section::default();
-            todos.into_iter().for_each(|text| section.push(Line { seq: call.place.seq, text, outcome: None }));
+            todos.into_iter().for_each(|text| section.push(PayloadLine { seq: call.place.seq, text, outcome: None }));
         }
     }
 }
 
-/// Most prose of a long backlog is dropped again, so it is cleaned only by [`Ledger::finish`].
+/// Shortens prose without cleaning it. Most lines of a long backlog are dropped again, so only those that remain are
+/// cleaned, by [`FactCollector::finish`].
 fn rough(prose: &str) -> String {
     text::head_and_tail(prose.trim(), 2 * PROSE_BYTES_MAX, " … ")
 }

@@ -1,0 +1,85 @@
+//! A tool, as the `tools` setting declares it.
+
+use derive_setters::Setters;
+use serde::{Deserialize, Serialize};
+
+use crate::json::Json;
+use crate::model::word::words;
+
+words! {
+    /// Whether a call runs, waits for approval, or is refused.
+    pub enum Decision {
+        /// It runs.
+        Allow = "allow",
+        /// It waits for `approve` or `deny`.
+        Ask = "ask",
+        /// It is refused, and the model is told so.
+        Deny = "deny",
+    }
+}
+
+/// A tool that the model may call. It has a `name`, or else is `native`. Further fields are allowed, and stored.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[setters(strip_option)]
+#[non_exhaustive]
+pub struct Tool {
+    /// What the model calls it by.
+    #[cfg_attr(feature = "schema", schemars(length(min = 1)))]
+    #[setters(skip)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// Tells the model what it does.
+    #[setters(into)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    /// A JSON Schema of the input.
+    #[cfg_attr(feature = "schema", schemars(extend("type" = "object")))]
+    #[setters(into)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parameters: Option<Json>,
+    /// One of the provider's own tools, such as web search. It is sent as it is.
+    #[cfg_attr(feature = "schema", schemars(extend("type" = "object")))]
+    #[setters(skip)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub native: Option<Json>,
+    /// Whether a call waits for `approve`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub needs_approval: Option<bool>,
+    /// What becomes of every call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub policy: Option<Decision>,
+    /// A call that a crash interrupted may run again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repeatable: Option<bool>,
+    /// How long a call may run.
+    #[cfg_attr(feature = "schema", schemars(range(min = 1)))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<u64>,
+}
+
+impl Tool {
+    /// A tool of your own.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self::with(Some(name.into()), None)
+    }
+
+    /// One of the provider's own tools, as its API defines it.
+    pub fn native(definition: impl Into<Json>) -> Self {
+        Self::with(None, Some(definition.into()))
+    }
+
+    fn with(name: Option<String>, native: Option<Json>) -> Self {
+        Self {
+            name,
+            description: None,
+            parameters: None,
+            native,
+            needs_approval: None,
+            policy: None,
+            repeatable: None,
+            timeout_ms: None,
+        }
+    }
+}

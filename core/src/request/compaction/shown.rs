@@ -1,0 +1,235 @@
+//! A selection's messages as the model sees them, and how large they are.
+
+use std::cell::LazyCell;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::digest::without_quotes;
+use super::mask;
+use super::options::{Options, ToolHints};
+use super::selection::Selection;
+use crate::json::Json;
+use crate::model::compaction::StoredCompaction;
+use crate::model::item::{CallRef, Item};
+use crate::model::message::{MediaSource, Message, Part, PartKind, Role};
+use crate::provider::{ANY_MEDIA_DIALECT, Target, dialect};
+use crate::request::render::{self, Covered};
+use crate::request::size::{Measure, Meter, Sizing};
+
+/// A plan tries several masks on one message, so the cache holds three edits of each, and this many more.
+const SPARE_EDITS_MAX: usize = 256;
+
+pub struct Shown {
+    /// The preamble, the compaction's message, and then one item for each of the selection's `messages`.
+    pub items: Vec<Rc<Item>>,
+    /// What is rendered in place of `items` if a summary of the provider's own comes after pins: they follow it.
+    pub repinned: Option<Vec<Rc<Item>>>,
+    /// The `seq` of each item that such a summary stands for.
+    pub covered: Vec<u64>,
+    pub measure: Measure,
+    /// About the size of the body, media included.
+    pub bytes: u64,
+}
+
+/// A cache of edited messages, so that an unchanged selection costs no parsing or copying.
+#[derive(Default)]
+pub struct Edits {
+    edited: FxHashMap<u64, Rc<Item>>,
+    /// What the stubs in them were made with.
+    hints: ToolHints,
+    /// The message of the last compaction, with the body and the pins that it was made from.
+    summary: Option<(Json, Vec<u64>, Rc<Item>)>,
+}
+
+/// Applies a selection's masks, and measures the outcome for one target.
+pub struct Measurer<'a> {
+    pub target: &'a Target,
+    pub options: &'a Options,
+    pub meter: &'a mut Meter,
+    pub edits: &'a mut Edits,
+}
+
+impl Shown {
+    pub fn to_render(&self) -> &[Rc<Item>] {
+        self.repinned.as_deref().unwrap_or(&self.items)
+    }
+
+    /// The shown form and size of each of the selection's last `count` messages.
+    pub fn last(&self, count: usize) -> impl DoubleEndedIterator<Item = (&Rc<Item>, u64)> {
+        let start = self.items.len() - count;
+        self.items[start..].iter().zip(self.measure.items[start..].iter().copied())
+    }
+
+    /// The size of the system prompt, the tools and the selection's preamble.
+    pub fn fixed_tokens(&self, selection: &Selection) -> u64 {
+        self.measure.fixed + self.measure.items[..selection.preamble.len()].iter().sum::<u64>()
+    }
+
+    /// The size of those of the selection's messages whose `seq` passes `counts`.
+    pub fn tokens_of(&self, selection: &Selection, counts: &dyn Fn(u64) -> bool) -> u64 {
+        self.last(selection.messages.len()).filter(|(item, _)| counts(item.seq)).map(|(_, tokens)| tokens).sum()
+    }
+}
+
+impl Measurer<'_> {
+    pub fn measure(&mut self, selection: &Selection) -> Shown {
+        let items = self.show(selection);
+        let Target { dialect, model, system, tools, .. } = self.target;
+        let sizing = Sizing {
+            dialect: *dialect,
+            model,
+            system,
+            tools,
+            rewritten_at: selection.rewritten_at,
+            prior: selection.prior_ratio,
+        };
+        let ProviderSummary { covered, repinned, sent } = render::covered(self.target, &items)
+            .map(|summary| ProviderSummary::of(&items, &selection.pins, summary))
+            .unwrap_or_default();
+        let sent = sent.as_deref().unwrap_or(&items);
+        let mut measure = self.meter.measure(&sizing, sent);
+        if !covered.is_empty() {
+            // What is not sent has no size.
+            let mut sizes = sent.iter().zip(std::mem::take(&mut measure.items)).peekable();
+            let size = |item: &Rc<Item>| sizes.next_if(|(own, _)| own.seq == item.seq).map_or(0, |(_, size)| size);
+            measure.items = items.iter().map(size).collect();
+        }
+        let fixed_bytes = (system.raw().len() + tools.raw().len()) as u64;
+        let bytes = fixed_bytes + sent.iter().map(|item| item.message.raw.bytes() + blob_bytes(item)).sum::<u64>();
+        Shown { items, repinned, covered, measure, bytes }
+    }
+
+    fn show(&mut self, selection: &Selection) -> Vec<Rc<Item>> {
+        if self.edits.edited.len() > 3 * selection.messages.len() + SPARE_EDITS_MAX
+            || self.edits.hints != self.options.tools
+        {
+            (self.edits.edited, self.edits.hints) = (FxHashMap::default(), self.options.tools.clone());
+        }
+        let mut shown = Vec::with_capacity(selection.preamble.len() + 1 + selection.messages.len());
+        shown.extend_from_slice(&selection.preamble);
+        shown.extend(selection.compaction.as_ref().map(|compaction| self.summary(compaction, &selection.pins)));
+        let pairs = LazyCell::new(|| render::pair(selection.live()));
+        let call_of = |result: CallRef| {
+            let call = pairs.call_of(result)?;
+            let response = selection.live().iter().find(|item| item.seq == call.seq)?;
+            response.message.calls().find(|(position, _)| *position == call.position).map(|(_, call)| call.clone())
+        };
+        for (at, item) in selection.messages.iter().enumerate() {
+            let (hide, is_older) = (selection.hide(item.seq), at < selection.older);
+            let treatment = [hide.map_or(0, |hide| hide as u8 + 1), u8::from(is_older)];
+            if treatment == [0, 0] && selection.clips(item.seq).next().is_none() {
+                shown.push(item.clone());
+                continue;
+            }
+            let key =
+                selection.clips(item.seq).fold(xxh3_64_with_seed(&treatment, item.key), |key, (place, tokens)| {
+                    xxh3_64_with_seed(&(tokens << 20 | place.position as u64).to_le_bytes(), key)
+                });
+            let edited = self.edits.edited.entry(key).or_insert_with(|| {
+                let clips = if selection.pins.contains(&item.seq) { &[][..] } else { &selection.masks.clips };
+                let edited = with_message(item, mask::apply(item, hide, clips, &call_of, &self.options.tools), key);
+                if is_older { standalone(edited) } else { edited }
+            });
+            shown.push(edited.clone());
+        }
+        shown
+    }
+
+    fn summary(&mut self, compaction: &StoredCompaction, pins: &[u64]) -> Rc<Item> {
+        let dialect = self.target.dialect;
+        if let Some((body, earlier_pins, item)) = &self.edits.summary
+            && (item.seq, item.message.dialect, body) == (compaction.seq, dialect, &compaction.body)
+            && earlier_pins == pins
+        {
+            return item.clone();
+        }
+        // An edited message keeps its original's text alive, which may be large.
+        self.edits.edited.retain(|_, item| item.seq >= compaction.first_kept);
+        let message = dialect::text_message(dialect, Role::User, &without_quotes(&compaction.text(), pins));
+        let item = Rc::new(Item::new(compaction.seq, message));
+        self.edits.summary.insert((compaction.body.clone(), pins.to_vec(), item)).2.clone()
+    }
+}
+
+/// What a summary of the provider's own does to the shown items.
+#[derive(Default)]
+struct ProviderSummary {
+    covered: Vec<u64>,
+    repinned: Option<Vec<Rc<Item>>>,
+    /// The items that take room, in their order before pins were moved.
+    sent: Option<Vec<Rc<Item>>>,
+}
+
+impl ProviderSummary {
+    fn of(items: &[Rc<Item>], pins: &[u64], Covered { unsent, summary, after }: Covered) -> Self {
+        let (mut covered, mut sent) = (Vec::new(), Vec::new());
+        let (mut staying, mut moved) = (Vec::new(), Vec::new());
+        for (at, item) in items.iter().enumerate() {
+            let moves = (unsent.start..summary).contains(&at) && pins.contains(&item.seq);
+            if moves {
+                let pin = standalone(item.clone());
+                sent.push(pin.clone());
+                moved.push(pin);
+            } else if unsent.contains(&at) {
+                covered.push(item.seq);
+            } else {
+                sent.push(item.clone());
+            }
+            // A covered pin also stays in its place, where it is not sent. Were it taken out, the renderer would take
+            // its neighbours for the user's last words before the summary, and send them.
+            if !moves || unsent.contains(&at) {
+                staying.push(item.clone());
+            }
+        }
+        let (before, rest) = staying.split_at(staying.len() - (items.len() - after));
+        Self { covered, repinned: (!moved.is_empty()).then(|| [before, &moved, rest].concat()), sent: Some(sent) }
+    }
+}
+
+fn with_message(item: &Rc<Item>, message: Message, key: u64) -> Rc<Item> {
+    if message.raw == item.message.raw {
+        return item.clone();
+    }
+    Rc::new(Item { key: xxh3_64_with_seed(message.raw.raw().as_bytes(), key), message, ..(**item).clone() })
+}
+
+/// The base64 that the driver puts in place of the item's markers.
+pub fn blob_bytes(item: &Item) -> u64 {
+    if !item.may_send_media() {
+        return 0;
+    }
+    let blobs = item.message.media().filter_map(|media| match &media.source {
+        MediaSource::Base64(marker) => crate::media::blob(marker),
+        _ => None,
+    });
+    blobs.map(|blob| blob.bytes).sum()
+}
+
+/// A message that is kept from before a compaction has lost the calls or results that it pairs with. So unless it is a
+/// plain one of the user's or the system's, it is quoted in a user message.
+fn standalone(item: Rc<Item>) -> Rc<Item> {
+    let message = &item.message;
+    if matches!(message.role, Role::User | Role::System) && message.results().next().is_none() {
+        return item;
+    }
+    let label = format!("[Kept from entry #{}, by the {}]", item.seq, message.role.as_str());
+    let mut parts: Vec<Part> = (message.role != Role::User).then(|| Part::text(&label)).into_iter().collect();
+    let plain =
+        |part: &Part| matches!(part.kind, PartKind::Text(_) | PartKind::Media(_)).then(|| Part::new(part.kind.clone()));
+    for part in &message.parts {
+        match &part.kind {
+            PartKind::Call(call) => parts.push(Part::text(&format!("[call {}] {}", call.name, call.input.raw()))),
+            PartKind::Result(result) if message.role != Role::User => {
+                parts.extend(result.content.iter().filter_map(plain))
+            }
+            _ => parts.extend(plain(part)),
+        }
+    }
+    let retold = dialect::compose(ANY_MEDIA_DIALECT, Role::User, &parts);
+    let message = retold.first().and_then(|json| dialect::read(ANY_MEDIA_DIALECT, json));
+    let retold =
+        Item::new(item.seq, message.unwrap_or_else(|| dialect::text_message(ANY_MEDIA_DIALECT, Role::User, &label)));
+    Rc::new(Item { key: retold.key ^ item.key, set_aside: item.set_aside, ..retold })
+}

@@ -1,0 +1,82 @@
+//! What a request is made from.
+
+use std::rc::Rc;
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::compaction::Options;
+use crate::model::compaction::{StoredCompaction, StoredMask};
+use crate::model::item::{Item, SetAside};
+use crate::provider::Target;
+
+/// Everything that a request is made from, as of one head of the log.
+#[derive(Clone)]
+pub struct Inputs {
+    pub target: Rc<Target>,
+    pub options: Rc<Options>,
+    /// In a dry run, it ends with what a real run would have appended, numbered from the head on.
+    pub context: Context,
+    /// The `seq` of each pinned message.
+    pub pins: Vec<u64>,
+    pub position: LogPosition,
+    /// The target's window and body limit, or the smaller ones that the provider has since stated.
+    pub window: u64,
+    pub bytes_max: u64,
+    /// A cap on this request's tokens, after the provider refused a larger one.
+    pub tokens_max: Option<u64>,
+    /// Our estimate for each token that the caller's `countTokens` last counted.
+    pub estimate_per_count: Option<f64>,
+}
+
+/// Where the log stood when the inputs were gathered.
+#[derive(Debug, Clone, Copy)]
+pub struct LogPosition {
+    pub head: u64,
+    /// The first entry that no compaction covers.
+    pub first_kept: u64,
+    /// The `seq` of the latest compaction, or 0.
+    pub compaction: u64,
+}
+
+/// What the model would be sent, before masks, clips and repairs.
+#[derive(Clone, Default)]
+pub struct Context {
+    /// System messages that came before all others.
+    pub preamble: Vec<Rc<Item>>,
+    /// The latest of each.
+    pub compaction: Option<StoredCompaction>,
+    pub mask: Option<StoredMask>,
+    /// Pinned messages, and the request that the compaction keeps, where they are older than `items`.
+    pub pinned: Vec<Rc<Item>>,
+    /// From the first kept entry on, in the model's order. That is the order of `seq`, except that a late response
+    /// comes straight after what its request held.
+    pub items: Rc<Vec<Rc<Item>>>,
+    /// The newest live entry that is too far back to be in `items`, or 0. A request must then compact past it.
+    pub evicted: u64,
+    /// The last entry that changed what earlier requests began with, or 0.
+    pub rewritten_at: u64,
+}
+
+impl Context {
+    /// The older messages that stay word for word, then the live ones.
+    pub fn messages(&self) -> Vec<Rc<Item>> {
+        [&self.pinned[..], &self.items].concat()
+    }
+
+    /// The ratio of counted to estimated tokens that the latest mask or compaction stored for `model`.
+    pub fn stored_ratio(&self, model: &str) -> Option<f64> {
+        match (&self.compaction, &self.mask) {
+            (Some(compaction), Some(mask)) if mask.seq > compaction.seq => mask.ratio(model),
+            (Some(compaction), _) => compaction.ratio(model),
+            (None, mask) => mask.as_ref()?.ratio(model),
+        }
+    }
+}
+
+/// `item` with `parts` left out too.
+pub fn with_set_aside(item: &Item, parts: SetAside) -> Item {
+    let set_aside = item.set_aside.union(parts);
+    let flags = [set_aside.reasoning, set_aside.summaries, set_aside.media, set_aside.extras].map(u8::from);
+    let key = if set_aside == item.set_aside { item.key } else { xxh3_64_with_seed(&flags, item.key) };
+    Item { key, set_aside, ..item.clone() }
+}

@@ -1,0 +1,92 @@
+//! What every compaction does, whoever writes it: it reads its span, appends its entry, and tells the listener.
+
+use super::candidate;
+use crate::effect::Io;
+use crate::error::Result;
+use crate::log::Log;
+use crate::log::entry::{self, Kind};
+use crate::model::compaction::{Compaction, CompactionResult, CompactionStartEvent, DigestReason};
+use crate::model::event::Event;
+use crate::request::compaction::{Author, Gathering, Proposal, Span};
+use crate::session::Session;
+use crate::session::context::item_of;
+use crate::session::job::Job;
+
+/// Why a compaction was skipped.
+#[derive(Clone, Copy)]
+pub enum Skip {
+    NoProgress,
+    Superseded,
+    Rewound,
+}
+
+impl From<Skip> for CompactionResult {
+    fn from(skip: Skip) -> Self {
+        let reason = match skip {
+            Skip::NoProgress => "no_progress",
+            Skip::Superseded => "superseded",
+            Skip::Rewound => "rewound",
+        };
+        Self::Skipped { reason: reason.into() }
+    }
+}
+
+/// Completes a span, reading from the store those of its messages that are not in memory.
+pub async fn read_span(log: &Log, io: &Io, mut gathering: Gathering<'_>) -> Result<Span> {
+    let (from, to) = gathering.stored_range();
+    let mut scan = log.reader.scan(log.state().standing(from, to));
+    while let Some(entry) = scan.next(io).await? {
+        if entry.kind.is_context()
+            && !log.branch().preamble.contains(&entry.seq)
+            && let Some(item) = item_of(&entry)
+        {
+            gathering.take_stored(item);
+        }
+    }
+    Ok(gathering.finish())
+}
+
+/// Appends the compaction, unless what it covers has changed since it was gathered.
+pub async fn append(
+    session: &mut Session,
+    io: &Io,
+    job: &Job,
+    span: &Span,
+    mut author: Author,
+) -> Result<CompactionResult> {
+    loop {
+        let (state, then) = (session.log.state(), span.position);
+        if state.rewound.last().is_some_and(|(from, to)| *to > then.head && *from <= then.head) {
+            return Ok(Skip::Rewound.into());
+        }
+        if state.branch.compaction != then.compaction {
+            return Ok(Skip::Superseded.into());
+        }
+        let candidate = candidate(session, io, job).await?;
+        let mut proposal = candidate.propose(&mut session.caches.request, span, &author);
+        if proposal.is_none() && author.summary().is_some() {
+            author = Author::Nobody { reason: DigestReason::TooLong, error: None };
+            proposal = candidate.propose(&mut session.caches.request, span, &author);
+        }
+        let Some(Proposal { compaction, stored, .. }) = proposal else { return Ok(Skip::NoProgress.into()) };
+        let kind = Kind::Compaction(entry::Compaction { first_kept: stored.first_kept, payload: stored.body });
+        if session.commit(io, vec![kind.into()]).await?.is_some() {
+            let compaction = Box::new(Compaction { seq: session.log.head(), ..compaction });
+            return Ok(match compaction.reason {
+                None | Some(DigestReason::NoSummarizer) => CompactionResult::Applied(compaction),
+                Some(_) => CompactionResult::Fallback(compaction),
+            });
+        }
+    }
+}
+
+pub fn emit_start(io: &Io, span: &Span) {
+    let (trigger, from, to, tokens) = (span.trigger, span.from(), span.to(), span.tokens_before);
+    io.emit(Event::CompactionStart(CompactionStartEvent { trigger, from, to, tokens }));
+}
+
+/// Every `compaction-start` is followed by a `compaction-end`, whatever happens.
+pub fn emit_end(io: &Io, result: &Result<CompactionResult>) {
+    let failed = |error: crate::Error| CompactionResult::Failed { reason: error.message.clone() };
+    io.emit(Event::CompactionEnd(result.clone().unwrap_or_else(failed)));
+}

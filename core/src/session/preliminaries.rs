@@ -1,0 +1,80 @@
+//! The entries that must come before a request: changed settings, results for open calls, and the user's words.
+
+use std::rc::Rc;
+
+use super::job::Job;
+use super::settings::StoredSettings;
+use super::{Session, calls, open};
+use crate::effect::Io;
+use crate::error::{Code, Error, Result};
+use crate::log::Log;
+use crate::log::entry::{Draft, Kind, MessageEntry, TurnStatus};
+use crate::model::item::{Item, Origin, Stop};
+use crate::model::message::Role;
+use crate::provider::dialect;
+use crate::request::Context;
+
+pub struct Preliminaries {
+    /// With the job's overrides.
+    pub settings: StoredSettings,
+    /// Without `entries`.
+    pub context: Context,
+    pub entries: Vec<Kind>,
+}
+
+impl Preliminaries {
+    pub async fn of(session: &mut Session, io: &Io, job: &Job) -> Result<Self> {
+        let (settings, change) = session.settings(io).await?.apply(&job.overrides)?;
+        let dialect = session.target(&settings)?.dialect;
+        let context = session.context(io, &settings).await?;
+        let mut entries: Vec<_> = change.into_iter().collect();
+        let is_overtaken = job.say.is_some();
+        entries.extend(calls::closing_results(session, &settings, &context, is_overtaken || job.dry_run)?);
+        if let Some(text) = &job.say
+            && !Box::pin(is_retry(&session.log, io, &context, text)).await?
+        {
+            let message = dialect::text_message(dialect, Role::User, text);
+            entries.push(MessageEntry::new(&message, Origin::default()).into());
+        } else if context.items.is_empty() && context.preamble.is_empty() && context.compaction.is_none() {
+            return Err(Error::new(Code::EmptyContext, "The session has no message for the model. Append one first."));
+        }
+        Ok(Self { settings, context, entries })
+    }
+}
+
+/// Appends the entries that `job` needs.
+pub async fn append(session: &mut Session, io: &Io, job: &Job) -> Result<()> {
+    loop {
+        let Preliminaries { entries, .. } = Preliminaries::of(session, io, job).await?;
+        if session.commit(io, entries.into_iter().map(Draft::from).collect()).await?.is_some() {
+            return if job.overrides.is_null() { Ok(()) } else { Box::pin(open::store_settings(session, io)).await };
+        }
+    }
+}
+
+/// Other writers may add calls or change settings while a request is fitted. A request that then closed those calls or
+/// overrode those settings by itself would change the prefix with no entry to say why.
+pub async fn are_appended(session: &mut Session, io: &Io, job: &Job) -> Result<bool> {
+    let (_, change) = session.settings(io).await?.apply(&job.overrides)?;
+    Ok(change.is_none() && session.calls(io).await?.open.is_empty())
+}
+
+/// Whether saying `text` repeats a call that failed: it is the user's last message, the model has answered it with
+/// nothing but calls, and its turn failed or was cancelled.
+async fn is_retry(log: &Log, io: &Io, context: &Context, text: &str) -> Result<bool> {
+    let is_same = |item: &&Rc<Item>| item.message.role == Role::User && item.message.text() == text;
+    let is_passed_over =
+        |item: &Item| item.is_relayed || item.message.role == Role::Tool || item.origin.stop == Some(Stop::Calls);
+    let Some(last) = context.items.iter().rfind(|item| !is_passed_over(item)).filter(is_same) else {
+        return Ok(false);
+    };
+    let mut scan = log.reader.scan(log.state().standing(last.seq, log.head()));
+    while let Some(entry) = scan.next(io).await? {
+        match entry.kind {
+            Kind::Message(said) if entry.seq == last.seq && said.audience.is_some() => break,
+            Kind::TurnEnd(status) => return Ok(status != TurnStatus::Completed),
+            _ => {}
+        }
+    }
+    Ok(false)
+}

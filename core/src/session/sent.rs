@@ -1,0 +1,71 @@
+//! What ties a response or a refusal to the request that it answers.
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::json::{Json, Object, ToJson};
+use crate::log::entry::Basis;
+use crate::model::dialect::Dialect;
+
+/// Names one request. A caller gets it as the request's opaque `basis`, and hands it back with the response.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RequestRef {
+    pub log_id: String,
+    pub basis: Basis,
+    pub dialect: Dialect,
+    pub model: String,
+    pub issuer: String,
+    /// The request's size, from which a refusal as too large derives a limit.
+    pub tokens: u64,
+    pub bytes: u64,
+}
+
+/// The last request that a handle made.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Sent {
+    pub request: RequestRef,
+    pub is_answered: bool,
+}
+
+impl RequestRef {
+    pub fn from_json(json: &Json) -> Option<Self> {
+        let [log_id, dialect, model, issuer, tokens, bytes] =
+            json.fields(["log", "dialect", "model", "issuer", "tokens", "bytes"]);
+        Some(Self {
+            log_id: log_id.as_string()?,
+            basis: Basis::from_json(json)?,
+            dialect: Dialect::from_json(&dialect)?,
+            model: model.as_string()?,
+            issuer: issuer.as_string()?,
+            tokens: tokens.as_u64()?,
+            bytes: bytes.as_u64()?,
+        })
+    }
+}
+
+// It begins with the basis as the log stores it.
+impl ToJson for RequestRef {
+    fn write_json(&self, out: &mut String) {
+        Object::new()
+            .spread(&Json::of(&self.basis))
+            .field("log", &self.log_id)
+            .field("dialect", &self.dialect)
+            .field("model", &self.model)
+            .field("issuer", &self.issuer)
+            .field("tokens", &self.tokens)
+            .field("bytes", &self.bytes)
+            .write_json(out);
+    }
+}
+
+impl Serialize for RequestRef {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Json::of(self).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for RequestRef {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::from_json(&Json::deserialize(deserializer)?).ok_or_else(|| de::Error::custom("the `basis` of a request"))
+    }
+}
