@@ -111,7 +111,7 @@ compare: package
 fixtures: package engines
 	node scripts/make-fixtures.mjs
 
-# Fits the weights in core/src/size/weights.rs again.
+# Fits the weights in core/src/provider/tokens/weights.rs again.
 fit-size:
 	cd scripts/size && npm install --ignore-scripts --no-package-lock --legacy-peer-deps && node fit.mjs
 

@@ -22,7 +22,7 @@ const CLOUDS = /^(vertex_ai|bedrock|azure|vercel_ai_gateway|openrouter)/;
 const CLOSED = /^(claude-|gemini-\d|gpt-\d|o\d)/;
 const OPEN = /^(gemma|gpt-oss|deepseek-(r1|v3|coder))/;
 
-/** The same steps as `canonical` in core/src/profile/name.rs. */
+/** The same steps as `canonical` in core/src/provider/profile/name.rs. */
 function canonical(model) {
   const name = model.toLowerCase().split("/").at(-1).split("@")[0];
   return name
@@ -63,5 +63,5 @@ const header = `# Model, input tokens, output tokens (0 if unknown). Written by 
 # From LiteLLM ${version} (https://github.com/BerriAI/litellm), MIT licence, copyright (c) 2023 Berri AI.
 `;
 const table = names.toSorted().map((name) => `${name} ${line(name)}\n`);
-writeFileSync(new URL("../core/src/profile/windows.txt", import.meta.url), header + table.join(""));
+writeFileSync(new URL("../core/src/provider/profile/windows.txt", import.meta.url), header + table.join(""));
 console.log(`${table.length} models`);

@@ -1,6 +1,6 @@
 //! For fit.mjs: prints the features' names, then their counts in each text of the input. A NUL ends each text.
 
-#[path = "../../core/src/size/text.rs"]
+#[path = "../../core/src/provider/tokens/text.rs"]
 mod text;
 
 fn main() -> std::io::Result<()> {

@@ -1,4 +1,4 @@
-// Fits the weights of the text estimator to three public tokenizers, and writes core/src/size/weights.rs.
+// Fits the weights of the text estimator to three public tokenizers, and writes core/src/provider/tokens/weights.rs.
 // Run it with `make fit-size`. It prints, for each kind of text, the error of weights that were fitted without it
 // being seen: every fifth sample is held out in turn.
 
@@ -112,6 +112,6 @@ for (const [family, count] of Object.entries(tokenizers)) {
   source += `\n#[rustfmt::skip]\npub const ${family}: Weights = [\n${lines.join("")}];\n`;
 }
 
-writeFileSync(here("../../core/src/size/weights.rs"), source);
+writeFileSync(here("../../core/src/provider/tokens/weights.rs"), source);
 console.log("Median absolute error, and the 5th to 95th percentile of the signed error:");
 console.table(report);

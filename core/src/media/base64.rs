@@ -35,16 +35,16 @@ impl<'a> Base64<'a> {
         let text = (offset / 3).checked_mul(4).and_then(|start| self.0.get(start..)).unwrap_or_default();
         let wanted = count.saturating_add(offset % 3);
         let mut bytes = Vec::with_capacity(wanted.min(text.len()));
-        let (mut bits, mut held) = (0u32, 0);
+        let (mut bits, mut bit_count) = (0u32, 0);
         for digit in text.iter().map(|byte| DIGITS[usize::from(*byte)]) {
             if digit == NO_DIGIT || bytes.len() == wanted {
                 break;
             }
             bits = bits << 6 | u32::from(digit);
-            held += 6;
-            if held >= 8 {
-                held -= 8;
-                bytes.push((bits >> held) as u8);
+            bit_count += 6;
+            if bit_count >= 8 {
+                bit_count -= 8;
+                bytes.push((bits >> bit_count) as u8);
             }
         }
         bytes.drain(..bytes.len().min(offset % 3));

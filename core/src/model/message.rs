@@ -25,7 +25,7 @@ words! {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Message {
     pub dialect: Dialect,
-    /// The message as its dialect writes it. For a whole `openai-responses` response, the list of its items.
+    /// The message as its dialect writes it. In a dialect of items, a whole response is the list of its items.
     pub raw: Json,
     pub role: Role,
     pub parts: Vec<Part>,
@@ -107,6 +107,18 @@ impl Part {
 
     pub fn text(text: &str) -> Self {
         Self::new(PartKind::Text(Json::of(text)))
+    }
+
+    pub fn is_reasoning(&self) -> bool {
+        matches!(self.kind, PartKind::Reasoning(_))
+    }
+
+    pub fn is_call(&self) -> bool {
+        matches!(self.kind, PartKind::Call(_))
+    }
+
+    pub fn is_result(&self) -> bool {
+        matches!(self.kind, PartKind::Result(_))
     }
 
     pub fn media(&self) -> Option<&Media> {

@@ -14,6 +14,7 @@ pub mod message;
 pub mod naming;
 pub mod options;
 pub mod prepared;
+pub mod profile;
 pub mod recovery;
 pub mod refusal;
 pub mod repair;

@@ -1,12 +1,31 @@
 //! Everything that differs between providers.
+//!
+//! A dialect is a folder that implements [`Provider`]. What differs by model, whichever dialect carries the request,
+//! is in [`profile`] and [`tokens`]. Other code asks these, and never which provider or model it has before it.
+
+mod ai_sdk;
+mod anthropic;
+mod gemini;
+mod openai_chat;
+mod openai_responses;
 
 pub mod dialect;
+pub mod envelope;
+pub mod history;
 pub mod profile;
 pub mod response;
+pub mod rules;
 mod target;
+pub mod tokens;
 
 pub use target::Target;
 
+use self::dialect::Codec;
+use self::envelope::WriteEnvelope;
+use self::history::MendHistory;
+use self::profile::Profile;
+use self::response::ReadResponse;
+use self::rules::Rules;
 use crate::model::dialect::Dialect;
 
 /// The dialect of messages that the core writes where none is asked for. It can mark a result as an error.
@@ -15,27 +34,28 @@ pub const DEFAULT_DIALECT: Dialect = Dialect::Anthropic;
 pub const ANY_MEDIA_DIALECT: Dialect = Dialect::AiSdk;
 /// The dialect of the frameworks that keep their history as a list of items.
 pub const ITEM_LIST_DIALECT: Dialect = Dialect::OpenAiResponses;
+/// What messages of plain text count as, which are valid in several dialects.
+const PLAIN_TEXT_DIALECT: Dialect = Dialect::OpenAiChat;
 
-pub struct Rules {
-    /// The model whose rules stand for the provider's.
-    pub typical_model: &'static str,
-    /// Who defines the dialect.
-    pub vendor: &'static str,
-    /// A result belongs to the call of the same name, since ids are optional.
-    pub pairs_by_name: bool,
-    /// Calls and reasoning are items beside the messages, and a response is a list of such items.
-    pub has_items: bool,
+/// One dialect. Each of the four traits is implemented in a file of its own in the dialect's folder.
+pub trait Provider: Codec + WriteEnvelope + MendHistory + ReadResponse {
+    fn rules(&self) -> &'static Rules;
+
+    /// Sets what holds for the profile's family in this dialect alone. `name` is the model's canonical name.
+    fn adapt_profile(&self, _: &mut Profile, _name: &str) {}
+}
+
+/// The table of dialects.
+pub fn of(dialect: Dialect) -> &'static dyn Provider {
+    match dialect {
+        Dialect::Anthropic => &anthropic::Anthropic,
+        Dialect::OpenAiChat => &openai_chat::OpenAiChat,
+        Dialect::OpenAiResponses => &openai_responses::OpenAiResponses,
+        Dialect::Gemini => &gemini::Gemini,
+        Dialect::AiSdk => &ai_sdk::AiSdk,
+    }
 }
 
 pub fn rules(dialect: Dialect) -> &'static Rules {
-    const fn of(typical_model: &'static str, vendor: &'static str, pairs_by_name: bool, has_items: bool) -> Rules {
-        Rules { typical_model, vendor, pairs_by_name, has_items }
-    }
-    match dialect {
-        Dialect::Anthropic => &const { of("claude-sonnet-4-5", "anthropic", false, false) },
-        Dialect::OpenAiChat => &const { of("gpt-5", "openai", false, false) },
-        Dialect::OpenAiResponses => &const { of("gpt-5", "openai", false, true) },
-        Dialect::Gemini => &const { of("gemini-3-pro-preview", "google", true, false) },
-        Dialect::AiSdk => &const { of("claude-sonnet-4-5", "ai-sdk", false, false) },
-    }
+    of(dialect).rules()
 }

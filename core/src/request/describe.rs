@@ -5,19 +5,12 @@ use std::fmt::Write;
 use super::render::Rendered;
 use crate::json::Json;
 use crate::model::prepared::{Purpose, RequestInfo};
-use crate::model::repair::Repair;
 use crate::model::report::RequestReport;
 use crate::provider::Target;
 
 /// Of the report it fills in only the repairs, and it gives no basis. The rest needs the log.
 pub fn describe(thread: &str, target: &Target, rendered: &Rendered, tokens: u64, purpose: Purpose) -> RequestInfo {
     let session_id = ("agent-session-id".to_owned(), header_value(thread));
-    let repairs = rendered.repairs.iter().map(|it| Repair {
-        seq: it.seq,
-        kind: it.kind.into(),
-        rule: it.rule.into(),
-        message: it.message.into(),
-    });
     RequestInfo {
         dialect: target.dialect,
         model: target.model.clone(),
@@ -26,7 +19,7 @@ pub fn describe(thread: &str, target: &Target, rendered: &Rendered, tokens: u64,
         tokens,
         purpose,
         window: target.profile.window.unwrap_or_default(),
-        report: RequestReport { repairs: repairs.collect(), ..RequestReport::default() },
+        report: RequestReport { repairs: rendered.repairs.clone(), ..RequestReport::default() },
         basis: Json::NULL,
     }
 }

@@ -1,81 +1,80 @@
-//! Tells dialects apart by the fields and block types that only some of them have.
+//! Tells dialects apart by the fields and block types that each one claims.
 
-use super::Dialect::{self, AiSdk, Anthropic, Gemini, OpenAiChat, OpenAiResponses};
+use super::Claim;
 use crate::json::Json;
+use crate::model::dialect::Dialect;
 use crate::model::message::{Part, PartKind};
+use crate::provider::{self, PLAIN_TEXT_DIALECT};
 
-/// The dialects that could have written something; `None` if it gives no sign.
-type Sign = Option<&'static [Dialect]>;
+fn all() -> impl Iterator<Item = Dialect> {
+    Dialect::ALL.iter().copied()
+}
 
-fn message_sign(message: &Json) -> Sign {
-    let [kind, role, parts, calls, call_id, reasoning] =
-        message.fields(["type", "role", "parts", "tool_calls", "tool_call_id", "reasoning_content"]);
-    if calls.is_array() || call_id.is_string() || reasoning.is_string() {
-        Some(&[OpenAiChat])
-    } else if parts.is_array() && message.get("content").is_null() {
-        Some(&[Gemini])
-    } else if message.is_array() || (kind.is_string() && role.is_null()) {
-        Some(&[OpenAiResponses])
-    } else {
-        None
+/// The dialect that the message's own fields point to.
+fn message_claimant(message: &Json) -> Option<Dialect> {
+    if message.is_array() {
+        return all().find(|dialect| provider::rules(*dialect).has_items);
     }
+    let claimants = message
+        .entries()
+        .filter_map(|(key, value)| all().find(|dialect| provider::of(*dialect).claims_field(&key, &value, message)));
+    claimants.min_by_key(|dialect| provider::rules(*dialect).precedence)
 }
 
-fn block_sign(block: &Json) -> Sign {
-    let has = |key| !block.get(key).is_null();
-    Some(match &*block.get("type").text() {
-        "tool_use" | "tool_result" | "redacted_thinking" | "server_tool_use" | "compaction" => &[Anthropic],
-        "image" | "document" if has("source") => &[Anthropic],
-        "thinking" if block.get("thinking").is_array() => &[OpenAiChat],
-        "thinking" => &[Anthropic],
-        "image_url" | "document_url" => &[OpenAiChat],
-        "file" if has("file") => &[OpenAiChat],
-        "input_audio" | "refusal" => &[OpenAiChat, OpenAiResponses],
-        "input_text" | "output_text" | "input_image" | "input_file" => &[OpenAiResponses],
-        "tool-call" | "tool-result" | "reasoning" if !has("summary") && !has("id") => &[AiSdk],
-        "image" if has("image") => &[AiSdk],
-        "file" if has("mediaType") => &[AiSdk],
-        _ if has("providerOptions") => &[AiSdk],
-        "text" if has("cache_control") || has("citations") => &[Anthropic, OpenAiChat],
-        _ => return None,
-    })
+/// Whether the message's own fields point to a dialect other than `own`.
+fn is_claimed_by_another(own: Dialect, message: &Json) -> bool {
+    // Every stored message is checked, and nearly all pass. So the claims of `own` are weighed only against a rival.
+    let has_rival = message
+        .entries()
+        .any(|(key, value)| all().any(|other| other != own && provider::of(other).claims_field(&key, &value, message)));
+    (has_rival || message.is_array()) && message_claimant(message) != Some(own)
 }
 
-/// False if the message bears another dialect's marks, so that reading it as `dialect` would lose its meaning.
+/// The dialects with the strongest claim to the block. None, if it could be any dialect's.
+pub fn block_claimants(block: &Json) -> impl Iterator<Item = Dialect> + use<> {
+    let kind = block.get("type");
+    let kind = kind.text();
+    let claims: [Claim; Dialect::ALL.len()] =
+        std::array::from_fn(|at| provider::of(Dialect::ALL[at]).claims_block(&kind, block));
+    let strongest = claims.into_iter().max().filter(|claim| *claim != Claim::None);
+    all().zip(claims).filter(move |(_, claim)| Some(*claim) == strongest).map(|(dialect, _)| dialect)
+}
+
+/// False if another dialect claims the message or a block of it, so that reading it as `dialect` would lose its meaning.
 pub(super) fn could_be(dialect: Dialect, message: &Json, parts: &[Part]) -> bool {
-    let admits = |sign: Sign| sign.is_none_or(|sign| sign.contains(&dialect));
-    let is_foreign =
-        |part: &Part| matches!(part.kind, PartKind::Opaque) && part.raw != *message && !admits(block_sign(&part.raw));
-    let is_tool_of_sdk = || {
-        let [role, content] = message.fields(["role", "content"]);
-        role.is("tool") && content.items().any(|block| block_sign(&block) == Some(&[AiSdk]))
+    let is_foreign = |part: &Part| {
+        matches!(part.kind, PartKind::Opaque) && part.raw != *message && {
+            let mut claimants = block_claimants(&part.raw).peekable();
+            claimants.peek().is_some() && claimants.all(|claimant| claimant != dialect)
+        }
     };
-    admits(message_sign(message))
+    !is_claimed_by_another(dialect, message)
         && (message.is_array() || !parts.iter().any(is_foreign))
-        && !(dialect == OpenAiChat && is_tool_of_sdk())
+        && !provider::of(dialect).would_misread(message)
 }
 
-/// The dialect that reads the most of `messages`, and of those the one whose marks they bear most often. Plain text
-/// is valid in several, and counts as `openai-chat`.
+/// The dialect that reads the most of `messages`, and of those the one with the most claims to them.
 pub fn detect(messages: &[Json]) -> Option<Dialect> {
-    let mut marks = [0_usize; Dialect::ALL.len()];
-    let mut count = |sign: Sign| sign.unwrap_or_default().iter().for_each(|dialect| marks[*dialect as usize] += 1);
+    let mut claims = [0_usize; Dialect::ALL.len()];
     for message in messages {
-        count(message_sign(message));
-        message.get("content").items().for_each(|block| count(block_sign(&block)));
+        let content = message.get("content");
+        for dialect in content.items().flat_map(|block| block_claimants(&block)).chain(message_claimant(message)) {
+            claims[dialect as usize] += 1;
+        }
     }
     // Of equals the first wins.
-    let order = match marks[Anthropic as usize] {
-        0 => [OpenAiChat, Anthropic, AiSdk, OpenAiResponses, Gemini],
-        _ => [Anthropic, OpenAiChat, AiSdk, OpenAiResponses, Gemini],
-    };
+    let mut order = Dialect::ALL.to_vec();
+    order.sort_by_key(|&dialect| {
+        let wins_by_default = dialect == PLAIN_TEXT_DIALECT && claims[dialect as usize] == 0;
+        (!wins_by_default, provider::rules(dialect).precedence)
+    });
     let (mut best, mut best_score) = (None, (0, usize::MAX));
     for dialect in order {
-        let marks = marks[dialect as usize];
-        if best_score >= (messages.len(), marks) {
+        let claims = claims[dialect as usize];
+        if best_score >= (messages.len(), claims) {
             continue;
         }
-        let score = (messages.iter().filter(|message| super::read(dialect, message).is_some()).count(), marks);
+        let score = (messages.iter().filter(|message| super::read(dialect, message).is_some()).count(), claims);
         if score > best_score {
             (best, best_score) = (Some(dialect), score);
         }

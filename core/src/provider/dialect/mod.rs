@@ -1,98 +1,49 @@
-//! The providers' wire formats, read into the neutral model and written from it.
+//! Reads, edits and writes the messages of any dialect, through its [`Codec`].
 
-mod ai_sdk;
-mod anthropic;
-mod chat;
+mod codec;
 mod detect;
-mod gemini;
-mod responses;
 mod result;
-mod shared;
+pub mod seals;
+pub mod shared;
 
+pub use codec::{Approval, Claim, Codec};
+pub(super) use detect::block_claimants;
 pub use detect::detect;
 pub use result::result_message;
-pub use shared::url;
 
+use crate::error::{Code, Error, Result};
 use crate::json::Json;
 use crate::model::dialect::Dialect;
-use crate::model::error::{Code, Error, Result};
 use crate::model::message::{Call, Message, Part, PartKind, Role, ToolResult};
+use crate::provider;
 
-/// One wire format. Where a writer takes an `old` value, it keeps the fields of it that the neutral model does not
-/// know; `null` stands for none.
-trait Codec {
-    /// What a message looks like, for error messages.
-    fn shape(&self) -> &'static str;
-    fn read(&self, message: &Json) -> Option<(Role, Vec<Part>)>;
-    /// Reads one block of a result's content.
-    fn read_content(&self, block: &Json) -> Option<PartKind>;
-    /// Writes any part but a call or a result; `null` if the dialect has no block for it.
-    fn write_content(&self, role: Role, kind: &PartKind) -> Json;
-    fn write_call(&self, call: &Call, old: &Json, same_input: bool) -> Json;
-    fn write_result(&self, result: &ToolResult, old: &Json, same_content: bool) -> Json;
-    /// Whether a result holds its content in a form that the provider takes.
-    fn has_proper_output(&self, result: &Json) -> bool;
-    /// Puts parts into one message. They must be parts that can share one.
-    fn write_message(&self, role: Role, parts: &[Part], old: &Json) -> Json;
-
-    /// Whether the part is a message of its own in this dialect.
-    fn stands_alone(&self, _: &Part) -> bool {
-        false
-    }
-
-    /// Writes the answer to the call `asked`. `value` is the tool's own JSON, if it returned neither text nor parts.
-    fn write_answer(&self, result: &ToolResult, _asked: &Json, _value: Option<&Json>) -> Json {
-        self.write_result(result, &Json::NULL, false)
-    }
-}
-
-impl Dialect {
-    fn codec(self) -> &'static dyn Codec {
-        match self {
-            Self::Anthropic => &anthropic::Anthropic,
-            Self::OpenAiChat => &chat::Chat,
-            Self::OpenAiResponses => &responses::Responses,
-            Self::Gemini => &gemini::Gemini,
-            Self::AiSdk => &ai_sdk::AiSdk,
-        }
-    }
-
-    /// The field of a request that holds the messages.
-    pub fn messages_key(self) -> &'static str {
-        match self {
-            Self::OpenAiResponses => "input",
-            Self::Gemini => "contents",
-            Self::Anthropic | Self::OpenAiChat | Self::AiSdk => "messages",
-        }
-    }
-}
-
-/// Reads a message. Whatever a provider would merely refuse is accepted here, and repaired in the view.
+/// Reads a message. Whatever a provider would merely refuse is accepted here, and repaired in the request.
 pub fn parse(dialect: Dialect, raw: &Json) -> Result<Message> {
     read(dialect, raw).ok_or_else(|| {
         let hint = match detect(std::slice::from_ref(raw)).filter(|other| *other != dialect) {
             Some(other) => format!(" It looks like {0}: pass dialect: \"{0}\" with it.", other.as_str()),
             None => String::new(),
         };
-        let message = format!("Not a message of the {} dialect, {}.{hint}", dialect.as_str(), dialect.codec().shape());
+        let message =
+            format!("Not a message of the {} dialect, {}.{hint}", dialect.as_str(), provider::of(dialect).shape());
         Error::new(Code::InvalidMessage, message)
     })
 }
 
 /// Like [`parse`], without the cost of finding out what else the value could be.
 pub fn read(dialect: Dialect, raw: &Json) -> Option<Message> {
-    let (role, parts) = dialect.codec().read(raw)?;
+    let (role, parts) = provider::of(dialect).read(raw)?;
     detect::could_be(dialect, raw, &parts).then(|| Message { dialect, raw: raw.clone(), role, parts })
 }
 
 /// Reads back what this module wrote.
 fn written(dialect: Dialect, role: Role, raw: Json) -> Message {
-    let (role, parts) = dialect.codec().read(&raw).unwrap_or((role, Vec::new()));
+    let (role, parts) = provider::of(dialect).read(&raw).unwrap_or((role, Vec::new()));
     Message { dialect, raw, role, parts }
 }
 
 pub fn text_message(dialect: Dialect, role: Role, text: &str) -> Message {
-    written(dialect, role, dialect.codec().write_message(role, &[Part::text(text)], &Json::NULL))
+    written(dialect, role, provider::of(dialect).write_message(role, &[Part::text(text)], &Json::NULL))
 }
 
 #[derive(Debug, Clone)]
@@ -132,7 +83,7 @@ pub fn replace(message: &Message, position: usize, replacement: Replacement) -> 
 
 /// The part with a new meaning, and with the fields of its own that the neutral model does not know.
 pub fn edit(dialect: Dialect, role: Role, old: &Part, kind: PartKind) -> Part {
-    let codec = dialect.codec();
+    let codec = provider::of(dialect);
     let raw = match (&old.kind, &kind) {
         _ if old.raw.is_null() => Json::NULL,
         (PartKind::Call(was), PartKind::Call(call)) => codec.write_call(call, &old.raw, was.input == call.input),
@@ -147,32 +98,36 @@ pub fn edit(dialect: Dialect, role: Role, old: &Part, kind: PartKind) -> Part {
 
 /// The part in the dialect's words: its own bytes, if it has any.
 pub fn block(dialect: Dialect, role: Role, part: &Part) -> Json {
-    shared::block(dialect.codec(), role, part)
+    shared::block(provider::of(dialect), role, part)
 }
 
-/// The result in the form that answers `asked`, which is a call of this dialect or `null`.
-pub fn answer(dialect: Dialect, result: ToolResult, asked: &Json) -> Part {
-    Part { raw: dialect.codec().write_answer(&result, asked, None), kind: PartKind::Result(result) }
+/// The result in the form that answers `call`, which is a call of this dialect or `null`.
+pub fn new_result(dialect: Dialect, result: ToolResult, call: &Json) -> Part {
+    Part { raw: provider::of(dialect).write_new_result(&result, call, None), kind: PartKind::Result(result) }
 }
 
 /// False if the result could be read only by leniency. [`edit`] puts such a one right.
 pub fn is_well_formed_result(dialect: Dialect, part: &Part) -> bool {
-    dialect.codec().has_proper_output(&part.raw)
+    provider::of(dialect).has_proper_output(&part.raw)
 }
 
 /// One message (not a list) with other parts, and its other fields as they were.
 pub fn rebuild(message: &Message, parts: &[Part]) -> Json {
-    message.dialect.codec().write_message(message.role, parts, &message.raw)
+    provider::of(message.dialect).write_message(message.role, parts, &message.raw)
 }
 
-/// The items of a whole `openai-responses` response as messages of their own; any other message as it is.
+/// The items of a response that is stored as one list, as messages of their own. Any other message stays as it is.
 pub fn split(message: &Message) -> Vec<Message> {
-    if message.raw.is_array() { responses::split(&message.raw).unwrap_or_default() } else { vec![message.clone()] }
+    if message.raw.is_array() {
+        provider::of(message.dialect).split(&message.raw).unwrap_or_default()
+    } else {
+        vec![message.clone()]
+    }
 }
 
 /// Writes parts as the messages that the dialect needs for them. A part's `raw` must be `null` or of this dialect.
 pub fn compose(dialect: Dialect, role: Role, parts: &[Part]) -> Vec<Json> {
-    let codec = dialect.codec();
+    let codec = provider::of(dialect);
     let is_result = |part: &Part| matches!(part.kind, PartKind::Result(_));
     let share = |a: &Part, b: &Part| is_result(a) == is_result(b) && !codec.stands_alone(a) && !codec.stands_alone(b);
     let write = |run: &[Part]| {
@@ -207,15 +162,26 @@ pub fn translate(dialect: Dialect, message: &Message) -> Vec<Json> {
 /// Whether the messages ask for the call to be approved, and do not approve it.
 pub fn lacks_approval<'a>(messages: impl Iterator<Item = &'a Message>, call_id: &str) -> bool {
     let (mut request, mut is_approved) = (None, false);
-    for part in messages.filter(|message| message.dialect == Dialect::AiSdk).flat_map(|message| &message.parts) {
-        let [kind, call, id, approved] = part.raw.fields(["type", "toolCallId", "approvalId", "approved"]);
-        if kind.is("tool-approval-request") && call.is(call_id) {
-            request = Some(id);
-        } else if kind.is("tool-approval-response") && request == Some(id) {
-            is_approved = approved.is_true();
+    for message in messages {
+        for approval in message.parts.iter().filter_map(|part| provider::of(message.dialect).read_approval(part)) {
+            match approval {
+                Approval::Request { id, call_id: own } if own.is(call_id) => request = Some(id),
+                Approval::Response { id, is_approved: said } if request.as_ref() == Some(&id) => is_approved = said,
+                _ => {}
+            }
         }
     }
     request.is_some() && !is_approved
+}
+
+/// Whether a value is no string, or one of nothing but white space.
+pub fn is_blank(text: &Json) -> bool {
+    let mut rest = text.raw().as_bytes().strip_prefix(b"\"").unwrap_or_default();
+    while let [b' ', after @ ..] | [b'\\', b'n' | b't' | b'r', after @ ..] = rest {
+        rest = after;
+    }
+    let starts_with_a_word = matches!(rest, [b'#'..=b'[' | b']'..=b'~', ..] | [b'\\', b'"' | b'\\', ..]);
+    !starts_with_a_word && text.text().chars().all(|character| character.is_whitespace() || character == '\u{feff}')
 }
 
 #[cfg(test)]

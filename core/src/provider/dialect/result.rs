@@ -1,41 +1,40 @@
 //! What a tool returned, as the message that answers its call.
 
 use super::{Codec, Dialect, shared, written};
+use crate::error::{Code, Error, Result};
 use crate::json::Json;
-use crate::model::error::{Code, Error, Result};
 use crate::model::message::{Message, Part, PartKind, Role, ToolResult};
+use crate::provider;
 
-/// The answer to the call at `position` of `asked`. `content` is a string, a list of the dialect's content parts or
+/// The result of the call at `position` of `caller`. `content` is a string, a list of the dialect's content parts or
 /// of MCP's, or any other value.
 pub fn result_message(
     dialect: Dialect,
-    asked: &Message,
+    caller: &Message,
     position: usize,
     content: &Json,
     is_error: bool,
 ) -> Result<Message> {
-    let Some(Part { kind: PartKind::Call(call), raw }) = asked.parts.get(position) else {
+    let Some(Part { kind: PartKind::Call(call), raw }) = caller.parts.get(position) else {
         return Err(Error::new(Code::UnknownCall, "That part of the message is not a call. Answer one that is."));
     };
-    let codec = dialect.codec();
+    let codec = provider::of(dialect);
     let parts = if content.is_string() || content.is_null() {
         Some(vec![Part::new(PartKind::Text(shared::string_or_empty(content)))])
-    } else if dialect != Dialect::OpenAiResponses && content.items().all(is_bare_text) {
+    } else if codec.takes_text_blocks_as_output() && content.items().all(is_bare_text) {
         content_parts(codec, content)
     } else {
         mcp_parts(content).or_else(|| content_parts(codec, content))
     };
-    // Gemini takes a `$ref` in a result for the name of an attachment, and refuses it.
-    let is_misread = || dialect == Dialect::Gemini && content.raw().contains(r#""$ref":"#);
-    let value = (parts.is_none() && !is_misread()).then_some(content);
+    let value = (parts.is_none() && codec.takes_value_as_output(content)).then_some(content);
     let content = parts.unwrap_or_else(|| vec![Part::text(content.raw())]);
     let result = ToolResult { call_id: call.id.clone(), name: Some(call.name.clone()), content, is_error };
-    let raw = codec.write_answer(&result, if asked.dialect == dialect { raw } else { &Json::NULL }, value);
+    let raw = codec.write_new_result(&result, if caller.dialect == dialect { raw } else { &Json::NULL }, value);
     let part = Part { kind: PartKind::Result(result), raw };
     Ok(written(dialect, Role::Tool, codec.write_message(Role::Tool, &[part], &Json::NULL)))
 }
 
-/// MCP writes it as most dialects do, so it can keep its bytes.
+/// Whether the block is `{ type: "text", text }`, which MCP and most dialects write alike.
 fn is_bare_text(block: Json) -> bool {
     block.get("type").is("text") && block.entries().count() == 2
 }

@@ -93,7 +93,7 @@ fn an_mcp_tools_content_becomes_text_and_media_in_every_dialect() {
     );
     for (dialect, text) in CALLS {
         let result = result_message(dialect, &message(dialect, text), 0, &content, false).unwrap();
-        let media: Vec<_> = result.media().map(url).collect();
+        let media: Vec<_> = result.media().map(shared::url).collect();
         assert_eq!(media, ["data:image/png;base64,AAAA", "data:application/pdf;base64,BBBB"], "{dialect:?}");
         assert_eq!(result.results().next().unwrap().1.text(), "a\nfile:///b\nc", "{dialect:?}");
     }

@@ -1,44 +1,19 @@
 //! What differs by model or host: limits, and the rules that a request must obey.
 
+mod family;
 pub mod name;
+mod overrides;
 
+pub use family::GEMINI_IMAGE_FORMATS;
 pub use name::Family;
 
-use crate::json::{Json, ToJson, clip_chars};
+use crate::error::Result;
+use crate::json::Json;
 use crate::model::dialect::Dialect;
-use crate::model::error::{Error, Result};
-use crate::model::word::words;
+pub use crate::model::profile::{CallIds, ReasoningContent, SystemMessages};
+use crate::provider;
 
-words! {
-    /// Which call ids the target takes, besides their length.
-    pub enum CallIds {
-        Any = "any",
-        /// Letters, digits, `_` and `-`.
-        Plain = "plain",
-        /// Exactly nine letters or digits.
-        Nine = "nine",
-    }
-}
-
-words! {
-    /// Where a system message may stand among the messages.
-    pub enum SystemMessages {
-        Anywhere = "anywhere",
-        AfterUser = "after-user",
-        First = "first",
-        Never = "never",
-    }
-}
-
-words! {
-    /// What becomes of `reasoning_content` on an `openai-chat` assistant message.
-    pub enum ReasoningContent {
-        Keep = "keep",
-        Required = "required",
-        Never = "never",
-    }
-}
-
+/// The limits and rules of one model, in one dialect.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Profile {
     pub family: Family,
@@ -67,6 +42,26 @@ pub struct Profile {
     pub image_bytes_max: u64,
     pub pdf_pages_max: u64,
     pub cache_markers: bool,
+    /// The image formats that the model reads, without `image/`.
+    pub image_formats: &'static [&'static str],
+    pub image_sides: Option<ImageSides>,
+    /// False for a model that reads no file but an image.
+    pub reads_files: bool,
+    /// More calls than this are spread over several messages.
+    pub calls_per_message_max: Option<usize>,
+    /// The rule for the names of tools is known, so a call's name is made to fit it.
+    pub fits_call_names: bool,
+    /// Reasoning may not be the last part of a response.
+    pub reasoning_must_lead_on: bool,
+}
+
+/// Limits on the longer side of an image, in pixels.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct ImageSides {
+    pub pixels_max: u32,
+    /// With more images than this in a request, `pixels_max_among_many` holds.
+    pub few_images_max: u64,
+    pub pixels_max_among_many: u32,
 }
 
 const MB: u64 = 1_000_000;
@@ -74,24 +69,19 @@ const UNLIMITED: u64 = u32::MAX as u64;
 
 impl Profile {
     /// The profile that the model's name implies, with the fields of `overrides` in place of its own.
+    /// `overrides` is the setting `profile` as it is stored, or `null`.
     pub fn of(dialect: Dialect, model: &str, overrides: &Json) -> Result<Self> {
-        if !overrides.is_null() && !overrides.is_object() {
-            return Err(Error::invalid_argument("profile must be an object, such as { family: \"mistral\" }."));
-        }
+        let overrides = overrides::read(overrides)?;
         let name = name::canonical(model);
-        let family = match overrides.get("family").present() {
-            Some(family) => Family::from_json(&family).ok_or_else(|| not_one_of("family", Family::WORDS))?,
-            None => name::family(&name),
-        };
+        let family = overrides::family(&overrides)?.unwrap_or_else(|| name::family(&name));
         let mut profile = Self::of_dialect(dialect, family, &name);
-        profile.apply_family(dialect, &name);
+        family::apply(&mut profile, &name);
+        provider::of(dialect).adapt_profile(&mut profile, &name);
         // Bedrock and Google Cloud take less than Anthropic itself does.
         if family == Family::Claude && (model.contains("anthropic.") || model.contains('@')) {
             (profile.body_bytes_max, profile.image_bytes_max) = (20 * MB, 5 * MB);
         }
-        for (key, value) in overrides.entries().filter(|(_, value)| !value.is_null()) {
-            profile.apply_override(&key, &value)?;
-        }
+        overrides::apply(&mut profile, &overrides)?;
         Ok(profile)
     }
 
@@ -103,154 +93,34 @@ impl Profile {
     fn of_dialect(dialect: Dialect, family: Family, name: &str) -> Self {
         // A local server's window is what it was started with, whatever the model could take.
         let limits = name::limits(name).filter(|_| family != Family::LlamaCpp);
-        let is_anthropic = dialect == Dialect::Anthropic;
+        let rules = provider::rules(dialect);
         Self {
             family,
-            issuer: issuer(dialect, family, name).to_owned(),
+            issuer: family::issuer(family, name).unwrap_or(rules.vendor).to_owned(),
             window: limits.map(|(window, _)| window),
             output_max: limits.and_then(|(_, output)| output),
             body_bytes_max: 32 * MB,
-            call_ids: if is_anthropic { CallIds::Plain } else { CallIds::Any },
-            call_id_length_max: if dialect == Dialect::OpenAiChat { 40 } else { 64 },
-            system_messages: match dialect {
-                Dialect::OpenAiChat | Dialect::OpenAiResponses => SystemMessages::Anywhere,
-                Dialect::Anthropic | Dialect::Gemini | Dialect::AiSdk => SystemMessages::Never,
-            },
+            call_ids: rules.calls.ids,
+            call_id_length_max: rules.calls.id_length_max,
+            system_messages: rules.turns.system_messages,
             reasoning_content: ReasoningContent::Keep,
             binds_reasoning: false,
             signed_calls: false,
             prefill: true,
             alternate_roles: false,
             user_after_result: true,
-            media_in_results: !matches!(dialect, Dialect::OpenAiChat | Dialect::Gemini),
+            media_in_results: rules.results.hold_media,
             images_max: UNLIMITED,
             image_bytes_max: UNLIMITED,
             pdf_pages_max: UNLIMITED,
-            cache_markers: is_anthropic,
+            cache_markers: rules.cache_markers,
+            image_formats: &["png", "jpeg", "webp", "gif"],
+            image_sides: None,
+            reads_files: true,
+            calls_per_message_max: None,
+            fits_call_names: true,
+            reasoning_must_lead_on: false,
         }
-    }
-
-    fn apply_family(&mut self, dialect: Dialect, name: &str) {
-        // A name with no version is taken for the newest model, whose rules are the strictest.
-        let is_at_least = |least| name::version(name).is_none_or(|version| version >= least);
-        let is_chat = dialect == Dialect::OpenAiChat;
-        match self.family {
-            Family::Claude => {
-                let is_top_tier = name.contains("fable") || name.contains("mythos");
-                let takes_system = is_top_tier || (name.contains("opus") && is_at_least((4, 8)));
-                if takes_system && dialect == Dialect::Anthropic {
-                    self.system_messages = SystemMessages::AfterUser;
-                }
-                self.call_ids = CallIds::Plain;
-                self.binds_reasoning = is_at_least(if is_top_tier { (5, 1) } else { (5, 5) });
-                self.prefill = !is_at_least((4, 6));
-                self.images_max = if self.window.is_some_and(|window| window >= 1_000_000) { 600 } else { 100 };
-                (self.pdf_pages_max, self.image_bytes_max) = (self.images_max, 10 * MB);
-            }
-            Family::Gpt => {
-                self.binds_reasoning = name::version(name).is_some_and(|version| version >= (6, 2));
-                (self.body_bytes_max, self.images_max) = (512 * MB, 1500);
-                if name.starts_with("o1-mini") || name.starts_with("o1-preview") {
-                    self.system_messages = SystemMessages::Never;
-                }
-            }
-            Family::Gemini => {
-                self.signed_calls = is_at_least((3, 0));
-                self.media_in_results = self.signed_calls && !is_chat;
-                self.prefill = !is_at_least(if name.contains("lite") { (3, 5) } else { (3, 6) });
-                (self.body_bytes_max, self.images_max, self.pdf_pages_max) = (100 * MB, 3000, 3000);
-                // 7 MB, as base64.
-                self.image_bytes_max = 7 * MB * 4 / 3;
-            }
-            Family::Mistral if is_chat => {
-                (self.call_ids, self.system_messages) = (CallIds::Nine, SystemMessages::AfterUser);
-                (self.prefill, self.user_after_result, self.reasoning_content) =
-                    (false, false, ReasoningContent::Never);
-            }
-            Family::Mistral if dialect == Dialect::AiSdk => {
-                (self.call_ids, self.user_after_result) = (CallIds::Nine, false)
-            }
-            Family::DeepSeek => {
-                self.reasoning_content =
-                    if name.contains("r1") { ReasoningContent::Never } else { ReasoningContent::Required };
-                self.images_max = if name.contains("vision") || name.contains("vl") { UNLIMITED } else { 0 };
-            }
-            Family::LlamaCpp if is_chat => {
-                // The chat template sets the rules, so these are the strictest that common templates have.
-                (self.system_messages, self.alternate_roles, self.user_after_result) =
-                    (SystemMessages::First, true, false);
-                if name.contains("stral") {
-                    self.call_ids = CallIds::Nine;
-                }
-            }
-            Family::Mistral | Family::LlamaCpp | Family::Other => {}
-        }
-    }
-
-    fn apply_override(&mut self, key: &str, value: &Json) -> Result<()> {
-        let wrong = |wanted: &str| Error::invalid_argument(format!("profile.{key} must be {wanted}."));
-        let flag = || value.as_bool().ok_or_else(|| wrong("true or false"));
-        let count = |least: u64| {
-            let count = value.as_u64().filter(|count| (least..=UNLIMITED).contains(count));
-            count.ok_or_else(|| wrong(&format!("a whole number from {least} to {UNLIMITED}")))
-        };
-        match key {
-            "family" => {}
-            "issuer" | "window" => return Err(wrong(&format!("given as the setting `{key}`"))),
-            "outputMax" => self.output_max = Some(count(1)?),
-            "bodyBytesMax" => self.body_bytes_max = count(1)?,
-            "callIds" => self.call_ids = CallIds::from_json(value).ok_or_else(|| not_one_of(key, CallIds::WORDS))?,
-            "callIdLengthMax" => self.call_id_length_max = count(9)?,
-            "systemMessages" => {
-                self.system_messages =
-                    SystemMessages::from_json(value).ok_or_else(|| not_one_of(key, SystemMessages::WORDS))?;
-            }
-            "reasoningContent" => {
-                self.reasoning_content =
-                    ReasoningContent::from_json(value).ok_or_else(|| not_one_of(key, ReasoningContent::WORDS))?;
-            }
-            "bindsReasoning" => self.binds_reasoning = flag()?,
-            "signedCalls" => self.signed_calls = flag()?,
-            "prefill" => self.prefill = flag()?,
-            "alternateRoles" => self.alternate_roles = flag()?,
-            "userAfterResult" => self.user_after_result = flag()?,
-            "mediaInResults" => self.media_in_results = flag()?,
-            "imagesMax" => self.images_max = count(0)?,
-            "imageBytesMax" => self.image_bytes_max = count(1)?,
-            "pdfPagesMax" => self.pdf_pages_max = count(0)?,
-            "cacheMarkers" => self.cache_markers = flag()?,
-            _ => {
-                let message = format!(
-                    "profile has no field {}. docs/providers.md lists its fields.",
-                    clip_chars(key, 64).to_json()
-                );
-                return Err(Error::invalid_argument(message));
-            }
-        }
-        Ok(())
-    }
-}
-
-fn not_one_of(key: &str, words: &[&str]) -> Error {
-    Error::invalid_argument(format!("profile.{key} must be one of: {}.", words.join(", ")))
-}
-
-fn issuer(dialect: Dialect, family: Family, name: &str) -> &'static str {
-    match family {
-        Family::Claude => "anthropic",
-        Family::Gpt => "openai",
-        Family::Gemini => "google",
-        Family::Mistral | Family::DeepSeek | Family::LlamaCpp => family.as_str(),
-        // An unknown name is most often a deployment or an alias of the dialect's own provider.
-        Family::Other => ["glm", "grok", "kimi", "minimax", "qwen"]
-            .into_iter()
-            .find(|own| name.contains(own))
-            .unwrap_or(match dialect {
-                Dialect::Anthropic => "anthropic",
-                Dialect::OpenAiChat | Dialect::OpenAiResponses => "openai",
-                Dialect::Gemini => "google",
-                Dialect::AiSdk => "ai-sdk",
-            }),
     }
 }
 

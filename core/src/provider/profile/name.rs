@@ -62,7 +62,17 @@ pub fn version(name: &str) -> Option<(u8, u8)> {
     Some((numbers.next()??, numbers.next().flatten().unwrap_or(0)))
 }
 
-/// The window and the output limit of a listed model, or of a dated release of one. A mere likeness counts for nothing.
+/// A name with no version is taken for the newest model, whose rules are the strictest.
+pub fn is_at_least(name: &str, least: (u8, u8)) -> bool {
+    version(name).is_none_or(|version| version >= least)
+}
+
+/// Whether a Claude model is of the tier above Opus, which gets new rules at earlier versions.
+pub fn is_top_claude(name: &str) -> bool {
+    name.contains("fable") || name.contains("mythos")
+}
+
+/// The window and the output limit of a listed model, or of a dated release of one. A similar name is not enough.
 pub fn limits(name: &str) -> Option<(u64, Option<u64>)> {
     // Claude Code marks the long window of a model in this way.
     if let Some(stem) = name.strip_suffix("[1m]") {

@@ -51,11 +51,13 @@ fn rules_follow_the_models_version() {
 fn overrides_replace_single_rules_and_are_checked() {
     let own = profile("mine", r#"{"userAfterResult":true,"family":"mistral"}"#).unwrap();
     assert_eq!((own.call_ids, own.user_after_result), (CallIds::Nine, true));
+    assert_eq!(profile("mine", r#"{"prefill":null,"unknown":null}"#).unwrap(), profile("mine", "null").unwrap());
     for (overrides, words) in [
         ("[]", "must be an object"),
         (r#"{"family":"x"}"#, "llama.cpp"),
         (r#"{"prefill":1}"#, "true or false"),
         (r#"{"callIdLengthMax":8}"#, "from 9"),
+        (r#"{"window":1}"#, "as the setting `window`"),
         (r#"{"windwo":1}"#, "no field \"windwo\""),
     ] {
         assert!(profile("mine", overrides).unwrap_err().message.contains(words), "{overrides}");

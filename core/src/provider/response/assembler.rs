@@ -4,14 +4,14 @@
 //! a streamed response and a whole one cannot differ in what is replayed.
 
 use super::framing::{Event, Framing};
-use super::stream::{self, Live, Stream};
+use super::stream::{Live, Stream};
 use super::{Delta, ProviderError, Response, read};
 use crate::json::{Json, Object, ToJson, clip_chars};
 use crate::limits::MESSAGE_BYTES_MAX;
 use crate::model::dialect::Dialect;
 use crate::model::item::Stop;
 use crate::model::message::Role;
-use crate::provider::dialect;
+use crate::provider::{self, dialect};
 
 type Result<T> = std::result::Result<T, ProviderError>;
 
@@ -39,7 +39,7 @@ impl Assembler {
     pub fn new(dialect: Dialect) -> Self {
         Self {
             dialect,
-            stream: stream::new(dialect),
+            stream: provider::of(dialect).stream(),
             framing: Framing::default(),
             live: Live::default(),
             unchecked_bytes: 0,
@@ -64,7 +64,7 @@ impl Assembler {
                 self.failure.get_or_insert_with(|| unreadable("An event of the stream", &event.data));
             }
         }
-        if self.framing.held_bytes() > MESSAGE_BYTES_MAX {
+        if self.framing.pending_bytes() > MESSAGE_BYTES_MAX {
             self.failure.get_or_insert_with(too_large);
         }
         self.progress()
@@ -107,7 +107,7 @@ impl Assembler {
             self.stream.finished_steps().unwrap_or_else(|| (Vec::new(), self.live.text_so_far().into()));
         if !text.trim().is_empty() {
             let message = dialect::text_message(self.dialect, Role::Assistant, &text).raw;
-            messages.push(if self.dialect == Dialect::OpenAiResponses { Json::of(&[message]) } else { message });
+            messages.push(if provider::rules(self.dialect).has_items { Json::of(&[message]) } else { message });
         }
         let (model, usage) =
             read(self.dialect, &self.stream.whole()).map_or((None, None), |so_far| (so_far.model, so_far.usage));
@@ -158,11 +158,11 @@ impl Assembler {
         true
     }
 
-    /// A body is a whole response, or else events: Gemini's list of chunks, or one event a line.
+    /// A body is a whole response, or else events: a list of them, or one event a line.
     fn take_body(&mut self, body: &[u8]) -> Result<Option<Response>> {
         let text = String::from_utf8_lossy(body);
         let events: Vec<Json> = match Json::parse(&*text) {
-            Ok(chunks) if chunks.is_array() && self.dialect == Dialect::Gemini => chunks.items().collect::<Vec<_>>(),
+            Ok(chunks) if chunks.is_array() && self.stream.may_be_one_list() => chunks.items().collect(),
             Ok(whole) => return self.read(&whole).map(Some),
             Err(_) => {
                 text.lines().filter(|line| !line.trim().is_empty()).map_while(|line| Json::parse(line).ok()).collect()

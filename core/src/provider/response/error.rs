@@ -1,7 +1,7 @@
 //! A provider's error, in whichever wrapping it arrived.
 
+use crate::error::{Code, Error};
 use crate::json::{Json, Object};
-use crate::model::error::{Code, Error};
 
 /// With no content, this stop reason is a refusal under the status 200.
 const OVERFLOW_STOP: &str = "model_context_window_exceeded";

@@ -64,7 +64,7 @@ impl Framing {
         self.end_line().or_else(|| self.end_line())
     }
 
-    pub fn held_bytes(&self) -> usize {
+    pub fn pending_bytes(&self) -> usize {
         self.pending.len() + self.event.data.len()
     }
 

@@ -2,31 +2,57 @@
 
 mod assembler;
 mod classify;
-mod content;
 mod error;
 mod framing;
-mod partial;
-mod stop;
-mod stream;
+pub(super) mod partial;
+pub(super) mod shared;
+pub(super) mod stream;
 #[cfg(test)]
 pub mod tests;
-mod usage;
 mod whole;
 
 pub use assembler::Assembler;
-pub use classify::{Classified, Kind, classify};
+pub use classify::{Cause, Classified, Refusals, classify};
 pub use error::ProviderError;
-pub use stop::stop;
-pub use usage::usage;
-pub use whole::read;
+pub use stream::Stream;
+pub use whole::{read, stop, usage};
 
 use crate::json::Json;
 use crate::model::item::{Stop, Usage};
 
+/// What a dialect must know about the responses and errors of its provider.
+pub trait ReadResponse {
+    /// The field of a whole response that holds a list, by which it is told from other dialects' responses.
+    fn response_key(&self) -> &'static str;
+    /// `None` if the value is neither a response nor an assistant's message of this dialect.
+    fn unpack(&self, response: &Json) -> Option<Pieces>;
+    /// `None` if the usage object does not count the prompt.
+    fn usage(&self, usage: &Json) -> Option<Usage>;
+    fn stop_reasons(&self) -> StopReasons;
+    fn refusals(&self) -> Refusals;
+    /// The start of a streamed response.
+    fn stream(&self) -> Box<dyn Stream>;
+}
+
+/// The provider's words for each way in which a response can end.
+pub type StopReasons = &'static [(Stop, &'static [&'static str])];
+
+/// The pieces of a whole response, from wherever its dialect keeps them.
+pub struct Pieces {
+    pub messages: Vec<Json>,
+    pub model: Json,
+    pub usage: Json,
+    /// The provider's stop reason.
+    pub reason: Json,
+    pub has_calls: bool,
+    /// The model declined to answer.
+    pub is_refusal: bool,
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Response {
-    /// What to replay, never an empty list: one message; for `openai-responses` one list of items; for `ai-sdk` each
-    /// new message. A response with no content gives a message with none.
+    /// What to replay, never an empty list: one message, one list of items, or the messages of several steps.
+    /// A response with no content gives a message with none.
     pub messages: Vec<Json>,
     pub model: Option<String>,
     pub usage: Option<Usage>,
@@ -45,7 +71,7 @@ pub enum Delta {
     },
 }
 
-/// Splits off the steps whose tools the AI SDK had run before its stream broke. Without them they would run again.
+/// Splits off the steps whose tools an SDK had run before its stream broke. Without them they would run again.
 pub fn take_finished_steps(partial: &mut Option<Response>) -> Option<Response> {
     let last = partial.as_ref()?.messages.iter().rposition(|message| message.get("role").is("tool"))?;
     let mut steps = partial.take()?;

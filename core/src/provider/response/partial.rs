@@ -40,9 +40,7 @@ impl Partial {
                 &mut fields[at].1
             }
             other => {
-                *other = Self::Object(
-                    other.json().entries().map(|(key, value)| (key.into(), value.into())).collect::<Vec<_>>(),
-                );
+                *other = Self::Object(other.json().entries().map(|(key, value)| (key.into(), value.into())).collect());
                 other.field(key)
             }
         }
@@ -53,7 +51,7 @@ impl Partial {
         match self {
             Self::List(items) => items,
             other => {
-                *other = Self::List(other.json().items().map(Self::Value).collect::<Vec<_>>());
+                *other = Self::List(other.json().items().map(Self::Value).collect());
                 other.items()
             }
         }

@@ -3,39 +3,19 @@
 use std::rc::Rc;
 
 use super::outline::is_readable_summary;
-use super::pair::{Link, Place, is_cut_off, precedes_fallback};
-use super::parts::carried;
-use super::reasoning::{has_thought_signature, is_reasoning, unsealed};
-use super::repair;
-use super::view::{Draft, IdKind, Writer};
+use super::pair::{Link, is_cut_off};
+use super::parts::{self, carried};
+use super::pass::Pass;
+use super::{calls, reasoning};
 use crate::json::Json;
-use crate::model::dialect::Dialect;
 use crate::model::item::Item;
-use crate::model::message::{Call, Message, Part, PartKind, Role};
-use crate::provider::dialect;
+use crate::model::message::{Message, Part, PartKind, Role};
+use crate::provider::dialect::{self, seals};
+use crate::provider::history::{AssistantSide, Fix, Links, Outgoing, SentCall};
+use crate::provider::rules::ReasoningScope;
 
-const CHAT_CALLS_MAX: usize = 128;
-
-/// A call as it is sent.
-pub struct Asked<'a> {
-    pub item: &'a Item,
-    pub call: Call,
-    /// Its bytes, if they were stored in the target's own kind.
-    pub raw: Json,
-    /// The index of the draft that holds it.
-    pub draft: usize,
-    pub answered: Option<Place>,
-}
-
-#[derive(Default)]
-pub struct Said<'a> {
-    /// Those with no parts are not sent.
-    pub drafts: Vec<Draft<'a>>,
-    pub calls: Vec<Asked<'a>>,
-}
-
-/// What is known of one stored message while its parts are mended.
-struct Reading<'a, 'b> {
+/// The place in one stored message while its parts are mended.
+struct Cursor<'a, 'b> {
     item: &'a Item,
     is_native: bool,
     is_stale: bool,
@@ -45,156 +25,149 @@ struct Reading<'a, 'b> {
     position: usize,
 }
 
-impl Writer<'_> {
-    pub(super) fn draft_assistant<'a>(&mut self, items: &'a [Rc<Item>], links: &[Link<'a>]) -> Said<'a> {
-        let mut said = Said::default();
-        let mut links = links.iter();
-        for item in items {
-            let is_native = self.target.is_native(item);
-            let is_stale =
-                is_native && item.message.parts.iter().any(is_reasoning) && self.is_stale(item, &said.drafts);
-            let mut reading = Reading { item, is_native, is_stale, links, position: 0 };
-            let messages = if is_native { dialect::split(&item.message) } else { vec![item.message.clone()] };
-            for message in messages {
-                let parts: Vec<_> = (0..message.parts.len())
-                    .filter_map(|at| self.mend_said(&mut reading, &message, at, &mut said))
-                    .collect();
-                self.view.state.reasoning.leads_on = parts.last().is_some_and(is_reasoning);
-                said.drafts.push(Draft { item, role: Role::Assistant, source: is_native.then_some(message), parts });
-            }
-            links = reading.links;
-            if item.message.parts.is_empty() {
-                self.report(item.seq, repair::EMPTY_MESSAGE);
-            }
-            self.view.state.has_history |=
-                item.message.parts.iter().any(|part| !matches!(part.kind, PartKind::Summary(_)));
+pub fn mend<'a>(pass: &mut Pass, items: &'a [Rc<Item>], links: &[Link<'a>]) -> AssistantSide<'a> {
+    let mut said = AssistantSide::default();
+    let mut links = links.iter();
+    for item in items {
+        let is_native = pass.target.is_native(item);
+        let is_stale = is_native
+            && item.message.parts.iter().any(Part::is_reasoning)
+            && reasoning::is_stale(pass, item, &said.messages);
+        let mut cursor = Cursor { item, is_native, is_stale, links, position: 0 };
+        let messages = if is_native { dialect::split(&item.message) } else { vec![item.message.clone()] };
+        for message in messages {
+            let parts: Vec<_> = (0..message.parts.len())
+                .filter_map(|at| mend_said(pass, &mut cursor, &message, at, &mut said))
+                .collect();
+            pass.output.progress.reasoning.leads_on = parts.last().is_some_and(Part::is_reasoning);
+            said.messages.push(Outgoing { item, role: Role::Assistant, source: is_native.then_some(message), parts });
         }
-        self.view.state.reasoning.leads_on = false;
-        said
+        links = cursor.links;
+        if item.message.parts.is_empty() {
+            pass.report(item.seq, Fix::EmptyMessage);
+        }
+        pass.output.progress.has_history |=
+            item.message.parts.iter().any(|part| !matches!(part.kind, PartKind::Summary(_)));
     }
+    pass.output.progress.reasoning.leads_on = false;
+    said
+}
 
-    fn mend_said<'a>(
-        &mut self,
-        reading: &mut Reading<'a, '_>,
-        message: &Message,
-        at: usize,
-        said: &mut Said<'a>,
-    ) -> Option<Part> {
-        let (item, is_native, position) = (reading.item, reading.is_native, reading.position);
-        reading.position += 1;
-        let stored = message.parts.get(at)?;
-        if !is_native && has_thought_signature(stored) {
-            self.report(item.seq, repair::FOREIGN_REASONING);
+fn mend_said<'a>(
+    pass: &mut Pass,
+    cursor: &mut Cursor<'a, '_>,
+    message: &Message,
+    at: usize,
+    said: &mut AssistantSide<'a>,
+) -> Option<Part> {
+    let (item, is_native, position) = (cursor.item, cursor.is_native, cursor.position);
+    cursor.position += 1;
+    let stored = message.parts.get(at)?;
+    if !is_native && seals::is_signed(stored) {
+        pass.report(item.seq, Fix::ForeignReasoning);
+    }
+    let mut part = carried(stored, is_native);
+    if item.set_aside.reasoning && !part.is_reasoning() {
+        part = set_seals_aside(pass, item, part);
+    }
+    match &part.kind {
+        PartKind::Call(call) => {
+            let answered = cursor.links.next()?.answered;
+            if answered.is_none() && is_cut_off(item, position) {
+                pass.report(item.seq, Fix::CutOffCall);
+                return None;
+            }
+            let (mended, call) = calls::mend_call(pass, item.seq, &part, call, is_native);
+            said.calls.push(SentCall { item, call, raw: part.raw, message: said.messages.len(), answered });
+            Some(mended)
         }
-        let mut part = carried(stored, is_native);
-        if item.set_aside.reasoning && !is_reasoning(&part) {
-            part = self.set_seals_aside(item, part);
+        _ if is_native && is_superseded(pass, item, position, &part) => None,
+        PartKind::Reasoning(reasoning) if is_native => {
+            reasoning::keeps_reasoning(pass, item, &part, reasoning, cursor.is_stale).then_some(part)
         }
-        match &part.kind {
-            PartKind::Call(call) => {
-                let answered = reading.links.next()?.answered;
-                if answered.is_none() && is_cut_off(item, position) {
-                    self.report(item.seq, repair::CUT_OFF_CALL);
-                    return None;
+        _ => parts::mend_part(pass, item, message, at, part),
+    }
+}
+
+fn set_seals_aside(pass: &mut Pass, item: &Item, part: Part) -> Part {
+    let bare = seals::unsealed(part.clone());
+    if bare != part {
+        pass.report(item.seq, Fix::SetAside);
+    }
+    bare
+}
+
+/// Whether a later block of the same message voids this one: another model's takeover, or a signed summary.
+fn is_superseded(pass: &mut Pass, item: &Item, position: usize, part: &Part) -> bool {
+    let is_signed_summary =
+        |later: &Part| is_readable_summary(pass.target, item, later) && pass.provider.is_signed_summary(later);
+    let fix = if pass.provider.is_provisional(part) && pass.provider.precedes_takeover(&item.message, position) {
+        Fix::Fallback
+    } else if pass.outline.summary == Some(item.seq)
+        && item.message.parts.iter().skip(position + 1).any(is_signed_summary)
+    {
+        Fix::Covered
+    } else {
+        return false;
+    };
+    pass.report(item.seq, fix);
+    true
+}
+
+/// Applies the rules that concern the assistant's messages together. `rest` is what follows them in the step.
+pub fn arrange(pass: &mut Pass, said: &mut AssistantSide, rest: &[Rc<Item>]) {
+    let only_results = !said.calls.is_empty() && rest.iter().all(|item| item.message.role == Role::Tool);
+    let mut links = Links {
+        dialect: pass.target.dialect,
+        ids: &mut pass.output.ids,
+        repairs: &mut pass.output.repairs,
+        lacks_reasoning: &mut pass.output.progress.reasoning.is_left_out,
+        may_continue: rest.is_empty() || only_results,
+    };
+    pass.provider.link_parts(&mut said.messages, &mut links);
+    if pass.rules.turns.reasoning_scope != ReasoningScope::Linked {
+        reasoning::drop_dangling_reasoning(pass, &mut said.messages);
+    }
+    let is_prefill = pass.target.profile.prefill && rest.is_empty() && said.calls.is_empty();
+    if is_prefill && pass.rules.turns.trims_prefill {
+        trim_prefill(pass, &mut said.messages);
+    }
+    if let Some(calls_max) = pass.target.profile.calls_per_message_max {
+        spread_calls(pass, said, calls_max);
+    }
+}
+
+/// Spreads the calls of each message over as many messages as `calls_max` makes necessary.
+fn spread_calls(pass: &mut Pass, said: &mut AssistantSide, calls_max: usize) {
+    let mut calls = said.calls.iter_mut();
+    for mut message in std::mem::take(&mut said.messages) {
+        let mut count = 0;
+        for part in std::mem::take(&mut message.parts) {
+            if part.is_call()
+                && let Some(sent) = calls.next()
+            {
+                if count > 0 && count % calls_max == 0 {
+                    pass.report(message.item.seq, Fix::ManyCalls);
+                    let next = Outgoing { item: message.item, role: message.role, source: None, parts: Vec::new() };
+                    said.messages.push(std::mem::replace(&mut message, next));
                 }
-                let (mended, call) = self.mend_call(item.seq, &part, call, is_native);
-                said.calls.push(Asked { item, call, raw: part.raw, draft: said.drafts.len(), answered });
-                Some(mended)
+                (sent.message, count) = (said.messages.len(), count + 1);
             }
-            _ if is_native && self.is_superseded(item, position, &part) => None,
-            PartKind::Reasoning(reasoning) if is_native => {
-                self.keeps_reasoning(item, &part, reasoning, reading.is_stale).then_some(part)
-            }
-
-            _ => self.mend_part(item, message, at, part),
+            message.parts.push(part);
         }
+        said.messages.push(message);
     }
+}
 
-    fn set_seals_aside(&mut self, item: &Item, part: Part) -> Part {
-        let bare = unsealed(part.clone());
-        if bare != part {
-            self.report(item.seq, repair::SET_ASIDE);
-        }
-        bare
-    }
-
-    /// Whether a later block of the same Anthropic message voids this one: a fallback, or a signed summary.
-    fn is_superseded(&mut self, item: &Item, position: usize, part: &Part) -> bool {
-        let is_signed_summary =
-            |later: &Part| is_readable_summary(self.target, item, later) && !later.raw.get("signature").is_null();
-        let is_provisional =
-            is_reasoning(part) || (part.kind == PartKind::Opaque && part.raw.get("type").is("connector_text"));
-        let fix = if is_provisional && precedes_fallback(item, position) {
-            repair::FALLBACK
-        } else if self.outline.summary == Some(item.seq)
-            && item.message.parts.iter().skip(position + 1).any(is_signed_summary)
-        {
-            repair::COVERED
-        } else {
-            return false;
-        };
-        self.report(item.seq, fix);
-        true
-    }
-
-    /// Spreads the calls of a chat message over as many messages as OpenAI needs for them.
-    pub(super) fn spread_calls(&mut self, said: &mut Said) {
-        let mut calls = said.calls.iter_mut();
-        for mut draft in std::mem::take(&mut said.drafts) {
-            let mut count = 0;
-            for part in std::mem::take(&mut draft.parts) {
-                if matches!(part.kind, PartKind::Call(_))
-                    && let Some(asked) = calls.next()
-                {
-                    if count > 0 && count % CHAT_CALLS_MAX == 0 {
-                        self.report(draft.item.seq, repair::MANY_CALLS);
-                        let next = Draft { item: draft.item, role: draft.role, source: None, parts: Vec::new() };
-                        said.drafts.push(std::mem::replace(&mut draft, next));
-                    }
-                    (asked.draft, count) = (said.drafts.len(), count + 1);
-                }
-                draft.parts.push(part);
-            }
-            said.drafts.push(draft);
-        }
-    }
-
-    /// Leaves out a server tool's result that has no call, and its call if that can no longer be answered.
-    pub(super) fn pair_server_tools(&mut self, drafts: &mut [Draft], may_stay_open: bool) {
-        let opaque = drafts.iter().flat_map(|draft| &draft.parts).filter(|part| part.kind == PartKind::Opaque);
-        let answered: Vec<_> = opaque.filter_map(|part| part.raw.get("tool_use_id").as_string()).collect();
-        for draft in drafts {
-            let count = draft.parts.len();
-            draft.parts.retain(|part| {
-                if part.kind != PartKind::Opaque {
-                    return true;
-                }
-                let [kind, id, call_id] = part.raw.fields(["type", "id", "tool_use_id"]);
-                match call_id.as_str() {
-                    Some(call_id) => self.view.has_id(IdKind::ServerCall, &call_id),
-                    None if kind.text().ends_with("_tool_use") => {
-                        let id = id.text().into_owned();
-                        (may_stay_open || answered.contains(&id)) && self.view.claim_id(IdKind::ServerCall, &id)
-                    }
-                    None => true,
-                }
-            });
-            if draft.parts.len() < count {
-                self.report(draft.item.seq, repair::SERVER_TOOL);
-            }
-        }
-    }
-
-    /// Anthropic continues the last message, and refuses to after white space.
-    pub(super) fn trim_prefill(&mut self, drafts: &mut [Draft]) {
-        let Some(draft) = drafts.iter_mut().rfind(|draft| !draft.parts.is_empty()) else { return };
-        let Some(part) = draft.parts.last_mut() else { return };
-        let PartKind::Text(text) = &part.kind else { return };
-        let text = text.text();
-        if text.trim_end().len() < text.len() {
-            let trimmed = PartKind::Text(Json::of(text.trim_end()));
-            *part = dialect::edit(Dialect::Anthropic, Role::Assistant, part, trimmed);
-            self.report(draft.item.seq, repair::PREFILL_SPACE);
-        }
+/// Takes the white space off the end of the text that the model is to continue.
+fn trim_prefill(pass: &mut Pass, messages: &mut [Outgoing]) {
+    let Some(message) = messages.iter_mut().rfind(|message| !message.parts.is_empty()) else { return };
+    let Some(part) = message.parts.last_mut() else { return };
+    let PartKind::Text(text) = &part.kind else { return };
+    let text = text.text();
+    if text.trim_end().len() < text.len() {
+        let trimmed = PartKind::Text(Json::of(text.trim_end()));
+        *part = dialect::edit(pass.target.dialect, Role::Assistant, part, trimmed);
+        pass.report(message.item.seq, Fix::PrefillSpace);
     }
 }

@@ -5,9 +5,9 @@
 
 use std::rc::Rc;
 
-use crate::model::dialect::Dialect;
 use crate::model::item::{CallRef, Item, Stop};
 use crate::model::message::{Call, Part, PartKind, Role, ToolResult};
+use crate::provider;
 
 pub(super) fn is_assistant(item: &Item) -> bool {
     item.message.role == Role::Assistant
@@ -22,7 +22,7 @@ pub(super) type Place = (usize, usize);
 
 pub(super) struct Link<'a> {
     pub call: &'a Call,
-    pub asked: Place,
+    pub place: Place,
     pub answered: Option<Place>,
 }
 
@@ -33,12 +33,12 @@ pub(super) fn link(step: &[Rc<Item>]) -> Vec<Link<'_>> {
     for (index, item) in step.iter().enumerate() {
         if is_assistant(item) {
             let calls = item.message.calls();
-            links.extend(calls.map(|(position, call)| Link { call, asked: (index, position), answered: None }));
+            links.extend(calls.map(|(position, call)| Link { call, place: (index, position), answered: None }));
             continue;
         }
         for (position, result) in item.message.results() {
             let is_meant = |link: &&mut Link| match item.answers {
-                Some(call) => call == call_ref(step, link.asked),
+                Some(call) => call == call_ref(step, link.place),
                 None => names(result, link.call),
             };
             if let Some(link) = links.iter_mut().skip(first_open).filter(|link| link.answered.is_none()).find(is_meant)
@@ -62,21 +62,15 @@ fn call_ref(step: &[Rc<Item>], (index, position): Place) -> CallRef {
     CallRef { seq: step[index].seq, position }
 }
 
-/// Whether the call at `position` must not be run, because its response broke off or was abandoned for a fallback.
+/// Whether the call at `position` must not be run, because its response broke off or another model took it over.
 pub fn is_cut_off(item: &Item, position: usize) -> bool {
     let parts = &item.message.parts;
     let is_broken = matches!(parts.get(position), Some(Part { kind: PartKind::Call(call), .. }) if !call.parses);
     match item.origin.stop {
         Some(Stop::Aborted | Stop::Error) => true,
         Some(Stop::Length) if is_broken || position + 1 == parts.len() => true,
-        _ => precedes_fallback(item, position),
+        _ => provider::of(item.message.dialect).precedes_takeover(&item.message, position),
     }
-}
-
-/// Anthropic marks with a `fallback` block where another model took over a response.
-pub(super) fn precedes_fallback(item: &Item, position: usize) -> bool {
-    let is_fallback = |part: &Part| part.kind == PartKind::Opaque && part.raw.get("type").is("fallback");
-    item.message.dialect == Dialect::Anthropic && item.message.parts.iter().skip(position + 1).any(is_fallback)
 }
 
 #[derive(Debug, Default)]
@@ -85,26 +79,24 @@ pub struct Pairs {
     results: Vec<(CallRef, CallRef)>,
     /// (result, call), sorted.
     calls: Vec<(CallRef, CallRef)>,
-
-    /// For each index, and for the end.
+    /// Whether a cut may fall before each index, and at the end.
     can_cut: Vec<bool>,
 }
 
 /// The unanswered calls of the last step, without those that were cut off.
 pub fn open_calls(items: &[Rc<Item>]) -> Vec<CallRef> {
     let step = steps(items).next_back().unwrap_or_default();
-    let is_open = |link: &&Link| link.answered.is_none() && !is_cut_off(&step[link.asked.0], link.asked.1);
-    link(step).iter().filter(is_open).map(|link| call_ref(step, link.asked)).collect()
+    let is_open = |link: &&Link| link.answered.is_none() && !is_cut_off(&step[link.place.0], link.place.1);
+    link(step).iter().filter(is_open).map(|link| call_ref(step, link.place)).collect()
 }
 
 pub fn pair(items: &[Rc<Item>]) -> Pairs {
     let mut pairs = Pairs::default();
     for step in steps(items) {
         let links = link(step);
-
         let mut last_result = 0;
         for link in &links {
-            let call = call_ref(step, link.asked);
+            let call = call_ref(step, link.place);
             if let Some(place) = link.answered {
                 pairs.results.push((call, call_ref(step, place)));
                 last_result = last_result.max(place.0);
@@ -118,7 +110,7 @@ pub fn pair(items: &[Rc<Item>]) -> Pairs {
         }
     }
     pairs.can_cut.push(open_calls(items).is_empty());
-    pairs.calls = pairs.results.iter().map(|&(call, result)| (result, call)).collect::<Vec<_>>();
+    pairs.calls = pairs.results.iter().map(|&(call, result)| (result, call)).collect();
     pairs.results.sort();
     pairs.calls.sort();
     pairs

@@ -1,13 +1,12 @@
 //! The rules about text, media, summaries and opaque parts, in a message of any role.
 
 use super::outline::is_readable_summary;
-use super::view::Writer;
-use super::{is_blank, repair};
-use crate::json::Json;
-use crate::model::dialect::Dialect;
+use super::pass::Pass;
+use super::{media, results};
 use crate::model::item::Item;
 use crate::model::message::{Message, Part, PartKind, Role};
-use crate::provider::profile::Family;
+use crate::provider::dialect::is_blank;
+use crate::provider::history::Fix;
 
 /// The part, with its bytes only if they are of the target's own kind.
 pub fn carried(part: &Part, is_native: bool) -> Part {
@@ -25,64 +24,39 @@ fn is_spacer(message: &Message, position: usize) -> bool {
     message.role == Role::Assistant && is_space && has_words(position.checked_sub(1)) && has_words(Some(position + 1))
 }
 
-impl Writer<'_> {
-    /// What is sent for a part that has no call to answer, no result to wait for and no reasoning to continue.
-    pub(super) fn mend_part(&mut self, item: &Item, message: &Message, position: usize, part: Part) -> Option<Part> {
-        let is_native = self.target.is_native(item);
-        let (fix, instead) = match &part.kind {
-            PartKind::Text(text) if !is_blank(text) || is_spacer(message, position) => return Some(part),
-            PartKind::Text(_) if is_native && self.keeps_blank(message, &part) => return Some(part),
-            PartKind::Text(_) => (repair::BLANK_TEXT, None),
-            PartKind::Media(media) => return Some(self.mend_media(item, message.role, &part, media)),
-            PartKind::Opaque if is_native && self.is_spent(item, &part) => (repair::SPENT_ITEM, None),
-            PartKind::Opaque if is_native => return Some(part),
-            PartKind::Opaque if item.set_aside.extras => (repair::SET_ASIDE, None),
-            PartKind::Opaque => (repair::FOREIGN_PART, None),
-            PartKind::Reasoning(_) => (repair::FOREIGN_REASONING, None),
-            PartKind::Summary(_) if is_readable_summary(self.target, item, &part) => return Some(part),
-            // With no earlier message to stand for it, the summary is all that is left of what it covers.
-            PartKind::Summary(text) if !is_blank(text) && !self.view.state.has_history => (
-                repair::SUMMARY_AS_TEXT,
-                Some(Part::text(&format!("Summary of the conversation so far:\n{}\n", text.text()))),
-            ),
-            PartKind::Summary(_) => (repair::UNREADABLE_SUMMARY, None),
-            PartKind::Call(call) => {
-                (repair::MISPLACED_CALL, Some(Part::text(&format!("[A call of {}: {}]", call.name, call.input.raw()))))
-            }
-            PartKind::Result(result) => (repair::ORPHAN_RESULT, Some(super::results::as_note(result))),
-        };
-        self.report(item.seq, fix);
-        instead
-    }
-
-    /// Whether an `openai-responses` item was good for an earlier request only, or points to what was not stored.
-    fn is_spent(&self, item: &Item, part: &Part) -> bool {
-        self.target.dialect == Dialect::OpenAiResponses
-            && match &*part.raw.get("type").text() {
-                "compaction_trigger" => self.outline.trigger != Some(item.seq),
-                "item_reference" => self.target.extra.get("store").as_bool() == Some(false),
-                _ => false,
-            }
-    }
-
-    /// Whether blank text carries a signature, or has a form that the provider is known to accept.
-    fn keeps_blank(&self, message: &Message, part: &Part) -> bool {
-        let has = |object: &Json, key| !object.get(key).is_null();
-        match self.target.dialect {
-            Dialect::Anthropic => false,
-            Dialect::OpenAiChat => part.raw.is_null() && message.calls().next().is_some(),
-            Dialect::OpenAiResponses => {
-                part.raw.is_null() || (message.parts.len() == 1 && self.view.state.reasoning.leads_on)
-            }
-            Dialect::Gemini => {
-                let is_whole_turn = message.role != Role::System && message.parts.len() == 1 && has(&part.raw, "text");
-                is_whole_turn || has(&part.raw, "thoughtSignature") || has(&part.raw, "thought_signature")
-            }
-            Dialect::AiSdk => {
-                message.role == Role::Assistant
-                    && self.target.profile.family != Family::Claude
-                    && has(&part.raw, "providerOptions")
-            }
+/// What is sent for a part that has no call to answer, no result to wait for and no reasoning to continue.
+pub fn mend_part(pass: &mut Pass, item: &Item, message: &Message, position: usize, part: Part) -> Option<Part> {
+    let is_native = pass.target.is_native(item);
+    let follows_reasoning = pass.output.progress.reasoning.leads_on;
+    let (fix, instead) = match &part.kind {
+        PartKind::Text(text) if !is_blank(text) || is_spacer(message, position) => return Some(part),
+        PartKind::Text(_) if is_native && pass.provider.keeps_blank(pass.target, message, &part, follows_reasoning) => {
+            return Some(part);
         }
-    }
+        PartKind::Text(_) => (Fix::BlankText, None),
+        PartKind::Media(media) => return Some(media::mend_media(pass, item, message.role, &part, media)),
+        PartKind::Opaque if is_native && is_spent(pass, item, &part) => (Fix::SpentItem, None),
+        PartKind::Opaque if is_native => return Some(part),
+        PartKind::Opaque if item.set_aside.extras => (Fix::SetAside, None),
+        PartKind::Opaque => (Fix::ForeignPart, None),
+        PartKind::Reasoning(_) => (Fix::ForeignReasoning, None),
+        PartKind::Summary(_) if is_readable_summary(pass.target, item, &part) => return Some(part),
+        // With no earlier message to stand for it, the summary is all that is left of what it covers.
+        PartKind::Summary(text) if !is_blank(text) && !pass.output.progress.has_history => {
+            (Fix::SummaryAsText, Some(Part::text(&format!("Summary of the conversation so far:\n{}\n", text.text()))))
+        }
+        PartKind::Summary(_) => (Fix::UnreadableSummary, None),
+        PartKind::Call(call) => {
+            (Fix::MisplacedCall, Some(Part::text(&format!("[A call of {}: {}]", call.name, call.input.raw()))))
+        }
+        PartKind::Result(result) => (Fix::OrphanResult, Some(results::as_note(result))),
+    };
+    pass.report(item.seq, fix);
+    instead
+}
+
+/// Whether an opaque part was good for an earlier request only, or points to what the provider has not kept.
+fn is_spent(pass: &Pass, item: &Item, part: &Part) -> bool {
+    (pass.provider.is_one_time_request(part) && pass.outline.asking != Some(item.seq))
+        || pass.provider.is_dead_reference(pass.target, part)
 }

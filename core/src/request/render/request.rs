@@ -2,25 +2,13 @@
 
 use std::rc::Rc;
 
-use super::envelope::Envelope;
-use super::repair::{self, Repair};
-use super::view::View;
-use super::{Target, markers};
-use crate::json::Json;
-use crate::model::dialect::Dialect;
+use super::output::Output;
 use crate::model::message::Role;
+use crate::model::repair::Repair;
 use crate::model::request::{Piece, Request};
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct RenderedMessage {
-    /// The entry that it comes from, or stands next to. 0 for a system prompt that is sent as a message.
-    pub seq: u64,
-    pub json: Json,
-    /// The hash of `json`.
-    pub key: u64,
-    /// The hash of the system prompt, the tools and all messages up to this one, without the markers that were added.
-    pub prefix: u64,
-}
+use crate::provider::Target;
+use crate::provider::envelope::{Envelope, RenderedMessage, Unfinished};
+use crate::provider::history::Fix;
 
 #[derive(Debug, Clone)]
 pub struct Rendered {
@@ -37,32 +25,30 @@ pub struct Rendered {
 }
 
 impl Rendered {
-    pub(super) fn new(target: &Target, envelope: &Rc<Envelope>, view: &View) -> Self {
-        let (mut messages, mut repairs) = (view.messages.clone(), view.repairs.clone());
-        let mut headers = vec![("content-type".to_owned(), "application/json".to_owned())];
-        let mut opening = String::new();
-        if target.dialect == Dialect::Anthropic {
-            headers.push(("anthropic-version".into(), "2023-06-01".into()));
-            headers.extend(
-                view.state.betas.header(&envelope.betas, &target.extra).map(|betas| ("anthropic-beta".into(), betas)),
-            );
-            if markers::place(&mut messages, view, envelope.markers, target.profile.cache_markers, &mut repairs) {
-                opening.extend(["\"", markers::KEY, "\":", markers::MARKER.0, ","]);
-            }
+    pub(super) fn new(target: &Target, envelope: &Rc<Envelope>, output: &Output) -> Self {
+        let mut request = Unfinished {
+            messages: output.messages.clone(),
+            repairs: output.repairs.clone(),
+            headers: vec![("content-type".to_owned(), "application/json".to_owned())],
+            fields: String::new(),
+        };
+        if let Some(finish) = &envelope.finish {
+            finish.finish(target, &output.layout(), &mut request);
         }
-        let messages_key = target.dialect.messages_key();
+        let Unfinished { messages, mut repairs, headers, fields: mut opening } = request;
+        let messages_key = target.rules().messages_key;
         opening.extend(["\"", messages_key, "\":["]);
-        if let Some(last) = messages.last().filter(|_| view.state.last_role == Some(Role::Assistant))
+        if let Some(last) = messages.last().filter(|_| output.progress.last_role == Some(Role::Assistant))
             && !target.profile.prefill
-            && !view.state.is_paused
-            && !last.json.get("prefix").is_true()
+            && !output.progress.is_paused
+            && !target.provider().asks_to_continue(&last.json)
         {
-            repairs.push(repair::ENDS_WITH_ASSISTANT.at(last.seq, target.dialect));
+            repairs.push(Fix::EndsWithAssistant.at(last.seq, target.dialect));
         }
         Self {
             messages,
             repairs,
-            left_out: view.left_out.clone(),
+            left_out: output.left_out.clone(),
             path: envelope.path.clone(),
             headers,
             envelope: Rc::clone(envelope),
@@ -73,9 +59,9 @@ impl Rendered {
 
     /// The length of the body, with each blob's marker at its own length.
     pub fn body_bytes(&self) -> u64 {
-        let frame = self.opening.len() + self.messages.len().saturating_sub(1) + Request::CLOSING.len();
+        let punctuation = self.opening.len() + self.messages.len().saturating_sub(1) + Request::CLOSING.len();
         let messages: u64 = self.messages.iter().map(|message| message.json.bytes()).sum();
-        self.envelope.body.text.bytes() + frame as u64 + messages
+        self.envelope.body.text.bytes() + punctuation as u64 + messages
     }
 
     pub fn into_request(self, info: String) -> Request {

@@ -2,202 +2,174 @@
 
 use std::rc::Rc;
 
-use super::assistant::Said;
 use super::pair::{is_assistant, link};
-use super::repair;
-use super::replies::{Answer, Replies, is_result};
-use super::view::{Draft, Writer};
-use crate::model::dialect::Dialect;
+use super::pass::Pass;
+use super::replies::{self, SentResult, UserSide};
+use super::{assistant, calls, results};
 use crate::model::item::Item;
 use crate::model::message::{Part, PartKind, Role, join_text};
-use crate::provider::profile::{Family, SystemMessages};
+use crate::provider::history::{AssistantSide, Fix, Outgoing};
+use crate::provider::profile::SystemMessages;
+use crate::provider::rules::{Opener, ResultPlace, SystemRole};
 
-fn is_call(part: &Part) -> bool {
-    matches!(part.kind, PartKind::Call(_))
+pub fn write_step(pass: &mut Pass, step: &[Rc<Item>]) {
+    (pass.output.progress.step_start, pass.output.progress.step_blocks) = (pass.output.messages.len(), 0);
+    let (spoken, rest) = step.split_at(step.iter().take_while(|item| is_assistant(item)).count());
+    let mut said = assistant::mend(pass, spoken, &link(step));
+    assistant::arrange(pass, &mut said, rest);
+    let replies = replies::mend(pass, step, spoken.len(), &said);
+    lay_out(pass, said, replies);
+    pass.output.progress.reasoning.is_left_out &= rest.iter().all(|item| item.message.role == Role::Tool);
+    pass.shown.sort();
+    let unsent = step.iter().map(|item| item.seq).filter(|seq| pass.shown.binary_search(seq).is_err());
+    pass.output.left_out.extend(unsent);
+    pass.shown.clear();
 }
 
-impl Writer<'_> {
-    pub(super) fn write_step(&mut self, step: &[Rc<Item>]) {
-        let dialect = self.target.dialect;
-        (self.view.state.step_start, self.view.state.step_blocks) = (self.view.messages.len(), 0);
-        let (spoken, rest) = step.split_at(step.iter().take_while(|item| is_assistant(item)).count());
-        let mut said = self.draft_assistant(spoken, &link(step));
-        if dialect == Dialect::Anthropic {
-            let only_results = !said.calls.is_empty() && rest.iter().all(|item| item.message.role == Role::Tool);
-            self.pair_server_tools(&mut said.drafts, rest.is_empty() || only_results);
+fn lay_out<'a>(pass: &mut Pass, mut said: AssistantSide<'a>, mut replies: UserSide<'a>) {
+    let is_in_place = are_in_place(pass, &said, &replies);
+    let last_result = replies.results.last().map(|result| result.item);
+    let results = if is_in_place { Vec::new() } else { gather(pass, &said, &mut replies) };
+    let mut results = results.into_iter().peekable();
+    if pass.rules.results.place == ResultPlace::AfterEachMessage {
+        for (index, message) in said.messages.chunks_mut(1).enumerate() {
+            emit_said(pass, message);
+            let is_own = |result: &SentResult| said.calls.get(result.call).is_some_and(|sent| sent.message == index);
+            emit_results(pass, std::iter::from_fn(|| results.next_if(is_own)).collect());
         }
-        if dialect == Dialect::OpenAiResponses {
-            self.link_items(&mut said.drafts);
-        } else {
-            self.drop_dangling_reasoning(&mut said.drafts);
-        }
-        if dialect == Dialect::Anthropic && self.target.profile.prefill && rest.is_empty() && said.calls.is_empty() {
-            self.trim_prefill(&mut said.drafts);
-        }
-        if dialect == Dialect::OpenAiChat && self.target.profile.family == Family::Gpt {
-            self.spread_calls(&mut said);
-        }
-        let replies = self.draft_replies(step, spoken.len(), &said);
-        self.lay_out(said, replies);
-        self.view.state.reasoning.is_unlinked &= rest.iter().all(|item| item.message.role == Role::Tool);
-        self.shown.sort();
-        let unsent = step.iter().map(|item| item.seq).filter(|seq| self.shown.binary_search(seq).is_err());
-        self.view.left_out.extend(unsent);
-        self.shown.clear();
+    } else if pass.rules.turns.joins_response {
+        let sent = said.messages.iter().filter(|message| !message.parts.is_empty());
+        pass.shown.extend(sent.map(|message| message.item.seq));
+        emit_said(pass, &mut join_response(said.messages));
+    } else {
+        emit_said(pass, &mut said.messages);
     }
-
-    fn lay_out<'a>(&mut self, mut said: Said<'a>, mut replies: Replies<'a>) {
-        let is_in_place = self.are_in_place(&said, &replies);
-        let last_answer = replies.answers.last().map(|answer| answer.item);
-        let mut answers = Vec::new();
-        if !is_in_place {
-            answers = self.gather(&said, &mut replies);
-        }
-        let mut answers = answers.into_iter().peekable();
-        match self.target.dialect {
-            // Each chat message with calls needs its own results straight after it.
-            Dialect::OpenAiChat => {
-                for (index, draft) in said.drafts.chunks_mut(1).enumerate() {
-                    self.emit_said(draft);
-                    let is_own =
-                        |answer: &Answer| said.calls.get(answer.call).is_some_and(|asked| asked.draft == index);
-                    self.emit_answers(std::iter::from_fn(|| answers.next_if(is_own)).collect::<Vec<_>>());
-                }
-            }
-            Dialect::Gemini => {
-                self.shown
-                    .extend(said.drafts.iter().filter(|draft| !draft.parts.is_empty()).map(|draft| draft.item.seq));
-                self.emit_said(&mut join_model_turns(said.drafts));
-            }
-            _ => self.emit_said(&mut said.drafts),
-        }
-        self.emit_answers(answers.collect::<Vec<_>>());
-        let with_answers = replies.drafts.iter().rposition(|draft| draft.parts.iter().any(is_result));
-        let spilled = last_answer.map(|item| Draft { item, role: Role::User, source: None, parts: replies.spilled });
-        if let Some(spilled) = spilled {
-            replies.drafts.insert(with_answers.map_or(0, |last| last + 1), spilled);
-        }
-        for draft in replies.drafts.iter().filter(|draft| !draft.parts.is_empty()) {
-            if draft.role == Role::System { self.emit_system(draft) } else { self.emit(draft) }
-        }
+    emit_results(pass, results.collect());
+    let with_results = replies.messages.iter().rposition(|message| message.parts.iter().any(Part::is_result));
+    let spilled = last_result.map(|item| Outgoing { item, role: Role::User, source: None, parts: replies.spilled });
+    if let Some(spilled) = spilled {
+        replies.messages.insert(with_results.map_or(0, |last| last + 1), spilled);
     }
-
-    /// Whether the results were stored just as the target wants them.
-    fn are_in_place(&self, said: &Said, replies: &Replies) -> bool {
-        let is_stored = |answer: &Answer| answer.item.answers.is_none() && self.target.is_native(answer.item);
-        said.calls.iter().all(|asked| asked.answered.is_some()) && replies.answers.iter().all(is_stored) && {
-            let holders = replies.drafts.iter().filter(|draft| draft.parts.iter().any(is_result)).count();
-            let is_in_order = replies.answers.is_sorted_by_key(|answer| answer.call);
-            let has_ids = said.calls.iter().all(|asked| !asked.call.id.is_empty());
-            let suits_dialect = self.target.dialect != Dialect::Gemini || (holders <= 1 && (is_in_order || has_ids));
-            suits_dialect && self.come_first(said, replies)
-        }
-    }
-
-    /// Whether nothing stands between the calls and their results.
-    fn come_first(&self, said: &Said, replies: &Replies) -> bool {
-        let dialect = self.target.dialect;
-        let is_answer = |draft: &Draft, part: &Part| match draft.role {
-            Role::Tool => true,
-            Role::User => is_result(part) && dialect != Dialect::AiSdk,
-            Role::System | Role::Assistant => false,
-        };
-        let parts = replies.drafts.iter().flat_map(|draft| draft.parts.iter().map(move |part| (draft, part)));
-        let mut rest = parts.skip_while(|(draft, part)| is_answer(draft, part));
-        let last_said = said.drafts.iter().rposition(|draft| !draft.parts.is_empty());
-        let is_adjacent =
-            dialect != Dialect::OpenAiChat || said.calls.iter().all(|asked| Some(asked.draft) == last_said);
-        is_adjacent && !rest.any(|(_, part)| is_result(part))
-    }
-
-    /// Takes the results out of their messages, closes the calls that have none, and sorts them as the calls are.
-    fn gather<'a>(&mut self, said: &Said<'a>, replies: &mut Replies<'a>) -> Vec<Answer<'a>> {
-        let are_split = self.target.dialect == Dialect::Gemini
-            && replies.answers.windows(2).any(|two| two[0].item.seq != two[1].item.seq);
-        let are_misplaced = are_split || !self.come_first(said, replies);
-        let mut answers = std::mem::take(&mut replies.answers);
-        // What the engine wrote, or what is being translated, has no place of its own to be moved from.
-        if let Some(answer) = answers
-            .iter()
-            .rfind(|answer| are_misplaced && answer.item.answers.is_none() && self.target.is_native(answer.item))
-        {
-            self.report(answer.item.seq, repair::MOVED_RESULT);
-        }
-        for draft in &mut replies.drafts {
-            draft.parts.retain(|part| !is_result(part));
-        }
-        for (call, asked) in said.calls.iter().enumerate().filter(|(_, asked)| asked.answered.is_none()) {
-            answers.push(Answer { item: asked.item, part: self.close(asked), call });
-        }
-        answers.sort_by_key(|answer| answer.call);
-        answers
-    }
-
-    fn emit_said(&mut self, drafts: &mut [Draft]) {
-        self.sign_first_call(drafts);
-        for draft in drafts.iter().filter(|draft| !draft.parts.is_empty()) {
-            if !self.view.state.has_user && self.needs_opener(draft) {
-                self.open_with_user(draft.item.seq);
-            }
-            self.emit(draft);
-        }
-    }
-
-    /// Providers accept a greeting of the assistant's as the first message, but do not promise to.
-    fn needs_opener(&self, draft: &Draft) -> bool {
-        let is_translated = draft.source.is_none() && self.view.state.last_role.is_none();
-        match self.target.dialect {
-            Dialect::Anthropic | Dialect::AiSdk => is_translated,
-            Dialect::Gemini => is_translated || draft.parts.iter().any(is_call),
-            Dialect::OpenAiChat => self.target.profile.alternate_roles,
-            Dialect::OpenAiResponses => false,
-        }
-    }
-
-    fn emit_answers(&mut self, answers: Vec<Answer>) {
-        let stand_alone = matches!(self.target.dialect, Dialect::OpenAiChat | Dialect::OpenAiResponses);
-        for run in answers.chunk_by(|_, _| !stand_alone) {
-            let parts: Vec<_> = run.iter().map(|answer| answer.part.clone()).collect();
-            self.shown.extend(run.iter().map(|answer| answer.item.seq));
-            self.emit(&Draft { item: run[0].item, role: Role::Tool, source: None, parts });
-        }
-    }
-
-    fn emit_system(&mut self, draft: &Draft) {
-        let is_anthropic = self.target.dialect == Dialect::Anthropic;
-        let may_stand = match (self.target.profile.system_messages, self.view.state.last_role) {
-            _ if self.target.dialect == Dialect::Gemini => false,
-            (SystemMessages::Never, _) => false,
-            (_, None) => !is_anthropic,
-            (SystemMessages::Anywhere, _) | (SystemMessages::AfterUser, Some(Role::User | Role::System)) => true,
-            (SystemMessages::AfterUser, Some(Role::Tool)) => is_anthropic,
-            _ => false,
-        };
-        if may_stand {
-            return self.emit(draft);
-        }
-        let text = join_text(&draft.parts, "\n");
-        if draft.parts.iter().any(|part| part.kind == PartKind::Opaque) {
-            self.report(draft.item.seq, repair::FOREIGN_PART);
-        }
-        if !text.is_empty() {
-            self.report(draft.item.seq, repair::SYSTEM_AS_USER);
-            let parts = vec![Part::text(&format!("<system>\n{text}\n</system>"))];
-            self.emit(&Draft { item: draft.item, role: Role::User, source: None, parts });
-        }
+    for message in replies.messages.iter().filter(|message| !message.parts.is_empty()) {
+        if message.role == Role::System { emit_system(pass, message) } else { pass.emit(message) }
     }
 }
 
-/// Gemini wants calls straight after a user's turn, and other dialects spread one response over several messages.
-fn join_model_turns(drafts: Vec<Draft>) -> Vec<Draft> {
-    let has_calls = drafts.iter().any(|draft| draft.parts.iter().any(is_call));
-    let mut joined: Vec<Draft> = Vec::new();
-    for draft in drafts.into_iter().filter(|draft| !draft.parts.is_empty()) {
+/// Whether the results were stored just as the target wants them.
+fn are_in_place(pass: &Pass, said: &AssistantSide, replies: &UserSide) -> bool {
+    let is_stored = |result: &SentResult| result.item.answers.is_none() && pass.target.is_native(result.item);
+    said.calls.iter().all(|sent| sent.answered.is_some()) && replies.results.iter().all(is_stored) && {
+        let messages_with_results =
+            replies.messages.iter().filter(|message| message.parts.iter().any(Part::is_result)).count();
+        let is_in_order = replies.results.is_sorted_by_key(|result| result.call);
+        let has_ids = said.calls.iter().all(|sent| !sent.call.id.is_empty());
+        let are_together = pass.rules.results.place != ResultPlace::OneMessage || messages_with_results <= 1;
+        let can_be_paired = !pass.rules.pairs_by_name || is_in_order || has_ids;
+        are_together && can_be_paired && come_first(pass, said, replies)
+    }
+}
+
+/// Whether nothing stands between the calls and their results.
+fn come_first(pass: &Pass, said: &AssistantSide, replies: &UserSide) -> bool {
+    let is_of_results = |message: &Outgoing, part: &Part| match message.role {
+        Role::Tool => true,
+        Role::User => part.is_result() && pass.rules.results.in_user_message,
+        Role::System | Role::Assistant => false,
+    };
+    let parts = replies.messages.iter().flat_map(|message| message.parts.iter().map(move |part| (message, part)));
+    let mut rest = parts.skip_while(|(message, part)| is_of_results(message, part));
+    let last_said = said.messages.iter().rposition(|message| !message.parts.is_empty());
+    let is_adjacent = pass.rules.results.place != ResultPlace::AfterEachMessage
+        || said.calls.iter().all(|sent| Some(sent.message) == last_said);
+    is_adjacent && !rest.any(|(_, part)| part.is_result())
+}
+
+/// Takes the results out of their messages, closes the calls that have none, and sorts them as the calls are.
+fn gather<'a>(pass: &mut Pass, said: &AssistantSide<'a>, replies: &mut UserSide<'a>) -> Vec<SentResult<'a>> {
+    let are_split = pass.rules.results.place == ResultPlace::OneMessage
+        && replies.results.windows(2).any(|two| two[0].item.seq != two[1].item.seq);
+    let are_misplaced = are_split || !come_first(pass, said, replies);
+    let mut results = std::mem::take(&mut replies.results);
+    // What the engine wrote, or what is being translated, has no place of its own to be moved from.
+    if let Some(result) = results
+        .iter()
+        .rfind(|result| are_misplaced && result.item.answers.is_none() && pass.target.is_native(result.item))
+    {
+        pass.report(result.item.seq, Fix::MovedResult);
+    }
+    for message in &mut replies.messages {
+        message.parts.retain(|part| !part.is_result());
+    }
+    for (call, sent) in said.calls.iter().enumerate().filter(|(_, sent)| sent.answered.is_none()) {
+        results.push(SentResult { item: sent.item, part: results::close(pass, sent), call });
+    }
+    results.sort_by_key(|result| result.call);
+    results
+}
+
+fn emit_said(pass: &mut Pass, messages: &mut [Outgoing]) {
+    calls::sign_first_call(pass, messages);
+    for message in messages.iter().filter(|message| !message.parts.is_empty()) {
+        if !pass.output.progress.has_user && needs_opener(pass, message) {
+            pass.open_with_user(message.item.seq);
+        }
+        pass.emit(message);
+    }
+}
+
+fn needs_opener(pass: &Pass, message: &Outgoing) -> bool {
+    let is_translated = message.source.is_none() && pass.output.progress.last_role.is_none();
+    match pass.rules.turns.opener {
+        Opener::Never => false,
+        Opener::IfTranslated => is_translated,
+        Opener::IfTranslatedOrCalling => is_translated || message.parts.iter().any(Part::is_call),
+        Opener::IfRolesAlternate => pass.target.profile.alternate_roles,
+    }
+}
+
+fn emit_results(pass: &mut Pass, results: Vec<SentResult>) {
+    let provider = pass.provider;
+    for run in results.chunk_by(|result, _| !provider.stands_alone(&result.part)) {
+        let parts: Vec<_> = run.iter().map(|result| result.part.clone()).collect();
+        pass.shown.extend(run.iter().map(|result| result.item.seq));
+        pass.emit(&Outgoing { item: run[0].item, role: Role::Tool, source: None, parts });
+    }
+}
+
+fn emit_system(pass: &mut Pass, message: &Outgoing) {
+    let role = pass.rules.turns.system_role;
+    let may_stand = match (pass.target.profile.system_messages, pass.output.progress.last_role) {
+        _ if role == SystemRole::Absent => false,
+        (SystemMessages::Never, _) => false,
+        (_, None) => role != SystemRole::BeforeAssistant,
+        (SystemMessages::Anywhere, _) | (SystemMessages::AfterUser, Some(Role::User | Role::System)) => true,
+        (SystemMessages::AfterUser, Some(Role::Tool)) => role == SystemRole::BeforeAssistant,
+        _ => false,
+    };
+    if may_stand {
+        return pass.emit(message);
+    }
+    let text = join_text(&message.parts, "\n");
+    if message.parts.iter().any(|part| part.kind == PartKind::Opaque) {
+        pass.report(message.item.seq, Fix::ForeignPart);
+    }
+    if !text.is_empty() {
+        pass.report(message.item.seq, Fix::SystemAsUser);
+        let parts = vec![Part::text(&format!("<system>\n{text}\n</system>"))];
+        pass.emit(&Outgoing { item: message.item, role: Role::User, source: None, parts });
+    }
+}
+
+/// Joins the translated messages of a response that has calls, since other dialects spread one over several.
+fn join_response(messages: Vec<Outgoing>) -> Vec<Outgoing> {
+    let has_calls = messages.iter().any(|message| message.parts.iter().any(Part::is_call));
+    let mut joined: Vec<Outgoing> = Vec::new();
+    for message in messages.into_iter().filter(|message| !message.parts.is_empty()) {
         match joined.last_mut() {
-            Some(last) if has_calls && last.source.is_none() && draft.source.is_none() => {
-                last.parts.extend(draft.parts)
+            Some(last) if has_calls && last.source.is_none() && message.source.is_none() => {
+                last.parts.extend(message.parts)
             }
-            _ => joined.push(draft),
+            _ => joined.push(message),
         }
     }
     joined

@@ -1,11 +1,11 @@
-//! Sets the estimates of a context's items beside the counts that the provider reported along the way.
+//! Compares the estimates of a context's items with the counts that the provider reported along the way.
 
 use super::Sizing;
 use super::calibration::Sample;
 use super::estimate::Estimate;
-use super::model::Counting;
 use crate::model::item::{Item, Stop, Usage};
 use crate::model::message::Role;
+use crate::provider::tokens::Counting;
 
 /// An item's size, in the parts that behave differently.
 #[derive(Clone, Copy, Default)]
@@ -69,7 +69,7 @@ pub struct Anchor {
     pub reasoning: u64,
 }
 
-/// Compares each count with the one before it. Gives what each says of the estimates, and the last that is believed.
+/// Compares each count with the one before it. Gives a sample for each, and the last count that is plausible.
 pub fn find(fixed: u64, sizes: &[Size]) -> (Vec<Sample>, Option<Anchor>) {
     let mut samples = Vec::new();
     let mut anchor: Option<Anchor> = None;

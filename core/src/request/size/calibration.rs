@@ -6,7 +6,7 @@ const SAMPLES_MAX: usize = 32;
 const PRIOR_TOKENS: u64 = 500;
 const RATIO_MIN: u64 = 400;
 const RATIO_MAX: u64 = 4000;
-/// With no count at all, a request that is thought to fit should fit.
+/// With no count at all, estimates are raised a little, so that a request that seems to fit does.
 const UNCALIBRATED: Ratio = Ratio(1080);
 
 /// A stretch of the context that was both estimated and counted.

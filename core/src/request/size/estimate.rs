@@ -1,11 +1,11 @@
 //! The uncalibrated size of a message, and of a request's system prompt and tools.
 
-use super::image;
-use super::model::Counting;
 use crate::json::Json;
 use crate::media;
 use crate::model::message::{Media, MediaSource, Message, Part, PartKind};
 use crate::model::request::MEDIA_MARKER_PREFIX;
+use crate::provider::dialect::seals;
+use crate::provider::tokens::{self, Counting, image};
 
 /// Encrypted text takes a third more as base64, at about four bytes a token.
 const SEALED_BYTES_PER_TOKEN: u64 = 5;
@@ -38,9 +38,9 @@ impl Estimate {
             estimate.add_part(counting, part);
             estimate.provider_parts += u64::from(matches!(part.kind, PartKind::Opaque | PartKind::Summary(_)));
             estimate.has_summary |= matches!(part.kind, PartKind::Summary(_));
-            // Gemini seals its reasoning onto the call or the text that it led to.
+            // Some models seal their reasoning onto the call or the text that it led to.
             if !matches!(part.kind, PartKind::Reasoning(_))
-                && let Some(seal) = thought_signature(&part.raw)
+                && let Some(seal) = seals::signature(&part.raw)
             {
                 estimate.add_reasoning(sealed_tokens(&seal));
             }
@@ -56,7 +56,7 @@ impl Estimate {
             estimate.text += framing.message;
             estimate.add_opaque(counting, system, 0);
         }
-        let declarations = tools.items().map(|tool| declaration_tokens(counting, &tool));
+        let declarations = tools.items().map(|tool| counting.declaration_tokens(&tool));
         estimate.text
             + estimate.media
             + declarations.reduce(|sum, tool| sum + tool).map_or(0, |sum| sum + framing.tools)
@@ -102,19 +102,12 @@ impl Estimate {
             self.text += counting.text_tokens(value.raw());
         } else {
             value.items().for_each(|item| self.add_opaque(counting, &item, depth + 1));
-            for (_, field) in value.entries().filter(|(key, _)| key != "cache_control") {
+            for (_, field) in value.entries().filter(|(key, _)| !tokens::is_unread_field(key)) {
                 self.text += 2;
                 self.add_opaque(counting, &field, depth + 1);
             }
         }
     }
-}
-
-fn thought_signature(part: &Json) -> Option<Json> {
-    let [camel_case, snake_case, options, extra] =
-        part.fields(["thoughtSignature", "thought_signature", "providerOptions", "extra_content"]);
-    let nested = options.or(extra).get("google").first_of(&["thoughtSignature", "thought_signature"]);
-    Some(camel_case.or(snake_case).or(nested)).filter(Json::is_string)
 }
 
 fn sealed_tokens(seal: &Json) -> u64 {
@@ -132,18 +125,6 @@ fn input_tokens(counting: &Counting, input: &Json) -> u64 {
         return plain(input);
     }
     input.entries().map(|(key, value)| counting.framing.argument + counting.text_tokens(&key) + plain(&value)).sum()
-}
-
-fn declaration_tokens(counting: &Counting, tool: &Json) -> u64 {
-    let framing = &counting.framing;
-    let [name, description, parameters, native] = tool.fields(["name", "description", "parameters", "native"]);
-    let schema = |json: &Json| framing.tool + counting.text_tokens(json.raw()) * framing.schema_percent / 100;
-    if native.is_null() {
-        return counting.text_tokens(&name.text()) + counting.text_tokens(&description.text()) + schema(&parameters);
-    }
-    // A native declaration may be an ordinary function with options of the provider's, and then shows all it has.
-    let keys = ["input_schema", "inputSchema", "parameters", "function", "functionDeclarations", "format", "custom"];
-    schema(&native) + if native.first_of(&keys).is_null() { framing.native_tool } else { 0 }
 }
 
 fn media_tokens(counting: &Counting, media: &Media) -> u64 {

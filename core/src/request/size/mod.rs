@@ -3,24 +3,21 @@
 mod anchor;
 mod calibration;
 mod estimate;
-mod image;
-mod model;
 #[cfg(test)]
 mod tests;
-mod text;
-mod weights;
 
 use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use self::anchor::Size;
 use self::calibration::Ratio;
 use self::estimate::Estimate;
-use self::model::Counting;
 use crate::json::Json;
 use crate::model::dialect::Dialect;
 use crate::model::item::{Item, same_start};
 use crate::model::message::Role;
-use rustc_hash::FxHashMap;
+use crate::provider::tokens::{self, Counting};
 
 /// Estimates that no item uses any more are dropped once there are this many.
 const STALE_ESTIMATES_MAX: usize = 1024;
@@ -52,7 +49,7 @@ pub struct Measure {
     pub anchored: bool,
 }
 
-/// A cache of estimates. What it gives does not depend on what it holds.
+/// A cache of estimates. A new one gives the same measures.
 #[derive(Default)]
 pub struct Meter {
     /// The last dialect and model, and how they count.
@@ -68,7 +65,7 @@ pub struct Meter {
 
 /// A text's size for a model of which nothing is known, which is on the high side for most.
 pub fn text_tokens(text: &str) -> u64 {
-    model::UNKNOWN.text_tokens(text)
+    tokens::UNKNOWN.text_tokens(text)
 }
 
 impl Meter {
@@ -83,7 +80,7 @@ impl Meter {
         let tokens_of = |(at, size): (usize, &Size)| {
             ratio.scale(size.estimated) + size.known + if at >= turn { size.reasoning } else { 0 }
         };
-        let mut items: Vec<u64> = sizes.iter().enumerate().map(tokens_of).collect::<Vec<_>>();
+        let mut items: Vec<u64> = sizes.iter().enumerate().map(tokens_of).collect();
         let mut fixed = ratio.scale(fixed);
         if let Some(anchor) = &anchor {
             let gone = if turn > anchor.at { anchor.reasoning } else { 0 };
@@ -127,7 +124,7 @@ impl Meter {
             });
             let model = item.origin.model.as_deref().unwrap_or(sizing.model);
             if model != compared.0 {
-                compared = (model, model::is_same(model, sizing.model));
+                compared = (model, tokens::is_same_model(model, sizing.model));
             }
             let mut size = Size::of(counting, sizing, item, estimate, item.origin.usage.filter(|_| compared.1));
             // Words that follow a tool's results join the running turn.

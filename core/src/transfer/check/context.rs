@@ -6,9 +6,10 @@ use crate::json::Object;
 use crate::model::dialect::Dialect;
 use crate::model::error::{Code, Result};
 use crate::model::item::Item;
+use crate::model::repair::Repair;
 use crate::provider;
 use crate::provider::Target;
-use crate::request::render::{Renderer, Repair};
+use crate::request::render::Renderer;
 use crate::session::settings::StoredSettings;
 use rustc_hash::FxHashMap;
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::context::LiveContext;
 use crate::model::dialect::Dialect;
-use crate::request::render::Repair;
+use crate::model::repair::Repair;
 use crate::transfer::findings::LISTED_MAX;
 
 /// The kinds of repair that sound histories get too.

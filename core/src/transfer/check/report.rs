@@ -57,7 +57,7 @@ impl Report {
             if index == self.providers.len() {
                 self.providers.push(ProviderCheck { dialect, model, own: is_own, repairs: Vec::new(), error: None });
             }
-            let is_sound = repairs.as_ref().is_ok_and(|repairs| repairs.iter().all(|repair| is_harmless(repair.kind)));
+            let is_sound = repairs.as_ref().is_ok_and(|repairs| repairs.iter().all(|repair| is_harmless(&repair.kind)));
             self.is_refused |= is_own && !is_sound;
             let provider = &mut self.providers[index];
             match repairs {

@@ -1,14 +1,19 @@
 //! Says what a provider's error means for the history, and whether the same request may succeed later.
 
+mod cause;
 #[rustfmt::skip]
 mod phrases;
 mod wait;
 
+pub use cause::{Cause, Refusals};
+
 use self::phrases::*;
 use super::ProviderError;
 use crate::json::{Json, floor_boundary};
+use crate::model::dialect::Dialect;
 use crate::model::item::SetAside;
-pub use crate::model::refusal::RefusalKind as Kind;
+use crate::model::refusal::RefusalKind;
+use crate::provider;
 
 /// Errors say what is wrong near their start. Some go on to echo the request.
 const WORDS_BYTES_MAX: usize = 16 << 10;
@@ -17,7 +22,7 @@ const WRAPPING_MAX: usize = 12;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Classified {
-    pub kind: Kind,
+    pub kind: RefusalKind,
     /// What to leave out of a refused item. Nothing, if leaving parts out cannot help.
     pub refused: SetAside,
     /// The refused item's place among the request's messages, where the provider names it.
@@ -36,25 +41,32 @@ pub struct Classified {
 
 pub fn classify(error: &ProviderError) -> Classified {
     let words = Words::of(error);
-    let refused = REFUSALS.iter().find(|(phrases, _)| words.has(phrases)).map(|(_, refused)| *refused);
+    let causes = words.causes();
+    let refused = causes.iter().find_map(|cause| cause.set_aside());
     let message_index = words.number_after(MESSAGE_PATHS).and_then(|index| usize::try_from(index).ok());
-    let kind = kind(error.status, &words, refused.is_some() || message_index.is_some());
-    let (is_refusal, is_overflow) = (kind == Kind::RefusedItem, kind == Kind::TooManyTokens);
+    let kind = kind(error.status, &words, &causes, refused.is_some() || message_index.is_some());
+    let (is_refusal, is_overflow) = (kind == RefusalKind::RefusedItem, kind == RefusalKind::TooManyTokens);
     let retryable = match kind {
-        Kind::Throttled | Kind::Other => wait::header(error, "x-should-retry")
-            .and_then(|advice| advice.parse().ok())
-            .unwrap_or_else(|| !words.has(EXHAUSTED) && (kind == Kind::Throttled || is_passing(error.status, &words))),
-        Kind::TooManyTokens | Kind::TooManyBytes | Kind::RefusedItem => false,
+        RefusalKind::Throttled | RefusalKind::Other => {
+            wait::header(error, "x-should-retry").and_then(|advice| advice.parse().ok()).unwrap_or_else(|| {
+                !words.has(EXHAUSTED) && (kind == RefusalKind::Throttled || is_passing(error.status, &words))
+            })
+        }
+        RefusalKind::TooManyTokens | RefusalKind::TooManyBytes | RefusalKind::RefusedItem => false,
     };
     let tokens = || words.number_before(BEFORE_PROMPT_TOKENS).or_else(|| words.number_after(AFTER_PROMPT_TOKENS));
     Classified {
         kind,
         // An item that is named for a reason we do not know is rebuilt from its plain content.
-        refused: if is_refusal { refused.unwrap_or(EXTRAS) } else { SetAside::default() },
+        refused: if is_refusal {
+            refused.unwrap_or(SetAside { extras: true, ..SetAside::default() })
+        } else {
+            SetAside::default()
+        },
         message_index: message_index.filter(|_| is_refusal),
         tokens: is_overflow.then(tokens).flatten(),
         window: is_overflow.then(|| words.number_after(AFTER_WINDOW)).flatten(),
-        images_max: (kind == Kind::TooManyBytes && words.has(TOO_MANY_IMAGES))
+        images_max: (kind == RefusalKind::TooManyBytes && causes.contains(&Cause::TooManyImages))
             .then(|| words.number_after(AFTER_IMAGES_MAX)),
         is_guess: is_overflow && words.has(NO_BODY),
         retryable,
@@ -62,23 +74,23 @@ pub fn classify(error: &ProviderError) -> Classified {
     }
 }
 
-fn kind(status: Option<u32>, words: &Words, blames_an_item: bool) -> Kind {
+fn kind(status: Option<u32>, words: &Words, causes: &[Cause], blames_an_item: bool) -> RefusalKind {
     // Throttling comes first, because its messages speak of too many tokens as well.
     if matches!(status, Some(429 | 503 | 529)) && !words.has(OVERFLOW_CODES) || words.has(THROTTLED) {
-        Kind::Throttled
-    } else if matches!(status, Some(401..=403)) && !words.has(EXPIRED_FILE) {
-        Kind::Other
-    } else if words.has(TOO_MANY_TOKENS) || words.has(OVERFLOW_CODES) {
-        Kind::TooManyTokens
-    } else if words.has(TOO_MANY_BYTES) || words.has(TOO_MANY_IMAGES) || status == Some(413) {
-        Kind::TooManyBytes
+        RefusalKind::Throttled
+    } else if matches!(status, Some(401..=403)) && !causes.contains(&Cause::ExpiredFile) {
+        RefusalKind::Other
+    } else if causes.contains(&Cause::TooManyTokens) || words.has(OVERFLOW_CODES) {
+        RefusalKind::TooManyTokens
+    } else if causes.contains(&Cause::TooManyBytes) || causes.contains(&Cause::TooManyImages) || status == Some(413) {
+        RefusalKind::TooManyBytes
     } else if status == Some(400) && words.has(NO_BODY) {
         // Cerebras says nothing at all on overflow.
-        Kind::TooManyTokens
+        RefusalKind::TooManyTokens
     } else if blames_an_item && !words.has(SETTINGS) {
-        Kind::RefusedItem
+        RefusalKind::RefusedItem
     } else {
-        Kind::Other
+        RefusalKind::Other
     }
 }
 
@@ -124,6 +136,15 @@ impl Words {
         if !value.is_array() && !value.is_object() {
             self.add_text(&value.plain(), depth);
         }
+    }
+
+    /// The causes that the error names, in their order. Every dialect is asked, since a gateway passes on the words
+    /// of whichever provider is behind it.
+    fn causes(&self) -> Vec<Cause> {
+        let refusals = Dialect::ALL.iter().flat_map(|dialect| provider::of(*dialect).refusals());
+        let mut causes: Vec<_> = refusals.filter(|(_, phrases)| self.has(phrases)).map(|(cause, _)| *cause).collect();
+        causes.sort();
+        causes
     }
 
     fn has(&self, phrases: &[&str]) -> bool {

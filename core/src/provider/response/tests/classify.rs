@@ -1,7 +1,8 @@
 use super::json;
 use super::recordings;
 use crate::json::{Json, Object};
-use crate::provider::response::{Kind, ProviderError, classify};
+use crate::model::refusal::RefusalKind;
+use crate::provider::response::{ProviderError, classify};
 
 /// All that the classification says, in words.
 fn verdict(error: &Json) -> String {
@@ -154,8 +155,11 @@ fn recorded_refusals_blame_the_history_only_where_it_is_at_fault() {
     for (_, call) in recordings::calls().iter().filter(|(_, call)| !call.get("error").is_null()) {
         let error = Object::new().field("status", &call.get("status")).field("body", &call.get("error")).json();
         let classified = classify(&ProviderError::from_json(&error));
-        let expected =
-            if call.get("file").text().contains("refused-structure") { Kind::RefusedItem } else { Kind::Other };
+        let expected = if call.get("file").text().contains("refused-structure") {
+            RefusalKind::RefusedItem
+        } else {
+            RefusalKind::Other
+        };
         assert_eq!((classified.kind, classified.retryable), (expected, false), "{error:?}");
     }
 }

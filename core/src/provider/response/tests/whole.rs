@@ -1,7 +1,7 @@
 use super::recordings;
 use super::{describe, json};
+use crate::error::Code;
 use crate::model::dialect::Dialect::{self, AiSdk, Anthropic, Gemini, OpenAiChat, OpenAiResponses};
-use crate::model::error::Code;
 use crate::provider::response::{read, usage};
 
 #[track_caller]

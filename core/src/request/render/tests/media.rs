@@ -37,7 +37,7 @@ fn the_twenty_first_image_takes_out_a_large_older_one() {
     let (claude, items, mut renderer) = (target(Anthropic), shown(&blocks), Renderer::default());
     assert_eq!(renderer.render(&claude, &items[..20]).unwrap().repairs, []);
     let repairs = renderer.render(&claude, &items).unwrap().repairs;
-    assert_eq!(repairs.iter().map(|repair| (repair.seq, repair.rule)).collect::<Vec<_>>(), [(1, "A34")]);
+    assert_eq!(repairs.iter().map(|repair| (repair.seq, &*repair.rule)).collect::<Vec<_>>(), [(1, "A34")]);
 }
 
 #[test]

@@ -114,9 +114,9 @@ fn notation(message: &Message) -> String {
 #[track_caller]
 fn check(target: &Target, items: &[Rc<Item>], sent: &str, repairs: &[&str]) -> Rendered {
     let rendered = render(target, items);
-    let messages = body(&rendered).get(target.dialect.messages_key());
+    let messages = body(&rendered).get(target.rules().messages_key);
     let actual: Vec<_> = messages.items().map(|raw| notation(&dialect::parse(target.dialect, &raw).unwrap())).collect();
-    let kinds: Vec<_> = rendered.repairs.iter().map(|repair| repair.kind).collect();
+    let kinds: Vec<_> = rendered.repairs.iter().map(|repair| &*repair.kind).collect();
     assert_eq!((&*actual.join("; "), &kinds[..]), (sent, repairs), "{:?}: {messages:?}", target.dialect);
     rendered
 }

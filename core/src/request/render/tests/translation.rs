@@ -20,7 +20,7 @@ fn text_media_calls_and_errors_cross_between_any_two_dialects() {
             let sent = stored(to, rendered.messages.into_iter().map(|message| message.json));
             let messages = || sent.iter().map(|item| &item.message);
             assert_eq!(messages().map(Message::text).collect::<String>(), "looksure");
-            let media: Vec<_> = messages().flat_map(Message::media).map(dialect::url).collect();
+            let media: Vec<_> = messages().flat_map(Message::media).map(dialect::shared::url).collect();
             assert_eq!(media, ["data:image/png;base64,iVBORw0KGgo=", "data:application/pdf;base64,JVBERi0x"]);
             let (_, call) = messages().flat_map(Message::calls).next().unwrap();
             assert_eq!((&*call.name, call.input.raw()), ("ls", r#"{"z":1,"10":9007199254740993}"#));

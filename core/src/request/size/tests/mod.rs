@@ -2,12 +2,12 @@ mod recorded;
 
 use std::rc::Rc;
 
-use super::model::{Counting, is_same};
-use super::{Measure, Meter, Sizing, image, text_tokens};
+use super::{Measure, Meter, Sizing, text_tokens};
 use crate::json::{Json, ToJson};
 use crate::model::dialect::Dialect;
 use crate::model::item::{Item, Stop, Usage};
 use crate::provider::dialect;
+use crate::provider::tokens::{Counting, image, is_same_model};
 
 const MODEL: &str = "claude-sonnet-4-5";
 
@@ -163,7 +163,7 @@ fn a_snapshot_is_the_same_model_as_its_alias() {
         ("claude-opus-4-20250514", "claude-opus-4-7", false),
     ];
     for (one, other, expected) in cases {
-        assert_eq!(is_same(one, other), expected, "{one} and {other}");
+        assert_eq!(is_same_model(one, other), expected, "{one} and {other}");
     }
 }
 

@@ -1,0 +1,111 @@
+//! The rules of a model that the setting `profile` can override.
+
+use derive_setters::Setters;
+use serde::{Deserialize, Serialize};
+
+use super::word::words;
+
+/// Rules to use in place of those that the model's name implies.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[setters(strip_option)]
+#[non_exhaustive]
+pub struct ProfileOverrides {
+    /// Whose rules to start from, if the model's name does not say. docs/providers.md lists the families.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[setters(into)]
+    pub family: Option<String>,
+    /// The most tokens that the model can write. It caps the default of `maxOutput`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(range(min = 1, max = u32::MAX)))]
+    pub output_max: Option<u64>,
+    /// The largest request, in bytes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(range(min = 1, max = u32::MAX)))]
+    pub body_bytes_max: Option<u64>,
+    /// Which call ids it takes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call_ids: Option<CallIds>,
+    /// The longest call id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(range(min = 9, max = u32::MAX)))]
+    pub call_id_length_max: Option<u64>,
+    /// Where a system message may stand.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub system_messages: Option<SystemMessages>,
+    /// What becomes of `reasoning_content` on chat messages.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reasoning_content: Option<ReasoningContent>,
+    /// Reasoning is void once anything before it has changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub binds_reasoning: Option<bool>,
+    /// The first call of each step needs a thought signature.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signed_calls: Option<bool>,
+    /// A request may end with the assistant.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prefill: Option<bool>,
+    /// User and assistant must take turns.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alternate_roles: Option<bool>,
+    /// A user message may follow a result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user_after_result: Option<bool>,
+    /// A result may hold media.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub media_in_results: Option<bool>,
+    /// The most images in a request. 0 for a model that takes none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(range(min = 0, max = u32::MAX)))]
+    pub images_max: Option<u64>,
+    /// The largest image, in bytes of base64.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(range(min = 1, max = u32::MAX)))]
+    pub image_bytes_max: Option<u64>,
+    /// The most PDF pages in a request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(range(min = 0, max = u32::MAX)))]
+    pub pdf_pages_max: Option<u64>,
+    /// Add cache markers, in a dialect that has them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cache_markers: Option<bool>,
+}
+
+words! {
+    /// Which call ids a model takes, besides their length.
+    pub enum CallIds {
+        /// Any characters.
+        Any = "any",
+        /// Letters, digits, `_` and `-`.
+        Plain = "plain",
+        /// Exactly nine letters or digits.
+        Nine = "nine",
+    }
+}
+
+words! {
+    /// Where a system message may stand among the messages.
+    pub enum SystemMessages {
+        /// At any place.
+        Anywhere = "anywhere",
+        /// After a message of the user's.
+        AfterUser = "after-user",
+        /// At the start alone.
+        First = "first",
+        /// Nowhere.
+        Never = "never",
+    }
+}
+
+words! {
+    /// What becomes of the field `reasoning_content` of an assistant's message.
+    pub enum ReasoningContent {
+        /// It is sent if it is there.
+        Keep = "keep",
+        /// An empty one is added where it is missing.
+        Required = "required",
+        /// It is left out.
+        Never = "never",
+    }
+}

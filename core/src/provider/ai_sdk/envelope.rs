@@ -1,0 +1,43 @@
+//! The options of `generateText` and `streamText`, without the messages and the model.
+
+use super::AiSdk;
+use crate::json::{Json, Object};
+use crate::provider::Target;
+use crate::provider::dialect::Claim;
+use crate::provider::envelope::{Declaration, WriteEnvelope};
+
+impl WriteEnvelope for AiSdk {
+    fn path(&self, _: &Target) -> String {
+        String::new()
+    }
+
+    fn is_own_system(&self, system: &Json) -> bool {
+        system.get("role").is("system") || system.items().any(|message| message.get("role").is("system"))
+    }
+
+    fn claims_tool(&self, native: &Json) -> Claim {
+        let [kind, schema] = native.fields(["type", "inputSchema"]);
+        if schema.is_object() || kind.text().starts_with("provider") { Claim::Likely } else { Claim::None }
+    }
+
+    /// The SDK leaves names to the provider behind it.
+    fn checks_tool_names(&self) -> bool {
+        false
+    }
+
+    /// An object with each tool under its name.
+    fn write_tools(&self, tools: &[Declaration]) -> Json {
+        let written = tools.iter().map(|tool| tool.write(|function| function.fields("inputSchema")));
+        let by_name = |all: Object, tool: Json| all.field(&tool.get("name").text(), &tool.retain(|key| key != "name"));
+        written.fold(Object::new(), by_name).json()
+    }
+
+    fn params(&self, target: &Target, system: Option<Json>, tools: Option<Json>) -> Json {
+        let params = Object::new().optional("maxOutputTokens", &target.max_output);
+        params.optional("instructions", &system).optional("tools", &tools).json()
+    }
+
+    fn system_and_tools(&self, params: &Json) -> [Json; 2] {
+        params.fields(["instructions", "tools"])
+    }
+}

@@ -1,0 +1,77 @@
+//! Whole responses, usage, stop reasons and refusals.
+
+use super::AiSdk;
+use super::content;
+use super::stream::Events;
+use crate::json::{Json, Object, Raw};
+use crate::model::item::{Stop, Usage};
+use crate::provider::anthropic::Anthropic;
+use crate::provider::response::shared::count;
+use crate::provider::response::{Pieces, ReadResponse, Refusals, StopReasons, Stream};
+
+const STOP_REASONS: StopReasons = &[
+    (Stop::Complete, &["stop"]),
+    (Stop::Calls, &["tool-calls"]),
+    (Stop::Length, &["length", "interrupted"]),
+    (Stop::Refused, &["content-filter"]),
+    (Stop::Aborted, &["aborted"]),
+    (Stop::Error, &["error"]),
+];
+
+impl ReadResponse for AiSdk {
+    fn response_key(&self) -> &'static str {
+        "steps"
+    }
+
+    /// The result of `generateText`, one of its steps, or a list of response messages.
+    fn unpack(&self, result: &Json) -> Option<Pieces> {
+        let steps: Vec<Json> = result.get("steps").items().collect();
+        // From version 7 the result's own usage is the sum of its steps.
+        let last = steps.last().unwrap_or(result);
+        let [usage, reason, response] = last.fields(["usage", "finishReason", "response"]);
+        let mut messages = content::new_messages(result, &steps)?;
+        if messages.is_empty() {
+            messages.push(Object::new().field("role", "assistant").field("content", &Raw("[]")).json());
+        }
+        let is_open_call = |part: Json| part.get("type").is("tool-call") && !part.get("providerExecuted").is_true();
+        Some(Pieces {
+            has_calls: messages.last().is_some_and(|message| message.get("content").items().any(is_open_call)),
+            messages,
+            model: response.get("modelId"),
+            usage,
+            reason: reason.get("unified").or(reason),
+            is_refusal: false,
+        })
+    }
+
+    fn usage(&self, usage: &Json) -> Option<Usage> {
+        // The SDK's Anthropic adapter adds up the rounds, a compaction included.
+        let raw = usage.get("raw");
+        if raw.get("iterations").is_array()
+            && let Some(usage) = Anthropic.usage(&raw)
+        {
+            return Some(usage);
+        }
+        let cached = ["inputTokenDetails.cacheReadTokens", "inputTokens.cacheRead", "cachedInputTokens"];
+        let reasoning = ["outputTokenDetails.reasoningTokens", "outputTokens.reasoning", "reasoningTokens"];
+        Some(Usage {
+            input: count(usage, &["inputTokens", "inputTokens.total", "promptTokens"])?,
+            output: count(usage, &["outputTokens", "outputTokens.total", "completionTokens"]).unwrap_or(0),
+            cached: count(usage, &cached).unwrap_or(0),
+            reasoning: count(usage, &reasoning).unwrap_or(0),
+        })
+    }
+
+    fn stop_reasons(&self) -> StopReasons {
+        STOP_REASONS
+    }
+
+    /// The SDK passes on the words of the provider behind it.
+    fn refusals(&self) -> Refusals {
+        &[]
+    }
+
+    fn stream(&self) -> Box<dyn Stream> {
+        Box::<Events>::default()
+    }
+}

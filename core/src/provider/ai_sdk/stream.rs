@@ -1,0 +1,127 @@
+//! The parts of the AI SDK's `fullStream`.
+
+use super::content::from_content;
+use crate::json::{Json, Object};
+use crate::model::dialect::Dialect;
+use crate::provider::dialect;
+use crate::provider::response::partial::Partial;
+use crate::provider::response::stream::{Live, Stream, UNKNOWN_REASON, newest};
+
+#[derive(Default)]
+pub struct Events {
+    /// Of the steps that have finished.
+    messages: Vec<Json>,
+    /// Of the step that is running. Text and reasoning go by their kind and id.
+    content: Vec<(Json, Partial)>,
+    /// The calls whose input is being streamed.
+    announced: Vec<Json>,
+    response: Json,
+    usage: Json,
+    reason: Json,
+    has_ended: bool,
+}
+
+impl Stream for Events {
+    fn take(&mut self, part: &Json, live: &mut Live) -> bool {
+        let [kind, id, name, by_provider] = part.fields(["type", "id", "toolName", "providerExecuted"]);
+        match &*kind.text() {
+            "text-start" | "text-delta" | "text-end" => live.text(&self.add_text("text", part)),
+            "reasoning-start" | "reasoning-delta" | "reasoning-end" => {
+                live.reasoning(&self.add_text("reasoning", part))
+            }
+            "tool-input-start" if !by_provider.is_true() => {
+                live.call(&id, &name);
+                self.announced.push(id);
+            }
+            "tool-call" => {
+                let id = part.get("toolCallId");
+                match self.announced.iter().position(|own| *own == id) {
+                    Some(at) => drop(self.announced.swap_remove(at)),
+                    None if by_provider.is_true() => {}
+                    None => live.call(&id, &name),
+                }
+                self.content.push((Json::NULL, part.clone().into()));
+            }
+            "tool-result"
+            | "tool-error"
+            | "tool-output-denied"
+            | "tool-approval-request"
+            | "tool-approval-response"
+            | "file"
+            | "reasoning-file"
+            | "custom" => self.content.push((Json::NULL, part.clone().into())),
+            "steering-message" => self.messages.push(part.get("message")),
+            "start" => {}
+            // What came before the first step are the results of calls that were approved earlier.
+            "start-step" => self.end_step(),
+            "finish-step" => {
+                self.end_step();
+                [self.response, self.usage, self.reason] = part.fields(["response", "usage", "finishReason"]);
+            }
+            "finish" => {
+                let [reason, total, usage] = part.fields(["finishReason", "totalUsage", "usage"]);
+                self.reason = reason.or(self.reason.clone());
+                self.usage = self.usage.clone().or(usage).or(total);
+                self.has_ended = true;
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn has_ended(&self, _: bool) -> bool {
+        self.has_ended
+    }
+
+    fn whole(&self) -> Json {
+        let reason = self.reason.clone().or(Json::of(UNKNOWN_REASON));
+        let whole = Object::new().field("responseMessages", &[&self.messages[..], &self.step_messages()].concat());
+        whole.field("response", &self.response).field("usage", &self.usage).field("finishReason", &reason).json()
+    }
+
+    fn finished_steps(&self) -> Option<(Vec<Json>, String)> {
+        let mut content: Vec<_> = self.content.iter().map(|(_, part)| part.json()).collect();
+        let is_result = |part: &&Json| part.get("type").is_any(&["tool-result", "tool-error", "tool-output-denied"]);
+        let results = content.iter().filter(is_result).filter(|part| !part.get("preliminary").is_true());
+        let answered: Vec<_> = results.map(|part| part.get("toolCallId")).collect();
+        content.retain(|part| match &*part.get("type").text() {
+            "text" | "reasoning" => true,
+            _ => answered.contains(&part.get("toolCallId")),
+        });
+        let mut messages = [self.messages.clone(), from_content(&content)].concat();
+        let last = messages.iter().rposition(|message| message.get("role").is("tool"))?;
+        let mut text = String::new();
+        for message in messages.split_off(last + 1).iter().filter(|message| message.get("role").is("assistant")) {
+            text += &dialect::read(Dialect::AiSdk, message).map(|message| message.text()).unwrap_or_default();
+        }
+        Some((messages, text))
+    }
+}
+
+impl Events {
+    /// Gives the text that `part` adds.
+    fn add_text(&mut self, kind: &str, part: &Json) -> Json {
+        let [event, id, text, delta, metadata] = part.fields(["type", "id", "text", "delta", "providerMetadata"]);
+        let key = Json::of(&[Json::of(kind), id]);
+        if event.text().ends_with("-start") || newest(&mut self.content, &key).is_none() {
+            self.content.push((key.clone(), Object::new().field("type", kind).field("text", "").json().into()));
+        }
+        let text = text.or(delta);
+        if let Some(own) = newest(&mut self.content, &key) {
+            own.field("text").append(&text);
+            if metadata.is_object() {
+                own.set("providerMetadata", &metadata);
+            }
+        }
+        text
+    }
+
+    fn step_messages(&self) -> Vec<Json> {
+        from_content(&self.content.iter().map(|(_, part)| part.json()).collect::<Vec<_>>())
+    }
+
+    fn end_step(&mut self) {
+        self.messages.extend(self.step_messages());
+        self.content.clear();
+    }
+}

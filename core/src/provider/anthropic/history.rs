@@ -1,0 +1,123 @@
+//! The histories that the Messages API takes.
+
+use super::Anthropic;
+use crate::json::Json;
+use crate::model::message::{Call, Media, MediaSource, Message, Part, PartKind, Reasoning, Role, ToolResult};
+use crate::provider::Target;
+use crate::provider::dialect::is_blank;
+use crate::provider::dialect::shared::PDF;
+use crate::provider::history::{
+    AssistantSide, FieldRule, Fix, IdKind, Ids, Links, MendHistory, Outgoing, only_fields, with_input,
+};
+use crate::provider::profile::ReasoningContent;
+
+impl MendHistory for Anthropic {
+    fn rule_number(&self, fix: Fix) -> Option<&'static str> {
+        Some(match fix {
+            Fix::UnansweredCall | Fix::CutOffCall | Fix::MisplacedCall => "A1",
+            Fix::OrphanResult => "A2",
+            Fix::MovedResult => "A3",
+            Fix::RepeatedResult => "A4",
+            Fix::RepeatedId => "A5",
+            Fix::RefusedId => "A6",
+            Fix::CallName | Fix::CallInput => "A7",
+            Fix::UndeclaredTool | Fix::EmptyResult | Fix::ResultMedia | Fix::ResultShape => "A8",
+            Fix::ServerTool => "A9",
+            Fix::Opener => "A12",
+            Fix::EndsWithAssistant => "A13",
+            Fix::PrefillSpace => "A14",
+            Fix::EmptyMessage | Fix::EmptyUser => "A15",
+            Fix::BlankText => "A16",
+            Fix::SystemHoisted | Fix::SystemAsUser | Fix::Filler => "A17",
+            Fix::Fields | Fix::ForeignPart => "A18",
+            Fix::Surrogate => "A19",
+            Fix::ForeignReasoning | Fix::UnsignedReasoning => "A21",
+            Fix::DanglingReasoning => "A22",
+            Fix::StaleReasoning => "A24",
+            Fix::SetAside => "A26",
+            Fix::Fallback => "A28",
+            Fix::UnreadableSummary | Fix::SummaryAsText => "A29",
+            Fix::Covered => "A30",
+            Fix::MediaType | Fix::MediaRefused => "A33",
+            Fix::MediaExcess => "A34",
+            Fix::CacheMarker => "A36",
+            Fix::NineId => "C10",
+            _ => return None,
+        })
+    }
+
+    fn field_rules(&self) -> &'static [FieldRule] {
+        &[known_fields]
+    }
+
+    fn takes_file(&self, _: &Target, media: &Media, is_native: bool) -> bool {
+        media.mime == PDF || (is_native && !matches!(media.source, MediaSource::Base64(_)))
+    }
+
+    fn respell_arguments(&self, _: &Target, block: &Json, call: &Call) -> Option<Json> {
+        with_input(block, call)
+    }
+
+    /// An asynchronous tool reports again in later turns.
+    fn knows_call(&self, _: &Target, part: &Part, result: &ToolResult, step: &AssistantSide, ids: &Ids) -> bool {
+        part.raw.get("status").is_string()
+            && ids.has(IdKind::Call, &result.call_id)
+            && step.messages.iter().any(|message| !message.parts.is_empty())
+            && step.calls.iter().all(|sent| sent.call.id != result.call_id)
+    }
+
+    fn refuses_reasoning(&self, target: &Target, _: &Part, reasoning: &Reasoning) -> Option<Fix> {
+        // DeepSeek speaks this dialect too, signs nothing, and wants its reasoning back.
+        let needs_seal = target.profile.reasoning_content != ReasoningContent::Required;
+        (needs_seal && is_blank(&reasoning.seal)).then_some(Fix::UnsignedReasoning)
+    }
+
+    /// Leaves out a server tool's result that has no call, and its call if that can no longer be answered.
+    fn link_parts(&self, messages: &mut [Outgoing], links: &mut Links) {
+        let opaque = messages.iter().flat_map(|message| &message.parts).filter(|part| part.kind == PartKind::Opaque);
+        let answered: Vec<_> = opaque.filter_map(|part| part.raw.get("tool_use_id").as_string()).collect();
+        for message in messages {
+            let count = message.parts.len();
+            message.parts.retain(|part| {
+                if part.kind != PartKind::Opaque {
+                    return true;
+                }
+                let [kind, id, call_id] = part.raw.fields(["type", "id", "tool_use_id"]);
+                match call_id.as_str() {
+                    Some(call_id) => links.ids.has(IdKind::ServerCall, &call_id),
+                    None if kind.text().ends_with("_tool_use") => {
+                        let id = id.text().into_owned();
+                        (links.may_continue || answered.contains(&id)) && links.ids.claim(IdKind::ServerCall, &id)
+                    }
+                    None => true,
+                }
+            });
+            if message.parts.len() < count {
+                links.report(message.item.seq, Fix::ServerTool);
+            }
+        }
+    }
+
+    fn precedes_takeover(&self, message: &Message, position: usize) -> bool {
+        message.parts.iter().skip(position + 1).any(|part| is_opaque(part, "fallback"))
+    }
+
+    fn is_provisional(&self, part: &Part) -> bool {
+        matches!(part.kind, PartKind::Reasoning(_)) || is_opaque(part, "connector_text")
+    }
+
+    fn is_signed_summary(&self, part: &Part) -> bool {
+        matches!(part.kind, PartKind::Summary(_)) && !part.raw.get("signature").is_null()
+    }
+}
+
+fn is_opaque(part: &Part, kind: &str) -> bool {
+    part.kind == PartKind::Opaque && part.raw.get("type").is(kind)
+}
+
+fn known_fields(_: &Target, role: Role, message: &Json) -> Option<(Json, Fix)> {
+    only_fields(
+        message,
+        if role == Role::System { &["role", "content", "clear_at", "output_config"] } else { &["role", "content"] },
+    )
+}

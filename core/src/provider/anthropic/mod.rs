@@ -1,0 +1,70 @@
+//! Anthropic's Messages API.
+
+mod betas;
+mod codec;
+mod envelope;
+mod history;
+mod markers;
+mod response;
+mod stream;
+
+use super::Provider;
+use super::profile::{CallIds, Family, Profile, SystemMessages, name};
+use super::rules::{
+    CallRules, MediaRules, Opener, ReasoningScope, ResultPlace, ResultRules, Rules, SystemRole, TurnRules,
+    UntypedImages,
+};
+
+pub struct Anthropic;
+
+const RULES: Rules = Rules {
+    vendor: "anthropic",
+    typical_model: "claude-sonnet-4-5",
+    only_family: None,
+    precedence: 1,
+    messages_key: "messages",
+    has_items: false,
+    pairs_by_name: false,
+    cache_markers: true,
+    turns: TurnRules {
+        system_messages: SystemMessages::Never,
+        system_role: SystemRole::BeforeAssistant,
+        hoists_system: true,
+        opener: Opener::IfTranslated,
+        joins_response: false,
+        reasoning_scope: ReasoningScope::Turn,
+        trims_prefill: true,
+    },
+    calls: CallRules { ids: CallIds::Plain, id_length_max: 64, trusts_own_ids: false },
+    results: ResultRules {
+        place: ResultPlace::AfterResponse,
+        in_user_message: true,
+        name_their_tool: false,
+        typed_by_call: false,
+        flag_errors: true,
+        errors_are_text: true,
+        always_have_text: false,
+        hold_media: true,
+    },
+    media: MediaRules {
+        from_assistant: false,
+        untyped_images: UntypedImages::Sniffed,
+        inline_as_url: false,
+        spills_verbatim: true,
+        orphans_verbatim: true,
+    },
+};
+
+impl Provider for Anthropic {
+    fn rules(&self) -> &'static Rules {
+        &RULES
+    }
+
+    fn adapt_profile(&self, profile: &mut Profile, name: &str) {
+        profile.reasoning_must_lead_on = true;
+        let takes_system = name::is_top_claude(name) || (name.contains("opus") && name::is_at_least(name, (4, 8)));
+        if profile.family == Family::Claude && takes_system {
+            profile.system_messages = SystemMessages::AfterUser;
+        }
+    }
+}

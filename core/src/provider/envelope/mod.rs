@@ -1,0 +1,189 @@
+//! All of a request but its messages: the system prompt, tools, limits and `extra`, as SDK parameters and as a body.
+
+mod finish;
+mod tools;
+
+use std::rc::Rc;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+pub use finish::{Features, Finish, Layout, RenderedMessage, Unfinished};
+pub use tools::{Declaration, undeclared_tool};
+
+use super::Target;
+use super::dialect::{Claim, is_blank};
+use super::history::Fix;
+use crate::error::{Error, Result};
+use crate::json::{Json, Object};
+use crate::model::item::Item;
+use crate::model::message::{Part, Role};
+use crate::model::repair::Repair;
+use crate::model::request::Piece;
+
+/// How a dialect writes all of a request but its messages.
+pub trait WriteEnvelope {
+    fn path(&self, target: &Target) -> String;
+
+    /// Whether the system prompt of the settings is in this dialect's own form, and so is sent as it is.
+    fn is_own_system(&self, system: &Json) -> bool;
+
+    /// The system prompt for a JSON string.
+    fn write_system(&self, text: Json) -> Json {
+        text
+    }
+
+    /// The message that carries the system prompt, where the dialect has no field for it.
+    fn system_message(&self, _: &Target, _system: &Json) -> Option<(Role, Json)> {
+        None
+    }
+
+    /// Whether a `native` tool of the settings is written in this dialect.
+    fn claims_tool(&self, native: &Json) -> Claim;
+
+    /// Whether the provider refuses a tool whose name does not fit.
+    fn checks_tool_names(&self) -> bool {
+        true
+    }
+
+    /// The value of the request's tools. There is at least one.
+    fn write_tools(&self, tools: &[Declaration]) -> Json;
+
+    /// The SDK's parameters without the messages and `extra`.
+    fn params(&self, target: &Target, system: Option<Json>, tools: Option<Json>) -> Json;
+
+    /// `extra` in the shape of the SDK's parameters.
+    fn shape_extra(&self, extra: &Json) -> Json {
+        extra.clone()
+    }
+
+    /// Finds the system prompt and the tools in the parameters, where `extra` may have changed them.
+    fn system_and_tools(&self, params: &Json) -> [Json; 2];
+
+    /// Makes the HTTP body from the parameters, and may still change those.
+    fn complete(&self, _: &Target, params: Json, _: &mut Vec<Repair>) -> Result<Completed> {
+        Ok(Completed { body: params.clone(), params, finish: None })
+    }
+
+    /// What the parts of one message need of the request as a whole. [`Finish`] is given those of all messages.
+    fn features(&self, _: &[Part]) -> Features {
+        0
+    }
+
+    /// Whether the message may hold a cache marker of the user's. [`Finish`] is told which messages do.
+    fn may_hold_marker(&self, _message: &Json) -> bool {
+        false
+    }
+}
+
+/// Both objects lack the messages.
+pub struct Completed {
+    pub params: Json,
+    pub body: Json,
+    pub finish: Option<Box<dyn Finish>>,
+}
+
+#[derive(Debug)]
+pub struct Envelope {
+    /// Both are objects without the messages, left open for more fields.
+    pub params: Piece,
+    pub body: Piece,
+    /// The system prompt, where the dialect has no field for it.
+    pub system_message: Option<(Role, Json)>,
+    pub system_hash: u64,
+    pub tools_hash: u64,
+    pub finish: Option<Box<dyn Finish>>,
+    pub path: String,
+    pub repairs: Vec<Repair>,
+}
+
+impl Envelope {
+    /// `hoisted` are system messages that follow the system prompt of the settings.
+    pub fn of(target: &Target, hoisted: &[Rc<Item>]) -> Result<Self> {
+        let (dialect, provider) = (target.dialect, target.provider());
+        let mut repairs: Vec<_> = hoisted.iter().map(|item| Fix::SystemHoisted.at(item.seq, dialect)).collect();
+        let system = system_prompt(target, hoisted);
+        let tools = tools::declare(dialect, &target.tools, &mut repairs)?;
+        let system_message = system.as_ref().and_then(|system| provider.system_message(target, system));
+        let own = provider.params(target, system.filter(|_| system_message.is_none()), tools);
+        check_extra(target)?;
+        let mut params = merge(&own, &provider.shape_extra(&target.extra));
+        if let Some(mended) = params.mend_surrogates() {
+            repairs.push(Fix::Surrogate.at(0, dialect));
+            params = mended;
+        }
+        let [system, tools] = provider.system_and_tools(&params);
+        let system = system_message.as_ref().map_or(system, |(_, message)| message.clone());
+        let [system_hash, tools_hash] = [system, tools].map(|json| xxh3_64(json.raw().as_bytes()));
+        let Completed { params, body, finish } = provider.complete(target, params, &mut repairs)?;
+        let (params, body, path) = (left_open(&params), left_open(&body), provider.path(target));
+        Ok(Self { params, body, system_message, system_hash, tools_hash, finish, path, repairs })
+    }
+}
+
+fn left_open(object: &Json) -> Piece {
+    let open = object.raw().strip_suffix('}').unwrap_or("{");
+    Piece::new([open, if open.len() > 1 { "," } else { "" }].concat())
+}
+
+/// The words of a system prompt in any dialect's form.
+fn system_texts(system: &Json) -> Vec<String> {
+    if system.is_array() {
+        return system.items().flat_map(|block| system_texts(&block)).collect();
+    }
+    if system.is_object() {
+        return system.fields(["text", "parts", "content"]).iter().flat_map(system_texts).collect();
+    }
+    system.as_string().filter(|_| !is_blank(system)).into_iter().collect()
+}
+
+/// The system prompt in the target's form, unless it has no words.
+fn system_prompt(target: &Target, hoisted: &[Rc<Item>]) -> Option<Json> {
+    let (provider, system) = (target.provider(), &target.system);
+    let added = hoisted.iter().flat_map(|item| system_texts(&Json::of(&item.message.text())));
+    let texts: Vec<_> = system_texts(system).into_iter().chain(added).collect();
+    if texts.is_empty() {
+        None
+    } else if hoisted.is_empty() && provider.is_own_system(system) {
+        Some(system.clone())
+    } else if hoisted.is_empty() && system.is_string() {
+        // The string itself, so that a lone surrogate in it is reported.
+        Some(provider.write_system(system.clone()))
+    } else {
+        Some(provider.write_system(Json::of(&texts.join("\n\n"))))
+    }
+}
+
+/// Whether the system prompt is a list of `{ type: "text", text }`, none of them blank.
+pub(super) fn is_text_blocks(system: &Json) -> bool {
+    system.is_array() && system.items().all(|block| block.get("type").is("text") && !is_blank(&block.get("text")))
+}
+
+/// The start of the parameters of a dialect that names the model in them.
+pub(super) fn with_model(target: &Target) -> Object {
+    Object::new().field("model", &target.model)
+}
+
+fn check_extra(target: &Target) -> Result<()> {
+    let (extra, key) = (&target.extra, target.rules().messages_key);
+    if !extra.is_null() && !extra.is_object() {
+        return Err(Error::invalid_argument("extra must be an object, such as { temperature: 0 }."));
+    }
+    if extra.entries().any(|(name, _)| name == key) {
+        return Err(Error::invalid_argument(format!(
+            "extra cannot set {key}. Append messages to the session instead."
+        )));
+    }
+    Ok(())
+}
+
+/// Objects are merged field by field and lists of tools are joined. `null` removes a field, and all else replaces it.
+pub(super) fn merge(base: &Json, extra: &Json) -> Json {
+    extra.entries().fold(base.clone(), |base, (key, value)| match base.get(&key) {
+        _ if value.is_null() => base.retain(|own| own != key),
+        own if own.is_object() && value.is_object() => base.with(&key, &merge(&own, &value)),
+        own if key == "tools" && own.is_array() && value.is_array() => {
+            base.with(&key, &own.items().chain(value.items()).collect::<Vec<_>>())
+        }
+        _ => base.with(&key, &value),
+    })
+}

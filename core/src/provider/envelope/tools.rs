@@ -1,0 +1,135 @@
+//! Reads the tools of the settings, which may be written in any dialect, for the target to declare.
+
+use std::cmp::Reverse;
+
+use crate::error::{Error, Result};
+use crate::json::{Json, Object, ToJson, clip_chars};
+use crate::model::dialect::Dialect;
+use crate::model::repair::Repair;
+use crate::provider::history::Fix;
+use crate::provider::{self, Target};
+
+pub enum Declaration {
+    /// Written in the target's own dialect, and sent as it is.
+    Native(Json),
+    Function(Function),
+}
+
+impl Declaration {
+    /// The native declaration, or what `write` makes of the function.
+    pub fn write(&self, write: impl FnOnce(&Function) -> Object) -> Json {
+        match self {
+            Self::Native(native) => native.clone(),
+            Self::Function(function) => write(function).json(),
+        }
+    }
+}
+
+pub struct Function {
+    name: String,
+    description: Option<Json>,
+    /// A JSON Schema.
+    parameters: Json,
+}
+
+impl Function {
+    fn read(tool: &Json) -> Self {
+        let schemas = tool.fields([
+            "parameters",
+            "input_schema",
+            "parametersJsonSchema",
+            "parameters_json_schema",
+            "inputSchema",
+        ]);
+        let no_parameters = || Json::trusted(r#"{"type":"object","properties":{}}"#.into());
+        let mut parameters = schemas.into_iter().find(Json::is_object).unwrap_or_else(no_parameters);
+        if parameters.get("type").is_null() {
+            parameters = parameters.with("type", "object");
+        } else if parameters.get("type").is("OBJECT") {
+            parameters = with_small_types(&parameters);
+        }
+        Self { name: tool.get("name").text().into(), description: tool.get("description").present(), parameters }
+    }
+
+    /// The name, the description, and the parameters under `schema_key`.
+    pub fn fields(&self, schema_key: &str) -> Object {
+        let named = Object::new().field("name", &self.name).optional("description", &self.description);
+        named.field(schema_key, &self.parameters)
+    }
+}
+
+/// Gemini's own schemas spell their types in capitals, which JSON Schema does not allow.
+fn with_small_types(schema: &Json) -> Json {
+    let mut text = schema.raw().to_owned();
+    for at in memchr::memmem::find_iter(schema.raw().as_bytes(), br#""type":""#) {
+        let rest = &mut text[at + r#""type":""#.len()..];
+        let length = rest.bytes().take_while(u8::is_ascii_uppercase).count();
+        rest[..length].make_ascii_lowercase();
+    }
+    Json::trusted(text)
+}
+
+/// The dialect that a `native` tool is written in, which its shape gives away.
+fn dialect_of(native: &Json) -> Option<Dialect> {
+    Dialect::ALL.iter().copied().max_by_key(|dialect| {
+        let provider = provider::of(*dialect);
+        (provider.claims_tool(native), Reverse(provider.rules().precedence))
+    })
+}
+
+/// The plain functions that a native tool of another dialect declares.
+fn functions_of(native: &Json) -> Vec<Function> {
+    let [kind, function, camel, snake] =
+        native.fields(["type", "function", "functionDeclarations", "function_declarations"]);
+    let is_function = kind.is("function")
+        || (!native.get("name").is_null() && (kind.is_null() || !native.get("input_schema").is_null()));
+    let own = function.present().or_else(|| is_function.then(|| native.clone()));
+    own.into_iter().chain(camel.items()).chain(snake.items()).map(|tool| Function::read(&tool)).collect()
+}
+
+fn check_name(dialect: Dialect, name: &str, earlier: &[String]) -> Result<()> {
+    let provider = provider::of(dialect);
+    let problem = if earlier.iter().any(|own| own == name) {
+        "is declared twice. Give each tool a name of its own".to_owned()
+    } else if name.is_empty() || (provider.checks_tool_names() && provider.fit_name(name) != name) {
+        format!("has a name that {} refuses. Call it {}, say", dialect.as_str(), provider.fit_name(name).to_json())
+    } else {
+        return Ok(());
+    };
+    Err(Error::invalid_argument(format!("The tool {} {problem}.", clip_chars(name, 140).to_json())))
+}
+
+/// The value of the request's tools, if there are any.
+pub fn declare(dialect: Dialect, tools: &Json, repairs: &mut Vec<Repair>) -> Result<Option<Json>> {
+    let (mut declared, mut names) = (Vec::new(), Vec::new());
+    for tool in tools.items() {
+        let functions = match tool.get("native").present() {
+            None => vec![Function::read(&tool)],
+            Some(native) if dialect_of(&native) == Some(dialect) => {
+                declared.push(Declaration::Native(native));
+                continue;
+            }
+            Some(native) => functions_of(&native),
+        };
+        if functions.is_empty() {
+            repairs.push(Fix::ForeignTool.at(0, dialect));
+        }
+        for function in functions {
+            check_name(dialect, &function.name, &names)?;
+            names.push(function.name.clone());
+            declared.push(Declaration::Function(function));
+        }
+    }
+    Ok((!declared.is_empty()).then(|| provider::of(dialect).write_tools(&declared)))
+}
+
+/// The name of the tool that a block of a result points to, if the target's tools lack it.
+///
+/// A session that declares no tools is not judged, since its caller may add them to the request.
+pub fn undeclared_tool(target: &Target, block: &Json) -> Option<Json> {
+    let [kind, name] = block.fields(["type", "tool_name"]);
+    let lacks = |text: &str| [&target.tools, &target.extra].iter().all(|own| !own.raw().contains(text));
+    let is_undeclared =
+        kind.is("tool_reference") && target.tools.first_item().is_object() && lacks(name.raw()) && lacks("mcp_toolset");
+    is_undeclared.then_some(name)
+}

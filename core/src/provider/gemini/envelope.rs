@@ -1,0 +1,106 @@
+//! All of a request but its messages. The SDK takes `{ model, contents, config }`, and the body has another shape.
+
+use std::fmt::Write;
+
+use super::Gemini;
+use crate::error::Result;
+use crate::json::{Json, Object};
+use crate::model::repair::Repair;
+use crate::provider::Target;
+use crate::provider::dialect::Claim;
+use crate::provider::envelope::{self, Completed, Declaration, WriteEnvelope, merge};
+
+/// The fields of `config` that lie at the top of the body, and those that only the SDK reads. The others
+/// make up `generationConfig`.
+const TOP_FIELDS: [&str; 8] = [
+    "systemInstruction",
+    "tools",
+    "toolConfig",
+    "safetySettings",
+    "cachedContent",
+    "labels",
+    "serviceTier",
+    "modelArmorConfig",
+];
+const SDK_FIELDS: [&str; 3] = ["httpOptions", "abortSignal", "automaticFunctionCalling"];
+
+impl WriteEnvelope for Gemini {
+    fn path(&self, target: &Target) -> String {
+        let mut path = String::from("/v1beta/models/");
+        for byte in target.model.strip_prefix("models/").unwrap_or(&target.model).bytes() {
+            if byte.is_ascii_alphanumeric() || b"-._".contains(&byte) {
+                path.push(char::from(byte));
+            } else {
+                // Writing to a string cannot fail.
+                let _ = write!(path, "%{byte:02X}");
+            }
+        }
+        path + if target.extra.get("stream").is_true() { ":streamGenerateContent?alt=sse" } else { ":generateContent" }
+    }
+
+    fn is_own_system(&self, system: &Json) -> bool {
+        system.get("parts").is_array()
+    }
+
+    fn write_system(&self, text: Json) -> Json {
+        // Decoding replaces a lone surrogate.
+        in_parts(&Json::of(&text.text()))
+    }
+
+    /// A tool is an object with one field, such as `googleSearch`.
+    fn claims_tool(&self, native: &Json) -> Claim {
+        let [kind, name] = native.fields(["type", "name"]);
+        if kind.text().is_empty() && name.is_null() { Claim::Likely } else { Claim::None }
+    }
+
+    /// All functions make up one tool, which comes first.
+    fn write_tools(&self, tools: &[Declaration]) -> Json {
+        let (mut written, mut functions) = (Vec::new(), Vec::new());
+        for tool in tools {
+            match tool {
+                Declaration::Native(native) => written.push(native.clone()),
+                // Google's SDK rewrites `parameters` in place, and that field takes only a part of JSON Schema.
+                Declaration::Function(function) => functions.push(function.fields("parametersJsonSchema")),
+            }
+        }
+        if !functions.is_empty() {
+            written.insert(0, Object::new().field("functionDeclarations", &functions).json());
+        }
+        Json::of(&written)
+    }
+
+    fn params(&self, target: &Target, system: Option<Json>, tools: Option<Json>) -> Json {
+        let config = Object::new().optional("maxOutputTokens", &target.max_output);
+        let config = config.optional("systemInstruction", &system).optional("tools", &tools);
+        envelope::with_model(target).field("config", &config).json()
+    }
+
+    /// `extra` may have the shape of the parameters or that of the body.
+    fn shape_extra(&self, extra: &Json) -> Json {
+        let loose = extra.retain(|key| !matches!(key, "model" | "config" | "generationConfig" | "stream"));
+        let config =
+            extra.fields(["generationConfig", "config"]).iter().fold(loose, |config, more| merge(&config, more));
+        extra.retain(|key| key == "model").with("config", &config)
+    }
+
+    fn system_and_tools(&self, params: &Json) -> [Json; 2] {
+        params.get("config").fields(["systemInstruction", "tools"])
+    }
+
+    fn complete(&self, _: &Target, params: Json, _: &mut Vec<Repair>) -> Result<Completed> {
+        Ok(Completed { body: body(&params.get("config")), params, finish: None })
+    }
+}
+
+fn in_parts(text: &Json) -> Json {
+    Object::new().field("parts", &[Object::new().field("text", text)]).json()
+}
+
+fn body(config: &Json) -> Json {
+    let mut body = config.retain(|key| TOP_FIELDS.contains(&key));
+    if let Some(text) = body.get("systemInstruction").present().filter(Json::is_string) {
+        body = body.with("systemInstruction", &in_parts(&text));
+    }
+    let generation = config.retain(|key| !TOP_FIELDS.contains(&key) && !SDK_FIELDS.contains(&key));
+    if generation.entries().next().is_some() { body.with("generationConfig", &generation) } else { body }
+}

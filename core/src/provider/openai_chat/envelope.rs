@@ -1,0 +1,56 @@
+//! All of a request but its messages.
+
+use super::OpenAiChat;
+use crate::json::{Json, Object};
+use crate::model::message::Role;
+use crate::provider::Target;
+use crate::provider::anthropic::Anthropic;
+use crate::provider::dialect::Claim;
+use crate::provider::dialect::shared::typed;
+use crate::provider::envelope::{self, Declaration, WriteEnvelope};
+use crate::provider::profile::{Family, SystemMessages};
+
+impl WriteEnvelope for OpenAiChat {
+    fn path(&self, _: &Target) -> String {
+        "/v1/chat/completions".into()
+    }
+
+    /// Blocks with cache markers were written for Anthropic.
+    fn is_own_system(&self, system: &Json) -> bool {
+        envelope::is_text_blocks(system) && !Anthropic.may_hold_marker(system)
+    }
+
+    fn system_message(&self, target: &Target, system: &Json) -> Option<(Role, Json)> {
+        let role = if target.profile.system_messages == SystemMessages::Never { Role::User } else { Role::System };
+        Some((role, Object::new().field("role", &role).field("content", system).json()))
+    }
+
+    fn claims_tool(&self, native: &Json) -> Claim {
+        if native.fields(["function", "custom"]).iter().any(Json::is_object) { Claim::Certain } else { Claim::None }
+    }
+
+    fn write_tools(&self, tools: &[Declaration]) -> Json {
+        let write = |tool: &Declaration| {
+            tool.write(|function| typed("function").field("function", &function.fields("parameters")))
+        };
+        Json::of(&tools.iter().map(write).collect::<Vec<_>>())
+    }
+
+    fn params(&self, target: &Target, _: Option<Json>, tools: Option<Json>) -> Json {
+        let (family, extra) = (target.profile.family, &target.extra);
+        // OpenAI's reasoning models refuse the older name, and many other hosts know no other.
+        let limit_key = if family == Family::Gpt { "max_completion_tokens" } else { "max_tokens" };
+        let is_set = extra.fields(["max_tokens", "max_completion_tokens"]).iter().any(|limit| !limit.is_null());
+        // Without this a stream reports no usage. Mistral always does, and refuses the field.
+        let asks_for_usage = extra.get("stream").is_true() && family != Family::Mistral;
+        envelope::with_model(target)
+            .optional(limit_key, &target.max_output.filter(|_| !is_set))
+            .optional("tools", &tools)
+            .optional("stream_options", &asks_for_usage.then(|| Object::new().field("include_usage", &true)))
+            .json()
+    }
+
+    fn system_and_tools(&self, params: &Json) -> [Json; 2] {
+        params.fields(["system", "tools"])
+    }
+}

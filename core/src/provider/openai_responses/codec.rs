@@ -1,0 +1,258 @@
+//! Items: messages, and the calls, results and reasoning that stand beside them.
+
+use rustc_hash::FxHashSet;
+
+use super::OpenAiResponses;
+use crate::json::{Json, Object};
+use crate::model::dialect::Dialect;
+use crate::model::message::{Call, Media, MediaSource, Message, Part, PartKind, Reasoning, Role, ToolResult};
+use crate::provider::dialect::shared::{self, ANY_IMAGE, PDF, typed, typed_if_new, updated};
+use crate::provider::dialect::{Claim, Codec};
+
+/// The provider's own tools that the harness runs, and the field that holds the arguments of each.
+const BUILT_IN_CALLS: [(&str, &str); 5] = [
+    ("computer_call", "action"),
+    ("local_shell_call", "action"),
+    ("shell_call", "action"),
+    ("apply_patch_call", "operation"),
+    ("tool_search_call", "arguments"),
+];
+
+/// A computer call can be answered with a screenshot only, so one pixel stands in where there is none.
+const NO_SCREENSHOT: &str = "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==";
+
+fn built_in_field(kind: &str) -> Option<&'static str> {
+    BUILT_IN_CALLS.iter().find(|(name, _)| *name == kind).map(|(_, field)| *field)
+}
+
+fn read_call(kind: &str, item: &Json) -> Option<Call> {
+    let [id, name, arguments, input, execution] = item.fields(["call_id", "name", "arguments", "input", "execution"]);
+    match kind {
+        "function_call" => Some(shared::call_with_arguments(&id, &name, arguments)),
+        "custom_tool_call" => Some(shared::call(&id, &name, input)),
+        "tool_search_call" if !execution.is("client") => None,
+        _ => {
+            let input = item.get(built_in_field(kind)?).present().unwrap_or_else(|| item.get("actions"));
+            Some(shared::call(&id, &Json::of(kind.strip_suffix("_call")?), input))
+        }
+    }
+}
+
+fn read_result(kind: &str, item: &Json) -> Option<ToolResult> {
+    let [call_id, id, output, tools, execution] = item.fields(["call_id", "id", "output", "tools", "execution"]);
+    let content = match kind {
+        "tool_search_output" if execution.is("client") => vec![Part::text(tools.raw())],
+        "computer_call_output" => vec![Part::new(OpenAiResponses.read_content(&output).unwrap_or(PartKind::Opaque))],
+        "function_call_output" | "custom_tool_call_output" => shared::read_output(&OpenAiResponses, &output),
+        _ => {
+            built_in_field(kind.strip_suffix("_output")?)?;
+            vec![Part::new(PartKind::Text(shared::as_text(&output)))]
+        }
+    };
+    Some(ToolResult { call_id: call_id.or(id).text().into(), name: None, content, is_error: false })
+}
+
+fn read_item(item: &Json) -> Option<(Role, Vec<Part>)> {
+    let [kind, role, content] = item.fields(["type", "role", "content"]);
+    let role = if role.is("developer") { Some(Role::System) } else { Role::from_json(&role) };
+    if kind.is_null() || kind.is("message") {
+        let role = role.filter(|role| *role == Role::Assistant || (*role != Role::Tool && !content.is_null()))?;
+        return Some((role, shared::read_contents(&OpenAiResponses, &content)?));
+    }
+    let kind = kind.as_str()?;
+    let (role, kind) = if let Some(call) = read_call(&kind, item) {
+        (Role::Assistant, PartKind::Call(call))
+    } else if let Some(result) = read_result(&kind, item) {
+        (Role::Tool, PartKind::Result(result))
+    } else {
+        match &*kind {
+            "reasoning" => {
+                let text =
+                    shared::joined(&if content.items().next().is_some() { content } else { item.get("summary") });
+                (Role::Assistant, PartKind::Reasoning(Reasoning { text, seal: item.get("encrypted_content") }))
+            }
+            "compaction" | "compaction_summary" => (Role::Assistant, PartKind::Summary(Json::NULL)),
+            "mcp_approval_response" | "compaction_trigger" | "configuration_update" => (Role::User, PartKind::Opaque),
+            // Content parts are no items.
+            "text" | "input_text" | "output_text" | "input_image" | "input_file" => return None,
+            _ => (role.unwrap_or(Role::Assistant), PartKind::Opaque),
+        }
+    };
+    Some((role, vec![Part { kind, raw: item.clone() }]))
+}
+
+/// The items of one response. A call that is answered among them was run by the provider.
+fn split(list: &Json) -> Option<Vec<Message>> {
+    let (mut items, mut answered) = (Vec::new(), FxHashSet::default());
+    for raw in list.items() {
+        let (role, parts) = read_item(&raw)?;
+        if let [Part { kind: PartKind::Result(result), .. }] = &parts[..] {
+            answered.insert(result.call_id.clone());
+        }
+        items.push(Message { dialect: Dialect::OpenAiResponses, raw, role, parts });
+    }
+    for item in &mut items {
+        if item.role == Role::Tool || item.calls().any(|(_, call)| answered.contains(&call.id)) {
+            item.role = Role::Assistant;
+            item.parts = vec![Part { kind: PartKind::Opaque, raw: item.raw.clone() }];
+        }
+    }
+    Some(items)
+}
+
+fn write_media(media: &Media) -> Json {
+    let part = if media.is_image() { typed("input_image").field("detail", "auto") } else { typed("input_file") };
+    match &media.source {
+        MediaSource::FileId(id) => part.field("file_id", id),
+        _ if media.is_image() => part.field("image_url", &shared::url(media)),
+        MediaSource::Url(url) => part.field("file_url", url),
+        MediaSource::Base64(_) => {
+            part.field("filename", shared::file_name(media)).field("file_data", &shared::url(media))
+        }
+    }
+    .json()
+}
+
+/// Sets what a result says, in the form that its type of item asks for.
+fn with_output(item: Object, old: &Json, result: &ToolResult) -> Object {
+    let text = || shared::write_text(&result.content, "\n");
+    match &*old.get("type").text() {
+        "tool_search_output" => {
+            let tools = Json::parse(result.text()).ok().filter(Json::is_array).unwrap_or(Json::trusted("[]".into()));
+            item.field("execution", "client").field("tools", &tools)
+        }
+        "computer_call_output" => {
+            let image = result.content.iter().find_map(Part::media).map(shared::url);
+            let image = image.as_deref().unwrap_or(NO_SCREENSHOT);
+            item.field("output", &typed("computer_screenshot").field("image_url", image))
+        }
+        "shell_call_output" => {
+            let outcome = typed("exit").field("exit_code", &u32::from(result.is_error));
+            item.field(
+                "output",
+                &[Object::new().field("stdout", &text()).field("stderr", "").field("outcome", &outcome)],
+            )
+        }
+        "apply_patch_call_output" if old.get("status").is_null() => {
+            item.field("status", if result.is_error { "failed" } else { "completed" }).field("output", &text())
+        }
+        "apply_patch_call_output" | "local_shell_call_output" => item.field("output", &text()),
+        _ => item.field("output", &shared::write_blocks(&OpenAiResponses, Role::Tool, &result.content)),
+    }
+}
+
+impl Codec for OpenAiResponses {
+    fn shape(&self) -> &'static str {
+        "which is { role, content: a string or a list of parts } or an item with a type, such as \"function_call\""
+    }
+
+    fn read(&self, message: &Json) -> Option<(Role, Vec<Part>)> {
+        if !message.is_array() {
+            return read_item(message);
+        }
+        let mut parts = Vec::new();
+        split(message)?.iter_mut().for_each(|item| parts.append(&mut item.parts));
+        Some((Role::Assistant, parts))
+    }
+
+    fn read_content(&self, block: &Json) -> Option<PartKind> {
+        let [kind, text, id, name] = block.fields(["type", "text", "file_id", "filename"]);
+        let media =
+            |location: Json, mime| shared::media_at(&location, mime, &name).or(shared::file_id(&id, mime, &name));
+        let known = match &*kind.as_str()? {
+            "input_text" | "output_text" | "text" => Some(PartKind::Text(shared::as_text(&text))),
+            "refusal" => Some(PartKind::Text(shared::as_text(&block.get("refusal")))),
+            "input_image" | "computer_screenshot" => media(block.get("image_url"), ANY_IMAGE),
+            "input_file" => media(block.first_of(&["file_data", "file_url"]), PDF),
+            _ => None,
+        };
+        Some(known.unwrap_or(PartKind::Opaque))
+    }
+
+    fn write_content(&self, role: Role, kind: &PartKind) -> Json {
+        match kind {
+            PartKind::Text(text) if role == Role::Assistant => {
+                typed("output_text").field("text", text).field("annotations", &[Json::NULL; 0]).json()
+            }
+            PartKind::Text(text) => typed("input_text").field("text", text).json(),
+            PartKind::Media(media) => write_media(media),
+            PartKind::Reasoning(Reasoning { text, seal }) => {
+                let summary = (!text.text().is_empty()).then(|| typed("summary_text").field("text", text));
+                let item = typed("reasoning").field("summary", summary.as_slice());
+                item.optional("encrypted_content", &seal.clone().present()).json()
+            }
+            _ => Json::NULL,
+        }
+    }
+
+    fn write_call(&self, call: &Call, old: &Json, same_input: bool) -> Json {
+        let (item, kind) = (typed_if_new(old, "function_call").field("call_id", &call.id), old.get("type"));
+        // The arguments of a built-in tool have a fixed shape, which a replacement would not have.
+        if built_in_field(&kind.text()).is_some() {
+            return updated(old, item);
+        }
+        let item = item.field("name", &call.name);
+        let item = match same_input {
+            true => item,
+            false if kind.is("custom_tool_call") => item.field("input", &shared::as_text(&call.input)),
+            false => item.field("arguments", &shared::write_arguments(call)),
+        };
+        updated(old, item)
+    }
+
+    fn write_result(&self, result: &ToolResult, old: &Json, same_content: bool) -> Json {
+        let item = typed_if_new(old, "function_call_output").field("call_id", &result.call_id);
+        updated(old, if same_content { item } else { with_output(item, old, result) })
+    }
+
+    fn write_new_result(&self, result: &ToolResult, call: &Json, _: Option<&Json>) -> Json {
+        let kind = match call.get("type").as_string() {
+            Some(kind) if kind == "tool_search_call" => "tool_search_output".to_owned(),
+            Some(kind) => kind + "_output",
+            None => "function_call_output".to_owned(),
+        };
+        self.write_result(result, &typed(&kind).json(), false)
+    }
+
+    fn has_proper_output(&self, result: &Json) -> bool {
+        let is_built_in = !result.get("type").is_any(&["function_call_output", "custom_tool_call_output"]);
+        is_built_in || shared::is_text_or_blocks(&result.get("output"))
+    }
+
+    fn write_message(&self, role: Role, parts: &[Part], old: &Json) -> Json {
+        let is_message = !old.is_null() && (old.get("type").is_null() || old.get("type").is("message"));
+        let content = match parts {
+            [part] if !is_message && self.stands_alone(part) => return shared::block(self, role, part),
+            texts if role == Role::Assistant && shared::is_new_text(texts) => shared::write_text(texts, ""),
+            parts => shared::write_blocks(self, role, parts),
+        };
+        shared::with_content(old, role, &content)
+    }
+
+    fn stands_alone(&self, part: &Part) -> bool {
+        !matches!(part.kind, PartKind::Text(_) | PartKind::Media(_))
+    }
+
+    fn split(&self, list: &Json) -> Option<Vec<Message>> {
+        split(list)
+    }
+
+    fn takes_text_blocks_as_output(&self) -> bool {
+        false
+    }
+
+    /// An item has a type where a message has a role. With `parts` for its content, it is Gemini's.
+    fn claims_field(&self, key: &str, value: &Json, item: &Json) -> bool {
+        key == "type" && value.is_string() && {
+            let [role, parts, content] = item.fields(["role", "parts", "content"]);
+            role.is_null() && !(parts.is_array() && content.is_null())
+        }
+    }
+
+    fn claims_block(&self, kind: &str, _: &Json) -> Claim {
+        match kind {
+            "input_text" | "output_text" | "input_image" | "input_file" | "input_audio" | "refusal" => Claim::Certain,
+            _ => Claim::None,
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! All of a request but its messages.
+
+use super::OpenAiResponses;
+use crate::json::Json;
+use crate::provider::Target;
+use crate::provider::dialect::Claim;
+use crate::provider::dialect::shared::typed;
+use crate::provider::envelope::{self, Declaration, WriteEnvelope};
+
+impl WriteEnvelope for OpenAiResponses {
+    fn path(&self, _: &Target) -> String {
+        "/v1/responses".into()
+    }
+
+    /// `instructions` is always a string.
+    fn is_own_system(&self, _: &Json) -> bool {
+        false
+    }
+
+    /// Its built-in tools have no shape in common, so it takes what no other dialect claims.
+    fn claims_tool(&self, _: &Json) -> Claim {
+        Claim::Possible
+    }
+
+    /// Strict mode is this API's default, and refuses most schemas.
+    fn write_tools(&self, tools: &[Declaration]) -> Json {
+        let write = |tool: &Declaration| {
+            tool.write(|function| {
+                typed("function").spread(&function.fields("parameters").json()).field("strict", &false)
+            })
+        };
+        Json::of(&tools.iter().map(write).collect::<Vec<_>>())
+    }
+
+    fn params(&self, target: &Target, system: Option<Json>, tools: Option<Json>) -> Json {
+        let params = envelope::with_model(target).optional("max_output_tokens", &target.max_output);
+        params.optional("instructions", &system).optional("tools", &tools).json()
+    }
+
+    fn system_and_tools(&self, params: &Json) -> [Json; 2] {
+        params.fields(["instructions", "tools"])
+    }
+}

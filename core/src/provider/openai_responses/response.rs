@@ -1,0 +1,76 @@
+//! Whole responses, usage, stop reasons and refusals.
+
+use super::OpenAiResponses;
+use super::stream::Events;
+use crate::json::Json;
+use crate::model::item::{Stop, Usage};
+use crate::provider::response::shared::{has_type, map_list, usage_with_details, without, without_parsed};
+use crate::provider::response::{Cause, Pieces, ReadResponse, Refusals, StopReasons, Stream};
+
+const STOP_REASONS: StopReasons = &[
+    (Stop::Complete, &["completed"]),
+    (
+        Stop::Length,
+        &["incomplete", "max_output_tokens", "max_tokens", "max_messages", "steered", "reasoning_deadline_exceeded"],
+    ),
+    (Stop::Refused, &["content_filter"]),
+    (Stop::Aborted, &["cancelled"]),
+    (Stop::Error, &["failed"]),
+];
+
+#[rustfmt::skip]
+const REFUSALS: Refusals = &[
+    (Cause::TooManyTokens, &["exceeds the context window"]),
+    (Cause::Summary, &["encrypted content for item cmp", "item with id cmp"]),
+    (Cause::Reasoning, &[
+        "encrypted content for item rs", "required following item", "required reasoning item",
+        "continuation identities", "item with id rs_",
+    ]),
+    (Cause::Encrypted, &["invalid_encrypted_content", "encrypted content…could not be"]),
+    (Cause::ItemId, &["items are not persisted", "item with id…not found", "an id that begins with", "duplicate item"]),
+    (Cause::Order, &["no tool output found", "no tool call found", "duplicate function_call_output"]),
+];
+
+impl ReadResponse for OpenAiResponses {
+    fn response_key(&self) -> &'static str {
+        "output"
+    }
+
+    /// The stop reason is the reason why the response is incomplete, or else its status.
+    fn unpack(&self, response: &Json) -> Option<Pieces> {
+        let [output, model, usage, status, details] =
+            response.fields(["output", "model", "usage", "status", "incomplete_details"]);
+        let output = if response.is_array() { response.clone() } else { output };
+        if !output.is_array() || !output.items().all(|item| item.is_object()) {
+            return None;
+        }
+        let replayed = output.items().map(|item| {
+            let item = without(item, &|key, value| key == "created_by" || key == "status" && value.is_null());
+            map_list(without_parsed(item), "content", without_parsed)
+        });
+        Some(Pieces {
+            messages: vec![Json::of(&replayed.collect::<Vec<_>>())],
+            model,
+            usage,
+            reason: details.get("reason").or(status),
+            has_calls: has_type(&output, &["function_call", "custom_tool_call"]),
+            is_refusal: output.items().any(|item| has_type(&item.get("content"), &["refusal"])),
+        })
+    }
+
+    fn usage(&self, usage: &Json) -> Option<Usage> {
+        usage_with_details(usage, "input_tokens", "output_tokens")
+    }
+
+    fn stop_reasons(&self) -> StopReasons {
+        STOP_REASONS
+    }
+
+    fn refusals(&self) -> Refusals {
+        REFUSALS
+    }
+
+    fn stream(&self) -> Box<dyn Stream> {
+        Box::<Events>::default()
+    }
+}

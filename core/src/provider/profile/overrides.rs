@@ -1,0 +1,69 @@
+//! Reads the setting `profile`, and puts its fields into a profile.
+
+use serde::Deserialize;
+
+use super::{Family, Profile, UNLIMITED};
+use crate::error::{Error, Result};
+use crate::json::{self, Json, Object, ToJson, clip_chars};
+use crate::model::profile::ProfileOverrides;
+
+/// Gives errors the setting's name as their path.
+#[derive(Deserialize)]
+struct Setting {
+    profile: ProfileOverrides,
+}
+
+/// An unknown field that is not `null` is an error, since an ignored rule leads to requests that are refused.
+pub fn read(profile: &Json) -> Result<ProfileOverrides> {
+    if profile.is_null() {
+        return Ok(ProfileOverrides::default());
+    }
+    let (setting, unknown) = json::read::<Setting>(&Object::new().field("profile", profile).json());
+    let message = match unknown.iter().map(|unknown| unknown.key.as_str()).find(|key| !profile.get(key).is_null()) {
+        None => return Ok(setting?.profile),
+        Some(key @ ("issuer" | "window")) => format!("profile.{key} must be given as the setting `{key}`."),
+        Some(key) => {
+            format!("profile has no field {}. docs/providers.md lists its fields.", clip_chars(key, 64).to_json())
+        }
+    };
+    Err(Error::invalid_argument(message))
+}
+
+pub fn family(overrides: &ProfileOverrides) -> Result<Option<Family>> {
+    let unknown = || Error::invalid_argument(format!("profile.family must be one of: {}.", Family::WORDS.join(", ")));
+    overrides.family.as_deref().map(|word| Family::from_word(word).ok_or_else(unknown)).transpose()
+}
+
+pub fn apply(profile: &mut Profile, overrides: &ProfileOverrides) -> Result<()> {
+    profile.output_max = count("outputMax", overrides.output_max, 1)?.or(profile.output_max);
+    set(&mut profile.body_bytes_max, count("bodyBytesMax", overrides.body_bytes_max, 1)?);
+    set(&mut profile.call_ids, overrides.call_ids);
+    set(&mut profile.call_id_length_max, count("callIdLengthMax", overrides.call_id_length_max, 9)?);
+    set(&mut profile.system_messages, overrides.system_messages);
+    set(&mut profile.reasoning_content, overrides.reasoning_content);
+    set(&mut profile.binds_reasoning, overrides.binds_reasoning);
+    set(&mut profile.signed_calls, overrides.signed_calls);
+    set(&mut profile.prefill, overrides.prefill);
+    set(&mut profile.alternate_roles, overrides.alternate_roles);
+    set(&mut profile.user_after_result, overrides.user_after_result);
+    set(&mut profile.media_in_results, overrides.media_in_results);
+    set(&mut profile.images_max, count("imagesMax", overrides.images_max, 0)?);
+    set(&mut profile.image_bytes_max, count("imageBytesMax", overrides.image_bytes_max, 1)?);
+    set(&mut profile.pdf_pages_max, count("pdfPagesMax", overrides.pdf_pages_max, 0)?);
+    set(&mut profile.cache_markers, overrides.cache_markers);
+    Ok(())
+}
+
+fn set<T>(field: &mut T, value: Option<T>) {
+    if let Some(value) = value {
+        *field = value;
+    }
+}
+
+fn count(key: &str, value: Option<u64>, least: u64) -> Result<Option<u64>> {
+    if value.is_some_and(|count| !(least..=UNLIMITED).contains(&count)) {
+        let message = format!("profile.{key} must be a whole number from {least} to {UNLIMITED}.");
+        return Err(Error::invalid_argument(message));
+    }
+    Ok(value)
+}
