@@ -8,8 +8,9 @@ use futures_util::future::BoxFuture;
 use tokio::io::AsyncRead;
 use tokio::sync::Mutex;
 use turnlog_core::Error;
+use turnlog_core::api::{Command, CommandOutput, Event};
 
-use crate::driver::{Completion, Hooks};
+use crate::driver::{Completion, Hooks, encode};
 use crate::{Model, Session, Turnlog};
 
 /// A command that runs when it is awaited. It borrows nothing, and its future is `Send`.
@@ -18,15 +19,8 @@ use crate::{Model, Session, Turnlog};
 /// begun by then is recorded. A write is never cut short, so it may still land.
 #[must_use = "a call does nothing until it is awaited"]
 pub struct Call<C> {
-    runner: Runner,
     command: C,
-    pub(crate) hooks: Hooks,
-    cancel: BoxFuture<'static, ()>,
-}
-
-pub(crate) enum Runner {
-    Session(Session),
-    Turnlog(Turnlog),
+    pub(crate) dispatch: Dispatch,
 }
 
 /// A command as its name and the JSON of its options, for a program that passes commands on. Its result is JSON text.
@@ -35,39 +29,80 @@ pub struct Untyped {
     pub(crate) args: String,
 }
 
+/// The part of a call that is the same for every command.
+pub(crate) struct Dispatch {
+    runner: Runner,
+    pub hooks: Hooks,
+    cancel: BoxFuture<'static, ()>,
+}
+
+pub(crate) enum Runner {
+    Session(Session),
+    Turnlog(Turnlog),
+}
+
 impl<C> Call<C> {
     pub(crate) fn new(runner: Runner, command: C) -> Self {
-        Self { runner, command, hooks: Hooks::default(), cancel: pending().boxed() }
+        Self { command, dispatch: Dispatch { runner, hooks: Hooks::default(), cancel: pending().boxed() } }
+    }
+
+    /// Sets the command's options, as in `session.append(message).with(|append| append.id("message-1"))`.
+    pub fn with(self, options: impl FnOnce(C) -> C) -> Self {
+        Self { command: options(self.command), ..self }
     }
 
     /// Hears this command's events, such as each piece of a streamed answer. It must not block.
-    pub fn on_event(mut self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
-        self.hooks.on_event = Some(Arc::new(listener));
+    pub fn on_event(mut self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Self {
+        self.dispatch.hooks.on_event = Some(Arc::new(listener));
         self
     }
 
     /// Cancels the command when `signal` completes. Unlike dropping the future, this still gives the result, such as
     /// the part of an answer that had come.
-    pub fn cancel_on(self, signal: impl Future<Output = ()> + Send + 'static) -> Self {
-        Self { cancel: signal.boxed(), ..self }
+    pub fn cancel_on(mut self, signal: impl Future<Output = ()> + Send + 'static) -> Self {
+        self.dispatch.cancel = signal.boxed();
+        self
     }
 
     /// The model that the command asks, if it asks one.
     pub fn model(mut self, model: impl Model) -> Self {
-        self.hooks.model = Some(Arc::new(model));
+        self.dispatch.hooks.model = Some(Arc::new(model));
         self
     }
 
     /// The bytes that the command reads, if it reads any.
     pub fn source(mut self, source: impl AsyncRead + Send + 'static) -> Self {
-        self.hooks.input = Some(Mutex::new(Box::pin(source)));
+        self.dispatch.hooks.input = Some(Mutex::new(Box::pin(source)));
         self
     }
 }
 
-impl Call<Untyped> {
-    async fn complete(self) -> Result<Completion, Error> {
-        let Self { runner, command: Untyped { name, args }, hooks, cancel } = self;
+impl<C: Command<Output: 'static>> IntoFuture for Call<C> {
+    type Output = Result<C::Output, Error>;
+    type IntoFuture = BoxFuture<'static, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        let (name, args, dispatch) = (C::NAME, encode(&self.command), self.dispatch);
+        Box::pin(async move {
+            let Completion { json, request } = dispatch.complete(name.into(), args?).await?;
+            CommandOutput::from_parts(json, request)
+        })
+    }
+}
+
+impl IntoFuture for Call<Untyped> {
+    type Output = Result<String, Error>;
+    type IntoFuture = BoxFuture<'static, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        let Self { command: Untyped { name, args }, dispatch } = self;
+        Box::pin(async { Ok(dispatch.complete(name, args).await?.into_json()) })
+    }
+}
+
+impl Dispatch {
+    async fn complete(self, name: String, args: String) -> Result<Completion, Error> {
+        let Self { runner, hooks, cancel } = self;
         let abort = hooks.abort.clone();
         let abort_if_dropped = abort.clone().drop_guard();
         let cancelling = async {
@@ -77,7 +112,7 @@ impl Call<Untyped> {
         };
         let running = async {
             match &runner {
-                Runner::Session(session) => session.execute(name, args, hooks).await,
+                Runner::Session(session) => session.handle.run(name, args, hooks).await,
                 Runner::Turnlog(log) => log.execute(name, args, hooks).await,
             }
         };
@@ -90,14 +125,5 @@ impl Call<Untyped> {
         // What the command has left in the background, such as a summary, is not the caller's to cancel.
         abort_if_dropped.disarm();
         outcome
-    }
-}
-
-impl IntoFuture for Call<Untyped> {
-    type Output = Result<String, Error>;
-    type IntoFuture = BoxFuture<'static, Self::Output>;
-
-    fn into_future(self) -> Self::IntoFuture {
-        Box::pin(async { Ok(self.complete().await?.into_json()) })
     }
 }

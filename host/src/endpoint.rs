@@ -7,10 +7,11 @@ use bytes::Bytes;
 use futures_util::{Stream, StreamExt};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Url, redirect};
+use turnlog_core::api::{Dialect, PreparedRequest};
 use turnlog_core::limits::MESSAGE_BYTES_MAX;
 use turnlog_core::{Code, Error};
 
-use crate::{Model, ModelError, Request, Response};
+use crate::{Model, ModelError, Response};
 
 const ATTEMPTS_MAX: u32 = 3;
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
@@ -57,16 +58,21 @@ impl Endpoint {
     }
 
     /// The request's path begins with a version, which the base URL may have too.
-    fn url(&self, request: &Request) -> Url {
+    fn url(&self, request: &PreparedRequest) -> Url {
         let base = self.base.path().trim_end_matches('/');
-        let (version, rest) = request.path.split_at(request.path.match_indices('/').nth(1).map_or(0, |(at, _)| at));
+        let (path, query) =
+            request.path.split_once('?').map_or((&*request.path, None), |(path, query)| (path, Some(query)));
+        let (version, rest) = path.split_at(path.match_indices('/').nth(1).map_or(0, |(at, _)| at));
         let has_version = base.ends_with(version) || (!base.is_empty() && Convention::of(request).base_has_version);
         let mut url = self.base.clone();
         url.set_path(&[base, if has_version { "" } else { version }, rest].concat());
+        if let Some(query) = query {
+            url.set_query(Some(&self.base.query().map_or(query.into(), |own| format!("{own}&{query}"))));
+        }
         url
     }
 
-    fn headers(&self, request: &Request) -> Result<HeaderMap, ModelError> {
+    fn headers(&self, request: &PreparedRequest) -> Result<HeaderMap, ModelError> {
         let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
         for (name, value) in &request.headers {
             if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) {
@@ -83,9 +89,16 @@ impl Endpoint {
     }
 }
 
+/// Leaves out the key, and the URL, which may hold one.
+impl std::fmt::Debug for Endpoint {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Endpoint").field("host", &self.base.host_str()).finish_non_exhaustive()
+    }
+}
+
 impl Model for Endpoint {
-    async fn call(&self, request: Request) -> Result<Response, ModelError> {
-        let (url, headers, body) = (self.url(&request), self.headers(&request)?, Bytes::from(request.body));
+    async fn call(&self, request: PreparedRequest) -> Result<Response, ModelError> {
+        let (url, headers, body) = (self.url(&request), self.headers(&request)?, Bytes::from(request.body()));
         let mut attempt = 1;
         loop {
             let post = self.client.post(url.clone()).headers(headers.clone()).body(body.clone()).timeout(self.timeout);
@@ -119,10 +132,10 @@ struct Convention {
 }
 
 impl Convention {
-    fn of(request: &Request) -> Self {
-        match &*request.dialect {
-            "anthropic" => Self { key_header: "x-api-key", key_prefix: "", base_has_version: false },
-            "gemini" => Self { key_header: "x-goog-api-key", key_prefix: "", base_has_version: false },
+    fn of(request: &PreparedRequest) -> Self {
+        match request.dialect {
+            Dialect::Anthropic => Self { key_header: "x-api-key", key_prefix: "", base_has_version: false },
+            Dialect::Gemini => Self { key_header: "x-goog-api-key", key_prefix: "", base_has_version: false },
             _ => Self { key_header: "authorization", key_prefix: "Bearer ", base_has_version: true },
         }
     }

@@ -10,9 +10,11 @@ mod engine;
 mod model;
 mod opening;
 mod session;
+mod tool;
 mod turnlog;
 
-pub use turnlog_core::{Address, Code, Error};
+pub use turnlog_core::api::{Dialect, Event, Json, PreparedRequest, Settings, Tool as ToolDefinition};
+pub use turnlog_core::{Address, Code, Error, api};
 pub use turnlog_stores::BoxError;
 
 pub use self::call::{Call, Untyped};
@@ -20,9 +22,10 @@ pub use self::call::{Call, Untyped};
 pub use self::endpoint::Endpoint;
 #[cfg(feature = "sandbox")]
 pub use self::engine::{Sandbox, SandboxOptions};
-pub use self::model::{Model, ModelError, Request, Response};
-pub use self::opening::Opening;
-pub use self::session::Session;
+pub use self::model::{Model, ModelError, Response};
+pub use self::opening::{CompactionAdvice, Opening};
+pub use self::session::{Inbox, Session};
+pub use self::tool::{Policy, Tool, tool_fn};
 pub use self::turnlog::Turnlog;
 
 /// Where sessions are kept: the trait for a store of your own, and ours.

@@ -7,55 +7,42 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
 use futures_util::{Stream, StreamExt, TryStreamExt};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde_json::{Value, json};
+use turnlog_core::api::PreparedRequest;
 use turnlog_core::protocol::{Failure, FailureKind, Reply};
 
 /// Sends a request to a provider. A closure such as `|request| async move { … }` is a `Model` too.
 pub trait Model: Send + Sync + 'static {
     /// The future, and any stream that it gave, is dropped when the caller cancels or a time-out passes.
-    fn call(&self, request: Request) -> impl Future<Output = Result<Response, ModelError>> + Send;
+    fn call(&self, request: PreparedRequest) -> impl Future<Output = Result<Response, ModelError>> + Send;
 }
 
 impl<F, Answering> Model for F
 where
-    F: Fn(Request) -> Answering + Send + Sync + 'static,
+    F: Fn(PreparedRequest) -> Answering + Send + Sync + 'static,
     Answering: Future<Output = Result<Response, ModelError>> + Send,
 {
-    fn call(&self, request: Request) -> impl Future<Output = Result<Response, ModelError>> + Send {
+    fn call(&self, request: PreparedRequest) -> impl Future<Output = Result<Response, ModelError>> + Send {
         self(request)
     }
 }
 
 impl<M: Model> Model for Arc<M> {
-    fn call(&self, request: Request) -> impl Future<Output = Result<Response, ModelError>> + Send {
+    fn call(&self, request: PreparedRequest) -> impl Future<Output = Result<Response, ModelError>> + Send {
         M::call(self, request)
     }
 }
 
 /// [`Model`] in a form that can stand behind a pointer.
 pub(crate) trait DynModel: Send + Sync {
-    fn call_boxed(&self, request: Request) -> BoxFuture<'_, Result<Response, ModelError>>;
+    fn call_boxed(&self, request: PreparedRequest) -> BoxFuture<'_, Result<Response, ModelError>>;
 }
 
 impl<M: Model> DynModel for M {
-    fn call_boxed(&self, request: Request) -> BoxFuture<'_, Result<Response, ModelError>> {
+    fn call_boxed(&self, request: PreparedRequest) -> BoxFuture<'_, Result<Response, ModelError>> {
         Box::pin(self.call(request))
     }
-}
-
-/// The next request for a provider: valid, and within the window.
-#[derive(Debug, Clone, Deserialize)]
-#[non_exhaustive]
-pub struct Request {
-    /// SHIM
-    pub dialect: String,
-    /// SHIM
-    pub path: String,
-    /// SHIM
-    pub headers: BTreeMap<String, String>,
-    /// The JSON body, with every message's own bytes.
-    #[serde(skip)]
-    pub body: String,
 }
 
 /// What a [`Model`] answers with, whole or streamed.
@@ -75,7 +62,7 @@ impl Response {
 
     /// A summary as plain text. It does not answer a turn, which needs the provider's response.
     pub fn summary(text: &str) -> Self {
-        Self::json(serde_json::Value::from(text).to_string())
+        Self::json(Value::from(text).to_string())
     }
 
     /// The body of a successful HTTP response, cut anywhere: server-sent events, or one JSON value.
@@ -130,6 +117,13 @@ impl ModelError {
     ) -> Self {
         let headers = headers.into_iter().filter(|(name, _)| name.to_ascii_lowercase().contains("retry")).collect();
         Self { refusal: Some(Refusal { status, headers, body: body.into() }), ..self }
+    }
+
+    /// As the command `recover` takes it.
+    pub(crate) fn describe(&self) -> Value {
+        let mut described = self.refusal.as_ref().map_or(json!({}), |refusal| json!(refusal));
+        described["message"] = self.message.as_str().into();
+        described
     }
 
     pub(crate) fn into_failure(self) -> Failure {

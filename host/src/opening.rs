@@ -1,34 +1,105 @@
-//! The functions that a session is opened with.
+//! The options and the functions that a session is opened with.
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use serde::Serialize;
 use turnlog_core::Error;
+use turnlog_core::api::{CompactionPlan, Event, History, Open, PreparedRequest, Setting, Settings};
+use turnlog_stores::BoxError;
 
-use crate::driver::{Arguments, Functions};
-use crate::{Model, Session, Turnlog};
+use crate::driver::{Functions, encode};
+use crate::{Model, Policy, Session, Tool, Turnlog};
 
 /// A session that opens when this is awaited. Functions are not recorded, so give them at each opening.
 #[must_use = "a session does not open until this is awaited"]
 pub struct Opening {
     log: Turnlog,
-    args: String,
+    command: Open,
+    settings: Settings,
     functions: Functions,
 }
 
+/// What [`Opening::before_compact`] may contribute to a compaction.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum CompactionAdvice {
+    /// What the model's summary should attend to.
+    Instructions(String),
+    /// The summary itself. No model is asked for one.
+    Summary(String),
+}
+
 impl Opening {
-    pub(crate) fn new(log: Turnlog, args: String) -> Self {
-        Self { log, args, functions: Functions::default() }
+    pub(crate) fn new(log: Turnlog, command: Open, settings: Settings) -> Self {
+        Self { log, command, settings, functions: Functions::default() }
     }
 
-    /// Writes summaries. By default the model given to `send` does.
+    /// With false, an address that holds nothing fails with `session_not_found`.
+    pub fn create(self, create: bool) -> Self {
+        Self { command: self.command.create(create), ..self }
+    }
+
+    /// With true, the session lives in memory. Nothing is loaded from the store or saved to it.
+    pub fn ephemeral(self, ephemeral: bool) -> Self {
+        Self { command: self.command.ephemeral(ephemeral), ..self }
+    }
+
+    /// The conversation so far, for a harness that keeps it elsewhere. The store then holds the settings alone.
+    pub fn history(self, messages: impl Into<History>) -> Self {
+        Self { command: self.command.history(messages), ..self }
+    }
+
+    /// Adds a tool to the setting `tools`, and lets this handle run it.
+    pub fn tool(mut self, tool: impl Tool) -> Self {
+        let definition = tool.definition();
+        self.functions.tools.insert(definition.name.clone().unwrap_or_default(), Box::new(tool));
+        match &mut self.settings.tools {
+            Setting::Set(definitions) => definitions.push(definition),
+            unset => *unset = Setting::Set(vec![definition]),
+        }
+        self
+    }
+
+    /// Is asked about every call before it runs.
+    pub fn policy(mut self, policy: impl Policy) -> Self {
+        let policy = Arc::new(policy);
+        self.functions.policy = Some(Box::new(move |call| {
+            let policy = policy.clone();
+            Box::pin(async move { policy.decide(call).await })
+        }));
+        self
+    }
+
+    /// Writes the summaries. Without it, `send`'s model does if the setting `compaction.summarizer` allows, and
+    /// otherwise the local digest stands in.
     pub fn summarize(mut self, model: impl Model) -> Self {
         self.functions.summarize = Some(Arc::new(model));
         self
     }
 
+    /// Is called before each compaction. After an error the compaction goes on, with a warning.
+    pub fn before_compact<Advising>(mut self, hook: impl Fn(CompactionPlan) -> Advising + Send + Sync + 'static) -> Self
+    where
+        Advising: Future<Output = Result<Option<CompactionAdvice>, BoxError>> + Send + 'static,
+    {
+        self.functions.before_compact = Some(Box::new(move |plan| hook(plan).boxed()));
+        self
+    }
+
+    /// Counts a request's tokens, in place of the estimate. After an error the estimate is used, with a warning.
+    pub fn count_tokens<Counting>(mut self, count: impl Fn(PreparedRequest) -> Counting + Send + Sync + 'static) -> Self
+    where
+        Counting: Future<Output = Result<u64, BoxError>> + Send + 'static,
+    {
+        self.functions.count_tokens = Some(Box::new(move |request| count(request).boxed()));
+        self
+    }
+
     /// Hears every event of the session, and turns on the `entry` events. It must not block.
-    pub fn on_event(mut self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
+    pub fn on_event(mut self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Self {
         self.functions.on_event = Some(Arc::new(listener));
         self
     }
@@ -39,10 +110,7 @@ impl IntoFuture for Opening {
     type IntoFuture = BoxFuture<'static, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        let Self { log, args, functions } = self;
-        Box::pin(async move {
-            let args = Arguments::parse(&args)?.with("limits", log.store.limits());
-            Session::open(log.clone(), args.with("functions", functions.declaration(&log)), functions).await
-        })
+        let Self { log, command, settings, functions } = self;
+        Box::pin(async move { Session::open(log, &encode(&command.settings(settings))?, functions).await })
     }
 }

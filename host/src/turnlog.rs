@@ -1,18 +1,21 @@
 //! The sessions in one store, and the commands that need no open session.
 
+use std::fmt;
 use std::sync::Arc;
 
 use futures_util::stream::{self, BoxStream};
-use futures_util::{FutureExt, StreamExt, future};
+use futures_util::{FutureExt, StreamExt, TryStreamExt, future};
+use tokio::io::AsyncRead;
 use tokio::sync::mpsc;
-use turnlog_core::{Address, Error};
+use turnlog_core::Error;
+use turnlog_core::api::{self, AddressInput, Command, Event, Scope, Settings, Summarizer};
 use turnlog_stores::{AnyStore, MemoryStore};
 
 use crate::call::Runner;
 use crate::driver::{Arguments, Completion, Driver, Functions, Hooks, Listener, Reach};
 use crate::engine::Engine;
 use crate::model::DynModel;
-use crate::{Call, Model, Opening, Untyped};
+use crate::{Call, Model, Opening, Session, Untyped};
 
 /// The sessions in one store. It is cheap to make and to clone, and holds nothing that needs closing.
 ///
@@ -22,7 +25,7 @@ pub struct Turnlog {
     pub(crate) store: AnyStore,
     pub(crate) engine: Engine,
     pub(crate) reach: Reach,
-    pub(crate) summarizer: Option<(serde_json::Value, Arc<dyn DynModel>)>,
+    pub(crate) summarizer: Option<(Summarizer, Arc<dyn DynModel>)>,
     pub(crate) on_event: Option<Listener>,
 }
 
@@ -41,13 +44,13 @@ impl Turnlog {
 
     /// Has `model` write the summaries of every session, as `target`. No session's settings can change either.
     #[must_use]
-    pub fn summarizer(self, target: serde_json::Value, model: impl Model) -> Self {
+    pub fn summarizer(self, target: Summarizer, model: impl Model) -> Self {
         Self { summarizer: Some((target, Arc::new(model))), ..self }
     }
 
     /// Hears the events of every command and every session. It must not block.
     #[must_use]
-    pub fn on_event(self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
+    pub fn on_event(self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Self {
         Self { on_event: Some(Arc::new(listener)), ..self }
     }
 
@@ -63,9 +66,57 @@ impl Turnlog {
         &self.store
     }
 
-    /// Opens a session from the JSON of the command `open`.
-    pub fn open_json(&self, args: impl Into<String>) -> Opening {
-        Opening::new(self.clone(), args.into())
+    /// Creates the session at `address`, or resumes it. A string is a thread. Any number of handles, in any number of
+    /// processes, may have one session open.
+    ///
+    /// The settings that differ from the session's own are recorded, so `Settings::default()` resumes it as it was.
+    pub fn open(&self, address: impl Into<AddressInput>, settings: Settings) -> Opening {
+        Opening::new(self.clone(), api::Open::new(address), settings)
+    }
+
+    /// A session that lives in memory for as long as its handle does. It neither reads nor writes the store.
+    pub fn ephemeral(&self, settings: Settings) -> Opening {
+        self.open(AddressInput::default(), settings).ephemeral(true)
+    }
+
+    /// Opens a session from the JSON of [`api::Open`], with no functions of its own.
+    pub async fn open_json(&self, args: impl Into<String>) -> Result<Session, Error> {
+        Session::open(self.clone(), &args.into(), Functions::default()).await
+    }
+
+    /// One tenant's sessions, newest first. No tenant means none, never all; no workspace means all of the tenant's.
+    pub fn list(&self, scope: Scope) -> Call<api::ListSessions> {
+        self.run(api::ListSessions::default().scope(scope))
+    }
+
+    /// Removes a session with its snapshots and media. Handles that have it open then fail with `session_gone`.
+    pub fn delete(&self, address: impl Into<AddressInput>) -> Call<api::DeleteSession> {
+        self.run(api::DeleteSession::new(address))
+    }
+
+    /// Copies a list of messages, another harness's transcript or an export into the session at `address`. The format
+    /// is detected, and a second run adds only what is new.
+    pub fn import(
+        &self,
+        source: impl AsyncRead + Send + 'static,
+        address: impl Into<AddressInput>,
+    ) -> Call<api::ImportTranscript> {
+        self.run(api::ImportTranscript::new(address)).source(source)
+    }
+
+    /// Says what is damaged in a stored session, and what each provider would refuse.
+    pub fn check(&self, address: impl Into<AddressInput>) -> Call<api::CheckTranscript> {
+        self.run(api::CheckTranscript::default().address(address))
+    }
+
+    /// As `check`, for whatever `import` reads. It stores nothing.
+    pub fn check_source(&self, source: impl AsyncRead + Send + 'static) -> Call<api::CheckTranscript> {
+        self.run(api::CheckTranscript::default()).source(source)
+    }
+
+    /// Runs any command of [`api`] that needs no open session.
+    pub fn run<C: Command>(&self, command: C) -> Call<C> {
+        Call::new(Runner::Turnlog(self.clone()), command)
     }
 
     /// Runs a command that needs no session, given its name in the npm package and its options as a JSON object.
@@ -73,17 +124,22 @@ impl Turnlog {
         Call::new(Runner::Turnlog(self.clone()), Untyped { name: name.into(), args: args.into() })
     }
 
-    /// The whole log as self-contained JSONL, in parts. The store is read no faster than the stream is.
-    pub fn export_stream(&self, address: impl Into<Address>) -> BoxStream<'static, Result<String, Error>> {
+    /// The whole log as self-contained JSONL, which `import` reads back. For a large one, use `export_stream`.
+    pub async fn export(&self, address: impl Into<AddressInput>) -> Result<String, Error> {
+        self.export_stream(address).try_collect().await
+    }
+
+    /// What `export` gives, in parts. The store is read no faster than the stream is.
+    pub fn export_stream(&self, address: impl Into<AddressInput>) -> BoxStream<'static, Result<String, Error>> {
         let (output, mut parts) = mpsc::channel(1);
-        let mut call = self.run_json("export", serde_json::json!({ "address": address.into() }).to_string());
-        call.hooks.output = Some(output);
-        // The command goes on by itself once it has begun. Its failure comes last, after all that it wrote.
+        let mut call = self.run(api::ExportSession::new(address));
+        call.dispatch.hooks.output = Some(output);
         let exporting = call.into_future().shared();
-        let beginning = exporting.clone().into_stream().filter_map(|_| future::ready(None));
-        let parts = stream::poll_fn(move |context| parts.poll_recv(context)).map(Ok);
+        // One clone runs the command beside the parts. The other tells of its failure, after the last part.
+        let running = exporting.clone().into_stream().filter_map(|_| future::ready(None));
         let failure = exporting.into_stream().filter_map(|outcome| future::ready(outcome.err().map(Err)));
-        stream::select(beginning, parts).chain(failure).boxed()
+        let parts = stream::poll_fn(move |context| parts.poll_recv(context)).map(Ok);
+        stream::select(running, parts).chain(failure).boxed()
     }
 
     /// Runs one command in an engine of its own.
@@ -93,5 +149,11 @@ impl Turnlog {
         let outcome = driver.run(name, args, hooks).await;
         driver.settled().await;
         outcome
+    }
+}
+
+impl fmt::Debug for Turnlog {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Turnlog").finish_non_exhaustive()
     }
 }

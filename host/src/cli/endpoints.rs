@@ -3,29 +3,32 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use clap::{ValueEnum, value_parser};
-use serde::Serialize;
-use turnlog::{Code, Endpoint, Error, Turnlog};
+use clap::value_parser;
+use turnlog::api::Summarizer;
+use turnlog::{Code, Dialect, Endpoint, Error, Settings, Turnlog};
 
-use super::warnings::rehearsal;
-use crate::args::Args;
+use super::options::{dialect_parser, rehearsal, setting};
 
-/// The dialects that an endpoint may speak.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Dialect {
-    Anthropic,
-    OpenaiChat,
-    OpenaiResponses,
-}
+/// The dialects that an endpoint may speak. The first is the default.
+pub const ENDPOINT_DIALECTS: [Dialect; 3] = [Dialect::OpenAiChat, Dialect::OpenAiResponses, Dialect::Anthropic];
 
-/// What the core must know to write a request for the endpoint.
-#[derive(Debug, Serialize)]
+/// What the core must know to write a request for an endpoint.
 pub struct Target {
     pub dialect: Dialect,
     pub model: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub window: Option<u64>,
+}
+
+impl Target {
+    pub fn settings(&self) -> Settings {
+        Settings::new(self.dialect, &self.model).window(setting::<u64>(self.window))
+    }
+
+    pub fn summarizer(&self) -> Summarizer {
+        let mut summarizer = Summarizer::default().dialect(self.dialect).model(&self.model);
+        summarizer.window = self.window;
+        summarizer
+    }
 }
 
 /// The key comes from a variable. A flag would show it to every user of the machine, in the list of processes.
@@ -36,7 +39,7 @@ pub fn endpoint(url: &str, key_variable: &str, timeout_ms: u32) -> Result<Endpoi
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "An endpoint for summaries")]
-pub struct Summarizer {
+pub struct SummaryOptions {
     /// The base URL of an OpenAI- or Anthropic-compatible endpoint. Its key is read from TURNLOG_SUMMARY_KEY
     #[arg(long, value_name = "URL", env = "TURNLOG_SUMMARY_URL", hide_env_values = true, requires = "summary_model")]
     summary_url: Option<String>,
@@ -44,7 +47,8 @@ pub struct Summarizer {
     #[arg(long, value_name = "MODEL", env = "TURNLOG_SUMMARY_MODEL", requires = "summary_url")]
     summary_model: Option<String>,
     /// What the endpoint speaks
-    #[arg(long, value_name = "DIALECT", env = "TURNLOG_SUMMARY_DIALECT", default_value = "openai-chat")]
+    #[arg(long, value_name = "DIALECT", env = "TURNLOG_SUMMARY_DIALECT", default_value_t = ENDPOINT_DIALECTS[0])]
+    #[arg(value_parser = dialect_parser(&ENDPOINT_DIALECTS))]
     summary_dialect: Dialect,
     /// The model's window, in tokens. An unknown model needs it
     #[arg(long, value_name = "N", env = "TURNLOG_SUMMARY_WINDOW")]
@@ -54,22 +58,21 @@ pub struct Summarizer {
     summary_timeout_ms: u32,
 }
 
-impl Summarizer {
+impl SummaryOptions {
     /// Gives `log` the endpoint, if the options name one.
     pub async fn apply_to(self, log: Turnlog) -> Result<Turnlog> {
         let Some((url, model)) = self.summary_url.zip(self.summary_model) else { return Ok(log) };
         let target = Target { dialect: self.summary_dialect, model, window: self.summary_window };
         let endpoint = endpoint(&url, "TURNLOG_SUMMARY_KEY", self.summary_timeout_ms).context("--summary-url")?;
         rehearse(&log, &target).await?;
-        Ok(log.summarizer(serde_json::to_value(target)?, endpoint))
+        Ok(log.summarizer(target.summarizer(), endpoint))
     }
 }
 
 /// A summariser for which no request can be made would otherwise leave every summary to the local digest.
 async fn rehearse(log: &Turnlog, target: &Target) -> Result<(), Error> {
-    let say = Args::new().field("say", "Hello.").text();
     let prepared =
-        async { rehearsal(log, Args::new().field("settings", target)).await?.run_json("prepare", say).await };
+        async { rehearsal(log, target.settings()).await?.prepare().with(|prepare| prepare.say("Hello.")).await };
     prepared.await.map(drop).map_err(|error| {
         let cause = match error.code {
             Code::UnknownModel => "is not known",

@@ -1,12 +1,12 @@
 //! Errors in the command line's words. The core's remedies name options and methods of the API.
 
 use reqwest::StatusCode;
-use serde_json::Value;
-use turnlog::{Code, Error};
+use serde::Serialize;
+use serde_json::{Value, json};
+use turnlog::{Code, Error, Json};
 
 use super::global::Global;
 use super::{Exit, terminal};
-use crate::results;
 
 const NAMES: [(&str, &str); 12] = [
     ("`after`", "--after"),
@@ -43,11 +43,11 @@ impl Global {
             return Exit::Done;
         }
         let typed = error.downcast_ref::<Error>();
-        let code = typed.map_or("io_failed".into(), |typed| results::code_word(typed.code));
+        let code = typed.map_or("io_failed".into(), |typed| code_word(typed.code));
         let causes = error.chain().map(|cause| cause.downcast_ref().map_or_else(|| cause.to_string(), reword));
         let message = causes.collect::<Vec<_>>().join(": ");
         terminal::note(&if self.json {
-            results::error_json(&code, &message, typed.and_then(|typed| typed.details.as_deref()))
+            error_json(&code, &message, typed.and_then(|typed| typed.details.as_deref()))
         } else {
             format!("turnlog: {message} [{code}]")
         });
@@ -57,6 +57,24 @@ impl Global {
             _ => Exit::Failed,
         }
     }
+}
+
+/// The JSON of an error, as the command line and the server give it.
+pub fn error_json(code: &str, message: &str, details: Option<&str>) -> String {
+    #[derive(Serialize)]
+    struct Described<'a> {
+        code: &'a str,
+        message: &'a str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        details: Option<Json>,
+    }
+    let error = Described { code, message, details: details.and_then(|details| Json::parse(details).ok()) };
+    format!("{{\"error\":{}}}", serde_json::to_string(&error).expect("an error is plain data"))
+}
+
+/// The word that the npm package has for the code.
+pub fn code_word(code: Code) -> String {
+    json!(code).as_str().unwrap_or_default().to_owned()
 }
 
 pub fn usage(message: impl Into<String>) -> Error {

@@ -4,11 +4,10 @@ use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{ValueEnum, value_parser};
 use turnlog::store::{AnyStore, MemoryStore};
-use turnlog::{Address, Code, Error, Session, Turnlog};
+use turnlog::{Address, Code, Error, Session, Settings, Turnlog};
 
 use super::folders;
-use super::warnings::{open_on, warn_of};
-use crate::args::Args;
+use super::warnings::{open_and_warn, warn_of};
 
 const DEFAULT_ENGINE: &str = if cfg!(feature = "sandbox") { "wasm" } else { "native" };
 
@@ -77,7 +76,7 @@ impl Global {
 
     /// Opens a session that must exist.
     pub async fn session(&self, log: &Turnlog, thread: String) -> Result<Session> {
-        Ok(open_on(log, Args::new().field("address", self.address(thread)).field("create", false)).await?)
+        Ok(open_and_warn(log.open(self.address(thread), Settings::default()).create(false)).await?)
     }
 
     fn with_engine(&self, log: Turnlog) -> Result<Turnlog, Error> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
 
-use super::endpoints::Summarizer;
+use super::endpoints::SummaryOptions;
 use super::global::Global;
 use super::{chat, compact, import, prepare, remove, run, search, show};
 use crate::serve;
@@ -113,7 +113,7 @@ pub enum Command {
         #[command(flatten)]
         options: serve::Options,
         #[command(flatten)]
-        summarizer: Summarizer,
+        summarizer: SummaryOptions,
     },
     /// Talk to a model, in a thread that never outgrows its window
     ///

@@ -3,17 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use serde::Deserialize;
-use turnlog::{Address, Code, Error, Turnlog};
+use turnlog::api::{Damage, ImportTranscript, Imported};
+use turnlog::{Address, Code, Dialect, Error, Turnlog};
 
 use super::Exit;
 use super::errors::usage;
 use super::global::Global;
+use super::options::dialect_parser;
 use super::reading::{is_standard_input, reading, stem};
 use super::terminal::{self, counted, grouped};
 use super::warnings::warn;
-use crate::args::Args;
-use crate::{DIALECTS, results};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -24,8 +23,8 @@ pub struct Options {
     #[arg(long, value_name = "ID")]
     thread: Option<String>,
     /// For a list of messages that could be of several dialects
-    #[arg(long, value_parser = DIALECTS)]
-    dialect: Option<String>,
+    #[arg(long, value_parser = dialect_parser(Dialect::ALL))]
+    dialect: Option<Dialect>,
 }
 
 /// Goes on after a file that fails, so that one bad file does not hold up a folder.
@@ -57,39 +56,25 @@ pub async fn import(global: &Global, Options { files, thread, dialect }: Options
 struct Importer<'a> {
     global: &'a Global,
     log: Turnlog,
-    dialect: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Imported {
-    format: String,
-    added: u64,
-    damage: Vec<Damage>,
-    damaged: u64,
-    children: Vec<serde::de::IgnoredAny>,
-}
-
-#[derive(Deserialize)]
-struct Damage {
-    line: Option<u64>,
-    message: String,
+    dialect: Option<Dialect>,
 }
 
 impl Importer<'_> {
     async fn import(&self, path: &Path, address: &Address, parent: Option<&Address>) -> Result<()> {
-        let args = Args::new().field("address", address).optional("dialect", self.dialect.as_ref());
-        let done = self.log.run_json("import", args.optional("parent", parent).text()).source(reading(path)?).await;
+        let mut command = ImportTranscript::new(address);
+        (command.dialect, command.parent) = (self.dialect, parent.map(Into::into));
+        let imported = self.log.run(command).source(reading(path)?).await;
         terminal::clear_status();
-        let json = done.with_context(|| path.display().to_string())?;
-        let printed = if self.global.json { terminal::print_json(&json) } else { describe(path, address, &json) };
+        let imported = imported.with_context(|| path.display().to_string())?;
+        let printed = if self.global.json { terminal::print_json(&imported) } else { describe(path, imported) };
         printed.or_else(terminal::unless_reader_gone)
     }
 }
 
-fn describe(path: &Path, address: &Address, json: &str) -> Result<()> {
-    let Imported { format, added, damage, damaged, children } = results::read(json)?;
+fn describe(path: &Path, imported: Imported) -> Result<()> {
+    let Imported { address, format, added, damage, damaged, children, .. } = imported;
     let unlisted = damaged.saturating_sub(damage.len() as u64);
-    for Damage { line, message } in damage {
+    for Damage { line, message, .. } in damage {
         let line = line.map(|line| format!(":{line}")).unwrap_or_default();
         warn(&format!("{}{line}: {message}", path.display()));
     }

@@ -1,51 +1,38 @@
 //! `ls`.
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
-use turnlog::{Address, Turnlog};
+use serde::Serialize;
+use turnlog::Turnlog;
+use turnlog::api::{ListSessions, Scope, SessionCard};
 
 use super::global::Global;
 use super::terminal::{self, counted, one_line};
 use super::time::timestamp;
 use super::warnings::warn;
-use crate::args::{Args, to_json};
-use crate::results;
 
 const PAGE_CARDS: usize = 500;
 
-#[derive(Deserialize)]
-pub struct Card {
-    pub address: Address,
-    pub parent: Option<Address>,
-    title: Option<String>,
-    time: u64,
-}
-
-/// A page of a listing, or all of them joined.
-#[derive(Default, Deserialize, Serialize)]
-#[serde(default)]
-pub struct Listing {
-    sessions: Vec<Box<RawValue>>,
+/// The pages of a listing, joined.
+#[derive(Default, Serialize)]
+pub struct WholeListing {
+    pub sessions: Vec<SessionCard>,
     /// How many are left out because their cards cannot be read.
     damaged: u64,
-    #[serde(skip_serializing)]
-    cursor: Option<String>,
 }
 
 pub async fn list(global: &Global, limit: Option<u32>) -> Result<()> {
-    let listing = Listing::read(global, &global.log().await?, limit).await?;
+    let listing = WholeListing::read(global, &global.log().await?, limit).await?;
     if global.json {
-        return terminal::print_json(&to_json(listing));
+        return terminal::print_json(&listing);
     }
     if listing.damaged > 0 {
         warn(&format!("{} too damaged to list.", counted(listing.damaged, "session is", "sessions are")));
     } else if listing.sessions.is_empty() {
         terminal::note("No sessions. `turnlog import FILE` adds one.");
     }
-    let cards = listing.cards()?;
+    let cards = listing.sessions;
     let width = cards.iter().map(|card| card.address.thread.chars().count()).max().unwrap_or(0).min(48);
-    for Card { address, title, time, .. } in cards {
+    for SessionCard { address, title, time, .. } in cards {
         let workspace = address.workspace.map(|workspace| format!("[{workspace}] ")).unwrap_or_default();
         let line = format!("{:width$}  {}  {workspace}{}", address.thread, timestamp(time), title.unwrap_or_default());
         terminal::print(one_line(&line).trim_end())?;
@@ -53,23 +40,19 @@ pub async fn list(global: &Global, limit: Option<u32>) -> Result<()> {
     Ok(())
 }
 
-impl Listing {
+impl WholeListing {
     pub async fn read(global: &Global, log: &Turnlog, limit: Option<u32>) -> Result<Self> {
-        let scope = Args::new().field("tenant", &global.tenant).field("workspace", &global.workspace).text();
+        let scope = global.tenant.iter().fold(Scope::default(), Scope::tenant);
+        let mut command = ListSessions::default().scope(global.workspace.iter().fold(scope, Scope::workspace));
         let (mut all, limit) = (Self::default(), limit.map_or(usize::MAX, |limit| limit as usize));
         loop {
-            let args = Args::new().raw("scope", &scope).optional("cursor", all.cursor);
-            let args = args.field("limit", PAGE_CARDS.min(limit - all.sessions.len()));
-            let page: Self = results::read(&log.run_json("list", args.text()).await?)?;
+            let page = log.run(command.clone().limit(PAGE_CARDS.min(limit - all.sessions.len()) as u64)).await?;
             all.sessions.extend(page.sessions);
-            (all.damaged, all.cursor) = (all.damaged + page.damaged, page.cursor);
-            if all.cursor.is_none() || all.sessions.len() >= limit {
+            all.damaged += page.damaged;
+            command.cursor = page.cursor;
+            if command.cursor.is_none() || all.sessions.len() >= limit {
                 return Ok(all);
             }
         }
-    }
-
-    pub fn cards(&self) -> Result<Vec<Card>> {
-        Ok(self.sessions.iter().map(|card| results::read(card.get())).collect::<Result<_, _>>()?)
     }
 }

@@ -3,15 +3,16 @@
 use std::io::IsTerminal;
 
 use anyhow::Result;
-use serde::Deserialize;
-use turnlog::Code;
+use serde::Serialize;
+use serde_json::value::RawValue;
+use turnlog::api::{Prepare, RequestInfo};
+use turnlog::{Code, Dialect, Settings};
 
-use super::endpoints::Summarizer;
+use super::endpoints::SummaryOptions;
 use super::global::Global;
+use super::options::{dialect_parser, rehearsal};
 use super::terminal;
-use super::warnings::{Damaged, open_on, rehearsal};
-use crate::args::Args;
-use crate::{DIALECTS, results};
+use super::warnings::{open_and_warn, warn_of_damage};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -20,8 +21,8 @@ pub struct Options {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     say: Option<String>,
     /// The form of the request
-    #[arg(long, value_parser = DIALECTS)]
-    dialect: Option<String>,
+    #[arg(long, value_parser = dialect_parser(Dialect::ALL))]
+    dialect: Option<Dialect>,
     /// The model that the request is for
     #[arg(long)]
     model: Option<String>,
@@ -35,40 +36,42 @@ pub struct Options {
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
-    summarizer: Summarizer,
+    summarizer: SummaryOptions,
+}
+
+#[derive(Serialize)]
+struct Printed<'a> {
+    #[serde(flatten)]
+    info: &'a RequestInfo,
+    body: &'a RawValue,
 }
 
 pub async fn prepare(global: &Global, options: Options) -> Result<()> {
-    #[derive(Deserialize)]
-    struct Prepared {
-        report: Damaged,
-        body: Box<serde_json::value::RawValue>,
-    }
     let Options { thread, say, dialect, model, window, max_output, dry_run, summarizer } = options;
     // Anything less is more likely a misspelt thread than a new one.
     let can_begin = say.is_some() && model.is_some();
-    let args = Args::new().optional("say", say).optional("dialect", dialect).optional("model", model);
-    let args = args.optional("window", window).optional("maxOutput", max_output).field("dryRun", dry_run);
-    let log = summarizer.apply_to(global.log().await?).await?;
-    let open = Args::new().field("address", global.address(thread));
-    let session = match open_on(&log, open.clone().field("create", false)).await {
+    let mut command = Prepare::default().dry_run(dry_run);
+    (command.say, command.dialect, command.model) = (say, dialect, model);
+    (command.window, command.max_output) = (window, max_output);
+    let (log, address) = (summarizer.apply_to(global.log().await?).await?, global.address(thread));
+    let opening = || log.open(&address, Settings::default());
+    let session = match open_and_warn(opening().create(false)).await {
         Err(error) if can_begin && error.code == Code::SessionNotFound => {
-            rehearsal(&log, Args::new()).await?.run_json("prepare", args.text()).await?;
-            open_on(&log, open.field("ephemeral", dry_run)).await?
+            rehearsal(&log, Settings::default()).await?.run(command.clone()).await?;
+            open_and_warn(opening().ephemeral(dry_run)).await?
         }
         opened => opened?,
     };
-    let prepared = session.run_json("prepare", args.text()).await;
+    let request = session.run(command).await;
     // Closing would save a snapshot.
     if !dry_run {
         session.close().await;
     }
-    let prepared = prepared?;
-    let Prepared { report, body } = results::read(&prepared)?;
-    report.warn();
+    let request = request?;
+    warn_of_damage(&request.report.damage);
     if global.json {
-        return terminal::print_json(&prepared);
+        return terminal::print_json(&Printed { info: &request, body: &RawValue::from_string(request.body())? });
     }
-    terminal::print_json_part(body.get().as_bytes())?;
+    terminal::print_json_part(request.body().as_bytes())?;
     if std::io::stdout().is_terminal() { terminal::print("") } else { Ok(()) }
 }

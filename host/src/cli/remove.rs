@@ -1,15 +1,14 @@
 //! `rm`.
 
 use anyhow::Result;
-use serde::Deserialize;
-use turnlog::{Address, Code, Error, Turnlog};
+use serde::Serialize;
+use turnlog::api::SessionCard;
+use turnlog::{Address, Code, Error};
 
 use super::Exit;
 use super::global::Global;
-use super::list::{Card, Listing};
+use super::list::WholeListing;
 use super::terminal::{self, counted};
-use crate::args::Args;
-use crate::results;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -20,9 +19,17 @@ pub struct Options {
     recursive: bool,
 }
 
+#[derive(Serialize)]
+struct Removed<'a> {
+    deleted: bool,
+    address: &'a Address,
+    /// Those that are left.
+    children: &'a [&'a Address],
+}
+
 pub async fn remove(global: &Global, Options { threads, recursive }: Options) -> Result<Exit> {
     let log = global.log().await?;
-    let cards = Listing::read(global, &log, None).await?.cards()?;
+    let cards = WholeListing::read(global, &log, None).await?.sessions;
     let named: Vec<_> = threads.into_iter().map(|thread| global.address(thread)).collect();
     let mut exit = Exit::Done;
     for address in &named {
@@ -32,16 +39,16 @@ pub async fn remove(global: &Global, Options { threads, recursive }: Options) ->
         if recursive {
             // The youngest first, so that what an interrupted run leaves can still be found from its parent.
             for child in children.drain(..).rev() {
-                deleted |= delete(&log, child).await?;
+                deleted |= log.delete(child).await?.deleted;
             }
         }
-        deleted |= delete(&log, address).await?;
+        deleted |= log.delete(address).await?.deleted;
         if !deleted {
             let message = format!("There is no session {:?}. Check its name.", address.thread);
             exit = global.report(&Error::new(Code::SessionNotFound, message).into());
         } else if global.json {
-            let result = Args::new().field("deleted", true).field("address", address).field("children", &children);
-            terminal::print_json(&result.text()).or_else(terminal::unless_reader_gone)?;
+            terminal::print_json(&Removed { deleted, address, children: &children })
+                .or_else(terminal::unless_reader_gone)?;
         }
         if !children.is_empty() && !global.json {
             let left = counted(children.len() as u64, "child session", "child sessions");
@@ -55,7 +62,7 @@ pub async fn remove(global: &Global, Options { threads, recursive }: Options) ->
 }
 
 /// Each comes after its parent.
-fn descendants<'a>(cards: &'a [Card], root: &'a Address) -> Vec<&'a Address> {
+fn descendants<'a>(cards: &'a [SessionCard], root: &'a Address) -> Vec<&'a Address> {
     let (mut family, mut next) = (vec![root], 0);
     while let Some(&parent) = family.get(next) {
         for child in cards.iter().filter(|card| card.parent.as_ref() == Some(parent)).map(|card| &card.address) {
@@ -65,13 +72,4 @@ fn descendants<'a>(cards: &'a [Card], root: &'a Address) -> Vec<&'a Address> {
         next += 1;
     }
     family.split_off(1)
-}
-
-async fn delete(log: &Turnlog, address: &Address) -> Result<bool> {
-    #[derive(Deserialize)]
-    struct Removed {
-        deleted: bool,
-    }
-    let done = log.run_json("delete", Args::new().field("address", address).text()).await?;
-    Ok(results::read::<Removed>(&done)?.deleted)
 }

@@ -1,12 +1,10 @@
 //! `search`.
 
 use anyhow::Result;
-use serde::Deserialize;
+use turnlog::api::{SearchHit, SearchResult, SearchSession};
 
 use super::global::Global;
 use super::terminal::{self, one_line};
-use crate::args::Args;
-use crate::results;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -22,25 +20,17 @@ pub struct Options {
 }
 
 pub async fn search(global: &Global, Options { thread, text, limit, before }: Options) -> Result<()> {
-    #[derive(Deserialize)]
-    struct Found {
-        hits: Vec<Hit>,
-        before: Option<u64>,
-    }
-    #[derive(Deserialize)]
-    struct Hit {
-        seq: u64,
-        excerpt: String,
-    }
-    let args = Args::new().field("text", text).optional("limit", limit).optional("before", before);
-    let json = global.session(&global.log().await?, thread).await?.run_json("search", args.text()).await?;
+    let mut command = SearchSession::new(text);
+    (command.limit, command.before) = (limit.map(u64::from), before);
+    let found = global.session(&global.log().await?, thread).await?.run(command).await?;
     if global.json {
-        return terminal::print_json(&json);
+        return terminal::print_json(&found);
     }
-    let Found { hits, before } = results::read(&json)?;
+    let SearchResult { hits, before, .. } = found;
     let width = hits.iter().map(|hit| hit.seq.to_string().len()).max().unwrap_or(0);
-    hits.iter()
-        .try_for_each(|Hit { seq, excerpt }| terminal::print(&format!("#{seq:<width$}  {}", one_line(excerpt))))?;
+    hits.iter().try_for_each(|SearchHit { seq, excerpt, .. }| {
+        terminal::print(&format!("#{seq:<width$}  {}", one_line(excerpt)))
+    })?;
     match before {
         Some(seq) => terminal::note(&format!("For older hits, add --before {seq}.")),
         None if hits.is_empty() => terminal::note("No hits."),

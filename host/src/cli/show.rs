@@ -3,14 +3,11 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use serde::Deserialize;
-use serde_json::value::RawValue;
+use turnlog::api::{ReadTranscript, Role, Row, RowCall, RowKind, RowResult};
 
 use super::global::Global;
 use super::terminal::{self, grouped, one_line};
 use super::time::timestamp;
-use crate::args::{Args, to_json};
-use crate::results;
 
 const PAGE_ROWS: u32 = 500;
 const PREVIEW_LINES: usize = 6;
@@ -35,59 +32,28 @@ pub struct Options {
 
 /// Prints page by page, so that a transcript of any length takes little memory.
 pub async fn show(global: &Global, Options { thread, limit, before, mut after, full }: Options) -> Result<()> {
-    #[derive(Deserialize)]
-    struct Page {
-        rows: Vec<Box<RawValue>>,
-        total: u64,
-        after: Option<u64>,
-    }
     let session = global.session(&global.log().await?, thread).await?;
     let mut opening = "{\"rows\":[";
     let mut printer = RowPrinter { full, joined: HashSet::new() };
     loop {
-        let start = if limit.is_some() { after } else { after.or(Some(0)) };
-        let args =
-            Args::new().field("limit", limit.unwrap_or(PAGE_ROWS)).optional("before", before).optional("after", start);
-        let page: Page = results::read(&session.run_json("transcript", args.text()).await?)?;
+        let mut command = ReadTranscript::default().limit(limit.unwrap_or(PAGE_ROWS).into());
+        (command.before, command.after) = (before, if limit.is_some() { after } else { after.or(Some(0)) });
+        let page = session.run(command).await?;
         for row in &page.rows {
             if global.json {
-                terminal::print_json_part([std::mem::replace(&mut opening, ","), row.get()].concat().as_bytes())?;
+                terminal::print_json_part(
+                    [std::mem::replace(&mut opening, ","), &serde_json::to_string(row)?].concat().as_bytes(),
+                )?;
             } else {
-                printer.print(results::read(row.get())?)?;
+                printer.print(row)?;
             }
         }
         after = page.after;
         if limit.is_some() || after.is_none() || page.rows.is_empty() {
-            let ending = format!("{}],\"total\":{}}}", opening.trim_end_matches(','), page.total);
-            return if global.json { terminal::print_json(&ending) } else { Ok(()) };
+            let ending = format!("{}],\"total\":{}}}\n", opening.trim_end_matches(','), page.total);
+            return if global.json { terminal::print_json_part(ending.as_bytes()) } else { Ok(()) };
         }
     }
-}
-
-#[derive(Deserialize)]
-struct Row {
-    seq: u64,
-    time: u64,
-    kind: String,
-    role: Option<String>,
-    text: String,
-    #[serde(default)]
-    calls: Vec<Call>,
-}
-
-#[derive(Deserialize)]
-struct Call {
-    name: String,
-    input: Option<Box<RawValue>>,
-    result: Option<CallResult>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct CallResult {
-    seq: u64,
-    text: String,
-    is_error: bool,
 }
 
 struct RowPrinter {
@@ -97,30 +63,30 @@ struct RowPrinter {
 }
 
 impl RowPrinter {
-    fn print(&mut self, Row { seq, time, kind, role, text, calls }: Row) -> Result<()> {
-        let is_result = role.as_deref() == Some("tool");
-        if self.joined.remove(&seq) && is_result {
+    fn print(&mut self, Row { seq, time, kind, role, text, calls, .. }: &Row) -> Result<()> {
+        let is_result = *role == Some(Role::Tool);
+        if self.joined.remove(seq) && is_result {
             return Ok(());
         }
-        let mut lines = vec![if is_result { self.shorten(&text) } else { text.trim_end().to_owned() }];
-        for Call { name, input, result } in calls {
-            lines.push(format!("→ {} {}", one_line(&name), self.shorten(&to_json(input))));
-            if let Some(CallResult { seq, text, is_error }) = result {
-                self.joined.insert(seq);
+        let mut lines = vec![if is_result { self.shorten(text) } else { text.trim_end().to_owned() }];
+        for RowCall { name, input, result, .. } in calls {
+            lines.push(format!("→ {} {}", one_line(name), self.shorten(input.raw())));
+            if let Some(RowResult { seq, text, is_error, .. }) = result {
+                self.joined.insert(*seq);
                 lines.push(format!(
                     "{} {}",
-                    if is_error { "✗" } else { "←" },
-                    self.shorten(&text).replace('\n', "\n  ")
+                    if *is_error { "✗" } else { "←" },
+                    self.shorten(text).replace('\n', "\n  ")
                 ));
             }
         }
         lines.retain(|line| !line.is_empty());
         let who = match role {
-            Some(role) if kind == "message" => role,
+            Some(role) if *kind == RowKind::Message => role.to_string(),
             Some(role) => format!("{role} ({kind})"),
-            None => kind,
+            None => kind.to_string(),
         };
-        terminal::print_section(&format!("#{seq} {who}  {}", timestamp(time)), &lines.join("\n"))
+        terminal::print_section(&format!("#{seq} {who}  {}", timestamp(*time)), &lines.join("\n"))
     }
 
     fn shorten(&self, text: &str) -> String {

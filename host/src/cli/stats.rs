@@ -1,36 +1,16 @@
 //! `stats`.
 
 use anyhow::Result;
-use serde::Deserialize;
-use turnlog::Address;
 
 use super::global::Global;
 use super::terminal::{self, grouped, one_line};
-use crate::results;
 
 pub async fn stats(global: &Global, thread: String) -> Result<()> {
-    #[derive(Deserialize)]
-    struct Stats {
-        address: Address,
-        title: Option<String>,
-        settings: Settings,
-        entries: u64,
-        rows: u64,
-        turn: u64,
-        compactions: u64,
-        tokens: Option<u64>,
-        window: Option<u64>,
-    }
-    #[derive(Deserialize)]
-    struct Settings {
-        dialect: Option<String>,
-        model: Option<String>,
-    }
-    let json = global.session(&global.log().await?, thread).await?.run_json("stats", "{}").await?;
+    let stats = global.session(&global.log().await?, thread).await?.stats().await?;
     if global.json {
-        return terminal::print_json(&json);
+        return terminal::print_json(&stats);
     }
-    let stats: Stats = results::read(&json)?;
+    let setting = |name| stats.settings.get(name).as_str().map(String::from);
     let context = stats.tokens.map(|tokens| match stats.window.filter(|window| *window > 0) {
         Some(window) => format!("{} of {} tokens ({}%)", grouped(tokens), grouped(window), tokens * 100 / window),
         None => format!("{} tokens", grouped(tokens)),
@@ -40,8 +20,8 @@ pub async fn stats(global: &Global, thread: String) -> Result<()> {
         ("workspace", stats.address.workspace),
         ("tenant", stats.address.tenant),
         ("title", stats.title),
-        ("dialect", stats.settings.dialect),
-        ("model", stats.settings.model),
+        ("dialect", setting("dialect")),
+        ("model", setting("model")),
         ("context", context),
         ("entries", Some(grouped(stats.entries))),
         ("rows", Some(grouped(stats.rows))),

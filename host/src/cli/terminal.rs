@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal, Write as _};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
+use serde::Serialize;
 
 const EXCERPT_CHARS: usize = 160;
 
@@ -96,8 +97,8 @@ pub fn print_json_part(json: &[u8]) -> Result<()> {
     if io::stdout().is_terminal() { write(safe(&String::from_utf8_lossy(json)).as_bytes()) } else { write(json) }
 }
 
-pub fn print_json(json: &str) -> Result<()> {
-    print_json_part([json, "\n"].concat().as_bytes())
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print_json_part((serde_json::to_string(value)? + "\n").as_bytes())
 }
 
 /// Prints a line on standard error.

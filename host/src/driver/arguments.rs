@@ -6,6 +6,11 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use turnlog_core::{Code, Error};
 
+pub fn encode(value: &impl Serialize) -> Result<String, Error> {
+    serde_json::to_string(value)
+        .map_err(|error| Error::new(Code::InvalidArgument, format!("The value cannot be written as JSON: {error}.")))
+}
+
 /// The values stay text, so that users' messages keep their bytes.
 #[derive(Clone)]
 pub struct Arguments(BTreeMap<String, Box<RawValue>>);

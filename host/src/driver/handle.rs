@@ -2,69 +2,98 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
 use tokio::sync::Mutex;
-use turnlog_core::{Address, Code, Error};
+use turnlog_core::api::{Close, Command, CommandOutput, Json, Open, Opened, Suspend};
+use turnlog_core::{Code, Error};
 use turnlog_stores::{AnyStore, MemoryStore};
 
 use super::{Arguments, Completion, Driver, Functions, Hooks};
 use crate::Turnlog;
 
 pub struct Handle {
-    pub opened: String,
+    pub opened: Opened,
     log: Turnlog,
     functions: Arc<Functions>,
-    /// Holds an ephemeral session and dry runs.
+    /// Holds an ephemeral session, a history that is kept elsewhere, and dry runs.
     scratch: AnyStore,
     reopening: Arguments,
-    /// `None` once the session is closed.
-    driver: Mutex<Option<Driver>>,
+    phase: Mutex<Phase>,
+    /// Each command that somebody waits for has a clone.
+    callers: Arc<()>,
+}
+
+enum Phase {
+    Running(Driver),
+    /// With what the core's `suspend` gave, or null if the engine had failed.
+    Suspended(Json),
+    Closed,
 }
 
 impl Handle {
-    pub async fn open(log: Turnlog, args: Arguments, functions: Functions) -> Result<Self, Error> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Opened {
-            log_id: String,
-            address: Address,
-        }
+    pub async fn open(log: Turnlog, args: &str, functions: Functions) -> Result<Self, Error> {
+        let declared = functions.declaration(log.summarizer.as_ref().map(|(target, _)| target));
+        let args = Arguments::parse(args)?.with("limits", log.store.limits()).with("functions", declared);
         let (functions, scratch) = (Arc::new(functions), AnyStore::from(MemoryStore::new()));
         let driver = Driver::spawn(&log, functions.clone(), scratch.clone())?;
-        let opened = driver.run("open".into(), args.text(), Hooks::default()).await?.json;
-        let Opened { log_id, address } = serde_json::from_str(&opened).expect("SHIM");
-        // An ephemeral session's address was made up by the core.
-        let reopening = args.with("address", address).with("reopen", log_id);
-        Ok(Self { opened, log, functions, scratch, reopening, driver: Mutex::new(Some(driver)) })
+        let opened = run_own::<Open>(&driver, args.text()).await?;
+        // The core makes up an ephemeral session's address. The settings are in the log by now.
+        let reopening = args.with("address", &opened.address).with("reopen", &opened.log_id).with("settings", ());
+        let phase = Mutex::new(Phase::Running(driver));
+        Ok(Self { opened, log, functions, scratch, reopening, phase, callers: Arc::default() })
     }
 
     pub async fn run(&self, name: String, args: String, hooks: Hooks) -> Result<Completion, Error> {
+        let _caller = self.callers.clone();
         self.working_driver().await?.run(name, args, hooks).await
     }
 
     pub async fn memory_bytes(&self) -> usize {
-        self.driver.lock().await.as_ref().map_or(0, Driver::memory_bytes)
+        match &*self.phase.lock().await {
+            Phase::Running(driver) => driver.memory_bytes(),
+            Phase::Suspended(_) | Phase::Closed => 0,
+        }
+    }
+
+    /// It never waits for a command, because that command's tool may be waiting to use the session.
+    pub async fn suspend(&self) -> bool {
+        let mut phase = self.phase.lock().await;
+        let Phase::Running(driver) = &*phase else { return true };
+        if Arc::strong_count(&self.callers) > 1 || !driver.is_settled() {
+            return false;
+        }
+        let suspended = run_own::<Suspend>(driver, "{}".into()).await;
+        *phase = Phase::Suspended(suspended.map(|suspended| suspended.state).unwrap_or_default());
+        true
     }
 
     pub async fn close(&self) {
         // Locked to the end, so that a second `close` waits for the first.
-        let mut slot = self.driver.lock().await;
-        let Some(driver) = slot.take() else { return };
-        driver.abort_callbacks();
-        // Closing only saves a cache, and an engine that has failed has nothing to close.
-        let _ = driver.run("close".into(), "{}".into(), Hooks::default()).await;
-        driver.settled().await;
+        let mut phase = self.phase.lock().await;
+        if let Phase::Running(driver) = std::mem::replace(&mut *phase, Phase::Closed) {
+            driver.abort_callbacks();
+            // Closing only saves a cache, and an engine that has failed has nothing to close.
+            let _ = run_own::<Close>(&driver, "{}".into()).await;
+            driver.settled().await;
+        }
     }
 
     async fn working_driver(&self) -> Result<Driver, Error> {
-        let mut driver = self.driver.lock().await;
-        let closed = || Error::new(Code::SessionClosed, "The session is closed. Open it again.");
-        let driver = driver.as_mut().ok_or_else(closed)?;
-        if driver.has_failed() {
-            let fresh = Driver::spawn(&self.log, self.functions.clone(), self.scratch.clone())?;
-            fresh.run("open".into(), self.reopening.text(), Hooks::default()).await?;
-            *driver = fresh;
-        }
-        Ok(driver.clone())
+        let mut phase = self.phase.lock().await;
+        let state = match &*phase {
+            Phase::Running(driver) if !driver.has_failed() => return Ok(driver.clone()),
+            Phase::Running(_) => Json::NULL,
+            Phase::Suspended(state) => state.clone(),
+            Phase::Closed => return Err(Error::new(Code::SessionClosed, "The session is closed. Open it again.")),
+        };
+        let driver = Driver::spawn(&self.log, self.functions.clone(), self.scratch.clone())?;
+        run_own::<Open>(&driver, self.reopening.clone().with("state", state).text()).await?;
+        *phase = Phase::Running(driver.clone());
+        Ok(driver)
     }
+}
+
+/// Runs one of the commands that the handle itself gives.
+async fn run_own<C: Command>(driver: &Driver, args: String) -> Result<C::Output, Error> {
+    let Completion { json, request } = driver.run(C::NAME.into(), args, Hooks::default()).await?;
+    C::Output::from_parts(json, request)
 }

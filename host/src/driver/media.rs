@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use serde::Deserialize;
+use serde::de::value::{Error as ValueError, StringDeserializer};
 use sha2::{Digest, Sha256};
 use turnlog_core::Address;
-use turnlog_core::protocol::{Blob, Effect, Failure, MEDIA_MARKER_PREFIX, Reply};
+use turnlog_core::protocol::{Blob, Effect, Failure, MEDIA_MARKER_PREFIX, Piece, Reply, Request};
 use turnlog_stores::AnyStore;
 
 /// Far above any real marker. It keeps the search for a marker's end short.
@@ -47,6 +49,18 @@ impl Media {
             }
         }
         spliced + &json[copied..]
+    }
+
+    pub fn splice_request(&self, mut request: Request) -> Request {
+        if self.loaded().is_empty() {
+            return request;
+        }
+        let pieces = [&mut request.params, &mut request.fields].into_iter().chain(&mut request.messages);
+        for piece in pieces.filter(|piece| piece.text().contains(MEDIA_MARKER_PREFIX)) {
+            let text = StringDeserializer::<ValueError>::new(self.splice(piece.text().to_owned()));
+            *piece = Piece::deserialize(text).expect("any text is a piece");
+        }
+        request
     }
 
     fn loaded(&self) -> MutexGuard<'_, HashMap<String, String>> {

@@ -17,16 +17,17 @@ use std::sync::Arc;
 use tokio::io::AsyncRead;
 use tokio::sync::{Mutex, mpsc};
 use tokio_util::sync::CancellationToken;
-use turnlog_core::protocol::{Failure, FailureKind};
+use turnlog_core::api::Event;
+use turnlog_core::protocol::{Failure, FailureKind, Request};
 
-pub use self::arguments::Arguments;
+pub use self::arguments::{Arguments, encode};
 pub use self::functions::Functions;
 pub use self::handle::Handle;
 pub use self::reach::Reach;
 pub use self::task::Driver;
 use crate::model::DynModel;
 
-pub type Listener = Arc<dyn Fn(&str) + Send + Sync>;
+pub type Listener = Arc<dyn Fn(&Event) + Send + Sync>;
 
 /// What the caller gives one command besides its options.
 #[derive(Default)]
@@ -45,14 +46,14 @@ pub struct Hooks {
 /// A command's result, with its media in place.
 pub struct Completion {
     pub json: String,
-    /// If the command made a request, `json` describes that request.
-    pub body: Option<String>,
+    pub request: Option<Request>,
 }
 
 impl Completion {
+    /// For a request, that is what the core says about it, and its `body` byte for byte.
     pub fn into_json(self) -> String {
-        let Some(body) = self.body else { return self.json };
-        [self.json.strip_suffix('}').unwrap_or_default(), ",\"body\":", &body, "}"].concat()
+        let Some(request) = self.request else { return self.json };
+        [request.info.strip_suffix('}').unwrap_or_default(), ",\"body\":", &request.body(), "}"].concat()
     }
 }
 

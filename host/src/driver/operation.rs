@@ -12,13 +12,14 @@ use serde::Deserialize;
 use tokio::io::AsyncReadExt;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
-use turnlog_core::protocol::{self, Callback, Effect, EffectId, Failure, FailureKind, Reply};
-use turnlog_stores::AnyStore;
+use turnlog_core::api::{Event, Json, PreparedRequest};
+use turnlog_core::protocol::{Callback, Effect, EffectId, Failure, FailureKind, Reply, Request};
+use turnlog_stores::{AnyStore, describe};
 
 use super::media::Media;
 use super::{Completion, Functions, Hooks, failure};
 use crate::model::{DynModel, Form};
-use crate::{ModelError, Request, Response, Turnlog};
+use crate::{ModelError, Response, Turnlog};
 
 /// How much of an import's input the core gets at a time.
 const INPUT_CHUNK_BYTES: usize = 256 << 10;
@@ -50,18 +51,19 @@ impl Operation {
     pub fn emit(&self, json: String) {
         let Surroundings { log, functions, .. } = &*self.surroundings;
         let listeners = [&log.on_event, &functions.on_event, &self.hooks.on_event];
-        let event = self.media.splice(json);
+        if listeners.iter().all(|listener| listener.is_none()) {
+            return;
+        }
+        // Only a guest of another release can send an event that this one cannot read.
+        let Ok(event) = Json::parse(self.media.splice(json)).and_then(|json| json.decode::<Event>()) else { return };
         for listener in listeners.into_iter().flatten() {
             // The panic hook has reported it, and a listener must not break what it listens to.
             let _ = catch_unwind(AssertUnwindSafe(|| listener(&event)));
         }
     }
 
-    pub fn completion(&self, json: String, request: Option<protocol::Request>) -> Completion {
-        match request {
-            Some(request) => Completion { body: Some(self.media.splice(request.body())), json: request.info },
-            None => Completion { json: self.media.splice(json), body: None },
-        }
+    pub fn completion(&self, json: String, request: Option<Request>) -> Completion {
+        Completion { json: self.media.splice(json), request: request.map(|request| self.media.splice_request(request)) }
     }
 
     /// A panic in the caller's store, model or tool counts as that function's failure.
@@ -104,10 +106,11 @@ impl Operation {
         id: EffectId,
         callback: Callback,
         args: String,
-        request: Option<protocol::Request>,
+        request: Option<Request>,
     ) -> Result<Reply, Failure> {
         let Surroundings { log, functions, .. } = &*self.surroundings;
-        let request = request.map(|request| self.request(&request)).transpose()?;
+        let request =
+            request.map(|request| self.media.splice_request(request).try_into()).transpose().map_err(failure)?;
         match callback {
             Callback::Stream => self.read_stream(&args).await,
             Callback::Model => self.ask(id, self.hooks.model.as_ref(), request).await,
@@ -115,20 +118,18 @@ impl Operation {
                 let shared = log.summarizer.as_ref().map(|(_, model)| model);
                 self.ask(id, shared.or(functions.summarize.as_ref()), request).await
             }
-            _ => Err(failure("there is no such function")),
+            _ => match functions.call(callback, self.media.splice(args), request).await {
+                Ok(json) => Ok(Reply::Text(Some(json))),
+                Err(error) => Err(failure(describe(&*error))),
+            },
         }
-    }
-
-    fn request(&self, request: &protocol::Request) -> Result<Request, Failure> {
-        let info: Request = serde_json::from_str(&request.info).map_err(failure)?;
-        Ok(Request { body: self.media.splice(request.body()), ..info })
     }
 
     async fn ask(
         &self,
         id: EffectId,
         model: Option<&Arc<dyn DynModel>>,
-        request: Option<Request>,
+        request: Option<PreparedRequest>,
     ) -> Result<Reply, Failure> {
         let (model, request) = model.zip(request).ok_or_else(|| failure("the call was given no model"))?;
         let Response(form) = (**model).call_boxed(request).await.map_err(ModelError::into_failure)?;

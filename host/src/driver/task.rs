@@ -66,6 +66,10 @@ impl Driver {
         let _ = self.status.clone().wait_for(|status| status.is_settled).await;
     }
 
+    pub fn is_settled(&self) -> bool {
+        self.has_failed() || self.status.borrow().is_settled
+    }
+
     pub fn abort_callbacks(&self) {
         self.closing.cancel();
     }

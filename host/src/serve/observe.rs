@@ -16,7 +16,6 @@ use super::refusal::Refusal;
 use super::sessions::Usage;
 use crate::args::Args;
 use crate::cli::time::timestamp;
-use crate::results::FailedSummary;
 
 const BUCKET_SECONDS: [f64; 12] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 30.0, 120.0];
 
@@ -49,9 +48,9 @@ pub async fn observe(State(server): State<Arc<Server>>, request: Request, next: 
 }
 
 /// Tells the operator when the summary endpoint fails, which no request's status shows.
-pub fn log_failed_summary(event: &str) {
-    if let Some(FailedSummary { reason, .. }) = FailedSummary::of(event) {
-        log(&dated().field("event", "summary_failed").field("reason", reason));
+pub fn log_failed_summary(event: &turnlog::Event) {
+    if let turnlog::Event::CompactionEnd(turnlog::api::CompactionResult::Fallback(compaction)) = event {
+        log(&dated().field("event", "summary_failed").field("reason", compaction.reason));
     }
 }
 

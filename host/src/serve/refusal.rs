@@ -5,7 +5,7 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use turnlog::{Code, Error};
 
-use crate::results;
+use crate::cli::errors::{code_word, error_json};
 
 /// An error of the core, or one of the few that only HTTP has.
 #[derive(Debug, Clone)]
@@ -52,14 +52,14 @@ impl Refusal {
     }
 
     pub fn json(&self) -> String {
-        results::error_json(&self.code, &self.message, self.details.as_deref())
+        error_json(&self.code, &self.message, self.details.as_deref())
     }
 }
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         let (message, details) = (error.message.clone(), error.details.clone());
-        Self { status: status_of(error.code), code: results::code_word(error.code), message, details }
+        Self { status: status_of(error.code), code: code_word(error.code), message, details }
     }
 }
 

@@ -37,7 +37,7 @@ impl Sessions {
     /// Opens with settings. The new instance takes the place of any that is live, which ends when its work does.
     pub async fn open(&self, address: &Address, args: Args) -> Result<String, Error> {
         let session = self.open_session(address, args).await?;
-        let (opened, bytes) = (session.opened().to_owned(), session.memory_bytes().await);
+        let (opened, bytes) = (crate::args::to_json(session.opened()), session.memory_bytes().await);
         self.live().insert(address, Arc::new(session.into()), bytes);
         self.evict();
         Ok(opened)

@@ -7,23 +7,20 @@ mod options;
 use std::io::IsTerminal;
 
 use anyhow::{Result, bail};
-use serde::Deserialize;
 use tokio::io::BufReader;
 use tokio_util::sync::CancellationToken;
-use turnlog::{Call, Code, Endpoint, Session, Untyped};
+use turnlog::api::{Compact, CompactionResult, SendRequest, Stop};
+use turnlog::{Call, Code, Endpoint, Error, Json, Session, Settings};
 
-use self::display::Stats;
 use self::input::read_message;
 pub use self::options::Options;
 use super::Exit;
-use super::compact::Compaction;
 use super::errors::{from_endpoint, usage};
 use super::global::Global;
 use super::interrupts::Interrupts;
+use super::options::rehearsal;
 use super::terminal::{self, counted};
-use super::warnings::{open_on, rehearsal};
-use crate::args::Args;
-use crate::results;
+use super::warnings::open_and_warn;
 
 const HELP: &str = "\
 /btw QUESTION   ask on the side: the model sees the conversation, and will not remember this
@@ -49,21 +46,19 @@ impl Chat {
     async fn open(global: &Global, options: Options) -> Result<Self> {
         let address = global.address(options.thread.clone().unwrap_or_else(|| "ephemeral".into()));
         let mut log = if options.ephemeral { global.log_in_memory()? } else { global.log().await? };
-        let open = Args::new().field("address", &address);
-        let before = match log.open_json(open.clone().field("create", false).text()).await {
-            Ok(session) => Stats::of(&session).await?,
-            Err(error) if error.code == Code::SessionNotFound => Stats::default(),
+        let (rows, recorded) = match log.open(&address, Settings::default()).create(false).await {
+            Ok(session) => session.stats().await.map(|stats| (stats.rows, stats.settings))?,
+            Err(error) if error.code == Code::SessionNotFound => (0, Json::NULL),
             Err(error) => return Err(error.into()),
         };
-        let (endpoint, target, settings) = options.settle(before.settings)?;
-        let args = Args::new().raw("settings", &settings.text());
-        rehearsal(&log, args).await?.run_json("prepare", Args::new().field("say", "Hello.").text()).await?;
+        let ((target, settings), endpoint) = (options.settings(&recorded)?, options.endpoint()?);
+        rehearsal(&log, settings.clone()).await?.prepare().with(|prepare| prepare.say("Hello.")).await?;
         if !options.digest {
-            log = log.summarizer(serde_json::to_value(target)?, endpoint.clone());
+            log = log.summarizer(target.summarizer(), endpoint.clone());
         }
-        let session = open_on(&options.summarizer.apply_to(log).await?, open.raw("settings", &settings.text())).await?;
-        if before.rows > 0 && !global.json {
-            let (rows, gauge) = (counted(before.rows, "row", "rows"), Stats::of(&session).await?.gauge(0));
+        let session = open_and_warn(options.summarizer.apply_to(log).await?.open(&address, settings)).await?;
+        if rows > 0 && !global.json {
+            let (rows, gauge) = (counted(rows, "row", "rows"), display::gauge(&session.stats().await?, 0));
             terminal::note(&format!("Resumed {}, which has {rows}. {gauge}", terminal::one_line(&address.thread)));
         }
         Ok(Self { session, endpoint, json: global.json })
@@ -112,16 +107,17 @@ impl Chat {
         match word {
             _ if message.trim().is_empty() => {}
             "/btw" if rest.trim().is_empty() => bail!(usage("/btw needs a question, as in: /btw What was the port?")),
-            "/btw" => self.ask("aside", Args::new().field("text", rest.trim()), abort).await?,
+            "/btw" => self.aside(rest.trim(), abort).await?,
             "/retry" if !self.awaits_answer().await? => {
                 bail!(usage("There is nothing to retry: no message waits for an answer. Send a new one."))
             }
-            "/retry" => self.ask("send", Args::new(), abort).await?,
+            "/retry" => self.send(SendRequest::default(), abort).await?,
             "/compact" => {
-                let args = Args::new().optional("instructions", Some(rest.trim()).filter(|how| !how.is_empty()));
-                let compacted: Compaction =
-                    results::read(&self.shown(self.session.run_json("compact", args.text()), abort).await?)?;
-                if compacted.status == "skipped" {
+                let mut command = Compact::default();
+                command.instructions = Some(rest.trim().to_owned()).filter(|how| !how.is_empty());
+                let compacted = self.shown(self.session.run(command), abort).await?;
+                // Any other outcome has been shown by its event.
+                if matches!(compacted, CompactionResult::Skipped { .. }) {
                     display::compaction(&compacted);
                 }
             }
@@ -131,52 +127,56 @@ impl Chat {
             }
             _ => {
                 let text = if message.starts_with("//") { &message[1..] } else { message };
-                self.ask("send", Args::new().field("say", text), abort).await?;
+                self.send(SendRequest::default().say(text), abort).await?;
             }
         }
         Ok(())
     }
 
-    async fn ask(&self, command: &'static str, args: Args, abort: &CancellationToken) -> Result<()> {
-        let again = if command == "send" { "Your message is kept, and /retry sends it." } else { "Ask it again." };
-        let done = self
-            .shown(self.session.run_json(command, args.text()), abort)
-            .await
-            .map_err(|error| from_endpoint(error, again));
+    async fn send(&self, command: SendRequest, abort: &CancellationToken) -> Result<()> {
+        let sent = self.shown(self.session.run(command).model(self.endpoint.clone()), abort).await;
+        let step = self.end_answer(sent, "Your message is kept, and /retry sends it.")?;
         if self.json {
-            return terminal::print_json(&done?);
+            return terminal::print_json(&step);
         }
+        self.show_ending(&step.text, step.stop, step.usage.map_or(0, |usage| usage.cached)).await
+    }
+
+    async fn aside(&self, question: &str, abort: &CancellationToken) -> Result<()> {
+        let asked = self.shown(self.session.aside(question, self.endpoint.clone()), abort).await;
+        let answer = self.end_answer(asked, "Ask it again.")?;
+        if self.json {
+            return terminal::print_json(&answer);
+        }
+        self.show_ending(&answer.text, answer.stop, 0).await
+    }
+
+    /// Ends the streamed text's last line, also after a failure. `again` says how to try again.
+    fn end_answer<T>(&self, outcome: Result<T, Error>, again: &str) -> Result<T> {
         terminal::end_parts()?;
-        display::ending(&done?, &Stats::of(&self.session).await?)
+        Ok(outcome.map_err(|error| from_endpoint(error, again))?)
+    }
+
+    async fn show_ending(&self, text: &str, stop: Stop, cached_tokens: u64) -> Result<()> {
+        display::ending(text, stop);
+        terminal::note(&display::gauge(&self.session.stats().await?, cached_tokens));
+        Ok(())
     }
 
     /// Sending again after an answer would ask the model to go on with it, which many refuse.
     async fn awaits_answer(&self) -> Result<bool> {
-        #[derive(Deserialize)]
-        struct Prepared {
-            body: Body,
-        }
-        #[derive(Deserialize)]
-        struct Body {
-            #[serde(alias = "input")]
-            messages: Vec<Message>,
-        }
-        #[derive(Deserialize)]
-        struct Message {
-            role: Option<String>,
-        }
-        let request = match self.session.run_json("prepare", Args::new().field("dryRun", true).text()).await {
+        let request = match self.session.prepare().with(|prepare| prepare.dry_run(true)).await {
             Err(error) if error.code == Code::EmptyContext => return Ok(false),
-            done => done?,
+            prepared => prepared?.into_request(),
         };
-        let Body { messages } = results::read::<Prepared>(&request)?.body;
-        Ok(messages.last().is_some_and(|last| last.role.as_deref() != Some("assistant")))
+        let Some(last) = request.messages.last() else { return Ok(false) };
+        Ok(Json::parse(last.text())?.get("role").as_str().as_deref() != Some("assistant"))
     }
 
     /// Shows the command's events as they come, and cancels it once nobody reads them.
-    fn shown(&self, call: Call<Untyped>, abort: &CancellationToken) -> Call<Untyped> {
+    fn shown<C>(&self, call: Call<C>, abort: &CancellationToken) -> Call<C> {
         let (json, abort) = (self.json, abort.clone());
-        call.model(self.endpoint.clone()).cancel_on(abort.clone().cancelled_owned()).on_event(move |event| {
+        call.cancel_on(abort.clone().cancelled_owned()).on_event(move |event| {
             let shown = if json { terminal::print_json(event) } else { display::event(event) };
             if shown.is_err() {
                 abort.cancel();

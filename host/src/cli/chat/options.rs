@@ -1,14 +1,14 @@
 //! What `chat` is asked to do, joined with what its thread has recorded.
 
 use anyhow::{Context, Result, bail};
-use clap::{ValueEnum, value_parser};
-use serde::Deserialize;
+use clap::value_parser;
 use serde_json::{Map, Value};
-use turnlog::Endpoint;
+use turnlog::api::{CompactionSettings, Switch};
+use turnlog::{Dialect, Endpoint, Json, Settings};
 
-use crate::args::Args;
-use crate::cli::endpoints::{Dialect, Summarizer, Target, endpoint};
+use crate::cli::endpoints::{ENDPOINT_DIALECTS, SummaryOptions, Target, endpoint};
 use crate::cli::errors::usage;
+use crate::cli::options::{dialect_parser, setting};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -22,7 +22,7 @@ pub struct Options {
     #[arg(long, env = "TURNLOG_MODEL")]
     model: Option<String>,
     /// What the endpoint speaks [default: the thread's, or openai-chat]
-    #[arg(long, env = "TURNLOG_DIALECT")]
+    #[arg(long, env = "TURNLOG_DIALECT", value_parser = dialect_parser(&ENDPOINT_DIALECTS))]
     dialect: Option<Dialect>,
     /// The model's window, in tokens. An unknown model needs it
     #[arg(long, value_name = "N")]
@@ -43,39 +43,44 @@ pub struct Options {
     #[arg(long, value_name = "MS", default_value_t = 600_000, value_parser = value_parser!(u32).range(1..))]
     timeout_ms: u32,
     #[command(flatten)]
-    pub summarizer: Summarizer,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Recorded {
-    dialect: Option<String>,
-    model: Option<String>,
-    window: Option<u64>,
-    extra: Map<String, Value>,
-    compaction: Value,
+    pub summarizer: SummaryOptions,
 }
 
 impl Options {
-    /// The endpoint, and the settings to record. The URL never comes from a log, which anybody may have written.
-    pub fn settle(&self, recorded: Recorded) -> Result<(Endpoint, Target, Args)> {
-        let spoken = recorded.dialect.and_then(|word| Dialect::from_str(&word, false).ok());
-        let dialect = self.dialect.or(spoken).unwrap_or(Dialect::OpenaiChat);
-        let Some(model) = self.model.clone().or(recorded.model.clone()) else {
+    /// The URL never comes from a log, which anybody may have written.
+    pub fn endpoint(&self) -> Result<Endpoint> {
+        endpoint(&self.url, "TURNLOG_KEY", self.timeout_ms).context("--url")
+    }
+
+    /// The model to talk to, and the settings to record. `recorded` holds the thread's settings.
+    pub fn settings(&self, recorded: &Json) -> Result<(Target, Settings)> {
+        let spoken = recorded.get("dialect").decode().ok().filter(|dialect| ENDPOINT_DIALECTS.contains(dialect));
+        let dialect = self.dialect.or(spoken).unwrap_or(ENDPOINT_DIALECTS[0]);
+        let recorded_model: Option<String> = recorded.get("model").decode()?;
+        let Some(model) = self.model.clone().or(recorded_model.clone()) else {
             bail!(usage("The thread has no model yet. Pass --model."));
         };
-        let window = self.window.or(recorded.window.filter(|_| recorded.model.as_ref() == Some(&model)));
-        let mut extra = if spoken == Some(dialect) { recorded.extra } else { Map::new() };
+        let recorded_window = recorded.get("window").decode().ok().filter(|_| recorded_model.as_ref() == Some(&model));
+        let target = Target { dialect, model, window: self.window.or(recorded_window) };
+
+        // Another dialect's options would be refused.
+        let extra = if spoken == Some(dialect) { serde_json::from_str(recorded.get("extra").raw())? } else { None };
+        let mut extra: Map<String, Value> = extra.unwrap_or_default();
         extra.insert("stream".into(), true.into());
-        let settings = Args::new().field("dialect", dialect).field("model", &model).optional("window", window);
-        let settings = settings.optional("maxOutput", self.max_output).optional("system", self.system.as_ref());
-        let compaction = (self.digest && recorded.compaction != false).then(|| {
-            let mut compaction = recorded.compaction.as_object().cloned().unwrap_or_default();
-            compaction.insert("summarizer".into(), false.into());
-            compaction
-        });
-        let settings = settings.optional("compaction", compaction);
-        let endpoint = endpoint(&self.url, "TURNLOG_KEY", self.timeout_ms).context("--url")?;
-        Ok((endpoint, Target { dialect, model, window }, settings.field("extra", extra)))
+        let mut settings = target.settings().extra(Json::from_value(&extra)?);
+        (settings.max_output, settings.system) = (setting(self.max_output), setting(self.system.clone()));
+        if self.digest {
+            settings.compaction = setting(without_summarizer(recorded.get("compaction").decode()?));
+        }
+        Ok((target, settings))
+    }
+}
+
+/// `None` if compaction is off, which `--digest` does not change.
+fn without_summarizer(recorded: Option<Switch<CompactionSettings>>) -> Option<CompactionSettings> {
+    match recorded {
+        Some(Switch::Enabled(false)) => None,
+        Some(Switch::With(compaction)) => Some(compaction.summarizer(false)),
+        _ => Some(CompactionSettings::default().summarizer(false)),
     }
 }

@@ -1,47 +1,19 @@
 //! What a person sees of a run: the answer on standard output, and all else on standard error.
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use turnlog::api::{Launch, ResumeRefusal, RunOutcome, RunProgress, TurnStatus};
 
-use super::Launch;
-use crate::args::to_json;
 use crate::cli::{Exit, terminal};
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Step {
-    r#type: String,
-    #[serde(default)]
-    text: String,
-    #[serde(default)]
-    name: String,
-    input: Option<Box<RawValue>>,
-}
-
-#[derive(Deserialize, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Outcome {
-    status: String,
-    agent: String,
-    session_id: Option<String>,
-    resumed: bool,
-    exit_code: Option<u32>,
-    error: Option<String>,
-    text: String,
-    #[serde(skip_serializing)]
-    pub again: Option<Launch>,
-}
-
 pub fn announce(launch: &Launch) {
-    if let Some(refused) = &launch.refused {
-        let reason = match refused.as_str() {
-            "invalid_id" => "its id is malformed",
-            "not_in_ledger" => "this machine did not start it",
-            "other_agent" => "it is another agent's",
-            "cannot_resume" => "this agent cannot resume",
-            "still_running" => "it is still running",
-            other => other,
+    if let Some(refused) = launch.refused {
+        let reason = match refused {
+            ResumeRefusal::InvalidId => "its id is malformed",
+            ResumeRefusal::NotInLedger => "this machine did not start it",
+            ResumeRefusal::OtherAgent => "it is another agent's",
+            ResumeRefusal::CannotResume => "this agent cannot resume",
+            ResumeRefusal::StillRunning => "it is still running",
+            other => other.as_str(),
         };
         terminal::note(&format!("turnlog: Not resuming the offered session: {reason}. Starting a new one."));
     }
@@ -60,17 +32,23 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn show(&mut self, Step { r#type, text, name, input }: Step) {
-        if r#type == "call" {
-            self.flush(&[]);
-            terminal::note(&format!("  {}", terminal::excerpt(&format!("→ {name} {}", to_json(input)))));
-        } else if !text.trim().is_empty() {
-            terminal::status(&format!("  {}", terminal::excerpt(text.trim())));
-            self.words.extend((r#type == "text").then_some(text));
+    pub fn show(&mut self, progress: RunProgress) {
+        let show_briefly = |text: &str| terminal::status(&format!("  {}", terminal::excerpt(text.trim())));
+        match progress {
+            RunProgress::Call { name, input, .. } => {
+                self.flush(&[]);
+                terminal::note(&format!("  {}", terminal::excerpt(&format!("→ {name} {input}"))));
+            }
+            RunProgress::Text { text, .. } if !text.trim().is_empty() => {
+                show_briefly(&text);
+                self.words.push(text);
+            }
+            RunProgress::Output { text, .. } if !text.trim().is_empty() => show_briefly(&text),
+            _ => {}
         }
     }
 
-    pub fn end(mut self, outcome: &Outcome) {
+    pub fn end(mut self, outcome: &RunOutcome) {
         self.flush(&[&outcome.text, outcome.error.as_deref().unwrap_or_default()]);
         terminal::clear_status();
     }
@@ -84,16 +62,16 @@ impl Progress {
     }
 }
 
-pub fn report(outcome: Outcome, json: bool) -> Result<Exit> {
+pub fn report(outcome: RunOutcome, json: bool) -> Result<Exit> {
     if json {
-        terminal::print_json(&to_json(&outcome)).or_else(terminal::unless_reader_gone)?;
+        terminal::print_json(&outcome).or_else(terminal::unless_reader_gone)?;
     } else if !outcome.text.is_empty() {
         terminal::print(outcome.text.trim_end()).or_else(terminal::unless_reader_gone)?;
     }
-    let Outcome { status, agent, session_id, exit_code, error, .. } = outcome;
-    Ok(match status.as_str() {
-        "completed" => Exit::Done,
-        "cancelled" => {
+    let RunOutcome { status, agent, session_id, exit_code, error, .. } = outcome;
+    Ok(match status {
+        TurnStatus::Completed => Exit::Done,
+        TurnStatus::Cancelled => {
             let session = session_id.map(|id| format!(" The next run resumes {id}.")).unwrap_or_default();
             terminal::note(&format!("turnlog: Cancelled.{session}"));
             Exit::Cancelled

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use serde_json::{Map, Value};
+use turnlog::Json;
+use turnlog::api::{AgentInput, StartRun};
 use turnlog_core::limits::MESSAGE_BYTES_MAX;
 
-use crate::args::Args;
 use crate::cli::errors::usage;
 use crate::cli::folders;
 
@@ -44,21 +45,21 @@ pub struct Options {
 }
 
 impl Options {
-    /// The arguments of `agentStart`, but for what the ledger knows.
-    pub fn args(&self) -> Result<Args> {
+    /// The command, but for what the ledger knows.
+    pub fn command(&self) -> Result<StartRun> {
         let (prompt, flags) = match (&self.prompt, self.flags.as_slice()) {
             (Some(prompt), flags) => (prompt, flags),
             (None, [prompt]) => (prompt, &[][..]),
             (None, _) => bail!(usage("The prompt is missing. Put it before \"--\" and the agent's flags.")),
         };
         let prompt = if prompt == "-" { read_prompt()? } else { prompt.clone() };
-        let read_only = (self.read_only || self.writable).then_some(self.read_only);
-        let args = Args::new().field("agent", self.template()?).field("prompt", prompt);
-        let args = args.optional("readOnly", read_only).optional("resume", self.resume.as_ref());
-        Ok(args.field("fresh", self.fresh).optional("budget", self.budget).field("flags", flags))
+        let mut command = StartRun::new(self.template()?, prompt).fresh(self.fresh).flags(flags.to_vec());
+        command.read_only = (self.read_only || self.writable).then_some(self.read_only);
+        command.budget = self.budget.map(u64::from);
+        Ok(self.resume.iter().fold(command, StartRun::resume))
     }
 
-    fn template(&self) -> Result<Map<String, Value>> {
+    fn template(&self) -> Result<AgentInput> {
         let mut template = Map::new();
         if let Some(path) = self.config.clone().or_else(|| Some(folders::config()?.join("agents.json"))) {
             let text = match std::fs::read_to_string(&path) {
@@ -71,7 +72,7 @@ impl Options {
             }
         }
         template.insert("name".into(), self.agent.as_str().into());
-        Ok(template)
+        Ok(Json::from_value(&template)?.decode()?)
     }
 }
 
