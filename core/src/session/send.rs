@@ -24,7 +24,7 @@ use crate::provider::response::{self, Delta, ProviderError, Response};
 const RECOVERIES_MAX: usize = 4;
 // A provider that runs tools of its own pauses long turns, and expects to be asked again.
 const PAUSES_MAX: usize = 8;
-const ASIDE_NOTE: &str = "(A side question. ModelReply it from the conversation so far, and call no tool.)";
+const ASIDE_NOTE: &str = "(A side question. Answer it from the conversation so far, and call no tool.)";
 
 /// The answer to a side question.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
