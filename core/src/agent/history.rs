@@ -2,10 +2,10 @@
 
 use super::run::SESSION_ENTRY;
 use crate::effect::Io;
+use crate::error::Result;
 use crate::json::Json;
 use crate::log::Log;
 use crate::log::entry::{Entry, Kind};
-use crate::model::error::Result;
 
 const FIRST_LOOK_BACK_ENTRIES: u64 = 64;
 

@@ -2,18 +2,17 @@
 
 use std::rc::Rc;
 
-use crate::effect::{Effect, Failure, Io, Reply};
-use crate::json::{Json, Object, ToJson};
-use crate::media;
-use crate::model::error::{Code, Error, Result};
-use crate::model::message::{MediaSource, Message};
-
 use super::entry::{Draft, Entry, Kind};
 use super::index::{SEGMENT_ENTRIES, new_id};
 use super::reader::PAGE_RECORDS;
 use super::record::{self, Decoded};
 use super::store::{Place, failed};
 use super::{Log, lookup, snapshot};
+use crate::effect::{Effect, Failure, Io, Reply};
+use crate::error::{Code, Error, Result};
+use crate::json::{Json, Object, ToJson};
+use crate::media;
+use crate::model::message::{MediaSource, Message};
 
 const LOG_ID_CHARS: usize = 20;
 // Each conflict means that another writer got through, so this is reached only by starvation or a broken store.

@@ -1,12 +1,11 @@
 //! What a log can hold. docs/format.md gives each entry's stored form.
 
+use super::state::Branch;
 use crate::json::Json;
 use crate::model::dialect::Dialect;
 use crate::model::item::{CallRef, Origin, SetAside, Stop};
 use crate::model::message::{Message, Role};
 use crate::model::word::words;
-
-use super::state::Branch;
 
 /// The version of the stored format that this release writes.
 pub const FORMAT: u64 = 1;

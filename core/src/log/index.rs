@@ -4,19 +4,18 @@
 //! runs merge into one of the next level, split sixteen ways by hash, so every value stays the size of one segment's
 //! and a look-up reads one value per run. Values never change, and a missing one is built again from those below it.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
-
-use crate::effect::Io;
-use crate::json::{Json, Object, ToJson};
-use crate::model::error::Result;
-use std::collections::BTreeMap;
 
 use super::entry::{Entry, Kind};
 use super::reader::Reader;
 use super::seal::seal;
 use super::state::{Range, State};
+use crate::effect::Io;
+use crate::error::Result;
+use crate::json::{Json, Object, ToJson};
 
 pub const SEGMENT_ENTRIES: u64 = 1024;
 const FANOUT: u64 = 16;

@@ -2,15 +2,14 @@
 
 use std::rc::Rc;
 
-use crate::effect::Io;
-use crate::json::{Json, Object};
-use crate::model::error::Result;
-
 use super::entry::{Entry, Kind};
 use super::index::{Key, SEGMENT_ENTRIES, seq_in_id};
 use super::reader::Reader;
 use super::state::State;
 use super::{Log, snapshot};
+use crate::effect::Io;
+use crate::error::Result;
+use crate::json::{Json, Object};
 
 impl Log {
     /// The entry at `seq`, from memory if it is there.

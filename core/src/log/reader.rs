@@ -3,14 +3,13 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use crate::effect::{Failure, FailureKind, Io, Page};
-use crate::json::ToJson;
-use crate::model::error::{Code, Error, Result};
-
 use super::entry::Entry;
 use super::record::{self, Decoded};
 use super::state::Range;
 use super::store::{Place, failed};
+use crate::effect::{Failure, FailureKind, Io, Page};
+use crate::error::{Code, Error, Result};
+use crate::json::ToJson;
 
 pub const PAGE_RECORDS: u32 = 4096;
 pub const PAGE_BYTES: u32 = 1 << 20;

@@ -2,15 +2,14 @@
 
 use std::borrow::Cow;
 
-use crate::json::{Json, Object, ToJson};
-use crate::model::dialect::Dialect;
-use crate::model::error::{Code, Error, Result};
-use crate::model::item::{CallRef, Origin, SetAside, Stop, Usage};
-use crate::model::message::Role;
-
 use super::entry::*;
 use super::seal::{SEAL_BYTES, from_hex, hex, is_intact, seal};
 use super::state::Branch;
+use crate::error::{Code, Error, Result};
+use crate::json::{Json, Object, ToJson};
+use crate::model::dialect::Dialect;
+use crate::model::item::{CallRef, Origin, SetAside, Stop, Usage};
+use crate::model::message::Role;
 
 /// Enough for most headers, and for the checksum after the body.
 const HEADER_BYTES: usize = 256;

@@ -1,12 +1,12 @@
 //! The fold's state as a stored value. It is a cache: any doubt about one means that it is not used.
 
-use crate::json::{Json, Object};
 use std::collections::BTreeMap;
 
 use super::entry::Remedy;
 use super::index::Keys;
 use super::seal::seal;
 use super::state::{Branch, Range, State};
+use crate::json::{Json, Object};
 
 // Raise this whenever the fold or its state changes; older snapshots are then folded again.
 const VERSION: u64 = 1;

@@ -1,11 +1,11 @@
 //! The fold: everything that follows from the entries so far, as counts and pointers.
 
-use crate::json::{Json, Object, ToJson};
-use crate::model::message::Role;
 use std::collections::BTreeMap;
 
 use super::entry::{Entry, Kind, Remedy};
 use super::index::Keys;
+use crate::json::{Json, Object, ToJson};
+use crate::model::message::Role;
 
 // Skipping a stretch that holds nothing for the model costs one more read, which pays from this length on.
 const GAP_BYTES_MIN: u64 = 256 << 10;

@@ -3,12 +3,11 @@
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::seal::is_intact;
 use crate::effect::{Effect, Failure, Io, Page, Reply, StoreLimits};
+use crate::error::{Code, Error, Result};
 use crate::json::{Json, floor_boundary};
 use crate::model::address::{Address, AddressInput};
-use crate::model::error::{Code, Error, Result};
-
-use super::seal::is_intact;
 
 const VALUE_BYTES_MIN: u64 = 16_384;
 // The same for every store that can hold it, so that two programs never split one blob in different ways.

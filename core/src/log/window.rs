@@ -3,10 +3,9 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
+use super::entry::{Admission, Entry, Kind, Verdict};
 use crate::model::item::CallRef;
 use crate::model::message::Role;
-
-use super::entry::{Admission, Entry, Kind, Verdict};
 
 // The last step stays whatever its size, since its calls may be open. This bounds what counts as one step.
 const LAST_STEP_ENTRIES_MAX: usize = 1024;

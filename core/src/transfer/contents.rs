@@ -1,5 +1,7 @@
 //! What a file holds, in terms that all formats share.
 
+use std::collections::BTreeMap;
+
 use super::counts::{ImportCounts, OpenCalls};
 use super::findings::{Findings, LISTED_MAX};
 use crate::json::{Json, Object, ToJson, clip_chars};
@@ -9,7 +11,6 @@ use crate::model::item::Origin;
 use crate::model::message::Message;
 use crate::provider::dialect;
 use crate::provider::profile::Profile;
-use std::collections::BTreeMap;
 
 /// A place in a conversation: the number of steps before it.
 pub type Position = u32;

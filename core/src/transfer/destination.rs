@@ -7,11 +7,11 @@ use super::existing::{Existing, Match, Purpose, step_hash};
 use super::formats::ImportFormat;
 use super::paths::Paths;
 use crate::effect::Io;
+use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object, ToJson, floor_boundary};
 use crate::limits::TITLE_BYTES_MAX;
 use crate::log::entry::{Compaction, Draft, Kind, MessageEntry};
 use crate::log::{Log, Place};
-use crate::model::error::{Code, Error, Result};
 
 const COPIES_PER_BATCH: usize = 256;
 

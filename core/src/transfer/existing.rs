@@ -3,16 +3,17 @@
 //! A file always gives the same steps in the same order. Each imported entry has a hash of its step in its id, so the
 //! steps are matched against the log one by one, and the first that is not there is where the import goes on.
 
+use std::collections::BTreeMap;
 use std::collections::VecDeque;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::contents::StepKind;
 use crate::effect::Io;
+use crate::error::Result;
 use crate::json::Json;
 use crate::log::Log;
 use crate::log::entry::{Entry, Kind, Outcome};
-use crate::model::error::Result;
-use rustc_hash::{FxHashMap, FxHashSet};
-use std::collections::BTreeMap;
 
 /// Why the importer wrote an entry. It is kept in the entry's id.
 #[derive(Clone, Copy)]

@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::source::stream_failed;
 use crate::effect::{Effect, Io};
+use crate::error::Result;
 use crate::json::{Object, floor_boundary};
 use crate::log::entry::{FORMAT, Kind};
 use crate::log::{Log, Place, record};
 use crate::media;
 use crate::model::damage::Damage;
-use crate::model::error::Result;
 use crate::model::request::{Blob, MEDIA_MARKER_PREFIX};
 
 const OUTPUT_BYTES: usize = 256 << 10;

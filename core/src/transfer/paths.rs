@@ -1,7 +1,8 @@
 //! The tree that a conversation's branches make of its steps.
 
-use super::contents::{Position, StepKind};
 use std::collections::BTreeMap;
+
+use super::contents::{Position, StepKind};
 
 #[derive(Default)]
 pub struct Paths {

@@ -7,13 +7,13 @@ use super::formats::ImportFormat;
 use super::input::Fragment;
 use super::source::{BATCH_BYTES, Source};
 use crate::effect::Io;
+use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object};
 use crate::limits::IMPORT_VALUE_BYTES_MAX;
 use crate::log::entry::{Entry, FORMAT, Kind};
 use crate::log::record::{self, Decoded};
 use crate::log::seal::{is_intact, seal};
 use crate::log::store::sha256;
-use crate::model::error::{Code, Error, Result};
 use crate::provider::dialect;
 
 /// Each missing entry keeps its place, so a `seq` that would make more of them than this is taken for damage.

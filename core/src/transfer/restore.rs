@@ -1,17 +1,18 @@
 //! Imports Turnlog's own records, each under its own `seq`, so that the session is the same as its original.
 
+use rustc_hash::FxHashSet;
+
 use super::destination::{address_taken, append, write_conflict};
 use super::export::blobs_in;
 use super::records::{RecordReader, Stored};
 use super::source::{BATCH_BYTES, Source, unknown_format};
 use crate::effect::Io;
+use crate::error::Result;
 use crate::json::Object;
 use crate::log::entry::{Draft, Entry, Kind};
 use crate::log::record::{self, Decoded};
 use crate::log::{Log, Place, Scan};
 use crate::model::address::Address;
-use crate::model::error::Result;
-use rustc_hash::FxHashSet;
 
 /// A copy counts as unfinished until it has the number of entries that its first entry names. A log file does not say
 /// how long it is, so its copy names more than any log has, and a `ready` entry finishes it.

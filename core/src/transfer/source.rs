@@ -6,7 +6,7 @@ use super::contents::{Contents, Stamp};
 use super::formats::{FormatReader, ImportFormat, KNOWN_FORMATS};
 use super::input::{Fragment, Splitter};
 use crate::effect::{Effect, Failure, FailureKind, Io, Reply};
-use crate::model::error::{Code, Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::model::event::{Event, ProgressEvent};
 
 /// The format must show within this much of the input.

@@ -2,16 +2,17 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
+use crate::error::{Code, Result};
 use crate::json::Object;
 use crate::model::dialect::Dialect;
-use crate::model::error::{Code, Result};
 use crate::model::item::Item;
 use crate::model::repair::Repair;
 use crate::provider;
 use crate::provider::Target;
 use crate::request::render::Renderer;
 use crate::session::settings::StoredSettings;
-use rustc_hash::FxHashMap;
 
 /// One conversation's live context.
 pub struct LiveContext {

@@ -1,7 +1,10 @@
 //! The context that a file would give once imported, kept in bounded memory.
 
+use std::collections::BTreeMap;
 use std::collections::VecDeque;
 use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use super::context::LiveContext;
 use crate::json::Json;
@@ -15,8 +18,6 @@ use crate::session::context::item_of;
 use crate::session::settings::StoredSettings;
 use crate::transfer::contents::{Header, Position, Step, StepKind};
 use crate::transfer::paths::Paths;
-use rustc_hash::FxHashMap;
-use std::collections::BTreeMap;
 
 /// More than any model's window holds.
 const ITEMS_BYTES_MAX: usize = 16 << 20;
@@ -90,7 +91,7 @@ impl LiveSteps {
             }
         };
         let kept = path().take_while(|position| *position >= first_kept);
-        kept.filter(|position| self.paths.compactions.get(position).is_none()).for_each(&mut add);
+        kept.filter(|position| !self.paths.compactions.contains_key(position)).for_each(&mut add);
         compaction.into_iter().for_each(|(position, _)| add(position));
         items.reverse();
         LiveContext {

@@ -166,7 +166,7 @@ impl Agent {
             }
             ("system", "init") => set_text(&mut out.header().model, &line.get("model")),
             ("custom-title", _) => set_text(&mut out.header().title, &line.get("customTitle")),
-            ("ai-title" | "summary", _) if out.kept.get("custom-title").is_none() => {
+            ("ai-title" | "summary", _) if !out.kept.contains_key("custom-title") => {
                 set_text(&mut out.header().title, &line.first_of(&["aiTitle", "summary"]));
             }
             ("attachment", _) => {

@@ -1,12 +1,13 @@
 //! The messages of a chat of Gemini CLI as they stand. Its later lines may rewrite, patch, drop or reorder any of them,
 //! so the recent ones are kept in memory. One that changes after it was written is written again, on a branch.
 
+use rustc_hash::FxHashSet;
+
 use super::gemini_cli::read_message;
 use super::links::Links;
 use crate::json::Json;
 use crate::model::hash::hash;
 use crate::transfer::contents::{Contents, Position};
-use rustc_hash::FxHashSet;
 
 const RECENT_BYTES_MAX: u64 = 3 << 20;
 const RECENT_MESSAGES_MAX: usize = 2000;

@@ -3,10 +3,11 @@
 //! Lines are taken in the order of the file, and links only tell where a branch starts. A broken link therefore
 //! hides nothing: its line follows the one before it.
 
+use rustc_hash::FxHashMap;
+
 use crate::json::{Json, clip_chars};
 use crate::model::hash::hash;
 use crate::transfer::contents::Contents;
-use rustc_hash::FxHashMap;
 
 /// At least this many of the latest lines can be a parent, and at most twice as many are remembered.
 const LINES_REMEMBERED: usize = 450_000;

@@ -1,10 +1,11 @@
 //! The settings in a request's body.
 
+use rustc_hash::FxHashSet;
+
 use super::{LIST_KEYS, content_text, set_text};
 use crate::json::{Json, Object};
 use crate::model::dialect::Dialect;
 use crate::transfer::contents::Header;
-use rustc_hash::FxHashSet;
 
 /// The body and its messages. The body is `value` itself, or a field of it in a recording or a batch file.
 pub fn body(value: &Json) -> Option<(Json, Json)> {

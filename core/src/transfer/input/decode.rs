@@ -5,7 +5,7 @@
 
 use yore::code_pages::CP1252;
 
-use crate::model::error::{Code, Error, Result};
+use crate::error::{Code, Error, Result};
 
 /// Enough to tell the encoding.
 const START_BYTES: usize = 4;

@@ -9,9 +9,9 @@ use memchr::{memchr, memchr_iter, memmem, memrchr};
 
 use self::decode::Decoder;
 use self::extent::{End, extent};
+use crate::error::{Code, Result};
 use crate::json::Json;
 use crate::limits::IMPORT_VALUE_BYTES_MAX;
-use crate::model::error::{Code, Result};
 
 /// A document that is longer is not read whole: its list of messages is streamed.
 const DOCUMENT_BYTES_MAX: usize = 4 << 20;
