@@ -1,7 +1,7 @@
 # Every target does its own set-up, given Rust and Node 20 or later.
 
 .PHONY: fuzz plant-bugs build package www host quick engines test test-rust test-js test-install test-local-model lint format run tour bench fit-size
-.PHONY: compare page test-quick fixtures frameworks test-next test-git
+.PHONY: compare page test-quick fixtures frameworks test-next test-git rust-agent test-library
 .NOTPARALLEL:
 
 MODULES := node_modules/.package-lock.json
@@ -34,6 +34,9 @@ host:
 quick: $(MODULES)
 	node scripts/build.mjs --quick
 
+rust-agent:
+	cargo build --release -p turnlog --example rust-agent
+
 # What the stores are tested on, and the program that puts the host's stores to the same tests.
 # Naming both packages keeps the features of their dependencies as in the host's build.
 engines:
@@ -43,19 +46,25 @@ engines:
 # What the adapters and the packed package are tested with.
 frameworks: tests/adapters/frameworks/$(MODULES) tests/packaging/tools/$(MODULES)
 
-test: test-rust test-js
+test: test-rust test-library test-js
 
 test-rust:
 	cargo test -p turnlog-core
 	@[ -d ../shared/corpus ] || echo "Skipped: the core's tests on recorded calls (needs ../shared)"
 
+# In the release profile, which shares wasmtime and the guest with the binary.
+test-library: build
+	cargo test --release -p turnlog --test library
+	cargo test --release -p turnlog --doc
+
 # make test-js TESTS=tests/npm/send.test.mjs
-test-js: build engines frameworks
+test-js: build engines frameworks rust-agent
 	$(NODE_TEST) $(TESTS)
 
 # The edit loop: make test-quick TESTS=tests/npm/send.test.mjs. It builds only what those files need.
 test-quick: quick $(call if-testing,www/% host/server%,page) \
 		$(call if-testing,www/% host/% agents/% examples/shell%,host) \
+		$(call if-testing,examples/rust-agent%,rust-agent) \
 		$(call if-testing,stores/% host/cluster% packaging/runtimes%,engines) \
 		$(call if-testing,adapters/% packaging/% examples/frameworks%,frameworks)
 	$(NODE_TEST) $(TESTS)

@@ -15,7 +15,7 @@ use crate::{Model, ModelError, Response};
 
 const ATTEMPTS_MAX: u32 = 3;
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
-/// An endpoint that asks for a longer wait has failed: somebody is waiting for this answer.
+/// A longer `Retry-After` counts as a failure, because somebody is waiting for the answer.
 const RETRY_AFTER_MAX: Duration = Duration::from_secs(20);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(600);

@@ -73,8 +73,7 @@ impl Opening {
         self
     }
 
-    /// Writes the summaries. Without it, `send`'s model does if the setting `compaction.summarizer` allows, and
-    /// otherwise the local digest stands in.
+    /// Writes the summaries. By default the model given to `send` does.
     pub fn summarize(mut self, model: impl Model) -> Self {
         self.functions.summarize = Some(Arc::new(model));
         self

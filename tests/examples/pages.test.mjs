@@ -50,7 +50,7 @@ test("every make target that a page names exists", () => {
 
 test("every example is in a language that a test checks, and JSON parses", () => {
   for (const { name, language, code } of examples) {
-    assert.ok(["ts", "js", "sh", "json", "jsonl", "text", ""].includes(language), name);
+    assert.ok(["ts", "js", "rust", "toml", "sh", "json", "jsonl", "text", ""].includes(language), name);
     const values = { json: [code], jsonl: code.trimEnd().split("\n") }[language] ?? [];
     for (const value of values) assert.doesNotThrow(() => JSON.parse(value), name);
   }

@@ -74,6 +74,7 @@ pub async fn ask(
 
 fn whole(dialect: Dialect, json: Option<String>, on_delta: impl Fn(Delta)) -> ModelReply {
     let json = json.map_or(Ok(Json::NULL), Json::parse);
+    let json = json.map_err(|error| Error::new(Code::InvalidResponse, error.message.clone()));
     if let Some(text) = json.as_ref().ok().and_then(Json::as_string) {
         return ModelReply::Text(text);
     }

@@ -69,7 +69,7 @@ impl SummaryOptions {
     }
 }
 
-/// A summariser for which no request can be made would otherwise leave every summary to the local digest.
+/// Fails at once if no request can be made for the summariser. Otherwise every summary would quietly become a digest.
 async fn rehearse(log: &Turnlog, target: &Target) -> Result<(), Error> {
     let prepared =
         async { rehearsal(log, target.settings()).await?.prepare().with(|prepare| prepare.say("Hello.")).await };

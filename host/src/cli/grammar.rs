@@ -10,7 +10,8 @@ use super::global::Global;
 use super::{chat, compact, import, prepare, remove, run, search, show};
 use crate::serve;
 
-/// Text such as "- fix this" may stand where a prompt does. A mistyped flag may not, or it would pass for one.
+/// Lets a prompt begin with a hyphen if it has a space, as "- fix this" does. Allowing every hyphen would turn a
+/// mistyped flag into a prompt.
 pub fn parse() -> Cli {
     let words: Vec<OsString> = std::env::args_os().collect();
     let is_text = |word: &OsString| {

@@ -7,7 +7,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 pub struct Interrupts {
     interrupt: Signal,
     terminate: Signal,
-    /// None under `nohup`, which listening would undo.
+    /// None under `nohup`, which ignores the signal. Listening for it would stop the command after all.
     hangup: Option<Signal>,
 }
 

@@ -48,7 +48,7 @@ struct Printed<'a> {
 
 pub async fn prepare(global: &Global, options: Options) -> Result<()> {
     let Options { thread, say, dialect, model, window, max_output, dry_run, summarizer } = options;
-    // Anything less is more likely a misspelt thread than a new one.
+    // Without both, a thread that does not exist is more likely misspelt than new.
     let can_begin = say.is_some() && model.is_some();
     let mut command = Prepare::default().dry_run(dry_run);
     (command.say, command.dialect, command.model) = (say, dialect, model);
@@ -63,7 +63,7 @@ pub async fn prepare(global: &Global, options: Options) -> Result<()> {
         opened => opened?,
     };
     let request = session.run(command).await;
-    // Closing would save a snapshot.
+    // Closing saves a snapshot, and a dry run must store nothing.
     if !dry_run {
         session.close().await;
     }

@@ -9,8 +9,9 @@ use serde::Serialize;
 
 const EXCERPT_CHARS: usize = 160;
 
-/// Standard output and standard error often end up in one place, so a note must know what stands on the last line.
+/// What stands on the terminal's last line. Standard output and standard error share it, so a note must not break in.
 struct LastLine {
+    /// It shows a status, which the next output erases.
     is_status: bool,
     /// A streamed text has begun it. Notes wait for its end.
     is_open: bool,
@@ -23,7 +24,7 @@ fn last_line() -> MutexGuard<'static, LastLine> {
 }
 
 impl LastLine {
-    /// On standard error, a failure has nowhere left to be told.
+    /// A failure to write is ignored: there is no other place to report it.
     fn flush(&mut self) {
         if !self.is_open {
             let erase = if std::mem::take(&mut self.is_status) { "\r\x1b[K" } else { "" };
@@ -32,7 +33,7 @@ impl LastLine {
     }
 }
 
-/// Standard output was a pipe whose reader has had enough, as `head` does. That is no failure.
+/// The reader of standard output has closed the pipe, as `head` does. That is no failure.
 #[derive(Debug)]
 pub struct ReaderGone;
 
@@ -44,7 +45,7 @@ impl fmt::Display for ReaderGone {
 
 impl std::error::Error for ReaderGone {}
 
-/// For a command whose work or verdict counts even if nobody reads about it.
+/// Ignores [`ReaderGone`], for a command that must finish its work and give its exit code anyway.
 pub fn unless_reader_gone(error: anyhow::Error) -> Result<()> {
     if error.is::<ReaderGone>() { Ok(()) } else { Err(error) }
 }

@@ -90,7 +90,7 @@ impl Chat {
             };
             match answered {
                 Err(error) if error.is::<terminal::ReaderGone>() => return Ok(exit),
-                // A script's later messages count on the earlier ones.
+                // A script stops at a failure, because its later messages depend on the earlier ones.
                 Err(error) if !is_interactive && goes_on => return Err(error),
                 Err(error) => exit = global.report(&error),
                 Ok(()) => exit = Exit::Done,

@@ -25,7 +25,8 @@ pub fn announce(launch: &Launch) {
     }
 }
 
-/// The agent's words may turn out to be its answer, so they get a lasting line only once something else follows.
+/// Shows the agent's steps. Its latest words stay a status line until another step follows, because they may turn out
+/// to be the answer, which is printed whole at the end.
 #[derive(Default)]
 pub struct Progress {
     words: Vec<String>,

@@ -1,5 +1,5 @@
-//! This machine's files on agents: the ledger, and a lock for each thread and session that is being run. What they
-//! permit is for the core to say.
+//! The ledger of the agents' sessions that this machine started, and a lock file for each thread and session that is
+//! being run. The core decides from them what may be resumed.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
@@ -14,14 +14,14 @@ use crate::cli::folders;
 const FILE: &str = "ledger.json";
 const SESSION_SUFFIX: &str = ".session";
 const THREAD_SUFFIX: &str = ".thread";
-/// Several times what 500 sessions take.
+/// The ledger keeps 500 sessions, which take a fraction of this.
 const BYTES_MAX: u64 = 1 << 20;
 
 pub struct Ledger {
     folder: PathBuf,
 }
 
-/// Holds for as long as it is kept, and never outlasts the process.
+/// A lock that is released when this is dropped, or when the process dies.
 pub struct Claim {
     _locked: Option<File>,
 }
@@ -103,7 +103,7 @@ impl Ledger {
 
     fn replace(&self, text: &str) -> io::Result<()> {
         let staged = self.folder.join("draft");
-        // Only a run that was killed leaves one.
+        // A run that was killed may have left the file behind.
         let _ = fs::remove_file(&staged);
         let mut file = private::file_options().write(true).create_new(true).open(&staged)?;
         file.write_all(text.as_bytes())?;

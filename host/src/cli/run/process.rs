@@ -38,7 +38,7 @@ impl Process {
         let (program, args) = command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let mut command = Command::new(program);
         command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
-        // An agent has no use for these, and shows its model whatever it finds.
+        // These hold secrets, and an agent may show its environment to its model.
         for secret in ["TURNLOG_KEY", "TURNLOG_SUMMARY_KEY", "TURNLOG_STORE"] {
             command.env_remove(secret);
         }

@@ -1,0 +1,121 @@
+use std::future::{pending, ready};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use turnlog::api::{Admission, Decision, ToolCall, ToolOutcome};
+use turnlog::{BoxError, Code, Json, Opening, Session, Tool, ToolDefinition, tool_fn};
+
+use crate::support::*;
+
+/// Adds to a total, and waits for approval of large amounts.
+#[derive(Clone, Default)]
+struct Pay(Arc<AtomicU64>);
+
+#[derive(Deserialize)]
+struct Amount {
+    cents: u64,
+}
+
+impl Tool for Pay {
+    type Input = Amount;
+
+    fn definition(&self) -> ToolDefinition {
+        ToolDefinition::new("pay")
+    }
+
+    async fn needs_approval(&self, amount: Amount) -> Result<bool, BoxError> {
+        Ok(amount.cents > 100)
+    }
+
+    async fn run(&self, amount: Amount, call: &ToolCall) -> Result<Json, BoxError> {
+        self.0.fetch_add(amount.cents, Ordering::SeqCst);
+        Ok(format!("Paid for {}.", call.id).into())
+    }
+}
+
+async fn called(opening: Opening, input: Value) -> Session {
+    let session = opening.await.unwrap();
+    session.send(calls("pay", input)).with(|send| send.say("Pay.")).await.unwrap();
+    session
+}
+
+#[tokio::test]
+async fn every_end_of_a_call_becomes_its_result() {
+    type Outcome = Result<&'static str, BoxError>;
+    let (open, pay) = (|| new_log().open("thread", settings()), || ToolDefinition::new("pay"));
+    let refusing = |_: ToolCall| ready(Ok(Admission::new(Decision::Deny, "Not today.")));
+    let broken = |_: ToolCall| ready(Err("no policy file".into()));
+    let (cents, text) = (|| json!({ "cents": 5 }), || json!({ "cents": "five" }));
+    for (opening, input, outcome, words) in [
+        (open().tool(Pay::default()), cents(), ToolOutcome::Success, "Paid for c1."),
+        (open().tool(Pay::default()), text(), ToolOutcome::Error, "expected u64"),
+        (open().tool(Pay::default()).policy(refusing), cents(), ToolOutcome::Denied, "Not today."),
+        (open().tool(Pay::default()).policy(broken), cents(), ToolOutcome::Denied, "no policy file"),
+        (
+            open().tool(tool_fn(pay(), async |_: Value| Outcome::Err("broke".into()))),
+            cents(),
+            ToolOutcome::Error,
+            "broke",
+        ),
+        (
+            open().tool(tool_fn(pay(), async |_: Value| -> Outcome { panic!("bug") })),
+            cents(),
+            ToolOutcome::Error,
+            "bug",
+        ),
+        (
+            open().tool(tool_fn(pay().timeout_ms(1), |_: Value| pending::<Outcome>())),
+            cents(),
+            ToolOutcome::Timeout,
+            "1 ms",
+        ),
+    ] {
+        let session = called(opening, input).await;
+        let run = session.run_tools(session.pending().await.unwrap()).await.unwrap();
+        let body = session.prepare().await.unwrap().body();
+        assert!(run.results[0].outcome == outcome && body.contains(words), "{words}: {run:?} {body}");
+    }
+}
+
+#[tokio::test]
+async fn a_call_waits_for_approval_across_a_restart_and_then_runs_once() {
+    let (log, pay) = (new_log(), Pay::default());
+    let open = || log.open("thread", settings()).tool(pay.clone());
+    let first = called(open(), json!({ "cents": 500 })).await;
+    assert_eq!(first.run_tools(["c1"]).await.unwrap().waiting.len(), 1);
+    drop(first);
+
+    let second = open().await.unwrap();
+    let waiting = second.pending().await.unwrap();
+    assert_eq!(pay.0.load(Ordering::SeqCst), 0);
+    second.approve(&waiting[0]).await.unwrap();
+    second.run_tools(&waiting).await.unwrap();
+    second.run_tools(&waiting).await.unwrap();
+    assert_eq!(pay.0.load(Ordering::SeqCst), 500);
+}
+
+#[tokio::test]
+async fn a_tool_may_use_its_own_session() {
+    let own = Arc::new(std::sync::OnceLock::<Session>::new());
+    let shared = own.clone();
+    let tool = tool_fn(ToolDefinition::new("pay"), move |_: Value| {
+        let session = shared.get().unwrap().clone();
+        async move {
+            session.inbox().post("clerk", "Receipt filed.").await?;
+            Ok(json!({ "suspended": session.suspend().await }))
+        }
+    });
+    let session = called(new_log().open("thread", settings()).tool(tool), json!({})).await;
+    own.set(session.clone()).unwrap();
+    session.run_tools(["c1"]).await.unwrap();
+    assert!(texts(&session).await.contains(&r#"{"suspended":false}"#.into()));
+    assert!(session.inbox().deliver().await.unwrap().text.unwrap().contains("Receipt filed."));
+}
+
+#[tokio::test]
+async fn two_tools_of_one_name_are_refused() {
+    let opening = new_log().open("thread", settings()).tool(Pay::default()).tool(Pay::default());
+    assert_eq!(opening.await.unwrap_err().code, Code::InvalidArgument);
+}
