@@ -93,3 +93,34 @@ fn escapes_are_followed_across_blocks() {
     }
     assert!(valid > 15_000, "{valid}");
 }
+
+fn random_value(random: &mut fastrand::Rng, depth: u8) -> serde_json::Value {
+    let text =
+        |random: &mut fastrand::Rng| (0..3).map(|_| ['a', '"', '\n', '😀'][random.usize(..4)]).collect::<String>();
+    match random.u8(..if depth == 0 { 6 } else { 8 }) {
+        0 => ().into(),
+        1 => random.bool().into(),
+        2 => random.u64(..).into(),
+        3 => random.i64(..).into(),
+        4 => (random.f64() * 1e9).into(),
+        5 => text(random).into(),
+        6 => (0..random.u8(..4)).map(|_| random_value(random, depth - 1)).collect(),
+        _ => (0..random.u8(..4)).map(|_| (text(random), random_value(random, depth - 1))).collect(),
+    }
+}
+
+#[test]
+fn serde_reads_back_whatever_serde_json_wrote() {
+    let mut random = fastrand::Rng::with_seed(4);
+    for _ in 0..3000 {
+        let value = random_value(&mut random, 3);
+        assert_eq!(Json::from_value(&value).unwrap().decode::<serde_json::Value>().unwrap(), value);
+    }
+}
+
+#[test]
+fn a_field_that_stays_json_shares_the_text_that_it_lies_in() {
+    let outer = json(r#"{"message":{"b":1,"a":2}}"#);
+    let fields: BTreeMap<String, Json> = outer.decode().unwrap();
+    assert!(std::ptr::eq(fields["message"].raw(), outer.get("message").raw()));
+}

@@ -62,7 +62,7 @@ impl OldStore {
             Some(returns(store.0.clone()))
         });
         client.on_store = Box::new(move |_| if is_log_down { Fault::Fail } else { Fault::None });
-        client.ok("open", world.place(json!({ "legacy": options, "settings": settings(json!({})) })));
+        client.opened = client.ok("open", world.place(json!({ "legacy": options, "settings": settings(json!({})) })));
         client
     }
 }
@@ -103,6 +103,17 @@ fn a_failing_log_falls_back_with_a_warning_at_opening_or_in_mid_turn() {
         assert_eq!(client.events[0]["type"], "warning");
         assert_eq!(old.outline(), "U:one; A:two; U:three; A:four");
     }
+}
+
+#[test]
+fn a_handle_that_has_fallen_back_survives_eviction() {
+    let old = OldStore::with(&["U:one", "A:two"]);
+    let mut client = old.open(&World::default(), json!({ "mirror": true }), false);
+    client.on_store = Box::new(|_| Fault::Fail);
+    client.play("U:three");
+    client.evict(json!({ "legacy": { "mirror": true } })).unwrap();
+    client.exchange("A:four");
+    assert_eq!(old.outline(), "U:one; A:two; U:three; A:four");
 }
 
 #[test]

@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
 use serde_json::{Value, json};
+use turnlog_core::api::{Command, CommandOutput};
 use turnlog_core::protocol::{Callback, Effect, EffectId, Failure, FailureKind, OperationId, Output, Reply, Request};
 use turnlog_core::{Code, Engine, Error};
 
@@ -181,6 +182,20 @@ impl Client {
     pub fn run(&mut self, command: &str, args: impl ToString) -> Result<Value, Error> {
         let operation = self.start(command, args);
         self.result(operation)
+    }
+
+    pub fn typed<C: Command>(&mut self, command: C) -> Result<C::Output, Error> {
+        let operation = self.start(C::NAME, serde_json::to_string(&command).unwrap());
+        C::Output::from_parts(self.outcome(operation)?.0, None)
+    }
+
+    /// Suspends the handle and opens it again with `args`, as a driver does when memory runs short. No time passes.
+    pub fn evict(&mut self, args: Value) -> Result<(), Error> {
+        let (now_ms, state) = (self.now_ms, self.run("suspend", "{}")?["state"].take());
+        let args = with(args, json!({ "reopen": self.opened["logId"], "state": state }));
+        self.run("open", self.world.place(args))?;
+        self.now_ms = now_ms;
+        Ok(())
     }
 
     #[track_caller]
