@@ -150,8 +150,7 @@ impl Io {
         self.shared.spawned.borrow_mut().push(Task { operation: self.operation, future: Box::pin(future) });
     }
 
-    // SHIM: takes an `Event` once every event is one.
-    pub fn emit(&self, event: impl serde::Serialize) {
+    pub fn emit(&self, event: Event) {
         match json::encode(&event) {
             Ok(json) => self.output(Output::Event { operation: self.operation, json }),
             Err(error) => self.warn(format!("An event was lost. {error}")),

@@ -8,7 +8,7 @@ use serde::de::{self, DeserializeOwned, IgnoredAny, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 use serde_json::value::RawValue;
 
-use super::{Json, Object, ToJson};
+use super::Json;
 
 /// The name under which a field asks the reader for its own text.
 const OWN_TEXT: &str = "turnlog::OwnText";
@@ -72,13 +72,6 @@ impl<'de> Deserialize<'de> for Json {
 impl Serialize for Json {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serde_json::from_str::<&RawValue>(self.raw()).map_err(ser::Error::custom)?.serialize(serializer)
-    }
-}
-
-// SHIM: until every result, event and detail is a type.
-impl Serialize for Object {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        Json::trusted(self.to_json()).serialize(serializer)
     }
 }
 

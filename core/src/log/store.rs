@@ -67,15 +67,6 @@ impl Place {
         Ok(Self { address: address.checked()?, limits: limits(declared)?, scratch: false })
     }
 
-    // SHIM
-    pub fn from_args(args: &Json) -> Result<Self> {
-        Ok(Self {
-            address: Address::parse(&args.get("address"))?,
-            limits: limits(args.get("limits").decode()?)?,
-            scratch: false,
-        })
-    }
-
     pub async fn perform(&self, io: &Io, action: &str, effect: Effect) -> Result<Reply> {
         io.with_scratch(self.scratch).perform(effect).await.map_err(|failure| failed(action, failure))
     }

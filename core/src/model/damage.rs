@@ -22,10 +22,3 @@ impl Damage {
         Self { seq: None, line: None, message: message.into() }
     }
 }
-
-// SHIM: until every result is a type.
-impl crate::json::ToJson for Damage {
-    fn write_json(&self, out: &mut String) {
-        out.push_str(&crate::json::encode(self).unwrap_or_default());
-    }
-}

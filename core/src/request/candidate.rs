@@ -228,6 +228,6 @@ impl Candidate {
             .field("pinned", &pinned)
             .field("bytes", &bytes)
             .field("bytesMax", &inputs.bytes_max);
-        Error::new(Code::ContextOverflow, format!("{cause} {remedy}")).with_details(details)
+        Error::new(Code::ContextOverflow, format!("{cause} {remedy}")).with_details(details.json())
     }
 }

@@ -99,7 +99,7 @@ impl Legacy {
     }
 
     async fn load(&self, io: &Io) -> Result<Json> {
-        let args = Object::new().spread(&Json::of(&self.place.address)).field("address", &self.place.address);
+        let args = Object::new().spread(&Json::of(&self.place.address)).field("address", &self.place.address).json();
         let loaded = io
             .call(Callback::LegacyLoad, args, None, None)
             .await
@@ -149,7 +149,7 @@ impl Legacy {
         let (last_message, dialect) = (session.log.branch().last_message, session.own.opened_dialect);
         let is_in_memory = session.log.reader.place.scratch;
         drop(session);
-        let args = Object::new().field("address", &self.place.address).field("messages", &messages);
+        let args = Object::new().field("address", &self.place.address).field("messages", &messages).json();
         io.call(Callback::LegacySave, args, None, None).await.map_err(|failure| old_store_failed("save", &failure))?;
         self.progress.saved_through.set(last_message);
         self.progress.saved_count.set(messages.len());

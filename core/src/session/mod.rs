@@ -156,8 +156,3 @@ async fn announce(session: &Session, io: &Io, entry: &Entry) {
         message: message.map(|message| message.raw),
     }));
 }
-
-// SHIM: write `io.warn`.
-pub fn warn(io: &Io, message: &str) {
-    io.warn(message);
-}

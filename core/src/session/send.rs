@@ -65,7 +65,7 @@ fn provider_error(error: ProviderError, diagnosis: &Diagnosis) -> Error {
     let recovery = Json::from_value(&diagnosis.result()).unwrap_or_default();
     let details = Object::new().spread(&recovery).spread(&Json::trusted(error.details.clone().unwrap_or_default()));
     Error::new(error.code, format!("The provider failed: {}{}", status.unwrap_or_default(), error.message))
-        .with_details(details)
+        .with_details(details.json())
 }
 
 pub async fn send(handle: &Rc<Handle>, io: &Io, job: Job) -> Result<Step> {

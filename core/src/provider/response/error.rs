@@ -89,7 +89,7 @@ impl From<ProviderError> for Error {
             _ => Code::ProviderError,
         };
         let details = Object::new().optional("status", &error.status).optional("code", &error.code);
-        Error::new(code, error.message).with_details(details.optional("body", &error.body.present()))
+        Error::new(code, error.message).with_details(details.optional("body", &error.body.present()).json())
     }
 }
 
