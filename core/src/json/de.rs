@@ -31,10 +31,22 @@ pub struct UnknownKey {
 ///
 /// The unknown keys are given even if the reading fails, because a misspelt key may be why.
 pub fn read<T: DeserializeOwned>(json: &Json) -> (Result<T, Error>, Vec<UnknownKey>) {
-    let unknown = RefCell::default();
-    let reader = Reader { json: json.clone(), path: Path::Root, unknown: &unknown };
-    let value = T::deserialize(&reader).map_err(|mismatch| reader.locate(mismatch));
-    (value, unknown.into_inner())
+    let findings = Findings::default();
+    let reader = Reader { json: json.clone(), path: Path::Root, findings: &findings };
+    let attempt = || T::deserialize(&reader).map_err(|mismatch| reader.locate(mismatch));
+    let (mut value, unknown) = (attempt(), findings.unknown.take());
+    // serde does not say what a missing field should hold. Given `null` in a second attempt, its type does.
+    if findings.missing.borrow().is_some() {
+        value = attempt().and(value);
+    }
+    (value, unknown)
+}
+
+#[derive(Default)]
+struct Findings {
+    unknown: RefCell<Vec<UnknownKey>>,
+    /// Where the struct lies that lacks a field, and that field.
+    missing: RefCell<Option<(String, &'static str)>>,
 }
 
 /// The error for a value at `path` that is not what it should be.
@@ -111,7 +123,7 @@ impl std::error::Error for Mismatch {}
 struct Reader<'a> {
     json: Json,
     path: Path<'a>,
-    unknown: &'a RefCell<Vec<UnknownKey>>,
+    findings: &'a Findings,
 }
 
 impl Reader<'_> {
@@ -120,6 +132,7 @@ impl Reader<'_> {
             Mismatch::Located(error) => error,
             Mismatch::Expected(expected) => mismatch(&self.path.to_string(), &expected, &self.json),
             Mismatch::MissingField(field) => {
+                self.findings.missing.replace(Some((self.path.to_string(), field)));
                 mismatch(&Path::Field(&self.path, field).to_string(), "a value for it", &Json::NULL)
             }
             Mismatch::UnknownField(key, fields) => {
@@ -130,7 +143,7 @@ impl Reader<'_> {
     }
 
     fn read_child<'de, S: DeserializeSeed<'de>>(&self, seed: S, json: Json, path: Path) -> Result<S::Value, Mismatch> {
-        let child = Reader { json, path, unknown: self.unknown };
+        let child = Reader { json, path, findings: self.findings };
         seed.deserialize(&child).map_err(|mismatch| Mismatch::Located(child.locate(mismatch)))
     }
 
@@ -270,14 +283,16 @@ impl Fields<'_> {
                     Some(field) => self.seen.push(field),
                     None => {
                         let (key, within) = (key.to_string(), self.reader.path.to_string());
-                        self.reader.unknown.borrow_mut().push(UnknownKey { key, within, owner, fields });
+                        self.reader.findings.unknown.borrow_mut().push(UnknownKey { key, within, owner, fields });
                     }
                 }
             }
             self.current = (key, value);
             return true;
         }
-        false
+        let missing =
+            self.reader.findings.missing.borrow_mut().take_if(|(within, _)| *within == self.reader.path.to_string());
+        missing.map(|(_, field)| self.current = (field.into(), Json::NULL)).is_some()
     }
 }
 

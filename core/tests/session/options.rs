@@ -98,7 +98,8 @@ fn a_wrong_value_is_refused_with_its_place_and_what_would_do() {
     check("entries", json!({ "after": u64::MAX }), Refused("`after` must be a whole number"));
     check("runTools", json!({ "calls": [7] }), Refused("`calls[0]` must be a call or its id, not 7"));
     check("rewind", json!({ "to": true }), Refused("`to` must be a `seq` or an id"));
-    check("rewind", json!({}), Refused("`to` is missing"));
+    check("rewind", json!({}), Refused("`to` is missing. Pass a `seq` or an id."));
+    check("setTitle", json!({ "title": null }), Refused("`title` is missing. Pass a string."));
     check("open", json!({ "legacy": { "read": "both" } }), Refused("`legacy.read` must be one of log, legacy"));
 }
 

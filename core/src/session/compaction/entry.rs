@@ -2,7 +2,7 @@
 
 use super::candidate;
 use crate::effect::Io;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::log::Log;
 use crate::log::entry::{self, Kind};
 use crate::model::compaction::{Compaction, CompactionResult, CompactionStartEvent, DigestReason};
@@ -87,6 +87,6 @@ pub fn emit_start(io: &Io, span: &Span) {
 
 /// Every `compaction-start` is followed by a `compaction-end`, whatever happens.
 pub fn emit_end(io: &Io, result: &Result<CompactionResult>) {
-    let failed = |error: crate::Error| CompactionResult::Failed { reason: error.message.clone() };
+    let failed = |error: Error| CompactionResult::Failed { reason: error.message.clone() };
     io.emit(Event::CompactionEnd(result.clone().unwrap_or_else(failed)));
 }
