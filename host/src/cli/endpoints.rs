@@ -9,8 +9,9 @@ use turnlog::{Code, Dialect, Endpoint, Error, Settings, Turnlog};
 
 use super::options::{dialect_parser, rehearsal, setting};
 
-/// The dialects that an endpoint may speak. The first is the default.
-pub const ENDPOINT_DIALECTS: [Dialect; 3] = [Dialect::OpenAiChat, Dialect::OpenAiResponses, Dialect::Anthropic];
+/// The dialects that an endpoint may speak.
+pub const ENDPOINT_DIALECTS: [Dialect; 3] = [Dialect::Anthropic, Dialect::OpenAiChat, Dialect::OpenAiResponses];
+pub const DEFAULT_DIALECT: Dialect = Dialect::OpenAiChat;
 
 /// What the core must know to write a request for an endpoint.
 pub struct Target {
@@ -47,7 +48,7 @@ pub struct SummaryOptions {
     #[arg(long, value_name = "MODEL", env = "TURNLOG_SUMMARY_MODEL", requires = "summary_url")]
     summary_model: Option<String>,
     /// What the endpoint speaks
-    #[arg(long, value_name = "DIALECT", env = "TURNLOG_SUMMARY_DIALECT", default_value_t = ENDPOINT_DIALECTS[0])]
+    #[arg(long, value_name = "DIALECT", env = "TURNLOG_SUMMARY_DIALECT", default_value_t = DEFAULT_DIALECT)]
     #[arg(value_parser = dialect_parser(&ENDPOINT_DIALECTS))]
     summary_dialect: Dialect,
     /// The model's window, in tokens. An unknown model needs it

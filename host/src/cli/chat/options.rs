@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use turnlog::api::{CompactionSettings, Switch};
 use turnlog::{Dialect, Endpoint, Json, Settings};
 
-use crate::cli::endpoints::{ENDPOINT_DIALECTS, SummaryOptions, Target, endpoint};
+use crate::cli::endpoints::{DEFAULT_DIALECT, ENDPOINT_DIALECTS, SummaryOptions, Target, endpoint};
 use crate::cli::errors::usage;
 use crate::cli::options::{dialect_parser, setting};
 
@@ -55,7 +55,7 @@ impl Options {
     /// The model to talk to, and the settings to record. `recorded` holds the thread's settings.
     pub fn settings(&self, recorded: &Json) -> Result<(Target, Settings)> {
         let spoken = recorded.get("dialect").decode().ok().filter(|dialect| ENDPOINT_DIALECTS.contains(dialect));
-        let dialect = self.dialect.or(spoken).unwrap_or(ENDPOINT_DIALECTS[0]);
+        let dialect = self.dialect.or(spoken).unwrap_or(DEFAULT_DIALECT);
         let recorded_model: Option<String> = recorded.get("model").decode()?;
         let Some(model) = self.model.clone().or(recorded_model.clone()) else {
             bail!(usage("The thread has no model yet. Pass --model."));
