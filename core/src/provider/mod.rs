@@ -59,3 +59,6 @@ pub fn of(dialect: Dialect) -> &'static dyn Provider {
 pub fn rules(dialect: Dialect) -> &'static Rules {
     of(dialect).rules()
 }
+
+#[cfg(test)]
+mod tests;

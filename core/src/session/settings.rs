@@ -64,7 +64,6 @@ pub fn checked(Verbatim { json, value: settings }: &Verbatim<Settings>) -> Resul
         ("issuer", "a name", settings.issuer.value().is_none_or(is_name)),
         ("system", "text, or the dialect's own blocks", settings.system.value().is_none_or(is_prompt)),
         ("extra", "an object", settings.extra.value().is_none_or(Json::is_object)),
-        ("profile", "an object", settings.profile.value().is_none_or(Json::is_object)),
     ] {
         if !is_valid {
             return Err(mismatch(name, expected, &json.get(name)));

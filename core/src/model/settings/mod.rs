@@ -13,6 +13,7 @@ pub use tool::{Decision, Tool};
 
 use super::address::AddressInput;
 use super::dialect::Dialect;
+use super::profile::ProfileOverrides;
 use crate::json::Json;
 
 /// The name of every setting that is recorded.
@@ -75,8 +76,7 @@ pub struct Settings {
     pub recall: Setting<bool>,
     /// Overrides of the rules that the model's name selects. See docs/providers.md.
     #[serde(default, skip_serializing_if = "Setting::is_keep")]
-    #[cfg_attr(feature = "schema", schemars(extend("type" = ["object", "null"])))]
-    pub profile: Setting<Json>,
+    pub profile: Setting<ProfileOverrides>,
     /// Names the backend, where two that share a dialect cannot read each other's signed reasoning.
     #[serde(default, skip_serializing_if = "Setting::is_keep")]
     #[cfg_attr(feature = "schema", schemars(length(min = 1)))]
