@@ -45,8 +45,9 @@ pub trait MendHistory {
     }
 
     /// Whether a request's last message asks the model to continue it, although the model takes no prefill.
-    fn asks_to_continue(&self, _message: &Json) -> bool {
-        false
+    /// Mistral and DeepSeek have a field for that, whichever dialect reaches them.
+    fn asks_to_continue(&self, message: &Json) -> bool {
+        message.get("prefix").is_true()
     }
 
     /// The nearest name for a tool that the provider takes.

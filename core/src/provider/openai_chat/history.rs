@@ -70,10 +70,6 @@ impl MendHistory for OpenAiChat {
         part.raw.is_null() && message.calls().next().is_some()
     }
 
-    fn asks_to_continue(&self, message: &Json) -> bool {
-        message.get("prefix").is_true()
-    }
-
     fn refuses_input(&self, call: &Call, is_native: bool) -> bool {
         if is_native { !call.parses } else { !call.input.is_object() }
     }
