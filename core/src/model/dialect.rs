@@ -5,11 +5,11 @@ use super::word::words;
 words! {
     /// A provider's wire format.
     pub enum Dialect {
-        /// Anthropic's Messages API.
+        /// The Messages API.
         Anthropic = "anthropic",
-        /// OpenAI's Chat Completions API, and the many hosts that imitate it.
+        /// The Chat Completions API, and the many hosts that imitate it.
         OpenAiChat = "openai-chat",
-        /// OpenAI's Responses API.
+        /// The Responses API.
         OpenAiResponses = "openai-responses",
         /// Google's `generateContent`.
         Gemini = "gemini",
