@@ -88,7 +88,8 @@ pub mod store {
     pub use turnlog_stores::PostgresStore;
     #[cfg(feature = "sqlite")]
     pub use turnlog_stores::SqliteStore;
-    pub use turnlog_stores::{AnyStore, Batch, Listing, MemoryStore, Range, Store, Value};
+    pub use turnlog_stores::contract::Store;
+    pub use turnlog_stores::{AnyStore, Batch, Listing, MemoryStore, Range, Value};
 }
 
 /// Has the manual's examples run as doctests.

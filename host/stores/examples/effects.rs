@@ -4,12 +4,12 @@
 
 use anyhow::{Context, Result};
 use turnlog_core::protocol::Effect;
-use turnlog_stores::{AnyStore, MemoryStore};
+use turnlog_stores::Store;
 
 fn main() -> Result<()> {
     let spec = std::env::args().nth(1).context("Name a store, or `memory`.")?;
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
-    let store = if spec == "memory" { MemoryStore::new().into() } else { runtime.block_on(AnyStore::open(&spec))? };
+    let store = if spec == "memory" { Store::memory() } else { runtime.block_on(Store::open(&spec))? };
     for line in std::io::stdin().lines() {
         let (id, effect): (u64, Effect) = serde_json::from_str(&line?)?;
         let store = store.clone();

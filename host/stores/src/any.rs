@@ -6,7 +6,8 @@ use std::sync::Arc;
 use turnlog_core::protocol::{Effect, Failure, FailureKind, Reply, StoreLimits};
 use turnlog_core::{Code, Error};
 
-use crate::{Batch, BoxError, Listing, Range, Store, Value, describe};
+use crate::contract::Store;
+use crate::{Batch, BoxError, Listing, Range, Value, describe};
 
 /// A [`Store`] of any type. Clones share it.
 #[derive(Clone)]
@@ -35,6 +36,11 @@ impl AnyStore {
             _ => "A store is sqlite:PATH, file:DIR or postgres://….".into(),
         };
         Err(Error::new(Code::InvalidArgument, message))
+    }
+
+    /// A new, empty [`MemoryStore`](crate::MemoryStore).
+    pub fn memory() -> Self {
+        crate::MemoryStore::new().into()
     }
 
     /// As [`Store::limits`].

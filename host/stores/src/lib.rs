@@ -1,4 +1,4 @@
-//! Where Turnlog keeps sessions: the [`Store`] trait, and stores in memory, in files, in SQLite and in Postgres.
+//! Where Turnlog keeps sessions: the trait [`contract::Store`], and stores in memory, in files, in SQLite and in Postgres.
 //!
 //! The crate `turnlog` offers these as `turnlog::store`. They share their file layout and SQL schema with the npm
 //! package, and need a Tokio runtime.
@@ -6,6 +6,7 @@
 #![deny(missing_docs)]
 
 mod any;
+pub mod contract;
 mod errors;
 #[cfg(feature = "file")]
 mod file;
@@ -20,9 +21,6 @@ mod sql;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 
-use turnlog_core::protocol::{Cards, Page, StoreLimits};
-use turnlog_core::{Address, Error};
-
 pub use self::any::AnyStore;
 pub use self::errors::{BoxError, describe};
 #[cfg(feature = "file")]
@@ -35,35 +33,5 @@ pub use self::request::{Batch, Range, Value};
 #[cfg(feature = "sqlite")]
 pub use self::sqlite::SqliteStore;
 
-/// Six methods that move text and know nothing of what it means. Each may be written as an `async fn`.
-///
-/// An error reaches the caller as `store_failed`. Methods that later releases add will have defaults.
-pub trait Store: Send + Sync + 'static {
-    /// A run of records, or `None` if there is no log at the address.
-    fn read(&self, range: Range) -> impl Future<Output = Result<Option<Page>, BoxError>> + Send;
-
-    /// Compare-and-append. True once the whole batch is durable; false, with nothing changed, on a conflict.
-    fn append(&self, batch: Batch) -> impl Future<Output = Result<bool, BoxError>> + Send;
-
-    /// A named value of the log, if it has one.
-    fn get(&self, address: Address, name: String) -> impl Future<Output = Result<Option<String>, BoxError>> + Send;
-
-    /// Sets a named value. Does nothing unless the log at the address has the id `log_id`.
-    fn put(&self, value: Value) -> impl Future<Output = Result<(), BoxError>> + Send;
-
-    /// One tenant's sessions, newest first.
-    fn list(&self, listing: Listing) -> impl Future<Output = Result<Cards, BoxError>> + Send;
-
-    /// Removes the log and its values. True if there was one.
-    fn delete(&self, address: Address) -> impl Future<Output = Result<bool, BoxError>> + Send;
-
-    /// What is larger than these sizes is split before it reaches the store.
-    fn limits(&self) -> StoreLimits {
-        StoreLimits::default()
-    }
-
-    /// Refuses a cursor that this store cannot have given. In a listing, that would pass for the store's own failure.
-    fn check_cursor(&self, _cursor: &str) -> Result<(), Error> {
-        Ok(())
-    }
-}
+/// Another name for [`AnyStore`], which programs of the first release use. The trait is [`contract::Store`].
+pub type Store = AnyStore;

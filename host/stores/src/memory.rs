@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use turnlog_core::protocol::{Cards, Page};
 use turnlog_core::{Address, Error};
 
+use crate::contract::Store;
 use crate::listing::{Listed, Place};
-use crate::{Batch, BoxError, Listing, Range, Store, Value};
+use crate::{Batch, BoxError, Listing, Range, Value};
 
 /// A store that lasts as long as its clones.
 #[derive(Clone, Default)]

@@ -25,10 +25,11 @@ use self::lines::{BatchLines, encode_log};
 use self::log::Log;
 use self::names::{LOG_SUFFIX, Paths, WORKSPACE_PREFIX, scope_folder};
 use self::scanner::Scanner;
+use crate::contract::Store;
 use crate::errors::not_opened;
 use crate::listing::{Listed, Listing, Place};
 use crate::private::sync_folder;
-use crate::{Batch, BoxError, Range, Store, Value};
+use crate::{Batch, BoxError, Range, Value};
 
 /// Bounds the open files: an effect has one or two, and closes them when it ends.
 const EFFECTS_MAX: usize = 64;

@@ -12,10 +12,11 @@ use tokio_postgres::{Config, Row};
 use turnlog_core::protocol::{Cards, Page};
 use turnlog_core::{Address, Error};
 
+use crate::contract::Store;
 use crate::errors::not_opened;
 use crate::listing::{Listed, Place};
 use crate::sql::{bounds, ceiling, check_cursor, check_version, column, columns, integer};
-use crate::{Batch, BoxError, Listing, Range, Store, Value};
+use crate::{Batch, BoxError, Listing, Range, Value};
 
 const CONNECTIONS_MAX: usize = 16;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);

@@ -17,8 +17,9 @@ use turnlog_core::{Address, Error};
 
 use self::group_commit::GroupCommit;
 use self::statements::Change;
+use crate::contract::Store;
 use crate::errors::not_opened;
-use crate::{Batch, BoxError, Listing, Range, Store, Value, private, sql};
+use crate::{Batch, BoxError, Listing, Range, Value, private, sql};
 
 const READERS_MAX: usize = 4;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
