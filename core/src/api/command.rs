@@ -22,7 +22,8 @@ pub trait Command: Serialize + DeserializeOwned {
     type Output: CommandOutput;
 }
 
-/// A command with the text that it was read from, which one that records settings needs.
+/// A command together with the text that it was read from. One that takes settings is listed in this form, because
+/// the log stores settings in the caller's own order and spelling, which the typed options do not keep.
 impl<C: Command> Command for Verbatim<C> {
     const NAME: &'static str = C::NAME;
     type Output = C::Output;

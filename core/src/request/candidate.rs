@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::compaction::{
-    Author, Cut, Edits, Gathering, Limits, Measurer, Plan, Proposal, Selection, Shown, Span, Step, blob_bytes,
+    Author, Cut, Edits, Gathering, Limits, Measurer, NextMove, Plan, Proposal, Selection, Shown, Span, blob_bytes,
 };
 use super::inputs::Inputs;
 use super::render::{Rendered, Renderer};
@@ -72,9 +72,9 @@ impl Candidate {
         &self.shown.items
     }
 
-    pub fn next_step(&self, cache: &mut Cache, can_summarize: bool) -> Step {
+    pub fn next_move(&self, cache: &mut Cache, can_summarize: bool) -> NextMove {
         let mut measurer = cache.measurer(&self.inputs);
-        compaction::next_step(&mut measurer, &self.selection, &self.shown, self.limits, can_summarize)
+        compaction::next_move(&mut measurer, &self.selection, &self.shown, self.limits, can_summarize)
     }
 
     pub fn plan(&self) -> Plan<'_> {

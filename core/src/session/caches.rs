@@ -19,7 +19,7 @@ pub struct Caches {
     /// The SHA-256 of each blob that the store was found to have lost.
     pub(super) missing_media: Vec<String>,
     /// For each message of the handle's last request, its `seq` and the hash of everything up to it. Without them,
-    /// a change of the prefix and a refused message are located less exactly, as they are after a restart.
+    /// the next report may place a change of the prefix too early, as it does after a restart.
     pub(super) sent_messages: Vec<(u64, u64)>,
     /// With the `seq` of the last entry that changed them.
     settings: Option<(u64, StoredSettings)>,

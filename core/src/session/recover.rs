@@ -4,9 +4,10 @@ use std::rc::Rc;
 
 use super::compaction::fit;
 use super::job::Job;
+use super::prepare::fit_with_media;
 use super::sent::RequestRef;
 use super::{Handle, Session, inputs};
-use crate::effect::Io;
+use crate::effect::{Guard, Io};
 use crate::error::{Code, Result};
 use crate::log::Log;
 use crate::log::entry::{Kind, Remedy};
@@ -80,8 +81,12 @@ async fn choose(
         RefusalKind::TooManyTokens | RefusalKind::TooManyBytes => lower_limit(handle, io, refused, classified).await?,
         RefusalKind::RefusedItem => {
             let mut session = handle.lock(io).await;
+            let named = match classified.message_index {
+                Some(index) => seq_of_sent(handle, io, &mut session, refused, index).await?,
+                None => None,
+            };
             let inputs = inputs::gather(&mut session, io, &Job::default()).await?;
-            parts_to_set_aside(&session, &inputs, refused, classified, error)
+            parts_to_set_aside(&session.log, &inputs, refused, classified, error, named)
         }
         _ => None,
     })
@@ -141,30 +146,52 @@ fn fewer_images(inputs: &Inputs, refused: &RequestRef, stated: Option<u64>) -> O
     (sent > 0).then(|| Remedy::Images { model: refused.model.clone(), images_max })
 }
 
+/// The entry behind the message at `index` of the refused request, if that was this handle's last.
+async fn seq_of_sent(
+    handle: &Rc<Handle>,
+    io: &Io,
+    session: &mut Guard<'_, Session>,
+    refused: &RequestRef,
+    index: usize,
+) -> Result<Option<u64>> {
+    if session.own.last_request.as_ref().is_none_or(|sent| sent.request.basis != refused.basis) {
+        return Ok(None);
+    }
+    if !session.caches.sent_messages.is_empty() {
+        return Ok(session.caches.sent_messages.get(index).map(|(seq, _)| *seq));
+    }
+    // The caches were dropped since, so the request is made again. Its hash tells whether it is the same.
+    let messages = match Box::pin(fit_with_media(handle, io, session, &Job::dry_run())).await {
+        Ok((fitted, _)) => fitted.rendered.messages,
+        Err(error) if error.code == Code::ContextOverflow => return Ok(None),
+        Err(error) => return Err(error),
+    };
+    let is_same = messages.iter().any(|message| message.prefix == refused.basis.prefix);
+    Ok(messages.get(index).filter(|_| is_same).map(|message| message.seq))
+}
+
 /// The least that changes the request. First the refused kind of part is left out of the message that the provider
 /// named, then of the new messages, then of all. At last every message is rebuilt from its text, calls and results.
 fn parts_to_set_aside(
-    session: &Session,
+    log: &Log,
     inputs: &Inputs,
     refused: &RequestRef,
     classified: &Classified,
     error: &ProviderError,
+    named: Option<u64>,
 ) -> Option<Remedy> {
     let (parts, messages) = (classified.refused, inputs.context.messages());
     // Another model may well take the media that this one cannot see or fetch.
     let model = parts.media.then(|| refused.model.clone());
     let is_attempt = |remedy: &&Remedy| matches!(remedy, Remedy::SetAside { model: its, .. } if *its == model);
-    let attempts = remedies_since_response(&session.log).filter(is_attempt).count();
+    let attempts = remedies_since_response(log).filter(is_attempt).count();
 
-    let is_last_sent = session.own.last_request.as_ref().is_some_and(|sent| sent.request.basis == refused.basis);
-    let by_index =
-        classified.message_index.filter(|_| is_last_sent).and_then(|at| session.caches.sent_messages.get(at));
     let by_url = || messages.iter().find(|item| parts.media && names_url_of(error, item)).map(|item| item.seq);
     // A hole in a run of signed reasoning voids what follows it, so reasoning goes all at once.
     let is_narrow = !parts.reasoning && attempts < MESSAGES_TRIED_MAX;
-    let named = by_index.map(|(seq, _)| *seq).or_else(by_url).filter(|_| is_narrow).map(|seq| (seq, seq));
+    let named = named.or_else(by_url).filter(|_| is_narrow).map(|seq| (seq, seq));
     // What came before the last response has been accepted once.
-    let new = (parts.media && attempts == 0).then_some((session.log.branch().last_response + 1, refused.basis.seq));
+    let new = (parts.media && attempts == 0).then_some((log.branch().last_response + 1, refused.basis.seq));
     let all = (1, refused.basis.seq);
 
     let hash_without = |(from, to): (u64, u64), parts| {

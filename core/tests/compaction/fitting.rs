@@ -20,6 +20,30 @@ fn a_call_and_its_results_stay_on_one_side_of_every_cut() {
     assert_eq!(kept_counts, [1, 2, 5, 6]);
 }
 
+/// Compacts the steps with room to keep two that have a `*`, which stands for a long text. The cut must fall at `|`.
+#[track_caller]
+fn assert_cut(steps: &str, pinned: Option<usize>) {
+    let mut client = World::default().open(small(json!({ "keepTokens": 1100 })));
+    let (before, after) = steps.split_once(" | ").unwrap();
+    let seqs = client.play(&format!("{before}; {after}").replace('*', &filler(320)));
+    if let Some(at) = pinned {
+        client.ok("pin", json!({ "target": seqs[at] }));
+    }
+    assert_eq!(client.compact()["to"], seqs[before.split("; ").count()] - 1, "{steps}");
+}
+
+#[test]
+fn the_cut_is_the_earliest_that_is_allowed_and_keeps_no_more_than_asked() {
+    assert_cut("U:*; A:*; U:* | A:*; U:*; A:yes; U:go", None);
+    // A pin and the user's request stay anyway, so they cost the tail nothing.
+    assert_cut("U:*; A:* | U:*; A:*; U:*; A:yes; U:go", Some(4));
+    assert_cut("U:*; A:* | U:*; A:*; U:*", None);
+    // Both results would fit, but not their calls.
+    assert_cut("U:*; A:*+c1+c2; R:c1=*; R:c2=* | A:yes; U:go", None);
+    // The model has yet to see these results, so they stay although they are more.
+    assert_cut("U:*; A:*; U:go | A:*+c1+c2; R:c1=*; R:c2=*", None);
+}
+
 #[test]
 fn a_tool_loop_is_compacted_inside_its_turn_and_keeps_the_request() {
     let mut client = World::default().open(small(json!({})));

@@ -88,6 +88,27 @@ fn refused_reasoning_is_set_aside_for_good_and_kept_in_the_log() {
 }
 
 #[test]
+fn only_the_image_that_was_refused_is_set_aside_even_after_an_eviction() {
+    for is_evicted in [false, true] {
+        let mut client = World::default().open(json!({}));
+        let image =
+            |url| json!({ "role": "user", "content": [{ "type": "image", "source": { "type": "url", "url": url } }] });
+        client.append(image("https://example.com/old.png"));
+        client.play("A:seen");
+        client.append(image("https://example.com/new.png"));
+        client.prepare();
+        if is_evicted {
+            client.evict(json!({})).unwrap();
+        }
+        let error =
+            json!({ "status": 400, "message": "messages.0.content.0.image.source: image exceeds 5 MB maximum" });
+        assert_eq!(client.ok("recover", json!({ "error": error }))["retry"], true);
+        let sent = client.prepare().text;
+        assert!(sent.contains("old.png) is left out") && !sent.contains("new.png) is left out"), "{sent}");
+    }
+}
+
+#[test]
 fn what_no_remedy_mends_is_thrown_after_bounded_attempts() {
     for (status, message, kind, calls_max) in [
         (429, "Rate limit reached", "throttled", 1),

@@ -1,7 +1,7 @@
 //! Decides how a request is made to fit: by masks, then by a summary, then by a digest.
 //!
 //! A [`Selection`] says which messages a request holds, and a [`Measurer`] how large they are. From those a [`Plan`]
-//! chooses the next [`Step`]. For a compaction, a [`Span`] is gathered from the entries before the [`Cut`], an
+//! chooses the [`NextMove`]. For a compaction, a [`Span`] is gathered from the entries before the [`Cut`], an
 //! [`Author`] may summarise it, and a [`Proposal`] is the entry that takes its place.
 
 mod action;
@@ -11,6 +11,7 @@ mod digest;
 mod facts;
 mod identifiers;
 mod mask;
+mod next_move;
 mod options;
 mod plan;
 mod prompt;
@@ -18,12 +19,12 @@ mod proposal;
 mod selection;
 mod shown;
 mod span;
-mod step;
 pub mod summary;
 pub mod text;
 mod transcript;
 
 pub use cut::Cut;
+pub use next_move::{NextMove, next_move};
 pub use options::{Options, checked_summarizer};
 pub use plan::{Limits, Plan};
 pub use prompt::tidy_summary;
@@ -31,5 +32,4 @@ pub use proposal::{Author, Proposal};
 pub use selection::Selection;
 pub use shown::{Edits, Measurer, Shown, blob_bytes};
 pub use span::{Gathering, Span};
-pub use step::{Step, next_step};
 pub use transcript::{Transcript, media_name};

@@ -8,12 +8,12 @@
 //!    like the system prompt, and cost the tail nothing.
 //! 2. A cut may only fall on one of the [`CutPoints`].
 //! 3. The tail holds at least what the model has yet to see, whatever its size. If that is too large it is clipped,
-//!    which is a step of its own.
+//!    which is a move of its own.
 //! 4. From there the tail grows backwards while it is within [`Budget::keep`], and the cut is the earliest allowed
 //!    point that it reaches.
 //!
 //! `keep` is a small share of the room, because each compaction costs the prompt cache: a short tail makes them rare.
-//! [`next_step`](super::next_step) falls back on later cuts only for a request that would not fit after this one.
+//! [`next_move`](fn@super::next_move) falls back on later cuts only for a request that would not fit after this one.
 
 use std::rc::Rc;
 

@@ -123,6 +123,7 @@ impl Measurer<'_> {
                 shown.push(item.clone());
                 continue;
             }
+            // An edit is cached under its message and all that is done to it.
             let key =
                 selection.clips(item.seq).fold(xxh3_64_with_seed(&treatment, item.key), |key, (place, tokens)| {
                     xxh3_64_with_seed(&(tokens << 20 | place.position as u64).to_le_bytes(), key)

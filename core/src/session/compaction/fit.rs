@@ -12,7 +12,7 @@ use crate::model::compaction::{CompactionResult, Masks};
 use crate::model::event::Event;
 use crate::model::prepared::Purpose;
 use crate::request::compaction::{Author, Cut};
-use crate::request::{Candidate, Fitted, Step, describe};
+use crate::request::{Candidate, Fitted, NextMove, describe};
 use crate::session::job::Job;
 use crate::session::{Handle, Session, media};
 
@@ -37,7 +37,7 @@ pub async fn fit(handle: &Rc<Handle>, io: &Io, session: &mut Guard<'_, Session>,
         bytes_max: None,
     };
     loop {
-        while !fitting.take_step().await? {}
+        while !fitting.make_move().await? {}
         let Fitting { session, candidate, bytes_max, .. } = &mut fitting;
         let (rendered, bytes) = candidate.render_within_window(&mut session.caches.request)?;
         if bytes <= candidate.inputs.bytes_max {
@@ -68,8 +68,8 @@ struct Fitting<'a, 'lock> {
 }
 
 impl Fitting<'_, '_> {
-    /// Takes the planner's next step. True if there is no more to do before the request is rendered.
-    async fn take_step(&mut self) -> Result<bool> {
+    /// Makes the planner's next move. True if there is no more to do before the request is rendered.
+    async fn make_move(&mut self) -> Result<bool> {
         while self.counts_left > 0 && self.candidate.needs_count() {
             Box::pin(self.count()).await?;
             self.counts_left -= 1;
@@ -81,19 +81,19 @@ impl Fitting<'_, '_> {
             return Ok(true);
         }
         let is_summarizing = self.handle.summarizing.is_locked();
-        match self.candidate.next_step(&mut self.session.caches.request, self.can_summarize) {
-            Step::Send => Ok(true),
-            Step::SummarizeSoon => {
+        match self.candidate.next_move(&mut self.session.caches.request, self.can_summarize) {
+            NextMove::Send => Ok(true),
+            NextMove::SummarizeSoon => {
                 if self.may_ask && !is_summarizing {
                     self.io.spawn(run::in_background(self.handle.clone(), self.io.clone(), self.job.can_call_model));
                 }
                 Ok(true)
             }
             // A summary is on its way, and there is room to go on without it.
-            Step::Compact(_) if self.may_ask && is_summarizing && self.candidate.has_slack() => Ok(true),
-            Step::Compact(_) if self.may_ask => Box::pin(self.summarize()).await.map(|()| false),
-            Step::Compact(cut) => Box::pin(self.digest(cut)).await.map(|has_helped| !has_helped),
-            Step::Mask(masks) => Box::pin(self.mask(masks)).await.map(|()| false),
+            NextMove::Compact(_) if self.may_ask && is_summarizing && self.candidate.has_slack() => Ok(true),
+            NextMove::Compact(_) if self.may_ask => Box::pin(self.summarize()).await.map(|()| false),
+            NextMove::Compact(cut) => Box::pin(self.digest(cut)).await.map(|has_helped| !has_helped),
+            NextMove::Mask(masks) => Box::pin(self.mask(masks)).await.map(|()| false),
         }
     }
 

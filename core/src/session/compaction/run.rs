@@ -9,7 +9,7 @@ use crate::effect::Io;
 use crate::error::{Code, Result};
 use crate::model::compaction::{CompactionResult, CompactionTrigger};
 use crate::request::compaction::Cut;
-use crate::request::{Cache, Candidate, Step};
+use crate::request::{Cache, Candidate, NextMove};
 use crate::session::Handle;
 use crate::session::job::Job;
 
@@ -25,10 +25,10 @@ pub enum Occasion {
 impl Occasion {
     /// `None` if the need for a compaction has passed while this one waited for its turn.
     fn cut(&self, candidate: &Candidate, cache: &mut Cache, can_summarize: bool) -> Option<(Cut, CompactionTrigger)> {
-        match (self, candidate.next_step(cache, can_summarize)) {
+        match (self, candidate.next_move(cache, can_summarize)) {
             (Self::OnDemand { .. }, _) => Some((candidate.plan().cut_on_demand(), CompactionTrigger::Manual)),
-            (Self::Due, Step::Compact(cut)) => Some((cut, candidate.trigger())),
-            (Self::Early, Step::Compact(_) | Step::SummarizeSoon) => {
+            (Self::Due, NextMove::Compact(cut)) => Some((cut, candidate.trigger())),
+            (Self::Early, NextMove::Compact(_) | NextMove::SummarizeSoon) => {
                 Some((candidate.plan().cut(), CompactionTrigger::Background))
             }
             _ => None,

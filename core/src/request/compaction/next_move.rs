@@ -1,4 +1,4 @@
-//! Chooses the next step towards a request that fits: the one that loses least, among those that help.
+//! Chooses the next move towards a request that fits: the one that loses least, among those that help.
 
 use std::rc::Rc;
 
@@ -12,7 +12,8 @@ use super::shown::{Measurer, Shown, blob_bytes};
 use crate::model::compaction::Masks;
 use crate::model::item::Item;
 
-pub enum Step {
+/// What must happen before a request can go.
+pub enum NextMove {
     /// Nothing is due, or nothing would help.
     Send,
     /// The request can go, but a summary will soon be needed.
@@ -23,36 +24,36 @@ pub enum Step {
     Compact(Cut),
 }
 
-pub fn next_step(
+pub fn next_move(
     measurer: &mut Measurer,
     selection: &Selection,
     shown: &Shown,
     limits: Limits,
     can_summarize: bool,
-) -> Step {
+) -> NextMove {
     // Most requests are far from any limit, and must not pay for a plan.
     let options = measurer.options;
     let Budget { trigger, background, .. } = options.budget(limits.window, limits.tokens, shown.measure.fixed);
     let idle_below = background.filter(|_| can_summarize).unwrap_or(trigger).min(trigger);
     let is_idle = shown.measure.tokens <= idle_below && !limits.is_heavy(shown) && selection.evicted == 0;
     if is_idle || !options.enabled {
-        return Step::Send;
+        return NextMove::Send;
     }
     choose(&Plan::new(options, selection, shown, limits), measurer, can_summarize)
 }
 
-fn choose(plan: &Plan, measurer: &mut Measurer, can_summarize: bool) -> Step {
+fn choose(plan: &Plan, measurer: &mut Measurer, can_summarize: bool) -> NextMove {
     let (tokens, budget, has_backlog) = (plan.tokens(), &plan.budget, plan.selection.evicted > 0);
     let is_due = tokens > budget.trigger || has_backlog;
     // These shrink what a compaction would have to keep, so they come before it.
     if (is_due || plan.limits.is_heavy(plan.shown))
         && let Some(masks) = [shed_media, clip_request, clip_unseen].iter().find_map(|shrink| shrink(plan, measurer))
     {
-        return Step::Mask(masks);
+        return NextMove::Mask(masks);
     }
     let is_near = can_summarize && budget.background.is_some_and(|background| tokens > background);
     if !is_due && !is_near {
-        return Step::Send;
+        return NextMove::Send;
     }
 
     // Stubs keep the whole conversation in view. Where they will do, no summary is started, not even early.
@@ -60,21 +61,21 @@ fn choose(plan: &Plan, measurer: &mut Measurer, can_summarize: bool) -> Step {
     let mut masks = with_media_hidden(plan, plan.first_kept(cut));
     masks.output_before = masks.output_before.max(plan.first_kept(cut));
     if measurer.options.mask && !has_backlog && try_masks(plan, measurer, &masks).measure.tokens <= budget.landing {
-        return if is_due && masks != plan.selection.masks { Step::Mask(masks) } else { Step::Send };
+        return if is_due && masks != plan.selection.masks { NextMove::Mask(masks) } else { NextMove::Send };
     }
 
     if is_due && (tokens > budget.limit || has_backlog) {
         // The request cannot go as it is, so it gives up as much of its tail as it must.
         let fits_after = |cut: &Cut| budget.fixed + plan.tail_tokens(*cut) + DIGEST_TOKENS_MIN <= budget.limit;
         let cuts = [cut, plan.cut_before_unseen(), plan.cut_at_end()];
-        return cuts.into_iter().find(fits_after).map_or(Step::Send, Step::Compact);
+        return cuts.into_iter().find(fits_after).map_or(NextMove::Send, NextMove::Compact);
     }
     // The request fits, so a compaction must pay for the cache that it costs: it has to free a tenth of the room.
     let replacement = (budget.payload + if can_summarize { budget.summary } else { 0 }).max(DIGEST_TOKENS_MIN);
     match plan.replaced_tokens(cut) > replacement + budget.working() / 10 {
-        true if is_due => Step::Compact(cut),
-        true => Step::SummarizeSoon,
-        false => Step::Send,
+        true if is_due => NextMove::Compact(cut),
+        true => NextMove::SummarizeSoon,
+        false => NextMove::Send,
     }
 }
 
