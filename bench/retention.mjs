@@ -36,8 +36,8 @@ async function compacted({ dialect, model, messages }, { kept, at }, characters)
     const { status, to, text, payload } = await session.compact();
     if (status === "skipped") return { to: 0, text: "" };
     await session.rewind(head);
-    const held = payload.request.filter((seq) => seq <= to).map((seq) => messages[seqs.indexOf(seq)].body);
-    return { to, text: `${text}\n${textOf(held)}` };
+    const verbatim = payload.request.filter((seq) => seq <= to).map((seq) => messages[seqs.indexOf(seq)].body);
+    return { to, text: `${text}\n${textOf(verbatim)}` };
   };
   const coversAll = async (keep) => (await attempt(keep, 0)).to >= seqs[kept - 1];
   const keep = at === kept ? 0 : await highest(0, Math.min(tokens, 64_000), 256, coversAll);

@@ -27,12 +27,12 @@ const streams = {
   "ai-sdk": { each: { type: "text-delta", id: "0", text }, last: { type: "finish", finishReason: "stop" } },
 };
 
-const frame = (event) => `data: ${JSON.stringify(event)}\n\n`;
+const sseText = (event) => `data: ${JSON.stringify(event)}\n\n`;
 
 /** Processor time for each event, in microseconds. */
 async function cost(dialect, count) {
   const { first = [], each, last } = streams[dialect];
-  const body = first.map(frame).join("") + frame(each).repeat(count) + frame(last);
+  const body = first.map(sseText).join("") + sseText(each).repeat(count) + sseText(last);
   const session = await new Turnlog({}).ephemeral({ dialect, model: "any", window: 10_000_000, compaction: false });
   await session.append(dialect === "gemini" ? { role: "user", parts: [{ text }] } : { role: "user", content: text });
   const start = process.cpuUsage();

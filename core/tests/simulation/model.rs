@@ -11,7 +11,7 @@ use crate::workload::{IMPORTED_MARK, marks};
 const REWRITES: [&str; 6] = ["compaction", "mask", "settings", "rewind", "remedy", "pin"];
 const SNAPSHOT_BYTES_MAX: usize = 4096;
 
-struct Record {
+struct StoredEntry {
     json: Value,
     kind: String,
     mark: Option<usize>,
@@ -25,12 +25,12 @@ struct Sent {
 
 #[derive(Default)]
 pub struct Model {
-    records: Vec<Record>,
+    entries: Vec<StoredEntry>,
     sent: Vec<Sent>,
     runs: BTreeMap<String, usize>,
 }
 
-impl Record {
+impl StoredEntry {
     fn is_context(&self) -> bool {
         let json = &self.json;
         let is_sent = json["audience"] != "user" && json["aside"].is_null() && json["leftOut"].is_null();
@@ -44,11 +44,11 @@ impl Record {
 
 impl Model {
     pub fn head(&self) -> u64 {
-        self.records.len() as u64
+        self.entries.len() as u64
     }
 
-    fn at(&self, seq: u64) -> &Record {
-        &self.records[seq as usize - 1]
+    fn at(&self, seq: u64) -> &StoredEntry {
+        &self.entries[seq as usize - 1]
     }
 
     /// The `seq`s up to `head` that no rewind up to `head` has undone.
@@ -77,7 +77,7 @@ impl Model {
             assert!(!is_twice, "promise 1: delivered twice: {text}");
         }
         count(tally, if json["leftOut"] == true { "left out" } else { &kind });
-        self.records.push(Record { json, kind, mark });
+        self.entries.push(StoredEntry { json, kind, mark });
     }
 
     /// Promise 1: what was acknowledged is where it was said to be.
@@ -125,15 +125,16 @@ impl Model {
     pub fn runs(&mut self, call: &Value) {
         let (id, name) = (call["id"].as_str().unwrap(), &call["name"]);
         let quoted = format!("\"{id}\"");
-        let asks =
-            |record: &&Record| record.json["role"] == "assistant" && record.json["body"].to_string().contains(&quoted);
-        let asked = self.records.iter().find(asks).unwrap();
+        let makes_call = |entry: &&StoredEntry| {
+            entry.json["role"] == "assistant" && entry.json["body"].to_string().contains(&quoted)
+        };
+        let with_call = self.entries.iter().find(makes_call).unwrap();
         let position = id.ends_with('1') as u64 + 1;
         let on_call = self
-            .records
+            .entries
             .iter()
-            .filter(|record| record.json["call"] == serde_json::json!([asked.json["seq"], position]));
-        let verdicts = |verdict: &str| on_call.clone().filter(|record| record.json["verdict"] == verdict).count();
+            .filter(|entry| entry.json["call"] == serde_json::json!([with_call.json["seq"], position]));
+        let verdicts = |verdict: &str| on_call.clone().filter(|entry| entry.json["verdict"] == verdict).count();
         let runs = *self.runs.entry(id.into()).and_modify(|runs| *runs += 1).or_insert(1);
         assert!(runs <= verdicts("started"), "{id} ran with no durable start");
         assert!(name != "invented" && (runs == 1 || name == "fetch"), "{id} must not run");
@@ -173,10 +174,10 @@ impl Model {
     fn must_extend(&self, earlier: &Sent, later: &Sent) -> bool {
         // A response to a still older request takes its place before what was sent since.
         let is_placed_earlier =
-            |record: &Record| record.json["basis"]["seq"].as_u64().is_some_and(|seq| seq < earlier.head);
+            |entry: &StoredEntry| entry.json["basis"]["seq"].as_u64().is_some_and(|seq| seq < earlier.head);
         let mut between = (earlier.head + 1..=later.head).map(|seq| self.at(seq));
         earlier.target == later.target
-            && !between.any(|record| REWRITES.contains(&&*record.kind) || is_placed_earlier(record))
+            && !between.any(|entry| REWRITES.contains(&&*entry.kind) || is_placed_earlier(entry))
     }
 
     fn assert_accounted(&self, head: u64, coverage: &Value, body: &str) {
@@ -184,9 +185,8 @@ impl Model {
         let first_kept =
             standing.iter().filter_map(|seq| self.at(*seq).json["firstKept"].as_u64()).next_back().unwrap_or(0);
         let mut allowed = BTreeSet::new();
-        for (seq, record) in standing.iter().map(|seq| (*seq, self.at(*seq))).filter(|(_, record)| record.is_context())
-        {
-            let own: Vec<_> = marks(&record.json["body"].to_string()).collect();
+        for (seq, entry) in standing.iter().map(|seq| (*seq, self.at(*seq))).filter(|(_, entry)| entry.is_context()) {
+            let own: Vec<_> = marks(&entry.json["body"].to_string()).collect();
             let holds = |run: &&Value| (run["from"].as_u64().unwrap()..=run["to"].as_u64().unwrap()).contains(&seq);
             let is_true = match coverage.as_array().unwrap().iter().find(holds).and_then(|run| run["state"].as_str()) {
                 Some("shown") => own.iter().all(|mark| present.contains(mark)),
