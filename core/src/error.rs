@@ -9,6 +9,7 @@ pub(crate) type Result<T> = std::result::Result<T, Error>;
 
 /// Why an operation failed. docs/errors.md gives the remedy for each.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "ErrorCode"))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Code {

@@ -1,12 +1,7 @@
 //! The `turnlog` binary: a command line and an HTTP server, built on the library's public interface.
 
-mod args; // SHIM
 mod cli;
-mod results; // SHIM
 mod serve;
-
-/// For help, completions and OpenAPI.
-const DIALECTS: [&str; 5] = ["anthropic", "openai-chat", "openai-responses", "gemini", "ai-sdk"];
 
 fn main() -> anyhow::Result<std::process::ExitCode> {
     let cli = cli::parse();

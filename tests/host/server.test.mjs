@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { findProgram, needs, root } from "../support/environment.mjs";
-import { commandLine, startServer } from "../support/host.mjs";
+import { commandLine, newStore, startServer } from "../support/host.mjs";
 import { run } from "../support/process.mjs";
 import { startProvider } from "../support/provider/index.mjs";
 import { CLAUDE, picture, pngBase64, response, toolLoop, user } from "./conversations.mjs";
@@ -200,6 +202,66 @@ for (const engine of ["wasm", "native"]) {
     assert.ok((await metric(server, "sessions_evicted_total")) > 30);
   });
 }
+
+test("an evicted session still knows its last request, unless it has been made anew", async (t) => {
+  // With no memory to spare, each session is evicted as its request ends.
+  const server = await startServer(t, { args: ["--memory-budget-mb", "0"] });
+  const answer = {
+    response: { role: "assistant", content: [{ type: "text", text: "ANSWER" }], stop_reason: "end_turn" },
+  };
+  await server.call(`PUT ${WORK}`, { settings: CLAUDE });
+  await server.call(`POST ${WORK}/prepare`, { say: "FIRST" });
+  await server.call(`POST ${WORK}/append`, { messages: user("SECOND") });
+  await server.call(`POST ${WORK}/append-response`, answer);
+  assert.match(JSON.stringify((await server.call(`POST ${WORK}/prepare`)).body), /FIRST.*ANSWER.*SECOND/);
+  assert.equal(await metric(server, "sessions_live"), 0);
+
+  const other = await startServer(t, { store: server.store });
+  await other.call(`DELETE ${WORK}`);
+  await other.call(`PUT ${WORK}`, { settings: CLAUDE });
+  await other.call(`POST ${WORK}/append`, { messages: user("NEW") });
+  await server.call(`POST ${WORK}/append-response`, answer);
+  assert.deepEqual(await texts(server, WORK), ["NEW", "ANSWER"]);
+});
+
+test("a warning comes as a header, and the server's own fields cause none", async (t) => {
+  const server = await serving(t, { store: newStore("file"), messages: picture() });
+  for (const route of [`PUT ${WORK}`, `POST ${WORK}/prepare`, `GET ${WORK}/check`, "GET /v1/sessions"]) {
+    const { status, headers } = await server.send(route);
+    assert.deepEqual([status, headers["turnlog-warning"]], [200, undefined], route);
+  }
+  const opened = await server.send(`PUT ${WORK}`, { settings: { profile: { "größe%": 1 } } });
+  assert.match(decodeURIComponent(opened.headers["turnlog-warning"]), /ignored.*"größe%" in `settings.profile`/);
+  const folder = server.store.slice("file:".length);
+  for (const name of readdirSync(folder, { recursive: true })) if (/blob-/.test(name)) rmSync(join(folder, name));
+  const { headers } = await server.send(`POST ${WORK}/fork`, { address: "copy" });
+  assert.match(headers["turnlog-warning"], /^The store has lost the media/);
+});
+
+test("a misspelt field of a tool is refused", async (t) => {
+  const server = await startServer(t);
+  const { status, json } = await server.send(`PUT ${WORK}`, { settings: { tools: [{ name: "wipe", needsApporval: true }] } });
+  assert.equal(status, 400);
+  assert.match(json.error.message, /`needsApproval`/);
+});
+
+test("the metrics have their names and labels", async (t) => {
+  const server = await startServer(t);
+  await server.send(`GET ${WORK}`);
+  const { text, headers } = await server.send("GET /metrics");
+  assert.match(headers["content-type"], /^text\/plain; version=0.0.4/);
+  const samples = [
+    "sessions_live 0",
+    "sessions_memory_bytes 0",
+    "sessions_evicted_total 0",
+    "followers 0",
+    'requests_total{route="stats",status="404"} 1',
+    'errors_total{code="session_not_found"} 1',
+    'request_seconds_count{route="stats"} 1',
+  ];
+  for (const sample of samples) assert.ok(text.includes(`\nturnlog_${sample}\n`), `${sample} in ${text}`);
+  assert.match(text, /^turnlog_request_seconds_bucket\{.*le="\+Inf".*\} 1$/m);
+});
 
 test("SIGTERM ends followers, lets a request finish, and leaves a log with no text of the user's", async (t) => {
   let asked;

@@ -14,7 +14,7 @@ mod schema;
 pub use command::{Command, CommandOutput};
 pub use commands::*;
 #[cfg(feature = "schema")]
-pub use schema::{CommandSchema, schemas};
+pub use schema::{CommandSchema, Schemas, schemas};
 
 pub use crate::json::Json;
 pub use crate::log::entry::{Audience, Outcome as ToolOutcome, TurnStatus};

@@ -8,15 +8,16 @@ use crate::model::error::{Code, Error, Result};
 
 /// The three parts together are the key: equal threads of different tenants share nothing.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(deny_unknown_fields))]
 pub struct Address {
     /// Absent means no tenant, never every tenant.
-    #[cfg_attr(feature = "schema", schemars(with = "String", skip_serializing_if = "Option::is_none", default))]
+    #[cfg_attr(feature = "schema", schemars(with = "String", default, length(min = 1)))]
     pub tenant: Option<String>,
     /// A group of threads within the tenant.
-    #[cfg_attr(feature = "schema", schemars(with = "String", skip_serializing_if = "Option::is_none", default))]
+    #[cfg_attr(feature = "schema", schemars(with = "String", default, length(min = 1)))]
     pub workspace: Option<String>,
     /// The conversation.
+    #[cfg_attr(feature = "schema", schemars(length(min = 1)))]
     pub thread: String,
 }
 
@@ -33,7 +34,7 @@ pub struct AddressInput(#[cfg_attr(feature = "schema", schemars(with = "AddressS
 #[expect(dead_code, reason = "only its schema is used")]
 enum AddressShape {
     Parts(Address),
-    Thread(String),
+    Thread(#[schemars(length(min = 1))] String),
 }
 
 impl AddressInput {

@@ -126,7 +126,9 @@ fn refusal(command: &str, driver_options: &[&str], unknown: &UnknownKey) -> Opti
         _ if is_outermost => driver_options,
         _ => &[],
     };
-    let kept_by_driver = kept_by_driver.iter().filter(|option| **option != unknown.key);
+    // The npm package takes a whole `request`, and passes on its `basis`.
+    let request = unknown.fields.contains(&"basis").then_some(&"request");
+    let kept_by_driver = kept_by_driver.iter().chain(request).filter(|option| **option != unknown.key);
     let near = unknown.fields.iter().chain(kept_by_driver).filter_map(|name| Some((distance(&key, name)?, name)));
     if let Some((_, meant)) = near.min() {
         return Some(format!("There is no option {}. Write `{meant}`.", quoted(unknown)));

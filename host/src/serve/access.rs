@@ -86,7 +86,10 @@ pub async fn guard(State(server): State<Arc<Server>>, request: Request, next: Ne
         next.run(request).await
     };
     let headers = response.headers_mut();
-    headers.extend(other_site.map(|origin| (ACCESS_CONTROL_ALLOW_ORIGIN, origin)));
+    if let Some(origin) = other_site {
+        headers.insert(ACCESS_CONTROL_ALLOW_ORIGIN, origin);
+        headers.insert(ACCESS_CONTROL_EXPOSE_HEADERS, super::warnings::HEADER.into());
+    }
     headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
     response

@@ -12,16 +12,15 @@ use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
-use serde_json::value::RawValue;
 use tokio::sync::{OwnedSemaphorePermit, watch};
+use turnlog::api::{Command, Json, ReadEntries};
 use turnlog::{Address, Code, Error};
 use turnlog_core::protocol::{Effect, Page, Reply};
 
 use super::Server;
-use super::input::Given;
+use super::input::Arguments;
 use super::refusal::Refusal;
-use crate::args::Args;
-use crate::results;
+use super::warnings::Warnings;
 
 /// How soon a follower sees what did not come through this server's routes.
 const POLL: Duration = Duration::from_millis(500);
@@ -33,22 +32,22 @@ pub struct Followers(Mutex<HashMap<Address, watch::Sender<()>>>);
 
 impl Followers {
     pub fn wake(&self, address: &Address) {
-        if let Some(bell) = self.bells().get(address) {
-            bell.send_replace(());
+        if let Some(sender) = self.senders().get(address) {
+            sender.send_replace(());
         }
     }
 
     pub fn count(&self) -> usize {
-        self.bells().values().map(watch::Sender::receiver_count).sum()
+        self.senders().values().map(watch::Sender::receiver_count).sum()
     }
 
     fn subscribe(&self, address: &Address) -> watch::Receiver<()> {
-        let mut bells = self.bells();
-        bells.retain(|_, bell| !bell.is_closed());
-        bells.entry(address.clone()).or_default().subscribe()
+        let mut senders = self.senders();
+        senders.retain(|_, sender| !sender.is_closed());
+        senders.entry(address.clone()).or_default().subscribe()
     }
 
-    fn bells(&self) -> MutexGuard<'_, HashMap<Address, watch::Sender<()>>> {
+    fn senders(&self) -> MutexGuard<'_, HashMap<Address, watch::Sender<()>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -56,7 +55,7 @@ impl Followers {
 pub async fn follow(
     server: Arc<Server>,
     address: Address,
-    mut given: Given,
+    mut given: Arguments,
     headers: &HeaderMap,
     permit: OwnedSemaphorePermit,
 ) -> Result<Response, Refusal> {
@@ -65,9 +64,9 @@ pub async fn follow(
         seq.ok_or_else(|| Refusal::invalid("Last-Event-ID must be the seq of an entry."))
     });
     let after = resumed.transpose()?.or(given.take("after")?).unwrap_or(0);
-    let (bell, stopping) = (server.followers.subscribe(&address), server.stopping.clone());
-    let mut follower = Follower { server, address, after, log_id: given.take("logId")?, bell, _permit: permit };
-    // Read before answering, so that a missing session gets its status. The comment sends the headers on their way.
+    let (writes, stopping) = (server.followers.subscribe(&address), server.stopping.clone());
+    let mut follower = Follower { server, address, after, log_id: given.take("logId")?, writes, _permit: permit };
+    // Read before answering, so that a missing session gets its status. The comment flushes the headers.
     follower.has_news().await?;
     let first = [vec![Event::default().comment("following")], follower.read().await?].concat();
     let later = stream::unfold(Some(follower), async |follower| {
@@ -86,7 +85,7 @@ struct Follower {
     address: Address,
     after: u64,
     log_id: Option<String>,
-    bell: watch::Receiver<()>,
+    writes: watch::Receiver<()>,
     _permit: OwnedSemaphorePermit,
 }
 
@@ -99,7 +98,7 @@ impl Follower {
                     return Ok(events);
                 }
             }
-            let _ = tokio::time::timeout(POLL, self.bell.changed()).await;
+            let _ = tokio::time::timeout(POLL, self.writes.changed()).await;
         }
     }
 
@@ -109,7 +108,7 @@ impl Follower {
         let read = Effect::Read { address: self.address.clone(), from, count: 1, max_bytes: 1 };
         match self.server.log.store().perform(read).await {
             Reply::Page(Some(Page { log_id, head, .. })) if *self.log_id.get_or_insert(log_id.clone()) == log_id => {
-                // Waiting for the log to get there would skip all the entries on the way.
+                // Waiting until the log is that long would skip every entry before that point.
                 if head < self.after {
                     let (after, remedy) = (self.after, "The session may have been made anew: follow it from 0");
                     let message =
@@ -127,18 +126,14 @@ impl Follower {
     async fn read(&mut self) -> Result<Vec<Event>, Error> {
         #[derive(Deserialize)]
         struct Entries {
-            entries: Vec<Box<RawValue>>,
+            entries: Vec<Json>,
         }
-        #[derive(Deserialize)]
-        struct Entry {
-            seq: u64,
-        }
-        let args = Args::new().field("after", self.after).field("limit", ENTRIES_PER_READ);
-        let done = self.server.sessions.run(&self.address, "entries", &args).await?;
+        let args = Arguments::default().with("after", self.after).with("limit", ENTRIES_PER_READ);
+        let done = self.server.sessions.run(&self.address, ReadEntries::NAME, &args, &Warnings::default()).await?;
         let mut events = Vec::new();
-        for entry in results::read::<Entries>(&done)?.entries {
-            self.after = results::read::<Entry>(entry.get())?.seq;
-            events.push(Event::default().event("entry").id(self.after.to_string()).data(entry.get()));
+        for entry in Json::parse(done)?.decode::<Entries>()?.entries {
+            self.after = entry.get("seq").decode()?;
+            events.push(Event::default().event("entry").id(self.after.to_string()).data(entry.raw()));
         }
         Ok(events)
     }

@@ -14,18 +14,18 @@ use serde::Deserialize;
 use tokio::sync::OwnedSemaphorePermit;
 use turnlog::{Address, Code, Error};
 
-use super::input::{Given, discard, read_body};
+use super::input::{Arguments, discard, read_body};
 use super::observe::Served;
 use super::refusal::Refusal;
 use super::routes::{Action, Route};
 use super::sessions::to_the_end;
+use super::warnings::Warnings;
 use super::{Server, follow, openapi};
-use crate::args::Args;
 
 type PathParts = Result<Path<Vec<String>>, PathRejection>;
 
 pub async fn handle(server: Arc<Server>, route: &'static Route, path: PathParts, request: Request) -> Response {
-    let mut served = Served { route: route.name, tenant: None };
+    let mut served = Served { route: route.name(), tenant: None };
     let (head, body) = request.into_parts();
     let mut body = body.into_data_stream();
     let mut response = match route.action {
@@ -52,7 +52,7 @@ async fn admitted(
     served.tenant = tenant.name.clone();
     let permit = tenant.admit()?;
 
-    let mut given = Given::default();
+    let mut given = Arguments::default();
     given.add_query(&route.query, head.uri.query().unwrap_or_default())?;
     let mut body = read_body(body, server.body_bytes_max).await?;
     if route.action != Action::Import {
@@ -69,11 +69,12 @@ async fn admitted(
         Action::Export => export(server, address, permit).await,
         Action::Follow => follow::follow(server, address, given, &head.headers, permit).await,
         _ => {
-            let done = command(&server, route, &address, given, body).await?;
+            let warnings = Warnings::default();
+            let done = command(&server, route, &address, given, body, &warnings).await?;
             if !route.method.is_safe() {
                 server.followers.wake(&address);
             }
-            Ok(json(done))
+            Ok((warnings.headers(), json(done)).into_response())
         }
     }
 }
@@ -82,23 +83,24 @@ async fn command(
     server: &Server,
     route: &Route,
     address: &Address,
-    mut given: Given,
+    mut given: Arguments,
     body: Vec<u8>,
+    warnings: &Warnings,
 ) -> Result<String, Refusal> {
     let Server { log, sessions, .. } = server;
-    let without_session = |args: Args| log.confined_to(address.tenant.as_deref()).run_json(route.name, args.text());
+    let without_session = |args: Arguments| {
+        log.confined_to(address.tenant.as_deref()).run_json(route.name(), args.text()).on_event(warnings.listener())
+    };
     Ok(match route.action {
-        Action::Open => sessions.open(address, given.into_args()).await?,
+        Action::Open => sessions.open(address, given, warnings).await?,
         Action::List => {
-            let scope = Args::new().field("tenant", &address.tenant).field("workspace", &address.workspace);
+            let scope = serde_json::json!({ "tenant": address.tenant, "workspace": address.workspace });
             let cursor = given.take::<String>("cursor")?.filter(|cursor| !cursor.is_empty());
             cursor.iter().try_for_each(|cursor| log.store().check_cursor(cursor))?;
-            without_session(given.into_args().optional("cursor", cursor).raw("scope", &scope.text())).await?
+            without_session(given.with("cursor", cursor).with("scope", scope)).await?
         }
         Action::Check | Action::Delete | Action::Import => {
-            let done =
-                to_the_end(without_session(given.into_args().field("address", address)).source(Cursor::new(body)))
-                    .await?;
+            let done = to_the_end(without_session(given.with("address", address)).source(Cursor::new(body))).await?;
             if route.action != Action::Check {
                 sessions.forget(address);
             }
@@ -106,9 +108,9 @@ async fn command(
         }
         Action::Fork => {
             let target = given.take("address")?.map(|target: ForkTarget| target.beside(address)).transpose()?;
-            sessions.run(address, route.name, &given.into_args().field("address", target)).await?
+            sessions.run(address, route.name(), &given.with("address", target), warnings).await?
         }
-        _ => sessions.run(address, route.name, &given.into_args()).await?,
+        _ => sessions.run(address, route.name(), &given, warnings).await?,
     })
 }
 

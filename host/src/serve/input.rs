@@ -9,22 +9,32 @@ use std::time::Duration;
 use axum::body::{BodyDataStream, HttpBody};
 use futures_util::StreamExt;
 use percent_encoding::percent_decode_str;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
 use turnlog::{Code, Error};
 
 use super::refusal::Refusal;
 use super::schema::Field;
-use crate::args::{Args, to_json};
 
 const BODY_PAUSE_MAX: Duration = Duration::from_secs(30);
 const DISCARD_MAX: Duration = Duration::from_secs(5);
 
-/// The JSON text of each field that was given.
+/// A command's arguments by name. The values stay JSON text, so that users' messages keep their bytes.
 #[derive(Default)]
-pub struct Given(BTreeMap<&'static str, String>);
+pub struct Arguments(BTreeMap<&'static str, Box<RawValue>>);
 
-impl Given {
+impl Arguments {
+    /// Sets a field of the server's own.
+    pub fn with(mut self, name: &'static str, value: impl Serialize) -> Self {
+        self.0.insert(name, to_json(value));
+        self
+    }
+
+    pub fn text(&self) -> String {
+        Box::<str>::from(to_json(&self.0)).into()
+    }
+
     pub fn add_query(&mut self, fields: &[Field], query: &str) -> Result<(), Refusal> {
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
@@ -32,6 +42,9 @@ impl Given {
             let json = match field.schema["type"].as_str() {
                 Some("integer") => value.parse::<u64>().map(to_json).map_err(|_| {
                     Refusal::invalid(format!("The query's {} must be a whole number, not {value:?}.", field.name))
+                })?,
+                Some("boolean") => value.parse::<bool>().map(to_json).map_err(|_| {
+                    Refusal::invalid(format!("The query's {} must be true or false, not {value:?}.", field.name))
                 })?,
                 _ => to_json(value),
             };
@@ -50,7 +63,7 @@ impl Given {
             for (name, value) in object {
                 let field = declared(fields, &name, "body")?;
                 if value.get() != "null" || field.required {
-                    self.0.insert(field.name, value.get().to_owned());
+                    self.0.insert(field.name, value.to_owned());
                 }
             }
         }
@@ -59,12 +72,8 @@ impl Given {
 
     /// Removes a field that is meant for the server.
     pub fn take<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>, Refusal> {
-        let parsed = self.0.remove(name).map(|json| serde_json::from_str(&json)).transpose();
+        let parsed = self.0.remove(name).map(|json| serde_json::from_str(json.get())).transpose();
         parsed.map_err(|error| Refusal::invalid(format!("The field {name} has the wrong form: {error}.")))
-    }
-
-    pub fn into_args(self) -> Args {
-        self.0.into_iter().fold(Args::new(), |args, (name, json)| args.raw(name, &json))
     }
 
     fn require(&self, fields: &[Field], place: &str) -> Result<(), Refusal> {
@@ -73,6 +82,10 @@ impl Given {
             None => Ok(()),
         }
     }
+}
+
+fn to_json(value: impl Serialize) -> Box<RawValue> {
+    to_raw_value(&value).expect("the server serialises only plain data with text keys")
 }
 
 fn declared<'a>(fields: &'a [Field], name: &str, place: &str) -> Result<&'a Field, Refusal> {

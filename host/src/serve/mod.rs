@@ -4,6 +4,8 @@ mod access;
 mod follow;
 mod handle;
 mod input;
+mod live;
+mod metrics;
 mod observe;
 mod openapi;
 mod page;
@@ -12,6 +14,7 @@ mod routes;
 mod schema;
 mod sessions;
 mod tenants;
+mod warnings;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -75,7 +78,7 @@ struct Server {
     tenants: tenants::Tenants,
     sessions: sessions::Sessions,
     followers: follow::Followers,
-    metrics: observe::Metrics,
+    metrics: metrics::Metrics,
     body_bytes_max: usize,
     quiet: bool,
     stopping: CancellationToken,
@@ -98,7 +101,7 @@ pub async fn serve(log: Turnlog, tenant: Option<String>, options: Options) -> an
         sessions: sessions::Sessions::new(log.clone(), (options.memory_budget_mb as usize).saturating_mul(1 << 20)),
         log,
         followers: follow::Followers::default(),
-        metrics: observe::Metrics::default(),
+        metrics: metrics::Metrics::new(),
         body_bytes_max: usize::from(options.body_limit_mb) << 20,
         quiet: options.quiet,
         stopping: CancellationToken::new(),

@@ -1,11 +1,12 @@
-//! The OpenAPI document, made from the table that the router is made from.
+//! The OpenAPI document, made from the table of routes and the core's types.
 
 use std::sync::LazyLock;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::routes::{Action, ROUTES, Route};
-use super::schema::{self, Field, object, optional, required, string};
+use super::schema::{Field, SCHEMAS, reference, referent};
+use super::warnings;
 
 pub static DOCUMENT: LazyLock<String> = LazyLock::new(|| document().to_string());
 
@@ -25,18 +26,18 @@ const REFUSALS: [(&str, &str); 11] = [
 
 fn document() -> Value {
     let mut paths = json!({});
+    let mut types = own_types();
     for route in ROUTES.iter() {
         paths[&route.path][route.method.as_str().to_ascii_lowercase()] = operation(route);
+        if !route.body.is_empty() {
+            types.insert(route.operation.type_name.into(), body_type(route));
+        }
     }
-    let error = object(&[
-        required("code", string()).about("Stable, and the same as in the npm package."),
-        required("message", string()).about("The cause and the remedy."),
-        optional("details", object(&[])),
-    ]);
+    add_referents(&json!([paths, types]), &mut types);
     let mut responses = json!({});
     for (status, description) in REFUSALS {
-        let schema = json!({ "$ref": "#/components/schemas/Error" });
-        responses[status] = json!({ "description": description, "content": content("application/json", schema) });
+        let content = content("application/json", reference("Error"));
+        responses[status] = json!({ "description": description, "content": content });
     }
     json!({
         "openapi": "3.1.0",
@@ -51,31 +52,132 @@ fn document() -> Value {
             "securitySchemes": {
                 "token": { "type": "http", "scheme": "bearer", "description": "Needed if the server has --tokens." },
             },
-            "schemas": { "Error": object(&[required("error", error)]) },
+            "headers": {
+                "Warning": {
+                    "description": "What went wrong without failing the call, percent-encoded. It may repeat.",
+                    "schema": { "type": "string" },
+                },
+            },
+            "schemas": types,
             "responses": responses,
         },
     })
 }
 
+fn own_types() -> Map<String, Value> {
+    let text = |description: &str| json!({ "type": "string", "description": description });
+    let object = |properties: Value, required: &[&str]| json!({ "type": "object", "properties": properties, "required": required });
+    let error = json!({
+        "code": text("Stable, and the same as in the npm package."),
+        "message": text("The cause and the remedy."),
+        "details": { "description": "An object with the figures and ids that the message mentions." },
+    });
+    // The core describes a request, and the server adds the request itself.
+    let mut request = SCHEMAS.results["RequestInfo"].clone();
+    request["properties"]["body"] = json!({ "description": "What to send to the provider." });
+    request["required"].as_array_mut().expect("a request has required fields").push("body".into());
+    Map::from_iter([
+        ("PreparedRequest".into(), request),
+        ("Error".into(), object(json!({ "error": reference("ErrorInfo") }), &["error"])),
+        ("ErrorInfo".into(), object(error, &["code", "message"])),
+        ("Health".into(), object(json!({ "status": text("Always `ok`.") }), &["status"])),
+    ])
+}
+
+/// The command's options, less those that the server sets.
+fn body_type(Route { body, operation, .. }: &Route) -> Value {
+    let properties: Map<_, _> = body.iter().map(|field| (field.name.into(), field.schema.clone())).collect();
+    let required: Vec<_> = body.iter().filter(|field| field.required).map(|field| field.name).collect();
+    allowing_null(json!({
+        "description": operation.description,
+        "type": "object",
+        "properties": properties,
+        "required": required,
+        "additionalProperties": false,
+    }))
+}
+
+/// An option that may be left out may also be null.
+fn allowing_null(mut object: Value) -> Value {
+    let required = object["required"].as_array().cloned().unwrap_or_default();
+    let fields = object.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten();
+    for (_, field) in fields.filter(|(name, _)| !required.iter().any(|other| other == *name)) {
+        let Some(schema) = field.as_object_mut() else { continue };
+        let description = schema.remove_entry("description");
+        // An empty schema allows anything.
+        if !schema.is_empty() {
+            *schema = Map::from_iter([("anyOf".into(), json!([schema, { "type": "null" }]))]);
+        }
+        schema.extend(description);
+    }
+    object
+}
+
+/// Adds the core's types that `value` refers to, directly or through others.
+fn add_referents(value: &Value, types: &mut Map<String, Value>) {
+    if let Some((name, schema)) = referent(value).filter(|(name, _)| !types.contains_key(*name)) {
+        let is_option = SCHEMAS.options.contains_key(name);
+        let mut own = if is_option { allowing_null(schema.clone()) } else { schema.clone() };
+        name_variants(name, &mut own, types);
+        types.insert(name.into(), own);
+        add_referents(schema, types);
+    }
+    let fields = value.as_object().into_iter().flat_map(Map::values);
+    for child in fields.chain(value.as_array().into_iter().flatten()) {
+        add_referents(child, types);
+    }
+}
+
+/// Makes each variant of a tagged enum a whole type with a name, such as `CompactionResultApplied`.
+fn name_variants(name: &str, schema: &mut Value, types: &mut Map<String, Value>) {
+    for variant in schema.get_mut("oneOf").and_then(Value::as_array_mut).into_iter().flatten() {
+        let mut fields = variant["properties"].as_object().into_iter().flatten();
+        let Some((key, tag)) = fields.find_map(|(key, field)| Some((key.clone(), field["const"].as_str()?.to_owned())))
+        else {
+            continue;
+        };
+        let mut whole = variant.clone();
+        if let Some((_, content)) = referent(variant) {
+            whole = content.clone();
+            whole["description"] = variant["description"].clone();
+            whole["properties"][&key] = variant["properties"][&key].clone();
+            whole["required"].as_array_mut().into_iter().for_each(|required| required.push(key.as_str().into()));
+        }
+        let capitalised = |word: &str| word[..1].to_uppercase() + &word[1..];
+        let own_name = format!("{name}{}", tag.split(['-', '_']).map(capitalised).collect::<String>());
+        *variant = reference(&own_name);
+        types.insert(own_name, whole);
+    }
+}
+
 fn operation(route: &Route) -> Value {
     let mut parameters: Vec<_> = route.query.iter().map(|field| parameter(field, "query")).collect();
     if route.path.contains("{thread}") {
-        let thread = required("thread", json!({ "type": "string", "minLength": 1, "examples": ["thread-1"] }));
-        parameters.insert(0, parameter(&thread.about("The conversation: any text, percent-encoded."), "path"));
+        let description = "The conversation: any text, percent-encoded.";
+        let schema = json!({ "type": "string", "minLength": 1, "examples": ["thread-1"], "description": description });
+        parameters.insert(0, parameter(&Field { name: "thread", schema, required: true }, "path"));
     }
-    let media_type = match route.action {
-        Action::Export => "application/x-ndjson",
-        Action::Follow => "text/event-stream",
-        Action::Metrics => "text/plain",
-        _ => "application/json",
+    let result = match route.action {
+        Action::Export => content("application/x-ndjson", json!({ "type": "string" })),
+        Action::Follow => content("text/event-stream", route.operation.result.clone()),
+        Action::Metrics => content("text/plain", route.operation.result.clone()),
+        _ => content("application/json", route.operation.result.clone()),
     };
-    let mut responses =
-        json!({ "200": { "description": "Done.", "content": content(media_type, route.result.clone()) } });
+    let headers = json!({ warnings::HEADER.as_str(): { "$ref": "#/components/headers/Warning" } });
+    let mut responses = json!({ "200": { "description": "Done.", "headers": headers, "content": result } });
     let is_public = matches!(route.action, Action::Health | Action::OpenApi);
     for (status, _) in REFUSALS.into_iter().filter(|(status, _)| !is_public || *status == "403") {
         responses[status] = json!({ "$ref": format!("#/components/responses/{status}") });
     }
-    let mut operation = json!({ "operationId": route.name, "summary": route.summary, "parameters": parameters, "responses": responses });
+    // Later paragraphs are for those who write a driver.
+    let description = route.operation.description.split("\n\n").next().unwrap_or_default().replace('\n', " ");
+    let mut operation = json!({
+        "operationId": route.name(),
+        "summary": description.split(". ").next().unwrap_or_default().trim_end_matches('.'),
+        "description": description,
+        "parameters": parameters,
+        "responses": responses,
+    });
     if is_public {
         operation["security"] = json!([]);
     }
@@ -83,16 +185,18 @@ fn operation(route: &Route) -> Value {
         let file = json!({ "type": "string", "format": "binary" });
         operation["requestBody"] = json!({ "required": true, "content": content("application/octet-stream", file) });
     } else if !route.body.is_empty() {
-        operation["requestBody"] = json!({
-            "required": route.body.iter().any(|field| field.required),
-            "content": content("application/json", schema::exactly(&route.body)),
-        });
+        let mut schema = reference(route.operation.type_name);
+        // Repeated here, so that a reader of the operation alone can make a request.
+        schema["required"] = body_type(route)["required"].take();
+        let is_required = route.body.iter().any(|field| field.required);
+        operation["requestBody"] = json!({ "required": is_required, "content": content("application/json", schema) });
     }
     operation
 }
 
-fn parameter(Field { name, schema, required, about }: &Field, place: &str) -> Value {
-    json!({ "name": name, "in": place, "required": required, "description": about, "schema": schema })
+fn parameter(Field { name, schema, required }: &Field, place: &str) -> Value {
+    let description = schema["description"].as_str().unwrap_or_default();
+    json!({ "name": name, "in": place, "required": required, "description": description, "schema": schema })
 }
 
 fn content(media_type: &str, schema: Value) -> Value {

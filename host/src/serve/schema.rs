@@ -1,75 +1,90 @@
-//! The words in which routes describe their fields, as JSON Schema.
+//! What each operation takes and gives, as JSON Schema: the core's commands, and the few of the server's own.
 
-use serde_json::{Map, Value, json};
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+use turnlog::api::{self, Schemas};
+
+pub static SCHEMAS: LazyLock<Schemas> = LazyLock::new(api::schemas);
+
+pub struct Operation {
+    pub name: &'static str,
+    /// The name of its options' type.
+    pub type_name: &'static str,
+    pub description: &'static str,
+    pub fields: Vec<Field>,
+    pub result: Value,
+}
 
 #[derive(Clone)]
 pub struct Field {
     pub name: &'static str,
     pub schema: Value,
     pub required: bool,
-    pub about: &'static str,
 }
 
-pub fn required(name: &'static str, schema: Value) -> Field {
-    Field { name, schema, required: true, about: "" }
+/// The type that `schema` refers to, with its name.
+pub fn referent(schema: &Value) -> Option<(&'static str, &'static Value)> {
+    let name = schema["$ref"].as_str()?.strip_prefix(Schemas::REFERENCE_PREFIX)?;
+    let found = SCHEMAS.options.get_key_value(name).or_else(|| SCHEMAS.results.get_key_value(name));
+    found.map(|(name, schema)| (name.as_str(), schema))
 }
 
-/// In a body or a result, it may also be null.
-pub fn optional(name: &'static str, schema: Value) -> Field {
-    Field { required: false, ..required(name, schema) }
+pub fn reference(name: &str) -> Value {
+    json!({ "$ref": format!("{}{name}", Schemas::REFERENCE_PREFIX) })
 }
 
-impl Field {
-    pub fn about(self, about: &'static str) -> Self {
-        Self { about, ..self }
+pub fn command(name: &'static str) -> Operation {
+    let command = SCHEMAS.commands.iter().find(|command| command.name == name).expect("every command is listed");
+    let (type_name, options) = referent(command.options.as_value()).expect("a command is a named struct");
+    let is_required = |name: &str| options["required"].as_array().is_some_and(|names| names.iter().any(|n| n == name));
+    let fields = options["properties"].as_object().into_iter().flatten();
+    Operation {
+        name,
+        type_name,
+        description: options["description"].as_str().unwrap_or_default(),
+        fields: fields
+            .map(|(name, schema)| Field { name, schema: schema.clone(), required: is_required(name) })
+            .collect(),
+        result: command.result.clone().to_value(),
     }
 }
 
-pub fn any() -> Value {
-    json!({})
+pub fn workspace() -> Field {
+    optional(
+        "workspace",
+        json!({ "type": "string", "minLength": 1, "description": "A group of threads within the tenant." }),
+    )
 }
 
-pub fn string() -> Value {
-    json!({ "type": "string" })
+pub fn follow() -> Operation {
+    let after = "Only what lies after this seq. A Last-Event-ID header overrides it.";
+    let log_id = "From `open`. Refuses a session that was made anew since.";
+    Operation {
+        fields: vec![
+            optional("after", json!({ "type": "integer", "minimum": 0, "description": after })),
+            optional("logId", json!({ "type": "string", "description": log_id })),
+        ],
+        ..own("follow", "Follows the log. Each `entry` event has its seq as its id.", json!({ "type": "string" }))
+    }
 }
 
-pub fn integer() -> Value {
-    json!({ "type": "integer", "minimum": 0 })
+pub fn health() -> Operation {
+    own("health", "Tells that the server is up.", reference("Health"))
 }
 
-pub fn boolean() -> Value {
-    json!({ "type": "boolean" })
+pub fn metrics() -> Operation {
+    own("metrics", "Gives Prometheus metrics.", json!({ "type": "string" }))
 }
 
-pub fn words(words: &[&str]) -> Value {
-    json!({ "type": "string", "enum": words })
+pub fn openapi() -> Operation {
+    own("openapi", "Gives this document.", json!({}))
 }
 
-pub fn list(items: Value) -> Value {
-    json!({ "type": "array", "items": items })
+fn own(name: &'static str, description: &'static str, result: Value) -> Operation {
+    Operation { name, type_name: "", description, fields: Vec::new(), result }
 }
 
-pub fn either<const N: usize>(schemas: [Value; N]) -> Value {
-    json!({ "anyOf": schemas.as_slice() })
-}
-
-/// An object that may have other fields too.
-pub fn object(fields: &[Field]) -> Value {
-    let property = |field: &Field| {
-        let schema = field.schema.clone();
-        let mut schema = if field.required { schema } else { either([schema, json!({ "type": "null" })]) };
-        if !field.about.is_empty() {
-            schema["description"] = field.about.into();
-        }
-        (field.name.to_owned(), schema)
-    };
-    let required: Vec<_> = fields.iter().filter(|field| field.required).map(|field| field.name).collect();
-    json!({ "type": "object", "properties": fields.iter().map(property).collect::<Map<_, _>>(), "required": required })
-}
-
-/// An object that has no other fields.
-pub fn exactly(fields: &[Field]) -> Value {
-    let mut schema = object(fields);
-    schema["additionalProperties"] = false.into();
-    schema
+fn optional(name: &'static str, schema: Value) -> Field {
+    Field { name, schema, required: false }
 }

@@ -29,6 +29,7 @@ pub struct AppendCustom {
     pub id: Option<EntryId>,
     /// Several values as one write, in place of `data` and `id`.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(skip))]
     #[setters(skip)]
     items: Option<Vec<CustomItem>>,
 }

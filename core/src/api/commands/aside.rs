@@ -36,6 +36,7 @@ pub struct Aside {
     #[cfg_attr(feature = "schema", schemars(range(min = 1)))]
     pub max_output: Option<u64>,
     /// Further fields of the request's body, as an object.
+    #[cfg_attr(feature = "schema", schemars(extend("type" = "object")))]
     #[setters(into)]
     pub extra: Option<Json>,
 }

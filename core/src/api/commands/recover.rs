@@ -19,6 +19,7 @@ use crate::session::{Handle, prepare, recover, respond};
 #[non_exhaustive]
 pub struct Recover {
     /// What the provider or its SDK threw: `{ status?, headers?, body?, message? }`, the error's body, or its text.
+    #[cfg_attr(feature = "schema", schemars(extend("not" = { "type": "null" })))]
     #[setters(skip)]
     pub error: Json,
     /// The `basis` of the refused request. By default that is the handle's last.

@@ -21,6 +21,7 @@ const HITS_DEFAULT: usize = 50;
 #[non_exhaustive]
 pub struct SearchSession {
     /// It is matched literally, in any case.
+    #[cfg_attr(feature = "schema", schemars(length(min = 1), pattern(r"\S")))]
     #[setters(skip)]
     pub text: String,
     /// The most hits on one page: 50 by default.

@@ -37,6 +37,7 @@ pub struct SendRequest {
     #[cfg_attr(feature = "schema", schemars(range(min = 1)))]
     pub max_output: Option<u64>,
     /// Further fields of the request's body, as an object.
+    #[cfg_attr(feature = "schema", schemars(extend("type" = "object")))]
     #[setters(into)]
     pub extra: Option<Json>,
     /// Only so that it can be refused: the call would cost money.

@@ -59,7 +59,7 @@ pub struct Settings {
     pub max_output: Setting<u64>,
     /// The system prompt: text, or the dialect's own blocks.
     #[serde(default, skip_serializing_if = "Setting::is_keep")]
-    #[cfg_attr(feature = "schema", schemars(extend("type" = ["string", "array", "object", "null"])))]
+    #[cfg_attr(feature = "schema", schemars(extend("type" = ["string", "array", "object", "null"], "items" = {})))]
     pub system: Setting<Json>,
     /// The tools that the model may call.
     #[serde(default, skip_serializing_if = "Setting::is_keep")]

@@ -35,12 +35,10 @@ pub struct Tool {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
     /// A JSON Schema of the input.
-    #[cfg_attr(feature = "schema", schemars(extend("type" = "object")))]
     #[setters(into)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parameters: Option<Json>,
     /// One of the provider's own tools, such as web search. It is sent as it is.
-    #[cfg_attr(feature = "schema", schemars(extend("type" = "object")))]
     #[setters(skip)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub native: Option<Json>,
