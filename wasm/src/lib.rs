@@ -1,12 +1,15 @@
 //! The core for JavaScript hosts. One instance holds one engine; wasm/ts/driver/engine.ts is the other side.
 
 mod replies;
+mod text;
 
 use std::cell::RefCell;
 
 use turnlog_core::Engine;
 use turnlog_core::protocol::{Effect, Output, Piece, Request};
 use wasm_bindgen::prelude::*;
+
+use text::Text;
 
 /// Smaller and quicker than the standard allocator.
 #[cfg(target_family = "wasm")]
@@ -41,32 +44,6 @@ extern "C" {
     /// Ends the request.
     #[wasm_bindgen(method)]
     fn request(this: &Sink, operation: u32, info: &str, opening: &str, messages_key: &str) -> JsValue;
-    /// Writes `text` as UTF-8 and gives its length, or a length that is enough if `into` is too short.
-    #[wasm_bindgen(method)]
-    fn encode(this: &Sink, text: &Text, into: &mut [u8]) -> usize;
-
-    /// A string that may be long. The generated bindings would copy it with a JavaScript loop over its characters.
-    pub type Text;
-
-    #[wasm_bindgen(method, getter)]
-    fn length(this: &Text) -> usize;
-}
-
-impl Text {
-    fn read(&self, sink: &Sink) -> String {
-        // Most text is nearly all ASCII.
-        let mut room = self.length() / 16 * 17 + 32;
-        loop {
-            let mut bytes = vec![0; room];
-            let length = sink.encode(self, &mut bytes);
-            if length <= room {
-                bytes.truncate(length);
-                bytes.shrink_to_fit();
-                return String::from_utf8(bytes).unwrap_or_default();
-            }
-            room = length;
-        }
-    }
 }
 
 /// Makes this instance's engine from 16 random bytes.
@@ -102,16 +79,17 @@ fn emit(sink: &Sink, output: Output) {
         Output::Effect { operation, id, scratch, mut effect } => {
             let request = if let Effect::Call { request, .. } = &mut effect { request.take() } else { None };
             let effect = plain(serde_wasm_bindgen::to_value(&effect));
-            sink.effect(operation, id, scratch, effect, show(sink, operation, request));
+            sink.effect(operation, id, scratch, effect, hand_over(sink, operation, request));
         }
         Output::Event { operation, json } => sink.event(operation, &json),
-        Output::Done { operation, json, request } => sink.done(operation, &json, show(sink, operation, request)),
+        Output::Done { operation, json, request } => sink.done(operation, &json, hand_over(sink, operation, request)),
         Output::Failed { operation, error } => sink.failed(operation, plain(serde_wasm_bindgen::to_value(&error))),
         Output::Settled { operation } => sink.settled(operation),
     }
 }
 
-fn show(sink: &Sink, operation: u32, request: Option<Request>) -> JsValue {
+/// Gives the driver the pieces of `request` that it does not have yet.
+fn hand_over(sink: &Sink, operation: u32, request: Option<Request>) -> JsValue {
     let Some(request) = request else { return JsValue::UNDEFINED };
     let pieces = || [&request.params, &request.fields].into_iter().chain(&request.messages);
     // The 53 bits that a JavaScript number holds.

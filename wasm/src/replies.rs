@@ -3,24 +3,8 @@
 use turnlog_core::protocol::{Card, Cards, Failure, FailureKind, Page, Reply};
 use wasm_bindgen::prelude::*;
 
-use crate::{Sink, Text, step};
-
-#[wasm_bindgen]
-extern "C" {
-    /// An array of strings.
-    pub type Texts;
-
-    #[wasm_bindgen(method, getter)]
-    fn length(this: &Texts) -> usize;
-    #[wasm_bindgen(method, indexing_getter)]
-    fn at(this: &Texts, index: usize) -> Text;
-}
-
-impl Texts {
-    fn read(&self, sink: &Sink) -> Vec<String> {
-        (0..self.length()).map(|index| self.at(index).read(sink)).collect()
-    }
-}
+use crate::text::{Text, Texts};
+use crate::{Sink, step};
 
 fn resume(sink: &Sink, effect: u32, now_ms: f64, reply: Reply) {
     step(sink, |engine| engine.resume(effect, reply, now_ms as u64));
