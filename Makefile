@@ -1,6 +1,6 @@
 # Every target does its own set-up, given Rust and Node 20 or later.
 
-.PHONY: fuzz plant-bugs build package www host quick engines test test-rust test-js test-install test-local-model lint format run tour bench fit-size
+.PHONY: fuzz plant-bugs build package www host quick engines test test-rust test-js test-install test-local-model lint types format run tour bench fit-size
 .PHONY: compare page test-quick fixtures frameworks test-next test-git rust-agent test-library
 .NOTPARALLEL:
 
@@ -88,10 +88,15 @@ test-local-model: host
 lint: $(MODULES)
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
+	node scripts/types.mjs --check
 	$(BIN)/oxfmt --check
 	$(BIN)/oxlint --deny-warnings
 	$(BIN)/tsc --noEmit
 	$(BIN)/tsc --project www
+
+# After a change to a type of core/src/api.
+types: $(MODULES)
+	node scripts/types.mjs
 
 format: $(MODULES)
 	cargo fmt --all

@@ -121,5 +121,6 @@ test("a fixed part that cannot fit gives the numbers", async () => {
 test("the type ErrorCode lists exactly the core's codes", () => {
   const [, variants] = /pub enum Code \{([^]*?)\n\}/.exec(readFileSync(join(root, "core/src/error.rs"), "utf8"));
   const core = variants.match(/(?<=^ {4})\w+(?=,)/gm).map((name) => name.replace(/\B[A-Z]/g, "_$&").toLowerCase());
-  assert.deepEqual(readFileSync(join(root, "wasm/ts/error.ts"), "utf8").match(/(?<=\| ")\w+/g), core);
+  const [declared] = /type ErrorCode =[^;]*/.exec(readFileSync(join(root, "wasm/ts/types/generated.ts"), "utf8"));
+  assert.deepEqual(declared.match(/(?<=\| ")\w+/g), core);
 });

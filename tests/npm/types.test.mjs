@@ -1,5 +1,5 @@
-// The core writes results as JSON, so only this test ties them to the declared types. A field that is given but not
-// declared would be relied on, and could then never be removed.
+// The package's declarations, against what it really gives and against those of the first release.
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { filler, openSession, response, toolUse, user } from "../support/sessions.mjs";
 import { compile } from "../support/typescript.mjs";
@@ -65,3 +65,30 @@ test("every result and event has the fields that its type declares, and no other
   await log("delete", "fork");
   await compile({ "results.ts": `import type * as turnlog from "turnlog";\n${lines.join("\n")}` });
 });
+
+const RELEASED = readFileSync(new URL("released.d.ts", import.meta.url), "utf8");
+
+/** A program only reads these, and cannot make one. It may also write all the others. */
+const ONLY_READ = ["Session", "Turnlog", "AgentRun"];
+
+for (const exactOptionalPropertyTypes of [false, true]) {
+  test(`the first release's types still fit (exactOptionalPropertyTypes: ${exactOptionalPropertyTypes})`, async () => {
+    const names = [...RELEASED.matchAll(/^export (?:interface|type|declare class) (\w+)(<D\b)?/gm)];
+    // `Awaitable` is declared for the others' sake, and was never exported.
+    const types = names.flatMap(([, name, isGeneric]) =>
+      name === "Awaitable" ? [] : isGeneric ? [name, `${name}<"gemini">`] : name,
+    );
+    const lines = [...types, "AgentRun"].flatMap((type) => [
+      `(now: now.${type}): released.${type} => now;`,
+      `(key: keyof released.${type}): keyof now.${type} => key;`,
+      ONLY_READ.includes(type.replace(/<.*/, "")) ? [] : `(old: released.${type}): now.${type} => old;`,
+    ]);
+    const imports = 'import type * as now from "./now.js";\nimport type * as released from "./released.js";\n';
+    const sources = {
+      "released.d.ts": RELEASED,
+      "now.ts": 'export * from "turnlog";\nexport * from "turnlog/agents";',
+      "fit.ts": `${imports}${lines.flat().join("\n")}\n(now: typeof import("./now.js")): Omit<typeof released, "Session"> => now;`,
+    };
+    await compile(sources, { exactOptionalPropertyTypes });
+  });
+}

@@ -2,12 +2,13 @@
 import { checkSession, command } from "./command.js";
 import { objectOf } from "./driver/arguments.js";
 import { loadEngine, start } from "./driver/engine.js";
-import { argumentsJson } from "./driver/json.js";
 import { Operation } from "./driver/operation.js";
+import { commandJson } from "./driver/options.js";
 // By name, so that the runtime's own entry point loads the WebAssembly.
 import "turnlog";
 import type { Session } from "./session.js";
 import type * as Agents from "./types/agents.js";
+import type { CommandName, ResultOf } from "./types/commands.js";
 
 export type * from "./types/agents.js";
 
@@ -18,16 +19,14 @@ export function planLaunch(options: Agents.LaunchOptions): Promise<Agents.Launch
 
 /** The ledger's next text, with `session` as the newest of at most 500. A missing or damaged one counts as empty. */
 export async function remember(ledger: string | null | undefined, session: Agents.LedgerSession): Promise<string> {
-  return (await ask<{ ledger: string }>("agentRemember", { ...objectOf("session", session), ledger })).ledger;
+  return (await ask("agentRemember", { ...objectOf("session", session), ledger })).ledger;
 }
 
 /** Records the prompt, and plans the run: a resume with the prompt alone, or a new session that is told the thread. */
 export async function startRun(session: Session<any>, options: Agents.RunOptions): Promise<AgentRun> {
   checkSession(session);
-  return new AgentRun(session, await command(session, "agentStart", objectOf("options", options)));
+  return new AgentRun(session, await command(session, "agentStart", { options: objectOf("options", options) }));
 }
-
-type Stateful<T> = T & { state: unknown };
 
 /** One start of an agent's process. Calls take effect in the order in which they are made. */
 class AgentRun {
@@ -38,7 +37,7 @@ class AgentRun {
   #last: Promise<unknown> = Promise.resolve();
 
   /** @internal */
-  constructor(session: Session, { state, ...launch }: Stateful<Agents.Launch>) {
+  constructor(session: Session, { state, ...launch }: ResultOf<"agentStart">) {
     this.launch = launch;
     this.#session = session;
     this.#state = state;
@@ -54,19 +53,18 @@ class AgentRun {
 
   /** Ends the run. If the outcome has `again`, run that in the same way. */
   async finish(ending: Agents.Ending): Promise<Agents.RunOutcome & { again: AgentRun | null }> {
-    const { exitCode, cancelled } = objectOf("ending", ending);
+    const options = objectOf("ending", ending);
     await this.#record(this.#partialLine);
     this.#partialLine = "";
-    type Finished = Agents.RunOutcome & { again: Stateful<Agents.Launch> | null };
-    const args = { state: this.#state, exitCode, cancelled };
-    const { again, ...outcome } = await command<Finished>(this.#session, "agentFinish", args);
+    const args = { state: this.#state };
+    const { again, ...outcome } = await command(this.#session, "agentFinish", { args, options });
     return { ...outcome, again: again && new AgentRun(this.#session, again) };
   }
 
   #record(output: string): Promise<Agents.Recorded> {
     const recording = this.#last.then(async () => {
       const args = { state: this.#state, output };
-      const { state, ...recorded } = await command<Stateful<Agents.Recorded>>(this.#session, "agentRecord", args);
+      const { state, ...recorded } = await command(this.#session, "agentRecord", { args });
       this.#state = state;
       return recorded;
     });
@@ -77,10 +75,10 @@ class AgentRun {
 
 export type { AgentRun };
 
-async function ask<T>(name: string, args: object): Promise<T> {
-  const json = argumentsJson(objectOf("options", args));
+async function ask<Name extends CommandName>(name: Name, options: object): Promise<ResultOf<Name>> {
+  const json = commandJson({ options: objectOf("options", options) });
   await loadEngine();
-  const operation = new Operation<T>({});
+  const operation = new Operation<ResultOf<Name>>({});
   start(operation, 0, name, json);
   return operation.result;
 }

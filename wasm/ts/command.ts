@@ -1,6 +1,8 @@
 // How the other entry points reach the core's commands that `Session` has no method for.
+import type { CommandInput } from "./driver/options.js";
 import { TurnlogError } from "./error.js";
 import type { Session } from "./session.js";
+import type { CommandName, ResultOf } from "./types/commands.js";
 import type { ModelCall } from "./types/request.js";
 
 const COMMAND = Symbol.for("turnlog.command");
@@ -10,6 +12,11 @@ export function checkSession(session: unknown): void {
   throw new TurnlogError("invalid_argument", "This is no Turnlog session. Pass what `await log.open(address)` gives.");
 }
 
-export function command<T>(session: Session<any>, name: string, args: object = {}, model?: ModelCall<any>): Promise<T> {
-  return (session as any)[COMMAND](name, args, undefined, model);
+export function command<Name extends CommandName>(
+  session: Session<any>,
+  name: Name,
+  input: CommandInput = {},
+  model?: ModelCall<any>,
+): Promise<ResultOf<Name>> {
+  return (session as any)[COMMAND](name, input, model);
 }

@@ -1,31 +1,41 @@
 import { checkFunction, checkSignal, objectOf } from "./driver/arguments.js";
 import { isResponse, providerError, responseError } from "./driver/failure.js";
 import type { Handle } from "./driver/handle.js";
-import { argumentsJson } from "./driver/json.js";
 import type { Context } from "./driver/operation.js";
+import { type CommandInput, commandJson } from "./driver/options.js";
 import type { ErrorCode } from "./error.js";
-import type { CompactionResult } from "./types/compaction.js";
+import type { ArgumentsOf, CommandName, OptionsOf, ResultOf } from "./types/commands.js";
 import type { Dialect, Message } from "./types/dialects.js";
 import type { Inbox } from "./types/inbox.js";
-import type { Opened } from "./types/opened.js";
+import type * as Core from "./types/generated.js";
+import type { Nullable } from "./types/nullable.js";
 import type * as Options from "./types/options.js";
 import type { ModelCall, PreparedRequest } from "./types/request.js";
 import type * as Results from "./types/results.js";
-import type { Address, Admission } from "./types/settings.js";
+import type { Address } from "./types/settings.js";
 
 /** A call, or its id. Some providers repeat ids, and then only the call itself names exactly one. */
-type CallName = string | { id: string; name?: string | undefined; input?: unknown };
+type CallName = Core.CallName;
+
+/** The options in which a command takes a `CallName`. */
+type Naming = "callId" | "name" | "input";
 
 const naming = (call: CallName) =>
   typeof call === "object" && call ? { callId: call.id, name: call.name, input: call.input } : { callId: call };
 
 /** An entry's `seq`, or its id. */
-type Target = number | string;
+type Target = Core.EntryName;
 
 /** The request that a response or an error answers. By default it is this handle's last. */
-type Answering = { request?: Pick<PreparedRequest, "basis"> | undefined };
+type RequestOption = { request?: Pick<PreparedRequest, "basis"> | undefined };
 
-const CODES_FOR_UNWRITABLE: Record<string, ErrorCode> = {
+/** The core needs only the request's `basis`. */
+function withBasis(options: RequestOption | undefined): object {
+  const { request, ...rest } = objectOf("options", options);
+  return request ? { ...rest, basis: request.basis } : rest;
+}
+
+const CODES_FOR_UNWRITABLE: Partial<Record<CommandName, ErrorCode>> = {
   append: "invalid_message",
   appendResponse: "invalid_response",
 };
@@ -50,7 +60,7 @@ export class Session<D extends Dialect = Dialect> {
   readonly #handle: Handle;
 
   /** @internal */
-  constructor(handle: Handle, { address, created, damage }: Opened) {
+  constructor(handle: Handle, { address, created, damage }: Core.Opened) {
     this.#handle = handle;
     this.address = address;
     this.created = created;
@@ -70,18 +80,18 @@ export class Session<D extends Dialect = Dialect> {
 
   /** The next request: repaired, and compacted if it must be. */
   prepare<T extends Dialect = D>(options?: Options.PrepareOptions<T>): Promise<PreparedRequest<T>> {
-    return this.#run("prepare", {}, options);
+    return this.#run("prepare", {}, options) as Promise<PreparedRequest<T>>;
   }
 
   /** Stores a provider's whole response, with its usage and stop reason. */
-  appendResponse(response: object, options?: Answering): Promise<Results.Step> {
-    return this.#run("appendResponse", { response, basis: options?.request?.basis });
+  async appendResponse(response: object, options?: RequestOption): Promise<Results.Step> {
+    return this.#run("appendResponse", { response }, withBasis(options));
   }
 
   /** Classifies what an SDK threw, or a refusing `fetch` Response, and records the remedy if there is one. */
-  async recover(error: unknown, options?: Answering): Promise<Results.Recovery> {
+  async recover(error: unknown, options?: RequestOption): Promise<Results.Recovery> {
     const described = providerError(isResponse(error) ? await responseError(error) : error);
-    return this.#run("recover", { error: described, basis: options?.request?.basis });
+    return this.#run("recover", { error: described }, withBasis(options));
   }
 
   /**
@@ -101,7 +111,7 @@ export class Session<D extends Dialect = Dialect> {
     text: string,
     call: ModelCall<NoInfer<T>>,
     options?: Omit<Options.SendOptions<T>, "say">,
-  ): Promise<Results.Written & { text: string; index: number; stop: Results.Stop }> {
+  ): Promise<Core.AsideAnswer> {
     checkFunction("call", call, { optional: false });
     return this.#run("aside", { text }, options, call);
   }
@@ -113,7 +123,7 @@ export class Session<D extends Dialect = Dialect> {
   appendToolResult(
     call: CallName,
     content: unknown,
-    options?: { isError?: boolean | undefined; display?: unknown },
+    options?: OptionsOf<"appendToolResult", Naming | "content">,
   ): Promise<Results.Written> {
     return this.#run("appendToolResult", { ...naming(call), content }, options);
   }
@@ -127,17 +137,17 @@ export class Session<D extends Dialect = Dialect> {
   }
 
   /** Applies the policy to a call that you run yourself, and records the decision. */
-  admit(call: CallName): Promise<Admission> {
+  admit(call: CallName): Promise<Core.Admission> {
     return this.#run("admit", naming(call));
   }
 
   /** Lets one waiting call run, once. */
-  approve(call: CallName, options?: { reason?: string | undefined }): Promise<Results.Written> {
+  approve(call: CallName, options?: OptionsOf<"approve", Naming>): Promise<Results.Written> {
     return this.#run("approve", naming(call), options);
   }
 
   /** Refuses a waiting call. The model is told the reason. */
-  deny(call: CallName, options?: { reason?: string | undefined } | string): Promise<Results.Written> {
+  deny(call: CallName, options?: OptionsOf<"deny", Naming> | string): Promise<Results.Written> {
     return this.#run("deny", naming(call), typeof options === "string" ? { reason: options } : options);
   }
 
@@ -157,29 +167,22 @@ export class Session<D extends Dialect = Dialect> {
   }
 
   /** Stores JSON of your own under `name`. Neither the model nor the transcript shows it. */
-  appendCustom(
-    name: string,
-    data: unknown,
-    options?: { id?: string | undefined },
-  ): Promise<Omit<Results.Appended, "dropped">> {
+  appendCustom(name: string, data: unknown, options?: Pick<Core.AppendCustom, "id">): Promise<Core.WrittenOnce> {
     return this.#run("appendCustom", { name, data }, options);
   }
 
   /** Finds text in the whole log, compacted parts included. */
-  search(text: string, options?: Omit<Options.PageOptions, "after">): Promise<Results.SearchResult> {
+  search(text: string, options?: Nullable<OptionsOf<"search", "text">, "before">): Promise<Results.SearchResult> {
     return this.#run("search", { text }, options);
   }
 
   /** Reads an entry back as text, a stretch at a time. */
-  read(seq: number, options?: { offset?: number | undefined }): Promise<Results.EntryText> {
+  read(seq: number, options?: OptionsOf<"read", "seq">): Promise<Results.EntryText> {
     return this.#run("read", { seq }, options);
   }
 
   /** Compacts now. */
-  compact(options?: {
-    instructions?: string | undefined;
-    signal?: AbortSignal | undefined;
-  }): Promise<CompactionResult> {
+  compact(options?: OptionsOf<"compact"> & { signal?: AbortSignal | undefined }): Promise<Core.CompactionResult> {
     return this.#run("compact", {}, options);
   }
 
@@ -204,17 +207,12 @@ export class Session<D extends Dialect = Dialect> {
   }
 
   /** Copies the session, up to the entry `at`, to a new address. Open that to go on there. */
-  fork(
-    address: Address | string,
-    options?: { at?: Target | undefined },
-  ): Promise<Results.Written & { address: Address }> {
+  fork(address: Address | string, options?: OptionsOf<"fork", "address">): Promise<Core.Forked> {
     return this.#run("fork", { address }, options);
   }
 
   /** Ends the turn. A response that calls no tool does so by itself. */
-  endTurn(
-    options?: { status?: Results.Status | undefined } | Results.Status,
-  ): Promise<{ turn: number; status: Results.Status }> {
+  endTurn(options?: OptionsOf<"endTurn"> | Results.Status): Promise<Core.EndedTurn> {
     return this.#run("endTurn", {}, typeof options === "string" ? { status: options } : options);
   }
 
@@ -225,7 +223,7 @@ export class Session<D extends Dialect = Dialect> {
 
   /** The session's title, settings and sizes. */
   stats(): Promise<Results.Stats> {
-    return this.#run("stats");
+    return this.#run("stats") as Promise<Results.Stats>;
   }
 
   /** Stops background work and frees the session's memory now. A session that is never closed loses nothing. */
@@ -233,17 +231,22 @@ export class Session<D extends Dialect = Dialect> {
     return this.#handle.close();
   }
 
-  /** @internal The commands that only the other entry points use. A bundler may load this module twice, and both copies agree. */
-  [Symbol.for("turnlog.command")](command: string, args: object, options?: object, model?: ModelCall<any>) {
+  /** @internal For the other entry points. The symbol is global, because a bundler may load this module twice. */
+  [Symbol.for("turnlog.command")](command: CommandName, { args, options }: CommandInput, model?: ModelCall<any>) {
     return this.#run(command, args, options, model);
   }
 
-  #run<T>(command: string, args: object = {}, options?: object, model?: ModelCall<any>): Promise<T> {
+  #run<Name extends CommandName>(
+    command: Name,
+    args?: ArgumentsOf<Name>,
+    options?: object,
+    model?: ModelCall<any>,
+  ): Promise<ResultOf<Name>> {
     try {
       const { signal, onEvent, ...rest } = objectOf<Context>("options", options);
       checkSignal(signal);
       checkFunction("onEvent", onEvent);
-      const json = argumentsJson({ ...rest, ...args }, CODES_FOR_UNWRITABLE[command]);
+      const json = commandJson({ options: rest, args }, CODES_FOR_UNWRITABLE[command]);
       return this.#handle.run(command, json, { signal, onEvent, model });
     } catch (error) {
       return Promise.reject(error);

@@ -2,12 +2,14 @@ import { checkFunction, checkStore, objectOf, splitSettings } from "./driver/arg
 import { loadEngine, start } from "./driver/engine.js";
 import { Handle } from "./driver/handle.js";
 import { openInput } from "./driver/input.js";
-import { argumentsJson } from "./driver/json.js";
 import { type Context, Operation } from "./driver/operation.js";
+import { type CommandInput, commandJson } from "./driver/options.js";
 import { Session } from "./session.js";
 import type { StoreScope } from "./stores/store.js";
+import type { ArgumentsOf, CommandName, OptionsOf, ResultOf } from "./types/commands.js";
 import type { Dialect } from "./types/dialects.js";
-import type { AuthorityOptions, EphemeralOptions, OpenOptions, TurnlogOptions } from "./types/options.js";
+import type { Nullable } from "./types/nullable.js";
+import type { CallOptions, EphemeralOptions, OpenOptions, TurnlogOptions } from "./types/options.js";
 import type { Listing } from "./types/results.js";
 import type { Address, Settings } from "./types/settings.js";
 import type { Checked, CheckOptions, Imported, ImportOptions, ImportSource } from "./types/transfer.js";
@@ -15,10 +17,14 @@ import type { Checked, CheckOptions, Imported, ImportOptions, ImportSource } fro
 /** The sessions in one store. It is cheap to make, and holds nothing that needs closing. */
 export class Turnlog {
   readonly #options: TurnlogOptions;
+  /** The engine has not loaded yet, so each call has it judge these. */
+  readonly #constructorKeys: string[];
 
   constructor(options?: TurnlogOptions) {
-    this.#options = { ...objectOf("options", options) };
-    checkStore(this.#options.store);
+    const { store, wasm, legacy, waitUntil, ...unknown } = objectOf("options", options);
+    checkStore(store);
+    this.#options = { store, wasm, legacy, waitUntil };
+    this.#constructorKeys = Object.entries(unknown).flatMap(([key, value]) => (value === undefined ? [] : key));
   }
 
   /**
@@ -33,12 +39,11 @@ export class Turnlog {
   ): Promise<Session<D>> {
     const { authority, waitUntil, legacy = this.#options.legacy, history, ...rest } = objectOf("options", options);
     const args = {
-      ...rest,
       address,
       history: history && { messages: history },
       legacy: legacy && { mirror: legacy.mirror, read: legacy.read },
     };
-    return this.#open(args, settings, { authority, waitUntil, legacy });
+    return this.#open({ args, options: rest }, settings, { authority, waitUntil, legacy });
   }
 
   /** A session that lives in memory for as long as the returned object does. It neither reads nor writes a store. */
@@ -47,16 +52,21 @@ export class Turnlog {
     options?: EphemeralOptions,
   ): Promise<Session<D>> {
     const { authority, waitUntil, ...rest } = objectOf("options", options);
-    return this.#open({ ...rest, ephemeral: true }, settings, { authority, waitUntil });
+    return this.#open({ args: { ephemeral: true }, options: rest }, settings, { authority, waitUntil });
   }
 
-  async #open<D extends Dialect>(args: object, settings: Settings<D, any> | undefined, options: OpenOptions) {
+  async #open<D extends Dialect>(input: CommandInput, settings: Settings<D, any> | undefined, options: OpenOptions) {
     const { authority, legacy, waitUntil = this.#options.waitUntil } = options;
     checkFunction("waitUntil", waitUntil);
-    const { functions, onEvent, args: described } = splitSettings(settings, legacy);
+    const { functions, onEvent, data, declared } = splitSettings(settings, legacy);
     const handle = new Handle({ store: this.#options.store, authority, functions, onEvent, waitUntil });
     await loadEngine(this.#options.wasm);
-    return new Session<D>(handle, await handle.open({ ...args, ...described, limits: this.#limits }));
+    const opened = await handle.open({
+      args: { ...input.args, functions: declared, limits: this.#limits },
+      options: { ...input.options, settings: data },
+      constructorKeys: this.#constructorKeys,
+    });
+    return new Session<D>(handle, opened);
   }
 
   /**
@@ -79,37 +89,42 @@ export class Turnlog {
     subject: Address | string | { source: ImportSource | PromiseLike<ImportSource> },
     options?: CheckOptions,
   ): Promise<Checked> {
-    if (typeof subject === "object" && subject && "source" in subject)
-      return this.#read("check", subject.source, {}, options);
+    if (typeof subject === "object" && subject && "source" in subject) {
+      const { source, ...rest } = subject;
+      return this.#read("check", source, {}, { ...rest, ...objectOf("options", options) });
+    }
     // With no address at all, the core would ask for a source.
-    return this.#run("check", { address: subject ?? {} }, { authority: options?.authority });
+    return this.#run("check", { address: subject ?? ({} as Address) }, options);
   }
 
-  async #read<T>(command: string, source: unknown, args: object, options: ImportOptions | undefined): Promise<T> {
-    const { authority, onEvent, ...rest } = objectOf("options", options);
-    checkFunction("onEvent", onEvent);
+  async #read<Name extends CommandName>(
+    command: Name,
+    source: unknown,
+    args: ArgumentsOf<Name>,
+    options: ImportOptions | undefined,
+  ): Promise<ResultOf<Name>> {
     const input = openInput(source);
     try {
-      return await this.#run(command, { ...rest, ...args }, { authority, onEvent, input: input.next });
+      return await this.#run(command, args, options, { input: input.next });
     } finally {
       input.cancel();
     }
   }
 
   /** The whole log as self-contained JSONL, which `import` reads back. For a large one, use `exportStream`. */
-  async export(address: Address | string, options?: AuthorityOptions): Promise<string> {
+  async export(address: Address | string, options?: CallOptions): Promise<string> {
     const parts: string[] = [];
-    await this.#run("export", { address }, { authority: options?.authority, output: (text) => parts.push(text) });
+    await this.#run("export", { address }, options, { output: (text) => parts.push(text) });
     return parts.join("");
   }
 
   /** What `export` gives, as UTF-8. The store is read no faster than the stream is. */
-  exportStream(address: Address | string, options?: AuthorityOptions): ReadableStream<Uint8Array> {
+  exportStream(address: Address | string, options?: CallOptions): ReadableStream<Uint8Array> {
     const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>();
     const writer = writable.getWriter();
     const encoder = new TextEncoder();
     const output = (text: string) => writer.write(encoder.encode(text));
-    this.#run("export", { address }, { authority: options?.authority, output })
+    this.#run("export", { address }, options, { output })
       .then(
         () => writer.close(),
         (error) => writer.abort(error),
@@ -122,15 +137,14 @@ export class Turnlog {
   /** One tenant's sessions, newest first. No tenant means none, never all; no workspace means all of the tenant's. */
   async list(
     scope?: StoreScope,
-    options?: AuthorityOptions & { limit?: number | undefined; cursor?: string | null | undefined },
+    options?: CallOptions & Nullable<OptionsOf<"list", "scope">, "cursor">,
   ): Promise<Listing> {
-    const { authority, ...rest } = objectOf("options", options);
-    return this.#run("list", { ...rest, scope }, { authority });
+    return this.#run("list", { scope }, options);
   }
 
   /** Removes a session with its snapshots and media. Handles that have it open then fail with `session_gone`. */
-  async delete(address: Address | string, options?: AuthorityOptions): Promise<{ deleted: boolean }> {
-    return this.#run("delete", { address }, { authority: options?.authority });
+  async delete(address: Address | string, options?: CallOptions): Promise<ResultOf<"delete">> {
+    return this.#run("delete", { address }, options);
   }
 
   /** Null tells the core that there is no store. */
@@ -139,10 +153,21 @@ export class Turnlog {
     return store ? { valueBytes: store.limits?.valueBytes } : null;
   }
 
-  async #run<T>(command: string, args: object, context: Context): Promise<T> {
-    const json = argumentsJson({ ...args, limits: this.#limits });
+  async #run<Name extends CommandName>(
+    command: Name,
+    args: ArgumentsOf<Name>,
+    options: CallOptions | undefined,
+    context?: Context,
+  ): Promise<ResultOf<Name>> {
+    const { authority, onEvent, ...rest } = objectOf("options", options);
+    checkFunction("onEvent", onEvent);
+    const json = commandJson({
+      args: { ...args, limits: this.#limits },
+      options: rest,
+      constructorKeys: this.#constructorKeys,
+    });
     await loadEngine(this.#options.wasm);
-    const operation = new Operation<T>({ ...context, store: this.#options.store });
+    const operation = new Operation<ResultOf<Name>>({ ...context, authority, onEvent, store: this.#options.store });
     start(operation, 0, command, json);
     return operation.result;
   }

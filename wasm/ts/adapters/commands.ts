@@ -1,28 +1,16 @@
-// The core's commands for adapters. core/src/session/framework.rs describes them.
+// The core's commands for adapters. core/src/api/commands describes them.
 import { command } from "../command.js";
 import { TurnlogError } from "../error.js";
 import type { Session } from "../session.js";
-import type { Dialect } from "../types/dialects.js";
+import type { Change } from "../types/generated.js";
 import type { ModelCall, PreparedRequest } from "../types/request.js";
-import type { Role } from "../types/results.js";
 
 // Each further attempt means that another writer got through.
 const ATTEMPTS_MAX = 1000;
 
 export type AnySession = Session<any>;
 
-export interface Stored {
-  seq: number;
-  role: Role;
-  dialect: Dialect;
-  message: any;
-  meta: any;
-}
-
-export type Change =
-  | { dialect: Dialect; message: object; id?: string | undefined; audience?: "model" | "user"; meta?: unknown }
-  | { name: string; data: unknown; id?: string | undefined }
-  | { target: number; meta: unknown };
+export type { Change, ModelMessage as Stored } from "../types/generated.js";
 
 export interface Write {
   /** The last entry that stays. */
@@ -30,16 +18,14 @@ export interface Write {
   changes: Change[];
 }
 
-export const find = (session: AnySession, id: string) =>
-  command<{ seq: number | null; data?: any }>(session, "find", { id });
+export const find = (session: AnySession, id: string) => command(session, "find", { args: { id } });
 
-export const tail = (session: AnySession, limit: number) =>
-  command<{ messages: Stored[]; head: number }>(session, "tail", { limit });
+export const tail = (session: AnySession, limit: number) => command(session, "tail", { args: { limit } });
 
-export const context = (session: AnySession) => command<{ messages: Stored[] }>(session, "context");
+export const context = (session: AnySession) => command(session, "context");
 
 export const prepareStep = (session: AnySession, settings: object, summarize: ModelCall<"ai-sdk">) =>
-  command<PreparedRequest<"ai-sdk">>(session, "prepareStep", settings, summarize);
+  command(session, "prepareStep", { args: settings }, summarize) as Promise<PreparedRequest<"ai-sdk">>;
 
 /** Makes the write that `decide` returns, atomically. If the log changes while it decides, it decides again. */
 export async function transact<T extends Write>(session: AnySession, decide: () => Promise<T>): Promise<T> {
@@ -47,7 +33,8 @@ export async function transact<T extends Write>(session: AnySession, decide: () 
     const { head } = await tail(session, 0);
     const decided = await decide();
     const { rewindTo, changes } = decided;
-    if ((await command<{ applied: boolean }>(session, "transact", { head, rewindTo, changes })).applied) return decided;
+    const args = { head, rewindTo, changes };
+    if ((await command(session, "transact", { args })).applied) return decided;
   }
   throw new TurnlogError("write_conflict", "Other writers keep changing the session. Try again.");
 }

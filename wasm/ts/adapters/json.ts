@@ -1,7 +1,7 @@
 // Values as JSON holds them.
 import { argumentsJson } from "../driver/json.js";
 
-export const isRecord = (value: unknown): value is Record<string, any> =>
+export const isObject = (value: unknown): value is Record<string, any> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** A value as the log gives it back. */
@@ -10,5 +10,5 @@ export const plain = <T>(value: T): T => JSON.parse(argumentsJson({ value }, "in
 /** JSON text that does not depend on the order of keys. */
 export const canonical = (value: unknown): string =>
   JSON.stringify(plain(value), (_, own) =>
-    isRecord(own) ? Object.fromEntries(Object.entries(own).toSorted(([a], [b]) => (a < b ? -1 : 1))) : own,
+    isObject(own) ? Object.fromEntries(Object.entries(own).toSorted(([a], [b]) => (a < b ? -1 : 1))) : own,
   );

@@ -35,14 +35,14 @@ export function checkStore(store: Store | undefined): void {
   throw new TurnlogError("invalid_argument", message);
 }
 
-/** Parts what is recorded from what the driver holds, and tells the core which functions there are. */
+/** Separates the settings that the core records from the functions, which stay here. The core gets their names. */
 export function splitSettings(settings: Settings<any, any> | undefined, legacy: LegacyStore | undefined) {
   const { summarize, policy, beforeCompact, countTokens, onEvent, ...data } = objectOf("settings", settings);
   const hooks = { summarize, policy, beforeCompact, countTokens };
   for (const [name, value] of Object.entries({ ...hooks, onEvent })) checkFunction(name, value);
   if (legacy) checkFunction("legacy.load", legacy.load, { optional: false });
   if (legacy) checkFunction("legacy.save", legacy.save, { optional: !legacy.mirror });
-  // JSON.stringify would drop a misspelt or misplaced function in silence.
+  // A function that is never called is a mistake, however far its name is from a real one.
   const stray = Object.entries(data).find(([, value]) => typeof value === "function");
   if (stray) {
     const message = `\`${stray[0]}\` takes no function. The settings that do are ${Object.keys(hooks).join(", ")} and onEvent.`;
@@ -55,28 +55,27 @@ export function splitSettings(settings: Settings<any, any> | undefined, legacy: 
       if (typeof tool !== "object" || tool === null) return tool;
       checkFunction(`${tool.name}.run`, tool.run);
       tools.set(tool.name, tool);
-      return { ...tool, run: undefined, parameters: jsonSchema(tool.parameters) };
+      const described = { ...tool, run: undefined, parameters: jsonSchema(tool.parameters) };
+      return typeof tool.needsApproval === "function" ? { ...described, needsApproval: undefined } : described;
     });
   }
   const namesWith = (key: keyof Tool) =>
     [...tools.keys()].filter((name) => typeof tools.get(name)?.[key] === "function");
-  const held = Object.fromEntries(Object.entries(hooks).map(([name, hook]) => [name, Boolean(hook)]));
+  const hasHook = Object.fromEntries(Object.entries(hooks).map(([name, hook]) => [name, Boolean(hook)]));
   return {
     functions: { ...hooks, tools, legacy } satisfies Functions,
     onEvent,
-    args: {
-      settings: data,
-      functions: {
-        ...held,
-        onEntry: Boolean(onEvent),
-        run: namesWith("run"),
-        needsApproval: namesWith("needsApproval"),
-      },
+    data,
+    declared: {
+      ...hasHook,
+      onEntry: Boolean(onEvent),
+      run: namesWith("run"),
+      needsApproval: namesWith("needsApproval"),
     },
   };
 }
 
-/** A validator's own JSON is no schema, and the model would be sent its internals. */
+/** Asks a validator such as Zod's for its JSON Schema. Serialising the validator would send the model its internals. */
 function jsonSchema(parameters: object | undefined): object | undefined {
   type Standard = { jsonSchema?: { input(options: { target: string }): object } };
   const standard = (parameters as { "~standard"?: Standard } | undefined)?.["~standard"];

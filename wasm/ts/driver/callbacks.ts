@@ -83,12 +83,12 @@ export class Callbacks {
 
   #modelReply(id: number, value: unknown, controller: AbortController): Awaitable<Reply> {
     if (isResponse(value) && !value.ok) return responseError(value).then((error) => Promise.reject(error));
-    // The result of the AI SDK's streamText is no stream itself.
+    // The AI SDK's streamText gives an object that has the stream as `fullStream`.
     const source = sourceOf(
       isResponse(value) ? value.body : ((value as { fullStream?: unknown })?.fullStream ?? value),
     );
     if (!source) return after(isResponse(value) ? value.text() : toJson(value), (text) => ({ text }));
-    // An answer that comes after its time-out has no reader.
+    // Nothing will read a stream that arrives after its time-out.
     if (controller.signal.aborted) source.cancel();
     else this.#streams.set(id, { source, controller });
     return "stream";
@@ -128,7 +128,7 @@ export class Callbacks {
     for (const { controller } of this.#streams.values()) controller.abort(reason);
   }
 
-  /** Background work is not the caller's to abort. */
+  /** Once the caller has its result, its signal must not abort the background work. */
   ignoreSignal(): void {
     this.#operation.context.signal?.removeEventListener("abort", this.#onAbort);
   }

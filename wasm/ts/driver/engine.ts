@@ -2,11 +2,11 @@
 import { TurnlogError } from "../error.js";
 import * as wasm from "../generated/turnlog.js";
 import { isThenable } from "./awaitable.js";
+import { LoadedSessions } from "./loaded.js";
 import type { Operation } from "./operation.js";
 import type { Output, Reply, Sink } from "./protocol.js";
 import { deliver } from "./reply.js";
 import { knownPieces, type Piece } from "./request.js";
-import { Seats } from "./seats.js";
 
 type Load = () => WebAssembly.Module | PromiseLike<WebAssembly.Module>;
 
@@ -24,16 +24,16 @@ export const EDGE_MEMORY_BYTES = 32 << 20;
 
 let runtime: Runtime = {};
 let loading: Promise<void> | undefined;
-let state: "unloaded" | "running" | "trapped" = "unloaded";
+let status: "unloaded" | "running" | "trapped" = "unloaded";
 let lastOperation = 0;
 let draining = false;
-/** Of the request that the engine is handing over. */
+/** The pieces so far of the request that the engine is handing over. */
 let pieces: Piece[] = [];
 const operations = new Map<number, Operation>();
 const outputs: Output[] = [];
 const encoder = new TextEncoder();
 
-const seatOf = (operation: number) => operations.get(operation)?.context.seat;
+const sessionOf = (operation: number) => operations.get(operation)?.context.loaded;
 
 const sink: Sink = {
   effect: (operation, id, scratch, effect, request) =>
@@ -43,14 +43,14 @@ const sink: Sink = {
   failed: (operation, error) => outputs.push({ kind: "failed", operation, error }),
   settled: (operation) => outputs.push({ kind: "settled", operation }),
   known(operation, keys) {
-    pieces = knownPieces(seatOf(operation), keys);
+    pieces = knownPieces(sessionOf(operation), keys);
     return pieces.length;
   },
-  // Each has a buffer of its own, or it would keep its long-gone neighbours alive.
+  // Each piece gets its own buffer, so that keeping one does not keep a whole old request in memory.
   piece: (key, bytes) => pieces.push({ key, bytes: bytes.slice(), parsed: null }),
   request(operation, info, opening, messagesKey) {
-    const [request, seat] = [{ info: JSON.parse(info), pieces, opening, messagesKey }, seatOf(operation)];
-    if (seat && request.info.purpose === "turn") seat.pieces = pieces;
+    const [request, session] = [{ info: JSON.parse(info), pieces, opening, messagesKey }, sessionOf(operation)];
+    if (session && request.info.purpose === "turn") session.pieces = pieces;
     pieces = [];
     return request;
   },
@@ -61,16 +61,16 @@ const sink: Sink = {
   },
 };
 
-export const seats = new Seats(() => (state === "running" ? wasm.memory_bytes() : 0));
+export const loadedSessions = new LoadedSessions(() => (status === "running" ? wasm.memory_bytes() : 0));
 
 export function runIn(own: Runtime): void {
   runtime = own;
-  seats.memoryBytesMax = own.memoryBytes ?? seats.memoryBytesMax;
+  loadedSessions.memoryBytesMax = own.memoryBytes ?? loadedSessions.memoryBytesMax;
 }
 
 /** Loads the engine on first use, from `module` if that is given. */
 export async function loadEngine(module?: ReturnType<Load>): Promise<void> {
-  if (state !== "unloaded") return;
+  if (status !== "unloaded") return;
   const load = module ? () => module : runtime.load;
   if (!load) {
     throw new TurnlogError("invalid_argument", '"turnlog/slim" needs the compiled module: pass new Turnlog({ wasm }).');
@@ -86,7 +86,7 @@ export async function loadEngine(module?: ReturnType<Load>): Promise<void> {
 
 async function instantiate(load: Load): Promise<void> {
   const module = await load();
-  // Next.js compiles the module outside its edge sandbox, and the bindings would take one of another realm for bytes.
+  // Next.js compiles the module in another realm, where it fails the bindings' `instanceof` check.
   const isModule = Object.prototype.toString.call(module) === "[object WebAssembly.Module]";
   if (isModule && !(module instanceof WebAssembly.Module)) Object.setPrototypeOf(module, WebAssembly.Module.prototype);
   wasm.initSync({ module });
@@ -97,15 +97,15 @@ function createEngine(): void {
   const seed = new Uint8Array(16);
   if (!runtime.fillSeed?.(seed)) crypto.getRandomValues(seed);
   wasm.create(seed);
-  state = "running";
+  status = "running";
 }
 
-/** Runs a command for as far as its effects are answered at once: with a synchronous store, to its end. */
+/** Starts a command, and runs it until it has to wait. With a synchronous store, that is to its end. */
 export function start(operation: Operation, handle: number, command: string, args: string): void {
   const id = (lastOperation = (lastOperation + 1) >>> 0);
   operations.set(id, operation);
   try {
-    if (state === "trapped") {
+    if (status === "trapped") {
       wasm.__wbg_reset_state();
       createEngine();
     }
@@ -117,7 +117,7 @@ export function start(operation: Operation, handle: number, command: string, arg
 }
 
 function resume(operation: number, effect: number, reply: Reply): void {
-  // The effect of an abandoned instance must not answer one of the same id in its successor.
+  // After a trap the new instance reuses effect ids, so a late reply to the old one must be dropped.
   if (!operations.has(operation)) return;
   try {
     deliver(sink, effect, reply);
@@ -159,9 +159,9 @@ function dispatch(output: Output): void {
 function abandonInstance(cause: unknown): void {
   const message = `The engine stopped (${cause}). The session opens again from its store when it is next used.`;
   const abandoned = [...operations.values()];
-  state = "trapped";
+  status = "trapped";
   operations.clear();
   outputs.length = 0;
-  seats.clear();
+  loadedSessions.clear();
   for (const operation of abandoned) operation.abandon(new TurnlogError("engine_failed", message, { cause }));
 }

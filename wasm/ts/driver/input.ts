@@ -20,7 +20,7 @@ export function openInput(input: unknown): { next(): Promise<Uint8Array | null>;
   return {
     next: async () => (await (first.pop() ?? pieces.next())).value ?? null,
     cancel() {
-      // The generators hear of it only after the read that they wait for.
+      // `return` takes effect only after a pending read, so cancel the source directly too.
       source?.cancel();
       pieces.return(null).catch(ignore);
     },
@@ -28,14 +28,14 @@ export function openInput(input: unknown): { next(): Promise<Uint8Array | null>;
 }
 
 async function* piecesOf(chunks: AsyncIterable<unknown>): AsyncGenerator<Uint8Array, null> {
-  let held = "";
+  let highSurrogate = "";
   for await (const chunk of chunks) {
     let bytes = bytesOf(chunk);
     if (typeof chunk === "string") {
       // A stream of text may be cut between the halves of a surrogate pair.
-      const text = held + chunk;
-      held = /[\ud800-\udbff]/.test(text.slice(-1)) ? text.slice(-1) : "";
-      bytes = encoder.encode(held ? text.slice(0, -1) : text);
+      const text = highSurrogate + chunk;
+      highSurrogate = /[\ud800-\udbff]/.test(text.slice(-1)) ? text.slice(-1) : "";
+      bytes = encoder.encode(highSurrogate ? text.slice(0, -1) : text);
     }
     bytes ??= encoder.encode(`${argumentsJson(chunk as object, "invalid_message")}\n`);
     for (let at = 0; at < bytes.length; at += PIECE_BYTES) yield bytes.subarray(at, at + PIECE_BYTES);

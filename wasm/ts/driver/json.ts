@@ -12,7 +12,7 @@ export function toJson(value: unknown): string | undefined {
   return needsReplacer(value, 0) ? JSON.stringify(value, replace) : JSON.stringify(value);
 }
 
-/** What a tool returned. It has run, so a value that is no JSON must not read as its failure. */
+/** What a tool returned. The tool has run, so a value that JSON cannot hold must not look as if it had not. */
 export function resultJson(value: unknown): string | undefined {
   try {
     return toJson(value);

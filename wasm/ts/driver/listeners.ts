@@ -3,7 +3,7 @@ import { isThenable } from "./awaitable.js";
 
 export type Listener = (event: TurnlogEvent) => unknown;
 
-/** A listener's fault is neither the session's nor a reason to end the process, but it must be seen. */
+/** A listener's error must not fail the call or end the process, so it is only printed. */
 function report(error: unknown): void {
   console.error("A listener given to Turnlog threw:", error);
 }

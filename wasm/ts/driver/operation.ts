@@ -6,16 +6,16 @@ import { Callbacks, type Functions } from "./callbacks.js";
 import { failureOf } from "./failure.js";
 import type { Handle } from "./handle.js";
 import { type Listener, notify } from "./listeners.js";
+import type { LoadedSession } from "./loaded.js";
 import { Media } from "./media.js";
 import type { Output, RawError, Reply } from "./protocol.js";
 import { presentRequest } from "./request.js";
-import type { Seat } from "./seats.js";
 import { performStorage } from "./storage.js";
 
 /** What a command may reach, beside what its session holds. */
 export interface Context {
   handle?: Handle;
-  seat?: Seat;
+  loaded?: LoadedSession;
   store?: Store | undefined;
   authority?: unknown;
   signal?: AbortSignal | undefined;
@@ -31,7 +31,7 @@ export class Operation<T = unknown> {
   readonly result: Promise<T>;
   readonly context: Context;
   readonly media = new Media();
-  /** The caller has its answer; what goes on is background work. */
+  /** The caller has its result. Whatever still runs is background work. */
   finished = false;
   #resolve!: (value: never) => void;
   #reject!: (error: unknown) => void;
@@ -69,13 +69,13 @@ export class Operation<T = unknown> {
   }
 
   #attempt({ id, scratch, effect, request }: Of<"effect">): Awaitable<Reply> {
-    const { handle, seat, authority, input, output } = this.context;
+    const { handle, loaded, authority, input, output } = this.context;
     if (effect === "input") return after(input?.() ?? null, (bytes) => ({ bytes }));
     if ("output" in effect) return after(output?.(this.media.splice(effect.output.text)), () => "done");
     if ("call" in effect) return this.callbacks.call(id, effect.call, request && presentRequest(request, this.media));
     const store = scratch ? handle?.scratch : this.context.store;
     if (!store) throw new Error("there is no store");
-    if ("media" in effect) return this.media.load(store, authority, effect.media, seat?.blobs);
+    if ("media" in effect) return this.media.load(store, authority, effect.media, loaded?.blobs);
     return performStorage(store, authority, effect);
   }
 

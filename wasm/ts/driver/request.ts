@@ -1,8 +1,8 @@
 // Turns the core's bytes into the request that callers see. `params` and `body` cost nothing until they are read.
 import type { Dialect } from "../types/dialects.js";
 import type { PreparedRequest } from "../types/request.js";
+import type { LoadedSession } from "./loaded.js";
 import type { Media } from "./media.js";
-import type { Seat } from "./seats.js";
 
 /** Part of a request. Callers only ever see copies of it. */
 export interface Piece {
@@ -27,9 +27,9 @@ const CLOSING = "]}";
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();
 
-/** The pieces that a request with these keys begins with, as far as the last one had them. */
-export function knownPieces(seat: Seat | undefined, keys: Float64Array): Piece[] {
-  const last = seat?.pieces ?? [];
+/** The leading pieces that a request with these keys shares with the session's last request. */
+export function knownPieces(session: LoadedSession | undefined, keys: Float64Array): Piece[] {
+  const last = session?.pieces ?? [];
   let count = 0;
   while (count < last.length && count < keys.length && last[count]?.key === keys[count]) count++;
   return last.slice(0, count);

@@ -1,4 +1,4 @@
-// Performs an effect with a store's callbacks, and holds their answers to the contract.
+// Performs an effect with a store's callbacks, and checks the shape of what they return.
 import type { Awaitable, Store, StoreAddress, StoreCards, StorePage } from "../stores/store.js";
 import { after } from "./awaitable.js";
 import type { Address, Reply, StorageEffect } from "./protocol.js";
@@ -8,7 +8,7 @@ export function storeAddress({ tenant, workspace, thread }: Address): StoreAddre
 }
 
 export function performStorage(store: Store, authority: unknown, effect: StorageEffect): Awaitable<Reply> {
-  // The core made the object for this one call.
+  // The effect is a fresh object, so it can be changed in place.
   const target = <T extends { address: Address }>(fields: T) =>
     Object.assign(fields, { address: storeAddress(fields.address), authority });
   if ("read" in effect) return after(store.read(target(effect.read)), pageReply);

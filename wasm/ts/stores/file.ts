@@ -1,6 +1,6 @@
 import { TurnlogError } from "../error.js";
 import { codeOf, FILE_MODE, ifPresent, inTurn, stage, syncFolder, unless } from "./file/disk.js";
-import { encodeLog } from "./file/frame.js";
+import { encodeLog } from "./file/lines.js";
 import { list } from "./file/list.js";
 import { readPage } from "./file/log.js";
 import { LOG_SUFFIX, safeName, stem, VALUES_SUFFIX, valueName } from "./file/names.js";

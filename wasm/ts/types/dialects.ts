@@ -1,8 +1,9 @@
 // The envelopes are exact and their leaves are `any`, so that each official SDK takes them without a cast, in any
 // version, and picks its overload by the `stream` key that the caller adds.
 
-/** The message format of a session. `ai-sdk` is the AI SDK's `ModelMessage`. */
-export type Dialect = "anthropic" | "openai-chat" | "openai-responses" | "gemini" | "ai-sdk";
+import type { Dialect } from "./generated.js";
+
+export type { Dialect } from "./generated.js";
 
 /** A message in the dialect `D`. Fields that Turnlog does not know are kept. Bytes are stored as base64. */
 export type Message<D extends Dialect = Dialect> = {

@@ -1,6 +1,8 @@
 import type { Awaitable, Store } from "../stores/store.js";
 import type { Dialect, Message } from "./dialects.js";
 import type { TurnlogEvent } from "./events.js";
+import type * as Core from "./generated.js";
+import type { Nullable } from "./nullable.js";
 import type { Address, CallbackContext } from "./settings.js";
 
 /** What all sessions of a `Turnlog` share. */
@@ -17,10 +19,14 @@ export interface AuthorityOptions {
   authority?: unknown;
 }
 
+/** For `list`, `delete` and `export`. */
+export interface CallOptions extends AuthorityOptions {
+  /** Hears the call's `warning` events. */
+  onEvent?: ((event: TurnlogEvent) => unknown) | undefined;
+}
+
 /** For `open`. */
-export interface OpenOptions<D extends Dialect = Dialect> extends AuthorityOptions {
-  /** With false, an address that holds nothing fails with `session_not_found`. */
-  create?: boolean | undefined;
+export interface OpenOptions<D extends Dialect = Dialect> extends AuthorityOptions, Pick<Core.Open, "create"> {
   /**
    * The conversation so far, for a harness whose durable record is elsewhere. The store then holds the settings
    * alone; copy new messages to that record from `entry` events.
@@ -39,89 +45,42 @@ export interface EphemeralOptions extends Pick<OpenOptions, "authority" | "waitU
 }
 
 /** A store that loads and saves a conversation as one list of messages. */
-export interface LegacyStore {
+export interface LegacyStore extends Core.LegacyOptions {
   load(address: Address, context: CallbackContext): Awaitable<readonly object[] | null | undefined>;
   save?(address: Address, messages: any[], context: CallbackContext): unknown;
-  /** Saves the whole history at the end of each turn. */
-  mirror?: boolean | undefined;
-  /** With "legacy", sessions are read from the old store again. */
-  read?: "log" | "legacy" | undefined;
 }
 
 /** For `append`. */
-export interface AppendOptions {
-  /** Makes a retry safe: the same id with the same content changes nothing, and with other content is `id_conflict`. */
-  id?: string | undefined;
-  /** Only the model, or only the transcript. Both by default. */
-  audience?: "model" | "user" | undefined;
-  /** Stays in every request, word for word. */
-  pinned?: boolean | undefined;
-  /** Any JSON. It is shown in the transcript and never sent. */
-  meta?: unknown;
-  /** If the last message is the same user message, this one replaces it. */
-  dropTrailingDuplicate?: boolean | undefined;
-}
+export interface AppendOptions extends Omit<Core.Append, "messages" | "dialect"> {}
 
-/** Settings to change, and record, before a request is made. */
-interface RequestOptions<D extends Dialect = Dialect> {
+/** For `prepare`. */
+export interface PrepareOptions<D extends Dialect = Dialect> extends Core.Prepare {
   dialect?: D | undefined;
-  model?: string | undefined;
-  window?: number | undefined;
-  maxOutput?: number | undefined;
-  extra?: object | undefined;
-  /** Stops waiting for the model. What it has said so far is kept. */
+  /** Stops waiting for a summary. */
   signal?: AbortSignal | undefined;
 }
 
-/** For `prepare`. */
-export interface PrepareOptions<D extends Dialect = Dialect> extends RequestOptions<D> {
-  /** Writes nothing and calls no model. */
-  dryRun?: boolean | undefined;
-  /** A user message to append first. */
-  say?: string | undefined;
-}
-
 /** For `send`. */
-export interface SendOptions<D extends Dialect = Dialect> extends RequestOptions<D> {
-  /** A user message to append first. */
-  say?: string | undefined;
+export interface SendOptions<D extends Dialect = Dialect> extends Core.SendRequest {
+  dialect?: D | undefined;
+  /** Stops waiting for the model. What it has said so far is kept. */
+  signal?: AbortSignal | undefined;
   /** Hears the response as it arrives, and any compaction on the way. */
   onEvent?: ((event: TurnlogEvent) => unknown) | undefined;
 }
 
 /** For `runTools`. */
-export interface RunToolsOptions {
+export interface RunToolsOptions extends Omit<Core.RunTools, "calls"> {
   signal?: AbortSignal | undefined;
-  /** The most calls that run at once. */
-  concurrency?: number | undefined;
-  /** For each call whose tool sets none. */
-  timeoutMs?: number | undefined;
 }
 
 /** A page of the transcript. Without `before` or `after` it is the newest. */
-export interface PageOptions {
-  limit?: number | undefined;
-  /** Only rows with a lower `seq`. */
-  before?: number | null | undefined;
-  /** Only rows with a higher `seq`. */
-  after?: number | null | undefined;
-}
+export interface PageOptions extends Nullable<Core.ReadTranscript, "before" | "after"> {}
 
 /** For `entries`. */
-export interface EntriesOptions extends Omit<PageOptions, "before"> {
-  /** Only entries of this type. */
-  type?: string | undefined;
-  /** Only custom entries of this name. */
-  name?: string | undefined;
-}
+export interface EntriesOptions extends Nullable<Core.ReadEntries, "after"> {}
 
-/** A change to what the transcript shows of a message. The model's view stays as it is. */
-export interface Amendment {
-  /** Text to add. */
-  append?: string | undefined;
-  /** Text to show instead. */
-  replace?: string | undefined;
-  /** A message to show instead. */
+/** A change to what the transcript shows of a message. What the model is sent stays as it is. */
+export interface Amendment extends Omit<Core.Amend, "target"> {
   message?: object | undefined;
-  meta?: unknown;
 }

@@ -12,7 +12,7 @@ export interface Endpoint {
 export function callEndpoint({ url, key }: Endpoint): ModelCall {
   const target = new URL(url);
   target.pathname = target.pathname.replace(/(\/chat\/completions)?\/*$/, "/chat/completions");
-  // The request's other headers would each need the server's consent.
+  // The server would have to allow each other header for CORS.
   const headers = { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) };
   return ({ body }, { signal }) =>
     fetch(target, { method: "POST", headers, body, signal }).catch((cause: unknown) => {

@@ -100,7 +100,7 @@ export const SUBAGENT_SCRIPT: Beat[] = [
   { say: "The four totals in src/reports.ts sum floats, and nothing else calls them. Convert them like the others." },
 ];
 
-/** Requests from outside the script, which give the ways of breaking it something to break at any point. */
+/** Extra exchanges that the fault buttons can start at any point in the script. */
 export const ERRANDS = {
   test: { user: "Run all the tests for me.", say: "Running them all.", call: ["run", { command: "npm test" }] },
   deploy: { user: "Deploy a preview.", say: "Deploying the preview.", call: ["deploy", {}] },

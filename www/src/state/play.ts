@@ -40,7 +40,7 @@ export async function restartAgent(): Promise<boolean> {
   return agent().open();
 }
 
-/** Does `work` with the agent to itself, and shows the outcome. */
+/** Runs `work` while nothing else uses the agent, and shows the outcome. */
 export function act(work: () => Promise<unknown>): Promise<unknown> {
   const attempt = async () => {
     try {

@@ -35,7 +35,7 @@ function gridOf(top: number): number[] {
 }
 
 export function Chart({ steps, totals, window, cursor, onPick }: Props) {
-  const [frame, { width, height }] = useSize<HTMLDivElement>();
+  const [container, { width, height }] = useSize<HTMLDivElement>();
   const bars = width > 0 ? barsOf(steps, width) : [];
   const peak = Math.max(1, ...bars.map(({ tokens }) => tokens));
   const isWindowFar = window > peak * EMPTY_RATIO_MAX;
@@ -54,7 +54,7 @@ export function Chart({ steps, totals, window, cursor, onPick }: Props) {
     totals[end - 1] ? `${x((first + end) / 2)},${y(totals[end - 1] ?? 0)}` : [],
   );
   return (
-    <div class="chart" ref={frame}>
+    <div class="chart" ref={container}>
       {bars.length > 0 && (
         <svg role="img" aria-label={label} width={width} height={height} onPointerDown={pick} onPointerMove={pick}>
           {grid.map((tokens) => (

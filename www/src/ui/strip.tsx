@@ -14,7 +14,7 @@ export const FATE_NAMES: Record<Fate, string> = {
   later: "",
 };
 
-/** Each line lies under the first request that could hold it. Neighbours of one fate join if they are too narrow. */
+/** Each line lies under the first request that could hold it. Narrow neighbours in the same state are joined. */
 function cellsOf({ lines, steps }: Shown, fateOf: Fate[], width: number) {
   const cells: { from: number; to: number; fate: Fate }[] = [];
   const band = width / steps.length;
@@ -36,11 +36,11 @@ function cellsOf({ lines, steps }: Shown, fateOf: Fate[], width: number) {
 }
 
 export function Strip() {
-  const [frame, { width }] = useSize<HTMLDivElement>();
+  const [container, { width }] = useSize<HTMLDivElement>();
   const [view, all] = [shown.value, fates.value];
   const total = (fate: Fate) => all.filter((it, line) => it === fate && view?.lines[line]?.kind !== "mask").length;
   return (
-    <div class="strip" ref={frame}>
+    <div class="strip" ref={container}>
       <svg width={width} height={HEIGHT} aria-hidden="true">
         {view &&
           cellsOf(view, all, width).map((cell) => (

@@ -7,25 +7,25 @@ import { cached } from "../viewer/cached.js";
 import { jsonLines } from "../viewer/json-lines.js";
 import type { Target } from "../viewer/outline.js";
 import { spending } from "../viewer/spending.js";
-import { View } from "../viewer/view.js";
+import { ShownSession } from "../viewer/shown-session.js";
 
 /** How long a replay runs before it reports, and lets other calls in. */
 const REPLAY_SLICE_MS = 120;
 
 const store = indexedDbStore(DATABASE);
-const views = new Map<number, View>();
+const views = new Map<number, ShownSession>();
 let log: Turnlog;
 let lastId = 0;
 let isReplayWanted = false;
 
-function keep(view: View) {
+function keep(view: ShownSession) {
   views.set(++lastId, view);
   const { address, target, isWindowAssumed, outline } = view;
   const { lines, steps, head, checked } = outline;
   return { id: lastId, address, target, isWindowAssumed, lines, steps, head, checked };
 }
 
-function view(id: number): View {
+function view(id: number): ShownSession {
   const found = views.get(id);
   if (!found) throw new Error("This view of the session has been replaced.");
   return found;
@@ -53,7 +53,7 @@ const viewer = {
     for (const { address } of await list(workspace)) await log.delete(address);
   },
   open: async (address: Address, onProgress: (share: number) => void) =>
-    keep(await View.of(cached(store), address, onProgress)),
+    keep(await ShownSession.of(cached(store), address, onProgress)),
   async replay(id: number, window: number, onProgress: (sizes: number[]) => void) {
     isReplayWanted = true;
     let reported = performance.now();

@@ -33,7 +33,7 @@ export const undecided = (step: Part[]): Part[] =>
 
 /**
  * Results for the calls that certainly never ran: denied ones, and undecided ones if the user `movesOn`.
- * The core would have to tell the model that they may have.
+ * Left open, they would be reported to the model as calls that may have run.
  */
 export function closeUnapproved(step: Part[], movesOn: boolean): Part[] {
   return openCalls(step).flatMap(({ call: { toolCallId, toolName, providerExecuted }, request, response }) => {

@@ -76,7 +76,7 @@ export function refresh(group: Group, given: UIMessageLike): Change[] {
   return canonical(message) === canonical(stored) ? [] : amend(group, message);
 }
 
-/** The client has a tool's own output, where the log has what the model was told of it. */
+/** Prefers the client's tool output, which is the original. The log has only the form that the model was sent. */
 function merge(stored: Part, given: Part): Part {
   return isToolPart(given) && given.state === stored.state ? { ...given, input: stored.input } : stored;
 }

@@ -41,7 +41,7 @@ export async function findAnswers(
     const mayHaveOutput = stored.state === "input-available" || (isDecided ? own : stored)?.approval?.approved === true;
     const isOpen = stored.state === "input-available" || stored.state?.startsWith("approval-");
     const isAnswered = isOpen && hasOutput && mayHaveOutput && !stored.providerExecuted;
-    // An approval that a new message follows would never be acted on.
+    // The SDK acts only on approvals in the last message, so one that a new message follows is left out.
     if (isDecided && own?.approval.id === stored.approval.id && (isAnswered || !movesOn)) {
       const { id: approvalId, approved, reason: why } = (own as Part).approval;
       const reason = typeof why === "string" ? why : undefined;

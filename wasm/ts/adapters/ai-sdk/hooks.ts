@@ -53,7 +53,7 @@ class Steps {
   /** The system messages that the call's list begins with. Like its `system`, they are the call's alone. */
   #instructions: ModelMessage[] = [];
   #stepNumber = 0;
-  /** Until something answers it. */
+  /** The request that still waits for its response. */
   #request: Request | undefined;
   #streamed: Streamed | undefined;
   /** Up to version 6 each step repeats the response messages before it. This counts them. */
@@ -70,7 +70,7 @@ class Steps {
   async prepare(step: any) {
     await this.#saving.catch(() => this.#flush());
     if (step.stepNumber === 0) await this.#begin(step);
-    // The caller's own callback may have taken the place of ours.
+    // The caller may have replaced our `onStepEnd`, which leaves the last step unstored.
     else if (step.stepNumber > this.#stepNumber && this.#request) await this.finish(step.steps.at(-1));
     this.#stepNumber = step.stepNumber;
     const steering = step.experimental_steeringMessages;
@@ -78,7 +78,7 @@ class Steps {
     const request = await this.#nextRequest(step.model);
     this.#follow(undefined);
     this.#request = request;
-    // The call's tools run, so they are the ones to offer. `#watch` applies the output limit.
+    // The SDK runs the call's own tools, so the session's are left out. `#watch` applies the output limit.
     const { messages, instructions, tools: _, maxOutputTokens: __, ...extra } = request.params;
     return {
       ...extra,
@@ -119,7 +119,7 @@ class Steps {
     return this.#save({ response: { messages: own, modelId: response.modelId }, usage, finishReason });
   }
 
-  /** Whichever hears of the end first stores what had come, and the others wait for that. */
+  /** Stores the part of a response that had arrived. Several callbacks may ask; the later ones wait for the first. */
   keepStreamed(cause: Cause): Promise<void> {
     const response = this.#streamed?.response(cause);
     if (response) this.#keeping = this.#save(response).catch(this.#report);
@@ -143,7 +143,7 @@ class Steps {
     })());
   }
 
-  /** No callback sees the call's output limit, or hears of a refused request in every version. The model does. */
+  /** Wraps the model to cap its output and to see refusals, which no callback can do in every version of the SDK. */
   #watch(model: unknown, request: Request): unknown {
     const learn = async (error: unknown): Promise<never> => {
       await this.#session.recover(error, { request }).catch(() => {});

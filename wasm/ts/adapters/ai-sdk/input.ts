@@ -46,7 +46,7 @@ export async function addInput(session: AnySession, given: ModelMessage[]): Prom
   throw new TurnlogError("approval_pending", message, { details: { calls } });
 }
 
-/** What follows the newest reply that `given` shares with the log: the `rest` of one, and the `known` of the other. */
+/** Finds the newest reply that both have. `rest` is what follows it in `given`, and `known` the log from that reply on. */
 async function findRest(session: AnySession, given: ModelMessage[], step: ModelMessage[]) {
   const last = given.findLastIndex(isReply);
   if (last < 0 || step.length === 0) return { rest: given, known: step };
@@ -54,7 +54,7 @@ async function findRest(session: AnySession, given: ModelMessage[], step: ModelM
   const isSure = replies.length === 1 || callIds(given[last] as ModelMessage).length > 0;
   if (isSure && isSameReply(given, last, step, 0)) return { rest: given.slice(last + 1), known: step };
   const recent = (await tail(session, RECENT_MESSAGES)).messages.map(fromStored);
-  // Words such as "Go on." and "Done." come many times, so a match of both halves counts before one of either.
+  // Texts such as "Go on." and "Done." repeat, so first look for a reply whose question matches too.
   const latest = recent.findLastIndex(isReply);
   const words = latest < 0 ? undefined : gist(recent[latest] as ModelMessage);
   const exact = given.findLastIndex(
@@ -74,8 +74,8 @@ function isSameReply(given: ModelMessage[], at: number, stored: ModelMessage[], 
   if (!isReply(ours)) return false;
   const [question, isSameQuestion] = [questionOf(given, at), hasSameQuestion(given, at, stored, own)];
   const isSame = gist(theirs) === gist(ours);
-  // A caller's copy of the latest exchange may have either half reworded. A scripted reply, such as an example or a
-  // prefill, comes again after other questions.
+  // A caller may have reworded the latest question or its reply, so there one match is enough. Elsewhere both must
+  // match, because a scripted reply, such as an example or a prefill, repeats after other questions.
   const isLatest = at < given.length - 1 && own === stored.findLastIndex(isReply);
   if (isLatest) return isSame || isSameQuestion || (isEmpty(ours) && !question);
   return isSame && (isSameQuestion || !question || callIds(ours).length > 0);
@@ -88,20 +88,20 @@ function hasSameQuestion(given: ModelMessage[], at: number, stored: ModelMessage
   return theirs !== undefined && ours !== undefined && gist(theirs) === gist(ours);
 }
 
-/** What is left of a message when a caller keeps its own copy. */
+/** What to compare a message by: its call ids, or else its text. A caller's copy may have lost the rest. */
 function gist(message: ModelMessage): string {
   const texts = partsOf(message).map(({ type, text }) => (type === "text" ? text : ""));
   return callIds(message).join() || texts.join("").trim();
 }
 
-/** No answer in words follows the first of `known`, so a list that lacks the rest repeats a call that got none. */
+/** Whether no text reply follows the first of `known`. A list that repeats its user messages is then a retry. */
 const isUnfinished = (known: ModelMessage[]) =>
   known.slice(1).every((own) => !isReply(own) || isEmpty(own) || callIds(own).length > 0);
 
-/** The end of what `prepare` would give, where a summary, a clipped message or a delivery stands for entries. */
+/** What follows the last reply in the next request. A summary or a clipped message makes it differ from the log. */
 async function preparedEnd(session: AnySession): Promise<ModelMessage[]> {
   const request = await session.prepare({ dialect: "ai-sdk", dryRun: true }).catch((error: TurnlogError) => {
-    // Then the caller has had no request either.
+    // If no request can be made, the caller cannot have copied messages from one.
     if (error.code !== "missing_settings" && error.code !== "context_overflow") throw error;
   });
   const messages: ModelMessage[] = request?.params.messages ?? [];
@@ -110,7 +110,7 @@ async function preparedEnd(session: AnySession): Promise<ModelMessage[]> {
 
 const signature = (message: ModelMessage) => canonical([message.role, partsOf(message)]);
 
-/** Each of `known` cancels one message. */
+/** Removes one equal message for each of `known`. */
 function without(messages: ModelMessage[], known: ModelMessage[]): ModelMessage[] {
   const signatures = known.map(signature);
   return messages.filter((message) => {

@@ -8,7 +8,7 @@ import { type Group, groupsBackwards, type UIMessageLike } from "./ui-messages.j
 
 const RECENT_MESSAGES = 16;
 
-/** If a client leaves, or is told of an error, its UI stream ends before `hooks` has stored the reply's first step. */
+/** Messages that came before `hooks` had stored their first step, as happens when a client leaves or a call fails. */
 const early = new WeakMap<AnySession, UIMessageLike>();
 
 /**
@@ -29,7 +29,7 @@ export async function saveUIMessage(session: Session<"ai-sdk">, message: UIMessa
       if (isOwn) return { changes: save(group, message) };
       if (++count === RECENT_MESSAGES) break;
     }
-    // No step of it was stored, and it may be the reply to a question that has been edited since.
+    // None of its steps is in the log. Its question may have been edited since, so keep it only if it says nothing.
     const isBare = message.parts.length > 0 && said(message).length === 0;
     return { changes: isBare ? await toChanges(message, {}) : [] };
   });
@@ -49,10 +49,10 @@ export async function saveEarlyMessage(session: AnySession): Promise<void> {
   });
 }
 
-/** A handle that begins another call has no step to wait for. */
+/** For the start of a new call, after which the earlier call's step will not come. */
 export const forgetEarlyMessage = (session: AnySession) => void early.delete(session);
 
-/** The stream ends early if its client leaves, and begins with that client's copy. Neither may hide what is stored. */
+/** The stream's message may be cut short, or start from a client's old copy. The log wins wherever it has more. */
 function save(group: Group, message: UIMessageLike): Change[] {
   if (omitsPartOf(group.message, message)) return refresh(group, message);
   return amend(group, { ...message, parts: message.parts.map((part) => laterState(group.message, part) ?? part) });

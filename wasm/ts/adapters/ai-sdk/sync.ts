@@ -1,4 +1,4 @@
-// Turns the list that useChat resends into changes to the log. The log is the record, and the list only a request:
+// Turns the list that useChat resends into changes to the log. The log has the last word:
 // a client adds its user's messages and answers open calls, but cannot change what the model said.
 import { checkSession } from "../../command.js";
 import type { Session } from "../../session.js";
@@ -62,9 +62,9 @@ async function plan(session: AnySession, list: readonly UIMessageLike[], options
 
   const hasDiverged = agreed < stored.length;
   const changes = hasDiverged ? [] : stored.flatMap((group, at) => refresh(group, given[at] as UIMessageLike));
-  // A new log takes the chat on the client's word. Any other shows a reply that it lacks, but never sends it.
+  // Only an empty log trusts the client's replies. Otherwise an unknown reply is shown, but never sent to the model.
   const isNew = !last && (await session.entries({ type: "rewind", limit: 1 })).entries.length === 0;
-  // Of a list that has diverged, only what its user has just written is new. The rest was rewound, or never ours.
+  // If the list has diverged, only what follows its last reply is new. The rest was rewound, or never stored here.
   const lastReply = given.findLastIndex(({ role }) => role === "assistant");
   const start = isNew || (!hasDiverged && stored.length > 0) ? agreed : Math.max(agreed, lastReply + 1);
   const fresh = given.slice(start).filter(({ id }) => !stored.some(({ message }) => message.id === id));
@@ -81,7 +81,7 @@ async function plan(session: AnySession, list: readonly UIMessageLike[], options
   return { changes, change, stale, granted: answers.flatMap(({ approvalId }) => approvalId ?? []) };
 }
 
-/** A request that brings nothing new asks for a reply to go on. An earlier request may have seen to that. */
+/** A list with nothing new asks to continue its last reply. True if another request has already done so. */
 function isOvertaken(last: Group | undefined, given: UIMessageLike | undefined, { messageId }: SyncOptions): boolean {
   if (!last || !given) return Boolean(last);
   if (given.role !== "assistant") return false;
@@ -91,7 +91,7 @@ function isOvertaken(last: Group | undefined, given: UIMessageLike | undefined, 
   return isRunning || hasGoneOn(last.message, given) || (messageId ?? given.id) !== given.id;
 }
 
-/** Both sides from the list's newest user message that the log has. Failing that, from the log's last reply. */
+/** The log and the list from a common start: their newest shared user message, or else the log's last reply. */
 async function align(session: AnySession, list: readonly UIMessageLike[], last: Group | undefined) {
   for (let at = list.length - 1; last && at >= 0; at--) {
     const { id, role } = list[at] as UIMessageLike;

@@ -5,7 +5,7 @@ import { TurnlogError } from "../../error.js";
 import type { Session } from "../../session.js";
 import type { Damage, Row } from "../../types/results.js";
 import type { AnySession } from "../commands.js";
-import { isRecord, plain } from "../json.js";
+import { isObject, plain } from "../json.js";
 import { apply, diff, type Patch } from "../patch.js";
 import type { Part } from "./model-messages.js";
 import { addRow, isStepStart, isToolPart, isUiOnly } from "./ui-parts.js";
@@ -61,7 +61,7 @@ export const callsOf = ({ rows }: Group): Part[] =>
 /** The `meta` that makes `rows` show as `message`. */
 export function metaFor(rows: Row[], { id, ...message }: UIMessageLike): object {
   const ui = { id: id || undefined, rows: rows.length, patch: diff(base(rows), plain(message)) } satisfies Saved;
-  return { ...(isRecord(rows[0]?.meta) && rows[0].meta), ui };
+  return { ...(isObject(rows[0]?.meta) && rows[0].meta), ui };
 }
 
 const countSteps = (rows: Row[]) => rows.filter(({ role }) => role === "assistant").length;

@@ -3,7 +3,7 @@ import { foldSessionSummary } from "@anthropic-ai/claude-agent-sdk";
 import { TurnlogError } from "../../error.js";
 import type { Damage } from "../../types/results.js";
 import { type AnySession, find, transact, type Write } from "../commands.js";
-import { canonical, isRecord, plain } from "../json.js";
+import { canonical, isObject, plain } from "../json.js";
 import type { Key } from "./transcripts.js";
 
 const LINE = "claude-agent";
@@ -24,12 +24,12 @@ interface Addition {
 }
 
 const uuidOf = (line: Line) => (typeof line.uuid === "string" && line.uuid ? line.uuid : undefined);
-/** A line with a uuid that is no fit id is stored each time, and still loaded once. */
+/** A uuid that is not a valid entry id cannot prevent duplicates in the log, so `load` removes them. */
 const idOf = (line: Line) => uuidOf(line)?.match(/^[\w-]{1,128}$/)?.[0];
 
 /** Gives a copy, since the write may wait behind others. */
 export function checkLines(lines: Line[]): Line[] {
-  if (Array.isArray(lines) && lines.every(isRecord)) return plain(lines);
+  if (Array.isArray(lines) && lines.every(isObject)) return plain(lines);
   throw new TurnlogError("invalid_message", "The entries must be a list of objects. Pass what the SDK gave.");
 }
 
@@ -42,7 +42,7 @@ export async function append(session: AnySession, key: Key, lines: Line[]): Prom
     return { changes: [...changes, { name: SUMMARY, data }] };
   };
   const carefully = async () => write(await withoutRepeats(session, lines));
-  // A retry or a second import begins with a known line. Any other batch is spared a look-up for each.
+  // A retry or a second import begins with a known line, so only such a batch needs a look-up for each line.
   const first = lines.map(idOf).find(Boolean);
   const hopefully = async () =>
     first && (await find(session, first)).seq ? carefully() : write(lines.map((data) => ({ data, id: idOf(data) })));
@@ -52,7 +52,7 @@ export async function append(session: AnySession, key: Key, lines: Line[]): Prom
   });
 }
 
-/** A known uuid with other content is a revision. It is stored without the id, and `load` lets it take the place. */
+/** A known uuid with other content is a revision. It is stored without the id, and replaces the first in `load`. */
 async function withoutRepeats(session: AnySession, lines: Line[]): Promise<Addition[]> {
   const additions: Addition[] = [];
   const added = new Map<string, Line>();

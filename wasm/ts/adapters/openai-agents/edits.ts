@@ -17,7 +17,7 @@ export async function withoutLast(session: AnySession, count: number) {
   const { messages } = await tail(session, count);
   // An entry may hold several items, so fewer entries may be enough, and the oldest may have some to put back.
   let first = messages.length;
-  for (let held = 0; first > 0 && held < count;) held += [messages[--first]?.message].flat().length;
+  for (let itemCount = 0; first > 0 && itemCount < count;) itemCount += [messages[--first]?.message].flat().length;
   const items = toItems(messages.slice(first));
   const removed = items.splice(Math.max(items.length - count, 0));
   const oldest = messages[first];

@@ -2,7 +2,7 @@
 // A translation may be partial: what it misses is kept as a patch.
 import { TurnlogError } from "../../error.js";
 import type { Change, Stored } from "../commands.js";
-import { isRecord, plain } from "../json.js";
+import { isObject, plain } from "../json.js";
 import { apply, diff } from "../patch.js";
 
 export type Item = Record<string, any>;
@@ -10,7 +10,7 @@ export type Item = Record<string, any>;
 const isInline = (location: string) => !/^https?:/i.test(location);
 const dataUrl = ({ data, mediaType }: Item, fallback: string) => `data:${mediaType ?? fallback};base64,${data}`;
 const mapList = (list: unknown, change: (item: Item) => Item) =>
-  Array.isArray(list) ? list.map((item) => (isRecord(item) ? change(item) : item)) : list;
+  Array.isArray(list) ? list.map((item) => (isObject(item) ? change(item) : item)) : list;
 
 function writePart({ providerData, ...part }: Item): Item {
   const { type, text, image, file, detail, filename = file?.filename } = part;
@@ -36,7 +36,7 @@ function readPart(part: Item): Item {
 
 export function writeOutput(output: any): unknown {
   if (output?.type === "text") return output.text;
-  return mapList(isRecord(output) ? [output] : output, writePart);
+  return mapList(isObject(output) ? [output] : output, writePart);
 }
 
 function write({ providerData, callId, ...item }: Item): Item {
@@ -96,7 +96,7 @@ function read({ call_id: callId, ...item }: Item): Item {
 }
 
 export function toChanges(items: readonly object[]): Change[] {
-  if (!Array.isArray(items) || !items.every(isRecord)) {
+  if (!Array.isArray(items) || !items.every(isObject)) {
     throw new TurnlogError("invalid_message", "Items must be a list of the Agents SDK's input items.");
   }
   return plain(items).map((item) => {

@@ -1,4 +1,4 @@
-// The SDK builds its own requests, so the core cannot repair them. It drops open calls itself; these are the rest.
+// The SDK builds its own requests, so the core cannot repair them. It drops open calls; this repairs the rest.
 import { type Item, writeOutput } from "./items.js";
 
 /** The SDK asks about one item of `history` at a time. */

@@ -1,7 +1,7 @@
 import { type Listed, pageOf } from "../listing.js";
 import type { StoreCards, StoreList } from "../store.js";
 import { ifPresent } from "./disk.js";
-import { resemblesLog } from "./frame.js";
+import { resemblesLog } from "./lines.js";
 import { readCard, readTail } from "./log.js";
 import { LOG_SUFFIX, scopeFolder, WORKSPACE_PREFIX } from "./names.js";
 import { fs, join, relative, sep } from "./node.js";
@@ -10,7 +10,7 @@ import { Scanner } from "./scanner.js";
 const FILES_BETWEEN_PAUSES = 128;
 const START_BYTES = 64;
 
-/** Reads the two ends of each of the scope's files, as there is no index that a crash could leave behind them. */
+/** Reads the two ends of each of the scope's files, because an index could be stale after a crash. */
 export async function list(root: string, request: StoreList): Promise<StoreCards> {
   const folder = scopeFolder(root, request.scope);
   const workspaces = entries(folder).filter((entry) => entry.name.startsWith(WORKSPACE_PREFIX) && entry.isDirectory());

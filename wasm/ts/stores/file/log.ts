@@ -1,6 +1,6 @@
 // What a log file holds, from its bytes alone. host/stores/src/file/log.rs reads it by the same rules.
 import type { StorePage, StoreRead } from "../store.js";
-import { CARD_START, type Commit, isInPlace, isRecord, parseCard, parseHeader } from "./frame.js";
+import { CARD_START, type Commit, isInPlace, isRecord, parseCard, parseHeader } from "./lines.js";
 import { type Anchor, type Batch, CHUNK_BYTES, type Scanner } from "./scanner.js";
 
 const HEADER_BYTES_MAX = 1024;

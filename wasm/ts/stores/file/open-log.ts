@@ -2,7 +2,7 @@
 import type { Stats } from "node:fs";
 import type { StoreAppend } from "../store.js";
 import { ifPresent, syncData, syncFolder } from "./disk.js";
-import { encodeBatch } from "./frame.js";
+import { encodeBatch } from "./lines.js";
 import { readTail, type Tail } from "./log.js";
 import { dirname, fs } from "./node.js";
 import { Scanner } from "./scanner.js";
@@ -73,7 +73,7 @@ export class OpenLog {
     return new Scanner(this.#fd, this.stats.size);
   }
 
-  /** Writes the batch, and tells whether it counts. */
+  /** Writes the batch. False if another writer came first. */
   append(request: StoreAppend): boolean {
     const { tail } = this;
     if (tail.logId !== request.logId || tail.commit?.last !== request.seq - 1) return false;

@@ -1,4 +1,4 @@
-import { COMMIT_BYTES_MAX, COMMIT_START, type Commit, isInPlace, parseCommit } from "./frame.js";
+import { COMMIT_BYTES_MAX, COMMIT_START, type Commit, isInPlace, parseCommit } from "./lines.js";
 import { fs } from "./node.js";
 
 export const CHUNK_BYTES = 64 << 10;

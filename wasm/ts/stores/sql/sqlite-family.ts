@@ -69,7 +69,7 @@ export function sqliteFamilyStore(client: SqliteClient): Store {
   };
 }
 
-/** Every statement has the same condition, and only the last makes it false. */
+/** All statements test the same head, and only the last moves it, so either all take effect or none does. */
 function appendStatements({ address, logId, seq, records, time, card }: StoreAppend): Statement[] {
   const log = [...columns(address), logId];
   const statements: Statement[] = seq === 1 ? [[CREATE, ...log]] : [];

@@ -8,7 +8,7 @@ import { replay } from "./replay.js";
 /** For a model whose window Turnlog does not know. The page says that it is assumed. */
 const ASSUMED_WINDOW = 128_000;
 
-export class View {
+export class ShownSession {
   readonly #store: Store;
   readonly address: Address;
   readonly session: Session;
@@ -25,12 +25,12 @@ export class View {
     this.isWindowAssumed = isWindowAssumed;
   }
 
-  static async of(store: Store, address: Address, onProgress = (_share: number) => {}): Promise<View> {
+  static async of(store: Store, address: Address, onProgress = (_share: number) => {}): Promise<ShownSession> {
     const session = await new Turnlog({ store }).open(address, {}, { create: false });
     const [read, { settings, window, tokens }] = await Promise.all([outline(session, onProgress), session.stats()]);
     const { dialect = "anthropic", model = USUAL_MODELS[dialect] } = settings;
     const target = { dialect, model, window: window ?? ASSUMED_WINDOW };
-    const view = new View(store, session, read, target, window === null);
+    const view = new ShownSession(store, session, read, target, window === null);
     const next = read.steps.at(-1);
     if (next) {
       // If no request can be made, the page says why when it asks for that step.
@@ -55,7 +55,7 @@ export class View {
   }
 
   /** `goOn` hears the sizes so far after each request. If it answers false, there is no result. */
-  async replay(window: number, goOn: (sizes: number[]) => Promise<boolean>): Promise<View | undefined> {
+  async replay(window: number, goOn: (sizes: number[]) => Promise<boolean>): Promise<ShownSession | undefined> {
     const { system, tools, recall, maxOutput } = (await this.session.stats()).settings;
     const store = memoryStore();
     const settings = { ...this.target, window, system, tools, recall };
@@ -70,6 +70,6 @@ export class View {
     } finally {
       await into.close();
     }
-    return View.of(store, this.address);
+    return ShownSession.of(store, this.address);
   }
 }

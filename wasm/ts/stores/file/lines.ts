@@ -26,7 +26,7 @@ export interface Commit {
   readonly end: number;
 }
 
-/** Its writer saw everything before it, so it counts, whatever that is. */
+/** Whether the batch lies at the offset that it was written for. If so, no other writer came first, and it is valid. */
 export const isInPlace = (commit: Commit): boolean => commit.at + commit.bytes === commit.start;
 
 /** A new file. Its first record is a batch by itself, so that a file cut anywhere after that is still a log. */

@@ -1,0 +1,43 @@
+// The core judges every key of a call's options, so none may be lost on the way there.
+import type { ErrorCode } from "../error.js";
+import { argumentsJson, bytesOf } from "./json.js";
+
+/** core/src/model/options.rs knows this mark. */
+const FUNCTION_MARK = [["function"]];
+/** That of `settings.compaction.tools.NAME.reads`. Anything deeper is the caller's own data. */
+const OPTION_DEPTH_MAX = 5;
+
+export interface CommandInput {
+  /** What the caller wrote as options, less those that the driver has taken. */
+  options?: object | undefined;
+  /** The positional arguments by name, and what the driver adds. They may be large, and are not searched. */
+  args?: object | undefined;
+  /** The options of `new Turnlog` that it did not know. */
+  constructorKeys?: readonly string[] | undefined;
+}
+
+/** The JSON that a command starts with. `code` is the error for a value that JSON cannot hold. */
+export function commandJson({ options, args, constructorKeys }: CommandInput, code?: ErrorCode): string {
+  const all = { ...options, ...args };
+  const marked = markFunctions(options, OPTION_DEPTH_MAX);
+  if (marked === options && !constructorKeys?.length) return argumentsJson(all, code);
+  const $unsent = {
+    withFunctions: marked === options ? undefined : { ...(marked as object), ...args },
+    constructor: Object.fromEntries(constructorKeys?.map((key) => [key, true]) ?? []),
+  };
+  return argumentsJson({ ...all, $unsent }, code);
+}
+
+/** A copy with a mark for each function, which JSON.stringify would drop. Gives `value` itself if there is none. */
+function markFunctions(value: unknown, depth: number): unknown {
+  if (typeof value === "function") return FUNCTION_MARK;
+  if (typeof value !== "object" || value === null || depth === 0 || "toJSON" in value || bytesOf(value)) return value;
+  let copy: object | undefined;
+  for (const [key, field] of Object.entries(value)) {
+    const marked = markFunctions(field, depth - 1);
+    if (Object.is(marked, field)) continue;
+    copy ??= Array.isArray(value) ? [...value] : { ...value };
+    Reflect.set(copy, key, marked);
+  }
+  return copy ?? value;
+}
