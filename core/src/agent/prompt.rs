@@ -8,7 +8,7 @@ use crate::model::item::Item;
 use crate::model::message::Role;
 use crate::provider::dialect;
 use crate::request::Context;
-use crate::request::compaction::Transcript;
+use crate::request::compaction::TranscriptText;
 use crate::request::compaction::text::TRANSCRIPT_TAG;
 use crate::request::size::text_tokens;
 use crate::session::Session;
@@ -55,7 +55,7 @@ fn compose(context: &Context, pins: &[u64], prompt: &str, prompt_seq: Option<u64
     for (items, divisor) in [(always_kept.as_slice(), 3), (task.as_slice(), 2), (earlier.as_slice(), 1)] {
         let share = left / divisor;
         if share >= SHARE_TOKENS_MIN {
-            let mut transcript = Transcript::new(share);
+            let mut transcript = TranscriptText::new(share);
             items.iter().for_each(|item| transcript.push(item));
             let piece = transcript.take(share);
             left = left.saturating_sub(text_tokens(&piece));

@@ -17,7 +17,7 @@ pub use commands::*;
 pub use schema::{CommandSchema, Schemas, schemas};
 
 pub use crate::json::Json;
-pub use crate::log::entry::{Audience, Outcome as ToolOutcome, TurnStatus};
+pub use crate::log::entry::{Audience, ToolOutcome, TurnStatus};
 pub use crate::model::address::AddressInput;
 pub use crate::model::call::*;
 pub use crate::model::compaction::{

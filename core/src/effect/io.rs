@@ -2,6 +2,7 @@
 //! driver replies.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::collections::VecDeque;
 use std::future::{Future, poll_fn};
 use std::pin::Pin;
@@ -11,11 +12,10 @@ use std::task::{Context, Poll, Waker};
 use sha2::{Digest, Sha256};
 
 use super::{Callback, Effect, EffectId, Failure, FailureKind, OperationId, Output, Reply};
+use crate::error::Error;
 use crate::json;
-use crate::model::error::Error;
 use crate::model::event::{Event, WarningEvent};
 use crate::model::request::Request;
-use std::collections::BTreeMap;
 
 type TaskId = u64;
 

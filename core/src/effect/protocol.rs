@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::error::Error;
 use crate::model::address::Address;
-use crate::model::error::Error;
 use crate::model::request::{Blob, Request};
 
 /// Chosen by the driver for each command. Everything that the command causes carries it.

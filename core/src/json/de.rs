@@ -31,19 +31,19 @@ pub struct UnknownKey {
 ///
 /// The unknown keys are given even if the reading fails, because a misspelt key may be why.
 pub fn read<T: DeserializeOwned>(json: &Json) -> (Result<T, Error>, Vec<UnknownKey>) {
-    let findings = Findings::default();
-    let reader = Reader { json: json.clone(), path: Path::Root, findings: &findings };
+    let noticed = Noticed::default();
+    let reader = JsonDeserializer { json: json.clone(), path: Path::Root, noticed: &noticed };
     let attempt = || T::deserialize(&reader).map_err(|mismatch| reader.locate(mismatch));
-    let (mut value, unknown) = (attempt(), findings.unknown.take());
+    let (mut value, unknown) = (attempt(), noticed.unknown.take());
     // serde does not say what a missing field should hold. Given `null` in a second attempt, its type does.
-    if findings.missing.borrow().is_some() {
+    if noticed.missing.borrow().is_some() {
         value = attempt().and(value);
     }
     (value, unknown)
 }
 
 #[derive(Default)]
-struct Findings {
+struct Noticed {
     unknown: RefCell<Vec<UnknownKey>>,
     /// Where the struct lies that lacks a field, and that field.
     missing: RefCell<Option<(String, &'static str)>>,
@@ -120,19 +120,19 @@ impl fmt::Display for Mismatch {
 
 impl std::error::Error for Mismatch {}
 
-struct Reader<'a> {
+struct JsonDeserializer<'a> {
     json: Json,
     path: Path<'a>,
-    findings: &'a Findings,
+    noticed: &'a Noticed,
 }
 
-impl Reader<'_> {
+impl JsonDeserializer<'_> {
     fn locate(&self, found: Mismatch) -> Error {
         match found {
             Mismatch::Located(error) => error,
             Mismatch::Expected(expected) => mismatch(&self.path.to_string(), &expected, &self.json),
             Mismatch::MissingField(field) => {
-                self.findings.missing.replace(Some((self.path.to_string(), field)));
+                self.noticed.missing.replace(Some((self.path.to_string(), field)));
                 mismatch(&Path::Field(&self.path, field).to_string(), "a value for it", &Json::NULL)
             }
             Mismatch::UnknownField(key, fields) => {
@@ -143,7 +143,7 @@ impl Reader<'_> {
     }
 
     fn read_child<'de, S: DeserializeSeed<'de>>(&self, seed: S, json: Json, path: Path) -> Result<S::Value, Mismatch> {
-        let child = Reader { json, path, findings: self.findings };
+        let child = JsonDeserializer { json, path, noticed: self.noticed };
         seed.deserialize(&child).map_err(|mismatch| Mismatch::Located(child.locate(mismatch)))
     }
 
@@ -166,7 +166,7 @@ macro_rules! forward {
     )*};
 }
 
-impl<'de> de::Deserializer<'de> for &Reader<'_> {
+impl<'de> de::Deserializer<'de> for &JsonDeserializer<'_> {
     type Error = Mismatch;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mismatch> {
@@ -251,7 +251,7 @@ impl<'de> de::Deserializer<'de> for &Reader<'_> {
 }
 
 struct List<'a> {
-    reader: &'a Reader<'a>,
+    reader: &'a JsonDeserializer<'a>,
     items: std::iter::Enumerate<Items<'a>>,
 }
 
@@ -265,7 +265,7 @@ impl<'de> de::SeqAccess<'de> for List<'_> {
 }
 
 struct Fields<'a> {
-    reader: &'a Reader<'a>,
+    reader: &'a JsonDeserializer<'a>,
     entries: Entries<'a>,
     /// The name and fields of the struct. A map has none, and takes every key.
     owner: Option<(&'static str, &'static [&'static str])>,
@@ -283,7 +283,7 @@ impl Fields<'_> {
                     Some(field) => self.seen.push(field),
                     None => {
                         let (key, within) = (key.to_string(), self.reader.path.to_string());
-                        self.reader.findings.unknown.borrow_mut().push(UnknownKey { key, within, owner, fields });
+                        self.reader.noticed.unknown.borrow_mut().push(UnknownKey { key, within, owner, fields });
                     }
                 }
             }
@@ -291,7 +291,7 @@ impl Fields<'_> {
             return true;
         }
         let missing =
-            self.reader.findings.missing.borrow_mut().take_if(|(within, _)| *within == self.reader.path.to_string());
+            self.reader.noticed.missing.borrow_mut().take_if(|(within, _)| *within == self.reader.path.to_string());
         missing.map(|(_, field)| self.current = (field.into(), Json::NULL)).is_some()
     }
 }

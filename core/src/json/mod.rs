@@ -15,12 +15,11 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-
 pub use de::{UnknownKey, mismatch, read};
 pub use raw::Verbatim;
 pub use scan::{BLOCK_BYTES, block};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 pub use string::{clip_chars, floor_boundary};
 pub use write::{Object, Raw, ToJson};
 

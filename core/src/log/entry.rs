@@ -59,7 +59,7 @@ pub enum Kind {
         target: u64,
         change: Json,
     },
-    Compaction(Compaction),
+    Compaction(CompactionEntry),
     /// Which old output requests replace by stubs. The latest mask replaces all earlier ones.
     Mask(Json),
     Pin {
@@ -67,7 +67,7 @@ pub enum Kind {
         pinned: bool,
     },
     Remedy(Remedy),
-    Admission(Admission),
+    Admission(AdmissionEntry),
     /// `{ subagent, task, status, text }`.
     SubagentResult(Json),
     /// Takes results from the inbox, and is itself the model-only message that tells of them.
@@ -131,13 +131,13 @@ pub struct Basis {
 #[derive(Debug, Clone, PartialEq)]
 pub struct CallResult {
     pub call: CallRef,
-    pub outcome: Outcome,
+    pub outcome: ToolOutcome,
     /// Shown with the result, never sent.
     pub display: Json,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Compaction {
+pub struct CompactionEntry {
     /// The context is this entry's message, then everything from here on.
     pub first_kept: u64,
     /// `{ text, source, … }`: what stands for the older messages.
@@ -171,7 +171,7 @@ pub enum Remedy {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Admission {
+pub struct AdmissionEntry {
     pub call: CallRef,
     pub verdict: Verdict,
     pub reason: Option<String>,
@@ -212,8 +212,7 @@ words! {
 
 words! {
     /// How a call ended.
-    #[cfg_attr(feature = "schema", schemars(rename = "ToolOutcome"))]
-    pub enum Outcome {
+    pub enum ToolOutcome {
         /// The tool gave a result.
         Success = "success",
         /// The tool failed, or said that its result is an error.
@@ -321,6 +320,6 @@ impl MessageEntry {
     }
 
     pub fn is_error(&self) -> bool {
-        self.result.as_ref().is_some_and(|result| result.outcome != Outcome::Success)
+        self.result.as_ref().is_some_and(|result| result.outcome != ToolOutcome::Success)
     }
 }

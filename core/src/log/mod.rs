@@ -12,21 +12,21 @@ mod state;
 pub mod store;
 mod window;
 
-use crate::model::damage::Damage;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use entry::{Entry, Kind};
+use index::Index;
+use reader::{PAGE_BYTES, PAGE_RECORDS};
 pub use reader::{Reader, Scan};
 pub use state::{Branch, Range, State, runs};
 pub use store::Place;
 pub use window::Window;
 
 use crate::effect::{Io, Page};
+use crate::error::{Code, Error, Result};
 use crate::json::ToJson;
-use crate::model::error::{Code, Error, Result};
-use entry::{Entry, Kind};
-use index::Index;
-use reader::{PAGE_BYTES, PAGE_RECORDS};
-use std::collections::BTreeMap;
+use crate::model::damage::Damage;
 
 /// What a handle knows of a log. Even after a failure, its state is the fold of the log's first `head` entries.
 pub struct Log {

@@ -47,13 +47,13 @@ pub fn encode(seq: u64, id: &str, time: u64, kind: &Kind) -> String {
         Kind::Title(title) => header("title").field("body", title),
         Kind::Message(message) => encode_message(header("message"), message),
         Kind::Amendment { target, change } => header("amendment").field("target", target).field("body", change),
-        Kind::Compaction(Compaction { first_kept, payload }) => {
+        Kind::Compaction(CompactionEntry { first_kept, payload }) => {
             header("compaction").field("firstKept", first_kept).field("body", payload)
         }
         Kind::Mask(mask) => header("mask").field("body", mask),
         Kind::Pin { target, pinned } => header("pin").field("target", target).field("pinned", pinned),
         Kind::Remedy(remedy) => header("remedy").field("body", remedy),
-        Kind::Admission(Admission { call, verdict, reason }) => {
+        Kind::Admission(AdmissionEntry { call, verdict, reason }) => {
             header("admission").field("call", call).field("verdict", verdict).optional("reason", reason)
         }
         Kind::SubagentResult(result) => header("subagent-result").field("body", result),
@@ -187,11 +187,11 @@ fn decode_kind(fields: &Fields) -> Option<Kind> {
         "settings" => Kind::Settings { changed: body, differs_at: string("differsAt") },
         "title" => Kind::Title(body.as_string()?),
         "amendment" => Kind::Amendment { target: number("target")?, change: body },
-        "compaction" => Kind::Compaction(Compaction { first_kept: number("firstKept")?, payload: body }),
+        "compaction" => Kind::Compaction(CompactionEntry { first_kept: number("firstKept")?, payload: body }),
         "mask" => Kind::Mask(body),
         "pin" => Kind::Pin { target: number("target")?, pinned: fields.get("pinned").as_bool()? },
         "remedy" => Kind::Remedy(Remedy::from_json(&body)?),
-        "admission" => Kind::Admission(Admission {
+        "admission" => Kind::Admission(AdmissionEntry {
             call: CallRef::from_json(fields.get("call"))?,
             verdict: Verdict::from_json(fields.get("verdict"))?,
             reason: string("reason"),
@@ -207,7 +207,7 @@ fn decode_kind(fields: &Fields) -> Option<Kind> {
 }
 
 fn decode_message(fields: &Fields) -> Option<MessageEntry> {
-    let result = CallRef::from_json(fields.get("call")).zip(Outcome::from_json(fields.get("outcome")));
+    let result = CallRef::from_json(fields.get("call")).zip(ToolOutcome::from_json(fields.get("outcome")));
     Some(MessageEntry {
         dialect: Dialect::from_json(fields.get("dialect"))?,
         role: Role::from_json(fields.get("role"))?,

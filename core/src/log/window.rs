@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use super::entry::{Admission, Entry, Kind, Verdict};
+use super::entry::{AdmissionEntry, Entry, Kind, Verdict};
 use crate::model::item::CallRef;
 use crate::model::message::Role;
 
@@ -27,7 +27,7 @@ pub struct Window {
     /// The newest live entry that did not fit under the cap, or 0. Only a compaction gets rid of this backlog.
     pub evicted: u64,
     pub damaged: Vec<u64>,
-    admissions: VecDeque<(u64, Admission)>,
+    admissions: VecDeque<(u64, AdmissionEntry)>,
 }
 
 fn cost(entry: &Entry) -> u64 {

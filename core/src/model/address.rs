@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize, Serializer};
 
+use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object, ToJson};
 use crate::limits::ADDRESS_PART_BYTES_MAX;
-use crate::model::error::{Code, Error, Result};
 
 /// The three parts together are the key: equal threads of different tenants share nothing.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -23,6 +23,3 @@ pub mod request;
 pub mod settings;
 pub mod word;
 pub mod written;
-
-// SHIM: write `crate::error`.
-pub(crate) use crate::error;

@@ -6,7 +6,7 @@ use super::{Handle, Session};
 use crate::effect::{Callback, FailureKind, Io};
 use crate::error::Result;
 use crate::json::{Json, ToJson};
-use crate::log::entry::{Draft, Kind, Outcome, Verdict};
+use crate::log::entry::{AdmissionEntry, Draft, Kind, ToolOutcome, Verdict};
 use crate::model::call::CallState;
 use crate::model::settings::Decision;
 
@@ -16,7 +16,7 @@ pub enum Ruling {
     Run,
     Ask(Option<String>),
     /// The call gets this result instead of running.
-    Refuse(Outcome, String),
+    Refuse(ToolOutcome, String),
 }
 
 /// What came of committing a ruling.
@@ -24,7 +24,7 @@ pub enum Admitted {
     Started,
     Waiting(Box<LocatedCall>),
     Closed {
-        outcome: Outcome,
+        outcome: ToolOutcome,
         text: String,
         seq: u64,
     },
@@ -34,7 +34,7 @@ pub enum Admitted {
 
 pub fn denied(reason: Option<&str>) -> Ruling {
     Ruling::Refuse(
-        Outcome::Denied,
+        ToolOutcome::Denied,
         format!(
             "The call was denied, and was not run.{}",
             reason.map(|reason| format!(" {reason}")).unwrap_or_default()
@@ -44,13 +44,13 @@ pub fn denied(reason: Option<&str>) -> Ruling {
 
 pub fn unknown_tool(name: &str) -> Ruling {
     Ruling::Refuse(
-        Outcome::UnknownTool,
+        ToolOutcome::UnknownTool,
         format!("There is no tool named {name} that can be run here. The call was not run.", name = name.to_json()),
     )
 }
 
 pub fn verdict_entry(call: &LocatedCall, verdict: Verdict, reason: Option<String>) -> Kind {
-    Kind::Admission(crate::log::entry::Admission { call: call.place, verdict, reason })
+    Kind::Admission(AdmissionEntry { call: call.place, verdict, reason })
 }
 
 /// Asks the tool's rules and the caller's functions. The strictest answer holds, and an approval lifts only `ask`.
@@ -58,11 +58,11 @@ pub async fn rule(handle: &Handle, io: &Io, settings: &StoredSettings, call: &Lo
     let name = &call.call.name;
     let Some(tool) = settings.tool(name) else { return unknown_tool(name) };
     if call.state == CallState::Interrupted && !tool.repeatable {
-        return Ruling::Refuse(Outcome::Interrupted, INTERRUPTED.into());
+        return Ruling::Refuse(ToolOutcome::Interrupted, INTERRUPTED.into());
     }
     if !call.call.parses {
         let text = "The call's input is not valid JSON, so it was not run. Make the call again with valid JSON.";
-        return Ruling::Refuse(Outcome::InvalidInput, text.into());
+        return Ruling::Refuse(ToolOutcome::InvalidInput, text.into());
     }
     // A rewind undoes the result of a denial, but only an approval undoes the denial.
     if call.state == CallState::New && matches!(call.verdict, Some((_, Verdict::Denied))) {
@@ -78,7 +78,7 @@ pub async fn rule(handle: &Handle, io: &Io, settings: &StoredSettings, call: &Lo
         let (own, own_reason) = match io.call(callback, call.tool_call(), None, None).await {
             Ok(json) => read_decision(callback, &json.and_then(|json| Json::parse(json).ok()).unwrap_or_default()),
             Err(failure) if failure.kind == FailureKind::Aborted => {
-                return Ruling::Refuse(Outcome::NotRun, NOT_RUN.into());
+                return Ruling::Refuse(ToolOutcome::NotRun, NOT_RUN.into());
             }
             Err(failure) => (Decision::Deny, Some(format!("The policy check failed: {}", failure.message))),
         };
@@ -90,7 +90,7 @@ pub async fn rule(handle: &Handle, io: &Io, settings: &StoredSettings, call: &Lo
         _ if tool.gate == Decision::Deny => denied(None),
         Decision::Deny => denied(reason.as_deref()),
         Decision::Ask if call.state != CallState::Approved && call.is_overtaken => {
-            Ruling::Refuse(Outcome::NotRun, NOT_RUN.into())
+            Ruling::Refuse(ToolOutcome::NotRun, NOT_RUN.into())
         }
         Decision::Ask if call.state != CallState::Approved => Ruling::Ask(reason),
         _ => Ruling::Run,
@@ -126,7 +126,7 @@ pub async fn commit_ruling(session: &mut Session, io: &Io, judged: &LocatedCall,
             Ruling::Run => vec![verdict_entry(call, Verdict::Started, None)],
             Ruling::Ask(_) if matches!(call.verdict, Some((_, Verdict::Asked))) => Vec::new(),
             Ruling::Ask(reason) => vec![verdict_entry(call, Verdict::Asked, reason.clone())],
-            Ruling::Refuse(outcome @ (Outcome::Interrupted | Outcome::NotRun), text) => {
+            Ruling::Refuse(outcome @ (ToolOutcome::Interrupted | ToolOutcome::NotRun), text) => {
                 vec![call.closed(*outcome, text)?]
             }
             Ruling::Refuse(outcome, text) => {

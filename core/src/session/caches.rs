@@ -2,15 +2,14 @@
 
 use std::rc::Rc;
 
+use super::context::ItemCache;
+use super::settings::StoredSettings;
 use crate::effect::Io;
 use crate::error::Result;
 use crate::log::Log;
 use crate::provider::Target;
 use crate::request;
 use crate::request::compaction::Options;
-
-use super::context::ItemCache;
-use super::settings::StoredSettings;
 
 #[derive(Default)]
 pub struct Caches {

@@ -6,7 +6,7 @@ use super::Session;
 use super::settings::StoredSettings;
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, ToJson};
-use crate::log::entry::{CallResult, Kind, MessageEntry, Outcome, Verdict};
+use crate::log::entry::{CallResult, Kind, MessageEntry, ToolOutcome, Verdict};
 use crate::model::call::{CallName, CallState, PendingCall, ToolCall};
 use crate::model::item::{CallRef, Item, Origin};
 use crate::model::message::{Call, Message, PartKind, Role};
@@ -45,13 +45,13 @@ impl LocatedCall {
         PendingCall { id, name, input, state: self.state }
     }
 
-    pub fn result_message(&self, content: &Json, outcome: Outcome) -> Result<Message> {
+    pub fn result_message(&self, content: &Json, outcome: ToolOutcome) -> Result<Message> {
         let message = &self.made_in.message;
-        dialect::result_message(message.dialect, message, self.place.position, content, outcome != Outcome::Success)
+        dialect::result_message(message.dialect, message, self.place.position, content, outcome != ToolOutcome::Success)
     }
 
     /// A result in the engine's own words.
-    pub fn closed(&self, outcome: Outcome, text: &str) -> Result<Kind> {
+    pub fn closed(&self, outcome: ToolOutcome, text: &str) -> Result<Kind> {
         let entry = MessageEntry::new(&self.result_message(&Json::of(text), outcome)?, Origin::default());
         Ok(MessageEntry { result: Some(CallResult { call: self.place, outcome, display: Json::NULL }), ..entry }.into())
     }
@@ -178,12 +178,12 @@ pub fn closing_results(
             .with_details(std::collections::BTreeMap::from([("calls", calls)])));
     }
     let close = |call: &LocatedCall| match call.state {
-        CallState::NeedsApproval => call.closed(Outcome::NotRun, OVERTAKEN),
+        CallState::NeedsApproval => call.closed(ToolOutcome::NotRun, OVERTAKEN),
         _ if matches!(call.verdict, Some((_, Verdict::Approved | Verdict::Denied))) => {
-            call.closed(Outcome::NotRun, NOT_RUN)
+            call.closed(ToolOutcome::NotRun, NOT_RUN)
         }
         // A harness that runs its own tools leaves no admission, so a call without one may have run too.
-        _ => call.closed(Outcome::Interrupted, INTERRUPTED),
+        _ => call.closed(ToolOutcome::Interrupted, INTERRUPTED),
     };
     open.iter().map(close).collect()
 }

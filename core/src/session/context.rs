@@ -5,6 +5,9 @@ use std::rc::Rc;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::caches::Caches;
+use super::media;
+use super::settings::StoredSettings;
 use crate::effect::Io;
 use crate::error::Result;
 use crate::log::entry::{Entry, Kind, Remedy};
@@ -17,10 +20,6 @@ use crate::model::message::{Message, Role};
 use crate::provider::DEFAULT_DIALECT;
 use crate::provider::dialect;
 use crate::request::{Context, with_set_aside};
-
-use super::caches::Caches;
-use super::media;
-use super::settings::StoredSettings;
 
 // Masked output stays in memory as it came, so the live entries may weigh much more than their tokens.
 const WINDOW_BYTES_BASE: u64 = 8 << 20;

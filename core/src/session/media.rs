@@ -1,9 +1,9 @@
 //! Has the driver load the media that an operation's output refers to.
 
 use crate::effect::{Effect, Io, Reply};
+use crate::error::Result;
 use crate::log::Reader;
 use crate::media::blob;
-use crate::model::error::Result;
 use crate::model::message::{MediaSource, Message};
 use crate::model::request::Blob;
 

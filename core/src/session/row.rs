@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::json::Json;
-use crate::log::entry::{Audience, Outcome};
+use crate::log::entry::{Audience, ToolOutcome};
 use crate::model::dialect::Dialect;
 use crate::model::item::{Stop, Usage};
 use crate::model::message::Role;
@@ -88,7 +88,7 @@ pub struct Row {
     pub left_out: bool,
     /// How the call ended that this is the result of.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<ToolOutcome>,
     /// What the tool gave for the transcript alone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub display: Option<Json>,
@@ -123,7 +123,7 @@ pub struct RowResult {
     /// What the model is told.
     pub text: String,
     /// How the call ended.
-    pub outcome: Outcome,
+    pub outcome: ToolOutcome,
     /// The outcome is not a success.
     pub is_error: bool,
     /// What the tool gave for the transcript alone.

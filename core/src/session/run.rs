@@ -13,7 +13,7 @@ use super::{Handle, STORE_ATTEMPTS_MAX, admission, recall, tool_result};
 use crate::effect::{Callback, FailureKind, Io, join_all};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, ToJson};
-use crate::log::entry::{Outcome, TurnStatus};
+use crate::log::entry::{ToolOutcome, TurnStatus};
 use crate::model::call::{CallName, CallState, PendingCall};
 
 /// The outcome of `runTools`.
@@ -35,7 +35,7 @@ pub struct CallOutcome {
     /// The call's id.
     pub id: String,
     /// How it ended.
-    pub outcome: Outcome,
+    pub outcome: ToolOutcome,
     /// The entry that holds its result.
     pub seq: u64,
 }
@@ -53,12 +53,12 @@ struct Batch<'a> {
 /// What a tool gave back.
 struct Returned {
     content: Json,
-    outcome: Outcome,
+    outcome: ToolOutcome,
     display: Json,
 }
 
 impl Returned {
-    fn failure(outcome: Outcome, text: &str) -> Self {
+    fn failure(outcome: ToolOutcome, text: &str) -> Self {
         Self { content: Json::of(text), outcome, display: Json::NULL }
     }
 
@@ -70,15 +70,22 @@ impl Returned {
                 .entries()
                 .all(|(name, _)| matches!(&*name, "content" | "isError" | "display" | "structuredContent" | "_meta"));
         if !is_envelope {
-            return Ok(Self { content: json, outcome: Outcome::Success, display: Json::NULL });
+            return Ok(Self { content: json, outcome: ToolOutcome::Success, display: Json::NULL });
         }
         let [content, is_error, display, data] = json.fields(["content", "isError", "display", "structuredContent"]);
         let content = if content.raw() == "[]" { data.or(content) } else { content };
-        Ok(Self { content, outcome: if is_error.is_true() { Outcome::Error } else { Outcome::Success }, display })
+        Ok(Self {
+            content,
+            outcome: if is_error.is_true() { ToolOutcome::Error } else { ToolOutcome::Success },
+            display,
+        })
     }
 
     fn unusable(error: &Error) -> Self {
-        Self::failure(Outcome::Error, &format!("The tool ran, but its result could not be stored. {}", error.message))
+        Self::failure(
+            ToolOutcome::Error,
+            &format!("The tool ran, but its result could not be stored. {}", error.message),
+        )
     }
 }
 
@@ -156,7 +163,7 @@ impl Batch<'_> {
         self.handle.functions.run.iter().any(|own| own == name) || self.settings.is_recall_tool(name)
     }
 
-    fn note(&self, at: usize, call: &LocatedCall, outcome: Outcome, seq: u64) {
+    fn note(&self, at: usize, call: &LocatedCall, outcome: ToolOutcome, seq: u64) {
         self.results.borrow_mut().push((at, CallOutcome { id: call.id.clone(), outcome, seq }));
     }
 
@@ -181,7 +188,8 @@ impl Batch<'_> {
     }
 
     async fn run(&self, at: usize, call: &LocatedCall) -> Result<()> {
-        let ruling = if self.is_aborted.get() { Ruling::Refuse(Outcome::NotRun, NOT_RUN.into()) } else { Ruling::Run };
+        let ruling =
+            if self.is_aborted.get() { Ruling::Refuse(ToolOutcome::NotRun, NOT_RUN.into()) } else { Ruling::Run };
         if !matches!(self.commit_ruling(at, call, &ruling).await?, Admitted::Started) {
             return Ok(());
         }
@@ -227,8 +235,8 @@ impl Batch<'_> {
     async fn invoke(&self, call: &LocatedCall) -> Returned {
         if self.settings.is_recall_tool(&call.call.name) {
             return match Box::pin(recall::tools::run(self.handle, self.io, &self.settings, &call.call)).await {
-                Ok(text) => Returned { content: Json::of(&text), outcome: Outcome::Success, display: Json::NULL },
-                Err(error) => Returned::failure(Outcome::Error, &error.message),
+                Ok(text) => Returned { content: Json::of(&text), outcome: ToolOutcome::Success, display: Json::NULL },
+                Err(error) => Returned::failure(ToolOutcome::Error, &error.message),
             };
         }
         let timeout_ms = self.settings.tool(&call.call.name).and_then(|tool| tool.timeout_ms).or(self.timeout_ms);
@@ -237,18 +245,20 @@ impl Batch<'_> {
             Err(failure) => failure,
         };
         match failure.kind {
-            FailureKind::Error => Returned::failure(Outcome::Error, &format!("The tool failed: {}", failure.message)),
+            FailureKind::Error => {
+                Returned::failure(ToolOutcome::Error, &format!("The tool failed: {}", failure.message))
+            }
             FailureKind::Timeout => {
                 let text = format!(
                     "The tool timed out after {} ms. It may have taken effect.",
                     timeout_ms.unwrap_or_default()
                 );
-                Returned::failure(Outcome::Timeout, &text)
+                Returned::failure(ToolOutcome::Timeout, &text)
             }
             FailureKind::Aborted => {
                 self.is_aborted.set(true);
                 Returned::failure(
-                    Outcome::Interrupted,
+                    ToolOutcome::Interrupted,
                     "The call was cancelled while it ran. It may have taken effect.",
                 )
             }

@@ -8,7 +8,7 @@ use super::{Session, append};
 use crate::effect::Io;
 use crate::error::Result;
 use crate::json::Json;
-use crate::log::entry::{CallResult, Draft, Kind, MessageEntry, Outcome};
+use crate::log::entry::{CallResult, Draft, Kind, MessageEntry, ToolOutcome};
 use crate::model::call::CallName;
 use crate::model::check;
 use crate::model::item::{CallRef, Item, Origin};
@@ -48,7 +48,7 @@ pub async fn try_store(
     io: &Io,
     call: &LocatedCall,
     content: &Json,
-    outcome: Outcome,
+    outcome: ToolOutcome,
     display: &Json,
 ) -> Result<Option<u64>> {
     check::within_message_limit("The result", content)?;

@@ -9,7 +9,7 @@ use super::{Handle, media};
 use crate::effect::Io;
 use crate::error::Result;
 use crate::json::Json;
-use crate::log::entry::{Entry, Kind, Outcome};
+use crate::log::entry::{Entry, Kind, ToolOutcome};
 use crate::log::{Log, Range};
 use crate::model::item::{CallRef, Item};
 use crate::model::message::{PartKind, Role};
@@ -44,7 +44,7 @@ pub async fn page(
         entries.reverse();
     }
     let (first, last) = (entries.first().map(|entry| entry.seq), entries.last().map(|entry| entry.seq));
-    let mut page = Page::default();
+    let mut page = PageEntries::default();
     if let (Some(first), Some(last)) = (first, last) {
         page.items.extend(entries.iter().filter_map(item_of).map(Rc::new));
         page.entries = entries;
@@ -92,13 +92,13 @@ async fn rows(io: &Io, log: &Log, mut runs: Vec<Range>, count: usize, is_forward
 
 /// The rows of a page, then the later entries that hold results of its calls. Both lists are in order of `seq`.
 #[derive(Default)]
-struct Page {
+struct PageEntries {
     entries: Vec<Entry>,
     items: Vec<Rc<Item>>,
     amendments: Vec<(u64, Json)>,
 }
 
-impl Page {
+impl PageEntries {
     fn entry(&self, seq: u64) -> Option<&Entry> {
         self.entries.get(self.entries.binary_search_by_key(&seq, |entry| entry.seq).ok()?)
     }
@@ -195,9 +195,16 @@ impl Page {
             return None;
         };
         let stored = self.entry(place.seq)?.message()?.result.as_ref();
-        let outcome = stored.map_or(if result.is_error { Outcome::Error } else { Outcome::Success }, |own| own.outcome);
+        let outcome =
+            stored.map_or(if result.is_error { ToolOutcome::Error } else { ToolOutcome::Success }, |own| own.outcome);
         let display = stored.and_then(|own| own.display.clone().present());
-        Some(RowResult { seq: place.seq, text: result.text(), outcome, is_error: outcome != Outcome::Success, display })
+        Some(RowResult {
+            seq: place.seq,
+            text: result.text(),
+            outcome,
+            is_error: outcome != ToolOutcome::Success,
+            display,
+        })
     }
 }
 

@@ -15,12 +15,12 @@ use crate::provider::profile::Profile;
 /// A place in a conversation: the number of steps before it.
 pub type Position = u32;
 
-pub struct Step {
+pub struct ImportStep {
     pub stamp: Stamp,
-    pub kind: StepKind,
+    pub kind: ImportStepKind,
 }
 
-pub enum StepKind {
+pub enum ImportStepKind {
     Message(Box<ParsedMessage>),
     Compaction {
         summary: String,
@@ -77,7 +77,7 @@ pub struct Conversation {
     pub is_subagent: bool,
     pub header: Header,
     /// Read, and not yet taken.
-    pub steps: Vec<Step>,
+    pub steps: Vec<ImportStep>,
     pub has_ended: bool,
     position: Position,
     open_calls: OpenCalls,
@@ -177,23 +177,23 @@ impl Contents {
     }
 
     /// The step for a message, to push later.
-    pub fn checked(&mut self, stamp: Stamp, dialect: Dialect, json: Json, details: Details) -> Step {
+    pub fn checked(&mut self, stamp: Stamp, dialect: Dialect, json: Json, details: Details) -> ImportStep {
         let kind = match dialect::parse(dialect, &json) {
-            Ok(message) => StepKind::Message(Box::new(ParsedMessage { message, details })),
+            Ok(message) => ImportStepKind::Message(Box::new(ParsedMessage { message, details })),
             Err(error) => {
                 self.damage.at_line(stamp.line, &error.message);
-                StepKind::Kept { kind: "unreadable".into(), line: json }
+                ImportStepKind::Kept { kind: "unreadable".into(), line: json }
             }
         };
-        Step { stamp, kind }
+        ImportStep { stamp, kind }
     }
 
     pub fn compaction(&mut self, summary: String, first_kept: Position, tokens_before: Option<u64>) {
-        self.step(StepKind::Compaction { summary, first_kept, tokens_before });
+        self.step(ImportStepKind::Compaction { summary, first_kept, tokens_before });
     }
 
     pub fn branch(&mut self, from: Position) {
-        self.step(StepKind::Branch(from));
+        self.step(ImportStepKind::Branch(from));
     }
 
     pub fn keep(&mut self, kind: &str, line: Json) {
@@ -202,7 +202,7 @@ impl Contents {
     }
 
     /// The step for a line that is no message, to push later.
-    pub fn kept(&mut self, kind: &str, line: Json) -> Step {
+    pub fn kept(&mut self, kind: &str, line: Json) -> ImportStep {
         let kind = if kind.is_empty() { "other".into() } else { clip_chars(kind, 64) };
         if let Some(count) = self.kept.get_mut(&*kind) {
             *count += 1;
@@ -210,7 +210,7 @@ impl Contents {
             let name = if self.kept.len() < LISTED_MAX { &kind } else { "other" };
             *self.kept.entry(name.into()).or_default() += 1;
         }
-        Step { stamp: self.stamp, kind: StepKind::Kept { kind: kind.into(), line } }
+        ImportStep { stamp: self.stamp, kind: ImportStepKind::Kept { kind: kind.into(), line } }
     }
 
     /// ImportCounts one of Turnlog's own entries.
@@ -242,14 +242,14 @@ impl Contents {
         self.notes.at_line(self.stamp.line, message);
     }
 
-    fn step(&mut self, kind: StepKind) {
-        self.push(Step { stamp: self.stamp, kind });
+    fn step(&mut self, kind: ImportStepKind) {
+        self.push(ImportStep { stamp: self.stamp, kind });
     }
 
-    pub fn push(&mut self, mut step: Step) {
+    pub fn push(&mut self, mut step: ImportStep) {
         let conversation = self.conversations.entry(self.current).or_default();
         match &mut step.kind {
-            StepKind::Message(parsed) => {
+            ImportStepKind::Message(parsed) => {
                 parsed.details.origin.issuer = parsed
                     .details
                     .origin
@@ -260,9 +260,9 @@ impl Contents {
                 self.counts.add(&parsed.message, &parsed.details, &mut conversation.open_calls);
                 conversation.header.dialect.get_or_insert(parsed.message.dialect);
             }
-            StepKind::Compaction { .. } => self.counts.compactions += 1,
-            StepKind::Branch(_) => self.counts.branches += 1,
-            StepKind::Kept { .. } => {}
+            ImportStepKind::Compaction { .. } => self.counts.compactions += 1,
+            ImportStepKind::Branch(_) => self.counts.branches += 1,
+            ImportStepKind::Kept { .. } => {}
         }
         conversation.position = conversation.position.saturating_add(1);
         conversation.steps.push(step);

@@ -2,15 +2,15 @@
 
 use std::mem::take;
 
-use super::contents::{Details, Header, Position, Step, StepKind};
-use super::existing::{Existing, Match, Purpose, step_hash};
+use super::contents::{Details, Header, ImportStep, ImportStepKind, Position};
+use super::existing::{EntryPurpose, Existing, Match, step_hash};
 use super::formats::ImportFormat;
 use super::paths::Paths;
 use crate::effect::Io;
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object, ToJson, floor_boundary};
 use crate::limits::TITLE_BYTES_MAX;
-use crate::log::entry::{Compaction, Draft, Kind, MessageEntry};
+use crate::log::entry::{CompactionEntry, Draft, Kind, MessageEntry};
 use crate::log::{Log, Place};
 
 const COPIES_PER_BATCH: usize = 256;
@@ -70,7 +70,7 @@ impl Destination {
         Ok(Self { log, format, parent, existing, paths, runs, drafts, is_copying, has_written_header: false, added: 0 })
     }
 
-    pub async fn write(&mut self, io: &Io, steps: Vec<Step>, header: &Header) -> Result<()> {
+    pub async fn write(&mut self, io: &Io, steps: Vec<ImportStep>, header: &Header) -> Result<()> {
         self.has_written_header = false;
         for step in steps {
             let hash = step_hash(&step.kind);
@@ -101,7 +101,7 @@ impl Destination {
         }
         self.write_header(header);
         if self.is_copying {
-            self.push(Purpose::Other, None, Kind::Ready { source: provenance(self.format, header) });
+            self.push(EntryPurpose::Other, None, Kind::Ready { source: provenance(self.format, header) });
         }
         self.flush(io).await
     }
@@ -110,7 +110,7 @@ impl Destination {
         self.log.head() + self.drafts.len() as u64 + 1
     }
 
-    fn push(&mut self, purpose: Purpose, time: Option<u64>, kind: Kind) -> u64 {
+    fn push(&mut self, purpose: EntryPurpose, time: Option<u64>, kind: Kind) -> u64 {
         let seq = self.next_seq();
         self.drafts.push(Draft { id: Some(purpose.id(seq)), time, kind });
         seq
@@ -133,33 +133,33 @@ impl Destination {
 
     fn start_copying(&mut self, header: &Header) {
         if !std::mem::replace(&mut self.is_copying, true) {
-            self.push(Purpose::Other, None, Kind::Copy { source: provenance(self.format, header) });
+            self.push(EntryPurpose::Other, None, Kind::Copy { source: provenance(self.format, header) });
         }
     }
 
-    async fn add(&mut self, io: &Io, step: Step, hash: u32, header: &Header) -> Result<u64> {
+    async fn add(&mut self, io: &Io, step: ImportStep, hash: u32, header: &Header) -> Result<u64> {
         if !std::mem::replace(&mut self.has_written_header, true) {
             self.start_copying(header);
             self.write_header(header);
         }
         let kind = match step.kind {
-            StepKind::Message(parsed) => {
+            ImportStepKind::Message(parsed) => {
                 let message = self.log.store_media(io, &parsed.message).await?;
                 let Details { origin, audience, meta, .. } = parsed.details;
                 MessageEntry { message, audience, meta, ..MessageEntry::new(&parsed.message, origin) }.into()
             }
-            StepKind::Compaction { summary, tokens_before, .. } => {
+            ImportStepKind::Compaction { summary, tokens_before, .. } => {
                 let payload = Object::new().field("text", &summary).field("source", "model");
                 let payload = payload.optional("tokensBefore", &tokens_before).field("imported", &self.format).json();
-                Kind::Compaction(Compaction { first_kept: self.first_kept(self.paths.end - 1), payload })
+                Kind::Compaction(CompactionEntry { first_kept: self.first_kept(self.paths.end - 1), payload })
             }
-            StepKind::Branch(from) => Box::pin(self.return_to(io, from)).await?,
-            StepKind::Kept { kind, line } => {
+            ImportStepKind::Branch(from) => Box::pin(self.return_to(io, from)).await?,
+            ImportStepKind::Kept { kind, line } => {
                 Kind::Custom { name: format!("{}:{kind}", self.format.as_str()), data: line }
             }
         };
         self.added += 1;
-        Ok(self.push(Purpose::Step(hash), step.stamp.time_ms, kind))
+        Ok(self.push(EntryPurpose::Step(hash), step.stamp.time_ms, kind))
     }
 
     /// The first `seq` that the compaction at `position` keeps. That compaction must be the next entry.
@@ -179,14 +179,14 @@ impl Destination {
             return Ok(rewind);
         }
         // A rewind cannot be undone, so a branch that was left is taken up again as a copy.
-        self.push(Purpose::Other, None, rewind);
+        self.push(EntryPurpose::Other, None, rewind);
         for position in undone.into_iter().rev() {
             let original = self.original_seq(position).unwrap_or(1);
             let mut entry = self.log.reader.entry(io, original).await?;
             if let Kind::Compaction(compaction) = &mut entry.kind {
                 compaction.first_kept = self.first_kept(position);
             }
-            let copy = self.push(Purpose::Copy(original as u32), Some(entry.time), entry.kind);
+            let copy = self.push(EntryPurpose::Copy(original as u32), Some(entry.time), entry.kind);
             self.existing.copies.insert(original, copy);
             if self.drafts.len() >= COPIES_PER_BATCH {
                 self.flush(io).await?;
@@ -211,7 +211,7 @@ impl Destination {
         }
         self.start_copying(header);
         let kind = self.return_to(io, self.paths.end - 1).await?;
-        self.push(Purpose::Replaces(seq as u32), None, kind);
+        self.push(EntryPurpose::Replaces(seq as u32), None, kind);
         Ok(())
     }
 
@@ -228,10 +228,10 @@ impl Destination {
         let changed = changed.json();
         if changed.entries().next().is_some() {
             self.start_copying(header);
-            self.push(Purpose::Other, None, Kind::Settings { changed, differs_at: None });
+            self.push(EntryPurpose::Other, None, Kind::Settings { changed, differs_at: None });
         }
         if let Some(title) = title.filter(|title| self.is_changed("title", &Json::of(title))) {
-            self.push(Purpose::Other, None, Kind::Title(title.into()));
+            self.push(EntryPurpose::Other, None, Kind::Title(title.into()));
         }
     }
 

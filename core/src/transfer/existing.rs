@@ -8,16 +8,16 @@ use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::contents::StepKind;
+use super::contents::ImportStepKind;
 use crate::effect::Io;
 use crate::error::Result;
 use crate::json::Json;
 use crate::log::Log;
-use crate::log::entry::{Entry, Kind, Outcome};
+use crate::log::entry::{Entry, Kind, ToolOutcome};
 
 /// Why the importer wrote an entry. It is kept in the entry's id.
 #[derive(Clone, Copy)]
-pub enum Purpose {
+pub enum EntryPurpose {
     /// For the step with this hash.
     Step(u32),
     /// A copy of the step at this `seq`, made to return to a branch that had been left.
@@ -28,7 +28,7 @@ pub enum Purpose {
     Other,
 }
 
-impl Purpose {
+impl EntryPurpose {
     /// The log's random ids never hold an `i`, so these cannot be mistaken for them. Both end in their `seq`, and so
     /// need no index.
     pub fn id(self, seq: u64) -> String {
@@ -58,12 +58,12 @@ fn hash(text: &str) -> u32 {
     crate::model::hash::hash(text) as u32
 }
 
-pub fn step_hash(step: &StepKind) -> u32 {
+pub fn step_hash(step: &ImportStepKind) -> u32 {
     match step {
-        StepKind::Message(parsed) => hash(parsed.message.raw.raw()),
-        StepKind::Compaction { summary, .. } => hash(summary),
-        StepKind::Branch(from) => hash(&from.to_string()),
-        StepKind::Kept { line, .. } => hash(line.raw()),
+        ImportStepKind::Message(parsed) => hash(parsed.message.raw.raw()),
+        ImportStepKind::Compaction { summary, .. } => hash(summary),
+        ImportStepKind::Branch(from) => hash(&from.to_string()),
+        ImportStepKind::Kept { line, .. } => hash(line.raw()),
     }
 }
 
@@ -109,13 +109,13 @@ impl Existing {
 
     fn add(&mut self, entry: &Entry, is_rewound: bool) {
         let seq = entry.seq;
-        match (Purpose::of(entry), &entry.kind) {
-            (Some(Purpose::Step(hash)), _) => {
+        match (EntryPurpose::of(entry), &entry.kind) {
+            (Some(EntryPurpose::Step(hash)), _) => {
                 self.has_imported = true;
                 self.unmatched.push_back(LoggedStep { seq, hash, is_appended: false });
             }
-            (Some(Purpose::Copy(original)), _) => _ = self.copies.insert(original.into(), seq),
-            (Some(Purpose::Replaces(from)), _) => {
+            (Some(EntryPurpose::Copy(original)), _) => _ = self.copies.insert(original.into(), seq),
+            (Some(EntryPurpose::Replaces(from)), _) => {
                 while self.unmatched.pop_back_if(|logged| logged.seq >= from.into()).is_some() {}
             }
             (_, Kind::Copy { source }) => self.source = source.get("session").as_string().or(self.source.take()),
@@ -125,7 +125,7 @@ impl Existing {
             }
             (None, Kind::Message(message)) if !is_rewound => {
                 // `prepare` closes a call whose result the harness had yet to write.
-                if message.result.as_ref().is_none_or(|result| result.outcome != Outcome::Interrupted) {
+                if message.result.as_ref().is_none_or(|result| result.outcome != ToolOutcome::Interrupted) {
                     self.last_appended_message = seq;
                 }
                 self.unmatched.push_back(LoggedStep { seq, hash: hash(message.message.raw()), is_appended: true });
@@ -134,7 +134,7 @@ impl Existing {
         }
     }
 
-    fn set(&mut self, name: &str, value: Json, purpose: Option<Purpose>) {
+    fn set(&mut self, name: &str, value: Json, purpose: Option<EntryPurpose>) {
         if purpose.is_some() {
             self.imported.insert(name.into(), value);
         } else {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::contents::{Position, StepKind};
+use super::contents::{ImportStepKind, Position};
 
 #[derive(Default)]
 pub struct Paths {
@@ -15,11 +15,11 @@ pub struct Paths {
 }
 
 impl Paths {
-    pub fn add(&mut self, step: &StepKind) {
+    pub fn add(&mut self, step: &ImportStepKind) {
         match step {
-            StepKind::Branch(from) => _ = self.branches.insert(self.end, (*from).min(self.end)),
-            StepKind::Compaction { first_kept, .. } => _ = self.compactions.insert(self.end, *first_kept),
-            StepKind::Message(_) | StepKind::Kept { .. } => {}
+            ImportStepKind::Branch(from) => _ = self.branches.insert(self.end, (*from).min(self.end)),
+            ImportStepKind::Compaction { first_kept, .. } => _ = self.compactions.insert(self.end, *first_kept),
+            ImportStepKind::Message(_) | ImportStepKind::Kept { .. } => {}
         }
         self.end = self.end.saturating_add(1);
     }

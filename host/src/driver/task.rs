@@ -18,13 +18,13 @@ use super::{Completion, Functions, Hooks};
 use crate::Turnlog;
 use crate::engine::{Input, Instance};
 
-type Outcome = oneshot::Sender<Result<Completion, Error>>;
+type CompletionSender = oneshot::Sender<Result<Completion, Error>>;
 
 struct Command {
     name: String,
     args: String,
     hooks: Hooks,
-    outcome: Outcome,
+    outcome: CompletionSender,
 }
 
 #[derive(Clone, Copy)]
@@ -85,7 +85,7 @@ impl Driver {
 
 struct Running {
     operation: Arc<Operation>,
-    outcome: Option<Outcome>,
+    outcome: Option<CompletionSender>,
 }
 
 struct Task {

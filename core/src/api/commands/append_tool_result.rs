@@ -7,7 +7,7 @@ use crate::api::command::{Command, SessionCommand};
 use crate::effect::Io;
 use crate::error::Result;
 use crate::json::Json;
-use crate::log::entry::Outcome;
+use crate::log::entry::ToolOutcome;
 use crate::model::call::CallName;
 use crate::model::written::Written;
 use crate::session::{Handle, tool_result};
@@ -58,7 +58,7 @@ impl Command for AppendToolResult {
 impl SessionCommand for AppendToolResult {
     async fn run(self, handle: &Rc<Handle>, io: &Io) -> Result<Written> {
         let name = CallName { id: self.call_id, name: self.name, input: self.input };
-        let outcome = if self.is_error { Outcome::Error } else { Outcome::Success };
+        let outcome = if self.is_error { ToolOutcome::Error } else { ToolOutcome::Success };
         let mut session = handle.synced(io).await?;
         loop {
             let call = tool_result::find_call(&mut session, io, &name).await?;

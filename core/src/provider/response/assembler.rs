@@ -3,7 +3,7 @@
 //! Each dialect's stream rebuilds the whole response that the provider would have sent, and [`read`] reads that. So
 //! a streamed response and a whole one cannot differ in what is replayed.
 
-use super::framing::{Event, Framing};
+use super::framing::{Event, EventSplitter};
 use super::stream::{Live, Stream};
 use super::{Delta, ProviderError, Response, read};
 use crate::json::{Json, Object, ToJson, clip_chars};
@@ -21,7 +21,7 @@ const EXCERPT_CHARS: usize = 300;
 pub struct Assembler {
     dialect: Dialect,
     stream: Box<dyn Stream>,
-    framing: Framing,
+    splitter: EventSplitter,
     live: Live,
     /// Of events, since the size of the response was last checked.
     unchecked_bytes: usize,
@@ -40,7 +40,7 @@ impl Assembler {
         Self {
             dialect,
             stream: provider::of(dialect).stream(),
-            framing: Framing::default(),
+            splitter: EventSplitter::default(),
             live: Live::default(),
             unchecked_bytes: 0,
             has_events: false,
@@ -59,12 +59,12 @@ impl Assembler {
 
     /// Takes the next bytes of a body. If they hold deltas and then an error, the error comes with the next call.
     pub fn bytes(&mut self, bytes: &[u8]) -> Result<Vec<Delta>> {
-        for event in self.framing.push(bytes) {
+        for event in self.splitter.push(bytes) {
             if !self.take_framed(&event) {
                 self.failure.get_or_insert_with(|| unreadable("An event of the stream", &event.data));
             }
         }
-        if self.framing.pending_bytes() > MESSAGE_BYTES_MAX {
+        if self.splitter.pending_bytes() > MESSAGE_BYTES_MAX {
             self.failure.get_or_insert_with(too_large);
         }
         self.progress()
@@ -73,11 +73,11 @@ impl Assembler {
     /// The input has ended. A stream that stopped short of its last event is an error, after which [`Self::abort`]
     /// still gives its text.
     pub fn finish(&mut self) -> Result<Response> {
-        if let Some(body) = self.framing.take_body().filter(|_| self.failure.is_none()) {
+        if let Some(body) = self.splitter.take_body().filter(|_| self.failure.is_none()) {
             if let Some(response) = self.take_body(&body)? {
                 return Ok(response);
             }
-        } else if let Some(event) = self.framing.take_rest() {
+        } else if let Some(event) = self.splitter.take_rest() {
             // If it does not parse, the connection broke inside it.
             self.take_framed(&event);
         }

@@ -3,7 +3,7 @@
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 #[derive(Default)]
-pub struct Framing {
+pub struct EventSplitter {
     shape: Shape,
     /// The line that has not ended yet, or all of a body that is not events.
     pending: Vec<u8>,
@@ -26,7 +26,7 @@ pub struct Event {
     pub data: Vec<u8>,
 }
 
-impl Framing {
+impl EventSplitter {
     /// The events that `bytes` complete.
     pub fn push(&mut self, mut bytes: &[u8]) -> Vec<Event> {
         if self.shape == Shape::Unknown {

@@ -32,4 +32,4 @@ pub use proposal::{Author, Proposal};
 pub use selection::Selection;
 pub use shown::{Edits, Measurer, Shown, blob_bytes};
 pub use span::{Gathering, Span};
-pub use transcript::{Transcript, media_name};
+pub use transcript::{TranscriptText, media_name};

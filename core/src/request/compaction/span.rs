@@ -12,7 +12,7 @@ use super::options::Budget;
 use super::plan::Plan;
 use super::selection::{Selection, is_users_own};
 use super::text;
-use super::transcript::Transcript;
+use super::transcript::TranscriptText;
 use crate::model::compaction::{CompactionTrigger, StoredCompaction};
 use crate::model::hash::hash;
 use crate::model::item::Item;
@@ -42,7 +42,7 @@ pub struct Span {
     /// The latest summary by a model.
     pub earlier: Option<Summary>,
     /// Empty unless a model or a hook is to read it.
-    pub transcript: Transcript,
+    pub transcript: TranscriptText,
     pub pins: Vec<Rc<Item>>,
     pub(super) collector: FactCollector,
     /// The hashes of the names that the kept messages show.
@@ -135,7 +135,7 @@ impl<'a> Gathering<'a> {
 
         let unsummarized = earlier.as_ref().map_or(1, |summary| summary.to.saturating_add(1));
         let detailed = first_kept.saturating_sub(DETAILED_ENTRIES);
-        let mut transcript = Transcript::new(plan.budget.limit.saturating_mul(TRANSCRIPT_WINDOWS_MAX));
+        let mut transcript = TranscriptText::new(plan.budget.limit.saturating_mul(TRANSCRIPT_WINDOWS_MAX));
         transcript.is_partial = unsummarized < detailed && (unsummarized < from || has_backlog);
         let span = Span {
             trigger,

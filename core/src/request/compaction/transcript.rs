@@ -13,7 +13,7 @@ const INPUT_BYTES: usize = 1200;
 const PROSE_BYTES: usize = 64_000;
 
 /// The newest text that was pushed, up to a limit.
-pub struct Transcript {
+pub struct TranscriptText {
     blocks: VecDeque<(String, u64)>,
     tokens: u64,
     tokens_max: u64,
@@ -21,7 +21,7 @@ pub struct Transcript {
     pub is_partial: bool,
 }
 
-impl Transcript {
+impl TranscriptText {
     pub fn new(tokens_max: u64) -> Self {
         Self { blocks: VecDeque::new(), tokens: 0, tokens_max, is_partial: false }
     }

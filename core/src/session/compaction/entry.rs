@@ -4,7 +4,7 @@ use super::candidate;
 use crate::effect::Io;
 use crate::error::{Error, Result};
 use crate::log::Log;
-use crate::log::entry::{self, Kind};
+use crate::log::entry::{CompactionEntry, Kind};
 use crate::model::compaction::{Compaction, CompactionResult, CompactionStartEvent, DigestReason};
 use crate::model::event::Event;
 use crate::request::compaction::{Author, Gathering, Proposal, Span};
@@ -69,7 +69,7 @@ pub async fn append(
             proposal = candidate.propose(&mut session.caches.request, span, &author);
         }
         let Some(Proposal { compaction, stored, .. }) = proposal else { return Ok(Skip::NoProgress.into()) };
-        let kind = Kind::Compaction(entry::Compaction { first_kept: stored.first_kept, payload: stored.body });
+        let kind = Kind::Compaction(CompactionEntry { first_kept: stored.first_kept, payload: stored.body });
         if session.commit(io, vec![kind.into()]).await?.is_some() {
             let compaction = Box::new(Compaction { seq: session.log.head(), ..compaction });
             return Ok(match compaction.reason {

@@ -16,7 +16,7 @@ use crate::provider::DEFAULT_DIALECT;
 use crate::provider::dialect;
 use crate::session::context::item_of;
 use crate::session::settings::StoredSettings;
-use crate::transfer::contents::{Header, Position, Step, StepKind};
+use crate::transfer::contents::{Header, ImportStep, ImportStepKind, Position};
 use crate::transfer::paths::Paths;
 
 /// More than any model's window holds.
@@ -66,14 +66,14 @@ pub struct LiveSteps {
 }
 
 impl LiveSteps {
-    pub fn add(&mut self, step: Step) {
+    pub fn add(&mut self, step: ImportStep) {
         self.paths.add(&step.kind);
         let seq = self.paths.end.into();
         let item = match step.kind {
-            StepKind::Message(parsed) if parsed.details.audience != Some(Audience::User) => {
+            ImportStepKind::Message(parsed) if parsed.details.audience != Some(Audience::User) => {
                 Item { origin: parsed.details.origin, ..Item::new(seq, parsed.message) }
             }
-            StepKind::Compaction { summary: text, .. } => summary(seq, &text),
+            ImportStepKind::Compaction { summary: text, .. } => summary(seq, &text),
             _ => return,
         };
         self.newest.push(item, step.stamp.line);

@@ -6,7 +6,10 @@ mod providers;
 mod report;
 mod text;
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
+
+use rustc_hash::FxHashSet;
 
 use self::context::LiveContext;
 use self::live::{LiveEntries, LiveSteps};
@@ -20,14 +23,12 @@ use super::import::require_messages;
 use super::records::{RecordReader, Stored};
 use super::source::Source;
 use crate::effect::Io;
+use crate::error::Result;
 use crate::log::entry::Kind;
 use crate::log::{Log, Place};
 use crate::model::damage::Damage;
 use crate::model::dialect::Dialect;
-use crate::model::error::Result;
 use crate::session::Session;
-use rustc_hash::FxHashSet;
-use std::collections::BTreeMap;
 
 const DAMAGED_ENTRY: &str = "The store lost it or changed its text. It is left out, and the session goes on.";
 const MISSING_MEDIA: &str = "Its image or file is missing. Requests go without it.";

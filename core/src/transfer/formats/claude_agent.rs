@@ -9,7 +9,7 @@ use crate::model::dialect::Dialect;
 use crate::model::item::{Origin, Stop};
 use crate::model::message::{Part, PartKind};
 use crate::provider::response;
-use crate::transfer::contents::{Contents, Details, Position, StepKind};
+use crate::transfer::contents::{Contents, Details, ImportStepKind, Position};
 
 /// What is remembered of a line, for the lines that name it as their parent.
 #[derive(Default, Clone, Copy)]
@@ -91,10 +91,10 @@ impl Agent {
         let details = Details::shown_to(is_meta.then_some(Audience::Model));
         let step = out.checked(out.stamp, Dialect::Anthropic, message, details);
         let is_result = match &step.kind {
-            StepKind::Message(parsed) => {
+            ImportStepKind::Message(parsed) => {
                 matches!(parsed.message.parts[..], [Part { kind: PartKind::Result(_), .. }, ..])
             }
-            StepKind::Kept { line, .. } => line.get("content").first_item().get("type").is("tool_result"),
+            ImportStepKind::Kept { line, .. } => line.get("content").first_item().get("type").is("tool_result"),
             _ => false,
         };
         // A result starts a branch only to return to its call, after another terminal has written to the same file.

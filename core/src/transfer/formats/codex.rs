@@ -7,7 +7,7 @@ use crate::log::entry::Audience;
 use crate::model::calendar::time_ms;
 use crate::model::dialect::Dialect;
 use crate::model::item::{Origin, Usage};
-use crate::transfer::contents::{Contents, Details, Position, Step};
+use crate::transfer::contents::{Contents, Details, ImportStep, Position};
 
 const DIALECT: Dialect = Dialect::OpenAiResponses;
 const REPLIES_KEPT: usize = 3;
@@ -19,7 +19,7 @@ pub struct Codex {
     pending: Pending,
     /// A system message that comes first outlives every compaction, and Codex's developer message must not: its
     /// compactions write a new one. So it waits for the message after it.
-    opening: Option<Step>,
+    opening: Option<ImportStep>,
     has_messages: bool,
     is_response_over: bool,
     /// Usage that came before its response.

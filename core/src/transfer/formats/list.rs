@@ -6,7 +6,7 @@ use crate::model::calendar::time_ms;
 use crate::model::dialect::Dialect;
 use crate::model::message::{Message, Role};
 use crate::provider::dialect;
-use crate::transfer::contents::{Contents, Details, ParsedMessage, Step, StepKind};
+use crate::transfer::contents::{Contents, Details, ImportStep, ImportStepKind, ParsedMessage};
 
 /// Plain text is valid in several dialects, so messages wait until this much can be judged together.
 const JUDGED_BYTES: usize = 2 << 20;
@@ -91,7 +91,7 @@ impl FormatReader for Lists {
             let mended = ids.items().next().filter(|_| id.is_null()).map(|id| value.with("tool_call_id", &id));
             if let Some(message) = self.read(mended.as_ref().unwrap_or(&value)) {
                 let parsed = ParsedMessage { message, details: Details::default() };
-                out.push(Step { stamp: out.stamp, kind: StepKind::Message(Box::new(parsed)) });
+                out.push(ImportStep { stamp: out.stamp, kind: ImportStepKind::Message(Box::new(parsed)) });
             } else if is_ui_message(&value) {
                 out.damaged("It is one of the AI SDK's UIMessages. Convert the list with convertToModelMessages.");
                 out.keep("unreadable", value);

@@ -2,7 +2,7 @@
 
 use crate::json::{Json, Object};
 use crate::model::dialect::Dialect;
-use crate::transfer::contents::{Contents, Details, Stamp, Step};
+use crate::transfer::contents::{Contents, Details, ImportStep, Stamp};
 
 /// A response stops waiting for more of its lines once this much has come since it started.
 pub const PENDING_BYTES_MAX: usize = 16 << 20;
@@ -11,7 +11,7 @@ pub const PENDING_BYTES_MAX: usize = 16 << 20;
 pub struct Pending {
     pub response: Option<PartialResponse>,
     /// The steps that follow the response.
-    pub after: Vec<Step>,
+    pub after: Vec<ImportStep>,
     pub bytes: usize,
 }
 
