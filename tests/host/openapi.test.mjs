@@ -34,20 +34,6 @@ include-operation-id = "delete"
 parameters = { "path.thread" = "other" }
 `;
 
-// To JSON Schema 26.0 is an integer. The core takes only 26.
-const HOOKS = `
-import schemathesis
-
-def whole(value):
-    if isinstance(value, dict):
-        return {key: whole(field) for key, field in value.items()}
-    return int(value) if isinstance(value, float) and value.is_integer() else value
-
-@schemathesis.hook
-def map_body(context, body):
-    return whole(body)
-`;
-
 test(
   "schemathesis finds no 500 and no mismatch with the description",
   needs("schemathesis", schemathesis),
@@ -63,8 +49,7 @@ test(
       ["--exclude-operation-id", "follow"],
       ["--checks", "all"],
     ];
-    const env = { SCHEMATHESIS_HOOKS: fileWith("hooks.py", HOOKS) };
-    const { code, stdout, stderr } = await run(schemathesis, args.flat(), { cwd: temporaryFolder(), env });
+    const { code, stdout, stderr } = await run(schemathesis, args.flat(), { cwd: temporaryFolder() });
     assert.equal(code, 0, stdout + stderr);
   },
 );

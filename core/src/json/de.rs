@@ -9,11 +9,9 @@ use std::fmt;
 use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
 
-use super::{Entries, Items, Json, ToJson, clip_chars, raw};
+use super::{Entries, Items, Json, ToJson, WHOLE_NUMBER_MAX, clip_chars, raw};
 use crate::error::Error;
 
-/// Whole numbers above this do not survive JavaScript.
-const WHOLE_NUMBER_MAX: u64 = (1 << 53) - 1;
 const QUOTED_CHARS_MAX: usize = 60;
 
 /// A key that no field of its struct takes.
@@ -176,8 +174,8 @@ impl<'de> de::Deserializer<'de> for &JsonDeserializer<'_> {
             b'"' => self.deserialize_str(visitor),
             b'[' => self.deserialize_seq(visitor),
             b'{' => self.deserialize_map(visitor),
-            _ => match (self.json.as_u64(), self.json.raw().parse()) {
-                (Some(whole), _) => visitor.visit_u64(whole),
+            _ => match (self.json.raw().parse(), self.json.raw().parse()) {
+                (Ok(whole), _) => visitor.visit_u64(whole),
                 (_, Ok(negative)) => visitor.visit_i64(negative),
                 _ => self.deserialize_f64(visitor),
             },

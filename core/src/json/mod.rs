@@ -15,15 +15,19 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 pub use de::{UnknownKey, mismatch, read};
 pub use raw::Verbatim;
 pub use scan::{BLOCK_BYTES, block};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 pub use string::{clip_chars, floor_boundary};
 pub use write::{Object, Raw, ToJson};
 
 use crate::error::{Code, Error, Result};
+
+/// Whole numbers above this do not survive JavaScript.
+const WHOLE_NUMBER_MAX: u64 = (1 << 53) - 1;
 
 /// Writes `value` as JSON. A [`Json`] within it keeps its text.
 pub fn encode(value: &(impl Serialize + ?Sized)) -> Result<String> {
@@ -146,8 +150,10 @@ impl Json {
         self.raw().parse().ok()
     }
 
+    /// Also reads `26.0`, which is how Python writes a whole number that it has computed.
     pub(crate) fn as_u64(&self) -> Option<u64> {
-        self.raw().parse().ok()
+        let is_whole = |number: &f64| number.fract() == 0.0 && (0.0..=WHOLE_NUMBER_MAX as f64).contains(number);
+        self.raw().parse().ok().or_else(|| self.as_f64().filter(is_whole).map(|whole| whole as u64))
     }
 
     pub(crate) fn as_f64(&self) -> Option<f64> {

@@ -104,6 +104,16 @@ fn a_wrong_value_is_refused_with_its_place_and_what_would_do() {
 }
 
 #[test]
+fn a_whole_number_may_be_written_with_a_fraction_of_zero() {
+    check("transcript", json!({ "limit": 26.0 }), Silent);
+    check("transcript", json!({ "limit": 26.5 }), Refused("`limit` must be a whole number"));
+    check("transcript", json!({ "after": 1e300 }), Refused("`after` must be a whole number"));
+    let mut client = World::default().open(json!({ "window": 9000.0 }));
+    client.play("U:one");
+    assert_eq!(client.ok("stats", json!({}))["window"], 9000);
+}
+
+#[test]
 fn any_two_slips_in_a_long_name_are_caught() {
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..200 {
