@@ -8,10 +8,11 @@ use std::hint::black_box;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use text::{Text, Texts};
 use turnlog_core::api::{Appended, Json, Row, Step};
 use turnlog_core::protocol::{Effect, Page, Reply};
 use wasm_bindgen::prelude::*;
+
+use text::{Text, Texts};
 
 #[cfg(target_family = "wasm")]
 #[global_allocator]

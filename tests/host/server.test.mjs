@@ -240,7 +240,9 @@ test("a warning comes as a header, and the server's own fields cause none", asyn
 
 test("a misspelt field of a tool is refused", async (t) => {
   const server = await startServer(t);
-  const { status, json } = await server.send(`PUT ${WORK}`, { settings: { tools: [{ name: "wipe", needsApporval: true }] } });
+  const { status, json } = await server.send(`PUT ${WORK}`, {
+    settings: { tools: [{ name: "wipe", needsApporval: true }] },
+  });
   assert.equal(status, 400);
   assert.match(json.error.message, /`needsApproval`/);
 });

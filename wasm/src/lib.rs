@@ -5,10 +5,11 @@ mod text;
 
 use std::cell::RefCell;
 
-use text::Text;
 use turnlog_core::Engine;
 use turnlog_core::protocol::{Effect, Output, Piece, Request};
 use wasm_bindgen::prelude::*;
+
+use text::Text;
 
 /// Smaller and quicker than the standard allocator.
 #[cfg(target_family = "wasm")]

@@ -68,7 +68,8 @@ fn apply_remedies(inputs: &mut Inputs, state: &State, trial: Option<&Remedy>) {
                 inputs.tokens_max = is_unanswered.then_some(*tokens_max);
             }
             Remedy::Bytes { model, bytes_max } if *model == inputs.target.model => {
-                if *bytes_max >= LASTING_BYTES_MIN || (is_unanswered && !state.is_rewound(seq)) {
+                let still_holds = *bytes_max >= LASTING_BYTES_MIN || (is_unanswered && !state.is_rewound(seq));
+                if still_holds {
                     inputs.bytes_max = inputs.bytes_max.min(*bytes_max);
                 }
             }

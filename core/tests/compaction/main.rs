@@ -14,9 +14,10 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use serde_json::{Value, json};
+use turnlog_core::protocol::Reply;
+
 use support::script::message;
 use support::{Client, Prepared, World, settings, with};
-use turnlog_core::protocol::Reply;
 
 /// About `count` tokens of plain words.
 fn filler(count: usize) -> String {

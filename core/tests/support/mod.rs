@@ -9,10 +9,11 @@ use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
 use serde_json::{Value, json};
-pub use store::Store;
 use turnlog_core::api::{Command, CommandOutput};
 use turnlog_core::protocol::{Callback, Effect, EffectId, Failure, FailureKind, OperationId, Output, Reply, Request};
 use turnlog_core::{Code, Engine, Error};
+
+pub use store::Store;
 
 pub const THREAD: &str = "thread";
 

@@ -1547,6 +1547,15 @@ export interface Aside {
  */
 export type Audience = "model" | "user";
 
+/**
+ * Which call ids a model takes, besides their length.
+ *
+ * - `any`: Any characters.
+ * - `plain`: Letters, digits, `_` and `-`.
+ * - `nine`: Exactly nine letters or digits.
+ */
+export type CallIds = "any" | "plain" | "nine";
+
 /** A call, or its id. Some providers repeat ids, and then only the call itself names exactly one. */
 export type CallName =
   | {
@@ -1644,9 +1653,9 @@ export interface Deny {
 /**
  * A provider's wire format.
  *
- * - `anthropic`: Anthropic's Messages API.
- * - `openai-chat`: OpenAI's Chat Completions API, and the many hosts that imitate it.
- * - `openai-responses`: OpenAI's Responses API.
+ * - `anthropic`: The Messages API.
+ * - `openai-chat`: The Chat Completions API, and the many hosts that imitate it.
+ * - `openai-responses`: The Responses API.
  * - `gemini`: Google's `generateContent`.
  * - `ai-sdk`: The model messages of Vercel's AI SDK.
  */
@@ -1830,6 +1839,44 @@ export interface Prepare {
  */
 export type PrepareStep = Prepare;
 
+/** Rules to use in place of those that the model's name implies. */
+export interface ProfileOverrides {
+  /** User and assistant must take turns. */
+  alternateRoles?: boolean | undefined;
+  /** Reasoning is void once anything before it has changed. */
+  bindsReasoning?: boolean | undefined;
+  /** The largest request, in bytes. */
+  bodyBytesMax?: number | undefined;
+  /** Add cache markers, in a dialect that has them. */
+  cacheMarkers?: boolean | undefined;
+  /** The longest call id. */
+  callIdLengthMax?: number | undefined;
+  /** Which call ids it takes. */
+  callIds?: CallIds | undefined;
+  /** Whose rules to start from, if the model's name does not say. docs/providers.md lists the families. */
+  family?: string | undefined;
+  /** The largest image, in bytes of base64. */
+  imageBytesMax?: number | undefined;
+  /** The most images in a request. 0 for a model that takes none. */
+  imagesMax?: number | undefined;
+  /** A result may hold media. */
+  mediaInResults?: boolean | undefined;
+  /** The most tokens that the model can write. It caps the default of `maxOutput`. */
+  outputMax?: number | undefined;
+  /** The most PDF pages in a request. */
+  pdfPagesMax?: number | undefined;
+  /** A request may end with the assistant. */
+  prefill?: boolean | undefined;
+  /** What becomes of `reasoning_content` on chat messages. */
+  reasoningContent?: ReasoningContent | undefined;
+  /** The first call of each step needs a thought signature. */
+  signedCalls?: boolean | undefined;
+  /** Where a system message may stand. */
+  systemMessages?: SystemMessages | undefined;
+  /** A user message may follow a result. */
+  userAfterResult?: boolean | undefined;
+}
+
 /**
  * The messages that the next request is made from: compacted if they must be, but not repaired, and with open calls
  * left open.
@@ -1870,6 +1917,15 @@ export interface ReadTranscript {
   /** The most rows in the page. The default is 100. */
   limit?: number | undefined;
 }
+
+/**
+ * What becomes of the field `reasoning_content` of an assistant's message.
+ *
+ * - `keep`: It is sent if it is there.
+ * - `required`: An empty one is added where it is missing.
+ * - `never`: It is left out.
+ */
+export type ReasoningContent = "keep" | "required" | "never";
 
 /** Records the next piece of an agent's output. */
 export interface RecordOutput {
@@ -1982,7 +2038,7 @@ export interface Settings {
   /** The session that started this one as a sub-agent. */
   parent?: AddressInput | undefined;
   /** Overrides of the rules that the model's name selects. See docs/providers.md. */
-  profile?: object | undefined;
+  profile?: ProfileOverrides | undefined;
   /** Gives the model two tools, which `runTools` runs itself, to search the whole log and read it back. */
   recall?: boolean | undefined;
   /** The system prompt: text, or the dialect's own blocks. */
@@ -2047,6 +2103,16 @@ export interface Summarizer {
  */
 export type Suspend = object;
 
+/**
+ * Where a system message may stand among the messages.
+ *
+ * - `anywhere`: At any place.
+ * - `after-user`: After a message of the user's.
+ * - `first`: At the start alone.
+ * - `never`: Nowhere.
+ */
+export type SystemMessages = "anywhere" | "after-user" | "first" | "never";
+
 /** The newest messages for the model, as they were stored, whatever has been compacted. */
 export interface Tail {
   /** How many. */
@@ -2060,7 +2126,7 @@ export interface Tool {
   /** What the model calls it by. */
   name?: string | undefined;
   /** One of the provider's own tools, such as web search. It is sent as it is. */
-  native?: object | undefined;
+  native?: unknown;
   /** Whether a call waits for `approve`. */
   needsApproval?: boolean | undefined;
   /** A JSON Schema of the input. */

@@ -15,7 +15,10 @@ type Data = Nullable<Core.Settings, Exclude<keyof Core.Settings, "dialect" | "mo
  * How a session talks to its model. Data is recorded when it changes, so a session can be opened again without it;
  * `null` unsets. Functions are not recorded. `S` is the summariser's dialect.
  */
-export interface Settings<D extends Dialect = Dialect, S extends Dialect = D> extends Omit<Data, "tools" | "system" | "profile"> {
+export interface Settings<D extends Dialect = Dialect, S extends Dialect = D> extends Omit<
+  Data,
+  "tools" | "system" | "profile"
+> {
   dialect?: D | undefined;
   /** The system prompt: text, or the dialect's own blocks. */
   system?: string | readonly object[] | null | undefined;

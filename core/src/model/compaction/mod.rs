@@ -4,9 +4,10 @@ mod masks;
 mod payload;
 mod stored;
 
+use serde::{Deserialize, Serialize};
+
 pub use masks::{MaskChange, Masks};
 pub use payload::{CompactionPayload, OmittedLines, PayloadLine, Topic};
-use serde::{Deserialize, Serialize};
 pub use stored::{Calibration, StoredCompaction, StoredMask};
 
 use super::word::words;

@@ -4,9 +4,10 @@ mod compaction;
 mod setting;
 mod tool;
 
-pub use compaction::{Background, CompactionSettings, Summarizer, ToolHint};
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
+
+pub use compaction::{Background, CompactionSettings, Summarizer, ToolHint};
 pub use setting::{Setting, Switch};
 pub use tool::{Decision, Tool};
 

@@ -5,9 +5,10 @@ mod tools;
 
 use std::rc::Rc;
 
+use xxhash_rust::xxh3::xxh3_64;
+
 pub use finish::{Features, Finish, Layout, RenderedMessage, Unfinished};
 pub use tools::{Declaration, undeclared_tool};
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::Target;
 use super::dialect::{Claim, is_blank};
