@@ -170,7 +170,8 @@ impl Log {
         Ok(None)
     }
 
-    /// Whether the log goes on with `entries`. Callers' ids can meet in two batches, so both ends are compared.
+    /// Whether the `stored` records are this batch. Two batches can begin with the same caller's id, so the last entry
+    /// is compared too.
     async fn continues_with(&self, io: &Io, stored: &[String], entries: &[Rc<Entry>]) -> Result<bool> {
         let (Some(text), Some(first), Some(last)) = (stored.first(), entries.first(), entries.last()) else {
             return Ok(false);
@@ -243,7 +244,7 @@ impl Log {
     async fn store_blob(&self, io: &Io, json: &Json, data: &str) -> Result<Option<Json>> {
         let text = json.raw();
         let is_whole = |at: &usize| text[..*at].ends_with(['"', ',']) && text[at + data.len()..].starts_with('"');
-        // Not found if the writer escaped its slashes; such media stays inline, byte for byte.
+        // If the writer escaped the slashes in its base64, the search finds nothing and the media stays inline.
         let places: Vec<_> = memchr::memmem::find_iter(text.as_bytes(), data).filter(is_whole).collect();
         if places.is_empty() {
             return Ok(None);

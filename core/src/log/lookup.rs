@@ -21,7 +21,7 @@ impl Log {
         }
     }
 
-    /// An entry whose `seq` the state holds. It stays in memory for as long as the state does so.
+    /// An entry that the state points to. It is cached until the state stops pointing to it.
     pub async fn pointed(&mut self, io: &Io, seq: u64) -> Result<Rc<Entry>> {
         if let Some(entry) = self.pointed.get(&seq) {
             return Ok(entry.clone());

@@ -110,7 +110,8 @@ impl State {
             Kind::Copy { .. } => self.copying = true,
             Kind::Ready { source } => {
                 self.copying = false;
-                // This finishes a copy that has fewer entries than its first entry says. The number tells which copy.
+                // A copy can end with fewer entries than its first entry promised. The number says which copy has
+                // ended.
                 if source.get("copies").as_u64() == Some(self.copies) {
                     self.copies = 0;
                 }

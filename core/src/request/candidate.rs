@@ -157,7 +157,7 @@ impl Candidate {
     }
 
     fn assume(&mut self, cache: &mut Cache, mut selection: Selection) {
-        // The log would note the rewrite on each response that does not know its request's hash.
+        // A real rewrite would flag each response that has no hash of its request, so a dry run does the same.
         for item in &mut selection.messages[selection.older..] {
             if item.message.role == Role::Assistant && item.origin.prefix.is_none() && !item.prefix_rewritten {
                 *item = Rc::new(Item { key: !item.key, prefix_rewritten: true, ..(**item).clone() });
@@ -179,7 +179,8 @@ impl Candidate {
         }
         let (mut rendered, pins) = (self.render(cache)?, &self.selection.pins);
         if self.shown.repinned.is_some() {
-            // The renderer took these for covered by the provider's summary, but each is sent again after it.
+            // The renderer reports these pins as left out under the provider's summary, but they are sent again after
+            // it.
             rendered.left_out.retain(|seq| !pins.contains(seq));
             rendered.repairs.retain(|repair| repair.kind != "covered" || !pins.contains(&repair.seq));
         }

@@ -64,7 +64,7 @@ pub async fn rule(handle: &Handle, io: &Io, settings: &StoredSettings, call: &Lo
         let text = "The call's input is not valid JSON, so it was not run. Make the call again with valid JSON.";
         return Ruling::Refuse(ToolOutcome::InvalidInput, text.into());
     }
-    // A rewind undoes the result of a denial, but only an approval undoes the denial.
+    // A rewind can remove the result of a denied call. The denial itself stands until someone approves the call.
     if call.state == CallState::New && matches!(call.verdict, Some((_, Verdict::Denied))) {
         return denied(None);
     }

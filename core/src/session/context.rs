@@ -31,12 +31,12 @@ const PROMPT_SETTINGS: [&str; 3] = ["system", "tools", "recall"];
 /// Parsed messages, so that each is parsed once.
 #[derive(Default)]
 pub struct ItemCache {
-    /// Each with its entry, and the circumstances that it was made under.
+    /// Each item, with the entry that it was parsed from and the circumstances at that time.
     by_seq: BTreeMap<u64, (Rc<Entry>, Circumstances, Rc<Item>)>,
     /// The window's items in the last context.
     last: Rc<Vec<Rc<Item>>>,
-    /// The first and the last entry that they came from, and how many. While both are in their places, so are all
-    /// between them.
+    /// The first and the last entry behind `last`, and their count. If the window still has both at the same places,
+    /// the entries between them are unchanged too.
     last_entries: Option<(Rc<Entry>, Rc<Entry>, usize)>,
     /// The `rewritten_at`, the newest remedy and the `model` of that context. Only a change of these changes the
     /// circumstances of an item.
@@ -81,7 +81,7 @@ pub fn rewrites(state: &State) -> impl Iterator<Item = (u64, &'static str)> {
     let branch = &state.branch;
     let settings = PROMPT_SETTINGS.iter().filter_map(|name| state.settings.get(*name)).map(|seq| (*seq, "settings"));
     let set_aside = state.remedies.iter().filter(|(_, remedy)| matches!(remedy, Remedy::SetAside { .. }));
-    // A pin shows only once its message has been compacted or masked.
+    // Pinning changes a request only if the pinned message could have been compacted or masked.
     let pins = (branch.compaction > 0 || branch.mask > 0).then_some((branch.pins_changed, "pin"));
     let folded = [(branch.compaction, "compaction"), (branch.mask, "mask")].into_iter().chain(pins);
     folded.chain(settings).chain(set_aside.map(|(seq, _)| (*seq, "remedy"))).filter(|(seq, _)| *seq > 0)
@@ -112,7 +112,8 @@ impl ItemCache {
         let mut item = with_set_aside(&item_of(entry)?, circumstances.set_aside);
         item.prefix_rewritten = circumstances.prefix_rewritten;
         item.origin.usage.take_if(|_| circumstances.usage_expired);
-        // A log that was cut and grew again may hold the same message at this `seq`, with another origin.
+        // If the log was truncated and grew again, this `seq` may hold the same message from another model. So the key
+        // includes the record's checksum.
         let flags = [item.prefix_rewritten, circumstances.usage_expired].map(u8::from);
         item.key = xxh3_64_with_seed(&flags, item.key ^ hash(seal::of(entry.record.raw())));
         let item = Rc::new(item);

@@ -43,7 +43,8 @@ pub async fn fork(handle: &Handle, io: &Io, address: Address, at: Option<&EntryN
     Ok(log.head())
 }
 
-/// A new log that is unfinished until it passes `at`, or the one that the same fork left unfinished.
+/// Creates the copy, which counts as unfinished until it passes `at`. If this fork was interrupted before, it reopens
+/// that copy instead.
 async fn begin(io: &Io, source: &Reader, place: &Place, at: u64) -> Result<Log> {
     if let Some(log) = Log::create_copy(io, place, Vec::new(), at + 1).await? {
         return Ok(log);

@@ -13,7 +13,8 @@ use crate::model::item::Item;
 use crate::provider::dialect;
 use crate::request::{Context, Inputs, LogPosition};
 
-/// No server's limit is this low, so a refusal that led below it was a stray one, and holds until the next response.
+/// No real server has a limit this low. A lower one came from a stray refusal, so it applies only until the next
+/// response.
 const LASTING_BYTES_MIN: u64 = 32 << 10;
 
 /// The inputs of a request for `job`, as of the head that this handle knows.
@@ -57,7 +58,7 @@ fn with_appended(mut context: Context, head: u64, entries: Vec<Kind>) -> Result<
 
 /// Lowers the limits to what the provider's refusals have taught.
 fn apply_remedies(inputs: &mut Inputs, state: &State, trial: Option<&Remedy>) {
-    // Whoever sets the window or the profile anew knows better than an older refusal.
+    // A window or profile that the caller set after a refusal overrides what the refusal taught.
     let set_at = ["window", "profile"].iter().filter_map(|name| state.settings.get(*name)).max().copied();
     let recorded = state.remedies.iter().map(|(seq, remedy)| (*seq, remedy));
     for (seq, remedy) in recorded.chain(trial.map(|remedy| (u64::MAX, remedy))).filter(|(seq, _)| Some(*seq) > set_at) {

@@ -48,7 +48,7 @@ pub struct LegacyOptions {
 pub struct LegacyProgress {
     /// The last message that the old store is known to have.
     saved_through: Cell<u64>,
-    /// How many messages this handle last saved. While the old store has as many, nobody has added to it.
+    /// How many messages this handle last saved. If the old store still has that many, nobody else has added to it.
     saved_count: Cell<usize>,
 }
 
@@ -109,7 +109,7 @@ impl Legacy {
 
     async fn open_log(&self, io: &Io, given: &Json) -> Result<(Session, bool)> {
         let (mut session, created) = open::open_session(io, &self.place, given, true).await?;
-        // A log that a rewind has emptied has adopted already.
+        // A log can also be empty because of a rewind. It must not adopt the old history a second time.
         let is_unused =
             |log: &Log| log.branch().last_message == 0 && log.branch().rows == 0 && log.state().rewound.is_empty();
         if is_unused(&session.log) {
@@ -174,7 +174,8 @@ async fn adopt_newer(io: &Io, session: &mut Session, old: &Json) -> Result<()> {
         // What a rewind took back is still in the old store, until the next turn is mirrored.
         let all = vec![(1, session.log.head())];
         let own: Vec<_> = messages(io, session, all).await?.iter().map(gist).collect();
-        // Another answer to the same question is an edit, unless the log's own may have been taken back.
+        // A different answer to the same question means that the old store was edited. After a rewind it may instead be
+        // a new answer, so it is adopted.
         let is_edit = |its: Option<(Role, u64)>, unmatched: &[_]| {
             matches!((its, unmatched), (Some((Role::Assistant, _)), [Some((Role::Assistant, _)), ..]))
                 && session.log.state().rewound.is_empty()
@@ -189,7 +190,8 @@ async fn adopt_newer(io: &Io, session: &mut Session, old: &Json) -> Result<()> {
             }
         }
         let known = newer.iter().filter(|message| unmatched.contains(&gist(message))).count();
-        // Then the past has been rewritten there, and adopting the rest would say it all twice.
+        // If the log already has most of them, or none of its own matched, the old store's history was rewritten.
+        // Adopting it would repeat the conversation.
         if 2 * known > newer.len() || (!newer.is_empty() && !own.is_empty() && unmatched.len() == own.len()) {
             io.warn("The legacy store's history differs from the log's, and the next mirror will replace it.");
             return Ok(());

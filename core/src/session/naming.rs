@@ -35,7 +35,7 @@ pub async fn entry(
 pub async fn point(session: &mut Session, io: &Io, name: &EntryName) -> Result<u64> {
     match *name {
         EntryName::Seq(0) => Ok(1),
-        // A rewind's own entry is a point too: the one just before what was said next.
+        // A rewind's own entry is a valid target: it names the point just after that rewind.
         EntryName::Seq(seq) if session.log.state().rewound_range(seq).is_some_and(|(_, end)| end == seq) => Ok(seq),
         _ => Ok(entry(session, io, name, "an entry", |_| true).await?.seq),
     }

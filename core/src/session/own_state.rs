@@ -13,13 +13,14 @@ use crate::model::item::CallRef;
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct OwnState {
-    /// The dialect that the caller's types still speak after `prepare` has switched to another.
+    /// The dialect at opening. The caller's code still writes messages in it after `prepare` has switched to another.
     pub opened_dialect: Option<Dialect>,
-    /// Our estimate for each token that the caller's `countTokens` last counted.
+    /// The ratio of our estimate to the caller's last `countTokens` result.
     pub estimate_per_count: Option<f64>,
-    /// A response that names no request answers this one.
+    /// Used for a response that does not say which request it answers.
     pub last_request: Option<Sent>,
-    /// A run that began up to this `seq` has ended, for all this handle can know. A later one is another handle's.
+    /// A tool run that started at or before this `seq` and has no result counts as interrupted. One that started later
+    /// is assumed to be still running on another handle.
     pub runs_ended_by: u64,
     /// The calls that this handle has admitted, and has neither run nor listed as interrupted.
     pub admitted: BTreeSet<CallRef>,

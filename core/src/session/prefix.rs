@@ -35,7 +35,7 @@ pub async fn report(session: &mut Session, io: &Io, messages: &[(u64, u64)], dry
     let unchanged = if own.is_some() && !sent.is_empty() {
         sent.iter().zip(messages).take_while(|((_, old), (_, new))| old == new).count()
     } else {
-        // The log knows only where each answered request ended.
+        // Without the last request's hashes, use those that responses recorded. They mark only the end of each request.
         let answered: Vec<_> = responses(log).map(|(_, basis)| basis.prefix).collect();
         messages.iter().rposition(|(_, prefix)| answered.contains(prefix)).map_or(0, |at| at + 1)
     };
@@ -71,7 +71,7 @@ fn cause_since(log: &Log, since: u64) -> Option<(u64, &'static str)> {
     let setting = |name: &&str| Some((*state.settings.get(*name)?, "settings"));
     let rewind = state.rewound.last().map(|(_, seq)| (*seq, "rewind"));
     let certain = rewrites(state).chain(TARGET_SETTINGS.iter().filter_map(setting)).chain(rewind).filter(is_new);
-    // A response to a still older request takes its place before what was sent since.
+    // A late response is placed straight after the request that it answers, and so before messages already sent.
     let late_response = responses(log).find(|(seq, basis)| *seq > since && basis.seq < since);
     let remedies = state.remedies.iter().map(|(seq, _)| (*seq, "remedy"));
     let possible = LIMIT_SETTINGS.iter().filter_map(setting).chain(remedies).filter(is_new);

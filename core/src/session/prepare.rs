@@ -33,7 +33,8 @@ pub async fn request(handle: &Rc<Handle>, io: &Io, job: &Job) -> Result<(Prepare
     }
 }
 
-/// Whether `job` changes the settings, so that they should be tried first. A backlog is not read twice for that.
+/// Whether `job` changes the settings, so that a dry run should try them first. With a backlog the trial is skipped,
+/// since it would read all of that twice.
 async fn needs_trial(session: &mut Session, io: &Io, job: &Job) -> Result<bool> {
     if job.overrides.is_null() {
         return Ok(false);

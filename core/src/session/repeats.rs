@@ -16,7 +16,8 @@ pub async fn append_once(session: &mut Session, io: &Io, drafts: Vec<Draft>) -> 
     let mut is_synced = false;
     loop {
         match sort_out_repeats(session, io, &drafts, u64::MAX).await {
-            // What rests on an entry alone, with no append for the store to check, needs the current head.
+            // A repeat or a conflict appends nothing, so the store cannot tell us that we are behind. Catch up and look
+            // again.
             Ok((_, Some(_))) if !is_synced => session.sync(io).await?,
             Err(error) if error.code == Code::IdConflict && !is_synced => session.sync(io).await?,
             Err(error) => return Err(error),

@@ -125,7 +125,8 @@ pub async fn store_response(
         match session.commit(io, drafts.collect()).await {
             Ok(Some(stored)) => break (stored, left_out),
             Ok(None) => {}
-            // Only a response that is sent on can be recognised if the failed attempt lands after all.
+            // The failed write may land after all. A retry is safe only if `left_out` is false and there is a basis,
+            // since only then can the stored copy be recognised.
             Err(error)
                 if error.code == Code::StoreFailed
                     && basis.is_some()

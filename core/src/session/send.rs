@@ -159,7 +159,8 @@ async fn end_unanswered(session: &mut Session, io: &Io, text: String) -> Result<
     Ok(Step { calls: Vec::new(), text, stop, seq: None, usage: None, turn, left_out: false })
 }
 
-/// The user saw what a broken stream brought, so the transcript has it. Sending it would make a retry a prefill.
+/// Keeps the part of a broken stream that the user saw, for the transcript alone. If it were sent, the model would take
+/// the retry as a request to continue that text.
 async fn keep_for_display(session: &mut Session, io: &Io, sent: &RequestRef, partial: Option<Response>) -> Result<()> {
     let Some(partial) = partial else { return Ok(()) };
     for entry in respond::response_entries(session, io, sent.dialect, &partial, Some(sent)).await?.0 {

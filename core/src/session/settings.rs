@@ -13,7 +13,7 @@ use crate::provider::Target;
 use crate::provider::profile::Profile;
 use crate::request::compaction::Options;
 
-/// Those that belong to one provider. While the session speaks another dialect, they wait in [`DORMANT`].
+/// The settings that belong to one provider. While the session uses another dialect, they are kept under [`DORMANT`].
 const OF_DIALECT: [&str; 3] = ["extra", "profile", "issuer"];
 const DORMANT: &str = "dormant";
 

@@ -56,7 +56,7 @@ pub async fn try_store(
     let entry = append::message_entry(session, io, &call.result_message(content, outcome)?, Origin::default()).await?;
     let entry = MessageEntry {
         result: Some(CallResult { call: call.place, outcome, display: display.clone() }),
-        // The tool did run, so the transcript says so, but the model has been told that the call never was.
+        // The model was already told that the call did not run. The transcript still shows the real result.
         left_out: session.log.state().is_rewound(call.place.seq),
         ..entry
     };

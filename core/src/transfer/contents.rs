@@ -46,7 +46,7 @@ pub struct Details {
     pub origin: Origin,
     pub audience: Option<Audience>,
     pub meta: Json,
-    /// It is no message of its own in the file, such as a shell escape or a compaction's copy, so it is not counted.
+    /// The importer made it from something else, such as a shell escape or a compaction's copy, so it is not counted.
     pub is_derived: bool,
 }
 
@@ -272,7 +272,7 @@ impl Contents {
 impl Header {
     /// What the file says of the session's settings.
     pub fn settings(&self) -> Json {
-        // A recorded window could outlast the model, so the file's is taken only where no other is known.
+        // A recorded window would stay after a change of model, so the file's is used only if the model's is unknown.
         let known = self
             .dialect
             .zip(self.model.as_ref())

@@ -60,7 +60,7 @@ impl Live {
         self.slots.insert(address.clone(), Slot { shared, bytes, last_use: self.uses, used_at: Instant::now() });
     }
 
-    /// Records the session's size, or with none forgets it, unless another has taken its place.
+    /// Records the session's size, or forgets the session if there is no size. Does nothing if it has been replaced.
     pub fn update(&mut self, address: &Address, shared: &SharedSession, bytes: Option<usize>) {
         let Some(slot) = self.slots.get_mut(address).filter(|slot| Arc::ptr_eq(&slot.shared, shared)) else { return };
         match bytes {

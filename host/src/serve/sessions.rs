@@ -46,7 +46,7 @@ impl Sessions {
     ) -> Result<String, Error> {
         let call = |session: &Session| session.run_json(command, args.text()).on_event(warnings.listener());
         match self.run_once(address, call).await {
-            // The instance knew a session that has since been deleted, but a request means whatever is there now.
+            // The session was deleted since this instance opened it. The request is for whatever is at the address now.
             Err(error) if error.code == Code::SessionGone => self.run_once(address, call).await,
             outcome => outcome,
         }

@@ -15,7 +15,7 @@ use super::Options;
 use super::refusal::Refusal;
 
 const TOKEN_BYTES_MIN: usize = 16;
-/// A tenant that has been quiet may use this much time's worth of its rate at once.
+/// A tenant that has been quiet may send a burst of as many requests as its rate allows in this time.
 const BURST: Duration = Duration::from_secs(1);
 
 pub enum Tenants {

@@ -63,7 +63,7 @@ function read(path: string, request: StoreRead, pauseMs = 1): Awaitable<StorePag
   if (isUnsynced(path)) return resync(path).then(() => read(path, request));
   const log = OpenLog.at(path, false);
   if (!log) return null;
-  // Another process's write shows a page of memory at a time, and must not be reported as a torn one.
+  // Another process's write becomes visible page by page. One that is under way must not be reported as torn.
   const { size, mtimeMs } = log.stats;
   const mayBeInProgress = size > log.tail.end && size % MEMORY_PAGE_BYTES === 0;
   if (mayBeInProgress && pauseMs < WRITE_IN_PROGRESS_MS && Date.now() - mtimeMs < WRITE_IN_PROGRESS_MS) {

@@ -70,7 +70,7 @@ fn choose(plan: &Plan, measurer: &mut Measurer, can_summarize: bool) -> NextMove
         let cuts = [cut, plan.cut_before_unseen(), plan.cut_at_end()];
         return cuts.into_iter().find(fits_after).map_or(NextMove::Send, NextMove::Compact);
     }
-    // The request fits, so a compaction must pay for the cache that it costs: it has to free a tenth of the room.
+    // The request already fits. A compaction loses the prompt cache, so it must free at least a tenth of the room.
     let replacement = (budget.payload + if can_summarize { budget.summary } else { 0 }).max(DIGEST_TOKENS_MIN);
     match plan.replaced_tokens(cut) > replacement + budget.working() / 10 {
         true if is_due => NextMove::Compact(cut),

@@ -54,7 +54,7 @@ impl Proposal {
         let (budget, before) = (&span.budget, shown.measure.tokens);
         let uncalibrated = |tokens: u64| (tokens as f64 / shown.measure.ratio.max(1.0)) as u64;
         let previous = selection.compaction.as_ref().map_or(0, |compaction| text_tokens(&compaction.text()));
-        // A short span must not come back as a digest of its own length.
+        // The digest of a short span must be shorter than the span.
         let payload_max = previous.max(DIGEST_TOKENS_MIN).midpoint(span.tokens).max(previous);
         let payload = uncalibrated(budget.payload).min(payload_max);
         let carried = uncalibrated(budget.working() / 3).max(budget.summary);

@@ -76,7 +76,7 @@ impl Span {
         self.first_kept.saturating_sub(1)
     }
 
-    /// Whether it covers nothing new, and the request does not need the latest compaction to be shortened either.
+    /// Whether there is nothing to do: the span has no new entry, and the latest compaction need not be shortened.
     pub fn is_empty(&self, selection: &Selection) -> bool {
         self.first_kept <= self.from() && (selection.compaction.is_none() || self.tokens_before <= self.budget.trigger)
     }

@@ -22,7 +22,7 @@ use crate::request::size::{Meter, Sizing, text_tokens};
 /// Text beyond what this many requests can hold reaches the summariser as a digest.
 const PIECES_MAX: u64 = 16;
 const REQUESTS_MAX: usize = 32;
-/// How often a refusal as too long halves the requests.
+/// How many times the pieces are halved when the provider refuses one as too long.
 const HALVINGS_MAX: usize = 2;
 const PIECE_TOKENS_MIN: u64 = 100;
 /// Reasoning counts as output, so the limit lies well above the summary's length.
@@ -87,7 +87,8 @@ pub fn target(inputs: &Inputs, span: &Span, route: &Route) -> Result<Target, Err
     let usual_output = OUTPUT_TOKENS_MAX.max(2 * span.budget.summary).min(window / 4);
     let max_output = wanted.max_output.unwrap_or(usual_output.min(profile.output_max.unwrap_or(u64::MAX)));
 
-    // What the session tells its provider about keeping data holds for its summaries too. Another would refuse it.
+    // The session's options on data retention also apply to its summaries, but only at the same provider. Another would
+    // refuse them.
     let is_own_provider = model == own.model
         || match route {
             Route::Session => true,

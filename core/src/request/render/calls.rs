@@ -53,7 +53,7 @@ pub fn mend_call(pass: &mut Pass, seq: u64, part: &Part, old: &Call, is_native: 
 fn map_id(pass: &mut Pass, seq: u64, id: &str, is_native: bool) -> String {
     let profile = &pass.target.profile;
     if pass.rules.pairs_by_name {
-        // The models that sign their calls know ids as well. Older ones refuse them.
+        // Models that sign their calls also accept call ids. Older ones refuse them.
         return if is_native || profile.signed_calls { id.to_owned() } else { String::new() };
     }
     let is_trusted = is_native && pass.rules.calls.trusts_own_ids;

@@ -46,7 +46,7 @@ pub struct Covered {
 pub fn covered(target: &Target, items: &[Rc<Item>]) -> Option<Covered> {
     let outline = Outline::of(target, items);
     let summary = outline.summary.and_then(|seq| items.iter().rposition(|item| item.seq == seq))?;
-    // A later response knows its request, and that had the pins already.
+    // A later response recorded its request, which already held the pins.
     let goes_on = |item: &&Rc<Item>| pair::is_assistant(item) && item.origin.prefix.is_none();
     let spoken = summary + 1 + items[summary + 1..].iter().take_while(goes_on).count();
     let has_results = |item: &&Rc<Item>| item.message.role == Role::Tool || item.message.results().next().is_some();

@@ -59,7 +59,7 @@ pub fn mend_result(
         return dialect::new_result(dialect, result, sent.map_or(&Json::NULL, |sent| &sent.raw));
     }
     let is_misshapen = !dialect::is_well_formed_result(dialect, part);
-    // A name that only follows its call's new spelling was reported with the call.
+    // If the name changed only because its call's name did, that repair was already reported with the call.
     let was_misnamed =
         |sent: &SentCall| old.name.as_ref().is_none_or(|name| pass.provider.fit_name(name) != sent.call.name);
     if is_misshapen || (result.name != old.name && sent.is_some_and(was_misnamed)) {

@@ -90,7 +90,7 @@ fn gather<'a>(pass: &mut Pass, said: &AssistantSide<'a>, replies: &mut UserSide<
         && replies.results.windows(2).any(|two| two[0].item.seq != two[1].item.seq);
     let are_misplaced = are_split || !come_first(pass, said, replies);
     let mut results = std::mem::take(&mut replies.results);
-    // What the engine wrote, or what is being translated, has no place of its own to be moved from.
+    // A result that the engine wrote, or one that is being translated, does not count as moved.
     if let Some(result) = results
         .iter()
         .rfind(|result| are_misplaced && result.item.answers.is_none() && pass.target.is_native(result.item))

@@ -79,7 +79,7 @@ pub fn find(fixed: u64, sizes: &[Size]) -> (Vec<Sample>, Option<Anchor>) {
         if size.has_summary {
             all_estimated = fixed;
         }
-        // A server that silently drops old messages reports its limit again and again, or far too little.
+        // A server that silently drops old messages reports the same count each time, or one that is far too low.
         let is_believed = |prompt: &u64| size.prompt != last_prompt && prompt * 4 + 1000 >= all_estimated;
         if let Some(mut prompt) = size.prompt.filter(is_believed) {
             let before = anchor.as_ref().map_or(0, |anchor| anchor.prompt.saturating_sub(anchor.reasoning));

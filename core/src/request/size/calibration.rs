@@ -18,7 +18,7 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// Its ratio and its weight. One that no tokenizer could explain has no vote.
+    /// Its ratio and its weight. A ratio that no tokenizer could explain is ignored.
     fn vote(&self) -> Option<(u64, u64)> {
         let ratio = (self.counted * 1000).checked_div(self.estimated)?;
         let (ratio_max, weight) =

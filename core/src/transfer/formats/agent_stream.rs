@@ -37,7 +37,7 @@ pub struct StreamEvent {
     pub has_result: Option<bool>,
     /// `null` withdraws an earlier error.
     pub error: Option<Json>,
-    /// Another event says it all again, so the log does without this one.
+    /// A later event repeats this one in full, so it is not stored.
     pub is_redundant: bool,
 }
 

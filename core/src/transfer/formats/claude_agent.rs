@@ -97,7 +97,7 @@ impl Agent {
             ImportStepKind::Kept { line, .. } => line.get("content").first_item().get("type").is("tool_result"),
             _ => false,
         };
-        // A result starts a branch only to return to its call, after another terminal has written to the same file.
+        // A result normally follows its call. It starts a branch only if another terminal wrote to the file in between.
         let returns = |from: &u32| {
             self.turns.get(*from as usize).is_some_and(|next| next.after != *from) && !self.descends_from(*from)
         };

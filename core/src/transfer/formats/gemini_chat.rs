@@ -30,7 +30,7 @@ pub struct Chat {
     bytes: u64,
     /// How many of those are written.
     written: usize,
-    /// Where each message begins that has left `recent`.
+    /// The position of each message that is no longer in `recent`.
     older: Links<Position>,
 }
 

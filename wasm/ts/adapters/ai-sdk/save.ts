@@ -29,7 +29,8 @@ export async function saveUIMessage(session: Session<"ai-sdk">, message: UIMessa
       if (isOwn) return { changes: save(group, message) };
       if (++count === RECENT_MESSAGES) break;
     }
-    // None of its steps is in the log. Its question may have been edited since, so keep it only if it says nothing.
+    // No step of this reply is in the log, and its question may have been edited since. So it is kept only if it is
+    // empty.
     const isBare = message.parts.length > 0 && said(message).length === 0;
     return { changes: isBare ? await toChanges(message, {}) : [] };
   });

@@ -1,4 +1,4 @@
-// `import` reads every export of a module, and those of node:fs load Node's streams: longer than a whole resume takes.
+// `import` reads every export of a module. For node:fs that loads Node's streams, which takes longer than a resume.
 import module from "node:module";
 
 /** Node has had `getBuiltinModule` since 20.16. */
