@@ -1,14 +1,15 @@
 //! The open sessions of one engine.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use crate::effect::HandleId;
 use crate::error::{Code, Error, Result};
 use crate::session::Handle;
 
-pub type Handles = Rc<RefCell<BTreeMap<HandleId, Rc<Handle>>>>;
+pub type Handles = Rc<RefCell<FxHashMap<HandleId, Rc<Handle>>>>;
 
 /// The place among the open sessions that a driver chose for a command.
 pub struct HandleSlot {

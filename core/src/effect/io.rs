@@ -2,13 +2,13 @@
 //! driver replies.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
 use std::collections::VecDeque;
 use std::future::{Future, poll_fn};
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
+use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
 
 use super::{Callback, Effect, EffectId, Failure, FailureKind, OperationId, Output, Reply};
@@ -33,23 +33,23 @@ struct Shared {
     current: Cell<TaskId>,
     spawned: RefCell<Vec<Task>>,
     ready: RefCell<VecDeque<TaskId>>,
-    waiting: RefCell<BTreeMap<EffectId, TaskId>>,
-    replies: RefCell<BTreeMap<EffectId, Reply>>,
+    waiting: RefCell<FxHashMap<EffectId, TaskId>>,
+    replies: RefCell<FxHashMap<EffectId, Reply>>,
     outputs: RefCell<Vec<Output>>,
     last_effect: Cell<EffectId>,
 }
 
 pub struct Executor {
     shared: Rc<Shared>,
-    tasks: BTreeMap<TaskId, Task>,
-    tasks_by_operation: BTreeMap<OperationId, usize>,
+    tasks: FxHashMap<TaskId, Task>,
+    tasks_by_operation: FxHashMap<OperationId, usize>,
     last_task: TaskId,
 }
 
 impl Executor {
     pub fn new(seed: [u8; 16]) -> Self {
         let shared = Rc::new(Shared { seed, ..Shared::default() });
-        Self { shared, tasks: BTreeMap::default(), tasks_by_operation: BTreeMap::default(), last_task: 0 }
+        Self { shared, tasks: FxHashMap::default(), tasks_by_operation: FxHashMap::default(), last_task: 0 }
     }
 
     pub fn io(&self, operation: OperationId) -> Io {

@@ -123,7 +123,7 @@ fn rows(text: &str) -> &[[u8; ROW_DIGITS]] {
 
 fn sorted<'a>(rows: impl Iterator<Item = &'a [u8; ROW_DIGITS]>) -> Rc<str> {
     let mut rows: Vec<_> = rows.copied().collect();
-    rows.sort();
+    rows.sort_unstable();
     String::from_utf8_lossy(rows.as_flattened()).into()
 }
 
@@ -183,7 +183,7 @@ impl Index {
                 found.extend(rows(&value)[start..].iter().take_while(has_key).filter_map(seq_of));
             }
         }
-        found.sort();
+        found.sort_unstable();
         found.reverse();
         found.dedup();
         Ok(found)

@@ -80,7 +80,7 @@ impl Log {
             seqs.extend(self.index.find(io, &self.reader, &self.state, key, from).await?);
         }
         seqs.retain(|seq| !self.state.is_rewound(*seq));
-        seqs.sort();
+        seqs.sort_unstable();
         seqs.dedup();
 
         let (mut amendments, mut scan) = (Vec::new(), self.reader.scan(super::runs(&seqs)));

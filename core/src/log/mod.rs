@@ -12,8 +12,9 @@ mod state;
 pub mod store;
 mod window;
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use entry::{Entry, Kind};
 use index::Index;
@@ -36,7 +37,7 @@ pub struct Log {
     /// Read when a command first needs the live context.
     window: Option<Window>,
     /// A cache of the entries whose `seq` the state holds, such as the latest compaction and the settings.
-    pointed: BTreeMap<u64, Rc<Entry>>,
+    pointed: FxHashMap<u64, Rc<Entry>>,
     index: Index,
     /// What only the store can see, such as a torn batch.
     store_damage: Vec<String>,
@@ -50,7 +51,7 @@ impl Log {
             state: State::default(),
             head_id: String::new(),
             window: None,
-            pointed: BTreeMap::default(),
+            pointed: FxHashMap::default(),
             index: Index::default(),
             store_damage: Vec::new(),
             writes: append::Writes::default(),
@@ -199,7 +200,7 @@ impl Log {
         let in_window = self.window.iter().flat_map(|window| &window.damaged);
         let pointed = self.pointed.values().filter(|entry| entry.kind == Kind::Damaged).map(|entry| &entry.seq);
         let mut damaged: Vec<_> = self.state.damaged.iter().chain(in_window).chain(pointed).copied().collect();
-        damaged.sort();
+        damaged.sort_unstable();
         damaged.dedup();
         let records = damaged.into_iter().map(|seq| {
             let message = format!("Entry {seq} is damaged, and is left out. The store lost it or changed its text.");

@@ -174,7 +174,7 @@ impl State {
             first_kept => {
                 let mut live = without(&self.standing(first_kept, self.last_wanted), &self.gaps);
                 live.extend(runs(&self.branch.admissions));
-                live.sort();
+                live.sort_unstable();
                 live
             }
         }
@@ -241,7 +241,7 @@ impl Branch {
                 self.pins_changed = seq;
                 self.pins.retain(|pin| pin != target);
                 self.pins.extend(pinned.then_some(*target));
-                self.pins.sort();
+                self.pins.sort_unstable();
             }
             Kind::SubagentResult(_) => self.inbox.push(seq),
             Kind::Delivery { results, .. } => self.inbox.retain(|pending| !results.contains(pending)),
@@ -253,7 +253,7 @@ impl Branch {
     /// The messages that stay in view when all around them are compacted, in order.
     pub fn kept_verbatim(&self) -> Vec<u64> {
         let mut seqs = [self.pins.as_slice(), &self.request].concat();
-        seqs.sort();
+        seqs.sort_unstable();
         seqs.dedup();
         seqs
     }

@@ -61,7 +61,7 @@ impl Window {
         // The order is worked out again, as a fresh read would: a late response may have been placed after a message
         // that the compaction covers.
         let mut kept = Vec::from(std::mem::take(&mut self.entries));
-        kept.sort_by_key(|entry| entry.seq);
+        kept.sort_unstable_by_key(|entry| entry.seq);
         self.bytes = 0;
         kept.into_iter().filter(|entry| entry.seq >= first_kept).for_each(|entry| self.push(entry));
         self.damaged.retain(|seq| *seq >= first_kept);

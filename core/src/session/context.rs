@@ -1,8 +1,9 @@
 //! Reads the model's context from the log.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::caches::Caches;
@@ -32,7 +33,7 @@ const PROMPT_SETTINGS: [&str; 3] = ["system", "tools", "recall"];
 #[derive(Default)]
 pub struct ItemCache {
     /// Each item, with the entry that it was parsed from and the circumstances at that time.
-    by_seq: BTreeMap<u64, (Rc<Entry>, Circumstances, Rc<Item>)>,
+    by_seq: FxHashMap<u64, (Rc<Entry>, Circumstances, Rc<Item>)>,
     /// The window's items in the last context.
     last: Rc<Vec<Rc<Item>>>,
     /// The first and the last entry behind `last`, and their count. If the window still has both at the same places,

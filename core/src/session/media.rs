@@ -14,7 +14,7 @@ pub fn blobs<'a>(messages: impl IntoIterator<Item = &'a Message>) -> Vec<Blob> {
         _ => None,
     });
     let mut blobs: Vec<_> = markers.collect();
-    blobs.sort_by(|left, right| left.marker.cmp(&right.marker));
+    blobs.sort_unstable_by(|left, right| left.marker.cmp(&right.marker));
     blobs.dedup();
     blobs
 }

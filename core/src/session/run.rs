@@ -136,7 +136,7 @@ pub async fn run_tools(
         handle.lock(io).await.end_turn(io, TurnStatus::Cancelled).await?;
     }
     let mut results = batch.results.take();
-    results.sort_by_key(|(at, _)| *at);
+    results.sort_unstable_by_key(|(at, _)| *at);
     Ok(ToolRun { waiting, results: results.into_iter().map(|(_, result)| result).collect() })
 }
 

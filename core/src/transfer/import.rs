@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::contents::{Contents, Conversation};
@@ -52,7 +53,7 @@ struct Importer {
     parent: Option<Address>,
     dialect: Option<Dialect>,
     /// The conversations that have not ended, by their number in the file.
-    destinations: BTreeMap<usize, Destination>,
+    destinations: FxHashMap<usize, Destination>,
     /// The other sessions that the file holds, by the same numbers.
     children: BTreeMap<usize, Address>,
     added: u64,
@@ -61,8 +62,15 @@ struct Importer {
 pub async fn import(io: &Io, place: Place, dialect: Option<Dialect>, parent: Option<Address>) -> Result<Imported> {
     let mut source = Source::open(io).await?;
     let format = source.format;
-    let mut importer =
-        Importer { place, format, parent, dialect, destinations: BTreeMap::new(), children: BTreeMap::new(), added: 0 };
+    let mut importer = Importer {
+        place,
+        format,
+        parent,
+        dialect,
+        destinations: FxHashMap::default(),
+        children: BTreeMap::new(),
+        added: 0,
+    };
     match format.reader(dialect) {
         Some(mut reader) => importer.run(io, &mut source, &mut *reader).await?,
         None => importer.added = restore(io, &importer.place, &mut source).await?,

@@ -190,7 +190,7 @@ fn by_importance(topic: Topic, Section { lines, .. }: &Section, after: u64) -> V
 
 /// The largest cap on each size under which their sum stays within `total`.
 pub fn even_share(mut sizes: Vec<u64>, mut total: u64) -> u64 {
-    sizes.sort();
+    sizes.sort_unstable();
     for (at, size) in sizes.iter().enumerate() {
         let share = total / (sizes.len() - at) as u64;
         if *size > share {

@@ -73,7 +73,7 @@ impl Identifiers {
 
     fn best_first(&self, worth: fn(&Mentions) -> f64) -> Vec<&Mentions> {
         let mut ranked: Vec<_> = self.names.values().collect();
-        ranked.sort_by(|a, b| worth(b).total_cmp(&worth(a)).then_with(|| a.name.cmp(&b.name)));
+        ranked.sort_unstable_by(|a, b| worth(b).total_cmp(&worth(a)).then_with(|| a.name.cmp(&b.name)));
         ranked
     }
 }

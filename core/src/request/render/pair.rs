@@ -111,8 +111,8 @@ pub fn pair(items: &[Rc<Item>]) -> Pairs {
     }
     pairs.can_cut.push(open_calls(items).is_empty());
     pairs.calls = pairs.results.iter().map(|&(call, result)| (result, call)).collect();
-    pairs.results.sort();
-    pairs.calls.sort();
+    pairs.results.sort_unstable();
+    pairs.calls.sort_unstable();
     pairs
 }
 

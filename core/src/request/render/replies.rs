@@ -35,7 +35,7 @@ pub fn mend<'a>(pass: &mut Pass, step: &'a [Rc<Item>], first: usize, said: &Assi
     let mut replies = UserSide::default();
     let mut answered: Vec<_> =
         said.calls.iter().enumerate().filter_map(|(at, sent)| Some((sent.answered?, at))).collect();
-    answered.sort();
+    answered.sort_unstable();
     let mut answered = answered.into_iter().peekable();
     for (index, item) in step.iter().enumerate().skip(first) {
         let (message, is_native) = (&item.message, pass.target.is_native(item));

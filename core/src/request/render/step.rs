@@ -20,7 +20,7 @@ pub fn write_step(pass: &mut Pass, step: &[Rc<Item>]) {
     let replies = replies::mend(pass, step, spoken.len(), &said);
     lay_out(pass, said, replies);
     pass.output.progress.reasoning.is_left_out &= rest.iter().all(|item| item.message.role == Role::Tool);
-    pass.shown.sort();
+    pass.shown.sort_unstable();
     let unsent = step.iter().map(|item| item.seq).filter(|seq| pass.shown.binary_search(seq).is_err());
     pass.output.left_out.extend(unsent);
     pass.shown.clear();

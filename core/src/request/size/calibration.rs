@@ -37,7 +37,7 @@ impl Ratio {
         let prior = prior.map(|prior| Self(((prior * 1000.0).round() as u64).clamp(RATIO_MIN, RATIO_MAX)));
         let mut votes: Vec<(u64, u64)> = samples.iter().rev().filter_map(Sample::vote).take(SAMPLES_MAX).collect();
         votes.push((prior.unwrap_or(UNCALIBRATED).0, PRIOR_TOKENS));
-        votes.sort();
+        votes.sort_unstable();
         let mut remaining = votes.iter().map(|(_, weight)| weight).sum::<u64>() / 2;
         let median = votes.iter().find(|(_, weight)| {
             let is_middle = *weight > remaining;

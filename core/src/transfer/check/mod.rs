@@ -6,10 +6,9 @@ mod providers;
 mod report;
 mod text;
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::context::LiveContext;
 use self::live::{LiveEntries, LiveSteps};
@@ -46,7 +45,7 @@ pub async fn check_input(io: &Io, dialect: Option<Dialect>) -> Result<Checked> {
 }
 
 async fn check_steps(io: &Io, source: &mut Source, reader: &mut dyn FormatReader, report: &mut Report) -> Result<()> {
-    let mut open = BTreeMap::default();
+    let mut open = FxHashMap::default();
     loop {
         let has_more = source.read(io, reader).await?;
         require_messages(source)?;
@@ -59,7 +58,7 @@ async fn check_steps(io: &Io, source: &mut Source, reader: &mut dyn FormatReader
 }
 
 /// Takes each conversation's steps, and judges the conversations that have ended.
-fn judge_ended(contents: &mut Contents, open: &mut BTreeMap<usize, LiveSteps>, report: &mut Report) {
+fn judge_ended(contents: &mut Contents, open: &mut FxHashMap<usize, LiveSteps>, report: &mut Report) {
     contents.conversations.retain(|number, conversation| {
         let mut live = open.remove(number).unwrap_or_default();
         conversation.steps.drain(..).for_each(|step| live.add(step));

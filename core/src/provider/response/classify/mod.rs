@@ -143,7 +143,7 @@ impl Words {
     fn causes(&self) -> Vec<Cause> {
         let refusals = Dialect::ALL.iter().flat_map(|dialect| provider::of(*dialect).refusals());
         let mut causes: Vec<_> = refusals.filter(|(_, phrases)| self.has(phrases)).map(|(cause, _)| *cause).collect();
-        causes.sort();
+        causes.sort_unstable();
         causes
     }
 
