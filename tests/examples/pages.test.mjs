@@ -77,5 +77,6 @@ test("the API page names every method and entry point", async () => {
 });
 
 test("the page of errors lists exactly the codes of the type ErrorCode", () => {
-  assert.deepEqual(read("docs/errors.md").match(/(?<=^\| `)\w+/gm), read("wasm/ts/error.ts").match(/(?<=\| ")\w+/g));
+  const [declared] = /type ErrorCode =[^;]*/.exec(read("wasm/ts/types/generated.ts"));
+  assert.deepEqual(read("docs/errors.md").match(/(?<=^\| `)\w+/gm), declared.match(/(?<=\| ")\w+/g));
 });

@@ -230,7 +230,7 @@ test("a warning comes as a header, and the server's own fields cause none", asyn
     const { status, headers } = await server.send(route);
     assert.deepEqual([status, headers["turnlog-warning"]], [200, undefined], route);
   }
-  const opened = await server.send(`PUT ${WORK}`, { settings: { profile: { "größe%": 1 } } });
+  const opened = await server.send(`PUT ${WORK}`, { settings: { profile: { "größe%": null } } });
   assert.match(decodeURIComponent(opened.headers["turnlog-warning"]), /ignored.*"größe%" in `settings.profile`/);
   const folder = server.store.slice("file:".length);
   for (const name of readdirSync(folder, { recursive: true })) if (/blob-/.test(name)) rmSync(join(folder, name));

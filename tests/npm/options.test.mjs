@@ -108,3 +108,11 @@ test("a tool's extra fields, and functions among the caller's own data, are lega
   assert.doesNotMatch(JSON.stringify(await outcome), /function|execute|toString|unsent/);
   assert.deepEqual(warnings, []);
 });
+
+test("a provider's own tool may carry functions, and a tool with no name is told so", async () => {
+  const native = { type: "bash_20250124", name: "bash" };
+  const { session } = await openSession({ tools: [{ native, run: noop, needsApproval: noop }] });
+  assert.deepEqual((await session.prepare({ say: "Go." })).params.tools[0].type, native.type);
+  const { message } = await failsWith("invalid_argument", openSession({ tools: [{ run: noop }] }));
+  assert.match(message, /`tools\[\]` must be/);
+});

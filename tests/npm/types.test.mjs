@@ -83,11 +83,16 @@ for (const exactOptionalPropertyTypes of [false, true]) {
       `(key: keyof released.${type}): keyof now.${type} => key;`,
       ONLY_READ.includes(type.replace(/<.*/, "")) ? [] : `(old: released.${type}): now.${type} => old;`,
     ]);
+    // Only the package makes a Session, so `startRun` always gets one of today's.
+    const values = [
+      '(values: typeof now): Omit<typeof released, "Session" | "startRun"> => values;',
+      "(start: typeof now.startRun): ((session: now.Session<any>, options: released.RunOptions) => Promise<released.AgentRun>) => start;",
+    ];
     const imports = 'import type * as now from "./now.js";\nimport type * as released from "./released.js";\n';
     const sources = {
       "released.d.ts": RELEASED,
       "now.ts": 'export * from "turnlog";\nexport * from "turnlog/agents";',
-      "fit.ts": `${imports}${lines.flat().join("\n")}\n(now: typeof import("./now.js")): Omit<typeof released, "Session"> => now;`,
+      "fit.ts": imports + [...lines.flat(), ...values].join("\n"),
     };
     await compile(sources, { exactOptionalPropertyTypes });
   });

@@ -174,8 +174,8 @@ impl<'de> de::Deserializer<'de> for &JsonDeserializer<'_> {
             b'"' => self.deserialize_str(visitor),
             b'[' => self.deserialize_seq(visitor),
             b'{' => self.deserialize_map(visitor),
-            _ => match (self.json.raw().parse(), self.json.raw().parse()) {
-                (Ok(whole), _) => visitor.visit_u64(whole),
+            _ => match (self.json.as_u64(), self.json.raw().parse()) {
+                (Some(whole), _) => visitor.visit_u64(whole),
                 (_, Ok(negative)) => visitor.visit_i64(negative),
                 _ => self.deserialize_f64(visitor),
             },

@@ -72,6 +72,9 @@ pub fn checked(Verbatim { json, value: settings }: &Verbatim<Settings>) -> Resul
     if let Some(tools) = settings.tools.value() {
         check_tools(tools, &json.get("tools"))?;
     }
+    if settings.profile.value().is_some() {
+        Profile::check_overrides(&json.get("profile"))?;
+    }
     Options::new(settings.compaction.value().cloned(), false)?;
     match settings.parent.value() {
         Some(parent) => Ok(json.with("parent", &parent.checked()?)),

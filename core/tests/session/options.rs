@@ -104,8 +104,16 @@ fn a_wrong_value_is_refused_with_its_place_and_what_would_do() {
 }
 
 #[test]
+fn a_wrong_profile_is_refused_before_the_session_has_a_model() {
+    let world = World::default();
+    let opened = world.open_with(json!({ "settings": { "profile": { "outputMax": 0 } } }));
+    assert_eq!(opened.err().map(|error| error.code), Some(Code::InvalidArgument));
+}
+
+#[test]
 fn a_whole_number_may_be_written_with_a_fraction_of_zero() {
     check("transcript", json!({ "limit": 26.0 }), Silent);
+    check("rewind", json!({ "to": 0.0 }), Silent);
     check("transcript", json!({ "limit": 26.5 }), Refused("`limit` must be a whole number"));
     check("transcript", json!({ "after": 1e300 }), Refused("`after` must be a whole number"));
     let mut client = World::default().open(json!({ "window": 9000.0 }));

@@ -54,7 +54,8 @@ export function splitSettings(settings: Settings<any, any> | undefined, legacy: 
     data.tools = data.tools.map((tool: Tool) => {
       if (typeof tool !== "object" || tool === null) return tool;
       checkFunction(`${tool.name}.run`, tool.run);
-      tools.set(tool.name, tool);
+      // A provider's own tool has no name of ours, and the core refuses any other that lacks one.
+      if (typeof tool.name === "string") tools.set(tool.name, tool);
       const described = { ...tool, run: undefined, parameters: jsonSchema(tool.parameters) };
       return typeof tool.needsApproval === "function" ? { ...described, needsApproval: undefined } : described;
     });

@@ -85,6 +85,11 @@ impl Profile {
         Ok(profile)
     }
 
+    /// Refuses overrides that [`of`](Self::of) would refuse for every model.
+    pub fn check_overrides(overrides: &Json) -> Result<()> {
+        Self::of(provider::DEFAULT_DIALECT, "", overrides).map(drop)
+    }
+
     /// Whether both models are of one known family, and so most likely served by one host.
     pub fn is_sibling_of(&self, other: &Self) -> bool {
         self.family == other.family && self.family != Family::Other
