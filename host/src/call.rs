@@ -7,8 +7,8 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::io::AsyncRead;
 use tokio::sync::Mutex;
-use turnlog_core::Error;
-use turnlog_core::api::{Command, CommandOutput, Event};
+use turnlog_core::api::{self, Command, CommandOutput, Event};
+use turnlog_core::{Code, Error};
 
 use crate::driver::{Completion, Hooks, encode};
 use crate::{Model, Session, Turnlog};
@@ -16,7 +16,7 @@ use crate::{Model, Session, Turnlog};
 /// A command that runs when it is awaited. It borrows nothing, and its future is `Send`.
 ///
 /// Dropping that future cancels the command: its model call and its tools are dropped, and what had been said or
-/// begun by then is recorded. A write is never cut short, so it may still land.
+/// begun by then is recorded before the session's next call starts. A write is never cut short, so it may still land.
 #[must_use = "a call does nothing until it is awaited"]
 pub struct Call<C> {
     command: C,
@@ -39,6 +39,17 @@ pub(crate) struct Dispatch {
 pub(crate) enum Runner {
     Session(Session),
     Turnlog(Turnlog),
+}
+
+impl Runner {
+    fn check_takes(&self, command: &str) -> Result<(), Error> {
+        let remedy = match (self, api::needs_session(command)) {
+            (Self::Session(_), Some(false)) => "does not act on an open session. Run it on the `Turnlog`",
+            (Self::Turnlog(_), Some(true)) => "acts on an open session. Open one, and run it there",
+            _ => return Ok(()),
+        };
+        Err(Error::new(Code::InvalidArgument, format!("`{command}` {remedy}.")))
+    }
 }
 
 impl<C> Call<C> {
@@ -103,6 +114,7 @@ impl IntoFuture for Call<Untyped> {
 impl Dispatch {
     async fn complete(self, name: String, args: String) -> Result<Completion, Error> {
         let Self { runner, hooks, cancel } = self;
+        runner.check_takes(&name)?;
         let abort = hooks.abort.clone();
         let abort_if_dropped = abort.clone().drop_guard();
         let cancelling = async {

@@ -19,7 +19,8 @@ use crate::{Call, Model, Opening, Session, Untyped};
 
 /// The sessions in one store. It is cheap to make and to clone, and holds nothing that needs closing.
 ///
-/// Its commands, and those of its sessions, need a Tokio runtime with timers.
+/// Its commands, and those of its sessions, need a Tokio runtime with timers. A session works on the runtime that
+/// opened it, so that runtime must keep running.
 #[derive(Clone)]
 pub struct Turnlog {
     pub(crate) store: AnyStore,

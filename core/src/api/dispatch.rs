@@ -64,12 +64,21 @@ fn read<C: Command>(io: &Io, driver_options: &[&str], args: &Json) -> Result<C> 
     Ok(command)
 }
 
+/// Whether the command with this name acts on an open session. `None` if there is no such command.
+pub fn needs_session(name: &str) -> Option<bool> {
+    listed(name).map(|command| command.needs_session)
+}
+
+fn listed(name: &str) -> Option<&'static Listed> {
+    COMMANDS.iter().find(|command| command.name == name)
+}
+
 pub async fn run(slot: &HandleSlot, io: &Io, name: &str, args: String) -> Result<Parts> {
     let args = Json::parse(args)?;
     if !args.is_object() {
         return Err(mismatch("arguments", "an object", &args));
     }
-    let Some(command) = COMMANDS.iter().find(|command| command.name == name) else {
+    let Some(command) = listed(name) else {
         return Err(Error::invalid_argument(format!("There is no command {}.", name.to_json())));
     };
     let handle = command.needs_session.then(|| slot.get()).transpose()?;

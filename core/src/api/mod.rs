@@ -13,6 +13,7 @@ mod schema;
 
 pub use command::{Command, CommandOutput};
 pub use commands::*;
+pub use dispatch::needs_session;
 #[cfg(feature = "schema")]
 pub use schema::{CommandSchema, Schemas, schemas};
 

@@ -1,6 +1,6 @@
 //! The loop: commands and replies go into one instance, and its effects run side by side.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::future::ready;
 use std::sync::Arc;
 
@@ -48,7 +48,8 @@ impl Driver {
         let (report, status) = watch::channel(Status { memory_bytes: instance.memory_bytes(), is_settled: true });
         let closing = CancellationToken::new();
         let surroundings = Arc::new(Surroundings { log: log.clone(), functions, scratch, closing: closing.clone() });
-        let task = Task { surroundings, operations: HashMap::new(), last_operation: 0, effects: Default::default() };
+        let (queued, operations, effects) = Default::default();
+        let task = Task { surroundings, queued, operations, last_operation: 0, effects };
         tokio::spawn(task.run(instance, received, report));
         Ok(Self { commands, status, closing })
     }
@@ -90,6 +91,8 @@ struct Running {
 
 struct Task {
     surroundings: Arc<Surroundings>,
+    /// The commands that have come and not begun.
+    queued: VecDeque<Command>,
     operations: HashMap<OperationId, Running>,
     last_operation: OperationId,
     effects: FuturesUnordered<BoxFuture<'static, Input>>,
@@ -103,11 +106,7 @@ impl Task {
         status: watch::Sender<Status>,
     ) {
         let error = loop {
-            let input = tokio::select! {
-                Some(reply) = self.effects.next() => reply,
-                Some(command) = commands.recv() => self.begin(command),
-                else => return,
-            };
+            let Some(input) = self.next_input(&mut commands).await else { return };
             let outputs = match instance.step(input).await {
                 Ok(outputs) => outputs,
                 Err(error) => break error,
@@ -124,6 +123,24 @@ impl Task {
         while self.effects.next().await.is_some() {}
         for running in self.operations.values_mut() {
             running.finish(Err(error.clone()));
+        }
+    }
+
+    /// `None` once there is no more work, and nobody who could bring any.
+    async fn next_input(&mut self, commands: &mut mpsc::UnboundedReceiver<Command>) -> Option<Input> {
+        loop {
+            // A dropped call still records what it had said or begun. That must come before the caller's next call.
+            if !self.queued.is_empty()
+                && !self.operations.values().any(Running::is_abandoned)
+                && let Some(command) = self.queued.pop_front()
+            {
+                return Some(self.begin(command));
+            }
+            tokio::select! {
+                Some(reply) = self.effects.next() => return Some(reply),
+                Some(command) = commands.recv() => self.queued.push_back(command),
+                else => return None,
+            }
         }
     }
 
@@ -165,6 +182,11 @@ impl Task {
 }
 
 impl Running {
+    /// Whether the caller has dropped it, and it has no result yet.
+    fn is_abandoned(&self) -> bool {
+        self.outcome.as_ref().is_some_and(CompletionSender::is_closed)
+    }
+
     fn finish(&mut self, result: Result<Completion, Error>) {
         if let Some(outcome) = self.outcome.take() {
             // A caller that has gone away needs no answer.

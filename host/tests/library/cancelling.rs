@@ -69,6 +69,21 @@ async fn dropping_send_drops_the_stream_and_keeps_what_had_come() {
 }
 
 #[tokio::test]
+async fn the_next_call_comes_after_what_a_dropped_one_records() {
+    // Without an order the two race, and each wins about half of the time.
+    for _ in 0..20 {
+        let (session, (model, _alive), (listener, bell)) = (greeted(&new_log()).await, stalling(), bell_for_text());
+        tokio::select! {
+            step = session.send(model).on_event(listener) => panic!("{step:?}"),
+            () = bell.notified() => {}
+        }
+        session.append(user("Never mind.")).await.unwrap();
+        assert_eq!(texts(&session).await, ["Hello.", "Half", "Never mind."]);
+        assert!(session.stats().await.unwrap().turn_open);
+    }
+}
+
+#[tokio::test]
 async fn dropping_run_tools_records_the_call_as_interrupted() {
     let began = Arc::new(Notify::new());
     let bell = began.clone();

@@ -1,7 +1,7 @@
 use std::io::Cursor;
 
 use futures_util::future::try_join_all;
-use turnlog::api::{Scope, SetTitle};
+use turnlog::api::{DeleteSession, Scope, SetTitle};
 use turnlog::{Address, Code, Json, Session, Settings, Turnlog};
 
 use crate::support::*;
@@ -157,4 +157,13 @@ async fn an_entry_is_heard_even_after_another_listener_panics() {
     });
     let appended = opening.await.unwrap().append(user("Hello.")).await.unwrap();
     assert_eq!(std::iter::from_fn(|| entries.try_recv().ok()).last(), Some(appended.seq));
+}
+
+#[tokio::test]
+async fn a_command_in_the_wrong_place_is_told_where_to_go() {
+    let log = new_log();
+    let session = greeted(&log).await;
+    assert!(log.run(SetTitle::new("Title")).await.unwrap_err().message.contains("Open one"));
+    assert!(session.run(DeleteSession::new("thread")).await.unwrap_err().message.contains("on the `Turnlog`"));
+    assert_eq!(texts(&session).await, ["Hello."]);
 }
