@@ -116,3 +116,30 @@ test("a provider's own tool may carry functions, and a tool with no name is told
   const { message } = await failsWith("invalid_argument", openSession({ tools: [{ run: noop }] }));
   assert.match(message, /`tools\[\]` must be/);
 });
+
+const circular = { userId: 1n };
+circular.self = circular;
+
+/** Loose calls that the first release took, each with a check of its result. */
+const STILL_TAKEN = [
+  async ({ log }) => assert.match((await Promise.all(["thread"].map(log.export, log)))[0], /Question/),
+  async ({ log }) => assert.deepEqual(await log.delete("thread", circular), { deleted: true }),
+  async ({ log }) => assert.ok((await log.check("thread", circular)).ok),
+  async ({ log }) => assert.equal((await log.check({ source: [user("One")], address: "absent" })).format, "messages"),
+  async ({ session }) => assert.equal((await session.appendResponse(answer(), false)).text, "Hello."),
+  async ({ session }) => assert.equal((await session.recover({ status: 429 }, await session.prepare())).retry, true),
+  async ({ open }) => assert.ok((await open({}, { history: false })).created),
+  async ({ tool }) => assert.ok((await tool({ runs: 0, active: true })).created),
+];
+
+for (const call of STILL_TAKEN) {
+  test(`still taken: ${String(call).replace(/^.*?=> /, "")}`, async () => (await setUp(call)).outcome);
+}
+
+test("a request may stand in place of `{ request }`", async () => {
+  const { session } = await openSession();
+  const first = await session.prepare({ say: "FIRST" });
+  await session.prepare({ say: "SECOND" });
+  await session.appendResponse(response("ANSWER"), first);
+  assert.match(bodyTextOf(await session.prepare()), /FIRST.*ANSWER.*SECOND/);
+});

@@ -2,7 +2,7 @@ import { checkFunction, checkSignal, objectOf } from "./driver/arguments.js";
 import { isResponse, providerError, responseError } from "./driver/failure.js";
 import type { Handle } from "./driver/handle.js";
 import type { Context } from "./driver/operation.js";
-import { type CommandInput, commandJson } from "./driver/options.js";
+import { type CommandInput, commandJson, keepValuesOf } from "./driver/options.js";
 import type { ErrorCode } from "./error.js";
 import type { ArgumentsOf, CommandName, OptionsOf, ResultOf } from "./types/commands.js";
 import type { Dialect, Message } from "./types/dialects.js";
@@ -29,10 +29,12 @@ type Target = Core.EntryName;
 /** The request that a response or an error answers. By default it is this handle's last. */
 type RequestOption = { request?: Pick<PreparedRequest, "basis"> | undefined };
 
-/** The core needs only the request's `basis`. */
-function withBasis(options: RequestOption | undefined): object {
-  const { request, ...rest } = objectOf("options", options);
-  return request ? { ...rest, basis: request.basis } : rest;
+/** The core needs only the request's `basis`. A request that is passed in place of `{ request }` has one too. */
+function withBasis(
+  options: (RequestOption & Pick<Context, "signal" | "onEvent"> & { basis?: unknown }) | undefined,
+): object {
+  const { request, basis, ...rest } = keepValuesOf(options, "request", "basis", "signal", "onEvent");
+  return { ...(basis ? {} : rest), basis: request?.basis ?? basis };
 }
 
 const CODES_FOR_UNWRITABLE: Partial<Record<CommandName, ErrorCode>> = {

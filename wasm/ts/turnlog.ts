@@ -3,7 +3,7 @@ import { loadEngine, start } from "./driver/engine.js";
 import { Handle } from "./driver/handle.js";
 import { openInput } from "./driver/input.js";
 import { type Context, Operation } from "./driver/operation.js";
-import { type CommandInput, commandJson } from "./driver/options.js";
+import { type CommandInput, commandJson, keepValuesOf } from "./driver/options.js";
 import { Session } from "./session.js";
 import type { StoreScope } from "./stores/store.js";
 import type { ArgumentsOf, CommandName, OptionsOf, ResultOf } from "./types/commands.js";
@@ -13,6 +13,8 @@ import type { CallOptions, EphemeralOptions, OpenOptions, TurnlogOptions } from 
 import type { Listing } from "./types/results.js";
 import type { Address, Settings } from "./types/settings.js";
 import type { Checked, CheckOptions, Imported, ImportOptions, ImportSource } from "./types/transfer.js";
+
+const callOptions = (options: CallOptions | undefined) => keepValuesOf(options, "authority", "onEvent");
 
 /** The sessions in one store. It is cheap to make, and holds nothing that needs closing. */
 export class Turnlog {
@@ -40,7 +42,7 @@ export class Turnlog {
     const { authority, waitUntil, legacy = this.#options.legacy, history, ...rest } = objectOf("options", options);
     const args = {
       address,
-      history: history && { messages: history },
+      history: history ? { messages: history } : undefined,
       legacy: legacy && { mirror: legacy.mirror, read: legacy.read },
     };
     return this.#open({ args, options: rest }, settings, { authority, waitUntil, legacy });
@@ -90,11 +92,20 @@ export class Turnlog {
     options?: CheckOptions,
   ): Promise<Checked> {
     if (typeof subject === "object" && subject && "source" in subject) {
-      const { source, ...rest } = subject;
+      // An `address` beside the source must not make the core check a stored session instead.
+      const {
+        source,
+        address: _,
+        ...rest
+      } = keepValuesOf<typeof subject & CheckOptions & { address?: unknown }>(subject, "source", "dialect");
       return this.#read("check", source, {}, { ...rest, ...objectOf("options", options) });
     }
     // With no address at all, the core would ask for a source.
-    return this.#run("check", { address: subject ?? ({} as Address) }, options);
+    return this.#run(
+      "check",
+      { address: subject ?? ({} as Address) },
+      keepValuesOf(options, "authority", "onEvent", "dialect"),
+    );
   }
 
   async #read<Name extends CommandName>(
@@ -114,7 +125,7 @@ export class Turnlog {
   /** The whole log as self-contained JSONL, which `import` reads back. For a large one, use `exportStream`. */
   async export(address: Address | string, options?: CallOptions): Promise<string> {
     const parts: string[] = [];
-    await this.#run("export", { address }, options, { output: (text) => parts.push(text) });
+    await this.#run("export", { address }, callOptions(options), { output: (text) => parts.push(text) });
     return parts.join("");
   }
 
@@ -124,7 +135,7 @@ export class Turnlog {
     const writer = writable.getWriter();
     const encoder = new TextEncoder();
     const output = (text: string) => writer.write(encoder.encode(text));
-    this.#run("export", { address }, options, { output })
+    this.#run("export", { address }, callOptions(options), { output })
       .then(
         () => writer.close(),
         (error) => writer.abort(error),
@@ -144,7 +155,7 @@ export class Turnlog {
 
   /** Removes a session with its snapshots and media. Handles that have it open then fail with `session_gone`. */
   async delete(address: Address | string, options?: CallOptions): Promise<ResultOf<"delete">> {
-    return this.#run("delete", { address }, options);
+    return this.#run("delete", { address }, callOptions(options));
   }
 
   /** Null tells the core that there is no store. */

@@ -20,6 +20,8 @@ pub struct UnknownKey {
     pub key: String,
     /// Where the struct lies, such as `settings.tools[1]`. Empty for the outermost.
     pub within: String,
+    /// The object that has the key.
+    pub object: Json,
     /// The struct's name.
     pub owner: &'static str,
     pub fields: &'static [&'static str],
@@ -281,7 +283,8 @@ impl Fields<'_> {
                     Some(field) => self.seen.push(field),
                     None => {
                         let (key, within) = (key.to_string(), self.reader.path.to_string());
-                        self.reader.noticed.unknown.borrow_mut().push(UnknownKey { key, within, owner, fields });
+                        let unknown = UnknownKey { key, within, object: self.reader.json.clone(), owner, fields };
+                        self.reader.noticed.unknown.borrow_mut().push(unknown);
                     }
                 }
             }

@@ -130,11 +130,23 @@ fn refusal(command: &str, driver_options: &[&str], unknown: &UnknownKey) -> Opti
     let request = unknown.fields.contains(&"basis").then_some(&"request");
     let kept_by_driver = kept_by_driver.iter().chain(request).filter(|option| **option != unknown.key);
     let near = unknown.fields.iter().chain(kept_by_driver).filter_map(|name| Some((distance(&key, name)?, name)));
-    if let Some((_, meant)) = near.min() {
+    if let Some((_, meant)) = near.filter(|(_, name)| may_stand_for(unknown, name)).min() {
         return Some(format!("There is no option {}. Write `{meant}`.", quoted(unknown)));
     }
     let meant = settings().find(|setting| distance(&key, setting) == Some(0))?;
     Some(format!("There is no option {}. {}", quoted(unknown), misplaced(meant)))
+}
+
+/// A key is no slip for a name that is there as well. Tools have fields of their own, such as `runs` and `active`, so
+/// there the value must be of the right kind too.
+fn may_stand_for(unknown: &UnknownKey, name: &str) -> bool {
+    let value = unknown.object.get(&unknown.key);
+    match (unknown.owner, name) {
+        _ if !unknown.object.get(name).is_null() => false,
+        (TOOL, "run") => value.raw() == FUNCTION,
+        (TOOL, "native") => value.is_object(),
+        _ => true,
+    }
 }
 
 /// How many edits `key` is from `name`, if that is few enough to be a slip. A swap is one edit.

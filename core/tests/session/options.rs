@@ -90,6 +90,14 @@ fn any_other_key_gives_one_warning() {
 }
 
 #[test]
+fn a_key_that_only_resembles_a_name_is_no_near_miss() {
+    check("append", json!({ "message": {} }), Warned(r#""message""#));
+    let tool = json!({ "name": "a", "names": ["b"], "description": "A", "descriptor": {}, "active": true, "runs": 0 });
+    check("open", json!({ "settings": { "tools": [tool] } }), Silent);
+    check("open", json!({ "settings": { "tools": [{ "name": "a", "natvie": {} }] } }), Refused("Write `native`"));
+}
+
+#[test]
 fn a_wrong_value_is_refused_with_its_place_and_what_would_do() {
     check("append", json!({ "pinned": "yes" }), Refused(r#"`pinned` must be true or false, not "yes""#));
     check("append", json!({ "audience": 1 }), Refused("`audience` must be one of model, user, not 1"));

@@ -28,6 +28,16 @@ export function commandJson({ options, args, constructorKeys }: CommandInput, co
   return argumentsJson({ ...all, $unsent }, code);
 }
 
+/**
+ * For a call that uses only the options `used`. Programs pass such a call whatever they have: a request's context that
+ * JSON cannot hold, or the index that `map` adds. So the core is given the other keys without their values.
+ */
+export function keepValuesOf<T extends object>(options: T | undefined, ...used: (keyof T)[]): Partial<T> {
+  if (typeof options !== "object" || options === null || Array.isArray(options)) return {};
+  const keys = Object.entries(options).map(([key, value]) => [key, value === undefined ? value : true]);
+  return Object.fromEntries([...keys, ...used.map((key) => [key, options[key]])]);
+}
+
 /** A copy with a mark for each function, which JSON.stringify would drop. Gives `value` itself if there is none. */
 function markFunctions(value: unknown, depth: number): unknown {
   if (typeof value === "function") return FUNCTION_MARK;
