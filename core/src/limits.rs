@@ -4,6 +4,8 @@
 pub const MESSAGE_BYTES_MAX: usize = 32 << 20;
 /// Levels of arrays and objects in any JSON.
 pub(crate) const NESTING_MAX: usize = 512;
+/// A whole number in an option. Larger ones do not survive JavaScript.
+pub(crate) const WHOLE_NUMBER_MAX: u64 = (1 << 53) - 1;
 /// An entry's id.
 pub(crate) const ID_BYTES_MAX: usize = 512;
 /// Each of tenant, workspace and thread.

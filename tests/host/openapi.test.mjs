@@ -15,7 +15,7 @@ const TOKEN = "acme-0123456789abcdef";
 
 // Random threads would all be missing, so every operation but the one that deletes gets a real one.
 // A valid request may still pass a limit or not fit the window. Where the description leaves a value open, as it does
-// a provider's message, or cannot state a rule between fields, the core may also answer 400.
+// a provider's message or a cursor, or cannot state a rule between fields, the core may also answer 400.
 const ACCEPTED = ["2xx", "403", "404", "409", "413", "422"];
 const CONFIG = `
 [checks]
@@ -23,7 +23,7 @@ positive_data_acceptance.expected-statuses = ${JSON.stringify(ACCEPTED)}
 negative_data_rejection.expected-statuses = ["400", "401", "403", "404", "405", "413"]
 
 [[operations]]
-include-operation-id = ["open", "append", "appendResponse", "recover", "amend", "import"]
+include-operation-id = ["list", "open", "append", "appendResponse", "recover", "amend", "import"]
 checks.positive_data_acceptance.expected-statuses = ${JSON.stringify([...ACCEPTED, "400"])}
 
 [parameters]

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use super::command::Command;
 use super::commands::COMMANDS;
 use crate::error::Code;
+use crate::limits::WHOLE_NUMBER_MAX;
 use crate::model::compaction::CompactionPlan;
 use crate::model::event::Event;
 
@@ -46,6 +47,7 @@ pub fn schemas() -> Schemas {
     let settings = SchemaSettings::draft2020_12()
         .with(|settings| settings.definitions_path = "/components/schemas".into())
         .with_transform(RecursiveTransform(join_words))
+        .with_transform(RecursiveTransform(bound_whole_numbers))
         .with_transform(RecursiveTransform(drop_null_where_optional));
     let mut options = settings.clone().for_deserialize().into_generator();
     let mut results = settings.for_serialize().into_generator();
@@ -78,6 +80,12 @@ fn join_words(schema: &mut Schema) {
     schema.insert("description".into(), description.trim().into());
 }
 
+fn bound_whole_numbers(schema: &mut Schema) {
+    if text(schema.get("format")) == "uint64" && schema.get("maximum").is_none() {
+        schema.insert("maximum".into(), WHOLE_NUMBER_MAX.into());
+    }
+}
+
 fn text(value: Option<&Value>) -> &str {
     value.and_then(Value::as_str).unwrap_or_default()
 }
@@ -101,9 +109,12 @@ fn drop_null_where_optional(schema: &mut Schema) {
         if let Some(Value::Array(forms)) = field.get_mut("anyOf") {
             forms.retain(|form| form["type"] != "null");
             if let [Value::Object(only)] = forms.as_mut_slice() {
-                let mut only = std::mem::take(only);
+                let only = std::mem::take(only);
                 field.remove("anyOf");
-                field.append(&mut only);
+                // The field's own description says more than that of its type.
+                for (key, value) in only {
+                    field.entry(key).or_insert(value);
+                }
             }
         }
     }

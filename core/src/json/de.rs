@@ -9,8 +9,9 @@ use std::fmt;
 use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
 
-use super::{Entries, Items, Json, ToJson, WHOLE_NUMBER_MAX, clip_chars, raw};
+use super::{Entries, Items, Json, ToJson, clip_chars, raw};
 use crate::error::Error;
+use crate::limits::WHOLE_NUMBER_MAX;
 
 const QUOTED_CHARS_MAX: usize = 60;
 
@@ -189,7 +190,8 @@ impl<'de> de::Deserializer<'de> for &JsonDeserializer<'_> {
     }
 
     fn deserialize_u64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mismatch> {
-        visitor.visit_u64(expect(self.json.as_u64().filter(|whole| *whole <= WHOLE_NUMBER_MAX), "a whole number")?)
+        let whole = expect(self.json.as_u64(), "a whole number")?;
+        visitor.visit_u64(expect((whole <= WHOLE_NUMBER_MAX).then_some(whole), "a whole number below 2^53")?)
     }
 
     fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mismatch> {

@@ -25,9 +25,7 @@ pub use string::{clip_chars, floor_boundary};
 pub use write::{Object, Raw, ToJson};
 
 use crate::error::{Code, Error, Result};
-
-/// Whole numbers above this do not survive JavaScript.
-const WHOLE_NUMBER_MAX: u64 = (1 << 53) - 1;
+use crate::limits::WHOLE_NUMBER_MAX;
 
 /// Writes `value` as JSON. A [`Json`] within it keeps its text.
 pub fn encode(value: &(impl Serialize + ?Sized)) -> Result<String> {

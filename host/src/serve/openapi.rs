@@ -97,13 +97,16 @@ fn body_type(Route { body, operation, .. }: &Route) -> Value {
     }))
 }
 
-/// An option that may be left out may also be null.
+/// An option that may be left out may also be null, and so may each value of a map.
 fn allowing_null(mut object: Value) -> Value {
     let required = object["required"].as_array().cloned().unwrap_or_default();
     let fields = object.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten();
     for (_, field) in fields.filter(|(name, _)| !required.iter().any(|other| other == *name)) {
         let Some(schema) = field.as_object_mut() else { continue };
         let description = schema.remove_entry("description");
+        if let Some(values) = schema.get_mut("additionalProperties").filter(|values| values.is_object()) {
+            *values = json!({ "anyOf": [values.take(), { "type": "null" }] });
+        }
         // An empty schema allows anything.
         if !schema.is_empty() {
             *schema = Map::from_iter([("anyOf".into(), json!([schema, { "type": "null" }]))]);

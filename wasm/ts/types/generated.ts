@@ -1597,7 +1597,7 @@ export interface Compact {
 
 /** When and how old turns are replaced. Sizes scale with the window unless they are set. See docs/compaction.md. */
 export interface CompactionSettings {
-  /** When a model summary starts in the background. */
+  /** The share at which a model summary starts in the background, or false for never. */
   background?: number | false;
   /** A single message above this size keeps only its head and tail. */
   clipTokens?: number;
@@ -1609,7 +1609,7 @@ export interface CompactionSettings {
   mask?: boolean;
   /** What code computes from the log: the user's words, files, commands, failures, to-dos. */
   payloadTokens?: number;
-  /** A feature that is switched on or off, or is on with options. */
+  /** The model that summary requests are made for. With false, the function given to `send` is never used for them. */
   summarizer?: boolean | Summarizer;
   /** The model's summary. */
   summaryTokens?: number;
@@ -2023,7 +2023,7 @@ export interface SetTitle {
  * value, and `null` unsets it.
  */
 export interface Settings {
-  /** A feature that is switched on or off, or is on with options. */
+  /** When and how old turns are replaced. With false, a request that does not fit fails with `context_overflow`. */
   compaction?: (boolean | CompactionSettings) | undefined;
   /** The provider's wire format. */
   dialect?: Dialect | undefined;
