@@ -1,8 +1,6 @@
 //! `turnlog-glue MODULE.wasm FOLDER [--strip]` does the one job that we need of the wasm-bindgen CLI, and builds far
 //! sooner. `--strip` leaves out the functions' names, which only a profile needs.
 
-mod copies;
-
 use anyhow::{Result, bail};
 use wasm_bindgen_cli_support::Bindgen;
 
@@ -13,7 +11,7 @@ fn main() -> Result<()> {
         [module, folder, flag] if flag == "--strip" => (module, folder, true),
         _ => bail!("usage: turnlog-glue MODULE.wasm FOLDER [--strip]"),
     };
-    let mut output = Bindgen::new()
+    Bindgen::new()
         .input_path(module)
         .out_name("turnlog")
         .web(true)?
@@ -22,7 +20,5 @@ fn main() -> Result<()> {
         .remove_producers_section(true)
         .remove_name_section(strips)
         .reset_state_function(true)
-        .generate_output()?;
-    copies::keep_short_ones_inside(output.wasm_mut());
-    output.emit(folder)
+        .generate(folder)
 }
