@@ -143,6 +143,9 @@ impl JsonDeserializer<'_> {
         }
     }
 
+    // JavaScript engines compile a function when it is first called. Inlined, a cold start would pay for the reader of
+    // every option, and not just of those that were given.
+    #[inline(never)]
     fn read_child<'de, S: DeserializeSeed<'de>>(&self, seed: S, json: Json, path: Path) -> Result<S::Value, Mismatch> {
         let child = JsonDeserializer { json, path, noticed: self.noticed };
         seed.deserialize(&child).map_err(|mismatch| Mismatch::Located(child.locate(mismatch)))

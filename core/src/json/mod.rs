@@ -155,6 +155,10 @@ impl Json {
     }
 
     pub(crate) fn as_f64(&self) -> Option<f64> {
+        // Most fields that are asked for are absent, and need no parser.
+        if self.is_null() {
+            return None;
+        }
         self.raw().parse().ok().filter(|number: &f64| number.is_finite())
     }
 
