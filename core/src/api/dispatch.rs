@@ -5,7 +5,7 @@ use std::pin::Pin;
 use super::command::{Command, CommandOutput, EngineCommand, SessionCommand};
 use super::commands::COMMANDS;
 use super::handles::HandleSlot;
-use crate::effect::Io;
+use crate::effect::{Io, seldom};
 use crate::error::{Error, Result};
 use crate::json::{Json, ToJson, mismatch};
 use crate::model::options::{self, ENGINE_DRIVER_OPTIONS, SESSION_DRIVER_OPTIONS};
@@ -84,7 +84,7 @@ pub async fn run(slot: &HandleSlot, io: &Io, name: &str, args: String) -> Result
     let handle = command.needs_session.then(|| slot.get()).transpose()?;
     let result = (command.start)(slot, io, &args).await;
     if let Some(handle) = handle.filter(|handle| handle.legacy.is_some()) {
-        Box::pin(legacy::mirror(&handle, io)).await;
+        seldom(legacy::mirror(&handle, io)).await;
     }
     result
 }

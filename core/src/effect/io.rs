@@ -212,6 +212,12 @@ impl Failure {
     }
 }
 
+/// Sets apart work that most commands never reach. It adds nothing to the size of its caller's future, and stays a
+/// function of its own, which a JavaScript engine then need not compile at a cold start.
+pub fn seldom<'a, T>(work: impl Future<Output = T> + 'a) -> Pin<Box<dyn Future<Output = T> + 'a>> {
+    Box::pin(work)
+}
+
 /// Runs two futures together, so that the core works on one while a store answers the other. If the first fails, the
 /// second is given up, as it may be waiting for input that never comes.
 pub async fn both<A, B>(

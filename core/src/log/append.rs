@@ -8,7 +8,7 @@ use super::reader::PAGE_RECORDS;
 use super::record::{self, Decoded};
 use super::store::{Place, failed};
 use super::{Log, lookup, snapshot};
-use crate::effect::{Effect, Failure, Io, Reply};
+use crate::effect::{Effect, Failure, Io, Reply, seldom};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object, ToJson};
 use crate::media;
@@ -80,7 +80,7 @@ impl Log {
             Ok(_) => Some(failed("append", Failure::unexpected_reply())),
             Err(error) => Some(error),
         };
-        Box::pin(self.resolve_unacknowledged(io, entries, failure)).await
+        seldom(self.resolve_unacknowledged(io, entries, failure)).await
     }
 
     async fn encode(&self, io: &Io, drafts: Vec<Draft>) -> Result<(Vec<Rc<Entry>>, Vec<String>)> {
@@ -100,7 +100,7 @@ impl Log {
             records.push(if text.len() <= self.reader.place.limits.value_bytes as usize {
                 text.to_owned()
             } else {
-                let sha256 = Box::pin(self.reader.place.put_blob(io, &self.reader.log_id, text)).await?;
+                let sha256 = seldom(self.reader.place.put_blob(io, &self.reader.log_id, text)).await?;
                 record::encode_spilled(&entry, &sha256, text.len())
             });
             entries.push(Rc::new(entry));
@@ -125,7 +125,7 @@ impl Log {
         }
         let parent = match parent {
             Some((_, parent)) => parent,
-            None => Box::pin(self.setting(io, "parent")).await?,
+            None => seldom(self.setting(io, "parent")).await?,
         };
         let card = Object::new().field("address", &self.reader.place.address);
         Ok(Some(card.field("title", &title.or(self.state.title.clone())).optional("parent", &parent.present()).text()))
@@ -191,13 +191,13 @@ impl Log {
             rewritten |= matches!(entry.kind, Kind::Compaction(_) | Kind::Ready { .. });
             self.fold(entry.clone());
             if entry.seq % SEGMENT_ENTRIES == 0 {
-                Box::pin(self.seal_segment(io)).await;
+                seldom(self.seal_segment(io)).await;
             }
         }
         let Writes { unsaved_bytes, snapshot_bytes, .. } = self.writes;
         let due_bytes = if self.branch().turn == turn { SNAPSHOT_EVERY_BYTES } else { 0 };
         if rewritten {
-            Box::pin(self.save_snapshot(io)).await;
+            seldom(self.save_snapshot(io)).await;
         } else if unsaved_bytes >= due_bytes && unsaved_bytes.max(SMALL_SNAPSHOT_BYTES) >= snapshot_bytes {
             // A snapshot is saved only after as many bytes of entries as it has itself, so it at most doubles the writes.
             io.spawn(self.save_snapshot(io));
@@ -234,7 +234,7 @@ impl Log {
             if data.len() < BLOB_BYTES_MIN || !data.bytes().all(is_base64) {
                 continue;
             }
-            if let Some(marked) = Box::pin(self.store_blob(io, &stored, data)).await? {
+            if let Some(marked) = seldom(self.store_blob(io, &stored, data)).await? {
                 stored = marked;
             }
         }

@@ -13,7 +13,7 @@ use super::entry::{Entry, Kind};
 use super::reader::Reader;
 use super::seal::seal;
 use super::state::{Range, State};
-use crate::effect::Io;
+use crate::effect::{Io, seldom};
 use crate::error::Result;
 use crate::json::{Json, Object, ToJson};
 
@@ -215,7 +215,7 @@ impl Index {
         if log_id.is(&reader.log_id) && own_name.is(&name) {
             return Ok(self.remember(run, shard, rows.text().into()));
         }
-        Box::pin(self.build(io, reader, keys, run, shard)).await
+        seldom(self.build(io, reader, keys, run, shard)).await
     }
 
     async fn build(&mut self, io: &Io, reader: &Reader, keys: &Keys, run: Run, shard: &str) -> Result<Rc<str>> {

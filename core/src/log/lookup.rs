@@ -7,7 +7,7 @@ use super::index::{Key, SEGMENT_ENTRIES, seq_in_id};
 use super::reader::Reader;
 use super::state::State;
 use super::{Log, snapshot};
-use crate::effect::Io;
+use crate::effect::{Io, seldom};
 use crate::error::Result;
 use crate::json::{Json, Object};
 
@@ -17,7 +17,7 @@ impl Log {
         let in_window = || self.window.as_ref()?.entries.iter().rev().find(|entry| entry.seq == seq);
         match self.pointed.get(&seq).or_else(in_window) {
             Some(entry) => Ok(entry.clone()),
-            None => Box::pin(self.reader.entry(io, seq)).await.map(Rc::new),
+            None => seldom(self.reader.entry(io, seq)).await.map(Rc::new),
         }
     }
 

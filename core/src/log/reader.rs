@@ -7,7 +7,7 @@ use super::entry::Entry;
 use super::record::{self, Decoded};
 use super::state::Range;
 use super::store::{Place, failed};
-use crate::effect::{Failure, FailureKind, Io, Page};
+use crate::effect::{Failure, FailureKind, Io, Page, seldom};
 use crate::error::{Code, Error, Result};
 use crate::json::ToJson;
 
@@ -47,7 +47,7 @@ impl Reader {
             Decoded::Entry(entry) => return Ok(entry),
             Decoded::Spilled { sha256, bytes } => (sha256, bytes),
         };
-        let whole = Box::pin(self.place.get_blob(io, &sha256, bytes)).await?;
+        let whole = seldom(self.place.get_blob(io, &sha256, bytes)).await?;
         Ok(match whole.map(|text| record::decode(seq, text)).transpose()? {
             Some(Decoded::Entry(entry)) => entry,
             _ => record::damaged(seq),

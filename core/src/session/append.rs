@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::context::message_of;
 use super::{Handle, Session, repeats};
-use crate::effect::Io;
+use crate::effect::{Io, seldom};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, mismatch};
 use crate::log::entry::{Audience, Draft, Entry, Kind, MessageEntry};
@@ -55,7 +55,7 @@ pub async fn messages(handle: &Handle, io: &Io, messages: Json, options: AppendO
         });
     }
     match parsed.first().filter(|_| drops_duplicate) {
-        Some(first) => Box::pin(append_over_duplicate(&mut session, io, first, drafts)).await,
+        Some(first) => seldom(append_over_duplicate(&mut session, io, first, drafts)).await,
         None => Ok(Appended::new(repeats::append_once(&mut session, io, drafts).await?, false)),
     }
 }

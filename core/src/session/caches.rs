@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::context::ItemCache;
 use super::settings::StoredSettings;
-use crate::effect::Io;
+use crate::effect::{Io, seldom};
 use crate::error::Result;
 use crate::log::Log;
 use crate::provider::Target;
@@ -33,7 +33,7 @@ impl Caches {
         if let Some((_, settings)) = self.settings.as_ref().filter(|(seq, _)| *seq == changed_at) {
             return Ok(settings.clone());
         }
-        let settings = StoredSettings(Box::pin(log.settings(io)).await?);
+        let settings = StoredSettings(seldom(log.settings(io)).await?);
         Ok(self.settings.insert((changed_at, settings)).1.clone())
     }
 

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::caches::Caches;
 use super::media;
 use super::settings::StoredSettings;
-use crate::effect::Io;
+use crate::effect::{Io, seldom};
 use crate::error::Result;
 use crate::log::entry::{Entry, Kind, Remedy};
 use crate::log::{Log, State, seal};
@@ -213,7 +213,7 @@ async fn latest_rewrites(log: &mut Log, io: &Io) -> Result<(Option<StoredCompact
             return Ok((found.0.as_deref().and_then(compaction_of), found.1.as_deref().and_then(mask_of)));
         }
         if may_refold {
-            Box::pin(log.refold(io)).await?;
+            seldom(log.refold(io)).await?;
         }
     }
     Ok((None, None))

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::context::message_of;
 use super::{Handle, Session, append, media, open};
-use crate::effect::{Callback, Failure, Io, Lock};
+use crate::effect::{Callback, Failure, Io, Lock, seldom};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object};
 use crate::log::entry::{Draft, Kind, MessageEntry};
@@ -255,7 +255,7 @@ pub async fn fall_back(session: &mut Session, io: &Io, error: Error) -> Result<(
     let Some(legacy) = session.legacy.clone().filter(|_| can_fall_back) else { return Err(error) };
     io.warn(format!("Using the legacy store, because the log failed. {}", error.message));
     let settings = session.caches.last_settings();
-    let (mut old, _) = Box::pin(legacy.open_old_store(io, &settings.0)).await?;
+    let (mut old, _) = seldom(legacy.open_old_store(io, &settings.0)).await?;
     let live = session.log.loaded_window().into_iter().flat_map(|window| &window.entries);
     let unsaved = live
         .filter(|entry| entry.seq > legacy.progress.saved_through.get())

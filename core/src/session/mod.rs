@@ -40,7 +40,7 @@ use self::caches::Caches;
 use self::calls::Calls;
 use self::own_state::OwnState;
 use self::settings::StoredSettings;
-use crate::effect::Io;
+use crate::effect::{Io, seldom};
 use crate::error::Result;
 use crate::json::Json;
 use crate::log::Log;
@@ -72,7 +72,7 @@ impl Session {
     pub async fn sync(&mut self, io: &Io) -> Result<()> {
         match self.log.sync(io).await {
             Ok(()) => Ok(()),
-            Err(error) => Box::pin(legacy::fall_back(self, io, error)).await,
+            Err(error) => seldom(legacy::fall_back(self, io, error)).await,
         }
     }
 
@@ -80,10 +80,10 @@ impl Session {
     pub async fn commit(&mut self, io: &Io, drafts: Vec<Draft>) -> Result<Option<Vec<Rc<Entry>>>> {
         let entries = match self.log.try_append(io, drafts).await {
             Ok(entries) => entries,
-            Err(error) => return Box::pin(legacy::fall_back(self, io, error)).await.map(|()| None),
+            Err(error) => return seldom(legacy::fall_back(self, io, error)).await.map(|()| None),
         };
         for entry in entries.iter().flatten().take_while(|_| self.emits_entries) {
-            Box::pin(announce(self, io, entry)).await;
+            seldom(announce(self, io, entry)).await;
         }
         Ok(entries)
     }
@@ -111,7 +111,7 @@ impl Session {
         while let (_, Some(change)) = self.settings(io).await?.apply(given)? {
             self.commit(io, vec![change.into()]).await?;
         }
-        Box::pin(open::store_settings(self, io)).await
+        seldom(open::store_settings(self, io)).await
     }
 
     pub fn target(&mut self, settings: &StoredSettings) -> Result<Rc<Target>> {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::job::Job;
 use super::settings::StoredSettings;
 use super::{Session, calls, open};
-use crate::effect::Io;
+use crate::effect::{Io, seldom};
 use crate::error::{Code, Error, Result};
 use crate::log::Log;
 use crate::log::entry::{Draft, Kind, MessageEntry, TurnStatus};
@@ -31,7 +31,7 @@ impl Preliminaries {
         let is_overtaken = job.say.is_some();
         entries.extend(calls::closing_results(session, &settings, &context, is_overtaken || job.dry_run)?);
         if let Some(text) = &job.say
-            && !Box::pin(is_retry(&session.log, io, &context, text)).await?
+            && !seldom(is_retry(&session.log, io, &context, text)).await?
         {
             let message = dialect::text_message(dialect, Role::User, text);
             entries.push(MessageEntry::new(&message, Origin::default()).into());
@@ -47,7 +47,7 @@ pub async fn append(session: &mut Session, io: &Io, job: &Job) -> Result<()> {
     loop {
         let Preliminaries { entries, .. } = Preliminaries::of(session, io, job).await?;
         if session.commit(io, entries.into_iter().map(Draft::from).collect()).await?.is_some() {
-            return if job.overrides.is_null() { Ok(()) } else { Box::pin(open::store_settings(session, io)).await };
+            return if job.overrides.is_null() { Ok(()) } else { seldom(open::store_settings(session, io)).await };
         }
     }
 }

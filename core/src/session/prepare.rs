@@ -6,7 +6,7 @@ use super::compaction::fit;
 use super::job::Job;
 use super::sent::{RequestRef, Sent};
 use super::{Handle, Session, media, prefix, preliminaries};
-use crate::effect::{Guard, Io};
+use crate::effect::{Guard, Io, seldom};
 use crate::error::Result;
 use crate::json::{self, Json};
 use crate::log::entry::Basis;
@@ -19,7 +19,7 @@ pub async fn request(handle: &Rc<Handle>, io: &Io, job: &Job) -> Result<(Prepare
     if !job.dry_run {
         // Settings that no request can fit must fail this call alone, and not be left for every later one.
         if needs_trial(&mut session, io, job).await? {
-            Box::pin(fit(handle, io, &mut session, &Job { dry_run: true, ..job.clone() })).await?;
+            seldom(fit(handle, io, &mut session, &Job { dry_run: true, ..job.clone() })).await?;
         }
         preliminaries::append(&mut session, io, job).await?;
     }

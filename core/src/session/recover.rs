@@ -7,7 +7,7 @@ use super::job::Job;
 use super::prepare::fit_with_media;
 use super::sent::RequestRef;
 use super::{Handle, Session, inputs};
-use crate::effect::{Guard, Io};
+use crate::effect::{Guard, Io, seldom};
 use crate::error::{Code, Result};
 use crate::log::Log;
 use crate::log::entry::{Kind, Remedy};
@@ -161,7 +161,7 @@ async fn seq_of_sent(
         return Ok(session.caches.sent_messages.get(index).map(|(seq, _)| *seq));
     }
     // The caches were dropped since, so the request is made again. Its hash tells whether it is the same.
-    let messages = match Box::pin(fit_with_media(handle, io, session, &Job::dry_run())).await {
+    let messages = match seldom(fit_with_media(handle, io, session, &Job::dry_run())).await {
         Ok((fitted, _)) => fitted.rendered.messages,
         Err(error) if error.code == Code::ContextOverflow => return Ok(None),
         Err(error) => return Err(error),

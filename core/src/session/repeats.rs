@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::Session;
-use crate::effect::Io;
+use crate::effect::{Io, seldom};
 use crate::error::{Code, Error, Result};
 use crate::json::ToJson;
 use crate::log::entry::{Draft, Entry, Kind};
@@ -54,7 +54,7 @@ pub async fn sort_out_repeats(
             }
         }
         in_batch.insert(id, draft);
-        match Box::pin(session.log.find(io, id)).await? {
+        match seldom(session.log.find(io, id)).await? {
             Some(entry) if entry.seq >= freed_from && !entry.kind.survives_rewind() => fresh.push(draft.clone()),
             Some(entry) if same_content(&entry.kind, &draft.kind) => repeat = Some(entry),
             Some(entry) => return Err(id_conflict(id, &format!("entry {}", entry.seq))),

@@ -10,7 +10,7 @@ use super::admission::{Admitted, Ruling};
 use super::calls::{LocatedCall, NOT_RUN};
 use super::settings::StoredSettings;
 use super::{Handle, STORE_ATTEMPTS_MAX, admission, recall, tool_result};
-use crate::effect::{Callback, FailureKind, Io, join_all};
+use crate::effect::{Callback, FailureKind, Io, join_all, seldom};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, ToJson};
 use crate::log::entry::{ToolOutcome, TurnStatus};
@@ -234,7 +234,7 @@ impl Batch<'_> {
 
     async fn invoke(&self, call: &LocatedCall) -> Returned {
         if self.settings.is_recall_tool(&call.call.name) {
-            return match Box::pin(recall::tools::run(self.handle, self.io, &self.settings, &call.call)).await {
+            return match seldom(recall::tools::run(self.handle, self.io, &self.settings, &call.call)).await {
                 Ok(text) => Returned { content: Json::of(&text), outcome: ToolOutcome::Success, display: Json::NULL },
                 Err(error) => Returned::failure(ToolOutcome::Error, &error.message),
             };

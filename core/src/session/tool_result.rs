@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::calls::{Calls, LocatedCall, call_id};
 use super::context::item_of;
 use super::{Session, append};
-use crate::effect::Io;
+use crate::effect::{Io, seldom};
 use crate::error::Result;
 use crate::json::Json;
 use crate::log::entry::{CallResult, Draft, Kind, MessageEntry, ToolOutcome};
@@ -22,7 +22,7 @@ pub async fn find_call(session: &mut Session, io: &Io, name: &CallName) -> Resul
     if let Ok(call) = calls.find(name, &[]) {
         return Ok(call);
     }
-    let items = Rc::new(Box::pin(compacted_with_call(session, io, &name.id)).await?);
+    let items = Rc::new(seldom(compacted_with_call(session, io, &name.id)).await?);
     Calls { items, ..calls }.find(name, &[])
 }
 

@@ -6,7 +6,7 @@ use super::contents::{Details, Header, ImportStep, ImportStepKind, Position};
 use super::existing::{EntryPurpose, Existing, Match, step_hash};
 use super::formats::ImportFormat;
 use super::paths::Paths;
-use crate::effect::Io;
+use crate::effect::{Io, seldom};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object, ToJson, floor_boundary};
 use crate::limits::TITLE_BYTES_MAX;
@@ -77,7 +77,7 @@ impl Destination {
             let found = self.existing.next(hash);
             self.paths.add(&step.kind);
             if let Match::Differs(seq) = found {
-                Box::pin(self.replace_from(io, seq, step.stamp.line, header)).await?;
+                seldom(self.replace_from(io, seq, step.stamp.line, header)).await?;
             }
             let seq = match found {
                 Match::At(seq) => seq,
@@ -153,7 +153,7 @@ impl Destination {
                 let payload = payload.optional("tokensBefore", &tokens_before).field("imported", &self.format).json();
                 Kind::Compaction(CompactionEntry { first_kept: self.first_kept(self.paths.end - 1), payload })
             }
-            ImportStepKind::Branch(from) => Box::pin(self.return_to(io, from)).await?,
+            ImportStepKind::Branch(from) => seldom(self.return_to(io, from)).await?,
             ImportStepKind::Kept { kind, line } => {
                 Kind::Custom { name: format!("{}:{kind}", self.format.as_str()), data: line }
             }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::command::{Command, EngineCommand};
 use crate::api::handles::HandleSlot;
-use crate::effect::Io;
+use crate::effect::{Io, seldom};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Verbatim};
 use crate::log::Place;
@@ -115,10 +115,8 @@ impl EngineCommand for Open {
         let mut legacy = self.legacy.filter(|_| !place.scratch).map(|options| Legacy::new(&options, &place));
         let (mut session, created) = match (&legacy, &self.history) {
             (Some(_), Some(_)) => return Err(Error::invalid_argument("Pass `history` or `legacy`, not both.")),
-            (Some(legacy), None) => Box::pin(legacy.open(io, &given, is_reopened)).await?,
-            (None, Some(history)) => {
-                Box::pin(open::with_history(io, &place, &given, create, &history.messages)).await?
-            }
+            (Some(legacy), None) => seldom(legacy.open(io, &given, is_reopened)).await?,
+            (None, Some(history)) => seldom(open::with_history(io, &place, &given, create, &history.messages)).await?,
             (None, None) => open::open_session(io, &place, &given, create).await?,
         };
         // A fall-back to the legacy store moves a handle to another log than the one that it opened.

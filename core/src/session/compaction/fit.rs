@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::run::{self, Occasion};
 use super::{candidate, entry, summarize};
-use crate::effect::{Callback, Guard, Io};
+use crate::effect::{Callback, Guard, Io, seldom};
 use crate::error::Result;
 use crate::json::{Json, Object};
 use crate::log::entry::Kind;
@@ -71,7 +71,7 @@ impl Fitting<'_, '_> {
     /// Makes the planner's next move. True if there is no more to do before the request is rendered.
     async fn make_move(&mut self) -> Result<bool> {
         while self.counts_left > 0 && self.candidate.needs_count() {
-            Box::pin(self.count()).await?;
+            seldom(self.count()).await?;
             self.counts_left -= 1;
         }
         if let Some(bytes) = self.bytes_max {
@@ -91,9 +91,9 @@ impl Fitting<'_, '_> {
             }
             // A summary is on its way, and there is room to go on without it.
             NextMove::Compact(_) if self.may_ask && is_summarizing && self.candidate.has_slack() => Ok(true),
-            NextMove::Compact(_) if self.may_ask => Box::pin(self.summarize()).await.map(|()| false),
-            NextMove::Compact(cut) => Box::pin(self.digest(cut)).await.map(|has_helped| !has_helped),
-            NextMove::Mask(masks) => Box::pin(self.mask(masks)).await.map(|()| false),
+            NextMove::Compact(_) if self.may_ask => seldom(self.summarize()).await.map(|()| false),
+            NextMove::Compact(cut) => seldom(self.digest(cut)).await.map(|has_helped| !has_helped),
+            NextMove::Mask(masks) => seldom(self.mask(masks)).await.map(|()| false),
         }
     }
 
