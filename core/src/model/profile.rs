@@ -70,6 +70,17 @@ pub struct ProfileOverrides {
     /// Add cache markers, in a dialect that has them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_markers: Option<bool>,
+    /// Whose rules the schemas of tools are made to obey.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool_schemas: Option<ToolSchemas>,
+    /// The longest name of a tool.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(range(min = 8, max = u32::MAX)))]
+    pub tool_name_length_max: Option<u64>,
+    /// The most tools in a request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(range(min = 1, max = u32::MAX)))]
+    pub tools_max: Option<u64>,
 }
 
 words! {
@@ -107,5 +118,27 @@ words! {
         Required = "required",
         /// It is left out.
         Never = "never",
+    }
+}
+
+words! {
+    /// What a model takes of JSON Schema in the declaration of a tool.
+    pub enum ToolSchemas {
+        /// Anything, so a schema is sent as it is.
+        Any = "any",
+        /// A valid schema of draft 2020-12 for an object.
+        Standard = "standard",
+        /// What Claude takes.
+        Anthropic = "anthropic",
+        /// What OpenAI's models take.
+        OpenAi = "openai",
+        /// What Gemini takes.
+        Gemini = "gemini",
+        /// What Kimi takes.
+        Moonshot = "moonshot",
+        /// What Grok takes.
+        Xai = "xai",
+        /// The least that any host takes. All else is told in descriptions, and no schema is refused.
+        Basic = "basic",
     }
 }

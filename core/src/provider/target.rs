@@ -43,6 +43,14 @@ impl Target {
         super::rules(self.dialect)
     }
 
+    /// The nearest name for a tool that the target takes.
+    pub fn fit_name(&self, name: &str) -> String {
+        let mut name = self.provider().spell_name(name);
+        // It is ASCII by now.
+        name.truncate(self.profile.tool_name_length_max as usize);
+        name
+    }
+
     /// The tokens of the window that are kept for the response: the request's limit, or a default where it has none.
     pub fn output_reserve(&self) -> u64 {
         let stated = OUTPUT_LIMITS.iter().find_map(|path| self.extra_count(path)).or(self.max_output);

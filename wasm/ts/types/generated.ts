@@ -1997,6 +1997,12 @@ export interface ProfileOverrides {
   signedCalls?: boolean | undefined;
   /** Where a system message may stand. */
   systemMessages?: SystemMessages | undefined;
+  /** The longest name of a tool. */
+  toolNameLengthMax?: number | undefined;
+  /** Whose rules the schemas of tools are made to obey. */
+  toolSchemas?: ToolSchemas | undefined;
+  /** The most tools in a request. */
+  toolsMax?: number | undefined;
   /** A user message may follow a result. */
   userAfterResult?: boolean | undefined;
 }
@@ -2301,6 +2307,20 @@ export interface ToolHint {
   /** The field that holds a to-do list. */
   todos?: string;
 }
+
+/**
+ * What a model takes of JSON Schema in the declaration of a tool.
+ *
+ * - `any`: Anything, so a schema is sent as it is.
+ * - `standard`: A valid schema of draft 2020-12 for an object.
+ * - `anthropic`: What Claude takes.
+ * - `openai`: What OpenAI's models take.
+ * - `gemini`: What Gemini takes.
+ * - `moonshot`: What Kimi takes.
+ * - `xai`: What Grok takes.
+ * - `basic`: The least that any host takes. All else is told in descriptions, and no schema is refused.
+ */
+export type ToolSchemas = "any" | "standard" | "anthropic" | "openai" | "gemini" | "moonshot" | "xai" | "basic";
 
 /** Rewinds and adds entries as one write, provided that the log has not changed since the adapter read it. */
 export interface Transact {

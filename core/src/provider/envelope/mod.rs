@@ -1,6 +1,7 @@
 //! All of a request but its messages: the system prompt, tools, limits and `extra`, as SDK parameters and as a body.
 
 mod finish;
+mod schema;
 mod tools;
 
 use std::rc::Rc;
@@ -102,7 +103,7 @@ impl Envelope {
         let (dialect, provider) = (target.dialect, target.provider());
         let mut repairs: Vec<_> = hoisted.iter().map(|item| Fix::SystemHoisted.at(item.seq, dialect)).collect();
         let system = system_prompt(target, hoisted);
-        let tools = tools::declare(dialect, &target.tools, &mut repairs)?;
+        let tools = tools::declare(target, &mut repairs)?;
         let system_message = system.as_ref().and_then(|system| provider.system_message(target, system));
         let own = provider.params(target, system.filter(|_| system_message.is_none()), tools);
         check_extra(target)?;

@@ -2,13 +2,18 @@
 
 use std::cmp::Reverse;
 
+use super::schema;
 use crate::error::{Error, Result};
 use crate::json::{Json, Object, ToJson, clip_chars};
 use crate::model::dialect::Dialect;
+use crate::model::profile::ToolSchemas;
 use crate::model::repair::Repair;
 use crate::model::settings::native_name;
 use crate::provider::history::Fix;
 use crate::provider::{self, Target};
+
+/// Azure and others refuse a longer description of a tool.
+const BASIC_DESCRIPTION_CHARS_MAX: usize = 1024;
 
 pub enum Declaration {
     /// Written in the target's own dialect, and sent as it is.
@@ -47,11 +52,28 @@ impl Function {
         let mut parameters = schemas.into_iter().find(Json::is_object).unwrap_or_else(no_parameters);
         if parameters.get("type").is_null() {
             parameters = parameters.with("type", "object");
-        } else if parameters.get("type").is("OBJECT") {
-            parameters = with_small_types(&parameters);
         }
         let [name, description] = tool.fields(["name", "description"]);
         Self { name: name.text().into(), description: description.present(), parameters, strict: None }
+    }
+
+    /// Makes the declaration one that the target takes, and says whether that changed it.
+    fn mend(&mut self, rules: ToolSchemas) -> Result<bool> {
+        let mended = schema::mend(&self.parameters, rules, self.strict == Some(true));
+        let mut parameters = mended.map_err(|problem| refusal(&self.name, &problem))?;
+        let mut is_changed = false;
+        if rules == ToolSchemas::Basic {
+            is_changed = self.strict.take() == Some(true);
+            let description = self.description.as_ref().map(|text| text.text().into_owned()).unwrap_or_default();
+            if let Some((limit, _)) = description.char_indices().nth(BASIC_DESCRIPTION_CHARS_MAX) {
+                let (start, rest) = description.split_at(description[..limit].rfind([' ', '\n']).unwrap_or(limit));
+                parameters = schema::described(&parameters, rest.trim_start());
+                self.description = Some(Json::of(start));
+            }
+        }
+        is_changed |= parameters != self.parameters;
+        self.parameters = parameters;
+        Ok(is_changed)
     }
 
     /// The name, the description, the parameters under `schema_key`, and `strict` if the caller chose.
@@ -63,17 +85,6 @@ impl Function {
         let named = Object::new().field("name", &self.name).optional("description", &self.description);
         named.field(schema_key, &self.parameters)
     }
-}
-
-/// Gemini's own schemas spell their types in capitals, which JSON Schema does not allow.
-fn with_small_types(schema: &Json) -> Json {
-    let mut text = schema.raw().to_owned();
-    for at in memchr::memmem::find_iter(schema.raw().as_bytes(), br#""type":""#) {
-        let rest = &mut text[at + r#""type":""#.len()..];
-        let length = rest.bytes().take_while(u8::is_ascii_uppercase).count();
-        rest[..length].make_ascii_lowercase();
-    }
-    Json::trusted(text)
 }
 
 /// The dialect that a `native` tool is written in, which its shape gives away.
@@ -94,20 +105,25 @@ fn functions_of(native: &Json) -> Vec<Function> {
     own.into_iter().chain(camel.items()).chain(snake.items()).map(|tool| Function::read(&tool)).collect()
 }
 
-fn check_name(dialect: Dialect, name: &str, earlier: &[String]) -> Result<()> {
-    let provider = provider::of(dialect);
+fn check_name(target: &Target, name: &str, earlier: &[String]) -> Result<()> {
+    let fitting = target.fit_name(name);
     let problem = if earlier.iter().any(|own| own == name) {
         "is declared twice. Give each tool a name of its own".to_owned()
-    } else if name.is_empty() || (provider.checks_tool_names() && provider.fit_name(name) != name) {
-        format!("has a name that {} refuses. Call it {}, say", dialect.as_str(), provider.fit_name(name).to_json())
+    } else if name.is_empty() || (target.provider().checks_tool_names() && fitting != name) {
+        format!("has a name that {} refuses. Call it {}, say", target.dialect, fitting.to_json())
     } else {
         return Ok(());
     };
-    Err(Error::invalid_argument(format!("The tool {} {problem}.", clip_chars(name, 140).to_json())))
+    Err(refusal(name, &problem))
+}
+
+fn refusal(name: &str, problem: &str) -> Error {
+    Error::invalid_argument(format!("The tool {} {problem}.", clip_chars(name, 140).to_json()))
 }
 
 /// The value of the request's tools, if there are any.
-pub fn declare(dialect: Dialect, tools: &Json, repairs: &mut Vec<Repair>) -> Result<Option<Json>> {
+pub fn declare(target: &Target, repairs: &mut Vec<Repair>) -> Result<Option<Json>> {
+    let (dialect, tools) = (target.dialect, &target.tools);
     let (mut declared, mut names) = (Vec::new(), Vec::new());
     let is_own = |native: &Json| native.is_object() && dialect_of(native) == Some(dialect);
     let own_natives = tools.items().map(|tool| tool.get("native")).filter(is_own);
@@ -126,11 +142,21 @@ pub fn declare(dialect: Dialect, tools: &Json, repairs: &mut Vec<Repair>) -> Res
             repairs.push(Fix::ForeignTool.at(0, dialect));
         }
         // A function with the name of one of the provider's own tools stands in for it with other providers.
-        for function in functions.into_iter().filter(|own| !native_names.iter().any(|name| name.is(&own.name))) {
-            check_name(dialect, &function.name, &names)?;
+        for mut function in functions.into_iter().filter(|own| !native_names.iter().any(|name| name.is(&own.name))) {
+            check_name(target, &function.name, &names)?;
+            if function.mend(target.profile.tool_schemas)? {
+                let name = function.name.to_json();
+                let message = format!("The declaration of the tool {name} is changed to one that the provider takes.");
+                repairs.push(Repair { message: message.into(), ..Fix::ToolSchema.at(0, dialect) });
+            }
             names.push(function.name.clone());
             declared.push(Declaration::Function(function));
         }
+    }
+    let tools_max = target.profile.tools_max;
+    if let Some(name) = names.get(tools_max as usize) {
+        let problem = format!("is one more than the {tools_max} that this model takes. Declare fewer");
+        return Err(refusal(name, &format!("{problem}, or raise profile.toolsMax if your host takes more")));
     }
     Ok((!declared.is_empty()).then(|| provider::of(dialect).write_tools(&declared)))
 }

@@ -9,8 +9,6 @@ use crate::provider::dialect::seals::STAND_IN;
 use crate::provider::dialect::shared::PDF;
 use crate::provider::history::{FieldRule, Fix, MendHistory, is_plain, only_fields};
 
-const NAME_LENGTH_MAX: usize = 128;
-
 impl MendHistory for Gemini {
     fn rule_number(&self, fix: Fix) -> Option<&'static str> {
         Some(match fix {
@@ -50,14 +48,14 @@ impl MendHistory for Gemini {
     }
 
     /// A name may also hold `.` and `:`, but must start with a letter or `_`.
-    fn fit_name(&self, name: &str) -> String {
+    fn spell_name(&self, name: &str) -> String {
         let fit = |character| if is_plain(character) || matches!(character, '.' | ':') { character } else { '_' };
         let start = match name.chars().next() {
             None => "unnamed",
             Some('0'..='9' | '-' | '.' | ':') => "_",
             Some(_) => "",
         };
-        start.chars().chain(name.chars().map(fit)).take(NAME_LENGTH_MAX).collect()
+        start.chars().chain(name.chars().map(fit)).collect()
     }
 
     fn sign_call(&self, part: &Json, _: Option<&Message>) -> Option<Json> {

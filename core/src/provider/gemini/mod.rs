@@ -60,5 +60,6 @@ impl Provider for Gemini {
 
     fn adapt_profile(&self, profile: &mut Profile, _: &str, _: &str) {
         profile.image_formats = GEMINI_IMAGE_FORMATS;
+        (profile.tool_name_length_max, profile.tools_max) = (128, 512);
     }
 }

@@ -64,6 +64,7 @@ fixes! {
     PrefillSpace "trailing-space" "The white space that ends the assistant's last message is left out."
     EndsWithAssistant "ends-with-assistant" "The request ends with the assistant, which this model refuses. Append a user message."
     CacheMarker "cache-marker" "A cache marker that is one too many or out of order is left out."
+    ToolSchema "tool-schema" "A tool's declaration is changed to one that the provider takes."
     ForeignTool "foreign-tool" "A native tool of another provider is not declared."
 }
 

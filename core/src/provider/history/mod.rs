@@ -11,8 +11,6 @@ use super::dialect::is_blank;
 use crate::json::Json;
 use crate::model::message::{Call, Media, Message, Part, Reasoning, Role, ToolResult};
 
-const NAME_LENGTH_MAX: usize = 64;
-
 /// Gives the message with other fields, and the reason, if it has to change.
 pub type FieldRule = fn(&Target, Role, &Json) -> Option<(Json, Fix)>;
 
@@ -50,10 +48,10 @@ pub trait MendHistory {
         message.get("prefix").is_true()
     }
 
-    /// The nearest name for a tool that the provider takes.
-    fn fit_name(&self, name: &str) -> String {
+    /// The nearest name for a tool that the provider takes, at any length.
+    fn spell_name(&self, name: &str) -> String {
         let name = if name.is_empty() { "unnamed" } else { name };
-        name.chars().map(|character| if is_plain(character) { character } else { '_' }).take(NAME_LENGTH_MAX).collect()
+        name.chars().map(|character| if is_plain(character) { character } else { '_' }).collect()
     }
 
     /// Whether the call's arguments have to be wrapped in an object. It is of another dialect unless `is_native`.

@@ -62,7 +62,7 @@ impl Provider for OpenAiChat {
         // This is how OpenRouter and LiteLLM name Claude. Other hosts of this dialect may refuse a marker.
         profile.cache_markers |= given_name.contains("anthropic/claude");
         match profile.family {
-            Family::Gpt => profile.calls_per_message_max = Some(128),
+            Family::Gpt => (profile.calls_per_message_max, profile.tools_max) = (Some(128), 128),
             Family::Gemini => profile.media_in_results = false,
             Family::Mistral => {
                 profile.call_ids = CallIds::Nine;

@@ -1,7 +1,7 @@
 //! The rules of each family of models, which hold whichever dialect carries the request.
 
 use super::name::{self, Family};
-use super::{CallIds, ImageSides, MB, Profile, ReasoningContent, SystemMessages, UNLIMITED};
+use super::{CallIds, ImageSides, MB, Profile, ReasoningContent, SystemMessages, ToolSchemas, UNLIMITED};
 
 pub const GEMINI_IMAGE_FORMATS: &[&str] = &["png", "jpeg", "webp", "heic", "heif"];
 
@@ -19,6 +19,7 @@ pub fn apply(profile: &mut Profile, name: &str) {
 
 fn claude(profile: &mut Profile, name: &str) {
     profile.call_ids = CallIds::Plain;
+    profile.tool_name_length_max = 128;
     profile.binds_reasoning = name::is_at_least(name, if name::is_top_claude(name) { (5, 1) } else { (5, 5) });
     profile.prefill = !name::is_at_least(name, (4, 6));
     profile.images_max = if profile.window.is_some_and(|window| window >= 1_000_000) { 600 } else { 100 };
@@ -51,6 +52,18 @@ fn deepseek(profile: &mut Profile, name: &str) {
     profile.reasoning_content = if name.contains("r1") { ReasoningContent::Never } else { ReasoningContent::Required };
     profile.images_max = if name.contains("vision") || name.contains("vl") { UNLIMITED } else { 0 };
     profile.reads_files = false;
+}
+
+pub fn tool_schemas(family: Family, name: &str, vendor: &str) -> ToolSchemas {
+    match (issuer(family, name), vendor) {
+        (Some("anthropic"), _) => ToolSchemas::Anthropic,
+        (Some("google"), _) | (None, "google") => ToolSchemas::Gemini,
+        (Some("kimi"), _) => ToolSchemas::Moonshot,
+        (Some("grok"), _) => ToolSchemas::Xai,
+        // These rules mend what most hosts refuse, and refuse no more than the standard does.
+        (Some("openai") | None, _) => ToolSchemas::OpenAi,
+        _ => ToolSchemas::Standard,
+    }
 }
 
 /// `None` for an unknown name, which is most often a deployment or an alias of a model of the dialect's vendor.

@@ -10,7 +10,7 @@ pub use name::Family;
 use crate::error::Result;
 use crate::json::Json;
 use crate::model::dialect::Dialect;
-pub use crate::model::profile::{CallIds, ReasoningContent, SystemMessages};
+pub use crate::model::profile::{CallIds, ReasoningContent, SystemMessages, ToolSchemas};
 use crate::provider;
 
 /// The limits and rules of one model, in one dialect.
@@ -42,6 +42,10 @@ pub struct Profile {
     pub image_bytes_max: u64,
     pub pdf_pages_max: u64,
     pub cache_markers: bool,
+    pub tool_schemas: ToolSchemas,
+    /// In declarations and in the history alike.
+    pub tool_name_length_max: u64,
+    pub tools_max: u64,
     /// The image formats that the model reads, without `image/`.
     pub image_formats: &'static [&'static str],
     pub image_sides: Option<ImageSides>,
@@ -119,6 +123,9 @@ impl Profile {
             image_bytes_max: UNLIMITED,
             pdf_pages_max: UNLIMITED,
             cache_markers: rules.cache_markers,
+            tool_schemas: family::tool_schemas(family, name, rules.vendor),
+            tool_name_length_max: 64,
+            tools_max: UNLIMITED,
             image_formats: &["png", "jpeg", "webp", "gif"],
             image_sides: None,
             reads_files: true,

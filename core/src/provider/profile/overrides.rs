@@ -51,6 +51,9 @@ pub fn apply(profile: &mut Profile, overrides: &ProfileOverrides) -> Result<()> 
     set(&mut profile.image_bytes_max, count("imageBytesMax", overrides.image_bytes_max, 1)?);
     set(&mut profile.pdf_pages_max, count("pdfPagesMax", overrides.pdf_pages_max, 0)?);
     set(&mut profile.cache_markers, overrides.cache_markers);
+    set(&mut profile.tool_schemas, overrides.tool_schemas);
+    set(&mut profile.tool_name_length_max, count("toolNameLengthMax", overrides.tool_name_length_max, 8)?);
+    set(&mut profile.tools_max, count("toolsMax", overrides.tools_max, 1)?);
     Ok(())
 }
 

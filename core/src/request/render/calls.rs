@@ -20,7 +20,7 @@ pub fn mend_call(pass: &mut Pass, seq: u64, part: &Part, old: &Call, is_native: 
     let dialect = pass.target.dialect;
     let mut call = Call { id: map_id(pass, seq, &old.id, is_native), ..old.clone() };
     if pass.target.profile.fits_call_names || old.name.is_empty() {
-        call.name = pass.provider.fit_name(&old.name);
+        call.name = pass.target.fit_name(&old.name);
     }
     if call.name != old.name {
         pass.report(seq, Fix::CallName);

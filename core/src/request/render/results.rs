@@ -62,7 +62,7 @@ pub fn mend_result(
     let is_misshapen = !dialect::is_well_formed_result(dialect, part);
     // If the name changed only because its call's name did, that repair was already reported with the call.
     let was_misnamed =
-        |sent: &SentCall| old.name.as_ref().is_none_or(|name| pass.provider.fit_name(name) != sent.call.name);
+        |sent: &SentCall| old.name.as_ref().is_none_or(|name| pass.target.fit_name(name) != sent.call.name);
     if is_misshapen || (result.name != old.name && sent.is_some_and(was_misnamed)) {
         pass.report(item.seq, Fix::ResultShape);
     }

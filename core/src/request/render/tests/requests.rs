@@ -3,7 +3,9 @@ use crate::Code;
 use crate::model::dialect::Dialect::*;
 
 fn equipped(dialect: Dialect, extra: &str) -> Target {
-    let tools = json(r#"[{"name":"ls","description":"List","parameters":{"type":"object"},"repeatable":true}]"#);
+    let tools = json(
+        r#"[{"name":"ls","description":"List","parameters":{"type":"object","properties":{}},"repeatable":true}]"#,
+    );
     Target { system: Json::of("Be brief."), tools, max_output: Some(9), extra: json(extra), ..target(dialect) }
 }
 
@@ -14,35 +16,35 @@ fn each_dialect_has_its_own_envelope() {
             Anthropic,
             "/v1/messages",
             r#"{"model":"claude-sonnet-4-5","max_tokens":9,"system":"Be brief.",
-            "tools":[{"name":"ls","description":"List","input_schema":{"type":"object"}}],"temperature":0,
+            "tools":[{"name":"ls","description":"List","input_schema":{"type":"object","properties":{}}}],"temperature":0,
             "messages":[{"role":"user","content":"a"}]}"#,
         ),
         (
             OpenAiChat,
             "/v1/chat/completions",
             r#"{"model":"gpt-5","max_completion_tokens":9,
-            "tools":[{"type":"function","function":{"name":"ls","description":"List","parameters":{"type":"object"}}}],
+            "tools":[{"type":"function","function":{"name":"ls","description":"List","parameters":{"type":"object","properties":{}}}}],
             "temperature":0,"messages":[{"role":"system","content":"Be brief."},{"role":"user","content":"a"}]}"#,
         ),
         (
             OpenAiResponses,
             "/v1/responses",
             r#"{"model":"gpt-5","max_output_tokens":9,"instructions":"Be brief.",
-            "tools":[{"type":"function","name":"ls","description":"List","parameters":{"type":"object"},"strict":false}],
+            "tools":[{"type":"function","name":"ls","description":"List","parameters":{"type":"object","properties":{}},"strict":false}],
             "temperature":0,"input":[{"role":"user","content":"a"}]}"#,
         ),
         (
             Gemini,
             "/v1beta/models/gemini-2.5-pro:generateContent",
             r#"{"systemInstruction":{"parts":[{"text":"Be brief."}]},
-            "tools":[{"functionDeclarations":[{"name":"ls","description":"List","parametersJsonSchema":{"type":"object"}}]}],
+            "tools":[{"functionDeclarations":[{"name":"ls","description":"List","parametersJsonSchema":{"type":"object","properties":{}}}]}],
             "generationConfig":{"maxOutputTokens":9,"temperature":0},"contents":[{"role":"user","parts":[{"text":"a"}]}]}"#,
         ),
         (
             AiSdk,
             "",
             r#"{"maxOutputTokens":9,"instructions":"Be brief.",
-            "tools":{"ls":{"description":"List","inputSchema":{"type":"object"}}},"temperature":0,
+            "tools":{"ls":{"description":"List","inputSchema":{"type":"object","properties":{}}}},"temperature":0,
             "messages":[{"role":"user","content":"a"}]}"#,
         ),
     ];
@@ -93,8 +95,8 @@ fn a_native_tool_goes_to_its_own_provider_unless_it_is_a_plain_function() {
         body(&check(&target, &script(dialect, "U[a]"), "U[a]", repairs)).get("tools")
     };
     assert_eq!(declared(Anthropic, &[]).items().count(), 2);
-    let function = r#"[{"type":"function","function":{"name":"ls","parameters":{"type":"object"}}}]"#;
-    assert_eq!(declared(OpenAiChat, &["foreign-tool"]).raw(), function);
+    let function = r#"[{"type":"function","function":{"name":"ls","parameters":{"type":"object","properties":{}}}}]"#;
+    assert_eq!(declared(OpenAiChat, &["foreign-tool", "tool-schema"]).raw(), function);
 }
 
 #[test]
