@@ -8,6 +8,8 @@ import { format } from "oxfmt";
 const FILE = "wasm/ts/types/generated.ts";
 const BANNER = "// Generated from core/src/api by `make types`. Change the Rust types, not this file.\n";
 
+const FIRST_DIALECTS = 'Exclude<Dialect, "bedrock-converse">';
+
 /** Fields that the first release declared otherwise. Programs rely on that, so they keep their types. */
 const AS_RELEASED = {
   Admission: { "reason?": "string | undefined" },
@@ -15,9 +17,11 @@ const AS_RELEASED = {
   Checked: { counts: "Record<string, number>", "format?": "string" },
   CompactionSettings: { "background?": "number | false" },
   Entry: { id: "string", time: "number" },
+  EntryEvent: { "dialect?": FIRST_DIALECTS },
   Imported: { counts: "Record<string, number>", format: "string" },
   LedgerSession: { "readOnly?": "boolean | undefined" },
-  Row: { "amended?": "true", "leftOut?": "true", "audience?": '"user"' },
+  ProviderCheck: { dialect: FIRST_DIALECTS },
+  Row: { dialect: `${FIRST_DIALECTS} | null`, "amended?": "true", "leftOut?": "true", "audience?": '"user"' },
   Usage: { "cached?": "number", "reasoning?": "number" },
   WrittenOnce: { id: "string" },
 };

@@ -8,11 +8,11 @@ import { shown } from "./support.mjs";
 
 const MODEL = ["--model", "small", "--window", "2048", "--max-output", "100"];
 
-async function setUp(t, script, limits) {
+async function setUp(t, script, { base = "/v1", ...limits } = {}) {
   const provider = await startProvider(script, limits);
   t.after(provider.close);
   const turnlog = commandLine();
-  const args = (flags) => ["chat", "work", "--url", `${provider.url}/v1`, ...flags];
+  const args = (flags) => ["chat", "work", "--url", provider.url + base, ...flags];
   return {
     provider,
     turnlog,
@@ -28,9 +28,9 @@ async function setUp(t, script, limits) {
   };
 }
 
-for (const dialect of ["openai-chat", "openai-responses", "anthropic"]) {
+for (const dialect of ["openai-chat", "openai-responses", "anthropic", "bedrock-converse"]) {
   test(`${dialect}: answers stream, a side question leaves no trace, and the thread resumes`, async (t) => {
-    const { provider, chat, lastSent } = await setUp(t, ["A heron.", "Grey.", "An \u001b[2Jegret."]);
+    const { provider, chat, lastSent } = await setUp(t, ["A heron.", "Grey.", "An \u001b[2Jegret."], { base: dialect === "bedrock-converse" ? "" : "/v1" });
     const first = await chat(["Name a \\", "bird.", "", "/btw Its colour?"], [...MODEL, "--dialect", dialect]);
     assert.deepEqual([first.code, first.stdout], [0, "A heron.\nGrey.\n"], first.stderr);
     assert.match(first.stderr, /░ \d+ of 2,048 tokens/);

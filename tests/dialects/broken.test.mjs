@@ -15,7 +15,7 @@ const fixedPart = (request) => withoutMarkers({ ...bodyOf(request), messages: []
 
 async function checkHistory(target, seed) {
   const store = memoryStore();
-  const settings = { ...target, system: "Be brief." };
+  const settings = { ...target, system: "Be brief.", tools: [{ name: "ls" }] };
   const session = await new Turnlog({ store }).open("thread", settings);
   // Half are in the target's own dialect, since only those keep their bytes.
   const history = brokenHistory(seed, seed % 2 ? target.dialect : DIALECTS[seed % DIALECTS.length]);

@@ -183,6 +183,25 @@ const WRITERS = {
     });
     return [{ role, content: role === "system" ? (parts[0]?.text ?? "") : content(parts, part, rng) }];
   },
+
+  "bedrock-converse"({ role, parts }, rng) {
+    const block = write({
+      text: ({ text }) => rng.pick([{ text }, { text }, { guardContent: { text: { text } } }]),
+      image: () => ({ image: { format: rng.pick(["png", "jpg"]), source: { bytes: PNG } } }),
+      thought: ({ seal }) => ({ reasoningContent: { reasoningText: { text: "hm", signature: seal } } }),
+      call: ({ id, name, input }) => ({ toolUse: { toolUseId: id, name, input, type: rng.pick(["tool_use", undefined]) } }),
+      result: (own) => ({
+        toolResult: {
+          toolUseId: own.id,
+          content: rng.pick([blocks(own.content), [{ json: rng.pick(INPUTS) }]]),
+          status: own.isError ? "error" : "success",
+        },
+      }),
+    });
+    const point = () => (rng.below(5) ? [] : [{ cachePoint: { type: "default" } }]);
+    const blocks = (list) => list.flatMap((part) => [...point(), block(part), ...point()]);
+    return [{ role: role === "tool" ? "user" : role, content: blocks(parts), ...(rng.below(8) ? {} : { id: "mine" }) }];
+  },
 };
 
 export const DIALECTS = Object.keys(WRITERS);

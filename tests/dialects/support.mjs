@@ -11,6 +11,8 @@ export const TARGETS = {
   "openai-responses": { dialect: "openai-responses", model: "gpt-5" },
   gemini: { dialect: "gemini", model: "gemini-3-flash-preview" },
   "ai-sdk": { dialect: "ai-sdk", model: "gpt-5" },
+  "bedrock-converse": { dialect: "bedrock-converse", model: "us.anthropic.claude-sonnet-4-5-20250929-v1:0" },
+  "llama on bedrock": { dialect: "bedrock-converse", model: "us.meta.llama4-scout-17b-instruct-v1:0", window: 200_000 },
   mistral: { dialect: "openai-chat", model: "mistral-large-latest" },
   deepseek: { dialect: "openai-chat", model: "deepseek-v4-pro" },
   "llama.cpp": { dialect: "openai-chat", model: "qwen3.5.gguf", window: 200_000 },
@@ -18,8 +20,9 @@ export const TARGETS = {
 };
 
 export const messagesOf = (body) => body.messages ?? body.input ?? body.contents;
+const unmarked = (own) => (Array.isArray(own) ? own.filter((block) => !block?.cachePoint) : own);
 export const withoutMarkers = (value) =>
-  JSON.parse(JSON.stringify(value, (key, own) => (key === "cache_control" ? undefined : own)));
+  JSON.parse(JSON.stringify(value, (key, own) => (key === "cache_control" ? undefined : unmarked(own))));
 export const sent = (request) => withoutMarkers(messagesOf(bodyOf(request)));
 export const kindsOf = (request) => request.report.repairs.map((repair) => repair.kind);
 

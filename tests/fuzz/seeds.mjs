@@ -24,12 +24,17 @@ if (parser === "streams") {
       "/v1/chat/completions": { model: "m", messages, stream },
       "/v1/responses": { model: "m", input: messages, stream },
       [`/v1beta/models/m:${stream ? "streamGenerateContent?alt=sse" : "generateContent"}`]: { contents },
+      [`/model/m/converse${stream ? "-stream" : ""}`]: { messages: [{ role: "user", content: [{ text: "Hello." }] }] },
     };
     for (const [path, body] of Object.entries(requests)) {
       const headers = { "content-type": "application/json", "anthropic-version": "2023-06-01" };
       const response = await fetch(provider.url + path, { method: "POST", headers, body: JSON.stringify(body) });
-      write(`${path} ${response.status} ${stream}`, await response.text());
+      write(`${path} ${response.status} ${stream}`, Buffer.from(await response.arrayBuffer()));
     }
   }
   await provider.close();
+  // A changed frame fails its checksum, so Bedrock's events are also given as text.
+  const { bedrock } = await import("../support/provider/bedrock.mjs");
+  const events = [...bedrock.events({ ...reply, inputTokens: 9, outputTokens: 9 })];
+  write("bedrock events", events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join(""));
 }

@@ -9,6 +9,7 @@ import { commandLine, fileWith, newStore, startServer } from "../support/host.mj
 import { CLAUDE, picture, toolLoop, user } from "./conversations.mjs";
 
 const MODELS = {
+  "bedrock-converse": "us.anthropic.claude-sonnet-4-5-20250929-v1:0",
   anthropic: "claude-sonnet-4-5",
   "openai-chat": "gpt-4.1",
   "openai-responses": "gpt-5",

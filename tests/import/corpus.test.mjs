@@ -11,6 +11,7 @@ const MODELS = {
   "openai-responses": "gpt-5",
   gemini: "gemini-3-pro-preview",
   "ai-sdk": "claude-sonnet-4-5",
+  "bedrock-converse": "us.anthropic.claude-sonnet-4-5-20250929-v1:0",
 };
 const COUNTS = {
   userMessages: "user_messages",

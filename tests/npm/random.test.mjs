@@ -14,10 +14,12 @@ const SEEDS = Number(process.env.TURNLOG_SEEDS ?? 5);
 gauge.bytes = 256 << 20;
 const spare = await new Turnlog().ephemeral(CLAUDE);
 
+const serverSent = (event) => Buffer.from(`data: ${JSON.stringify(event)}\n\n`);
+
 /** An answer in the form that a function gives it to `send`. */
-function delivered({ whole, events, delivery, ending }, controller) {
+function delivered({ whole, events, frame = serverSent, delivery, ending }, controller) {
   async function* pieces() {
-    const body = Buffer.from(events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join(""));
+    const body = Buffer.concat(events.map(frame));
     if (delivery === "events") yield* events;
     else for (let at = 0; at < body.length; at += 1001) yield body.subarray(at, at + 1001);
     if (ending === "throw") throw new Error("The socket was closed.");

@@ -104,7 +104,8 @@ test("media is stored apart, in pieces, and comes back whole in every dialect an
   const reopened = await log.open("thread");
   for (const dialect of HTTP_DIALECTS) {
     const request = await reopened.prepare({ dialect, model: MODELS[dialect] });
-    assert.ok(JSON.stringify(request.params).includes(`${data}"`), dialect);
+    const asBase64 = (_, value) => (value instanceof Uint8Array ? Buffer.from(value).toString("base64") : value);
+    assert.ok(JSON.stringify(request.params, asBase64).includes(`${data}"`), dialect);
     assert.ok(JSON.stringify(bodyOf(request)).includes(`${data}"`), dialect);
   }
   assert.equal(new Set(reads).size, reads.length, "each piece is read once");

@@ -62,7 +62,7 @@ function testEveryWay(dialect, way) {
     const error = { status: 429, message: "Slow down", headers: { "retry-after": "7" } };
     const { session, call } = await connect(t, dialect, way, [{ error }]);
     const { details, cause } = await failsWith("provider_error", session.send(call, { say: "Hello" }));
-    assert.deepEqual([details.status, cause.status], [429, 429]);
+    assert.deepEqual([details.status, cause.status ?? cause.$metadata.httpStatusCode], [429, 429]);
     assert.deepEqual(await textsOf(session), ["Hello"]);
   });
 }
@@ -110,7 +110,7 @@ test("one conversation moves through every provider", async (t) => {
     await session.runTools((await session.send(call, { dialect, model: MODELS[dialect], say: "And now?" })).calls);
     await session.send(call);
   }
-  assert.equal(provider.requests.at(-1).messages.flatMap(({ results }) => results).length, 8);
+  assert.equal(provider.requests.at(-1).messages.flatMap(({ results }) => results).length, HTTP_DIALECTS.length * 2);
 });
 
 test("a call that the output limit cut off is not offered", async (t) => {

@@ -1,6 +1,7 @@
 // What users, tools and models say in a random session, in each dialect.
 import { MODELS } from "./clients.mjs";
 import { anthropic } from "./provider/anthropic.mjs";
+import { bedrock } from "./provider/bedrock.mjs";
 import { chat } from "./provider/chat.mjs";
 import { gemini } from "./provider/gemini.mjs";
 import { responses } from "./provider/responses.mjs";
@@ -56,6 +57,10 @@ export function userMessage(dialect, [{ text }, file]) {
       { type: "text", text },
       { type: "file", mediaType: mimeType, data: base64 },
     ],
+    "bedrock-converse": [
+      { text },
+      data ? { image: { format: "png", source: { bytes: base64 } } } : { document: { format: "pdf", name: "a.pdf", source: { bytes: base64 } } },
+    ],
   }[dialect];
   return { role: "user", [dialect === "gemini" ? "parts" : "content"]: parts.slice(0, file ? 2 : 1) };
 }
@@ -80,7 +85,7 @@ const aiSdk = {
  * "whole", the events stop early.
  */
 export function answerTo({ dialect, model, tokens }, random) {
-  const api = [anthropic, chat, responses, gemini, aiSdk].find((each) => each.dialect === dialect);
+  const api = [anthropic, chat, responses, gemini, aiSdk, bedrock].find((each) => each.dialect === dialect);
   const serial = random.below(1e9);
   const calls = Array.from({ length: random.below(3) }, (_, index) => ({
     id: `call_${serial}_${index}`,
@@ -93,5 +98,5 @@ export function answerTo({ dialect, model, tokens }, random) {
   const delivery = random.pick(dialect === "ai-sdk" ? ["whole", "events"] : ["whole", "events", "body"]);
   const ending = random.pick(["whole", "whole", "whole", "cut", "abort", "throw"]);
   if (ending !== "whole") events.length = random.below(events.length - 1);
-  return { whole: api.response(reply), events, delivery, ending };
+  return { whole: api.response(reply), events, frame: api.frame, delivery, ending };
 }

@@ -5,7 +5,7 @@ import type { Context } from "./driver/operation.js";
 import { type CommandInput, commandJson, keepValuesOf } from "./driver/options.js";
 import type { ErrorCode } from "./error.js";
 import type { ArgumentsOf, CommandName, OptionsOf, ResultOf } from "./types/commands.js";
-import type { Dialect, Message } from "./types/dialects.js";
+import type { AnyDialect, Dialect, Message } from "./types/dialects.js";
 import type { Inbox } from "./types/inbox.js";
 import type * as Core from "./types/generated.js";
 import type { Nullable } from "./types/nullable.js";
@@ -47,7 +47,7 @@ const CODES_FOR_UNWRITABLE: Partial<Record<CommandName, ErrorCode>> = {
  * One conversation, in the dialect `D`. Every call sees what other writers have committed, and resolves only when
  * what it wrote is durable. Calls fail with a `TurnlogError`.
  */
-export class Session<D extends Dialect = Dialect> {
+export class Session<D extends AnyDialect = Dialect> {
   /** Where the session lives. */
   readonly address: Readonly<Address>;
   /** Whether this opening created it. */
@@ -75,7 +75,7 @@ export class Session<D extends Dialect = Dialect> {
   /** Adds a message, or a list of them as one write. */
   append(messages: Message<D> | readonly Message<D>[], options?: Options.AppendOptions): Promise<Results.Appended>;
   /** Adds messages that are in another dialect than the session's. */
-  append<M extends Dialect>(
+  append<M extends AnyDialect>(
     messages: Message<M> | readonly Message<M>[],
     options: Options.AppendOptions & { dialect: M },
   ): Promise<Results.Appended>;
@@ -84,7 +84,7 @@ export class Session<D extends Dialect = Dialect> {
   }
 
   /** The next request: repaired, and compacted if it must be. */
-  prepare<T extends Dialect = D>(options?: Options.PrepareOptions<T>): Promise<PreparedRequest<T>> {
+  prepare<T extends AnyDialect = D>(options?: Options.PrepareOptions<T>): Promise<PreparedRequest<T>> {
     return this.#run("prepare", {}, options) as Promise<PreparedRequest<T>>;
   }
 
@@ -103,7 +103,7 @@ export class Session<D extends Dialect = Dialect> {
    * Prepares a request, gives it to `call` and stores the response. If the provider refuses the history, it recovers
    * and tries again, a bounded number of times. Unless there is a `summarize` setting, `call` writes summaries too.
    */
-  async send<T extends Dialect = D>(
+  async send<T extends AnyDialect = D>(
     call: ModelCall<NoInfer<T>>,
     options?: Options.SendOptions<T>,
   ): Promise<Results.Step> {
@@ -112,7 +112,7 @@ export class Session<D extends Dialect = Dialect> {
   }
 
   /** Asks a side question. It sees the context and shows in the transcript, but never enters the context. */
-  async aside<T extends Dialect = D>(
+  async aside<T extends AnyDialect = D>(
     text: string,
     call: ModelCall<NoInfer<T>>,
     options?: Omit<Options.SendOptions<T>, "say">,

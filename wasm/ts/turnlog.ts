@@ -7,7 +7,7 @@ import { type CommandInput, commandJson, keepValuesOf } from "./driver/options.j
 import { Session } from "./session.js";
 import type { StoreScope } from "./stores/store.js";
 import type { ArgumentsOf, CommandName, OptionsOf, ResultOf } from "./types/commands.js";
-import type { Dialect } from "./types/dialects.js";
+import type { AnyDialect, Dialect } from "./types/dialects.js";
 import type { Nullable } from "./types/nullable.js";
 import type { CallOptions, EphemeralOptions, OpenOptions, TurnlogOptions } from "./types/options.js";
 import type { Listing } from "./types/results.js";
@@ -46,7 +46,7 @@ export class Turnlog {
    * processes, may have one session open. To resume without naming the dialect, give it as a type:
    * `open<"anthropic">(address)`.
    */
-  async open<D extends Dialect = Dialect, S extends Dialect = D>(
+  async open<D extends AnyDialect = Dialect, S extends AnyDialect = D>(
     address: Address | string,
     settings?: Settings<D, S>,
     options?: OpenOptions<NoInfer<D>>,
@@ -61,7 +61,7 @@ export class Turnlog {
   }
 
   /** A session that lives in memory for as long as the returned object does. It neither reads nor writes a store. */
-  async ephemeral<D extends Dialect = Dialect, S extends Dialect = D>(
+  async ephemeral<D extends AnyDialect = Dialect, S extends AnyDialect = D>(
     settings?: Settings<D, S>,
     options?: EphemeralOptions,
   ): Promise<Session<D>> {
@@ -69,7 +69,7 @@ export class Turnlog {
     return this.#open({ args: { ephemeral: true }, options: rest }, settings, { authority, waitUntil });
   }
 
-  async #open<D extends Dialect>(input: CommandInput, settings: Settings<D, any> | undefined, options: OpenOptions) {
+  async #open<D extends AnyDialect>(input: CommandInput, settings: Settings<D, any> | undefined, options: OpenOptions) {
     const { authority, legacy, waitUntil = this.#options.waitUntil } = options;
     checkFunction("waitUntil", waitUntil);
     const { functions, onEvent, data, declared } = splitSettings(settings, legacy);
@@ -91,7 +91,7 @@ export class Turnlog {
   async import(
     source: ImportSource | PromiseLike<ImportSource>,
     address: Address | string,
-    options?: ImportOptions,
+    options?: ImportOptions<AnyDialect>,
   ): Promise<Imported> {
     return this.#read("import", source, { address }, options);
   }
@@ -102,7 +102,7 @@ export class Turnlog {
    */
   async check(
     subject: Address | string | { source: ImportSource | PromiseLike<ImportSource> },
-    options?: CheckOptions,
+    options?: CheckOptions<AnyDialect>,
   ): Promise<Checked> {
     if (typeof subject === "object" && subject && "source" in subject) {
       // An `address` beside the source must not make the core check a stored session instead.
@@ -125,7 +125,7 @@ export class Turnlog {
     command: Name,
     source: unknown,
     args: ArgumentsOf<Name>,
-    options: ImportOptions | undefined,
+    options: ImportOptions<AnyDialect> | undefined,
   ): Promise<ResultOf<Name>> {
     const input = openInput(source);
     try {

@@ -15,5 +15,7 @@ words! {
         Gemini = "gemini",
         /// The model messages of Vercel's AI SDK.
         AiSdk = "ai-sdk",
+        /// Amazon Bedrock's Converse API.
+        BedrockConverse = "bedrock-converse",
     }
 }

@@ -81,6 +81,40 @@ pub struct ProfileOverrides {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "schema", schemars(range(min = 1, max = u32::MAX)))]
     pub tools_max: Option<u64>,
+    /// Where it takes Bedrock's cache points, the user's own included.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cache_points: Option<CachePoints>,
+    /// A request may start with a message that the assistant wrote in this dialect.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assistant_first: Option<bool>,
+    /// A result may have Bedrock's field `status`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result_status: Option<bool>,
+    /// A result may hold files that are no images. If absent, `mediaInResults` decides.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub files_in_results: Option<bool>,
+    /// The most files in a request, images aside.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(range(min = 0, max = u32::MAX)))]
+    pub files_max: Option<u64>,
+    /// It takes Bedrock's video blocks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub video: Option<bool>,
+    /// It reads media from an S3 bucket.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bucket_media: Option<bool>,
+}
+
+words! {
+    /// Where a model takes Bedrock's cache points.
+    pub enum CachePoints {
+        /// In the tools, the system prompt and the messages.
+        Anywhere = "anywhere",
+        /// After a text alone.
+        AfterText = "after-text",
+        /// Nowhere.
+        Never = "never",
+    }
 }
 
 words! {

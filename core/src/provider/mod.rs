@@ -5,6 +5,7 @@
 
 mod ai_sdk;
 mod anthropic;
+mod bedrock_converse;
 mod gemini;
 mod openai_chat;
 mod openai_responses;
@@ -58,6 +59,7 @@ pub fn of(dialect: Dialect) -> &'static dyn Provider {
         Dialect::OpenAiResponses => &openai_responses::OpenAiResponses,
         Dialect::Gemini => &gemini::Gemini,
         Dialect::AiSdk => &ai_sdk::AiSdk,
+        Dialect::BedrockConverse => &bedrock_converse::BedrockConverse,
     }
 }
 

@@ -9,16 +9,6 @@ use crate::model::item::Item;
 
 /// Anthropic requires a limit. Its SDK refuses a much higher one unless the response is streamed.
 const OUTPUT_TOKENS_DEFAULT: u64 = 8192;
-/// The places in `extra` that override `maxOutput`.
-const OUTPUT_LIMITS: [&str; 6] = [
-    "max_tokens",
-    "max_completion_tokens",
-    "max_output_tokens",
-    "config.maxOutputTokens",
-    "generationConfig.maxOutputTokens",
-    "maxOutputTokens",
-];
-const THINKING_BUDGET: &str = "thinking.budget_tokens";
 
 /// Who a request is for, and all that it holds besides the history.
 #[derive(Debug, Clone, PartialEq)]
@@ -53,9 +43,9 @@ impl Target {
 
     /// The tokens of the window that are kept for the response: the request's limit, or a default where it has none.
     pub fn output_reserve(&self) -> u64 {
-        let stated = OUTPUT_LIMITS.iter().find_map(|path| self.extra_count(path)).or(self.max_output);
+        let stated = self.provider().output_fields().limits.iter().find_map(|path| self.extra_count(path)).or(self.max_output);
         stated.unwrap_or_else(|| {
-            let thinking = self.extra_count(THINKING_BUDGET).unwrap_or(0);
+            let thinking = self.thinking_budget().unwrap_or(0);
             let answer = self.profile.window.map_or(u64::MAX, |window| window / 4).clamp(1, OUTPUT_TOKENS_DEFAULT);
             thinking.saturating_add(answer).min(self.profile.output_max.unwrap_or(u64::MAX))
         })
@@ -63,8 +53,13 @@ impl Target {
 
     /// The setting that decides [`Self::output_reserve`].
     pub fn output_setting(&self) -> String {
-        let mut paths = OUTPUT_LIMITS.into_iter().chain(self.max_output.is_none().then_some(THINKING_BUDGET));
+        let fields = self.provider().output_fields();
+        let mut paths = fields.limits.iter().chain(fields.budgets.iter().filter(|_| self.max_output.is_none()));
         paths.find(|path| self.extra_count(path).is_some()).map_or("maxOutput".into(), |path| format!("extra.{path}"))
+    }
+
+    pub fn thinking_budget(&self) -> Option<u64> {
+        self.provider().output_fields().budgets.iter().find_map(|path| self.extra_count(path))
     }
 
     fn extra_count(&self, path: &str) -> Option<u64> {

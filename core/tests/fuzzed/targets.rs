@@ -10,7 +10,7 @@ use turnlog_core::protocol::{Callback, Effect, Output, Reply};
 
 use crate::store::Store;
 
-const DIALECTS: [&str; 5] = ["anthropic", "openai-chat", "openai-responses", "gemini", "ai-sdk"];
+const DIALECTS: [&str; 6] = ["anthropic", "openai-chat", "openai-responses", "gemini", "ai-sdk", "bedrock-converse"];
 const PLACE: &str = r#""address":"thread","limits":{}"#;
 const SEAL_BYTES: usize = 18;
 const EFFECTS_MAX: usize = 100_000;
@@ -71,7 +71,7 @@ impl Driver {
 
     /// Reads the session in every way, and renders it in the dialect that `choice` picks.
     fn exercise(&mut self, choice: usize) {
-        let target = format!(r#""dialect":"{}","model":"any","window":2000,"say":"go on""#, DIALECTS[choice % 5]);
+        let target = format!(r#""dialect":"{}","model":"any","window":2000,"say":"go on""#, DIALECTS[choice % DIALECTS.len()]);
         let commands = [
             ("transcript", ""),
             ("pending", ""),

@@ -46,6 +46,7 @@ pub fn assert_valid(dialect: &str, model: &str, messages: &[Message]) {
             "openai-chat" => chat(model, before, message),
             "openai-responses" => responses(before, message, after),
             "gemini" => gemini(model, before, message),
+            "bedrock-converse" => bedrock(before, message),
             _ => {
                 require(message.role != "tool" || message.parts.iter().all(is_result), "a tool gives results", message)
             }
@@ -77,7 +78,8 @@ fn assert_paired(dialect: &str, messages: &[Message]) {
         }
         // The other providers join neighbours of one role before they look.
         may_add_calls = is_assistant && dialect != "openai-chat";
-        require(dialect != "gemini" || is_assistant || open.is_empty(), "one turn holds all results", message);
+        let may_split = !matches!(dialect, "gemini" | "bedrock-converse");
+        require(may_split || is_assistant || open.is_empty(), "one turn holds all results", message);
     }
     assert!(open.is_empty(), "promise 2: {open:?} lack results");
 }
@@ -98,6 +100,21 @@ fn anthropic(message: &Message) {
         require(holds, rule, message);
     }
     require(!matches!(message.parts.last(), Some(Part::Reasoning { .. })), "thinking is not last", message);
+}
+
+/// The model is Claude, so its rules hold too.
+fn bedrock(before: &[Message], message: &Message) {
+    anthropic(message);
+    let names: Vec<_> = before.iter().chain([message]).flat_map(|message| document_names(message.json)).collect();
+    require(names.len() <= 5 && names.iter().collect::<BTreeSet<_>>().len() == names.len(), "few documents, named apart", message);
+    require(names.iter().all(|name| !name.contains('.')), "a document's name is plain", message);
+    let has = |kind| message.json["content"].as_array().unwrap().iter().any(|block| block.get(kind).is_some());
+    require(has("text") || !has("document"), "a document comes with a text", message);
+}
+
+fn document_names(holder: &Value) -> Vec<&str> {
+    let blocks = holder["content"].as_array().into_iter().flatten();
+    blocks.flat_map(|block| document_names(&block["toolResult"]).into_iter().chain(block["document"]["name"].as_str())).collect()
 }
 
 fn chat(model: &str, before: &[Message], message: &Message) {
@@ -149,6 +166,7 @@ pub fn as_cached(mut message: Value) -> Value {
         if let Some(text) = content.as_str() {
             *content = serde_json::json!([{ "type": "text", "text": text }]);
         }
+        content.as_array_mut().into_iter().for_each(|blocks| blocks.retain(|block| block.get("cachePoint").is_none()));
         for block in content.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
             block.remove("cache_control");
         }

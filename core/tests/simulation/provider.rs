@@ -8,6 +8,7 @@ use turnlog_core::protocol::{Failure, FailureKind, Reply};
 use crate::cluster::{Tally, count};
 use crate::responses::{Call, Response, usage};
 use crate::support::{fails, returns};
+use crate::wire;
 use crate::workload::{Workload, marks};
 
 /// Reasoning begins with this and the name of its dialect, so that the judge can tell where it came from.
@@ -151,6 +152,7 @@ impl Workload {
             events.push(match dialect {
                 "openai-chat" | "gemini" => json!({ "error": error }),
                 "openai-responses" => json!({ "type": "response.failed", "response": { "error": error } }),
+                "bedrock-converse" => json!({ "validationException": error }),
                 _ => json!({ "type": "error", "error": error }),
             });
         }
@@ -158,11 +160,11 @@ impl Workload {
         if dialect == "ai-sdk" || self.chance(50) {
             pieces.extend(events.into_iter().map(returns));
         } else {
-            let mut body: String = events.iter().map(|event| format!("data: {event}\n\n")).collect();
+            let mut body: Vec<u8> = events.iter().flat_map(|event| wire::frame(dialect, event)).collect();
             if matches!(ending, Ending::Cut | Ending::Aborted | Ending::Thrown) && self.chance(50) {
-                body += "data: {\"ty";
+                body.extend(&wire::frame(dialect, &json!({ "type": "cut" }))[..14]);
             }
-            let chunks = body.as_bytes().chunks(self.random.usize(100..1000));
+            let chunks = body.chunks(self.random.usize(100..1000));
             pieces.extend(chunks.map(|chunk| Reply::Bytes(Some(chunk.into()))));
         }
         pieces.push(match ending {

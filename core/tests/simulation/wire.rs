@@ -1,4 +1,4 @@
-//! The five dialects' messages, written and read with no code of the core's. A shape that is not known here panics.
+//! The dialects' messages, written and read with no code of the core's. A shape that is not known here panics.
 
 use serde_json::{Value, json};
 
@@ -50,14 +50,14 @@ pub fn messages_key(dialect: &str) -> &'static str {
 
 pub fn user_message(dialect: &str, content: &[Content]) -> Value {
     let blocks = content.iter().map(|content| match (content, dialect) {
-        (Content::Text(text), "gemini") => json!({ "text": text }),
+        (Content::Text(text), "gemini" | "bedrock-converse") => json!({ "text": text }),
         (Content::Text(text), "openai-responses") => json!({ "type": "input_text", "text": text }),
         (Content::Text(text), _) => json!({ "type": "text", "text": text }),
         (Content::File(file), _) => file_block(dialect, file),
     });
     match (content, dialect) {
         (_, "gemini") => json!({ "role": "user", "parts": blocks.collect::<Value>() }),
-        ([Content::Text(text)], _) => json!({ "role": "user", "content": text }),
+        ([Content::Text(text)], _) if dialect != "bedrock-converse" => json!({ "role": "user", "content": text }),
         _ => json!({ "role": "user", "content": blocks.collect::<Value>() }),
     }
 }
@@ -74,6 +74,8 @@ fn file_block(dialect: &str, File { mime, base64, .. }: &File) -> Value {
         "openai-responses" if is_image => json!({ "type": "input_image", "image_url": url }),
         "openai-responses" => json!({ "type": "input_file", "filename": "a.pdf", "file_data": url }),
         "gemini" => json!({ "inlineData": { "mimeType": mime, "data": base64 } }),
+        "bedrock-converse" if is_image => json!({ "image": { "format": "png", "source": { "bytes": base64 } } }),
+        "bedrock-converse" => json!({ "document": { "format": "pdf", "name": "a.pdf", "source": { "bytes": base64 } } }),
         _ if is_image => json!({ "type": "image", "mediaType": mime, "image": base64 }),
         _ => json!({ "type": "file", "mediaType": mime, "data": base64 }),
     }
@@ -132,6 +134,7 @@ pub fn read<'a>(dialect: &str, json: &'a Value) -> Message<'a> {
             role = if role == "model" { "assistant" } else { role };
             list(&json["parts"]).iter().map(gemini_part).collect()
         }
+        ("bedrock-converse", _, "user" | "assistant") => bedrock_parts(role, &json["content"]),
         ("openai-chat", _, "tool") => vec![result(&json["tool_call_id"], blocks(dialect, role, &json["content"]))],
         ("openai-chat", _, "assistant") => {
             let reasoning = json["reasoning_content"].as_str().map(|text| Part::Reasoning { text, is_signed: false });
@@ -215,6 +218,47 @@ fn block<'a>(dialect: &str, role: &str, block: &'a Value) -> Part<'a> {
         }
         _ => panic!("promise 2: in {dialect}, {role} has no part like {block}"),
     }
+}
+
+fn bedrock_parts<'a>(role: &str, content: &'a Value) -> Vec<Part<'a>> {
+    let read = |block: &'a Value| {
+        let (kind, own) = block.as_object().filter(|block| block.len() == 1)?.iter().next()?;
+        Some(match (&**kind, role) {
+            ("text", _) => Part::Text(string(own)),
+            ("image", "user") if own["format"] == "png" => Part::Media { mime: "image/png", data: string(&own["source"]["bytes"]) },
+            ("document", "user") if own["format"] == "pdf" => {
+                Part::Media { mime: "application/pdf", data: string(&own["source"]["bytes"]) }
+            }
+            ("reasoningContent", "assistant") => {
+                let own = &own["reasoningText"];
+                Part::Reasoning { text: string(&own["text"]), is_signed: own["signature"].is_string() }
+            }
+            ("toolUse", "assistant") => call(&own["toolUseId"], &own["name"], &own["input"]),
+            ("toolResult", "user") => {
+                let (id, is_error) = (string(&own["toolUseId"]), own["status"] == "error");
+                Part::Result { id, name: None, is_error, content: bedrock_parts(role, &own["content"]) }
+            }
+            _ => return None,
+        })
+    };
+    let blocks = list(content).iter().filter(|block| block.get("cachePoint").is_none());
+    blocks.map(|block| read(block).unwrap_or_else(|| panic!("promise 2: in Bedrock, {role} has no part like {block}"))).collect()
+}
+
+/// The event as it stands in a body: server-sent, or in AWS's binary stream.
+pub fn frame(dialect: &str, event: &Value) -> Vec<u8> {
+    if dialect != "bedrock-converse" {
+        return format!("data: {event}\n\n").into();
+    }
+    let (name, payload) = event.as_object().unwrap().iter().next().unwrap();
+    let key: &[u8] = if name.ends_with("Exception") { b":exception-type" } else { b":event-type" };
+    let (header, payload) = ([&[key.len() as u8], key, &[7, 0, name.len() as u8], name.as_bytes()].concat(), payload.to_string());
+    let mut frame = [header.len() + payload.len() + 16, header.len()].map(|length| (length as u32).to_be_bytes()).concat();
+    for next in [&[][..], &[&header, payload.as_bytes()].concat()] {
+        frame.extend(next);
+        frame.extend(crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC).checksum(&frame).to_be_bytes());
+    }
+    frame
 }
 
 fn gemini_part(part: &Value) -> Part<'_> {

@@ -19,6 +19,7 @@ pub const TARGETS: &[(&str, &str)] = &[
     ("gemini", "gemini-2.5-flash"),
     ("gemini", "gemini-3-flash-preview"),
     ("ai-sdk", "anthropic/claude-sonnet-4-5"),
+    ("bedrock-converse", "us.anthropic.claude-sonnet-4-5-20250929-v1:0"),
 ];
 pub const OUTPUT_TOKENS: u64 = 200;
 

@@ -1,4 +1,4 @@
-//! One response in the shapes of all five dialects, whole or streamed.
+//! One response in the shapes of all dialects, whole or streamed.
 
 use serde_json::{Value, json};
 
@@ -32,6 +32,9 @@ pub fn usage(dialect: &str, input: u64, output: u64) -> Value {
         "gemini" => {
             json!({ "promptTokenCount": input, "cachedContentTokenCount": cached, "candidatesTokenCount": output })
         }
+        "bedrock-converse" => {
+            json!({ "inputTokens": input - cached, "cacheReadInputTokens": cached, "outputTokens": output })
+        }
         _ => json!({ "inputTokens": input, "cachedInputTokens": cached, "outputTokens": output }),
     }
 }
@@ -48,6 +51,7 @@ impl Response {
             "openai-chat" => self.chat(),
             "openai-responses" => self.responses(),
             "gemini" => self.gemini(),
+            "bedrock-converse" => self.bedrock(),
             _ => self.ai_sdk(),
         }
     }
@@ -159,6 +163,33 @@ impl Response {
         };
         let events = parts.chunks(1).map(|part| response(part, None)).chain([response(&[], Some("STOP"))]);
         (response(&parts, Some("STOP")), events.collect())
+    }
+
+    fn bedrock(&self) -> (Value, Vec<Value>) {
+        let (mut content, mut events) = (Vec::new(), vec![json!({ "messageStart": { "role": "assistant" } })]);
+        let mut add = |block: Value, start: Option<Value>, deltas: [Value; 2]| {
+            let index = content.len();
+            content.push(block);
+            events.extend(start.map(|start| json!({ "contentBlockStart": { "contentBlockIndex": index, "start": start } })));
+            events.extend(deltas.map(|delta| json!({ "contentBlockDelta": { "contentBlockIndex": index, "delta": delta } })));
+            events.push(json!({ "contentBlockStop": { "contentBlockIndex": index } }));
+        };
+        if let Some(text) = &self.reasoning {
+            let deltas = [json!({ "text": text }), json!({ "signature": "c2lnbmVk" })];
+            let block = json!({ "reasoningContent": { "reasoningText": { "text": text, "signature": "c2lnbmVk" } } });
+            add(block, None, deltas.map(|delta| json!({ "reasoningContent": delta })));
+        }
+        add(json!({ "text": self.text }), None, halves(&self.text).map(|text| json!({ "text": text })));
+        for Call { id, name, input } in &self.calls {
+            let start = json!({ "toolUse": { "toolUseId": id, "name": name } });
+            let deltas = halves(&input.to_string()).map(|half| json!({ "toolUse": { "input": half } }));
+            add(json!({ "toolUse": { "toolUseId": id, "name": name, "input": input } }), Some(start), deltas);
+        }
+        let stop = self.stop("end_turn", "tool_use");
+        events.push(json!({ "messageStop": { "stopReason": stop } }));
+        events.push(json!({ "metadata": { "usage": self.usage } }));
+        let output = json!({ "message": { "role": "assistant", "content": content } });
+        (json!({ "output": output, "stopReason": stop, "usage": self.usage }), events)
     }
 
     fn ai_sdk(&self) -> (Value, Vec<Value>) {

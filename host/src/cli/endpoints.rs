@@ -10,7 +10,7 @@ use turnlog::{Code, Dialect, Endpoint, Error, Settings, Turnlog};
 use super::options::{dialect_parser, rehearsal, setting};
 
 /// The dialects that an endpoint may speak.
-pub const ENDPOINT_DIALECTS: [Dialect; 3] = [Dialect::Anthropic, Dialect::OpenAiChat, Dialect::OpenAiResponses];
+pub const ENDPOINT_DIALECTS: [Dialect; 4] = [Dialect::Anthropic, Dialect::OpenAiChat, Dialect::OpenAiResponses, Dialect::BedrockConverse];
 pub const DEFAULT_DIALECT: Dialect = Dialect::OpenAiChat;
 
 /// What the core must know to write a request for an endpoint.
@@ -41,7 +41,7 @@ pub fn endpoint(url: &str, key_variable: &str, timeout_ms: u32) -> Result<Endpoi
 #[derive(clap::Args)]
 #[command(next_help_heading = "An endpoint for summaries")]
 pub struct SummaryOptions {
-    /// The base URL of an OpenAI- or Anthropic-compatible endpoint. Its key is read from TURNLOG_SUMMARY_KEY
+    /// The base URL of Bedrock, or of an OpenAI- or Anthropic-compatible endpoint. Its key is read from TURNLOG_SUMMARY_KEY
     #[arg(long, value_name = "URL", env = "TURNLOG_SUMMARY_URL", hide_env_values = true, requires = "summary_model")]
     summary_url: Option<String>,
     /// The model that writes summaries

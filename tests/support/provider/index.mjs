@@ -1,7 +1,8 @@
-// A model provider on loopback that speaks four dialects, as JSON and as SSE, and refuses what the real ones would.
+// A model provider on loopback that speaks five dialects, whole and streamed, and refuses what the real ones would.
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { anthropic } from "./anthropic.mjs";
+import { bedrock } from "./bedrock.mjs";
 import { chat } from "./chat.mjs";
 import { countTokens } from "./common.mjs";
 import { gemini } from "./gemini.mjs";
@@ -10,7 +11,7 @@ import { breachesOf } from "./rules.mjs";
 
 export { breachesOf, messagesOf } from "./rules.mjs";
 
-const APIS = [anthropic, chat, responses, gemini];
+const APIS = [anthropic, chat, responses, gemini, bedrock];
 export const HTTP_DIALECTS = APIS.map((api) => api.dialect);
 
 /**
@@ -56,7 +57,7 @@ async function serve(provider, script, incoming, outgoing) {
   provider.requests.push(request);
   const refuse = ({ status, message, code, headers }) => {
     request.refused = message;
-    sendJson(outgoing, status, (api ?? chat).error(status, message, code), headers);
+    sendJson(outgoing, status, (api ?? chat).error(status, message, code), { ...api?.errorHeaders?.(status), ...headers });
   };
 
   if (bytes.length > provider.bodyBytesMax) return refuse({ status: 413, message: "Request exceeds the maximum size" });
@@ -82,7 +83,7 @@ async function serve(provider, script, incoming, outgoing) {
 function judge(api, request, bytes) {
   try {
     request.body = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
-    request.stream = request.body.stream === true || request.path.includes(":streamGenerateContent");
+    request.stream = request.body.stream === true || /:streamGenerateContent|converse-stream/.test(request.path);
     request.messages = api.messages(request.body);
     request.tokens = countTokens(request.body);
     return breachesOf(api.dialect, request.body);
@@ -96,7 +97,7 @@ function complete(scripted, request, serial) {
   return {
     ...rest,
     serial,
-    model: request.body.model ?? /models\/([^:]+)/.exec(request.path)[1],
+    model: request.body.model ?? /models?\/([^:/]+)/.exec(request.path)[1],
     text,
     reasoning,
     calls: calls.map((call, index) => ({ id: `call_${serial}_${index}`, input: {}, ...call })),
@@ -129,8 +130,8 @@ async function sendEvents(outgoing, api, reply, request) {
   let events = [...api.events(reply, request.body)];
   if (reply.fault) events = events.slice(0, events.findLastIndex(api.isText) + 1);
   if (reply.fault === "error") events.push(api.streamError("Overloaded"));
-  outgoing.writeHead(200, { "content-type": "text/event-stream" });
-  for (const event of events) await new Promise((resolve) => outgoing.write(frame(event), resolve));
+  outgoing.writeHead(200, { "content-type": api.streamType ?? "text/event-stream" });
+  for (const event of events) await new Promise((resolve) => outgoing.write((api.frame ?? frame)(event), resolve));
   if (reply.fault === "drop") outgoing.socket?.end();
   else if (reply.fault !== "hang") outgoing.end();
 }

@@ -1,12 +1,13 @@
 // What a provider refuses: by the rules here and in each dialect's file, and by the shared referee where it is present.
 import { referee } from "../referee.mjs";
 import { anthropic } from "./anthropic.mjs";
+import { bedrock } from "./bedrock.mjs";
 import { chat } from "./chat.mjs";
 import { breachIf } from "./common.mjs";
 import { gemini } from "./gemini.mjs";
 import { responses } from "./responses.mjs";
 
-const APIS = Object.fromEntries([anthropic, chat, responses, gemini].map((api) => [api.dialect, api]));
+const APIS = Object.fromEntries([anthropic, chat, responses, gemini, bedrock].map((api) => [api.dialect, api]));
 
 /** A request body's messages as `{ role, text, calls, results }`, without the system prompt. */
 export const messagesOf = (dialect, body) => APIS[dialect].messages(body);

@@ -1,6 +1,6 @@
 // Calls the caller's functions for one operation, within its time-outs and its abort signal.
 import type { Awaitable } from "../stores/store.js";
-import type { Dialect } from "../types/dialects.js";
+import type { AnyDialect } from "../types/dialects.js";
 import type { LegacyStore } from "../types/options.js";
 import type { PreparedRequest } from "../types/request.js";
 import type { Settings, Tool } from "../types/settings.js";
@@ -12,12 +12,12 @@ import type { Call, Reply } from "./protocol.js";
 import { type Source, sourceOf } from "./source.js";
 
 /** The part of a session's settings that cannot be recorded. */
-export interface Functions extends Pick<Settings, "summarize" | "policy" | "beforeCompact" | "countTokens"> {
+export interface Functions extends Pick<Settings<AnyDialect>, "summarize" | "policy" | "beforeCompact" | "countTokens"> {
   tools: Map<string, Tool>;
   legacy?: LegacyStore | undefined;
 }
 
-type Request = PreparedRequest<Dialect>;
+type Request = PreparedRequest<AnyDialect>;
 
 export class Callbacks {
   readonly #operation: Operation;
@@ -83,10 +83,11 @@ export class Callbacks {
 
   #modelReply(id: number, value: unknown, controller: AbortController): Awaitable<Reply> {
     if (isResponse(value) && !value.ok) return responseError(value).then((error) => Promise.reject(error));
-    // The AI SDK's streamText gives an object that has the stream as `fullStream`.
-    const source = sourceOf(
-      isResponse(value) ? value.body : ((value as { fullStream?: unknown })?.fullStream ?? value),
-    );
+    // The AI SDK's streamText gives an object that has the stream as `fullStream`, and AWS's SDK one with `stream`.
+    const holder = value as { fullStream?: unknown; stream?: unknown } | undefined;
+    const source = isResponse(value)
+      ? sourceOf(value.body)
+      : (sourceOf(holder?.fullStream ?? value) ?? sourceOf(holder?.stream));
     if (!source) return after(isResponse(value) ? value.text() : toJson(value), (text) => ({ text }));
     // Nothing will read a stream that arrives after its time-out.
     if (controller.signal.aborted) source.cancel();

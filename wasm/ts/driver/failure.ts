@@ -2,7 +2,7 @@
 import type { Failure } from "./protocol.js";
 
 /** Others may hold cookies or keys, and say nothing about the failure. */
-const TELLING_HEADER = /retry|ratelimit|request-id/i;
+const TELLING_HEADER = /retry|ratelimit|request-?id|errortype/i;
 
 export interface ProviderError {
   message: string;
@@ -37,17 +37,18 @@ export function failureOf(error: unknown): Failure {
   }
 }
 
-/** Knows the errors of the Anthropic, OpenAI, Google and AI SDKs, and a provider's error body. */
+/** Knows the errors of the Anthropic, OpenAI, Google, AWS and AI SDKs, and a provider's error body. */
 export function providerError(thrown: unknown): ProviderError {
   if (typeof thrown !== "object" || thrown === null) return { message: String(thrown) };
   const error = ((thrown as { lastError?: unknown }).lastError ?? thrown) as Record<string, unknown>;
-  const status = error.status ?? error.statusCode;
-  const headers = (error.headers ?? error.responseHeaders ?? {}) as Headers | Record<string, string>;
+  const aws = error as { $fault?: string; $metadata?: { httpStatusCode?: number }; $response?: { headers?: unknown } };
+  const status = error.status ?? error.statusCode ?? aws.$metadata?.httpStatusCode;
+  const headers = (error.headers ?? error.responseHeaders ?? aws.$response?.headers ?? {}) as Headers | Record<string, string>;
   const entries = Symbol.iterator in headers ? [...headers] : Object.entries(headers);
   return {
     message: typeof error.message === "string" ? error.message : JSON.stringify(error),
     status: typeof status === "number" ? status : undefined,
-    code: error.code,
+    code: error.code ?? (aws.$fault && error.name),
     body: error.responseBody ?? error.error ?? error.body,
     headers: Object.fromEntries(entries.filter(([name]) => TELLING_HEADER.test(name))),
   };

@@ -2,7 +2,7 @@
 // The core says where it belongs, and whether it is intact.
 import { BlobReader, marker_bounds } from "../generated/turnlog.js";
 import type { Store, StoreTarget } from "../stores/store.js";
-import type { Dialect } from "../types/dialects.js";
+import type { AnyDialect } from "../types/dialects.js";
 import type { Address, Reply, StoredBlob } from "./protocol.js";
 import { storeAddress } from "./storage.js";
 
@@ -14,7 +14,7 @@ const decoder = new TextDecoder();
 export type Segments = readonly string[];
 
 /** `dialect` is that of a request's message. Null if there is no marker. */
-export function cutAtMarkers(json: Uint8Array, dialect?: Dialect): Segments | null {
+export function cutAtMarkers(json: Uint8Array, dialect?: AnyDialect): Segments | null {
   const bounds = marker_bounds(json, dialect);
   if (bounds.length === 0) return null;
   return [0, ...bounds].map((start, index) => decoder.decode(json.subarray(start, bounds[index])));

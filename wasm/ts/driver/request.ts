@@ -1,6 +1,7 @@
 // Turns the core's bytes into the request that callers see. `params` and `body` cost nothing until they are read.
-import type { Dialect } from "../types/dialects.js";
+import type { AnyDialect } from "../types/dialects.js";
 import type { PreparedRequest } from "../types/request.js";
+import { toSdkInput } from "./bedrock.js";
 import type { LoadedSession } from "./loaded.js";
 import { cutAtMarkers, type Media, type Segments } from "./media.js";
 
@@ -37,7 +38,7 @@ export function knownPieces(session: LoadedSession | undefined, keys: Float64Arr
   return last.slice(0, count);
 }
 
-export function presentRequest(raw: RawRequest, media: Media): PreparedRequest<Dialect> {
+export function presentRequest(raw: RawRequest, media: Media): PreparedRequest<AnyDialect> {
   if (media.loaded) {
     for (const piece of raw.pieces.slice(FIRST_MESSAGE)) {
       if (piece.segments === undefined) piece.segments = cutAtMarkers(piece.bytes, raw.info.dialect);
@@ -89,6 +90,7 @@ function buildParams({ info, pieces, opening, messagesKey }: RawRequest, media: 
     .slice(FIRST_MESSAGE)
     .map((piece) => (piece.segments ? JSON.parse(media.join(piece.segments)) : copy(parsed(piece))));
   if (info.dialect === "ai-sdk") Object.values(built.tools ?? {}).forEach(markSchema);
+  if (info.dialect === "bedrock-converse") toSdkInput(built);
   return built;
 }
 

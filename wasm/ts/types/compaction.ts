@@ -1,4 +1,4 @@
-import type { Dialect } from "./dialects.js";
+import type { AnyDialect, Dialect } from "./dialects.js";
 import type * as Core from "./generated.js";
 
 export type {
@@ -11,6 +11,6 @@ export type {
 } from "./generated.js";
 
 /** When and how old turns are replaced. `S` is the summariser's dialect. See docs/compaction.md. */
-export interface CompactionSettings<S extends Dialect = Dialect> extends Core.CompactionSettings {
+export interface CompactionSettings<S extends AnyDialect = Dialect> extends Core.CompactionSettings {
   summarizer?: false | (Core.Summarizer & { dialect?: S });
 }

@@ -1611,6 +1611,15 @@ export interface Aside {
 export type Audience = "model" | "user";
 
 /**
+ * Where a model takes Bedrock's cache points.
+ *
+ * - `anywhere`: In the tools, the system prompt and the messages.
+ * - `after-text`: After a text alone.
+ * - `never`: Nowhere.
+ */
+export type CachePoints = "anywhere" | "after-text" | "never";
+
+/**
  * Which call ids a model takes, besides their length.
  *
  * - `any`: Any characters.
@@ -1732,8 +1741,9 @@ export interface Deny {
  * - `openai-responses`: The Responses API.
  * - `gemini`: Google's `generateContent`.
  * - `ai-sdk`: The model messages of Vercel's AI SDK.
+ * - `bedrock-converse`: Amazon Bedrock's Converse API.
  */
-export type Dialect = "anthropic" | "openai-chat" | "openai-responses" | "gemini" | "ai-sdk";
+export type Dialect = "anthropic" | "openai-chat" | "openai-responses" | "gemini" | "ai-sdk" | "bedrock-converse";
 
 /** Takes items off the end of the list and adds others, as one write. */
 export interface EditItems {
@@ -1967,18 +1977,28 @@ export type PrepareStep = Prepare;
 export interface ProfileOverrides {
   /** User and assistant must take turns. */
   alternateRoles?: boolean | undefined;
+  /** A request may start with a message that the assistant wrote in this dialect. */
+  assistantFirst?: boolean | undefined;
   /** Reasoning is void once anything before it has changed. */
   bindsReasoning?: boolean | undefined;
   /** The largest request, in bytes. */
   bodyBytesMax?: number | undefined;
+  /** It reads media from an S3 bucket. */
+  bucketMedia?: boolean | undefined;
   /** Add cache markers, in a dialect that has them. */
   cacheMarkers?: boolean | undefined;
+  /** Where it takes Bedrock's cache points, the user's own included. */
+  cachePoints?: CachePoints | undefined;
   /** The longest call id. */
   callIdLengthMax?: number | undefined;
   /** Which call ids it takes. */
   callIds?: CallIds | undefined;
   /** Whose rules to start from, if the model's name does not say. docs/providers.md lists the families. */
   family?: string | undefined;
+  /** A result may hold files that are no images. If absent, `mediaInResults` decides. */
+  filesInResults?: boolean | undefined;
+  /** The most files in a request, images aside. */
+  filesMax?: number | undefined;
   /** The largest image, in bytes of base64. */
   imageBytesMax?: number | undefined;
   /** The most images in a request. 0 for a model that takes none. */
@@ -1993,6 +2013,8 @@ export interface ProfileOverrides {
   prefill?: boolean | undefined;
   /** What becomes of `reasoning_content` on chat messages. */
   reasoningContent?: ReasoningContent | undefined;
+  /** A result may have Bedrock's field `status`. */
+  resultStatus?: boolean | undefined;
   /** The first call of each step needs a thought signature. */
   signedCalls?: boolean | undefined;
   /** Where a system message may stand. */
@@ -2005,6 +2027,8 @@ export interface ProfileOverrides {
   toolsMax?: number | undefined;
   /** A user message may follow a result. */
   userAfterResult?: boolean | undefined;
+  /** It takes Bedrock's video blocks. */
+  video?: boolean | undefined;
 }
 
 /**

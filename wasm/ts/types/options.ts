@@ -1,5 +1,5 @@
 import type { Awaitable, Store } from "../stores/store.js";
-import type { Dialect, Message } from "./dialects.js";
+import type { AnyDialect, Dialect, Message } from "./dialects.js";
 import type { TurnlogEvent } from "./events.js";
 import type * as Core from "./generated.js";
 import type { Nullable } from "./nullable.js";
@@ -26,7 +26,7 @@ export interface CallOptions extends AuthorityOptions {
 }
 
 /** For `open`. */
-export interface OpenOptions<D extends Dialect = Dialect> extends AuthorityOptions, Pick<Core.Open, "create"> {
+export interface OpenOptions<D extends AnyDialect = Dialect> extends AuthorityOptions, Pick<Core.Open, "create"> {
   /**
    * The conversation so far, for a harness whose durable record is elsewhere. The store then holds the settings
    * alone; copy new messages to that record from `entry` events.
@@ -54,14 +54,14 @@ export interface LegacyStore extends Core.LegacyOptions {
 export interface AppendOptions extends Omit<Core.Append, "messages" | "dialect"> {}
 
 /** For `prepare`. */
-export interface PrepareOptions<D extends Dialect = Dialect> extends Core.Prepare {
+export interface PrepareOptions<D extends AnyDialect = Dialect> extends Core.Prepare {
   dialect?: D | undefined;
   /** Stops waiting for a summary. */
   signal?: AbortSignal | undefined;
 }
 
 /** For `send`. */
-export interface SendOptions<D extends Dialect = Dialect> extends Core.SendRequest {
+export interface SendOptions<D extends AnyDialect = Dialect> extends Core.SendRequest {
   dialect?: D | undefined;
   /** Stops waiting for the model. What it has said so far is kept. */
   signal?: AbortSignal | undefined;

@@ -1,6 +1,6 @@
 import type { Awaitable } from "../stores/store.js";
 import type { CompactionPlan, CompactionSettings } from "./compaction.js";
-import type { Dialect } from "./dialects.js";
+import type { AnyDialect, Dialect } from "./dialects.js";
 import type { TurnlogEvent } from "./events.js";
 import type * as Core from "./generated.js";
 import type { Address, Admission, Decision, ToolCall } from "./generated.js";
@@ -15,7 +15,7 @@ type Data = Nullable<Core.Settings, Exclude<keyof Core.Settings, "dialect" | "mo
  * How a session talks to its model. Data is recorded when it changes, so a session can be opened again without it;
  * `null` unsets. Functions are not recorded. `S` is the summariser's dialect.
  */
-export interface Settings<D extends Dialect = Dialect, S extends Dialect = D> extends Omit<
+export interface Settings<D extends AnyDialect = Dialect, S extends AnyDialect = D> extends Omit<
   Data,
   "tools" | "system" | "profile"
 > {

@@ -1,3 +1,4 @@
+import type { AnyDialect, Dialect } from "./dialects.js";
 import type { CallOptions } from "./options.js";
 import type * as Core from "./generated.js";
 
@@ -16,7 +17,9 @@ export type ImportSource =
   | AsyncIterable<string | Uint8Array | object>;
 
 /** For `import`. Its `onEvent` also hears `progress` events. */
-export interface ImportOptions extends CallOptions, Omit<Core.ImportTranscript, "address"> {}
+export interface ImportOptions<D extends AnyDialect = Dialect> extends CallOptions, Omit<Core.ImportTranscript, "address"> {
+  dialect?: D | undefined;
+}
 
 /** For `check`. */
-export type CheckOptions = Omit<ImportOptions, "parent">;
+export type CheckOptions<D extends AnyDialect = Dialect> = Omit<ImportOptions<D>, "parent">;

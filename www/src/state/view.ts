@@ -1,7 +1,7 @@
 // Which session is shown, where the sliders stand, and the request that follows from them.
 import { batch, computed, effect, type Signal, signal } from "@preact/signals";
 import { proxy } from "comlink";
-import type { Address, Coverage, Dialect, Listing } from "turnlog/slim";
+import type { Address, Coverage, AnyDialect, Listing } from "turnlog/slim";
 import { messageOf } from "../format.js";
 import { USUAL_MODELS } from "../models.js";
 import { DEMO } from "../storage.js";
@@ -80,7 +80,7 @@ export function chooseStep(index: number): void {
   chosenStep.value = index >= lastStep.value ? null : Math.max(index, 0);
 }
 
-export function chooseDialect(dialect: Dialect): void {
+export function chooseDialect(dialect: AnyDialect): void {
   const own = step.value?.target?.dialect ?? shown.value?.target.dialect;
   chosenTarget.value = dialect === own ? null : { dialect, model: USUAL_MODELS[dialect] };
 }

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { Dialect } from "turnlog/slim";
+import type { AnyDialect } from "turnlog/slim";
 import { clip, count, number } from "../format.js";
 import { USUAL_MODELS } from "../models.js";
 import { chooseDialect, chosenTarget, refusal, request, target } from "../state/view.js";
@@ -10,7 +10,7 @@ import { List } from "./list.js";
 const FOLDED_CHARACTERS = 220;
 /** Beyond this it is base64, which only the download needs. */
 const UNFOLDED_CHARACTERS = 20_000;
-const DIALECTS = Object.keys(USUAL_MODELS) as Dialect[];
+const DIALECTS = Object.keys(USUAL_MODELS) as AnyDialect[];
 
 export function Request() {
   const [wanted, made] = [target.value, request.value];

@@ -1,5 +1,5 @@
 // What the chart, the strip and the list need of a session: a little of every row, and the size of every request.
-import type { Checked, Compaction, Dialect, Entry, ToolOutcome, Role, Row, Session } from "turnlog/slim";
+import type { Checked, Compaction, AnyDialect, Entry, ToolOutcome, Role, Row, Session } from "turnlog/slim";
 import { clip } from "../format.js";
 import { CHECK_ENTRY } from "../storage.js";
 import { entriesUpTo, rowPages } from "./pages.js";
@@ -38,7 +38,7 @@ export interface Step {
 }
 
 export interface Target {
-  dialect: Dialect;
+  dialect: AnyDialect;
   model: string;
   window: number;
   maxOutput?: number;

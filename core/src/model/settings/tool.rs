@@ -98,5 +98,5 @@ pub fn call_name(name: &Json, native: &Json) -> Json {
 
 /// The name in a provider's own definition of a tool, or `null`.
 pub fn native_name(native: &Json) -> Json {
-    native.first_of(&["function", "custom"]).or(native.clone()).get("name")
+    native.first_of(&["function", "custom", "toolSpec", "systemTool"]).or(native.clone()).get("name")
 }

@@ -44,6 +44,7 @@ fn content_parts(codec: &dyn Codec, list: &Json) -> Option<Vec<Part>> {
     const TEXT_FIELDS: [&str; 6] =
         ["type", "text", "cache_control", "citations", "providerOptions", "prompt_cache_breakpoint"];
     let is_part = |Part { kind, raw }: &Part| match kind {
+        PartKind::Text(_) if raw.get("json").is_object() => raw.entries().count() == 1,
         PartKind::Text(_) if raw.get("source").is_null() => {
             raw.get("text").is_string() && raw.entries().all(|(key, _)| TEXT_FIELDS.contains(&&*key))
         }

@@ -9,7 +9,7 @@ fn message(dialect: Dialect, text: &str) -> Message {
     parse(dialect, &json(text)).unwrap()
 }
 
-const CALLS: [(Dialect, &str); 5] = [
+const CALLS: [(Dialect, &str); 6] = [
     (Anthropic, r#"{"role":"assistant","content":[{"type":"tool_use","id":"c1","name":"ls","input":{"a":1},"x":1}]}"#),
     (
         OpenAiChat,
@@ -21,6 +21,7 @@ const CALLS: [(Dialect, &str); 5] = [
         AiSdk,
         r#"{"role":"assistant","content":[{"type":"tool-call","toolCallId":"c1","toolName":"ls","input":{"a":1},"x":1}]}"#,
     ),
+    (BedrockConverse, r#"{"role":"assistant","content":[{"toolUse":{"toolUseId":"c1","name":"ls","input":{"a":1},"x":1}}]}"#),
 ];
 
 #[test]

@@ -25,6 +25,11 @@ use crate::model::request::Piece;
 pub trait WriteEnvelope {
     fn path(&self, target: &Target) -> String;
 
+    /// Where `extra` may say how much the model writes.
+    fn output_fields(&self) -> OutputFields {
+        OutputFields::USUAL
+    }
+
     /// Whether the system prompt of the settings is in this dialect's own form, and so is sent as it is.
     fn is_own_system(&self, system: &Json) -> bool;
 
@@ -74,6 +79,28 @@ pub trait WriteEnvelope {
     fn may_hold_marker(&self, _message: &Json) -> bool {
         false
     }
+}
+
+/// Paths into `extra`.
+pub struct OutputFields {
+    /// Each overrides `maxOutput`.
+    pub limits: &'static [&'static str],
+    /// Each is a number of tokens for thinking, which come on top of the answer's.
+    pub budgets: &'static [&'static str],
+}
+
+impl OutputFields {
+    const USUAL: Self = Self {
+        limits: &[
+            "max_tokens",
+            "max_completion_tokens",
+            "max_output_tokens",
+            "config.maxOutputTokens",
+            "generationConfig.maxOutputTokens",
+            "maxOutputTokens",
+        ],
+        budgets: &["thinking.budget_tokens"],
+    };
 }
 
 /// Both objects lack the messages.
@@ -132,7 +159,7 @@ fn system_texts(system: &Json) -> Vec<String> {
         return system.items().flat_map(|block| system_texts(&block)).collect();
     }
     if system.is_object() {
-        return system.fields(["text", "parts", "content"]).iter().flat_map(system_texts).collect();
+        return system.fields(["text", "parts", "content", "guardContent"]).iter().flat_map(system_texts).collect();
     }
     system.as_string().filter(|_| !is_blank(system)).into_iter().collect()
 }
@@ -157,6 +184,14 @@ fn system_prompt(target: &Target, hoisted: &[Rc<Item>]) -> Option<Json> {
 /// Whether the system prompt is a list of `{ type: "text", text }`, none of them blank.
 pub(super) fn is_text_blocks(system: &Json) -> bool {
     system.is_array() && system.items().all(|block| block.get("type").is("text") && !is_blank(&block.get("text")))
+}
+
+/// The text as one segment of a URL's path.
+pub(super) fn path_segment(text: &str) -> String {
+    let encode = |byte: u8| {
+        if byte.is_ascii_alphanumeric() || b"-._".contains(&byte) { char::from(byte).into() } else { format!("%{byte:02X}") }
+    };
+    text.bytes().map(encode).collect()
 }
 
 /// The start of the parameters of a dialect that names the model in them.

@@ -97,6 +97,9 @@ fn dialect_of(native: &Json) -> Option<Dialect> {
 
 /// The plain functions that a native tool of another dialect declares.
 fn functions_of(native: &Json) -> Vec<Function> {
+    if let Some(spec) = native.get("toolSpec").present() {
+        return vec![Function::read(&spec.with("inputSchema", &spec.get("inputSchema").get("json")))];
+    }
     let [kind, function, camel, snake] =
         native.fields(["type", "function", "functionDeclarations", "function_declarations"]);
     let is_function = kind.is("function")

@@ -1,7 +1,5 @@
 //! All of a request but its messages. The SDK takes `{ model, contents, config }`, and the body has another shape.
 
-use std::fmt::Write;
-
 use super::Gemini;
 use crate::error::Result;
 use crate::json::{Json, Object};
@@ -26,15 +24,8 @@ const SDK_FIELDS: [&str; 3] = ["httpOptions", "abortSignal", "automaticFunctionC
 
 impl WriteEnvelope for Gemini {
     fn path(&self, target: &Target) -> String {
-        let mut path = String::from("/v1beta/models/");
-        for byte in target.model.strip_prefix("models/").unwrap_or(&target.model).bytes() {
-            if byte.is_ascii_alphanumeric() || b"-._".contains(&byte) {
-                path.push(char::from(byte));
-            } else {
-                // Writing to a string cannot fail.
-                let _ = write!(path, "%{byte:02X}");
-            }
-        }
+        let model = target.model.strip_prefix("models/").unwrap_or(&target.model);
+        let path = format!("/v1beta/models/{}", envelope::path_segment(model));
         path + if target.extra.get("stream").is_true() { ":streamGenerateContent?alt=sse" } else { ":generateContent" }
     }
 

@@ -65,6 +65,9 @@ fixes! {
     EndsWithAssistant "ends-with-assistant" "The request ends with the assistant, which this model refuses. Append a user message."
     CacheMarker "cache-marker" "A cache marker that is one too many or out of order is left out."
     ToolSchema "tool-schema" "A tool's declaration is changed to one that the provider takes."
+    StandInTool "stand-in-tool" "The history has calls and no tool is declared, so one that is not to be called stands in."
+    DocumentName "document-name" "A document's name that is repeated or would be refused is replaced."
+    BareDocument "bare-document" "A short text is put beside a document that has none."
     ForeignTool "foreign-tool" "A native tool of another provider is not declared."
 }
 

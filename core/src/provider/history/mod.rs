@@ -24,6 +24,21 @@ pub trait MendHistory {
     /// The rules about a message's own fields, in the order in which they apply.
     fn field_rules(&self) -> &'static [FieldRule];
 
+    /// The last rules about a written message, which may need the names that the request holds so far.
+    fn mend_blocks(&self, _: &Target, message: Json, _: &mut Ids, _fixes: &mut Vec<Fix>) -> Json {
+        message
+    }
+
+    /// Whether the dialect itself takes the call id. The profile may take less.
+    fn takes_id(&self, _id: &str) -> bool {
+        true
+    }
+
+    /// Whether the provider can get at the media where it lies. The media may be of any dialect.
+    fn reaches(&self, _: &Target, _: Role, _: &Media) -> bool {
+        true
+    }
+
     /// Whether a file that is no image can be sent. `is_native` says that it was written for this very dialect.
     fn takes_file(&self, target: &Target, media: &Media, is_native: bool) -> bool;
 

@@ -63,6 +63,7 @@ pub enum IdKind {
     Call,
     ServerCall,
     Item,
+    Document,
 }
 
 /// The ids that a request holds so far, as hashes in the order in which they came.

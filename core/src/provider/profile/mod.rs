@@ -10,7 +10,7 @@ pub use name::Family;
 use crate::error::Result;
 use crate::json::Json;
 use crate::model::dialect::Dialect;
-pub use crate::model::profile::{CallIds, ReasoningContent, SystemMessages, ToolSchemas};
+pub use crate::model::profile::{CachePoints, CallIds, ReasoningContent, SystemMessages, ToolSchemas};
 use crate::provider;
 
 /// The limits and rules of one model, in one dialect.
@@ -46,6 +46,17 @@ pub struct Profile {
     /// In declarations and in the history alike.
     pub tool_name_length_max: u64,
     pub tools_max: u64,
+    pub cache_points: CachePoints,
+    /// A request may start with the assistant, where its dialect allows that.
+    pub assistant_first: bool,
+    /// A result may have Bedrock's field `status`.
+    pub result_status: bool,
+    /// Of those that are no images. If absent, `media_in_results` decides.
+    pub files_in_results: Option<bool>,
+    pub files_max: u64,
+    pub video: bool,
+    /// It reads media from an S3 bucket.
+    pub bucket_media: bool,
     /// The image formats that the model reads, without `image/`.
     pub image_formats: &'static [&'static str],
     pub image_sides: Option<ImageSides>,
@@ -126,6 +137,13 @@ impl Profile {
             tool_schemas: family::tool_schemas(family, name, rules.vendor),
             tool_name_length_max: 64,
             tools_max: UNLIMITED,
+            cache_points: CachePoints::Anywhere,
+            assistant_first: true,
+            result_status: true,
+            files_in_results: None,
+            files_max: UNLIMITED,
+            video: true,
+            bucket_media: true,
             image_formats: &["png", "jpeg", "webp", "gif"],
             image_sides: None,
             reads_files: true,

@@ -54,6 +54,13 @@ pub fn apply(profile: &mut Profile, overrides: &ProfileOverrides) -> Result<()> 
     set(&mut profile.tool_schemas, overrides.tool_schemas);
     set(&mut profile.tool_name_length_max, count("toolNameLengthMax", overrides.tool_name_length_max, 8)?);
     set(&mut profile.tools_max, count("toolsMax", overrides.tools_max, 1)?);
+    set(&mut profile.cache_points, overrides.cache_points);
+    set(&mut profile.assistant_first, overrides.assistant_first);
+    set(&mut profile.result_status, overrides.result_status);
+    profile.files_in_results = overrides.files_in_results.or(overrides.media_in_results).or(profile.files_in_results);
+    set(&mut profile.files_max, count("filesMax", overrides.files_max, 0)?);
+    set(&mut profile.video, overrides.video);
+    set(&mut profile.bucket_media, overrides.bucket_media);
     Ok(())
 }
 

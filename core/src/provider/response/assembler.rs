@@ -5,7 +5,7 @@
 
 use super::framing::{Event, EventSplitter};
 use super::repeats::without_repeated_calls;
-use super::stream::{Live, Stream};
+use super::stream::{Frames, Live, Stream};
 use super::{Delta, ProviderError, Response, read};
 use crate::json::{Json, Object, ToJson, clip_chars};
 use crate::limits::MESSAGE_BYTES_MAX;
@@ -23,6 +23,8 @@ pub struct Assembler {
     dialect: Dialect,
     stream: Box<dyn Stream>,
     splitter: EventSplitter,
+    /// In place of the splitter.
+    frames: Option<Box<dyn Frames>>,
     live: Live,
     /// Of events, since the size of the response was last checked.
     unchecked_bytes: usize,
@@ -42,6 +44,7 @@ impl Assembler {
             dialect,
             stream: provider::of(dialect).stream(),
             splitter: EventSplitter::default(),
+            frames: None,
             live: Live::default(),
             unchecked_bytes: 0,
             has_events: false,
@@ -60,6 +63,16 @@ impl Assembler {
 
     /// Takes the next bytes of a body. If they hold deltas and then an error, the error comes with the next call.
     pub fn bytes(&mut self, bytes: &[u8]) -> Result<Vec<Delta>> {
+        let first_byte = bytes.first().filter(|_| !self.splitter.has_begun());
+        if let Some(mut frames) = self.frames.take().or_else(|| provider::of(self.dialect).frames(*first_byte?)) {
+            if self.failure.is_none()
+                && let Err(error) = frames.push(bytes, &mut |event| self.take(event))
+            {
+                self.failure.get_or_insert(error);
+            }
+            self.frames = Some(frames);
+            return self.progress();
+        }
         for event in self.splitter.push(bytes) {
             if !self.take_framed(&event) {
                 self.failure.get_or_insert_with(|| unreadable("An event of the stream", &event.data));
@@ -129,7 +142,7 @@ impl Assembler {
         if self.failure.is_some() {
             return;
         }
-        self.failure = ProviderError::within(event);
+        self.failure = self.stream.error_in(event).or_else(|| ProviderError::within(event));
         if event.is_string() {
             self.is_plain = true;
             self.live.text(event);

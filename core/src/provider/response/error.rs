@@ -45,12 +45,15 @@ impl ProviderError {
         let [status, status_code] = error.fields(["status", "statusCode"]);
         let status =
             [&status, &status_code, &code, &cause_code].into_iter().find_map(|number| http_status(number.raw()));
+        let headers = error.first_of(&["headers", "responseHeaders"]);
+        // AWS names the exception in a header, with a namespace after a colon.
+        let exception = || Some(headers.get("x-amzn-errortype").as_str()?.split(':').next()?.to_owned());
         Self {
             status: status
                 .or_else(|| http_status(message.strip_prefix("Error: ").unwrap_or(&message).split(' ').next()?)),
-            code: [code, cause_code, cause_status, cause_type].iter().find_map(Json::as_string),
+            code: [code, cause_code, cause_status, cause_type].iter().find_map(Json::as_string).or_else(exception),
             message: if message.is_empty() { words_of(&cause) } else { message },
-            headers: error.first_of(&["headers", "responseHeaders"]),
+            headers,
             body,
             thrown: error.get("thrown").as_string(),
         }

@@ -54,6 +54,10 @@ impl EventSplitter {
         events
     }
 
+    pub fn has_begun(&self) -> bool {
+        self.shape != Shape::Unknown
+    }
+
     /// The body, if it is not events.
     pub fn take_body(&mut self) -> Option<Vec<u8>> {
         (self.shape == Shape::Body).then(|| std::mem::take(&mut self.pending))

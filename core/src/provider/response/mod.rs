@@ -16,7 +16,7 @@ mod whole;
 pub use assembler::Assembler;
 pub use classify::{Cause, Classified, Refusals, classify};
 pub use error::ProviderError;
-pub use stream::Stream;
+pub use stream::{Frames, Stream};
 pub use whole::{read, stop, usage};
 
 use crate::json::Json;
@@ -24,7 +24,7 @@ use crate::model::item::{Stop, Usage};
 
 /// What a dialect must know about the responses and errors of its provider.
 pub trait ReadResponse {
-    /// The field of a whole response that holds a list, by which it is told from other dialects' responses.
+    /// The path to the field of a whole response that holds a list, by which it is told from other dialects' responses.
     fn response_key(&self) -> &'static str;
     /// `None` if the value is neither a response nor an assistant's message of this dialect.
     fn unpack(&self, response: &Json) -> Option<Pieces>;
@@ -34,6 +34,11 @@ pub trait ReadResponse {
     fn refusals(&self) -> Refusals;
     /// The start of a streamed response.
     fn stream(&self) -> Box<dyn Stream>;
+
+    /// The reader of a body that starts with this byte, if it is framed in a way of the dialect's own.
+    fn frames(&self, _first_byte: u8) -> Option<Box<dyn Frames>> {
+        None
+    }
 }
 
 /// The provider's words for each way in which a response can end.

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::Delta;
 use super::partial::escaped;
+use super::{Delta, ProviderError};
 use crate::json::Json;
 
 /// The events of one response so far. Unknown events are passed over, as the providers ask.
@@ -13,6 +13,11 @@ pub trait Stream {
     /// `is_done` says that the server closed the stream with `[DONE]`.
     fn has_ended(&self, is_done: bool) -> bool;
     fn whole(&self) -> Json;
+
+    /// The error that an event stands for, in a form that only this dialect has.
+    fn error_in(&self, _event: &Json) -> Option<ProviderError> {
+        None
+    }
 
     /// Whether a body that is a JSON list holds events, and not a whole response.
     fn may_be_one_list(&self) -> bool {
@@ -24,6 +29,12 @@ pub trait Stream {
     fn finished_steps(&self) -> Option<(Vec<Json>, String)> {
         None
     }
+}
+
+/// Cuts a body that is neither server-sent events nor JSON into events, wherever its pieces end.
+pub trait Frames {
+    /// Gives `take` the events that `bytes` complete. Nothing more can be read after an error.
+    fn push(&mut self, bytes: &[u8], take: &mut dyn FnMut(&Json)) -> Result<(), ProviderError>;
 }
 
 /// Stands for the stop reason of a stream that ended properly without one.

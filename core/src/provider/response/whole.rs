@@ -31,7 +31,8 @@ pub fn read(dialect: Dialect, response: &Json) -> Result<Response> {
 
 fn not_a_response(dialect: Dialect, response: &Json) -> Error {
     let field = |dialect| provider::of(dialect).response_key();
-    let other = Dialect::ALL.iter().find(|other| **other != dialect && response.get(field(**other)).is_array());
+    let has_field = |dialect| field(dialect).split('.').fold(response.clone(), |outer, key| outer.get(key)).is_array();
+    let other = Dialect::ALL.iter().find(|other| **other != dialect && has_field(**other));
     let remedy = match other {
         Some(other) => format!("It looks like one of {}: check the session's dialect.", other.as_str()),
         None => format!("Pass the provider's whole response, which has a list under `{}`.", field(dialect)),

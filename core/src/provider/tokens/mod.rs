@@ -144,7 +144,7 @@ impl Counting {
         }
         // A native declaration may be an ordinary function with options of the provider's, and then shows all it has.
         let keys =
-            ["input_schema", "inputSchema", "parameters", "function", "functionDeclarations", "format", "custom"];
+            ["input_schema", "inputSchema", "parameters", "function", "functionDeclarations", "format", "custom", "toolSpec", "cachePoint"];
         schema(&native) + if native.first_of(&keys).is_null() { framing.native_tool } else { 0 }
     }
 }

@@ -59,6 +59,7 @@ fn map_id(pass: &mut Pass, seq: u64, id: &str, is_native: bool) -> String {
     let is_trusted = is_native && pass.rules.calls.trusts_own_ids;
     let length_max = if is_trusted { u64::MAX } else { profile.call_id_length_max };
     let is_accepted = (1..=length_max).contains(&(id.len() as u64))
+        && pass.provider.takes_id(id)
         && match profile.call_ids {
             CallIds::Any => !id.contains(char::REPLACEMENT_CHARACTER),
             CallIds::Plain => id.chars().all(is_plain),

@@ -16,6 +16,7 @@ use crate::provider::rules::UntypedImages;
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Excess {
     images: u64,
+    files: u64,
     pages: u64,
     has_many_images: bool,
 }
@@ -30,13 +31,14 @@ fn pages(profile: &Profile, media: &Media) -> u64 {
     pages.filter(|pages| *pages <= profile.pdf_pages_max).unwrap_or(0)
 }
 
-fn count(profile: &Profile, items: &[Rc<Item>]) -> (u64, u64) {
-    let (mut images, mut all_pages) = (0, 0);
+fn count(profile: &Profile, items: &[Rc<Item>]) -> (u64, u64, u64) {
+    let (mut images, mut files, mut all_pages) = (0, 0, 0);
     for media in items.iter().filter(|item| item.may_send_media()).flat_map(|item| item.message.media()) {
         images += u64::from(media.is_image());
+        files += u64::from(!media.is_image());
         all_pages += pages(profile, media);
     }
-    (images, all_pages)
+    (images, files, all_pages)
 }
 
 pub fn images_sent(profile: &Profile, items: &[Rc<Item>]) -> u64 {
@@ -44,13 +46,12 @@ pub fn images_sent(profile: &Profile, items: &[Rc<Item>]) -> u64 {
 }
 
 pub fn excess(profile: &Profile, items: &[Rc<Item>]) -> Excess {
-    let (images, all_pages) = count(profile, items);
-    // Images go in batches, because each change loses the prompt cache.
-    let batch = (profile.images_max / 2).max(1);
-    let over =
-        if profile.images_max == 0 { 0 } else { images.saturating_sub(profile.images_max).next_multiple_of(batch) };
+    let (images, files, all_pages) = count(profile, items);
+    // They go in batches, because each change loses the prompt cache.
+    let over = |count: u64, max: u64| count.saturating_sub(max).next_multiple_of((max / 2).max(1));
     Excess {
-        images: over,
+        images: if profile.images_max == 0 { 0 } else { over(images, profile.images_max) },
+        files: over(files, profile.files_max),
         pages: all_pages.saturating_sub(profile.pdf_pages_max),
         has_many_images: profile.image_sides.is_some_and(|sides| images > sides.few_images_max),
     }
@@ -124,8 +125,9 @@ fn over_limit(pass: &mut Pass, item: &Item, media: &Media) -> Option<(Fix, Strin
     let (progress, excess) = (&mut pass.output.progress, pass.outline.excess);
     let pages = pages(&pass.target.profile, media);
     let is_over =
-        if media.is_image() { progress.images < excess.images } else { pages > 0 && progress.pages < excess.pages };
+        if media.is_image() { progress.images < excess.images } else { progress.files < excess.files || pages > 0 && progress.pages < excess.pages };
     progress.images += u64::from(media.is_image());
+    progress.files += u64::from(!media.is_image());
     progress.pages += pages;
     is_over.then(|| (Fix::MediaExcess, "the conversation holds too many".into()))
 }
@@ -149,6 +151,8 @@ fn refusal(pass: &Pass, role: Role, media: &Media, facts: Option<Facts>, is_nati
         "it is empty"
     } else if matches!(media.source, MediaSource::FileId(_)) && !is_native {
         "another provider holds it"
+    } else if !pass.provider.reaches(target, role, media) {
+        "this model cannot fetch it"
     } else if !is_taken || !role_takes_media || is_untyped {
         "this model cannot read it"
     } else if (media.is_image() && base64_bytes > profile.image_bytes_max)

@@ -20,6 +20,7 @@ pub struct Progress {
     /// Whether an assistant message has said anything, sent or not.
     pub has_history: bool,
     pub images: u64,
+    pub files: u64,
     pub pages: u64,
     pub reasoning: Chain,
     pub features: Features,

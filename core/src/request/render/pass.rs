@@ -46,6 +46,9 @@ impl<'a> Pass<'a> {
             if let Some(fix) = fix.filter(|_| message.source.is_some()) {
                 self.report(seq, fix);
             }
+            let mut fixes = Vec::new();
+            let json = self.provider.mend_blocks(self.target, json, &mut self.output.ids, &mut fixes);
+            fixes.into_iter().for_each(|fix| self.report(seq, fix));
             self.push(seq, message.role, json);
         }
         self.output.progress.is_paused = message.item.origin.stop == Some(Stop::Paused);
@@ -60,10 +63,11 @@ impl<'a> Pass<'a> {
     /// Puts a filler between two messages that may not be neighbours. Joining them would change an earlier request.
     fn make_way(&mut self, seq: u64, role: Role) {
         let profile = &self.target.profile;
+        let results_take_turn = profile.alternate_roles && self.rules.results.in_user_message;
         let filler = match (self.output.progress.last_role, role) {
             (Some(Role::Assistant), Role::Assistant) if profile.alternate_roles => (Role::User, USER_FILLER),
             (Some(Role::User), Role::User) if profile.alternate_roles => (Role::Assistant, ASSISTANT_FILLER),
-            (Some(Role::Tool), Role::User) if !profile.user_after_result => (Role::Assistant, ASSISTANT_FILLER),
+            (Some(Role::Tool), Role::User) if !profile.user_after_result || results_take_turn => (Role::Assistant, ASSISTANT_FILLER),
             (Some(Role::System), Role::User) if self.rules.turns.system_role == SystemRole::BeforeAssistant => {
                 (Role::Assistant, ASSISTANT_FILLER)
             }

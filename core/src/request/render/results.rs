@@ -5,7 +5,7 @@ use super::parts::carried;
 use super::pass::Pass;
 use crate::json::Json;
 use crate::model::item::Item;
-use crate::model::message::{Part, PartKind, Role, ToolResult};
+use crate::model::message::{Media, Part, PartKind, Role, ToolResult};
 use crate::provider::dialect::{self, is_blank};
 use crate::provider::envelope::undeclared_tool;
 use crate::provider::history::{Fix, SentCall};
@@ -82,7 +82,8 @@ fn mend_content(
 ) -> Vec<Part> {
     let is_text_only = result.is_error && pass.rules.results.errors_are_text;
     let keeps_blank = is_native && pass.rules.results.always_have_text && result.content.len() > 1;
-    let holds_media = pass.target.profile.media_in_results && !is_text_only;
+    let (images, files) = (pass.target.profile.media_in_results, pass.target.profile.files_in_results);
+    let holds = |media: &Media| !is_text_only && files.filter(|_| !media.is_image()).unwrap_or(images);
     let (mut content, mut media) = (Vec::new(), Vec::new());
     for part in result.content.iter().map(|part| carried(part, is_native)) {
         match &part.kind {
@@ -91,14 +92,14 @@ fn mend_content(
                     pass.report(item.seq, Fix::BlankText);
                 }
             }
-            PartKind::Text(text) if is_text_only && !part.raw.is_null() && !part.raw.get("type").is("text") => {
+            PartKind::Text(text) if is_text_only && part.raw.get("type").as_str().is_some_and(|kind| kind != "text") => {
                 pass.report(item.seq, Fix::ResultShape);
                 content.push(Part::new(PartKind::Text(text.clone())));
             }
             PartKind::Text(_) => content.push(part),
             PartKind::Media(own) => {
                 let part = media::mend_media(pass, item, Role::Tool, &part, own);
-                if holds_media || part.media().is_none() { &mut content } else { &mut media }.push(part);
+                if part.media().is_none_or(holds) { &mut content } else { &mut media }.push(part);
             }
             PartKind::Opaque if is_native && let Some(name) = undeclared_tool(pass.target, &part.raw) => {
                 pass.report(item.seq, Fix::UndeclaredTool);

@@ -73,7 +73,7 @@ fn are_in_place(pass: &Pass, said: &AssistantSide, replies: &UserSide) -> bool {
 fn come_first(pass: &Pass, said: &AssistantSide, replies: &UserSide) -> bool {
     let is_of_results = |message: &Outgoing, part: &Part| match message.role {
         Role::Tool => true,
-        Role::User => part.is_result() && pass.rules.results.in_user_message,
+        Role::User => part.is_result() && pass.rules.results.in_user_message && pass.target.profile.user_after_result,
         Role::System | Role::Assistant => false,
     };
     let parts = replies.messages.iter().flat_map(|message| message.parts.iter().map(move |part| (message, part)));
@@ -120,6 +120,7 @@ fn emit_said(pass: &mut Pass, messages: &mut [Outgoing]) {
 fn needs_opener(pass: &Pass, message: &Outgoing) -> bool {
     let is_translated = message.source.is_none() && pass.output.progress.last_role.is_none();
     match pass.rules.turns.opener {
+        _ if !pass.target.profile.assistant_first => true,
         Opener::Never => false,
         Opener::IfTranslated => is_translated,
         Opener::IfTranslatedOrCalling => is_translated || message.parts.iter().any(Part::is_call),

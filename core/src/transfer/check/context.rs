@@ -20,7 +20,7 @@ const ASSUMED_WINDOW: u64 = 200_000;
 /// The repairs of a request that ends with the assistant. A conversation that does so goes on with the user.
 const OF_THE_LAST_ANSWER: [&str; 2] = ["ends-with-assistant", "trailing-space"];
 /// The repairs that sound histories get too.
-const HARMLESS: [&str; 3] = ["covered", "set-aside", "stale-reasoning"];
+const HARMLESS: [&str; 4] = ["covered", "set-aside", "stale-reasoning", "stand-in-tool"];
 /// The repairs that no translation causes.
 const OF_PAIRING: [&str; 4] = ["unanswered-call", "cut-off-call", "orphan-result", "repeated-result"];
 

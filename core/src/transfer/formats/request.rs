@@ -29,6 +29,8 @@ pub fn dialect(body: &Json) -> Option<Dialect> {
         Some(Dialect::Gemini)
     } else if !input.is_null() && body.get("messages").is_null() {
         Some(Dialect::OpenAiResponses)
+    } else if !body.first_of(&["modelId", "inferenceConfig", "toolConfig"]).is_null() {
+        Some(Dialect::BedrockConverse)
     } else if tool.get("function").is_object() {
         Some(Dialect::OpenAiChat)
     } else {
@@ -51,7 +53,7 @@ pub fn read_fields(body: &Json, out: &mut Contents) {
 
 fn read_settings(body: &Json, header: &mut Header) {
     let [model, title, config, session] = body.fields(["model", "title", "config", "session"]);
-    set_text(&mut header.model, &model);
+    set_text(&mut header.model, &model.or(body.get("modelId")));
     set_text(&mut header.title, &title);
     // Gemini's SDK takes under `config` what its body has at the top. The first Codex had a `session`.
     for fields in [body, &config, &session] {
@@ -62,7 +64,8 @@ fn read_settings(body: &Json, header: &mut Header) {
         } else if system.is_string() || system.is_array() {
             header.system = system.detached();
         }
-        header.tools = read_tools(&fields.first_of(&["tools", "functions"])).or(header.tools.clone());
+        let tools = fields.first_of(&["tools", "functions"]).or(fields.get("toolConfig").get("tools"));
+        header.tools = read_tools(&tools).or(header.tools.clone());
     }
 }
 
@@ -85,6 +88,9 @@ pub fn read_tools(given: &Json) -> Json {
 
 /// A tool in a dialect's own form is `native`, so that this dialect is sent it unchanged and others a translation.
 fn declare(tool: &Json) -> Json {
+    if let Some(spec) = tool.get("toolSpec").present() {
+        return declaration(&spec.with("inputSchema", &spec.get("inputSchema").get("json"))).field("native", tool).json();
+    }
     let [kind, name, function, snake_schema, camel_schema] =
         tool.fields(["type", "name", "function", "input_schema", "inputSchema"]);
     let has_schema = snake_schema.is_object() || camel_schema.is_object();

@@ -15,7 +15,7 @@ pub struct Options {
     /// It is created, or resumed with the model and the settings that it has
     #[arg(required_unless_present = "ephemeral")]
     pub thread: Option<String>,
-    /// The base URL of an OpenAI- or Anthropic-compatible endpoint. Its key is read from TURNLOG_KEY
+    /// The base URL of Bedrock, or of an OpenAI- or Anthropic-compatible endpoint. Its key is read from TURNLOG_KEY
     #[arg(long, env = "TURNLOG_URL", hide_env_values = true)]
     url: String,
     /// A new thread needs it

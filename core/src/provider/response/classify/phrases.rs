@@ -11,7 +11,7 @@ pub const NO_BODY: Phrases = &["(no body)"];
 pub const THROTTLED: Phrases = &[
     "rate limit", "rate_limit", "ratelimit", "rate-limit", "too many requests", "throttl", "overloaded", "slow_down",
     "resource_exhausted", "tokens per min", "tokens per day", "please wait before trying", "service unavailable",
-    "insufficient_quota", "exceeded your current quota",
+    "insufficient_quota", "exceeded your current quota", "serviceunavailable", "servicequotaexceeded", "modelnotready",
 ];
 
 /// Waiting does not help with these.
@@ -24,7 +24,7 @@ pub const EXHAUSTED: Phrases = &[
 pub const PASSING: Phrases = &[
     "stream_ended", "api_error", "server_error", "internal error", "internal server", "timeout", "timed out",
     "connection error", "fetch failed", "failed to fetch", "network", "terminated", "socket", "econnreset",
-    "econnrefused", "epipe", "premature close",
+    "econnrefused", "epipe", "premature close", "internalserver", "modelstreamerror",
 ];
 
 /// These count even under a status that otherwise means throttling, which some gateways give them.
