@@ -109,7 +109,7 @@ test("a refused history is not sent as it was, and its refusal would leave the m
     const { session, sent } = await ask({ bucketMedia: true, video: true, filesInResults: true });
     assert.deepEqual(sent, request.messages, source);
     const { kind, retry } = await session.recover(Response.json(response, { status: 400 }));
-    assert.deepEqual([kind, retry], isOfModel ? ["other", false] : ["refused-item", true], source);
+    assert.deepEqual([kind, retry], isOfModel ? ["other", false] : ["refused_item", true], source);
     assert.doesNotMatch(JSON.stringify(bodyOf(await session.prepare())), /s3Location/, source);
   }
 });

@@ -81,7 +81,7 @@ test("no room to answer counts as an overflow", async () => {
   const whole = { output: { message: assistant() }, stopReason: "model_context_window_exceeded" };
   for (const answer of [() => whole, () => new Response(framed([stop(whole.stopReason)]))]) {
     const { details } = await failsWith("provider_error", (await open()).send(answer, { say: "Go." }));
-    assert.equal(details.kind, "too-many-tokens");
+    assert.equal(details.kind, "too_many_tokens");
   }
 });
 

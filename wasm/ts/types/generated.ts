@@ -552,7 +552,7 @@ export interface EntryEvent {
   /** Whether the model is sent the message. These are the ones to give back as `history`. */
   context?: boolean;
   /** The message's dialect. */
-  dialect?: Dialect;
+  dialect?: Exclude<Dialect, "bedrock-converse">;
   /** The caller's id, or one that Turnlog made. */
   id: string;
   /** The entry's type, as in docs/format.md. */
@@ -956,7 +956,7 @@ export interface ProgressEvent {
 /** What a request for one provider would take. */
 export interface ProviderCheck {
   /** The provider's dialect. */
-  dialect: Dialect;
+  dialect: Exclude<Dialect, "bedrock-converse">;
   /** Why no request could be made at all. */
   error?: string;
   /** The model whose rules were applied. */
@@ -1095,7 +1095,7 @@ export interface Row {
   /** The calls that the response made. */
   calls?: RowCall[];
   /** The message's dialect. */
-  dialect: Dialect | null;
+  dialect: Exclude<Dialect, "bedrock-converse"> | null;
   /** What the tool gave for the transcript alone. */
   display?: any;
   /** The caller's id, or one that Turnlog made. */
