@@ -63,7 +63,8 @@ impl Endpoint {
         let (path, query) =
             request.path.split_once('?').map_or((&*request.path, None), |(path, query)| (path, Some(query)));
         let (version, rest) = path.split_at(path.match_indices('/').nth(1).map_or(0, |(at, _)| at));
-        let has_version = (version.starts_with("/v") && base.ends_with(version)) || (!base.is_empty() && Convention::of(request).base_has_version);
+        let has_version = (version.starts_with("/v") && base.ends_with(version))
+            || (!base.is_empty() && Convention::of(request).base_has_version);
         let mut url = self.base.clone();
         url.set_path(&[base, if has_version { "" } else { version }, rest].concat());
         if let Some(query) = query {
@@ -136,7 +137,9 @@ impl Convention {
         match request.dialect {
             Dialect::Anthropic => Self { key_header: "x-api-key", key_prefix: "", base_has_version: false },
             Dialect::Gemini => Self { key_header: "x-goog-api-key", key_prefix: "", base_has_version: false },
-            Dialect::BedrockConverse => Self { key_header: "authorization", key_prefix: "Bearer ", base_has_version: false },
+            Dialect::BedrockConverse => {
+                Self { key_header: "authorization", key_prefix: "Bearer ", base_has_version: false }
+            }
             _ => Self { key_header: "authorization", key_prefix: "Bearer ", base_has_version: true },
         }
     }

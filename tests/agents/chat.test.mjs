@@ -30,7 +30,9 @@ async function setUp(t, script, { base = "/v1", ...limits } = {}) {
 
 for (const dialect of ["openai-chat", "openai-responses", "anthropic", "bedrock-converse"]) {
   test(`${dialect}: answers stream, a side question leaves no trace, and the thread resumes`, async (t) => {
-    const { provider, chat, lastSent } = await setUp(t, ["A heron.", "Grey.", "An \u001b[2Jegret."], { base: dialect === "bedrock-converse" ? "" : "/v1" });
+    const { provider, chat, lastSent } = await setUp(t, ["A heron.", "Grey.", "An \u001b[2Jegret."], {
+      base: dialect === "bedrock-converse" ? "" : "/v1",
+    });
     const first = await chat(["Name a \\", "bird.", "", "/btw Its colour?"], [...MODEL, "--dialect", dialect]);
     assert.deepEqual([first.code, first.stdout], [0, "A heron.\nGrey.\n"], first.stderr);
     assert.match(first.stderr, /░ \d+ of 2,048 tokens/);

@@ -29,7 +29,11 @@ test("an accepted request is imported and comes back unchanged", needsShared(), 
     const log = new Turnlog({ store: memoryStore() });
     await log.import({ modelId: model, ...request }, "thread");
     const session = await log.open("thread", { window: 1_000_000 });
-    assert.deepEqual(withoutMarkers(bodyOf(await session.prepare()).messages), withoutMarkers(request.messages), source);
+    assert.deepEqual(
+      withoutMarkers(bodyOf(await session.prepare()).messages),
+      withoutMarkers(request.messages),
+      source,
+    );
     await session.close();
     const plain = await (await log.open("thread", { profile: { cacheMarkers: false } })).prepare();
     const { messages, system = [], toolConfig } = bodyOf(plain);
@@ -40,7 +44,9 @@ test("an accepted request is imported and comes back unchanged", needsShared(), 
 });
 
 test("an accepted history is valid in every other dialect", needsShared(), async () => {
-  const histories = new Map(recorded(200, 203).map(({ source, request }) => [JSON.stringify(request.messages), source]));
+  const histories = new Map(
+    recorded(200, 203).map(({ source, request }) => [JSON.stringify(request.messages), source]),
+  );
   for (const [messages, source] of histories) {
     for (const target of Object.values(TARGETS).filter((other) => other.dialect !== dialect))
       assertValid(target, await requestFor(target, JSON.parse(messages), dialect), source);
@@ -49,7 +55,8 @@ test("an accepted history is valid in every other dialect", needsShared(), async
 
 const STOPS = { end_turn: "complete", tool_use: "calls", max_tokens: "length" };
 const isOwnCall = ({ toolUse }) => toolUse && toolUse.type !== "server_tool_use";
-const untyped = (value) => JSON.parse(JSON.stringify(value, (key, own) => (key === "type" && own === "tool_use" ? undefined : own)));
+const untyped = (value) =>
+  JSON.parse(JSON.stringify(value, (key, own) => (key === "type" && own === "tool_use" ? undefined : own)));
 
 async function read(model, answer) {
   const session = await open({ model });
@@ -71,7 +78,11 @@ test("a response is read alike from its JSON and from the SDK", needsShared(), a
     const [{ message }, bytes] = [response.output, Buffer.from(JSON.stringify(response))];
     const expected = { step: stepOf(message.content, response), message: untyped(message) };
     assert.deepEqual(await read(model, () => new Response(bytes)), expected, source);
-    assert.deepEqual(await read(model, ({ params }) => replaying(bytes).send(new ConverseCommand(params))), expected, source);
+    assert.deepEqual(
+      await read(model, ({ params }) => replaying(bytes).send(new ConverseCommand(params))),
+      expected,
+      source,
+    );
   }
 });
 
@@ -85,14 +96,31 @@ test("a stream is read alike from its bytes and from the SDK's events", needsSha
     const pieces = events.flatMap((event) => event.contentBlockStart?.start ?? event.contentBlockDelta?.delta ?? []);
     const { messageStop, metadata } = Object.assign({}, ...events);
     const got = await read(model, bySdk);
-    assert.deepEqual(got.step, stepOf(pieces.filter(({ toolUse }) => toolUse?.input === undefined), { ...messageStop, ...metadata }), source);
+    assert.deepEqual(
+      got.step,
+      stepOf(
+        pieces.filter(({ toolUse }) => toolUse?.input === undefined),
+        { ...messageStop, ...metadata },
+      ),
+      source,
+    );
     const joined = (blocks, pick) => blocks.map(pick).join("");
-    const ofReasoning = (own) => [own?.text, own?.signature, own?.redactedContent && Buffer.from(own.redactedContent, "base64").toString("hex")].join("");
+    const ofReasoning = (own) =>
+      [
+        own?.text,
+        own?.signature,
+        own?.redactedContent && Buffer.from(own.redactedContent, "base64").toString("hex"),
+      ].join("");
     assert.equal(
-      joined(got.message.content, ({ reasoningContent }) => ofReasoning(reasoningContent?.reasoningText ?? reasoningContent)),
+      joined(got.message.content, ({ reasoningContent }) =>
+        ofReasoning(reasoningContent?.reasoningText ?? reasoningContent),
+      ),
       joined(pieces, ({ reasoningContent }) => ofReasoning(reasoningContent)),
     );
-    assert.deepEqual(got.message.content.flatMap(({ toolUse }) => toolUse?.input ?? []), pieces.flatMap(({ toolUse }) => (toolUse?.input ? JSON.parse(toolUse.input) : [])));
+    assert.deepEqual(
+      got.message.content.flatMap(({ toolUse }) => toolUse?.input ?? []),
+      pieces.flatMap(({ toolUse }) => (toolUse?.input ? JSON.parse(toolUse.input) : [])),
+    );
     for (const size of [7, bytes.length]) assert.deepEqual(await read(model, () => inPieces(bytes, size)), got, source);
   }
 });

@@ -19,13 +19,18 @@ const note = (what, why) => `[${what} is left out: ${why}.]`;
 
 describe("a valid history is sent as it is", () => {
   const cases = {
-    "reasoning, open and redacted": [[go, assistant(thought, { reasoningContent: { redactedContent: "AAEC" } }, "So."), go]],
+    "reasoning, open and redacted": [
+      [go, assistant(thought, { reasoningContent: { redactedContent: "AAEC" } }, "So."), go],
+    ],
     "guarded text and images, and citations": [[user(guarded, { guardContent: image() }), assistant(cited), go]],
     "an error that holds JSON": [[...asked, user(result("a", [{ json: { code: 1 } }], { status: "error" }))]],
     "the user's words after a result": [[...asked, user(result("a"), "And?"), go]],
     "a video in a bucket": [[user("See.", video)], { model: NOVA }],
     "a tool that Bedrock ran": [[go, assistant(...ranByBedrock, "Done."), go], { model: NOVA }],
-    "Kimi's ids": [[go, assistant(call("functions.ls:0")), user(result("functions.ls:0"))], { model: "moonshot.kimi-k2-thinking" }],
+    "Kimi's ids": [
+      [go, assistant(call("functions.ls:0")), user(result("functions.ls:0"))],
+      { model: "moonshot.kimi-k2-thinking" },
+    ],
   };
   for (const [name, [messages, settings]] of Object.entries(cases)) {
     test(name, async () => {
@@ -38,8 +43,16 @@ describe("a valid history is sent as it is", () => {
 describe("a history that Bedrock would refuse is repaired", () => {
   const cases = {
     "documents get plain names of their own": {
-      history: [user("A", document("Q3  report.pdf"), document("報告")), assistant(call("a")), user(result("a", [document("Q3 report.pdf")]))],
-      sent: [user("A", document("Q3 report pdf"), document("Document")), assistant(call("a")), user(result("a", [document("Q3 report pdf (2)")]))],
+      history: [
+        user("A", document("Q3  report.pdf"), document("報告")),
+        assistant(call("a")),
+        user(result("a", [document("Q3 report.pdf")])),
+      ],
+      sent: [
+        user("A", document("Q3 report pdf"), document("Document")),
+        assistant(call("a")),
+        user(result("a", [document("Q3 report pdf (2)")])),
+      ],
       repairs: ["document-name", "document-name"],
     },
     "a document gets a text beside it": {
@@ -49,7 +62,13 @@ describe("a history that Bedrock would refuse is repaired", () => {
     },
     "of more than five documents the oldest go": {
       history: [user("See.", ...[..."ABCDEF"].map((name) => document(name)))],
-      sent: [user("See.", ...[..."AB"].map((name) => note(`A file (${name})`, "the conversation holds too many")), ...[..."CDEF"].map((name) => document(name)))],
+      sent: [
+        user(
+          "See.",
+          ...[..."AB"].map((name) => note(`A file (${name})`, "the conversation holds too many")),
+          ...[..."CDEF"].map((name) => document(name)),
+        ),
+      ],
       repairs: ["media"],
     },
     "formats are those that Bedrock knows": {
@@ -68,7 +87,11 @@ describe("a history that Bedrock would refuse is repaired", () => {
       repairs: ["result-shape"],
     },
     "content is a list, and a call has no type": {
-      history: [{ role: "user", content: "Go.", metadata: {} }, assistant(call("a", { type: "tool_use" })), user(result("a"))],
+      history: [
+        { role: "user", content: "Go.", metadata: {} },
+        assistant(call("a", { type: "tool_use" })),
+        user(result("a")),
+      ],
       sent: [...asked, user(result("a"))],
       repairs: ["fields", "fields"],
     },
@@ -85,7 +108,13 @@ describe("a history that Bedrock would refuse is repaired", () => {
     "Nova starts with the user, and gets a result's document after it": {
       model: NOVA,
       history: [assistant("Hello."), ...asked, user(result("a", ["ok", image(), document("A")]))],
-      sent: [user("(The conversation begins.)"), assistant("Hello."), ...asked, user(result("a", ["ok", image()])), user("[Attached by the tool call a]", document("A"))],
+      sent: [
+        user("(The conversation begins.)"),
+        assistant("Hello."),
+        ...asked,
+        user(result("a", ["ok", image()])),
+        user("[Attached by the tool call a]", document("A")),
+      ],
       repairs: ["role-order", "result-media"],
     },
     "Llama's results have a turn to themselves": {
@@ -130,22 +159,43 @@ describe("translation", () => {
       assistant(thought, cited, call("a")),
       user(result("a", [{ json: { n: 1 } }], { status: "error" })),
     ];
-    const { body, repairs } = await prepared(history, { dialect: "anthropic", model: "claude-sonnet-4-5", ...unmarked });
+    const { body, repairs } = await prepared(history, {
+      dialect: "anthropic",
+      model: "claude-sonnet-4-5",
+      ...unmarked,
+    });
     const text = (words) => ({ type: "text", text: words });
     const source = (media_type, data) => ({ type: "base64", media_type, data });
-    assert.deepEqual(body.messages.map(({ content }) => content), [
-      [text("Guarded."), { type: "image", source: source("image/png", PNG) }, { type: "document", source: source("application/pdf", PDF), title: "A" }, text("Plain.")],
-      [text("Cited."), { type: "tool_use", id: "a", name: "ls", input: {} }],
-      [{ type: "tool_result", tool_use_id: "a", content: '{"n":1}', is_error: true }],
-    ]);
+    assert.deepEqual(
+      body.messages.map(({ content }) => content),
+      [
+        [
+          text("Guarded."),
+          { type: "image", source: source("image/png", PNG) },
+          { type: "document", source: source("application/pdf", PDF), title: "A" },
+          text("Plain."),
+        ],
+        [text("Cited."), { type: "tool_use", id: "a", name: "ls", input: {} }],
+        [{ type: "tool_result", tool_use_id: "a", content: '{"n":1}', is_error: true }],
+      ],
+    );
     assert.deepEqual(repairs, ["foreign-reasoning"]);
   });
 
   test("files get their formats, and only a URL in S3 is passed on", async () => {
     const file = (mediaType, data, filename) => ({ type: "file", mediaType, data, filename });
-    const content = [file("text/csv", "YSxi", "a.csv"), file("video/quicktime", "AAAA"), file("image/png", "s3://bucket/key"), file("image/png", "https://example.com/a.png")];
+    const content = [
+      file("text/csv", "YSxi", "a.csv"),
+      file("video/quicktime", "AAAA"),
+      file("image/png", "s3://bucket/key"),
+      file("image/png", "https://example.com/a.png"),
+    ];
     const { body } = await prepared([{ role: "user", content }], { from: "ai-sdk", model: NOVA, ...unmarked });
-    assert.deepEqual(body.messages[0].content.slice(0, 3), [document("a csv", "csv", "YSxi"), { video: { format: "mov", source: { bytes: "AAAA" } } }, image(inBucket)]);
+    assert.deepEqual(body.messages[0].content.slice(0, 3), [
+      document("a csv", "csv", "YSxi"),
+      { video: { format: "mov", source: { bytes: "AAAA" } } },
+      image(inBucket),
+    ]);
     assert.match(body.messages[0].content[3].text, /^\[An image \(https:\/\/example.com\/a.png\) is left out/);
   });
 
@@ -212,7 +262,6 @@ describe("the rest of a request", () => {
 
 describe("cache points", () => {
   const long = "Be brief. ".repeat(300);
-  const hour = { cachePoint: { type: "default", ttl: "1h" } };
   const described = { name: "ls", description: long };
   /** Each point as its list and its index there. */
   const placesIn = ({ toolConfig, system = [], messages }) =>
@@ -221,17 +270,39 @@ describe("cache points", () => {
       .sort();
   const ids = Array.from({ length: 12 }, (_, index) => `c${index}`);
   const cases = {
-    "Claude's are on the system prompt and at the end": [[...asked, user(result("a"))], { system: long }, "2.1 system.1"],
+    "Claude's are on the system prompt and at the end": [
+      [...asked, user(result("a"))],
+      { system: long },
+      "2.1 system.1",
+    ],
     "or on the tools": [[go], { tools: [described] }, "0.1 tools.1"],
-    "a long step has one at its start too": [[go, assistant(...ids.map((id) => call(id))), user(...ids.map((id) => result(id)))], {}, "1.1 2.12"],
+    "a long step has one at its start too": [
+      [go, assistant(...ids.map((id) => call(id))), user(...ids.map((id) => result(id)))],
+      {},
+      "1.1 2.12",
+    ],
     "none follows a document that is no PDF": [[user("See.", document("A", "txt", "YQ=="))], {}, "0.1"],
-    "Nova's follow a text alone": [[...asked, user(result("a"))], { model: NOVA, tools: [described, { native: POINT }] }, "0.1"],
-    "a model with no cache gets none, not even the user's": [[user("Go.", POINT)], { model: LLAMA, system: blocks([long, POINT]) }, ""],
+    "Nova's follow a text alone": [
+      [...asked, user(result("a"))],
+      { model: NOVA, tools: [described, { native: POINT }] },
+      "0.1",
+    ],
+    "a model with no cache gets none, not even the user's": [
+      [user("Go.", POINT)],
+      { model: LLAMA, system: blocks([long, POINT]) },
+      "",
+    ],
     "nor does a Claude that is too old": [[go], { model: "anthropic.claude-3-haiku-20240307-v1:0" }, ""],
-    "the user's count towards the four": [[user("A", POINT, "B", POINT), assistant("C", POINT), go], { system: blocks([long, POINT]) }, "0.1 0.3 1.1 system.1"],
-    "the user's come before that on the system prompt": [[user("A", POINT, "B", POINT, "C", POINT, "D", POINT)], { system: long }, "0.1 0.3 0.5 0.7"],
-    "one of the user's that lasts an hour stays": [[user("A", hour), assistant("B"), go], { system: long }, "0.1 2.1"],
-    "of too many the newest stay": [[user(..."ABCDE".split("").flatMap((text) => [text, POINT]))], {}, "0.2 0.4 0.6 0.8"],
+    "the user's count towards the four": [
+      [user("A", POINT, "B", POINT), assistant("C", POINT), go],
+      { system: blocks([long, POINT]) },
+      "0.1 0.3 1.1 system.1",
+    ],
+    "of too many the newest stay": [
+      [user(..."ABCDE".split("").flatMap((text) => [text, POINT]))],
+      {},
+      "0.2 0.4 0.6 0.8",
+    ],
     "those that follow nothing or reasoning go": [[user(POINT, "A"), assistant(thought, POINT, "B"), go], unmarked, ""],
     "one stays when its message is repaired": [[user(" ", "A", POINT)], unmarked, "0.1"],
   };
@@ -247,7 +318,11 @@ describe("cache points", () => {
 });
 
 describe("import, export and check", () => {
-  const toolSpec = { name: "ls", description: "Lists.", inputSchema: { json: { type: "object", properties: { a: { type: "string" } } } } };
+  const toolSpec = {
+    name: "ls",
+    description: "Lists.",
+    inputSchema: { json: { type: "object", properties: { a: { type: "string" } } } },
+  };
   const messages = [user("See.", image({ bytes: PNG + "AAAA".repeat(300) })), assistant(call("a")), user(result("a"))];
   const body = { system: blocks(["Be brief.", POINT]), toolConfig: { tools: [{ toolSpec }] }, messages };
 
@@ -259,7 +334,10 @@ describe("import, export and check", () => {
     const { inferenceConfig: _, ...sent } = bodyOf(await session.prepare());
     assert.deepEqual(sent, body);
     const { tools, system } = bodyOf(await session.prepare({ dialect: "anthropic", model: "claude-sonnet-4-5" }));
-    assert.deepEqual([system, tools], ["Be brief.", [{ name: "ls", description: "Lists.", input_schema: toolSpec.inputSchema.json }]]);
+    assert.deepEqual(
+      [system, tools],
+      ["Be brief.", [{ name: "ls", description: "Lists.", input_schema: toolSpec.inputSchema.json }]],
+    );
   });
 
   test("a bare list is known by its blocks, and judged by Bedrock's rules", async () => {

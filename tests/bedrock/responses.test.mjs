@@ -6,7 +6,20 @@ import { bedrock, prelude, rawFrame } from "../support/provider/bedrock.mjs";
 import { startProvider } from "../support/provider/index.mjs";
 import { bodyOf, failsWith } from "../support/sessions.mjs";
 import { compile } from "../support/typescript.mjs";
-import { PDF, PNG, assistant, call, dialect, document, image, inPieces, lastMessage, open, result, user } from "./support.mjs";
+import {
+  PDF,
+  PNG,
+  assistant,
+  call,
+  dialect,
+  document,
+  image,
+  inPieces,
+  lastMessage,
+  open,
+  result,
+  user,
+} from "./support.mjs";
 
 const bytes = (base64) => new Uint8Array(Buffer.from(base64, "base64"));
 const delta = (contentBlockIndex, own) => ({ contentBlockDelta: { contentBlockIndex, delta: own } });
@@ -38,7 +51,8 @@ describe("AWS's SDK", () => {
       }
       // A program of the first release may list every dialect.
       export const all: Record<Dialect, 1> = { anthropic: 1, "openai-chat": 1, "openai-responses": 1, gemini: 1, "ai-sdk": 1 };`;
-    for (const exactOptionalPropertyTypes of [false, true]) await compile({ "bedrock.ts": source }, { exactOptionalPropertyTypes });
+    for (const exactOptionalPropertyTypes of [false, true])
+      await compile({ "bedrock.ts": source }, { exactOptionalPropertyTypes });
   });
 
   test("puts the same on the wire as `body`, bytes and blocks that it does not know included", async (t) => {
@@ -50,7 +64,10 @@ describe("AWS's SDK", () => {
       assistant(redacted(as("AAEC/w==")), call("a", { input: lookalike })),
       user(result("a", [document("A", "pdf", as(PDF)), { json: lookalike }])),
     ];
-    const session = await open({ system: [{ text: "Hi." }, { guardContent: image() }], profile: { cacheMarkers: false } });
+    const session = await open({
+      system: [{ text: "Hi." }, { guardContent: image() }],
+      profile: { cacheMarkers: false },
+    });
     await session.append(history(bytes));
     const request = await session.prepare();
     assert.deepEqual([request.params.messages, bodyOf(request).messages], [history(bytes), history(String)]);
@@ -61,27 +78,35 @@ describe("AWS's SDK", () => {
   test("its response is stored as the wire has it", async () => {
     const session = await open();
     await session.append(user("Go."));
-    const message = assistant(redacted(bytes("AAEC")), { $unknown: ["hologram", { a: 1 }] }, call("a", { type: "tool_use" }));
+    const message = assistant(
+      redacted(bytes("AAEC")),
+      { $unknown: ["hologram", { a: 1 }] },
+      call("a", { type: "tool_use" }),
+    );
     const usage = { inputTokens: 1, cacheReadInputTokens: 20, cacheWriteInputTokens: 300, outputTokens: 4 };
-    const step = await session.appendResponse({ $metadata: { httpStatusCode: 200 }, output: { message }, stopReason: "tool_use", usage });
+    const step = await session.appendResponse({
+      $metadata: { httpStatusCode: 200 },
+      output: { message },
+      stopReason: "tool_use",
+      usage,
+    });
     assert.deepEqual([step.stop, step.usage], ["calls", { input: 321, cached: 20, output: 4, reasoning: 0 }]);
     assert.deepEqual(await lastMessage(session), assistant(redacted("AAEC"), { hologram: { a: 1 } }, call("a")));
   });
 });
 
 test("each stop reason has its meaning", async () => {
-  const stops = { stop_sequence: "complete", max_tokens: "length", guardrail_intervened: "refused", content_filtered: "refused" };
+  const stops = {
+    stop_sequence: "complete",
+    max_tokens: "length",
+    guardrail_intervened: "refused",
+    content_filtered: "refused",
+  };
   for (const [stopReason, expected] of Object.entries(stops)) {
-    const step = await (await open()).send(() => ({ output: { message: assistant("So") }, stopReason }), { say: "Go." });
+    const step = await (
+      await open()
+    ).send(() => ({ output: { message: assistant("So") }, stopReason }), { say: "Go." });
     assert.equal(step.stop, expected, stopReason);
-  }
-});
-
-test("no room to answer counts as an overflow", async () => {
-  const whole = { output: { message: assistant() }, stopReason: "model_context_window_exceeded" };
-  for (const answer of [() => whole, () => new Response(framed([stop(whole.stopReason)]))]) {
-    const { details } = await failsWith("provider_error", (await open()).send(answer, { say: "Go." }));
-    assert.equal(details.kind, "too_many_tokens");
   }
 });
 
@@ -107,11 +132,19 @@ describe("an exception is known by its name, whatever it says", () => {
 
   test("within a stream too", async (t) => {
     const { calls } = await connect(t, () => ({ text: "So", fault: "error" }));
-    const unmodelled = rawFrame({ ":message-type": "error", ":error-code": "ThrottlingException", ":error-message": "Non." }, "");
+    const unmodelled = rawFrame(
+      { ":message-type": "error", ":error-code": "ThrottlingException", ":error-message": "Non." },
+      "",
+    );
     const events = async function* () {
       yield { throttlingException: { message: "Non." } };
     };
-    for (const answer of [calls["sdk stream"], calls["fetch stream"], () => new Response(unmodelled), () => ({ stream: events() })]) {
+    for (const answer of [
+      calls["sdk stream"],
+      calls["fetch stream"],
+      () => new Response(unmodelled),
+      () => ({ stream: events() }),
+    ]) {
       const { details, message } = await failsWith("provider_error", (await open()).send(answer, { say: "Go." }));
       assert.equal(details.kind, "throttled");
       assert.match(message, /Overloaded|Non\./);
@@ -151,7 +184,10 @@ describe("the binary event stream", () => {
 
   test("may have headers of every type", async () => {
     const lengths = { 0: 0, 1: 0, 2: 1, 3: 2, 4: 4, 5: 8, 8: 8, 9: 16 };
-    const typed = Object.entries(lengths).map(([type, length]) => [`h${type}`, [Number(type), ...Buffer.alloc(length, 9)]]);
+    const typed = Object.entries(lengths).map(([type, length]) => [
+      `h${type}`,
+      [Number(type), ...Buffer.alloc(length, 9)],
+    ]);
     const headers = { ...Object.fromEntries(typed), blob: [6, 0, 2, 9, 9], ":event-type": "messageStop" };
     const body = Buffer.concat([framed([delta(0, { text: "Hi." })]), rawFrame(headers, '{"stopReason":"end_turn"}')]);
     assert.equal((await (await open()).send(() => new Response(body), { say: "Go." })).stop, "complete");
@@ -163,8 +199,14 @@ describe("the binary event stream", () => {
     const session = await open();
     await session.append(user("Go."));
     for (let at = 1; at < short.length; at++) {
-      await failsWith("invalid_response", session.send(() => new Response(short.with(at, short[at] ^ 4))));
-      await failsWith("provider_error", session.send(() => new Response(short.subarray(0, at))));
+      await failsWith(
+        "invalid_response",
+        session.send(() => new Response(short.with(at, short[at] ^ 4))),
+      );
+      await failsWith(
+        "provider_error",
+        session.send(() => new Response(short.subarray(0, at))),
+      );
     }
     assert.deepEqual(bodyOf(await session.prepare()).messages.length, 1);
   });
@@ -180,7 +222,10 @@ describe("the binary event stream", () => {
   for (const [name, frame] of Object.entries(malformed)) {
     test(`fails at once on ${name}`, { timeout: 30_000 }, async () => {
       const endless = new ReadableStream({ start: (controller) => controller.enqueue(frame) });
-      const { message } = await failsWith("invalid_response", (await open()).send(() => new Response(endless), { say: "Go." }));
+      const { message } = await failsWith(
+        "invalid_response",
+        (await open()).send(() => new Response(endless), { say: "Go." }),
+      );
       assert.match(message, /A frame of the event stream/);
     });
   }

@@ -18,7 +18,9 @@ export const blocks = (list) => list.map((block) => (typeof block === "string" ?
 export const user = (...content) => ({ role: "user", content: blocks(content) });
 export const assistant = (...content) => ({ role: "assistant", content: blocks(content) });
 export const call = (toolUseId, more) => ({ toolUse: { toolUseId, name: "ls", input: {}, ...more } });
-export const result = (toolUseId, content = ["ok"], more) => ({ toolResult: { toolUseId, content: blocks(content), ...more } });
+export const result = (toolUseId, content = ["ok"], more) => ({
+  toolResult: { toolUseId, content: blocks(content), ...more },
+});
 export const image = (source = { bytes: PNG }, format = "png") => ({ image: { format, source } });
 export const document = (name, format = "pdf", bytes = PDF) => ({ document: { format, name, source: { bytes } } });
 export const inBucket = { s3Location: { uri: "s3://bucket/key" } };

@@ -189,7 +189,9 @@ const WRITERS = {
       text: ({ text }) => rng.pick([{ text }, { text }, { guardContent: { text: { text } } }]),
       image: () => ({ image: { format: rng.pick(["png", "jpg"]), source: { bytes: PNG } } }),
       thought: ({ seal }) => ({ reasoningContent: { reasoningText: { text: "hm", signature: seal } } }),
-      call: ({ id, name, input }) => ({ toolUse: { toolUseId: id, name, input, type: rng.pick(["tool_use", undefined]) } }),
+      call: ({ id, name, input }) => ({
+        toolUse: { toolUseId: id, name, input, type: rng.pick(["tool_use", undefined]) },
+      }),
       result: (own) => ({
         toolResult: {
           toolUseId: own.id,

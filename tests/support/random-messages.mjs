@@ -59,7 +59,9 @@ export function userMessage(dialect, [{ text }, file]) {
     ],
     "bedrock-converse": [
       { text },
-      data ? { image: { format: "png", source: { bytes: base64 } } } : { document: { format: "pdf", name: "a.pdf", source: { bytes: base64 } } },
+      data
+        ? { image: { format: "png", source: { bytes: base64 } } }
+        : { document: { format: "pdf", name: "a.pdf", source: { bytes: base64 } } },
     ],
   }[dialect];
   return { role: "user", [dialect === "gemini" ? "parts" : "content"]: parts.slice(0, file ? 2 : 1) };

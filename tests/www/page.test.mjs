@@ -158,7 +158,12 @@ describe("the demo page", needs("Chromium", chromium), () => {
       if (step === 8) await demo.sees("Entries in this request", /[1-9]\d* masked.* 0 summarised/);
     }
     const paths = { "openai-chat": /completions/, "openai-responses": /v1\/responses/, gemini: /generateContent/ };
-    for (const [dialect, path] of Object.entries({ ...paths, "bedrock-converse": /converse/, "ai-sdk": /AI SDK/, anthropic: /v1\/messages/ })) {
+    for (const [dialect, path] of Object.entries({
+      ...paths,
+      "bedrock-converse": /converse/,
+      "ai-sdk": /AI SDK/,
+      anthropic: /v1\/messages/,
+    })) {
       await demo.chooseDialect(dialect);
       await demo.sees("Inspector", path);
       const body = await demo.download();

@@ -34,7 +34,9 @@ pub use crate::model::item::{Stop, Usage};
 pub use crate::model::message::Role;
 pub use crate::model::naming::{EntryId, EntryName};
 pub use crate::model::prepared::{PreparedRequest, Purpose, RequestInfo};
-pub use crate::model::profile::{CachePoints, CallIds, ProfileOverrides, ReasoningContent, SystemMessages, ToolSchemas};
+pub use crate::model::profile::{
+    CachePoints, CallIds, ProfileOverrides, ReasoningContent, SystemMessages, ToolSchemas,
+};
 pub use crate::model::recovery::Recovery;
 pub use crate::model::refusal::RefusalKind;
 pub use crate::model::repair::Repair;

@@ -43,7 +43,8 @@ impl Target {
 
     /// The tokens of the window that are kept for the response: the request's limit, or a default where it has none.
     pub fn output_reserve(&self) -> u64 {
-        let stated = self.provider().output_fields().limits.iter().find_map(|path| self.extra_count(path)).or(self.max_output);
+        let stated =
+            self.provider().output_fields().limits.iter().find_map(|path| self.extra_count(path)).or(self.max_output);
         stated.unwrap_or_else(|| {
             let thinking = self.thinking_budget().unwrap_or(0);
             let answer = self.profile.window.map_or(u64::MAX, |window| window / 4).clamp(1, OUTPUT_TOKENS_DEFAULT);

@@ -71,7 +71,8 @@ impl Driver {
 
     /// Reads the session in every way, and renders it in the dialect that `choice` picks.
     fn exercise(&mut self, choice: usize) {
-        let target = format!(r#""dialect":"{}","model":"any","window":2000,"say":"go on""#, DIALECTS[choice % DIALECTS.len()]);
+        let target =
+            format!(r#""dialect":"{}","model":"any","window":2000,"say":"go on""#, DIALECTS[choice % DIALECTS.len()]);
         let commands = [
             ("transcript", ""),
             ("pending", ""),

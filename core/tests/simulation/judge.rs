@@ -106,7 +106,11 @@ fn anthropic(message: &Message) {
 fn bedrock(before: &[Message], message: &Message) {
     anthropic(message);
     let names: Vec<_> = before.iter().chain([message]).flat_map(|message| document_names(message.json)).collect();
-    require(names.len() <= 5 && names.iter().collect::<BTreeSet<_>>().len() == names.len(), "few documents, named apart", message);
+    require(
+        names.len() <= 5 && names.iter().collect::<BTreeSet<_>>().len() == names.len(),
+        "few documents, named apart",
+        message,
+    );
     require(names.iter().all(|name| !name.contains('.')), "a document's name is plain", message);
     let has = |kind| message.json["content"].as_array().unwrap().iter().any(|block| block.get(kind).is_some());
     require(has("text") || !has("document"), "a document comes with a text", message);
@@ -114,7 +118,9 @@ fn bedrock(before: &[Message], message: &Message) {
 
 fn document_names(holder: &Value) -> Vec<&str> {
     let blocks = holder["content"].as_array().into_iter().flatten();
-    blocks.flat_map(|block| document_names(&block["toolResult"]).into_iter().chain(block["document"]["name"].as_str())).collect()
+    blocks
+        .flat_map(|block| document_names(&block["toolResult"]).into_iter().chain(block["document"]["name"].as_str()))
+        .collect()
 }
 
 fn chat(model: &str, before: &[Message], message: &Message) {

@@ -75,7 +75,9 @@ fn file_block(dialect: &str, File { mime, base64, .. }: &File) -> Value {
         "openai-responses" => json!({ "type": "input_file", "filename": "a.pdf", "file_data": url }),
         "gemini" => json!({ "inlineData": { "mimeType": mime, "data": base64 } }),
         "bedrock-converse" if is_image => json!({ "image": { "format": "png", "source": { "bytes": base64 } } }),
-        "bedrock-converse" => json!({ "document": { "format": "pdf", "name": "a.pdf", "source": { "bytes": base64 } } }),
+        "bedrock-converse" => {
+            json!({ "document": { "format": "pdf", "name": "a.pdf", "source": { "bytes": base64 } } })
+        }
         _ if is_image => json!({ "type": "image", "mediaType": mime, "image": base64 }),
         _ => json!({ "type": "file", "mediaType": mime, "data": base64 }),
     }
@@ -225,7 +227,9 @@ fn bedrock_parts<'a>(role: &str, content: &'a Value) -> Vec<Part<'a>> {
         let (kind, own) = block.as_object().filter(|block| block.len() == 1)?.iter().next()?;
         Some(match (&**kind, role) {
             ("text", _) => Part::Text(string(own)),
-            ("image", "user") if own["format"] == "png" => Part::Media { mime: "image/png", data: string(&own["source"]["bytes"]) },
+            ("image", "user") if own["format"] == "png" => {
+                Part::Media { mime: "image/png", data: string(&own["source"]["bytes"]) }
+            }
             ("document", "user") if own["format"] == "pdf" => {
                 Part::Media { mime: "application/pdf", data: string(&own["source"]["bytes"]) }
             }
@@ -242,7 +246,9 @@ fn bedrock_parts<'a>(role: &str, content: &'a Value) -> Vec<Part<'a>> {
         })
     };
     let blocks = list(content).iter().filter(|block| block.get("cachePoint").is_none());
-    blocks.map(|block| read(block).unwrap_or_else(|| panic!("promise 2: in Bedrock, {role} has no part like {block}"))).collect()
+    blocks
+        .map(|block| read(block).unwrap_or_else(|| panic!("promise 2: in Bedrock, {role} has no part like {block}")))
+        .collect()
 }
 
 /// The event as it stands in a body: server-sent, or in AWS's binary stream.
@@ -252,8 +258,10 @@ pub fn frame(dialect: &str, event: &Value) -> Vec<u8> {
     }
     let (name, payload) = event.as_object().unwrap().iter().next().unwrap();
     let key: &[u8] = if name.ends_with("Exception") { b":exception-type" } else { b":event-type" };
-    let (header, payload) = ([&[key.len() as u8], key, &[7, 0, name.len() as u8], name.as_bytes()].concat(), payload.to_string());
-    let mut frame = [header.len() + payload.len() + 16, header.len()].map(|length| (length as u32).to_be_bytes()).concat();
+    let (header, payload) =
+        ([&[key.len() as u8], key, &[7, 0, name.len() as u8], name.as_bytes()].concat(), payload.to_string());
+    let mut frame =
+        [header.len() + payload.len() + 16, header.len()].map(|length| (length as u32).to_be_bytes()).concat();
     for next in [&[][..], &[&header, payload.as_bytes()].concat()] {
         frame.extend(next);
         frame.extend(crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC).checksum(&frame).to_be_bytes());

@@ -170,8 +170,12 @@ impl Response {
         let mut add = |block: Value, start: Option<Value>, deltas: [Value; 2]| {
             let index = content.len();
             content.push(block);
-            events.extend(start.map(|start| json!({ "contentBlockStart": { "contentBlockIndex": index, "start": start } })));
-            events.extend(deltas.map(|delta| json!({ "contentBlockDelta": { "contentBlockIndex": index, "delta": delta } })));
+            events.extend(
+                start.map(|start| json!({ "contentBlockStart": { "contentBlockIndex": index, "start": start } })),
+            );
+            events.extend(
+                deltas.map(|delta| json!({ "contentBlockDelta": { "contentBlockIndex": index, "delta": delta } })),
+            );
             events.push(json!({ "contentBlockStop": { "contentBlockIndex": index } }));
         };
         if let Some(text) = &self.reasoning {

@@ -10,7 +10,8 @@ use turnlog::{Code, Dialect, Endpoint, Error, Settings, Turnlog};
 use super::options::{dialect_parser, rehearsal, setting};
 
 /// The dialects that an endpoint may speak.
-pub const ENDPOINT_DIALECTS: [Dialect; 4] = [Dialect::Anthropic, Dialect::OpenAiChat, Dialect::OpenAiResponses, Dialect::BedrockConverse];
+pub const ENDPOINT_DIALECTS: [Dialect; 4] =
+    [Dialect::Anthropic, Dialect::OpenAiChat, Dialect::OpenAiResponses, Dialect::BedrockConverse];
 pub const DEFAULT_DIALECT: Dialect = Dialect::OpenAiChat;
 
 /// What the core must know to write a request for an endpoint.

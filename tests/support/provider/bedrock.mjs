@@ -51,7 +51,8 @@ function resultBreaches({ content, status }) {
 function blockBreaches(block, before) {
   const { toolUse, toolResult, cachePoint, reasoningContent } = block;
   const thought = reasoningContent?.reasoningText;
-  const bearsNoPoint = !before || before.reasoningContent || before.cachePoint || (before.document?.format ?? "pdf") !== "pdf";
+  const bearsNoPoint =
+    !before || before.reasoningContent || before.cachePoint || (before.document?.format ?? "pdf") !== "pdf";
   return [
     ...unknownFields(block, BLOCKS),
     ...breachIf(Object.keys(block).length !== 1, "a block has one field"),
@@ -84,7 +85,8 @@ function messageBreaches(message, at, messages) {
 }
 
 function toolBreaches({ toolSpec: spec, ...others }) {
-  const isValid = () => /^[\w-]{1,64}$/.test(spec.name) && spec.inputSchema.json.type === "object" && spec.description !== "";
+  const isValid = () =>
+    /^[\w-]{1,64}$/.test(spec.name) && spec.inputSchema.json.type === "object" && spec.description !== "";
   return [...unknownFields(others, "systemTool cachePoint"), ...breachIf(spec && !isValid(), "a tool's specification")];
 }
 
@@ -98,7 +100,10 @@ function breaches(body) {
   return [
     ...unknownFields(body, FIELDS),
     ...unknownFields(body.inferenceConfig ?? {}, "maxTokens temperature topP stopSequences"),
-    ...breachIf(tools.length === 0 && (toolConfig || blocks.some((block) => block.toolUse)), "toolConfig must have tools"),
+    ...breachIf(
+      tools.length === 0 && (toolConfig || blocks.some((block) => block.toolUse)),
+      "toolConfig must have tools",
+    ),
     ...breachIf(new Set(names).size < names.length, "Messages can't contain duplicate document names"),
     ...breachIf(!names.every((name) => /^[A-Za-z0-9()[\]-]+( [A-Za-z0-9()[\]-]+)*$/.test(name)), "a document's name"),
     ...breachIf(names.length > 5, "You can't include more than 5 documents in a request"),
@@ -134,7 +139,9 @@ function deltasOf({ text, toolUse, reasoningContent }) {
   if (text) return pieces(text).map((piece) => ({ text: piece }));
   if (toolUse) return pieces(JSON.stringify(toolUse.input)).map((input) => ({ toolUse: { input } }));
   const { text: thought, signature } = reasoningContent.reasoningText;
-  return [...pieces(thought).map((piece) => ({ text: piece })), { signature }].map((own) => ({ reasoningContent: own }));
+  return [...pieces(thought).map((piece) => ({ text: piece })), { signature }].map((own) => ({
+    reasoningContent: own,
+  }));
 }
 
 function* events(reply) {

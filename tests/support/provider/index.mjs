@@ -57,7 +57,10 @@ async function serve(provider, script, incoming, outgoing) {
   provider.requests.push(request);
   const refuse = ({ status, message, code, headers }) => {
     request.refused = message;
-    sendJson(outgoing, status, (api ?? chat).error(status, message, code), { ...api?.errorHeaders?.(status), ...headers });
+    sendJson(outgoing, status, (api ?? chat).error(status, message, code), {
+      ...api?.errorHeaders?.(status),
+      ...headers,
+    });
   };
 
   if (bytes.length > provider.bodyBytesMax) return refuse({ status: 413, message: "Request exceeds the maximum size" });

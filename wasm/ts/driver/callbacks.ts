@@ -12,7 +12,10 @@ import type { Call, Reply } from "./protocol.js";
 import { type Source, sourceOf } from "./source.js";
 
 /** The part of a session's settings that cannot be recorded. */
-export interface Functions extends Pick<Settings<AnyDialect>, "summarize" | "policy" | "beforeCompact" | "countTokens"> {
+export interface Functions extends Pick<
+  Settings<AnyDialect>,
+  "summarize" | "policy" | "beforeCompact" | "countTokens"
+> {
   tools: Map<string, Tool>;
   legacy?: LegacyStore | undefined;
 }

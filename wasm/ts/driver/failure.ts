@@ -43,7 +43,9 @@ export function providerError(thrown: unknown): ProviderError {
   const error = ((thrown as { lastError?: unknown }).lastError ?? thrown) as Record<string, unknown>;
   const aws = error as { $fault?: string; $metadata?: { httpStatusCode?: number }; $response?: { headers?: unknown } };
   const status = error.status ?? error.statusCode ?? aws.$metadata?.httpStatusCode;
-  const headers = (error.headers ?? error.responseHeaders ?? aws.$response?.headers ?? {}) as Headers | Record<string, string>;
+  const headers = (error.headers ?? error.responseHeaders ?? aws.$response?.headers ?? {}) as
+    | Headers
+    | Record<string, string>;
   const entries = Symbol.iterator in headers ? [...headers] : Object.entries(headers);
   return {
     message: typeof error.message === "string" ? error.message : JSON.stringify(error),

@@ -17,7 +17,8 @@ export type ImportSource =
   | AsyncIterable<string | Uint8Array | object>;
 
 /** For `import`. Its `onEvent` also hears `progress` events. */
-export interface ImportOptions<D extends AnyDialect = Dialect> extends CallOptions, Omit<Core.ImportTranscript, "address"> {
+export interface ImportOptions<D extends AnyDialect = Dialect>
+  extends CallOptions, Omit<Core.ImportTranscript, "address"> {
   dialect?: D | undefined;
 }
 

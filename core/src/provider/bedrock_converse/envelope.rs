@@ -41,7 +41,8 @@ impl WriteEnvelope for BedrockConverse {
 
     fn is_own_system(&self, system: &Json) -> bool {
         let is_own = |block: Json| {
-            !block.has("type") && (!is_blank(&block.get("text")) || block.has("guardContent") || markers::is_point(&block))
+            !block.has("type")
+                && (!is_blank(&block.get("text")) || block.has("guardContent") || markers::is_point(&block))
         };
         system.is_array() && system.items().all(is_own)
     }
@@ -51,7 +52,11 @@ impl WriteEnvelope for BedrockConverse {
     }
 
     fn claims_tool(&self, native: &Json) -> Claim {
-        if native.first_of(&["toolSpec", "systemTool", "cachePoint"]).is_object() { Claim::Certain } else { Claim::None }
+        if native.first_of(&["toolSpec", "systemTool", "cachePoint"]).is_object() {
+            Claim::Certain
+        } else {
+            Claim::None
+        }
     }
 
     fn write_tools(&self, tools: &[Declaration]) -> Json {
@@ -78,7 +83,9 @@ impl WriteEnvelope for BedrockConverse {
 
     fn shape_extra(&self, extra: &Json) -> Json {
         let mut shaped = extra.retain(|key| key != "stream");
-        for (place, keys) in [("inferenceConfig", &INFERENCE_FIELDS[..]), ("additionalModelRequestFields", &MODEL_FIELDS)] {
+        for (place, keys) in
+            [("inferenceConfig", &INFERENCE_FIELDS[..]), ("additionalModelRequestFields", &MODEL_FIELDS)]
+        {
             let loose = extra.retain(|key| keys.contains(&key));
             if loose.entries().next().is_some() {
                 shaped = shaped.retain(|key| !keys.contains(&key)).with(place, &merge(&loose, &extra.get(place)));

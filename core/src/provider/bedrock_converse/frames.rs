@@ -47,7 +47,8 @@ impl Frames for EventStream {
 }
 
 fn damaged(fault: &str) -> ProviderError {
-    let message = format!("A frame of the event stream {fault}. Read the body as bytes, and check any proxy on the way.");
+    let message =
+        format!("A frame of the event stream {fault}. Read the body as bytes, and check any proxy on the way.");
     ProviderError::new("invalid_response", message)
 }
 

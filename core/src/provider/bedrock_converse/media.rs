@@ -75,7 +75,11 @@ pub fn read(block: &Json) -> Option<PartKind> {
         (None, "document") => format!("application/{format}"),
         _ => return None,
     };
-    if bytes.is_null() { shared::file_id(&stored.get("uri"), &mime, &name) } else { Some(shared::inline_media(&bytes, &mime, &name)) }
+    if bytes.is_null() {
+        shared::file_id(&stored.get("uri"), &mime, &name)
+    } else {
+        Some(shared::inline_media(&bytes, &mime, &name))
+    }
 }
 
 pub fn write(media: &Media) -> Json {

@@ -82,6 +82,7 @@ impl Provider for BedrockConverse {
         profile.video = is_nova || is_unnamed || name.contains("pegasus");
         profile.bucket_media = !is_claude;
         profile.files_max = 5;
+        profile.tool_name_length_max = 64;
         profile.image_bytes_max = profile.image_bytes_max.min(5_000_000);
         profile.body_bytes_max = 20_000_000;
     }

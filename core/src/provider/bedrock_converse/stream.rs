@@ -53,7 +53,9 @@ impl Stream for Events {
                     self.blocks.push((index.clone(), block));
                 }
             }
-            "contentBlockDelta" => as_on_wire(delta).entries().for_each(|(kind, piece)| self.add(&index, &kind, &piece, live)),
+            "contentBlockDelta" => {
+                as_on_wire(delta).entries().for_each(|(kind, piece)| self.add(&index, &kind, &piece, live))
+            }
             "contentBlockStop" => {}
             "messageStop" | "metadata" => {
                 self.response.update(&event);
@@ -120,7 +122,10 @@ impl Block {
         let value = match (&*self.kind, bytes) {
             ("text", _) if fields.is_array() => {
                 let content: Vec<_> = text.present().iter().map(|text| tagged("text", text)).collect();
-                return Some(tagged("citationsContent", &Object::new().field("content", &content).field("citations", &fields)));
+                return Some(tagged(
+                    "citationsContent",
+                    &Object::new().field("content", &content).field("citations", &fields),
+                ));
             }
             // Some models open with an empty text, which their whole responses lack.
             ("text", _) => Some(text).filter(|text| !text.is(""))?,
@@ -129,7 +134,9 @@ impl Block {
             ("toolUse", _) => fields.with("input", &Json::parse(text.text()).unwrap_or(text.clone())),
             ("reasoningContent", Some(bytes)) => tagged("redactedContent", &bytes),
             // Reasoning that is not shown is a signature alone, and needs a text all the same.
-            ("reasoningContent", None) => tagged("reasoningText", &fields.with("text", &fields.get("text").or(Json::of("")))),
+            ("reasoningContent", None) => {
+                tagged("reasoningText", &fields.with("text", &fields.get("text").or(Json::of(""))))
+            }
             (_, Some(bytes)) => fields.with("source", &tagged("bytes", &bytes)),
             _ => fields,
         };

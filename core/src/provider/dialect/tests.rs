@@ -21,7 +21,10 @@ const CALLS: [(Dialect, &str); 6] = [
         AiSdk,
         r#"{"role":"assistant","content":[{"type":"tool-call","toolCallId":"c1","toolName":"ls","input":{"a":1},"x":1}]}"#,
     ),
-    (BedrockConverse, r#"{"role":"assistant","content":[{"toolUse":{"toolUseId":"c1","name":"ls","input":{"a":1},"x":1}}]}"#),
+    (
+        BedrockConverse,
+        r#"{"role":"assistant","content":[{"toolUse":{"toolUseId":"c1","name":"ls","input":{"a":1},"x":1}}]}"#,
+    ),
 ];
 
 #[test]

@@ -189,7 +189,11 @@ pub(super) fn is_text_blocks(system: &Json) -> bool {
 /// The text as one segment of a URL's path.
 pub(super) fn path_segment(text: &str) -> String {
     let encode = |byte: u8| {
-        if byte.is_ascii_alphanumeric() || b"-._".contains(&byte) { char::from(byte).into() } else { format!("%{byte:02X}") }
+        if byte.is_ascii_alphanumeric() || b"-._".contains(&byte) {
+            char::from(byte).into()
+        } else {
+            format!("%{byte:02X}")
+        }
     };
     text.bytes().map(encode).collect()
 }

@@ -143,8 +143,17 @@ impl Counting {
             return self.text_tokens(&name.text()) + self.text_tokens(&description.text()) + schema(&parameters);
         }
         // A native declaration may be an ordinary function with options of the provider's, and then shows all it has.
-        let keys =
-            ["input_schema", "inputSchema", "parameters", "function", "functionDeclarations", "format", "custom", "toolSpec", "cachePoint"];
+        let keys = [
+            "input_schema",
+            "inputSchema",
+            "parameters",
+            "function",
+            "functionDeclarations",
+            "format",
+            "custom",
+            "toolSpec",
+            "cachePoint",
+        ];
         schema(&native) + if native.first_of(&keys).is_null() { framing.native_tool } else { 0 }
     }
 }

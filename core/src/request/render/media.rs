@@ -124,8 +124,11 @@ fn over_limit(pass: &mut Pass, item: &Item, media: &Media) -> Option<(Fix, Strin
     }
     let (progress, excess) = (&mut pass.output.progress, pass.outline.excess);
     let pages = pages(&pass.target.profile, media);
-    let is_over =
-        if media.is_image() { progress.images < excess.images } else { progress.files < excess.files || pages > 0 && progress.pages < excess.pages };
+    let is_over = if media.is_image() {
+        progress.images < excess.images
+    } else {
+        progress.files < excess.files || pages > 0 && progress.pages < excess.pages
+    };
     progress.images += u64::from(media.is_image());
     progress.files += u64::from(!media.is_image());
     progress.pages += pages;

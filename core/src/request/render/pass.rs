@@ -67,7 +67,9 @@ impl<'a> Pass<'a> {
         let filler = match (self.output.progress.last_role, role) {
             (Some(Role::Assistant), Role::Assistant) if profile.alternate_roles => (Role::User, USER_FILLER),
             (Some(Role::User), Role::User) if profile.alternate_roles => (Role::Assistant, ASSISTANT_FILLER),
-            (Some(Role::Tool), Role::User) if !profile.user_after_result || results_take_turn => (Role::Assistant, ASSISTANT_FILLER),
+            (Some(Role::Tool), Role::User) if !profile.user_after_result || results_take_turn => {
+                (Role::Assistant, ASSISTANT_FILLER)
+            }
             (Some(Role::System), Role::User) if self.rules.turns.system_role == SystemRole::BeforeAssistant => {
                 (Role::Assistant, ASSISTANT_FILLER)
             }

@@ -92,7 +92,9 @@ fn mend_content(
                     pass.report(item.seq, Fix::BlankText);
                 }
             }
-            PartKind::Text(text) if is_text_only && part.raw.get("type").as_str().is_some_and(|kind| kind != "text") => {
+            PartKind::Text(text)
+                if is_text_only && part.raw.get("type").as_str().is_some_and(|kind| kind != "text") =>
+            {
                 pass.report(item.seq, Fix::ResultShape);
                 content.push(Part::new(PartKind::Text(text.clone())));
             }

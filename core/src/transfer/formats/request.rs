@@ -89,7 +89,9 @@ pub fn read_tools(given: &Json) -> Json {
 /// A tool in a dialect's own form is `native`, so that this dialect is sent it unchanged and others a translation.
 fn declare(tool: &Json) -> Json {
     if let Some(spec) = tool.get("toolSpec").present() {
-        return declaration(&spec.with("inputSchema", &spec.get("inputSchema").get("json"))).field("native", tool).json();
+        return declaration(&spec.with("inputSchema", &spec.get("inputSchema").get("json")))
+            .field("native", tool)
+            .json();
     }
     let [kind, name, function, snake_schema, camel_schema] =
         tool.fields(["type", "name", "function", "input_schema", "inputSchema"]);

@@ -106,7 +106,10 @@ fn a_long_lived_renderer_gives_what_a_new_one_gives() {
                     amend(&mut items, at, |item| item.set_aside.reasoning = true);
                 }
                 _ => {
-                    let new = script(Dialect::ALL[random.usize(..Dialect::ALL.len())], MESSAGES[random.usize(..MESSAGES.len())]);
+                    let new = script(
+                        Dialect::ALL[random.usize(..Dialect::ALL.len())],
+                        MESSAGES[random.usize(..MESSAGES.len())],
+                    );
                     items.extend(
                         new.iter().zip(seq * 10..).map(|(item, seq)| Rc::new(Item::new(seq, item.message.clone()))),
                     );

@@ -43,7 +43,10 @@ fn target(dialect: Dialect) -> Target {
         Dialect::Anthropic => "claude-sonnet-4-5",
         Dialect::Gemini => "gemini-2.5-pro",
         Dialect::BedrockConverse => {
-            return Target { tools: json(r#"[{"name":"ls"}]"#), ..target_for(dialect, "anthropic.claude-sonnet-4-5-v1:0") };
+            return Target {
+                tools: json(r#"[{"name":"ls"}]"#),
+                ..target_for(dialect, "anthropic.claude-sonnet-4-5-v1:0")
+            };
         }
         _ => "gpt-5",
     };
