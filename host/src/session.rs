@@ -98,6 +98,16 @@ impl Session {
         self.run(api::Recover::new(error.describe()))
     }
 
+    /// What the session has learnt from refusals.
+    pub fn remedies(&self) -> Call<api::ListRemedies> {
+        self.run(api::ListRemedies::default())
+    }
+
+    /// Undoes the remedy that `seq` names, or else all of them.
+    pub fn unlearn(&self) -> Call<api::Unlearn> {
+        self.run(api::Unlearn::default())
+    }
+
     /// Compacts now.
     pub fn compact(&self) -> Call<api::Compact> {
         self.run(api::Compact::default())

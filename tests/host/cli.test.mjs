@@ -13,6 +13,8 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
+import { Turnlog } from "turnlog";
+import { fileStore } from "turnlog/file";
 import { temporaryFolder } from "../support/environment.mjs";
 import { commandLine, fileWith, newStore, sharedCache, startServer, startTurnlog } from "../support/host.mjs";
 import { startProvider } from "../support/provider/index.mjs";
@@ -40,6 +42,20 @@ test("an imported conversation can be listed, shown, searched, measured, prepare
   assert.match(await turnlog.text(["stats", "work"]), /^model +claude-sonnet-4-5\ncontext +[\d,]+ of [\d,]+ tokens/m);
   await turnlog.text(["rm", "work"]);
   assert.deepEqual(await threads(turnlog), []);
+});
+
+test("what a session has learnt from refusals can be listed and undone", async () => {
+  const folder = temporaryFolder();
+  const settings = { dialect: "anthropic", model: "claude-sonnet-4-5" };
+  const session = await new Turnlog({ store: fileStore(folder) }).open("work", settings);
+  await session.append([{ role: "user", content: "word ".repeat(9000) }]);
+  await session.recover({ status: 400, message: "prompt is too long: 9100 tokens > 8000 maximum" });
+  await session.close();
+  const turnlog = commandLine(`file:${folder}`);
+  for (const command of ["remedies", "unlearn"]) {
+    assert.match(await turnlog.text([command, "work"]), /^ +4 {2}claude-sonnet-4-5: The window is .* 8000 tokens\.$/m);
+  }
+  assert.deepEqual(await turnlog.json(["remedies", "work"]), { remedies: [] });
 });
 
 test("an export read from standard input gives the same request, media included", async () => {

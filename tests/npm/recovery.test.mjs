@@ -4,6 +4,7 @@ import { test } from "node:test";
 import { assistant, bodyTextOf, CLAUDE, failsWith, filler, openSession, response, user } from "../support/sessions.mjs";
 
 const GPT = { dialect: "openai-chat", model: "gpt-5" };
+const chatAnswer = (content, choice) => ({ choices: [{ message: assistant(content), ...choice }] });
 const picture = (name) =>
   user([
     { type: "image", source: { type: "url", url: `https://example.test/${name}.png` } },
@@ -173,11 +174,15 @@ test("a reference to a tool that is not declared is sent as text", async () => {
   assert.equal((await bare.send(provider(complaint))).text, "Seen.");
 });
 
-test("a 400 with no body shrinks the context once, however long it lasts", async () => {
+test("a 400 with no body shrinks the context only if a smaller request gets through", async () => {
   const { session } = await openSession({ ...GPT, compaction: { summarizer: false } });
   await session.append(filler(200), { dialect: "anthropic" });
   const outage = provider(() => "400 status code (no body)");
   for (const say of ["One.", "Two."]) await failsWith("provider_error", session.send(outage, { say }));
+  assert.equal((await session.stats()).compactions, 0);
+
+  const overflow = provider(({ tokens }) => tokens > 12_000 && "400 status code (no body)");
+  await session.send((request) => overflow(request) && chatAnswer("Seen."), { say: "Three." });
   assert.equal((await session.stats()).compactions, 1);
 });
 
@@ -193,7 +198,6 @@ test("a field that is refused in every message is mended in one `send`", async (
 });
 
 const NO_ROOM = "model_context_window_exceeded";
-const chatAnswer = (content, choice) => ({ choices: [{ message: assistant(content), ...choice }] });
 
 for (const [form, settings, refusal, answer] of [
   ["Anthropic's stop reason", CLAUDE, { ...response([]), stop_reason: NO_ROOM }, response("Seen.")],

@@ -17,7 +17,7 @@ const REFUSALS = [
   "unknown_entry",
 ];
 
-function randomOf(seed) {
+export function randomOf(seed) {
   let count = 0;
   const below = (limit) => createHash("sha256").update(`${seed} ${count++}`).digest().readUInt32LE() % limit;
   return { below, chance: (percent) => below(100) < percent, pick: (list) => list[below(list.length)] };

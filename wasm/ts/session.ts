@@ -99,6 +99,16 @@ export class Session<D extends AnyDialect = Dialect> {
     return this.#run("recover", { error: described }, withBasis(options));
   }
 
+  /** What the session has learnt from refusals. */
+  remedies(): Promise<Results.Remedies> {
+    return this.#run("remedies");
+  }
+
+  /** Undoes the remedy that `seq` names, or else all of them. */
+  unlearn(options?: OptionsOf<"unlearn">): Promise<Results.Remedies> {
+    return this.#run("unlearn", {}, options);
+  }
+
   /**
    * Prepares a request, gives it to `call` and stores the response. If the provider refuses the history, it recovers
    * and tries again, a bounded number of times. Unless there is a `summarize` setting, `call` writes summaries too.

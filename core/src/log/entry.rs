@@ -1,11 +1,12 @@
 //! What a log can hold. docs/format.md gives each entry's stored form.
 
+pub use super::remedy::Remedy;
 use super::state::Branch;
 use crate::error::Result;
 use crate::json::Json;
 use crate::model::check;
 use crate::model::dialect::Dialect;
-use crate::model::item::{CallRef, Origin, SetAside, Stop};
+use crate::model::item::{CallRef, Origin, Stop};
 use crate::model::message::{Message, Role};
 use crate::model::word::words;
 
@@ -147,32 +148,6 @@ pub struct CompactionEntry {
     pub first_kept: u64,
     /// `{ text, source, … }`: what stands for the older messages.
     pub payload: Json,
-}
-
-/// What the session learned from a provider's refusal.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Remedy {
-    /// Leave these parts out of the messages from `from` to `to`: for `model`, or else for every model.
-    SetAside {
-        from: u64,
-        to: u64,
-        parts: SetAside,
-        model: Option<String>,
-    },
-    /// `window` holds for as long as the model does, `tokens_max` until its next response.
-    Tokens {
-        model: String,
-        window: Option<u64>,
-        tokens_max: u64,
-    },
-    Bytes {
-        model: String,
-        bytes_max: u64,
-    },
-    Images {
-        model: String,
-        images_max: u64,
-    },
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -6,6 +6,7 @@ mod index;
 mod lookup;
 mod reader;
 pub mod record;
+pub mod remedy;
 pub mod seal;
 mod snapshot;
 mod state;

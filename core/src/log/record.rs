@@ -8,7 +8,7 @@ use super::state::Branch;
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object, ToJson};
 use crate::model::dialect::Dialect;
-use crate::model::item::{CallRef, Origin, SetAside, Stop, Usage};
+use crate::model::item::{CallRef, Origin, Stop, Usage};
 use crate::model::message::Role;
 
 /// Enough for most headers, and for the checksum after the body.
@@ -54,7 +54,7 @@ pub fn encode(seq: u64, id: &str, time: u64, kind: &Kind) -> String {
         }
         Kind::Mask(mask) => header("mask").field("body", mask),
         Kind::Pin { target, pinned } => header("pin").field("target", target).field("pinned", pinned),
-        Kind::Remedy(remedy) => header("remedy").field("body", remedy),
+        Kind::Remedy(remedy) => header("remedy").flag("ignorable", remedy.is_ignorable()).field("body", remedy),
         Kind::Admission(AdmissionEntry { call, verdict, reason }) => {
             header("admission").field("call", call).field("verdict", verdict).optional("reason", reason)
         }
@@ -279,52 +279,5 @@ impl Basis {
     pub fn from_json(json: &Json) -> Option<Self> {
         let [seq, last, prefix] = json.fields(["seq", "last", "prefix"]);
         Some(Self { seq: seq.as_u64()?, last: last.as_u64()?, prefix: from_hex(&prefix.as_str()?)? })
-    }
-}
-
-impl ToJson for Remedy {
-    fn write_json(&self, out: &mut String) {
-        let kind = |name: &str| Object::new().field("kind", name);
-        match self {
-            Self::SetAside { from, to, parts, model } => kind("set-aside")
-                .optional("model", model)
-                .field("from", from)
-                .field("to", to)
-                .flag("reasoning", parts.reasoning)
-                .flag("summaries", parts.summaries)
-                .flag("media", parts.media)
-                .flag("extras", parts.extras),
-            Self::Tokens { model, window, tokens_max } => {
-                kind("tokens").field("model", model).optional("window", window).field("tokensMax", tokens_max)
-            }
-            Self::Bytes { model, bytes_max } => kind("bytes").field("model", model).field("bytesMax", bytes_max),
-            Self::Images { model, images_max } => kind("images").field("model", model).field("imagesMax", images_max),
-        }
-        .write_json(out);
-    }
-}
-
-impl Remedy {
-    pub fn from_json(json: &Json) -> Option<Self> {
-        let number = |key| json.get(key).as_u64();
-        let flag = |key| json.get(key).is_true();
-        let model = json.get("model").as_string();
-        Some(match &*json.get("kind").text() {
-            "set-aside" => Self::SetAside {
-                from: number("from")?,
-                to: number("to")?,
-                parts: SetAside {
-                    reasoning: flag("reasoning"),
-                    summaries: flag("summaries"),
-                    media: flag("media"),
-                    extras: flag("extras"),
-                },
-                model,
-            },
-            "tokens" => Self::Tokens { model: model?, window: number("window"), tokens_max: number("tokensMax")? },
-            "bytes" => Self::Bytes { model: model?, bytes_max: number("bytesMax")? },
-            "images" => Self::Images { model: model?, images_max: number("imagesMax")? },
-            _ => return None,
-        })
     }
 }

@@ -40,6 +40,7 @@ pub fn encode(log_id: &str, head_id: &str, state: &State) -> String {
             .flag("copying", state.copying)
             .field("copies", &state.copies)
             .field("settings", &settings)
+            .optional("answeredTools", &state.answered_tools)
             .optional("title", &state.title)
             .list("remedies", &remedies.collect::<Vec<_>>())
             .list("rewound", &flat(&state.rewound))
@@ -65,6 +66,7 @@ pub fn decode(json: &Json) -> Option<Snapshot> {
         copying: json.get("copying").is_true(),
         copies: json.get("copies").as_u64()?,
         settings,
+        answered_tools: json.get("answeredTools").as_u64(),
         title: json.get("title").as_string(),
         remedies: remedies.collect::<Option<_>>()?,
         rewound: ranges(&json.get("rewound")),

@@ -26,6 +26,8 @@ pub struct State {
     /// For each setting, the entry that last changed it.
     pub settings: BTreeMap<String, u64>,
     pub title: Option<String>,
+    /// If the tools have changed since the last response: the entry that had set them then, or 0 for none.
+    pub answered_tools: Option<u64>,
     /// Each with its `seq`, oldest first.
     pub remedies: Vec<(u64, Remedy)>,
     /// What rewinds have undone, in order. Each range ends with its rewind entry.
@@ -117,10 +119,17 @@ impl State {
                 }
             }
             Kind::Settings { changed, .. } => {
+                if changed.has("tools") && self.branch.last_response > 0 {
+                    self.answered_tools.get_or_insert(self.settings.get("tools").copied().unwrap_or_default());
+                }
                 self.settings.extend(changed.entries().map(|(name, _)| (name.into_owned(), seq)));
             }
+            Kind::Message(_) if self.branch.last_response == seq => self.answered_tools = None,
             Kind::Title(title) => self.title = Some(title.clone()),
             Kind::Remedy(remedy) => {
+                if let Remedy::Unlearn { seqs } = remedy {
+                    self.remedies.retain(|(seq, _)| !seqs.contains(seq));
+                }
                 self.remedies.drain(..(self.remedies.len() + 1).saturating_sub(REMEDIES_MAX));
                 self.remedies.push((seq, remedy.clone()));
             }

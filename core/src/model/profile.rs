@@ -67,6 +67,12 @@ pub struct ProfileOverrides {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "schema", schemars(range(min = 0, max = u32::MAX)))]
     pub pdf_pages_max: Option<u64>,
+    /// Which forms the `content` of a chat message may have.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message_content: Option<MessageContent>,
+    /// Fields that the host refuses in a message or in its parts, such as `name`. They are left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub omit_fields: Option<Vec<String>>,
     /// Add cache markers, in a dialect that has them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_markers: Option<bool>,
@@ -174,5 +180,17 @@ words! {
         Xai = "xai",
         /// The least that any host takes. All else is told in descriptions, and no schema is refused.
         Basic = "basic",
+    }
+}
+
+words! {
+    /// Which forms the `content` of a chat message may have.
+    pub enum MessageContent {
+        /// A string, a list of parts, or `null` beside calls.
+        Any = "any",
+        /// Text is one string, which is empty beside calls.
+        String = "string",
+        /// Beside calls it is `null`, and never an empty string.
+        NotBlank = "not-blank",
     }
 }

@@ -62,6 +62,11 @@ impl Candidate {
         self.shown.measure.tokens
     }
 
+    /// The part of its size that lies in the messages after `seq`.
+    pub fn tokens_after(&self, seq: u64) -> u64 {
+        self.shown.tokens_of(&self.selection, &|own| own > seq)
+    }
+
     /// What our estimates of text are multiplied by for this model.
     pub fn ratio(&self) -> f64 {
         self.shown.measure.ratio

@@ -24,6 +24,8 @@ pub struct Inputs {
     pub bytes_max: u64,
     /// A cap on this request's tokens, after the provider refused a larger one.
     pub tokens_max: Option<u64>,
+    /// The names of the tools that the provider has refused, and that `target` therefore lacks.
+    pub refused_tools: Vec<String>,
     /// Our estimate for each token that the caller's `countTokens` last counted.
     pub estimate_per_count: Option<f64>,
 }

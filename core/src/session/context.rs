@@ -84,11 +84,11 @@ pub fn item_of(entry: &Entry) -> Option<Item> {
 pub fn rewrites(state: &State) -> impl Iterator<Item = (u64, &'static str)> {
     let branch = &state.branch;
     let settings = PROMPT_SETTINGS.iter().filter_map(|name| state.settings.get(*name)).map(|seq| (*seq, "settings"));
-    let set_aside = state.remedies.iter().filter(|(_, remedy)| matches!(remedy, Remedy::SetAside { .. }));
+    let remedies = state.remedies.iter().filter(|(_, remedy)| remedy.is_rewrite());
     // Pinning changes a request only if the pinned message could have been compacted or masked.
     let pins = (branch.compaction > 0 || branch.mask > 0).then_some((branch.pins_changed, "pin"));
     let folded = [(branch.compaction, "compaction"), (branch.mask, "mask")].into_iter().chain(pins);
-    folded.chain(settings).chain(set_aside.map(|(seq, _)| (*seq, "remedy"))).filter(|(seq, _)| *seq > 0)
+    folded.chain(settings).chain(remedies.map(|(seq, _)| (*seq, "remedy"))).filter(|(seq, _)| *seq > 0)
 }
 
 impl ItemCache {

@@ -2,20 +2,15 @@
 
 use std::rc::Rc;
 
-use super::Session;
 use super::job::Job;
 use super::preliminaries::Preliminaries;
+use super::{Session, learnt};
 use crate::effect::Io;
 use crate::error::Result;
-use crate::log::State;
-use crate::log::entry::{Kind, Remedy};
+use crate::log::entry::Kind;
 use crate::model::item::Item;
 use crate::provider::dialect;
 use crate::request::{Context, Inputs, LogPosition};
-
-/// No real server has a limit this low. A lower one came from a stray refusal, so it applies only until the next
-/// response.
-const LASTING_BYTES_MIN: u64 = 32 << 10;
 
 /// The inputs of a request for `job`, as of the head that this handle knows.
 pub async fn gather(session: &mut Session, io: &Io, job: &Job) -> Result<Inputs> {
@@ -34,6 +29,7 @@ pub async fn gather(session: &mut Session, io: &Io, job: &Job) -> Result<Inputs>
         window: target.profile.window.unwrap_or_default(),
         bytes_max: target.profile.body_bytes_max,
         tokens_max: None,
+        refused_tools: Vec::new(),
         target,
         options,
         context,
@@ -47,7 +43,9 @@ pub async fn gather(session: &mut Session, io: &Io, job: &Job) -> Result<Inputs>
         let stated = settings.get("profile").get("cacheMarkers").as_bool();
         target.profile.cache_markers |= stated.is_none() && target.provider().marks_for_framework(&target.profile);
     }
-    apply_remedies(&mut inputs, state, job.trial.as_ref());
+    if !state.remedies.is_empty() || !job.trial.is_empty() {
+        learnt::apply(&mut inputs, state, &settings.get("profile"), &job.trial);
+    }
     Ok(inputs)
 }
 
@@ -60,35 +58,4 @@ fn with_appended(mut context: Context, head: u64, entries: Vec<Kind>) -> Result<
         Rc::make_mut(&mut context.items).push(Rc::new(Item { answers, is_error, ..item }));
     }
     Ok(context)
-}
-
-/// Lowers the limits to what the provider's refusals have taught.
-fn apply_remedies(inputs: &mut Inputs, state: &State, trial: Option<&Remedy>) {
-    // A window or profile that the caller set after a refusal overrides what the refusal taught.
-    let set_at = ["window", "profile"].iter().filter_map(|name| state.settings.get(*name)).max().copied();
-    let recorded = state.remedies.iter().map(|(seq, remedy)| (*seq, remedy));
-    for (seq, remedy) in recorded.chain(trial.map(|remedy| (u64::MAX, remedy))).filter(|(seq, _)| Some(*seq) > set_at) {
-        let is_unanswered = seq > state.branch.last_response;
-        match remedy {
-            Remedy::Tokens { model, window, tokens_max } if *model == inputs.target.model => {
-                inputs.window = inputs.window.min(window.unwrap_or(u64::MAX));
-                inputs.tokens_max = is_unanswered.then_some(*tokens_max);
-            }
-            Remedy::Bytes { model, bytes_max } if *model == inputs.target.model => {
-                let still_holds = *bytes_max >= LASTING_BYTES_MIN || (is_unanswered && !state.is_rewound(seq));
-                if still_holds {
-                    inputs.bytes_max = inputs.bytes_max.min(*bytes_max);
-                }
-            }
-            Remedy::Images { model, images_max } if *model == inputs.target.model => {
-                let profile = &mut Rc::make_mut(&mut inputs.target).profile;
-                profile.images_max = profile.images_max.min(*images_max);
-            }
-            _ => {}
-        }
-    }
-    if Some(inputs.window) < inputs.target.profile.window {
-        // The room kept for output follows the window.
-        Rc::make_mut(&mut inputs.target).profile.window = Some(inputs.window);
-    }
 }

@@ -20,13 +20,20 @@ pub struct Job {
     pub can_call_model: bool,
     /// An adapter hands the request to a framework, which adds its own tools: those of `recall` never reach the model.
     pub is_for_framework: bool,
-    /// In a dry run, a remedy to treat as recorded.
-    pub trial: Option<Remedy>,
+    /// Remedies to treat as recorded. What they make necessary, such as a compaction, is only assumed.
+    pub trial: Vec<Remedy>,
+    /// Compacts by a digest alone, as a trial did.
+    pub is_digest_only: bool,
 }
 
 impl Job {
     pub fn dry_run() -> Self {
         Self { dry_run: true, ..Self::default() }
+    }
+
+    /// The dry run of this job with `trial`, once its preliminaries are in the log.
+    pub fn trying(&self, trial: Vec<Remedy>) -> Self {
+        Self { say: None, dry_run: true, trial, ..self.clone() }
     }
 
     pub fn for_framework(self) -> Self {

@@ -11,6 +11,7 @@ pub mod handle;
 pub mod inbox;
 mod inputs;
 pub mod job;
+pub mod learnt;
 pub mod legacy;
 pub mod media;
 pub mod model_call;
@@ -66,7 +67,8 @@ pub struct Session {
 
 impl Session {
     pub fn new(log: Log) -> Self {
-        let own = OwnState { runs_ended_by: log.head(), ..OwnState::default() };
+        let may_have_trials = log.branch().last_message > log.branch().last_response;
+        let own = OwnState { runs_ended_by: log.head(), may_have_trials, ..OwnState::default() };
         Self { log, caches: Caches::default(), own, stored: None, legacy: None, emits_entries: false }
     }
 

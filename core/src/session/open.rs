@@ -1,7 +1,7 @@
 //! Opening a session, in each of the places where its history may be kept.
 
 use super::settings::StoredSettings;
-use super::{Session, append};
+use super::{Session, append, learnt};
 use crate::effect::{Io, StoreLimits};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object};
@@ -11,7 +11,7 @@ use crate::model::address::Address;
 
 /// What the store keeps of a session whose history is kept elsewhere.
 const STORED_WITHOUT_HISTORY: &[&str] =
-    &["dialect", "model", "window", "maxOutput", "compaction", "profile", "issuer", "parent"];
+    &["dialect", "model", "window", "maxOutput", "compaction", "trials", "profile", "issuer", "parent"];
 const CREATE_ATTEMPTS_MAX: usize = 8;
 
 pub fn scratch(address: &Address) -> Place {
@@ -52,7 +52,9 @@ pub async fn with_history(
     if is_new {
         let drafts = append::history(&mut session, io, messages).await?;
         let title = stored.log.state().title.clone().map(|title| Draft::from(Kind::Title(title)));
-        session.commit(io, drafts.into_iter().chain(title).collect()).await?;
+        // They come before the history, whose responses end what holds only until the next one.
+        let remedies = learnt::in_force(stored.log.state()).map(|(_, remedy)| Kind::Remedy(remedy.clone()).into());
+        session.commit(io, remedies.chain(drafts).chain(title).collect()).await?;
     }
     session.stored = Some(Box::new(stored));
     Ok((session, created))

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::legacy::LegacyProgress;
+use super::recover::Trials;
 use super::sent::Sent;
 use crate::model::dialect::Dialect;
 use crate::model::item::CallRef;
@@ -19,6 +20,11 @@ pub struct OwnState {
     pub estimate_per_count: Option<f64>,
     /// Used for a response that does not say which request it answers.
     pub last_request: Option<Sent>,
+    /// What `recover` is trying.
+    pub trials: Option<Trials>,
+    /// The log ended unanswered when it was opened, so another handle may have left trials in the store.
+    #[serde(default)]
+    pub may_have_trials: bool,
     /// A tool run that started at or before this `seq` and has no result counts as interrupted. One that started later
     /// is assumed to be still running on another handle.
     pub runs_ended_by: u64,

@@ -19,8 +19,9 @@ const OTHER_SETTINGS: [&str; 7] = ["window", "maxOutput", "compaction", "recall"
 /// `messages` are the new request's: each one's `seq`, and the hash of everything up to it.
 pub async fn report(session: &mut Session, io: &Io, messages: &[(u64, u64)], dry_run: bool) -> Result<PrefixReport> {
     let log = &session.log;
-    let own =
-        session.own.last_request.as_ref().map(|sent| sent.request.basis).filter(|basis| !is_overtaken(log, basis));
+    // A trial that was not adopted has left nothing to extend.
+    let last = session.own.last_request.as_ref().filter(|sent| sent.request.trial.is_empty());
+    let own = last.map(|sent| sent.request.basis).filter(|basis| !is_overtaken(log, basis));
     let previous = own.or_else(|| responses(log).next_back().map(|(_, basis)| basis));
     // With no request on record, the messages so far are taken to have been sent as they were appended.
     let since = previous.map_or(log.branch().last_message, |basis| basis.seq);

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::compaction::fit;
 use super::job::Job;
 use super::sent::{RequestRef, Sent};
-use super::{Handle, Session, media, prefix, preliminaries};
+use super::{Handle, Session, learnt, media, prefix, preliminaries, recover};
 use crate::effect::{Guard, Io, seldom};
 use crate::error::Result;
 use crate::json::{self, Json};
@@ -14,18 +14,42 @@ use crate::model::damage::Damage;
 use crate::model::prepared::{PreparedRequest, Purpose};
 use crate::request::{Fitted, describe};
 
-pub async fn request(handle: &Rc<Handle>, io: &Io, job: &Job) -> Result<(PreparedRequest, RequestRef)> {
+/// As [`request`], with the remedies that `recover` is trying.
+pub async fn next_request(handle: &Rc<Handle>, io: &Io, job: Job) -> Result<(PreparedRequest, RequestRef)> {
     let mut session = handle.synced(io).await?;
+    let trial = match session.own.trials.is_some() || session.own.may_have_trials {
+        true => seldom(recover::current_trial(handle, io, &mut session, &job)).await?,
+        false => Vec::new(),
+    };
+    request_with(handle, io, session, &Job { trial, ..job }).await
+}
+
+pub async fn request(handle: &Rc<Handle>, io: &Io, job: &Job) -> Result<(PreparedRequest, RequestRef)> {
+    request_with(handle, io, handle.synced(io).await?, job).await
+}
+
+async fn request_with(
+    handle: &Rc<Handle>,
+    io: &Io,
+    mut session: Guard<'_, Session>,
+    job: &Job,
+) -> Result<(PreparedRequest, RequestRef)> {
     if !job.dry_run {
         // Settings that no request can fit must fail this call alone, and not be left for every later one.
-        if needs_trial(&mut session, io, job).await? {
+        if needs_dry_run(&mut session, io, job).await? {
             seldom(fit(handle, io, &mut session, &Job { dry_run: true, ..job.clone() })).await?;
         }
         preliminaries::append(&mut session, io, job).await?;
     }
     loop {
         let head = session.log.head();
-        let (fitted, blob_bytes) = fit_with_media(handle, io, &mut session, job).await?;
+        let (fitted, blob_bytes) = match &*job.trial {
+            [] => fit_with_media(handle, io, &mut session, job).await?,
+            trial => {
+                let trying = Job { say: job.say.clone().filter(|_| job.dry_run), ..job.trying(trial.to_vec()) };
+                seldom(fit_with_media(handle, io, &mut session, &trying)).await?
+            }
+        };
         if session.log.head() == head || preliminaries::are_appended(&mut session, io, job).await? {
             return finish(&mut session, io, job, fitted, blob_bytes).await;
         }
@@ -33,9 +57,9 @@ pub async fn request(handle: &Rc<Handle>, io: &Io, job: &Job) -> Result<(Prepare
     }
 }
 
-/// Whether `job` changes the settings, so that a dry run should try them first. With a backlog the trial is skipped,
+/// Whether `job` changes the settings, so that a dry run should try them first. With a backlog that is skipped,
 /// since it would read all of that twice.
-async fn needs_trial(session: &mut Session, io: &Io, job: &Job) -> Result<bool> {
+async fn needs_dry_run(session: &mut Session, io: &Io, job: &Job) -> Result<bool> {
     if job.overrides.is_null() {
         return Ok(false);
     }
@@ -88,13 +112,18 @@ async fn finish(
         issuer: target.profile.issuer.clone(),
         tokens,
         bytes: rendered.body_bytes() + blob_bytes,
+        trial: job.trial.clone(),
     };
     let mut info = describe(&log.reader.place.address.thread, target, &rendered, tokens, Purpose::Turn);
     let lost = |sha256: &String| Damage::new(media::lost_message(sha256));
     info.basis = Json::of(&reference);
+    info.report.repairs.extend(learnt::repairs(&inputs));
     info.report.coverage = coverage;
     info.report.damage = log.damage().into_iter().chain(session.caches.missing_media.iter().map(lost)).collect();
     info.report.prefix = prefix::report(session, io, &messages, job.dry_run).await?;
+    if !job.trial.is_empty() && !info.report.prefix.stable {
+        info.report.prefix.reason = Some("trial".into());
+    }
     if !job.dry_run {
         session.own.last_request = Some(Sent { request: reference.clone(), is_answered: false });
         session.caches.sent_messages = messages;

@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::job::Job;
 use super::model_call::ModelReply;
-use super::recover::{Diagnosis, remedy};
+use super::recover::{self, Outcome, Trials};
 use super::respond::Step;
 use super::sent::RequestRef;
 use super::{Handle, Session, model_call, prepare, respond};
-use crate::effect::{Callback, Io};
+use crate::effect::{Callback, Io, seldom};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object};
 use crate::log::entry::{Audience, Draft, Kind, MessageEntry, TurnStatus};
@@ -59,10 +59,11 @@ fn not_a_response() -> Error {
     Error::new(Code::InvalidResponse, message)
 }
 
-fn provider_error(error: ProviderError, diagnosis: &Diagnosis) -> Error {
-    let lead = blame(&error, &diagnosis.classified);
+fn provider_error(error: ProviderError, is_remedied: bool) -> Error {
+    let classified = response::classify(&error);
+    let lead = blame(&error, &classified);
     let error = Error::from(error);
-    let recovery = Json::from_value(&diagnosis.result()).unwrap_or_default();
+    let recovery = Json::from_value(&recover::advice(&classified, is_remedied)).unwrap_or_default();
     let details = Object::new().spread(&recovery).spread(&Json::trusted(error.details.clone().unwrap_or_default()));
     Error::new(error.code, lead + &error.message).with_details(details.json())
 }
@@ -87,8 +88,11 @@ fn blame(error: &ProviderError, classified: &Classified) -> String {
 pub async fn send(handle: &Rc<Handle>, io: &Io, job: Job) -> Result<Step> {
     let mut job = Job { can_call_model: true, ..job };
     let (mut recoveries, mut pauses, mut earlier_text) = (0, 0, String::new());
+    // With the error that began them.
+    let mut trials: Option<(Trials, ProviderError)> = None;
     loop {
-        let (request, sent) = match prepare::request(handle, io, &job).await {
+        job.trial = trials.as_ref().map(|(trials, _)| trials.current()).unwrap_or_default();
+        let (request, mut sent) = match prepare::request(handle, io, &job).await {
             Ok(prepared) => prepared,
             Err(error) if error.code == Code::Aborted => {
                 return end_unanswered(&mut *handle.lock(io).await, io, earlier_text).await;
@@ -103,6 +107,9 @@ pub async fn send(handle: &Rc<Handle>, io: &Io, job: Job) -> Result<Step> {
         job.say = None;
         let mut reply = ask_model(io, &sent, request).await;
         let mut session = handle.lock(io).await;
+        if matches!(reply, ModelReply::Response(_) | ModelReply::Aborted(Some(_))) && trials.take().is_some() {
+            sent = seldom(recover::adopt(handle, io, &mut session, sent)).await;
+        }
         let mut answered = Some(&sent);
         if let ModelReply::Aborted(partial) | ModelReply::Failed(_, partial) = &mut reply
             && let Some(steps) = response::take_finished_steps(partial)
@@ -122,15 +129,27 @@ pub async fn send(handle: &Rc<Handle>, io: &Io, job: Job) -> Result<Step> {
             }
             ModelReply::Aborted(None) => return end_unanswered(&mut session, io, earlier_text).await,
             ModelReply::Failed(error, partial) => {
+                // A provider that has begun to answer has accepted the history.
+                let may_try = partial.is_none() && answered.is_some();
                 keep_for_display(&mut session, io, &sent, partial).await?;
                 drop(session);
-                let diagnosis = remedy(handle, io, &error, Some(&sent)).await?;
-                if diagnosis.is_remedied && recoveries < RECOVERIES_MAX {
-                    recoveries += 1;
-                    continue;
-                }
+                let (earlier, first) = trials.take().unzip();
+                let outcome = seldom(recover::answer(handle, io, &error, &sent, earlier, may_try)).await?;
+                let error = match outcome {
+                    Outcome::Recorded if recoveries < RECOVERIES_MAX => {
+                        recoveries += 1;
+                        continue;
+                    }
+                    Outcome::Try(next) => {
+                        trials = Some((next, first.unwrap_or(error)));
+                        continue;
+                    }
+                    Outcome::Recorded => provider_error(error, true),
+                    Outcome::Unrelated => provider_error(error, false),
+                    Outcome::NoRemedy => provider_error(first.unwrap_or(error), false),
+                };
                 session = handle.lock(io).await;
-                provider_error(error, &diagnosis)
+                error
             }
             ModelReply::Text(_) => not_a_response(),
             ModelReply::Invalid(error) => error,
@@ -149,10 +168,7 @@ pub async fn aside(handle: &Rc<Handle>, io: &Io, text: &str, job: Job) -> Result
         ModelReply::Aborted(None) => {
             return Err(Error::new(Code::Aborted, "The side question was aborted. Nothing was stored."));
         }
-        ModelReply::Failed(error, _) => {
-            let classified = response::classify(&error);
-            return Err(provider_error(error, &Diagnosis { classified, is_remedied: false }));
-        }
+        ModelReply::Failed(error, _) => return Err(provider_error(error, false)),
         ModelReply::Text(_) => return Err(not_a_response()),
         ModelReply::Invalid(error) => return Err(error),
     };

@@ -3,11 +3,11 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::json::{Json, Object, ToJson};
-use crate::log::entry::Basis;
+use crate::log::entry::{Basis, Remedy};
 use crate::model::dialect::Dialect;
 
 /// Names one request. A caller gets it as the request's opaque `basis`, and hands it back with the response.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct RequestRef {
     pub log_id: String,
     pub basis: Basis,
@@ -17,10 +17,12 @@ pub struct RequestRef {
     /// The request's size, from which a refusal as too large derives a limit.
     pub tokens: u64,
     pub bytes: u64,
+    /// The remedies that it tries, which its response is to record.
+    pub trial: Vec<Remedy>,
 }
 
 /// The last request that a handle made.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Sent {
     pub request: RequestRef,
@@ -39,6 +41,7 @@ impl RequestRef {
             issuer: issuer.as_string()?,
             tokens: tokens.as_u64()?,
             bytes: bytes.as_u64()?,
+            trial: Remedy::list(&json.get("trial")),
         })
     }
 }
@@ -54,6 +57,7 @@ impl ToJson for RequestRef {
             .field("issuer", &self.issuer)
             .field("tokens", &self.tokens)
             .field("bytes", &self.bytes)
+            .list("trial", &self.trial)
             .write_json(out);
     }
 }

@@ -123,6 +123,10 @@ impl StoredSettings {
         Options::new(self.get("compaction").decode()?, self.get("recall").is_true())
     }
 
+    pub fn allows_trials(&self) -> bool {
+        self.get("trials").as_bool() != Some(false)
+    }
+
     /// The declared tools, then those that `recall` adds.
     fn tools(&self) -> Json {
         let tools = self.get("tools");

@@ -35,6 +35,8 @@ pub fn assert_valid(dialect: &str, model: &str, messages: &[Message]) {
         for part in wire::flat(&message.parts) {
             match part {
                 Part::Text(text) => require(!text.trim().is_empty(), "no text is blank", message),
+                // A host may have taught that the field is required.
+                Part::Reasoning { text, .. } if text.is_empty() && dialect == "openai-chat" => {}
                 Part::Reasoning { text, .. } => {
                     require(text.strip_prefix(THOUGHT) == Some(dialect), "reasoning is the dialect's own", message)
                 }

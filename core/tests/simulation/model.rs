@@ -175,7 +175,7 @@ impl Model {
         assert!(name != "write" || verdicts("approved") > 0, "{id} ran without approval");
     }
 
-    /// Promises 2 to 5, of one request. A dry run is made from entries that were never written.
+    /// Promises 2 to 5, of one request. A dry run or a trial is made from entries that were never written.
     pub fn requested(&mut self, info: &Value, body: &str, window: u64, is_dry: bool, tally: &mut Tally) {
         let (dialect, model) = (info["dialect"].as_str().unwrap(), info["model"].as_str().unwrap());
         let mut parsed: Value = serde_json::from_str(body).unwrap();
@@ -188,7 +188,11 @@ impl Model {
         // Each " word" is a token by any measure.
         let tokens = info["tokens"].as_u64().unwrap().max(body.matches(" word").count() as u64);
         assert!(info["purpose"] == "summary" || tokens + OUTPUT_TOKENS <= window, "promise 3: {tokens} tokens");
-        if info["purpose"] == "summary" || is_dry {
+        let is_trial = info["basis"]["trial"].is_array();
+        if is_trial {
+            count(tally, "trial");
+        }
+        if info["purpose"] == "summary" || is_dry || is_trial {
             return;
         }
         let head = info["basis"]["seq"].as_u64().unwrap();

@@ -13,7 +13,9 @@ use crate::workload::{Workload, marks};
 
 /// Reasoning begins with this and the name of its dialect, so that the judge can tell where it came from.
 pub const THOUGHT: &str = "A thought in ";
-const REFUSALS: [(u32, &str); 4] = [
+const REFUSALS: [(u32, &str); 6] = [
+    (400, "Nein."),
+    (500, "Nein."),
     (400, "prompt is too long"),
     (400, "prompt is too long"),
     (400, "Could not process image"),
@@ -112,7 +114,10 @@ impl Workload {
         if ending != Ending::Whole {
             // In some dialects the last event but one ends the response.
             events.truncate(self.random.usize(..events.len() - 1));
-            self.broken.calls.extend(response.calls.iter().map(|call| call.id.clone()));
+            // A call that the AI SDK has answered was whole, and is open again if a rewind takes its result away.
+            let is_answered =
+                |id: &String| events.iter().any(|event| event["type"] == "tool-result" && event["toolCallId"] == *id);
+            self.broken.calls.extend(response.calls.iter().map(|call| call.id.clone()).filter(|id| !is_answered(id)));
             // The AI SDK may have begun to run a call, so its step is kept.
             let is_kept = ending == Ending::Aborted || events.iter().any(|event| event["type"] == "tool-call");
             self.broken.marks.extend(marks(&response.text).filter(|_| !is_kept));

@@ -90,6 +90,16 @@ pub enum Command {
     /// Print a session's settings and sizes
     #[command(after_help = "Example:\n  turnlog stats work --json | jq .tokens")]
     Stats { thread: String },
+    /// List what a session has learnt from its provider's refusals
+    #[command(after_help = "Example:\n  turnlog remedies work")]
+    Remedies { thread: String },
+    /// Undo what a session has learnt from refusals, and list what was undone
+    #[command(after_help = "Examples:\n  turnlog unlearn work\n  turnlog unlearn work 42")]
+    Unlearn {
+        thread: String,
+        /// The one remedy to undo, as `remedies` numbers it [default: all]
+        seq: Option<u64>,
+    },
     /// Compact a session now; nothing is deleted
     #[command(after_help = "Examples:
   turnlog compact work

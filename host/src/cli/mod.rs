@@ -15,6 +15,7 @@ mod list;
 mod options;
 mod prepare;
 mod reading;
+mod remedies;
 mod remove;
 mod rollouts;
 mod run;
@@ -46,8 +47,12 @@ pub enum Exit {
 }
 
 pub async fn run(Cli { command, mut global }: Cli) -> ExitCode {
-    if let Command::Prepare(_) | Command::Ls { .. } | Command::Show(_) | Command::Search(_) | Command::Stats { .. } =
-        command
+    if let Command::Prepare(_)
+    | Command::Ls { .. }
+    | Command::Show(_)
+    | Command::Search(_)
+    | Command::Stats { .. }
+    | Command::Remedies { .. } = command
     {
         global.is_brief = true;
     }
@@ -68,6 +73,8 @@ async fn dispatch(command: Command, global: &Global) -> Result<Exit> {
         Command::Ls { limit } => list::list(global, limit).await?,
         Command::Show(options) => show::show(global, options).await?,
         Command::Search(options) => search::search(global, options).await?,
+        Command::Remedies { thread } => remedies::remedies(global, thread).await?,
+        Command::Unlearn { thread, seq } => remedies::unlearn(global, thread, seq).await?,
         Command::Stats { thread } => stats::stats(global, thread).await?,
         Command::Serve { options, summarizer } => {
             let log = summarizer.apply_to(global.unconfined_log().await?).await?;

@@ -28,6 +28,8 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         session::<api::Prepare>(POST, "/prepare"),
         session::<api::AppendResponse>(POST, "/append-response"),
         session::<api::Recover>(POST, "/recover"),
+        session::<api::ListRemedies>(GET, "/remedies"),
+        session::<api::Unlearn>(POST, "/unlearn"),
         session::<api::Compact>(POST, "/compact"),
         session::<api::EndTurn>(POST, "/end-turn"),
         // Tools and sub-agents.

@@ -58,6 +58,14 @@ export interface Commands {
     options: Recover;
     result: Recovery;
   };
+  remedies: {
+    options: ListRemedies;
+    result: Remedies;
+  };
+  unlearn: {
+    options: Unlearn;
+    result: Remedies;
+  };
   compact: {
     options: Compact;
     result: CompactionResult;
@@ -791,6 +799,18 @@ export interface Launch {
   stdin: string;
 }
 
+/** One thing that a refusal has taught. */
+export interface LearntRemedy {
+  /** As it is stored. See docs/format.md. */
+  body: any;
+  /** What it does, in words. */
+  message: string;
+  /** The model that it holds for. Null if it holds for all. */
+  model: string | null;
+  /** Its entry. */
+  seq: number;
+}
+
 /** A session of an agent's, as the ledger holds it. */
 export interface LedgerSession {
   /** The agent's name. */
@@ -932,7 +952,7 @@ export interface PostedResult {
 export interface PrefixReport {
   /** The first place that differs, such as `messages[4]` or `tools[1].description`. */
   at?: string;
-  /** The kind of change, such as `compaction`, `mask`, `settings` or `rewind`. */
+  /** The kind of change, such as `compaction`, `mask`, `settings`, `rewind` or `trial`. */
   reason?: string;
   /** The entry that records the change. */
   seq?: number;
@@ -1011,6 +1031,12 @@ export interface Recovery {
  * - `other`: Anything else.
  */
 export type RefusalKind = "too_many_tokens" | "too_many_bytes" | "refused_item" | "throttled" | "other";
+
+/** Some of what a session has learnt. */
+export interface Remedies {
+  /** The oldest first. */
+  remedies: LearntRemedy[];
+}
 
 /** The outcome of `agentRemember`. */
 export interface Remembered {
@@ -1883,6 +1909,9 @@ export type LegacySource = "log" | "legacy";
 /** The calls that have no result yet. After a restart, give them to `runTools`. */
 export type ListPending = object;
 
+/** Lists what the session has learnt from refusals. */
+export type ListRemedies = object;
+
 /** Lists one tenant's sessions, newest first. It opens none of them. */
 export interface ListSessions {
   /** The `cursor` of the page before. */
@@ -1892,6 +1921,15 @@ export interface ListSessions {
   /** Whose sessions. No tenant means none, never all; no workspace means all of the tenant's. */
   scope?: Scope | undefined;
 }
+
+/**
+ * Which forms the `content` of a chat message may have.
+ *
+ * - `any`: A string, a list of parts, or `null` beside calls.
+ * - `string`: Text is one string, which is empty beside calls.
+ * - `not-blank`: Beside calls it is `null`, and never an empty string.
+ */
+export type MessageContent = "any" | "string" | "not-blank";
 
 /** Opens the session at an address, and records the settings that differ from its own. */
 export interface Open {
@@ -2005,6 +2043,10 @@ export interface ProfileOverrides {
   imagesMax?: number | undefined;
   /** A result may hold media. */
   mediaInResults?: boolean | undefined;
+  /** Which forms the `content` of a chat message may have. */
+  messageContent?: MessageContent | undefined;
+  /** Fields that the host refuses in a message or in its parts, such as `name`. They are left out. */
+  omitFields?: readonly string[] | undefined;
   /** The most tokens that the model can write. It caps the default of `maxOutput`. */
   outputMax?: number | undefined;
   /** The most PDF pages in a request. */
@@ -2102,7 +2144,11 @@ export interface RecordOutput {
   state: unknown;
 }
 
-/** Classifies a provider's error, and records the remedy if there is one. */
+/**
+ * Classifies a provider's error, and records the remedy if there is one.
+ *
+ * For an error that it does not recognise, the next request tries a remedy, and the response to that records it.
+ */
 export interface Recover {
   /** The `basis` of the refused request. By default that is the handle's last. */
   basis?: unknown;
@@ -2222,6 +2268,8 @@ export interface Settings {
   system?: readonly unknown[] | undefined;
   /** The tools that the model may call. */
   tools?: readonly Tool[] | undefined;
+  /** With false, no remedies are tried for a refusal that Turnlog does not recognise. See docs/recovery.md. */
+  trials?: boolean | undefined;
   /** The context window in tokens. Needed for a model that Turnlog does not know. */
   window?: number | undefined;
 }
@@ -2356,6 +2404,12 @@ export interface Transact {
   revise?: boolean | undefined;
   /** The last entry that stays. */
   rewindTo?: EntryName | undefined;
+}
+
+/** Undoes what the session has learnt from refusals, and gives what it undid. A compaction stays. */
+export interface Unlearn {
+  /** The one remedy to undo. By default, all of them. */
+  seq?: number | undefined;
 }
 
 /** Lets a pinned message be compacted again. */

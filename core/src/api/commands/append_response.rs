@@ -10,7 +10,7 @@ use crate::json::Json;
 use crate::model::check;
 use crate::provider::response;
 use crate::session::respond::Step;
-use crate::session::{Handle, respond};
+use crate::session::{Handle, recover, respond};
 
 /// Stores a provider's whole response, with its usage and stop reason.
 #[derive(Debug, Clone, Serialize, Deserialize, Setters)]
@@ -49,6 +49,10 @@ impl SessionCommand for AppendResponse {
             None => session.settings(io).await?.required_dialect()?,
         };
         let response = response::read(dialect, &self.response)?;
+        let request = match request {
+            Some(request) => Some(recover::adopt(handle, io, &mut session, request).await),
+            None => None,
+        };
         respond::store_response(&mut session, io, dialect, &response, request.as_ref()).await
     }
 }

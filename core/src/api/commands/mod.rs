@@ -33,6 +33,7 @@ mod prepare;
 mod read;
 mod reconcile;
 mod recover;
+mod remedies;
 mod rewind;
 mod run_tools;
 mod search;
@@ -73,6 +74,7 @@ pub use pin::*;
 pub use prepare::Prepare;
 pub use read::*;
 pub use recover::*;
+pub use remedies::*;
 pub use rewind::*;
 pub use run_tools::*;
 pub use search::*;
@@ -102,6 +104,8 @@ pub(super) const COMMANDS: &[Listed] = &[
     on_session::<Verbatim<Prepare>>(),
     on_session::<AppendResponse>(),
     on_session::<Recover>(),
+    on_session::<ListRemedies>(),
+    on_session::<Unlearn>(),
     on_session::<Compact>(),
     // Tools.
     on_session::<RunTools>(),

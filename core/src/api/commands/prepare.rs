@@ -53,7 +53,7 @@ impl Command for Prepare {
 
 impl SessionCommand for Verbatim<Prepare> {
     async fn run(self, handle: &Rc<Handle>, io: &Io) -> Result<PreparedRequest> {
-        Ok(prepare::request(handle, io, &job(&self.json, self.value)?).await?.0)
+        Ok(prepare::next_request(handle, io, job(&self.json, self.value)?).await?.0)
     }
 }
 
@@ -71,7 +71,7 @@ impl Command for PrepareStep {
 impl SessionCommand for Verbatim<PrepareStep> {
     async fn run(self, handle: &Rc<Handle>, io: &Io) -> Result<PreparedRequest> {
         let job = Job { can_call_model: true, ..job(&self.json, self.value.0)? }.for_framework();
-        Ok(prepare::request(handle, io, &job).await?.0)
+        Ok(prepare::next_request(handle, io, job).await?.0)
     }
 }
 

@@ -13,6 +13,8 @@ use crate::session::job::Job;
 use crate::session::{Handle, prepare, recover, respond};
 
 /// Classifies a provider's error, and records the remedy if there is one.
+///
+/// For an error that it does not recognise, the next request tries a remedy, and the response to that records it.
 #[derive(Debug, Clone, Serialize, Deserialize, Setters)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[setters(into)]
@@ -47,8 +49,8 @@ impl SessionCommand for Recover {
         let mut refused = respond::answered_request(&*handle.synced(io).await?, &self.basis)?;
         if refused.is_none() {
             // After a restart the refused request is the one that would be made now.
-            refused = prepare::request(handle, io, &Job::dry_run()).await.ok().map(|(_, reference)| reference);
+            refused = prepare::next_request(handle, io, Job::dry_run()).await.ok().map(|(_, reference)| reference);
         }
-        Ok(recover::remedy(handle, io, &ProviderError::from_json(&self.error), refused.as_ref()).await?.result())
+        recover::recover(handle, io, &ProviderError::from_json(&self.error), refused.as_ref()).await
     }
 }

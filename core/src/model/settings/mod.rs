@@ -28,6 +28,7 @@ pub const NAMES: &[&str] = &[
     "extra",
     "compaction",
     "recall",
+    "trials",
     "profile",
     "issuer",
     "parent",
@@ -75,6 +76,9 @@ pub struct Settings {
     /// Gives the model two tools, which `runTools` runs itself, to search the whole log and read it back.
     #[serde(default, skip_serializing_if = "Setting::is_keep")]
     pub recall: Setting<bool>,
+    /// With false, no remedies are tried for a refusal that Turnlog does not recognise. See docs/recovery.md.
+    #[serde(default, skip_serializing_if = "Setting::is_keep")]
+    pub trials: Setting<bool>,
     /// Overrides of the rules that the model's name selects. See docs/providers.md.
     #[serde(default, skip_serializing_if = "Setting::is_keep")]
     pub profile: Setting<ProfileOverrides>,

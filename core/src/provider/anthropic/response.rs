@@ -41,7 +41,7 @@ const REFUSALS: Refusals = &[
     (Cause::Media, &[
         "image_dimensions_too_large", "many-image requests", "image exceeds", "image dimensions", "process image",
         "image does not match", "image cannot be empty", "image.source", "document.source", "pdf specified",
-        "media_download_failed", "unable to download",
+        "media_download_failed", "unable to download", "process pdf", "media_processing_failed",
     ]),
     (Cause::Order, &[
         "without tool_result blocks", "unexpected tool_use_id", "must have a single result", "ids must be unique",

@@ -8,7 +8,7 @@ use crate::provider::dialect::is_blank;
 use crate::provider::dialect::seals::STAND_IN;
 use crate::provider::dialect::shared::{self, PDF, typed};
 use crate::provider::history::{FieldRule, Fix, MendHistory, only_fields};
-use crate::provider::profile::{Family, ReasoningContent};
+use crate::provider::profile::{Family, MessageContent, ReasoningContent};
 
 impl MendHistory for OpenAiChat {
     fn rule_number(&self, fix: Fix) -> Option<&'static str> {
@@ -37,7 +37,7 @@ impl MendHistory for OpenAiChat {
     }
 
     fn field_rules(&self) -> &'static [FieldRule] {
-        &[developer_role, empty_calls, mistral_refusal, mistral_fields, reasoning_content]
+        &[developer_role, empty_calls, mistral_refusal, mistral_fields, reasoning_content, content_form]
     }
 
     fn takes_file(&self, target: &Target, media: &Media, is_native: bool) -> bool {
@@ -146,4 +146,21 @@ fn reasoning_content(target: &Target, role: Role, message: &Json) -> Option<(Jso
         }
         _ => None,
     }
+}
+
+fn content_form(target: &Target, _: Role, message: &Json) -> Option<(Json, Fix)> {
+    let is_text = |part: Json| part.get("type").is("text");
+    let mended = match target.profile.message_content {
+        MessageContent::String => {
+            let content = Some(message.get("content")).filter(|content| !content.is_string())?;
+            let texts = content.items().map(|part| part.get("text").text().into_owned());
+            content.items().all(is_text).then(|| Json::of(&texts.collect::<Vec<_>>().join("\n")))?
+        }
+        MessageContent::NotBlank => {
+            let [content, calls] = message.fields(["content", "tool_calls"]);
+            (content.is_string() && is_blank(&content) && calls.is_array()).then_some(Json::NULL)?
+        }
+        MessageContent::Any => return None,
+    };
+    Some((message.with("content", &mended), Fix::Fields))
 }

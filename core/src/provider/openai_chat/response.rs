@@ -38,7 +38,8 @@ const REFUSALS: Refusals = &[
         "error while downloading", "timeout while downloading", "invalid file data", "unsupported_file",
         "invalid base64", "invalid_base64", "either text or image_url", "image_url is only supported",
         "only allowed for messages with role user", "unknown variant image_url", "not support image",
-        "support image input", "image input is not supported", "not a multimodal model",
+        "support image input", "image input is not supported", "not a multimodal model", "image_too_", "image_file_", "image_content_policy", "patches after processing",
+        "empty_image_file", "failed_to_download_image",
     ]),
     (Cause::Order, &[
         "role does not support", "must be followed by tool messages", "must be a response to a",

@@ -10,7 +10,7 @@ pub use name::Family;
 use crate::error::Result;
 use crate::json::Json;
 use crate::model::dialect::Dialect;
-pub use crate::model::profile::{CachePoints, CallIds, ReasoningContent, SystemMessages, ToolSchemas};
+pub use crate::model::profile::{CachePoints, CallIds, MessageContent, ReasoningContent, SystemMessages, ToolSchemas};
 use crate::provider;
 
 /// The limits and rules of one model, in one dialect.
@@ -57,6 +57,9 @@ pub struct Profile {
     pub video: bool,
     /// It reads media from an S3 bucket.
     pub bucket_media: bool,
+    pub message_content: MessageContent,
+    /// Fields that the host refuses in a message or in its parts.
+    pub omit_fields: Vec<String>,
     /// The image formats that the model reads, without `image/`.
     pub image_formats: &'static [&'static str],
     pub image_sides: Option<ImageSides>,
@@ -105,6 +108,11 @@ impl Profile {
         Self::of(provider::DEFAULT_DIALECT, "", overrides).map(drop)
     }
 
+    /// Lays fields of the setting `profile` over this one.
+    pub fn lay_over(&mut self, fields: &Json) -> Result<()> {
+        overrides::apply(self, &overrides::read(fields)?)
+    }
+
     /// Whether both models are of one known family, and so most likely served by one host.
     pub fn is_sibling_of(&self, other: &Self) -> bool {
         self.family == other.family && self.family != Family::Other
@@ -144,6 +152,8 @@ impl Profile {
             files_max: UNLIMITED,
             video: true,
             bucket_media: true,
+            message_content: MessageContent::Any,
+            omit_fields: Vec::new(),
             image_formats: &["png", "jpeg", "webp", "gif"],
             image_sides: None,
             reads_files: true,

@@ -5,6 +5,7 @@ use crate::json::{Json, Object};
 
 /// With no content, this stop reason is a refusal under the status 200.
 const OVERFLOW_STOP: &str = "model_context_window_exceeded";
+const NO_REASON: &str = "The provider failed, and gave no reason.";
 
 /// `fetch` reports a network's failure as a `TypeError`, which each runtime begins in its own way.
 #[rustfmt::skip]
@@ -101,6 +102,17 @@ impl ProviderError {
         }
     }
 
+    /// The provider's own sentence, without the body around it.
+    pub fn said(&self) -> String {
+        innermost(&self.body).get("message").as_string().unwrap_or_else(|| self.message.clone())
+    }
+
+    /// False if it has nothing but its status.
+    pub fn has_words(&self) -> bool {
+        let said = self.said();
+        said != NO_REASON && !said.ends_with("(no body)") && said.contains(char::is_alphabetic)
+    }
+
     /// For a fault that Turnlog finds in what the provider sent.
     pub fn new(code: &str, message: impl Into<String>) -> Self {
         Self { message: message.into(), code: Some(code.to_owned()), ..Self::default() }
@@ -138,7 +150,7 @@ fn innermost(body: &Json) -> Json {
 fn words_of(cause: &Json) -> String {
     match cause.get("message").as_string().or_else(|| cause.as_string()) {
         Some(message) => message,
-        None if cause.is_null() => "The provider failed, and gave no reason.".to_owned(),
+        None if cause.is_null() => NO_REASON.to_owned(),
         None => cause.raw().to_owned(),
     }
 }

@@ -14,7 +14,7 @@ pub mod tests;
 mod whole;
 
 pub use assembler::Assembler;
-pub use classify::{Cause, Classified, Refusals, classify};
+pub use classify::{Cause, Classified, Clues, Refusals, Suspicion, classify};
 pub use error::ProviderError;
 pub use stream::{Frames, Stream};
 pub use whole::{read, stop, usage};

@@ -5,6 +5,7 @@
 
 mod assistant;
 mod calls;
+mod fields;
 mod in_place;
 mod media;
 mod outline;
@@ -21,6 +22,7 @@ mod step;
 use std::ops::Range;
 use std::rc::Rc;
 
+pub use fields::optional_fields;
 pub use in_place::mend_in_place;
 pub use media::images_sent;
 pub use pair::{Pairs, open_calls, pair};

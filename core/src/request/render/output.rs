@@ -15,6 +15,8 @@ pub struct Progress {
     pub prefix: u64,
     pub last_role: Option<Role>,
     pub has_user: bool,
+    /// The assistant's last messages hold a call or a reasoning item, which nothing may part from what follows.
+    pub is_mid_response: bool,
     /// The last message is a response that the provider wants back as it is.
     pub is_paused: bool,
     /// Whether an assistant message has said anything, sent or not.

@@ -2,11 +2,12 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::fields;
 use super::outline::Outline;
 use super::output::{Output, extend_prefix};
 use crate::json::Json;
 use crate::model::item::Stop;
-use crate::model::message::Role;
+use crate::model::message::{Part, Role};
 use crate::provider::envelope::RenderedMessage;
 use crate::provider::history::{Fix, Outgoing};
 use crate::provider::rules::{Rules, SystemRole};
@@ -41,6 +42,10 @@ impl<'a> Pass<'a> {
         self.output.progress.step_blocks += message.parts.len();
         self.output.progress.features |= self.provider.features(&message.parts);
         self.make_way(seq, message.role);
+        let progress = &mut self.output.progress;
+        let leads_on = |part: &Part| part.is_call() || self.rules.has_items && part.is_reasoning();
+        progress.is_mid_response =
+            message.role == Role::Assistant && (progress.is_mid_response || message.parts.iter().any(leads_on));
         for json in message.write(self.target.dialect) {
             let (json, fix) = self.mend_fields(message.role, json);
             if let Some(fix) = fix.filter(|_| message.source.is_some()) {
@@ -65,6 +70,7 @@ impl<'a> Pass<'a> {
         let profile = &self.target.profile;
         let results_take_turn = profile.alternate_roles && self.rules.results.in_user_message;
         let filler = match (self.output.progress.last_role, role) {
+            (_, Role::Assistant) if self.output.progress.is_mid_response => return,
             (Some(Role::Assistant), Role::Assistant) if profile.alternate_roles => (Role::User, USER_FILLER),
             (Some(Role::User), Role::User) if profile.alternate_roles => (Role::Assistant, ASSISTANT_FILLER),
             (Some(Role::Tool), Role::User) if !profile.user_after_result || results_take_turn => {
@@ -95,6 +101,8 @@ impl<'a> Pass<'a> {
 
     pub fn push(&mut self, seq: u64, role: Role, json: Json) {
         let json = json.mend_surrogates().inspect(|_| self.report(seq, Fix::Surrogate)).unwrap_or(json);
+        let omitted = fields::without(&json, &self.target.profile.omit_fields);
+        let json = omitted.inspect(|_| self.report(seq, Fix::Fields)).unwrap_or(json);
         if self.provider.may_hold_marker(&json) {
             self.output.marked.push(self.output.messages.len());
         }

@@ -57,6 +57,11 @@ impl Rendered {
         }
     }
 
+    /// The body's text before its messages: the system prompt, the tools and the parameters.
+    pub fn head(&self) -> String {
+        [self.envelope.body.text.raw(), &self.opening].concat()
+    }
+
     /// The length of the body, with each blob's marker at its own length.
     pub fn body_bytes(&self) -> u64 {
         let punctuation = self.opening.len() + self.messages.len().saturating_sub(1) + Request::CLOSING.len();

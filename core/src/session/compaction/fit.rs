@@ -31,7 +31,7 @@ pub async fn fit(handle: &Rc<Handle>, io: &Io, session: &mut Guard<'_, Session>,
         job,
         candidate,
         can_summarize,
-        may_ask: !job.dry_run && (can_summarize || handle.functions.before_compact),
+        may_ask: !job.dry_run && !job.is_digest_only && (can_summarize || handle.functions.before_compact),
         counts_left: if handle.functions.count_tokens { COUNTS_MAX } else { 0 },
         rewrites: 0,
         bytes_max: None,
@@ -42,7 +42,7 @@ pub async fn fit(handle: &Rc<Handle>, io: &Io, session: &mut Guard<'_, Session>,
         let Fitting { session, candidate, bytes_max, is_lifted, .. } = &mut fitting;
         // A refusal's limit is a guess, and only a response ends it. If it has become too low for what must stay, the
         // provider is asked again, or no request could ever go.
-        if candidate.exceeds_window() && candidate.inputs.tokens_max.is_some() && job.trial.is_none() {
+        if candidate.exceeds_window() && candidate.inputs.tokens_max.is_some() && job.trial.is_empty() {
             *is_lifted = true;
             continue;
         }

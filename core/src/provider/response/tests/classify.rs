@@ -90,7 +90,7 @@ fn a_refused_item_is_named_with_what_to_leave_out() {
         403 You do not have permission to access the File abc or it may not exist. => refused_item media
         400 m is not a multimodal model => refused_item media
         400 The referenced name `#/A` does not match to a display_name => refused_item extras
-        400 Unknown parameter: 'input[4].status'. => refused_item extras at=4
+        400 Unknown parameter: 'input[4].status'. => refused_item at=4
         400 messages.2: `tool_use` ids were found without `tool_result` blocks immediately after => refused_item at=2
         500 Failed to parse tool call arguments as JSON => refused_item extras
         400 tools.0.custom.input_schema: invalid image of a schema => other
@@ -107,7 +107,7 @@ fn only_what_may_pass_is_retried() {
         429 Please try again in 250ms. => throttled retry after=250
         529 Overloaded => throttled retry
         429 enforced_spend_limit_reached => throttled
-        429 Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 40000. => throttled
+        429 Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 40000. => too_many_tokens
         400 Your credit balance is too low => other
         401 Invalid signature in token => other
         500 Internal server error => other retry
@@ -130,7 +130,7 @@ fn codes_headers_and_bodies_count_but_echoed_input_does_not() {
         ),
         (
             "{'status':422,'body':{'detail':[{'type':'extra_forbidden','loc':['body','messages',2],'input':'rate limit'}]}}",
-            "refused_item extras at=2",
+            "refused_item at=2",
         ),
         ("{'status':429,'headers':{'Retry-After':'7'}}", "throttled retry after=7000"),
         ("{'status':429,'headers':{'retry-after':'7','retry-after-ms':'6500'}}", "throttled retry after=6500"),

@@ -1,71 +1,33 @@
-//! Turns a provider's refusal into an entry that keeps it from happening again.
+//! The remedy for a refusal whose words say what is wrong.
 
 use std::rc::Rc;
 
-use super::compaction::fit;
-use super::job::Job;
-use super::prepare::fit_with_media;
-use super::sent::RequestRef;
-use super::{Handle, Session, inputs};
+use super::remedies_since_response;
+use super::size::{self, MARGIN_PERCENT, share};
 use crate::effect::{Guard, Io, seldom};
 use crate::error::{Code, Result};
+use crate::json::Json;
 use crate::log::Log;
-use crate::log::entry::{Kind, Remedy};
+use crate::log::entry::Remedy;
 use crate::model::item::{Item, SetAside};
 use crate::model::message::MediaSource;
-use crate::model::recovery::Recovery;
 use crate::model::refusal::RefusalKind;
-use crate::provider::response::{self, Classified, ProviderError};
+use crate::provider::response::{Classified, ProviderError};
 use crate::request::render::{self, Renderer};
 use crate::request::{Inputs, with_set_aside};
+use crate::session::job::Job;
+use crate::session::prepare::fit_with_media;
+use crate::session::sent::RequestRef;
+use crate::session::{Handle, Session, inputs};
 
 /// When the provider gives no figures, each refusal takes this share of the last size, which converges quickly.
 const BLIND_SHRINK_PERCENT: u64 = 70;
-const MARGIN_PERCENT: u64 = 90;
-const LIMITS_TRIED_MAX: usize = 5;
 /// After this many remedies for one message each, the next is for all. So one `send` gets through however many
 /// messages have the fault.
 const MESSAGES_TRIED_MAX: usize = 3;
-/// A smaller request is unlikely to have overflowed, if the provider does not say that it did.
-const GUESSED_TOKENS_MIN: u64 = 4000;
 
-pub struct Diagnosis {
-    pub classified: Classified,
-    /// The next request will differ in the way that the provider asked for.
-    pub is_remedied: bool,
-}
-
-impl Diagnosis {
-    pub fn result(&self) -> Recovery {
-        let Classified { kind, retryable, retry_after_ms, .. } = self.classified;
-        let is_about_history =
-            matches!(kind, RefusalKind::TooManyTokens | RefusalKind::TooManyBytes | RefusalKind::RefusedItem);
-        Recovery { kind, retry: if is_about_history { self.is_remedied } else { retryable }, retry_after_ms }
-    }
-}
-
-/// Classifies `error`, and records the remedy if there is one.
-pub async fn remedy(
-    handle: &Rc<Handle>,
-    io: &Io,
-    error: &ProviderError,
-    refused: Option<&RequestRef>,
-) -> Result<Diagnosis> {
-    let classified = response::classify(error);
-    let remedy = match refused {
-        Some(refused) => choose(handle, io, error, &classified, refused).await?,
-        None => None,
-    };
-    let Some(remedy) = remedy else { return Ok(Diagnosis { classified, is_remedied: false }) };
-    let mut session = handle.lock(io).await;
-    // Two callers may report the same refusal.
-    if remedies_since_response(&session.log).next_back() != Some(&remedy) {
-        session.commit_one(io, Kind::Remedy(remedy)).await?;
-    }
-    Ok(Diagnosis { classified, is_remedied: true })
-}
-
-async fn choose(
+/// `None` if nothing that the error names can be changed.
+pub async fn choose(
     handle: &Rc<Handle>,
     io: &Io,
     error: &ProviderError,
@@ -74,10 +36,10 @@ async fn choose(
 ) -> Result<Option<Remedy>> {
     Ok(match classified.kind {
         RefusalKind::TooManyBytes if classified.images_max.is_some() => {
-            let inputs = inputs::gather(&mut *handle.lock(io).await, io, &Job::default()).await?;
+            let inputs =
+                inputs::gather(&mut *handle.lock(io).await, io, &Job::dry_run().trying(refused.trial.clone())).await?;
             fewer_images(&inputs, refused, classified.images_max.flatten())
         }
-        _ if classified.is_guess && !is_worth_a_guess(&handle.lock(io).await.log, refused) => None,
         RefusalKind::TooManyTokens | RefusalKind::TooManyBytes => lower_limit(handle, io, refused, classified).await?,
         RefusalKind::RefusedItem => {
             let mut session = handle.lock(io).await;
@@ -85,59 +47,45 @@ async fn choose(
                 Some(index) => seq_of_sent(handle, io, &mut session, refused, index).await?,
                 None => None,
             };
-            let inputs = inputs::gather(&mut session, io, &Job::default()).await?;
-            parts_to_set_aside(&session.log, &inputs, refused, classified, error, named)
+            let inputs = inputs::gather(&mut session, io, &Job::dry_run().trying(refused.trial.clone())).await?;
+            let rule = classified.rule.and_then(|rule| switched_on(&inputs, rule));
+            let has_parts = classified.refused != SetAside::default();
+            rule.or_else(|| {
+                has_parts.then(|| parts_to_set_aside(&session.log, &inputs, refused, classified, error, named))?
+            })
         }
         _ => None,
     })
 }
 
-fn remedies_since_response(log: &Log) -> impl DoubleEndedIterator<Item = &Remedy> {
-    log.state().remedies.iter().filter(|(seq, _)| *seq > log.branch().last_response).map(|(_, remedy)| remedy)
+/// The rule as a remedy, unless the request obeyed it already.
+fn switched_on(inputs: &Inputs, rule: &str) -> Option<Remedy> {
+    let (rules, mut target) = (Json::trusted(rule.into()), (*inputs.target).clone());
+    target.profile.lay_over(&rules).ok()?;
+    let messages = [&inputs.context.preamble[..], &inputs.context.messages()].concat();
+    let hash = |target| Some(Renderer::default().render(target, &messages).ok()?.messages.last()?.prefix);
+    (hash(&target) != hash(&inputs.target)).then(|| Remedy::Rules { model: target.model.clone(), rules })
 }
 
-/// An error that says nothing may be an overflow, or a gateway's outage. An outage must not shrink the context again
-/// and again, so there is one guess for each response.
-fn is_worth_a_guess(log: &Log, refused: &RequestRef) -> bool {
-    refused.tokens >= GUESSED_TOKENS_MIN && remedies_since_response(log).next().is_none()
-}
-
-fn share(amount: u64, numerator: u64, denominator: u64) -> u64 {
-    (amount as f64 * numerator as f64 / denominator.max(1) as f64) as u64
-}
-
-/// A limit that no request can meet would end the conversation for good, so each is tried in a dry run first.
-///
-/// If a limit on tokens is too low for what must stay, it is raised towards the size that was refused. That is safe,
-/// as it lasts only until the next response. A limit on bytes may last, so it gets one try.
 async fn lower_limit(
     handle: &Rc<Handle>,
     io: &Io,
     refused: &RequestRef,
     classified: &Classified,
 ) -> Result<Option<Remedy>> {
-    let is_tokens = classified.kind == RefusalKind::TooManyTokens;
-    let (size, tries) = if is_tokens { (refused.tokens, LIMITS_TRIED_MAX) } else { (refused.bytes, 1) };
-    let mut limit = match (classified.tokens, classified.window) {
+    let lowered = |size| match (classified.tokens, classified.window) {
         // The provider's count of this request gives the rate between its measure and ours.
         (Some(counted), Some(window)) if counted > window => share(share(size, window, counted), MARGIN_PERCENT, 100),
         _ => share(size, BLIND_SHRINK_PERCENT, 100),
     };
-    for _ in 0..tries {
-        let (model, window) = (refused.model.clone(), classified.window.filter(|window| *window > 0));
-        let remedy = if is_tokens {
-            Remedy::Tokens { model, window, tokens_max: limit }
-        } else {
-            Remedy::Bytes { model, bytes_max: limit }
-        };
-        let job = Job { trial: Some(remedy), ..Job::dry_run() };
-        match fit(handle, io, &mut handle.lock(io).await, &job).await {
-            Ok(_) => return Ok(job.trial),
-            Err(error) if error.code == Code::ContextOverflow => limit = limit.midpoint(size),
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(None)
+    let (model, window) = (refused.model.clone(), classified.window.filter(|window| *window > 0));
+    let remedy = if classified.kind == RefusalKind::TooManyTokens {
+        Remedy::Tokens { model, window, tokens_max: lowered(refused.tokens) }
+    } else {
+        Remedy::Bytes { model, bytes_max: lowered(refused.bytes) }
+    };
+    let trial = [&refused.trial[..], &[remedy]].concat();
+    Ok(size::feasible(handle, io, refused, trial, false).await?.and_then(|(mut trial, _)| trial.pop()))
 }
 
 fn fewer_images(inputs: &Inputs, refused: &RequestRef, stated: Option<u64>) -> Option<Remedy> {

@@ -1,0 +1,158 @@
+//! The remedies that are being tried, and the recording of the one that works.
+
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+
+use super::size;
+use crate::effect::{Guard, Io};
+use crate::error::Result;
+use crate::json::{Json, Object};
+use crate::log::entry::{Basis, Remedy};
+use crate::log::seal::seal;
+use crate::model::refusal::RefusalKind;
+use crate::provider::response::Suspicion;
+use crate::session::job::Job;
+use crate::session::prepare::fit_with_media;
+use crate::session::sent::RequestRef;
+use crate::session::{Handle, Session, learnt};
+
+pub const TRIALS_MAX: usize = 3;
+/// The value in which `recover` leaves its trials for another handle. Like a snapshot, it can be lost.
+const VALUE: &str = "trials";
+
+/// What is still to be tried after one refusal.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Trials {
+    log_id: String,
+    model: String,
+    /// They hold until the session has a later response than this.
+    last_response: u64,
+    /// Of the refusal that began them.
+    pub(super) suspicion: Suspicion,
+    /// A list of remedies for each, the current one first. An empty list sends the same request again.
+    planned: Vec<Json>,
+    /// How many have failed.
+    failed: usize,
+}
+
+impl Trials {
+    pub(super) fn new(session: &Session, model: &str, suspicion: Suspicion, planned: &[Vec<Remedy>]) -> Self {
+        Self {
+            log_id: session.log.reader.log_id.to_string(),
+            model: model.into(),
+            last_response: session.log.branch().last_response,
+            suspicion,
+            planned: planned.iter().map(Json::of).collect(),
+            failed: 0,
+        }
+    }
+
+    pub fn current(&self) -> Vec<Remedy> {
+        self.planned.first().map(Remedy::list).unwrap_or_default()
+    }
+
+    /// What the current trial takes the fault to be. `None` if it changes nothing.
+    pub(super) fn kind(&self) -> Option<RefusalKind> {
+        Some(match self.current().last()? {
+            Remedy::Tokens { .. } => RefusalKind::TooManyTokens,
+            Remedy::Bytes { .. } => RefusalKind::TooManyBytes,
+            _ => RefusalKind::RefusedItem,
+        })
+    }
+
+    /// Those that are left once the current one has failed. If its error was recognised, and has the remedy `known`,
+    /// the trial has passed one obstacle and met another, so the next one has both remedies.
+    pub(super) fn next(mut self, known: Option<Remedy>) -> Option<Self> {
+        let failed = self.current();
+        self.planned.drain(..self.planned.len().min(1));
+        if let Some(known) = known {
+            self.planned.insert(0, Json::of(&[failed, vec![known]].concat()));
+        }
+        self.failed += 1;
+        (self.failed < TRIALS_MAX && !self.planned.is_empty()).then_some(self)
+    }
+}
+
+/// The trials that `recover` began for `model`, unless a response has come since.
+pub(super) async fn under_way(session: &mut Session, io: &Io, model: &str) -> Option<Trials> {
+    let reader = &session.log.reader;
+    if std::mem::take(&mut session.own.may_have_trials) {
+        let stored = reader.place.get_cached(io, VALUE).await;
+        session.own.trials = stored.and_then(|stored| stored.get("trials").decode().ok());
+    }
+    let last_response = session.log.branch().last_response;
+    session.own.trials.take_if(|trials| trials.last_response != last_response || *trials.log_id != *reader.log_id);
+    session.own.trials.clone().filter(|trials| trials.model == model)
+}
+
+/// A server may open the session anew for each request, so the trials go to the store too.
+pub(super) async fn keep(session: &mut Session, io: &Io, trials: Option<Trials>) {
+    let (reader, json) = (&session.log.reader, Json::from_value(&trials).unwrap_or_default());
+    reader.place.put_cached(io, &reader.log_id, VALUE, &seal(Object::new().field("trials", &json))).await;
+    session.own.trials = trials;
+}
+
+/// The remedies that `recover` has left for the request of `job` to try.
+pub async fn current_trial(
+    handle: &Rc<Handle>,
+    io: &Io,
+    session: &mut Guard<'_, Session>,
+    job: &Job,
+) -> Result<Vec<Remedy>> {
+    let (settings, _) = session.settings(io).await?.apply(&job.overrides)?;
+    let trials = under_way(session, io, &settings.get("model").text()).await;
+    let trial = trials.filter(|_| settings.allows_trials()).map(|trials| trials.current()).unwrap_or_default();
+    // What must stay in a request may have outgrown the trial's limit since.
+    let job = Job { say: job.say.clone(), ..job.trying(trial) };
+    Ok(if job.trial.is_empty() || size::fitted(handle, io, session, &job).await?.is_some() {
+        job.trial
+    } else {
+        Vec::new()
+    })
+}
+
+/// Records what `answered` tried, with the masks and the compaction that it assumed, so that the next request extends
+/// it. Gives the request as the log now describes it.
+pub async fn adopt(handle: &Rc<Handle>, io: &Io, session: &mut Guard<'_, Session>, answered: RequestRef) -> RequestRef {
+    if answered.trial.is_empty() || session.log.branch().answered >= answered.basis.last.max(1) {
+        return answered;
+    }
+    match record(handle, io, session, &answered).await {
+        Ok(basis) => {
+            let adopted = RequestRef { basis, trial: Vec::new(), ..answered.clone() };
+            if let Some(sent) = session.own.last_request.as_mut().filter(|sent| sent.request == answered) {
+                sent.request = adopted.clone();
+            }
+            adopted
+        }
+        // The response cannot be had again, and the remedy can.
+        Err(error) => {
+            io.warn(format!("A remedy that worked could not be recorded: {error}"));
+            answered
+        }
+    }
+}
+
+async fn record(
+    handle: &Rc<Handle>,
+    io: &Io,
+    session: &mut Guard<'_, Session>,
+    answered: &RequestRef,
+) -> Result<Basis> {
+    let is_undisturbed = session.log.head() == answered.basis.seq;
+    learnt::record(session, io, &answered.trial).await?;
+    let changes: Vec<_> = answered.trial.iter().map(learnt::describe).collect();
+    io.warn(format!(
+        "{} refused a request, and took it after this change: {} `unlearn` undoes that.",
+        answered.model,
+        changes.join(" ")
+    ));
+    if !is_undisturbed {
+        return Ok(answered.basis);
+    }
+    let (fitted, _) = fit_with_media(handle, io, session, &Job { is_digest_only: true, ..Job::default() }).await?;
+    let is_same = fitted.rendered.messages.last().is_some_and(|last| last.prefix == answered.basis.prefix);
+    Ok(Basis { seq: if is_same { session.log.head() } else { answered.basis.seq }, ..answered.basis })
+}
