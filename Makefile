@@ -1,7 +1,7 @@
 # Every target does its own set-up, given Rust and Node 20 or later.
 
 .PHONY: fuzz plant-bugs build package www host quick engines test test-rust test-js test-install test-local-model lint types format run tour bench fit-size
-.PHONY: compare page test-quick fixtures frameworks test-next test-git rust-agent test-library program-files
+.PHONY: compare page test-quick fixtures frameworks validator test-next test-git rust-agent test-library program-files
 .NOTPARALLEL:
 
 MODULES := node_modules/.package-lock.json
@@ -46,6 +46,9 @@ engines:
 # What the adapters and the packed package are tested with.
 frameworks: tests/adapters/frameworks/$(MODULES) tests/packaging/tools/$(MODULES)
 
+# What judges the schemas of tools.
+validator: tests/support/validator/$(MODULES)
+
 test: test-rust test-library test-js
 
 test-rust:
@@ -58,12 +61,13 @@ test-library: build
 	cargo test --release -p turnlog --doc
 
 # make test-js TESTS=tests/npm/send.test.mjs
-test-js: build engines frameworks rust-agent
+test-js: build engines frameworks validator rust-agent
 	$(NODE_TEST) $(TESTS)
 
 # The edit loop: make test-quick TESTS=tests/npm/send.test.mjs. It builds only what those files need.
 test-quick: quick $(call if-testing,www/% host/server%,page) \
 		$(call if-testing,www/% host/% agents/% examples/shell%,host) \
+		$(call if-testing,dialects/random-schemas%,validator) \
 		$(call if-testing,examples/rust-agent%,rust-agent) \
 		$(call if-testing,stores/% host/cluster% packaging/runtimes%,engines) \
 		$(call if-testing,adapters/% packaging/% examples/frameworks%,frameworks)

@@ -16,6 +16,7 @@ pub trait Tool: Send + Sync + 'static {
     fn definition(&self) -> ToolDefinition;
 
     /// Gives text, a list of the dialect's content parts, any other JSON, or `{ content, isError?, display? }`.
+    /// [`Json::from_bytes`] stands for a file, alone or within such JSON.
     ///
     /// An error or a panic becomes an error result. The future is dropped at a time-out, or when the caller cancels.
     fn run(&self, input: Self::Input, call: &ToolCall) -> impl Future<Output = Result<Json, BoxError>> + Send;

@@ -1,6 +1,7 @@
 import { checkFunction, checkSignal, objectOf } from "./driver/arguments.js";
 import { isResponse, providerError, responseError } from "./driver/failure.js";
 import type { Handle } from "./driver/handle.js";
+import { withTaggedBytes } from "./driver/json.js";
 import type { Context } from "./driver/operation.js";
 import { type CommandInput, commandJson, keepValuesOf } from "./driver/options.js";
 import type { ErrorCode } from "./error.js";
@@ -140,7 +141,9 @@ export class Session<D extends AnyDialect = Dialect> {
     content: unknown,
     options?: OptionsOf<"appendToolResult", Naming | "content">,
   ): Promise<Results.Written> {
-    return this.#run("appendToolResult", { ...naming(call), content }, options);
+    const append = (tagged: unknown) => this.#run("appendToolResult", { ...naming(call), content: tagged }, options);
+    const tagged = withTaggedBytes(content);
+    return tagged !== content && tagged instanceof Promise ? tagged.then(append) : append(tagged);
   }
 
   /** Admits calls in order, runs them in parallel and stores every outcome as a result. No call runs twice. */

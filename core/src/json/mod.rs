@@ -15,6 +15,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -26,6 +27,9 @@ pub use write::{Object, Raw, ToJson};
 
 use crate::error::{Code, Error, Result};
 use crate::limits::WHOLE_NUMBER_MAX;
+
+/// The last parameter in the head of a `data:` URL that a driver wrote for bytes.
+pub const BYTES_TAG: &str = ";bytes";
 
 /// Writes `value` as JSON. A [`Json`] within it keeps its text.
 pub fn encode(value: &(impl Serialize + ?Sized)) -> Result<String> {
@@ -68,6 +72,11 @@ impl Json {
     /// The JSON of any value that serde can write.
     pub fn from_value(value: &(impl Serialize + ?Sized)) -> Result<Self> {
         Self::parse(encode(value)?)
+    }
+
+    /// Bytes for a tool's result, alone or within other JSON. They reach the model as media, as text or as a note.
+    pub fn from_bytes(bytes: impl AsRef<[u8]>) -> Self {
+        Self::of(&format!("data:{BYTES_TAG};base64,{}", BASE64_STANDARD.encode(bytes)))
     }
 
     /// Reads this as a `T`. A field that is `null` counts as absent, and an error names its field.

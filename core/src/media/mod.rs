@@ -7,11 +7,13 @@ mod place;
 mod reader;
 #[cfg(test)]
 mod tests;
+mod untyped;
 
 use std::fmt::Write;
 
 pub use place::{marked_copies, marker_places, mentions_marker, places, stored_marker_places};
 pub use reader::{BlobReader, chunk_name};
+pub use untyped::{sniff, text_of};
 
 use self::base64::Base64;
 use crate::model::message::{Media, MediaSource};
@@ -82,13 +84,17 @@ fn is_sha256(text: &str) -> bool {
     text.len() == 64 && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
 
-fn inspect(base64: &str) -> Facts {
-    let data = Base64::new(base64);
+fn mime_among(signatures: &[Signature], data: &Base64) -> Option<&'static str> {
     let head = data.slice(0, 16);
     let matches = |magic: &[u8]| {
         magic.len() <= head.len() && magic.iter().zip(&head).all(|(wanted, byte)| *wanted == b'?' || wanted == byte)
     };
-    let mime = SIGNATURES.iter().find(|signature| matches(signature.magic)).map(|signature| signature.mime);
+    signatures.iter().find(|signature| matches(signature.magic)).map(|signature| signature.mime)
+}
+
+fn inspect(base64: &str) -> Facts {
+    let data = Base64::new(base64);
+    let mime = mime_among(SIGNATURES, &data);
     let (width, height) = mime.and_then(|mime| image::dimensions(mime, &data)).unzip();
     let pages = if mime == Some("application/pdf") { pdf::pages(&data.slice(0, base64.len())) } else { None };
     Facts { base64_bytes: base64.len() as u64, mime, width, height, pages }

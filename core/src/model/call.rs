@@ -3,11 +3,16 @@
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::json::Json;
+use crate::model::message::{Call, Route};
 use crate::model::word::words;
 
 /// The result of a call whose run began, and was not seen to end.
 pub const INTERRUPTED: &str = "The call was interrupted before its result was recorded, so its outcome is unknown. \
                                It may have taken effect: check before you repeat it.";
+
+/// The result, for now, of a call whose run goes on.
+pub const STILL_RUNNING: &str =
+    "The call is still running. Its result will come in a later message, so do not repeat it.";
 
 /// A model's request to run a tool.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -20,6 +25,25 @@ pub struct ToolCall {
     pub name: String,
     /// The arguments. Free text, and arguments that do not parse, are a string.
     pub input: Json,
+    /// The OpenAI namespace that the tool is a member of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    /// The Anthropic toolset that the tool is a member of, such as `browser`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub toolset: Option<String>,
+    /// The program that made the call, as the provider names it. Absent if the model made it directly.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub caller: Option<Json>,
+    /// The model goes on without the result, so the call stays open until it is answered.
+    #[serde(rename = "async", default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_async: bool,
+}
+
+impl ToolCall {
+    pub(crate) fn new(id: String, call: &Call) -> Self {
+        let Route { namespace, toolset, caller, is_async } = call.route.as_deref().cloned().unwrap_or_default();
+        Self { id, name: call.name.clone(), input: call.input.clone(), namespace, toolset, caller, is_async }
+    }
 }
 
 words! {
@@ -47,6 +71,18 @@ pub struct PendingCall {
     pub name: String,
     /// The arguments.
     pub input: Json,
+    /// The OpenAI namespace that the tool is a member of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    /// The Anthropic toolset that the tool is a member of, such as `browser`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub toolset: Option<String>,
+    /// The program that made the call, as the provider names it. Absent if the model made it directly.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub caller: Option<Json>,
+    /// The model goes on without the result, so the call stays open until it is answered.
+    #[serde(rename = "async", default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_async: bool,
     /// Where it stands.
     pub state: CallState,
 }

@@ -95,6 +95,29 @@ pub struct Call {
     pub input: Json,
     /// False if the arguments should be JSON and are not.
     pub parses: bool,
+    /// Most calls have none.
+    pub route: Option<Box<Route>>,
+}
+
+/// Where a call belongs besides its tool's name, and how it is answered.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Route {
+    pub namespace: Option<String>,
+    pub toolset: Option<String>,
+    /// The provider's account of the program that made the call.
+    pub caller: Option<Json>,
+    /// The model goes on without its result, which may come in any later step.
+    pub is_async: bool,
+}
+
+impl Call {
+    pub fn routed(self, route: Route) -> Self {
+        Self { route: (route != Route::default()).then(|| Box::new(route)), ..self }
+    }
+
+    pub fn is_async(&self) -> bool {
+        self.route.as_ref().is_some_and(|route| route.is_async)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

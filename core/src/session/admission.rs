@@ -9,6 +9,7 @@ use crate::json::{Json, ToJson};
 use crate::log::entry::{AdmissionEntry, Draft, Kind, ToolOutcome, Verdict};
 use crate::model::call::CallState;
 use crate::model::call::INTERRUPTED;
+use crate::model::message::Call;
 use crate::model::settings::Decision;
 
 /// What the gate says of a call.
@@ -45,7 +46,9 @@ pub fn denied(reason: Option<&str>) -> Ruling {
     )
 }
 
-pub fn unknown_tool(name: &str) -> Ruling {
+pub fn unknown_tool(call: &Call) -> Ruling {
+    let group = call.route.as_ref().and_then(|route| route.namespace.as_ref().or(route.toolset.as_ref()));
+    let name = group.map_or(call.name.clone(), |group| format!("{group}.{}", call.name));
     Ruling::Refuse(
         ToolOutcome::UnknownTool,
         format!("There is no tool named {name} that can be run here. The call was not run.", name = name.to_json()),
@@ -58,8 +61,8 @@ pub fn verdict_entry(call: &LocatedCall, verdict: Verdict, reason: Option<String
 
 /// Asks the tool's rules and the caller's functions. The strictest answer holds, and an approval lifts only `ask`.
 pub async fn rule(handle: &Handle, io: &Io, settings: &StoredSettings, call: &LocatedCall) -> Ruling {
-    let name = &call.call.name;
-    let Some(tool) = settings.tool(name) else { return unknown_tool(name) };
+    let Some(name) = &call.declared_name(settings) else { return unknown_tool(&call.call) };
+    let Some(tool) = settings.tool(name) else { return unknown_tool(&call.call) };
     if call.state == CallState::Interrupted && !tool.repeatable {
         return Ruling::Refuse(ToolOutcome::Interrupted, INTERRUPTED.into());
     }
@@ -78,7 +81,8 @@ pub async fn rule(handle: &Handle, io: &Io, settings: &StoredSettings, call: &Lo
         (Callback::NeedsApproval, handle.functions.needs_approval.contains(name) && call.state != CallState::Approved),
     ];
     for (callback, _) in gates.into_iter().filter(|(_, applies)| *applies && tool.gate != Decision::Deny) {
-        let (own, own_reason) = match io.call(callback, call.tool_call(), None, None).await {
+        let args = call.for_driver(if callback == Callback::Policy { &call.call.name } else { name });
+        let (own, own_reason) = match io.call(callback, args, None, None).await {
             Ok(json) => read_decision(callback, &json.and_then(|json| Json::parse(json).ok()).unwrap_or_default()),
             Err(failure) if failure.kind == FailureKind::Aborted => {
                 return Ruling::Refuse(ToolOutcome::NotRun, NOT_RUN.into());

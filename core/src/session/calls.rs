@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
 
 use super::Session;
 use super::reconcile::Step;
@@ -10,7 +11,7 @@ use super::settings::StoredSettings;
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, ToJson};
 use crate::log::entry::{CallResult, Kind, MessageEntry, ToolOutcome, Verdict};
-use crate::model::call::{CallName, CallState, INTERRUPTED, PendingCall, ToolCall};
+use crate::model::call::{CallName, CallState, INTERRUPTED, PendingCall, STILL_RUNNING, ToolCall};
 use crate::model::item::{CallRef, Item, Origin};
 use crate::model::message::{Call, Message, PartKind, Role};
 use crate::model::settings::Decision;
@@ -18,7 +19,6 @@ use crate::provider::dialect;
 use crate::request::Context;
 use crate::request::render;
 
-const STILL_RUNNING: &str = "The call is still running. Its result will come in a later message, so do not repeat it.";
 pub const OVERTAKEN: &str = "The call was not run: it needed approval, and the user sent a new message instead.";
 pub const NOT_RUN: &str = "The call was not run.";
 
@@ -39,12 +39,35 @@ pub struct LocatedCall {
 
 impl LocatedCall {
     pub fn tool_call(&self) -> ToolCall {
-        ToolCall { id: self.id.clone(), name: self.call.name.clone(), input: self.call.input.clone() }
+        ToolCall::new(self.id.clone(), &self.call)
     }
 
     pub fn pending_call(&self) -> PendingCall {
-        let ToolCall { id, name, input } = self.tool_call();
-        PendingCall { id, name, input, state: self.state }
+        let ToolCall { id, name, input, namespace, toolset, caller, is_async } = self.tool_call();
+        PendingCall { id, name, input, namespace, toolset, caller, is_async, state: self.state }
+    }
+
+    /// The name under which its tool is declared, which for a member is that of its namespace or toolset.
+    pub fn declared_name(&self, settings: &StoredSettings) -> Option<String> {
+        settings.declared_name(self.made_in.message.dialect, &self.call)
+    }
+
+    /// What a driver needs to call one of the tool's functions: the call, and as `tool` the declared name if it differs.
+    pub fn for_driver(&self, declared_name: &str) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Addressed {
+            #[serde(flatten)]
+            call: ToolCall,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            tool: Option<String>,
+        }
+        Addressed { call: self.tool_call(), tool: (declared_name != self.call.name).then(|| declared_name.to_owned()) }
+    }
+
+    /// Whether no request can be made while it is open.
+    pub fn holds_up(&self) -> bool {
+        let is_denied = matches!(self.verdict, Some((_, Verdict::Denied)));
+        !self.call.is_async() || self.state == CallState::NeedsApproval || is_denied
     }
 
     pub fn result_message(&self, content: &Json, outcome: ToolOutcome) -> Result<Message> {
@@ -65,7 +88,7 @@ pub fn call_id(call: &Call, place: CallRef) -> String {
 
 /// The calls of one context.
 pub struct Calls {
-    /// Those of the last step that have no result, in call order.
+    /// Those of the last step and the async ones that have no result, in call order.
     pub open: Vec<LocatedCall>,
     /// The index in `open` of each.
     open_by_place: FxHashMap<CallRef, usize>,
@@ -90,7 +113,8 @@ impl Calls {
         for place in open {
             let Some(call) = calls.locate(place) else { continue };
             let verdict = verdicts.get(&place).copied();
-            let asks = settings.tool(&call.call.name).is_some_and(|tool| tool.gate == Decision::Ask);
+            let tool = call.declared_name(settings).and_then(|name| settings.tool(&name));
+            let asks = tool.is_some_and(|tool| tool.gate == Decision::Ask);
             let is_gated = call.call.parses && (asks || unapproved.contains(&call.id));
             let state = match verdict.map(|(_, verdict)| verdict) {
                 Some(Verdict::Started) => CallState::Interrupted,
@@ -215,7 +239,8 @@ pub fn closing_results(
     context: &Context,
     overtakes: bool,
 ) -> Result<Vec<Kind>> {
-    let open = Calls::of(session, settings, context).open;
+    let mut open = Calls::of(session, settings, context).open;
+    open.retain(LocatedCall::holds_up);
     let waits = |call: &&LocatedCall| call.state == CallState::NeedsApproval && !call.is_overtaken && !overtakes;
     refuse_if_waiting(open.iter().filter(waits).map(LocatedCall::tool_call).collect())?;
     let close = |call: &LocatedCall| match call.state {

@@ -59,7 +59,7 @@ pub async fn append(session: &mut Session, io: &Io, job: &Job) -> Result<()> {
 /// overrode those settings by itself would change the prefix with no entry to say why.
 pub async fn are_appended(session: &mut Session, io: &Io, job: &Job) -> Result<bool> {
     let (_, change) = session.settings(io).await?.apply(&job.overrides)?;
-    Ok(change.is_none() && session.calls(io).await?.open.is_empty())
+    Ok(change.is_none() && !session.calls(io).await?.open.iter().any(calls::LocatedCall::holds_up))
 }
 
 /// Whether saying `text` repeats a call that failed: it is the user's last message, the model has answered it with

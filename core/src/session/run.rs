@@ -16,6 +16,7 @@ use crate::error::{Code, Error, Result};
 use crate::json::{Json, ToJson};
 use crate::log::entry::{ToolOutcome, TurnStatus};
 use crate::model::call::{CallName, CallState, PendingCall};
+use crate::provider::dialect;
 
 /// The outcome of `runTools`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -81,7 +82,7 @@ impl Returned {
         Ok(Self {
             content,
             outcome: if is_error.is_true() { ToolOutcome::Error } else { ToolOutcome::Success },
-            display,
+            display: dialect::untagged(&display),
         })
     }
 
@@ -107,7 +108,7 @@ pub async fn run_tools(
     for (at, (call, is_admitted)) in calls.into_iter().enumerate() {
         let ruling = if is_admitted { Ruling::Run } else { admission::rule(handle, io, &batch.settings, &call).await };
         let ruling = match ruling {
-            Ruling::Run if !batch.can_run(&call.call.name) => {
+            Ruling::Run if !call.declared_name(&batch.settings).is_some_and(|name| batch.can_run(&name)) => {
                 // A handle that was opened without its tools must not use up calls that another could run.
                 if call.state == CallState::Approved || handle.functions.run.is_empty() {
                     let name = &call.call.name;
@@ -117,7 +118,7 @@ pub async fn run_tools(
                         name = name.to_json()
                     )));
                 }
-                admission::unknown_tool(&call.call.name)
+                admission::unknown_tool(&call.call)
             }
             // Its start is recorded when its turn comes, so that a crash leaves a queued call unstarted.
             Ruling::Run => {
@@ -247,14 +248,15 @@ impl Batch<'_> {
     }
 
     async fn invoke(&self, call: &LocatedCall) -> Returned {
-        if self.settings.is_recall_tool(&call.call.name) {
+        let name = call.declared_name(&self.settings).unwrap_or_default();
+        if self.settings.is_recall_tool(&name) {
             return match seldom(recall::tools::run(self.handle, self.io, &self.settings, &call.call)).await {
                 Ok(text) => Returned { content: Json::of(&text), outcome: ToolOutcome::Success, display: Json::NULL },
                 Err(error) => Returned::failure(ToolOutcome::Error, &error.message),
             };
         }
-        let timeout_ms = self.settings.tool(&call.call.name).and_then(|tool| tool.timeout_ms).or(self.timeout_ms);
-        let failure = match self.io.call(Callback::Tool, call.tool_call(), None, timeout_ms).await {
+        let timeout_ms = self.settings.tool(&name).and_then(|tool| tool.timeout_ms).or(self.timeout_ms);
+        let failure = match self.io.call(Callback::Tool, call.for_driver(&name), None, timeout_ms).await {
             Ok(json) => return Returned::read(json).unwrap_or_else(|error| Returned::unusable(&error)),
             Err(failure) => failure,
         };

@@ -8,10 +8,11 @@ use crate::json::{Json, Object, ToJson, Verbatim, mismatch};
 use crate::log::entry::Kind;
 use crate::model::check;
 use crate::model::dialect::Dialect;
+use crate::model::message::Call;
 use crate::model::settings::{Decision, Settings, Tool, call_name};
-use crate::provider::Target;
-use crate::provider::envelope::Envelope;
+use crate::provider::envelope::{Envelope, in_known_order};
 use crate::provider::profile::Profile;
+use crate::provider::{self, Target};
 use crate::request::compaction::Options;
 
 /// The settings that belong to one provider. While the session uses another dialect, they are kept under [`DORMANT`].
@@ -138,6 +139,21 @@ impl StoredSettings {
         self.tool(name).is_some() && !self.get("tools").items().any(|tool| is_named(&tool, name))
     }
 
+    /// The name under which the tool for this call is declared: its own, or that of its namespace or toolset.
+    /// `None` for a member of one that is not declared. `dialect` is the call's.
+    pub fn declared_name(&self, dialect: Dialect, call: &Call) -> Option<String> {
+        let Some(route) = call.route.as_ref().filter(|route| route.namespace.is_some() || route.toolset.is_some())
+        else {
+            return Some(call.name.clone());
+        };
+        let tools = self.get("tools");
+        let group = tools.items().find(|tool| provider::of(dialect).declares_group(&tool.get("native"), route));
+        let name = group.map(|tool| call_name(&tool.get("name"), &tool.get("native")).text().into_owned());
+        // OpenAI gives a function that stands alone one of these namespaces, once a search has loaded it.
+        let stands_alone = route.namespace.as_ref().is_some_and(|own| *own == call.name || own == "functions");
+        name.or_else(|| stands_alone.then(|| call.name.clone()))
+    }
+
     /// The rules of the declared tool with that name. If a provider's tool and the caller's share it, the stricter.
     pub fn tool(&self, name: &str) -> Option<ToolRules> {
         let tools = self.tools();
@@ -147,7 +163,11 @@ impl StoredSettings {
 
     /// The fields that `given` changes, with `null` for those that must not outlive the change.
     fn changes(&self, given: &Json) -> Json {
-        let differing = given.entries().filter(|(name, value)| self.get(name) != *value);
+        let differing = given.entries().filter_map(|(name, value)| {
+            let own = self.get(&name);
+            let value = if name == "tools" { in_known_order(&own, &value) } else { value };
+            (own != value).then_some((name, value))
+        });
         let mut changed = differing.fold(Object::new(), |changed, (name, value)| changed.field(&name, &value)).json();
         let mut imply = |name: &str, value: Json| {
             if self.get(name) != value && !given.has(name) {

@@ -52,12 +52,12 @@ impl Functions {
     ) -> Result<String, BoxError> {
         match callback {
             Callback::Tool => {
-                let call = decode(args)?;
-                Ok(self.tool(&call)?.run_boxed(call).await?.raw().to_owned())
+                let (tool, call) = self.tool(args)?;
+                Ok(tool.run_boxed(call).await?.raw().to_owned())
             }
             Callback::NeedsApproval => {
-                let call = decode(args)?;
-                Ok(self.tool(&call)?.needs_approval_boxed(call).await?.to_string())
+                let (tool, call) = self.tool(args)?;
+                Ok(tool.needs_approval_boxed(call).await?.to_string())
             }
             Callback::Policy => apply(&self.policy, decode(args)?).await,
             Callback::BeforeCompact => apply(&self.before_compact, decode(args)?).await,
@@ -66,8 +66,12 @@ impl Functions {
         }
     }
 
-    fn tool(&self, call: &ToolCall) -> Result<&dyn DynTool, &'static str> {
-        self.tools.get(&call.name).map(Box::as_ref).ok_or(MISSING)
+    /// The call of a member names its namespace or toolset as `tool`.
+    fn tool(&self, args: String) -> Result<(&dyn DynTool, ToolCall), BoxError> {
+        let args = Json::parse(args)?;
+        let (call, group): (ToolCall, _) = (args.decode()?, args.get("tool"));
+        let tool = self.tools.get(group.as_str().as_deref().unwrap_or(&call.name)).ok_or(MISSING)?;
+        Ok((tool.as_ref(), call))
     }
 }
 

@@ -6,7 +6,7 @@ import type { PreparedRequest } from "../types/request.js";
 import type { Settings, Tool } from "../types/settings.js";
 import { after, isThenable } from "./awaitable.js";
 import { Interruption, isResponse, responseError } from "./failure.js";
-import { bytesOf, resultJson, toJson } from "./json.js";
+import { bytesOf, resultJson, toJson, withTaggedBytes } from "./json.js";
 import type { Operation } from "./operation.js";
 import type { Call, Reply } from "./protocol.js";
 import { type Source, sourceOf } from "./source.js";
@@ -47,7 +47,9 @@ export class Callbacks {
       : after(this.#invoke(call, args, request as Request, controller), (value) =>
           call.callback === "model" || call.callback === "summarize"
             ? this.#modelReply(id, value, controller)
-            : { text: call.callback === "tool" ? resultJson(value) : toJson(value) },
+            : call.callback === "tool"
+              ? after(withTaggedBytes(value), (tagged) => ({ text: resultJson(tagged) }))
+              : { text: toJson(value) },
         );
     return isThenable(reply) ? this.#wait(reply, controller, call.timeoutMs) : reply;
   }
@@ -57,17 +59,19 @@ export class Callbacks {
     if (!handle) throw new Error(`there is no ${callback} function`);
     const { functions } = handle;
     const context = { signal, authority, address: { ...handle.address } };
-    const tool = functions.tools.get(args?.name);
+    // The call of a member names its namespace or toolset as `tool`.
+    const { tool: group, ...call } = args ?? {};
+    const tool = functions.tools.get(group ?? call.name);
     switch (callback) {
       case "model":
         return model?.(request, context);
       case "summarize":
         return (functions.summarize ?? model)?.(request, context);
       case "tool":
-        return tool?.run?.(args.input, { ...context, callId: args.id });
+        return tool?.run?.(args.input, { ...context, callId: args.id, call });
       case "needsApproval":
         return (
-          typeof tool?.needsApproval === "function" && tool.needsApproval(args.input, { ...context, callId: args.id })
+          typeof tool?.needsApproval === "function" && tool.needsApproval(args.input, { ...context, callId: args.id, call })
         );
       case "policy":
         return functions.policy?.(args, context);

@@ -1,5 +1,6 @@
 // JSON on its way into the core. JSON.stringify escapes lone surrogates, so they cross unharmed.
 import { type ErrorCode, TurnlogError } from "../error.js";
+import type { Awaitable } from "../stores/store.js";
 
 /** Beyond the core's limit on nesting. A cycle reaches it too, and JSON.stringify then names the fault. */
 const DEPTH_MAX = 600;
@@ -27,6 +28,31 @@ export function resultJson(value: unknown): string | undefined {
   }
 }
 
+/** A tool's result with each of its bytes and blobs as a `data:` URL, marked so that the core knows it for bytes. */
+export function withTaggedBytes(value: unknown): Awaitable<unknown> {
+  if (!needsReplacer(value, 0)) return value;
+  const blobs = new Map<Blob, Uint8Array>();
+  const tagged = () => {
+    let hasBytes = false;
+    const json = JSON.stringify(value, function (key, own) {
+      if (isBlob(own) && !blobs.has(own)) blobs.set(own, new Uint8Array());
+      const bytes = blobs.get(own) ?? bytesOf(this[key]);
+      if (!bytes) return typeof own === "bigint" ? String(own) : replace.call(this, key, own);
+      hasBytes = true;
+      return `data:${isBlob(own) ? /^[\w.+/-]*/.exec(own.type) : ""};bytes;base64,${base64(bytes)}`;
+    });
+    return hasBytes ? JSON.parse(json) : value;
+  };
+  try {
+    const result = tagged();
+    const read = async (blob: Blob) => blobs.set(blob, new Uint8Array(await blob.arrayBuffer()));
+    return blobs.size === 0 ? result : Promise.all([...blobs.keys()].map(read)).then(tagged).catch(() => value);
+  } catch {
+    // Whoever writes it as JSON reports the fault.
+    return value;
+  }
+}
+
 /** A command's arguments, or a typed error. */
 export function argumentsJson(args: object, code: ErrorCode = "invalid_argument"): string {
   try {
@@ -51,6 +77,8 @@ export function bytesOf(value: unknown): Uint8Array | undefined {
 
 const tagOf = (value: unknown) => (value as { [Symbol.toStringTag]?: string } | null | undefined)?.[Symbol.toStringTag];
 
+const isBlob = (value: unknown): value is Blob => tagOf(value) === "Blob" || tagOf(value) === "File";
+
 function needsReplacer(value: unknown, depth: number): boolean {
   if (typeof value !== "object" || value === null) return false;
   if (depth > DEPTH_MAX || tagOf(value) !== undefined || value instanceof Error) return true;
@@ -65,7 +93,7 @@ function replace(this: Record<string, unknown>, key: string, value: unknown): un
   const bytes = bytesOf(this[key]);
   if (bytes) return base64(bytes);
   const tag = tagOf(value);
-  if (tag === "Blob" || tag === "File" || tag === "Promise" || tag === "ReadableStream") {
+  if (isBlob(value) || tag === "Promise" || tag === "ReadableStream") {
     throw new TypeError(`"${key}" is a ${tag}, whose content would be lost; await it, or read it into bytes, first`);
   }
   // JSON.stringify would leave out the message.

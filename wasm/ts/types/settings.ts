@@ -49,7 +49,7 @@ export interface Tool<Input = any> extends Omit<Core.Tool, "native" | "needsAppr
   name: string;
   parameters?: object | undefined;
   /**
-   * Returns text, a list of the dialect's content parts, any other JSON, or `{ content, isError?, display? }`.
+   * Returns text, a list of the dialect's content parts, bytes, any other JSON, or `{ content, isError?, display? }`.
    * What it throws becomes an error result.
    */
   run?: ((input: Input, context: ToolContext) => unknown) | undefined;
@@ -57,7 +57,10 @@ export interface Tool<Input = any> extends Omit<Core.Tool, "native" | "needsAppr
   needsApproval?: boolean | ((input: Input, context: ToolContext) => Awaitable<boolean>) | undefined;
 }
 
-/** One of the provider's own tools. It is sent as it is. Give `run` if the harness runs it, as it does a shell. */
+/**
+ * One of the provider's own tools. It is sent as it is. Give `run` if the harness runs it, as it does a shell.
+ * The `run` of a namespace or toolset gets the calls of all its members.
+ */
 export interface NativeTool extends Partial<Omit<Tool, "description" | "parameters" | "strict">> {
   native: object;
 }
@@ -74,4 +77,6 @@ export interface CallbackContext {
 /** The last argument of a tool's functions. */
 export interface ToolContext extends CallbackContext {
   callId: string;
+  /** The whole call. Its `name` tells the members of a namespace or toolset apart. A session always gives it. */
+  call?: ToolCall;
 }

@@ -2,16 +2,19 @@
 
 use super::Anthropic;
 use crate::json::{Json, Object};
-use crate::model::message::{Call, Media, MediaSource, Part, PartKind, Reasoning, Role, ToolResult};
+use crate::model::message::{Call, Media, MediaSource, Part, PartKind, Reasoning, Role, Route, ToolResult};
 use crate::provider::dialect::shared::{self, ANY_IMAGE, PDF, typed, typed_if_new, updated};
 use crate::provider::dialect::{Claim, Codec};
+
+const TOOLSET: &str = "toolset_name";
 
 impl Anthropic {
     fn read_block(&self, block: &Json) -> Option<PartKind> {
         Some(match &*block.get("type").as_str()? {
             "tool_use" => {
-                let [id, name, input] = block.fields(["id", "name", "input"]);
-                PartKind::Call(shared::call_with_object(&id, &name, input))
+                let [id, name, input, toolset, caller] = block.fields(["id", "name", "input", TOOLSET, "caller"]);
+                let route = Route { toolset: toolset.as_string(), caller: shared::program(caller), ..Route::default() };
+                PartKind::Call(shared::call_with_object(&id, &name, input).routed(route))
             }
             "tool_result" => {
                 let [id, content, is_error] = block.fields(["tool_use_id", "content", "is_error"]);
@@ -115,6 +118,20 @@ impl Codec for Anthropic {
         let content = (!same_content).then(|| shared::write_blocks(self, Role::Tool, &result.content));
         let block = typed_if_new(old, "tool_result").field("tool_use_id", &result.call_id);
         updated(old, block.optional("content", &content).flag("is_error", result.is_error && old.is_null()))
+    }
+
+    fn echo(&self, result: &Json, call: &Json) -> Option<Json> {
+        match call.get(TOOLSET) {
+            toolset if toolset == result.get(TOOLSET) => None,
+            toolset if toolset.is_null() => Some(shared::without(result, TOOLSET)),
+            toolset => Some(result.with(TOOLSET, &toolset)),
+        }
+    }
+
+    /// The toolset `browser` has a type such as `browser_toolset_20260801`.
+    fn declares_group(&self, native: &Json, route: &Route) -> bool {
+        let kind = native.get("type");
+        kind.text().split_once("_toolset").is_some_and(|(family, _)| route.toolset.as_deref() == Some(family))
     }
 
     fn has_proper_output(&self, result: &Json) -> bool {

@@ -61,10 +61,14 @@ impl MendHistory for Anthropic {
 
     /// An asynchronous tool reports again in later turns.
     fn knows_call(&self, _: &Target, part: &Part, result: &ToolResult, step: &AssistantSide, ids: &Ids) -> bool {
-        part.raw.get("status").is_string()
+        (part.raw.get("status").is_string() || ids.awaits(&result.call_id))
             && ids.has(IdKind::Call, &result.call_id)
             && step.messages.iter().any(|message| !message.parts.is_empty())
             && step.calls.iter().all(|sent| sent.call.id != result.call_id)
+    }
+
+    fn leaves_call_open(&self, result: &Json) -> bool {
+        result.get("status").is("running")
     }
 
     fn refuses_reasoning(&self, target: &Target, _: &Part, reasoning: &Reasoning) -> Option<Fix> {

@@ -1,7 +1,7 @@
 //! What a dialect must know about its messages.
 
 use crate::json::Json;
-use crate::model::message::{Call, Message, Part, PartKind, Role, ToolResult};
+use crate::model::message::{Call, Message, Part, PartKind, Role, Route, ToolResult};
 
 /// How sure a dialect is that a block or a tool's declaration is its own. The strongest claim wins.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,6 +63,16 @@ pub trait Codec {
     /// Writes the result of `call`. `value` is the tool's own JSON, if it returned neither text nor parts.
     fn write_new_result(&self, result: &ToolResult, _call: &Json, _value: Option<&Json>) -> Json {
         self.write_result(result, &Json::NULL, false)
+    }
+
+    /// The result with the fields that it must repeat from its call, if it has them otherwise. `call` may be `null`.
+    fn echo(&self, _result: &Json, _call: &Json) -> Option<Json> {
+        None
+    }
+
+    /// Whether the `native` tool of the settings is the namespace or toolset that a call names.
+    fn declares_group(&self, _native: &Json, _: &Route) -> bool {
+        false
     }
 
     /// Whether `{ type: "text", text }` can stand in a result as it is.

@@ -1,5 +1,6 @@
 //! Reads, edits and writes the messages of any dialect, through its [`Codec`].
 
+mod bytes;
 mod codec;
 mod detect;
 mod foreign;
@@ -7,6 +8,7 @@ mod result;
 pub mod seals;
 pub mod shared;
 
+pub use bytes::{BINARY, untagged};
 pub use codec::{Approval, Claim, Codec, Decision};
 pub(super) use detect::block_claimants;
 pub use detect::detect;
@@ -132,7 +134,7 @@ pub fn block(dialect: Dialect, role: Role, part: &Part) -> Json {
 
 /// The result in the form that answers `call`, which is a call of this dialect or `null`.
 pub fn new_result(dialect: Dialect, result: ToolResult, call: &Json) -> Part {
-    Part { raw: provider::of(dialect).write_new_result(&result, call, None), kind: PartKind::Result(result) }
+    result::answering(provider::of(dialect), result, call, None)
 }
 
 /// False if the result could be read only by leniency. [`edit`] puts such a one right.

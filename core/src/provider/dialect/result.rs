@@ -1,8 +1,9 @@
 //! What a tool returned, as the message that answers its call.
 
-use super::{Codec, Dialect, shared, written};
+use super::{Codec, Dialect, bytes, shared, written};
 use crate::error::{Code, Error, Result};
 use crate::json::Json;
+use crate::media::is_base64;
 use crate::model::message::{Message, Part, PartKind, Role, ToolResult};
 use crate::provider;
 
@@ -19,19 +20,29 @@ pub fn result_message(
         return Err(Error::new(Code::UnknownCall, "That part of the message is not a call. Answer one that is."));
     };
     let codec = provider::of(dialect);
-    let parts = if content.is_string() || content.is_null() {
-        Some(vec![Part::new(PartKind::Text(shared::string_or_empty(content)))])
-    } else if codec.takes_text_blocks_as_output() && content.items().all(is_bare_text) {
-        content_parts(codec, content)
-    } else {
-        mcp_parts(content).or_else(|| content_parts(codec, content))
-    };
+    let is_text = content.is_string() || content.is_null();
+    let parts = content.is_array().then(|| listed_parts(codec, &bytes::untagged(content))).flatten();
+    let parts = parts.or_else(|| bytes::parts(content));
+    let parts = parts.or_else(|| is_text.then(|| vec![Part::new(PartKind::Text(shared::string_or_empty(content)))]));
     let value = (parts.is_none() && codec.takes_value_as_output(content)).then_some(content);
     let content = parts.unwrap_or_else(|| vec![Part::text(content.raw())]);
     let result = ToolResult { call_id: call.id.clone(), name: Some(call.name.clone()), content, is_error };
-    let raw = codec.write_new_result(&result, if caller.dialect == dialect { raw } else { &Json::NULL }, value);
-    let part = Part { kind: PartKind::Result(result), raw };
+    let part = answering(codec, result, if caller.dialect == dialect { raw } else { &Json::NULL }, value);
     Ok(written(dialect, Role::Tool, codec.write_message(Role::Tool, &[part], &Json::NULL)))
+}
+
+/// The result in the form that answers `call`, with what it must repeat of that.
+pub(super) fn answering(codec: &dyn Codec, result: ToolResult, call: &Json, value: Option<&Json>) -> Part {
+    let raw = codec.write_new_result(&result, call, value);
+    Part { raw: codec.echo(&raw, call).unwrap_or(raw), kind: PartKind::Result(result) }
+}
+
+fn listed_parts(codec: &dyn Codec, list: &Json) -> Option<Vec<Part>> {
+    if codec.takes_text_blocks_as_output() && list.items().all(is_bare_text) {
+        content_parts(codec, list)
+    } else {
+        mcp_parts(list).or_else(|| content_parts(codec, list))
+    }
 }
 
 /// Whether the block is `{ type: "text", text }`, which MCP and most dialects write alike.
@@ -62,15 +73,20 @@ fn mcp_parts(list: &Json) -> Option<Vec<Part>> {
     for block in list.items() {
         let [kind, text, data, mime, resource] = block.fields(["type", "text", "data", "mimeType", "resource"]);
         let [own_text, blob, own_mime, uri] = resource.fields(["text", "blob", "mimeType", "uri"]);
-        parts.push(match &*kind.text() {
+        let part = match &*kind.text() {
             "resource_link" if block.get("uri").is_string() => Part::text(block.raw()),
             _ if !block.entries().all(|(key, _)| FIELDS.contains(&&*key)) => return None,
             "text" if text.is_string() => Part::new(PartKind::Text(text)),
             "image" | "audio" => Part::new(shared::media_at(&data, &mime.as_str()?, &Json::NULL)?),
             "resource" if own_text.is_string() => Part::text(&format!("{}\n{}", uri.as_str()?, own_text.text())),
+            "resource" if blob.is_string() && is_base64(blob.text().as_bytes()) => {
+                parts.extend(uri.as_str().map(|uri| Part::text(&uri)));
+                bytes::part_of(&blob.text(), &own_mime.text())
+            }
             "resource" => Part::new(shared::media_at(&blob, &own_mime.text(), &Json::NULL)?),
             _ => return None,
-        });
+        };
+        parts.push(part);
     }
     Some(parts).filter(|parts| !parts.is_empty())
 }

@@ -131,7 +131,7 @@ pub fn user_or_tool(parts: &[Part]) -> Role {
 
 pub fn call(id: &Json, name: &Json, input: Json) -> Call {
     let input = input.present().unwrap_or_else(|| Object::new().json());
-    Call { id: id.text().into_owned(), name: name.text().into_owned(), input, parses: true }
+    Call { id: id.text().into_owned(), name: name.text().into_owned(), input, parses: true, route: None }
 }
 
 /// A call whose arguments must be an object. A string in its place is what a stream had sent when it broke off.
@@ -149,6 +149,11 @@ pub fn call_with_arguments(id: &Json, name: &Json, arguments: Json) -> Call {
             Err(_) => Call { parses: false, ..call(id, name, arguments) },
         },
     }
+}
+
+/// The `caller` of a call, unless that is the model itself.
+pub fn program(caller: Json) -> Option<Json> {
+    caller.present().filter(|caller| !caller.get("type").is("direct"))
 }
 
 pub fn write_arguments(call: &Call) -> Json {

@@ -1,6 +1,7 @@
 //! All of a request but its messages: the system prompt, tools, limits and `extra`, as SDK parameters and as a body.
 
 mod finish;
+mod order;
 mod schema;
 mod tools;
 
@@ -9,6 +10,7 @@ use std::rc::Rc;
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use finish::{Features, Finish, Layout, RenderedMessage, Unfinished};
+pub use order::in_known_order;
 pub use tools::{Declaration, undeclared_tool};
 
 use super::Target;

@@ -52,6 +52,9 @@ impl Function {
         let mut parameters = schemas.into_iter().find(Json::is_object).unwrap_or_else(no_parameters);
         if parameters.get("type").is_null() {
             parameters = parameters.with("type", "object");
+        } else if parameters.get("type").is("OBJECT") {
+            // Gemini's own form of a schema is translated, which is no repair.
+            parameters = schema::mend(&parameters, ToolSchemas::Standard, false).unwrap_or(parameters);
         }
         let [name, description] = tool.fields(["name", "description"]);
         Self { name: name.text().into(), description: description.present(), parameters, strict: None }
@@ -88,7 +91,7 @@ impl Function {
 }
 
 /// The dialect that a `native` tool is written in, which its shape gives away.
-fn dialect_of(native: &Json) -> Option<Dialect> {
+pub(super) fn dialect_of(native: &Json) -> Option<Dialect> {
     Dialect::ALL.iter().copied().max_by_key(|dialect| {
         let provider = provider::of(*dialect);
         (provider.claims_tool(native), Reverse(provider.rules().precedence))

@@ -89,6 +89,11 @@ pub trait MendHistory {
         false
     }
 
+    /// Whether the result says that another will follow for the same call.
+    fn leaves_call_open(&self, _result: &Json) -> bool {
+        false
+    }
+
     /// Why the reasoning cannot be replayed, if it cannot.
     fn refuses_reasoning(&self, _: &Target, _: &Part, _: &Reasoning) -> Option<Fix> {
         None

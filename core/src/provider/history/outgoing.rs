@@ -49,6 +49,13 @@ pub struct SentCall<'a> {
     pub answered: Option<(usize, usize)>,
 }
 
+impl SentCall<'_> {
+    /// Whether the target lets the call go without a result for now.
+    pub fn may_stay_open(&self) -> bool {
+        self.call.is_async() && !self.raw.is_null()
+    }
+}
+
 /// The first half of a step: what the assistant said, and the calls among it.
 #[derive(Default)]
 pub struct AssistantSide<'a> {
@@ -64,6 +71,9 @@ pub enum IdKind {
     ServerCall,
     Item,
     Document,
+    /// A call whose result comes in a later step, and one of those that has it.
+    Awaited,
+    Delivered,
 }
 
 /// The ids that a request holds so far, as hashes in the order in which they came.
@@ -77,6 +87,11 @@ impl Ids {
 
     pub fn has(&self, kind: IdKind, id: &str) -> bool {
         self.0.contains(&xxh3_64_with_seed(id.as_bytes(), kind as u64))
+    }
+
+    /// Whether the call of an earlier step still waits for its result.
+    pub fn awaits(&self, id: &str) -> bool {
+        self.has(IdKind::Awaited, id) && !self.has(IdKind::Delivered, id)
     }
 
     /// False if the id is taken.

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::OpenAiResponses;
 use crate::json::{Json, Object};
 use crate::model::dialect::Dialect;
-use crate::model::message::{Call, Media, MediaSource, Message, Part, PartKind, Reasoning, Role, ToolResult};
+use crate::model::message::{Call, Media, MediaSource, Message, Part, PartKind, Reasoning, Role, Route, ToolResult};
 use crate::provider::dialect::shared::{self, ANY_IMAGE, PDF, typed, typed_if_new, updated};
 use crate::provider::dialect::{Claim, Codec};
 
@@ -26,16 +26,19 @@ fn built_in_field(kind: &str) -> Option<&'static str> {
 }
 
 fn read_call(kind: &str, item: &Json) -> Option<Call> {
-    let [id, name, arguments, input, execution] = item.fields(["call_id", "name", "arguments", "input", "execution"]);
-    match kind {
-        "function_call" => Some(shared::call_with_arguments(&id, &name, arguments)),
-        "custom_tool_call" => Some(shared::call(&id, &name, input)),
-        "tool_search_call" if !execution.is("client") => None,
+    let [id, name, arguments, input, execution, namespace, caller, is_async] =
+        item.fields(["call_id", "name", "arguments", "input", "execution", "namespace", "caller", "async"]);
+    let call = match kind {
+        "function_call" => shared::call_with_arguments(&id, &name, arguments),
+        "custom_tool_call" => shared::call(&id, &name, input),
+        "tool_search_call" if !execution.is("client") => return None,
         _ => {
             let input = item.get(built_in_field(kind)?).present().unwrap_or_else(|| item.get("actions"));
-            Some(shared::call(&id, &Json::of(kind.strip_suffix("_call")?), input))
+            shared::call(&id, &Json::of(kind.strip_suffix("_call")?), input)
         }
-    }
+    };
+    let namespace = namespace.as_string().filter(|name| !name.is_empty());
+    Some(call.routed(Route { namespace, toolset: None, caller: shared::program(caller), is_async: is_async.is_true() }))
 }
 
 fn read_result(kind: &str, item: &Json) -> Option<ToolResult> {
@@ -216,6 +219,15 @@ impl Codec for OpenAiResponses {
             None => "function_call_output".to_owned(),
         };
         self.write_result(result, &typed(&kind).json(), false)
+    }
+
+    fn echo(&self, result: &Json, call: &Json) -> Option<Json> {
+        let caller = shared::program(call.get("caller")).filter(|caller| !caller.means(&result.get("caller")))?;
+        Some(result.with("caller", &caller))
+    }
+
+    fn declares_group(&self, native: &Json, route: &Route) -> bool {
+        native.get("type").is("namespace") && route.namespace.as_ref().is_some_and(|name| native.get("name").is(name))
     }
 
     fn has_proper_output(&self, result: &Json) -> bool {

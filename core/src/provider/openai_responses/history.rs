@@ -49,18 +49,18 @@ impl MendHistory for OpenAiResponses {
     }
 
     fn refuses_input(&self, call: &Call, is_native: bool) -> bool {
-        !is_native && !call.input.is_object()
+        if is_native { !call.parses } else { !call.input.is_object() }
     }
 
     fn respell_arguments(&self, _: &Target, item: &Json, call: &Call) -> Option<Json> {
-        let lacks_string = item.get("type").is("function_call") && !item.get("arguments").is_string();
+        let lacks_string = item.get("type").is("function_call") && is_blank(&item.get("arguments"));
         lacks_string.then(|| item.with("arguments", call.input.raw()))
     }
 
     /// A request that goes on from a stored response may start with the results of that response's calls.
-    fn knows_call(&self, target: &Target, _: &Part, _: &ToolResult, step: &AssistantSide, _: &Ids) -> bool {
+    fn knows_call(&self, target: &Target, _: &Part, result: &ToolResult, step: &AssistantSide, ids: &Ids) -> bool {
         let is_chained = target.extra.fields(["previous_response_id", "conversation"]).iter().any(|id| !id.is_null());
-        is_chained && step.messages.is_empty()
+        (is_chained && step.messages.is_empty()) || ids.awaits(&result.call_id)
     }
 
     /// OpenAI finds reasoning that is not encrypted by its id, and only in what it has stored.

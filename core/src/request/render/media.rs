@@ -146,6 +146,10 @@ fn refusal(pass: &Pass, role: Role, media: &Media, facts: Option<Facts>, is_nati
     };
     let is_taken = if media.is_image() {
         takes_image(profile, &media.mime)
+    } else if role == Role::Tool && facts.is_some() {
+        // A tool's bytes are stored in the dialect's form whatever they are, so that form proves nothing.
+        let is_native = is_native && !media.mime.starts_with("video/");
+        media.mime != dialect::BINARY && pass.provider.takes_file(target, media, is_native)
     } else {
         pass.provider.takes_file(target, media, is_native)
     };

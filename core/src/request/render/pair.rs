@@ -1,7 +1,7 @@
 //! Which result answers which call.
 //!
-//! A step is a run of assistant messages and all that follows it up to the next one. Pairs never cross a step's end,
-//! so what was sent for one step stays as it is whatever comes later.
+//! A step is a run of assistant messages and all that follows it up to the next one. Only an async call is answered
+//! past its step's end, so what was sent for one step stays as it is whatever comes later.
 
 use std::rc::Rc;
 
@@ -83,11 +83,57 @@ pub struct Pairs {
     can_cut: Vec<bool>,
 }
 
-/// The unanswered calls of the last step, without those that were cut off.
+/// The unanswered calls of the last step and the async ones of any, without those that were cut off.
 pub fn open_calls(items: &[Rc<Item>]) -> Vec<CallRef> {
+    let mut open = AsyncCalls::of(items).open;
+    let last = open_in_last_step(items);
+    open.retain(|call| !last.contains(call));
+    open.extend(last);
+    open
+}
+
+/// The async calls that their own step did not answer.
+#[derive(Default)]
+struct AsyncCalls {
+    open: Vec<CallRef>,
+    /// (call, result).
+    answered: Vec<(CallRef, CallRef)>,
+}
+
+impl AsyncCalls {
+    fn of(items: &[Rc<Item>]) -> Self {
+        let is_async = |part: &Part| matches!(&part.kind, PartKind::Call(call) if call.is_async());
+        let Some(first) = items.iter().position(|item| item.message.parts.iter().any(is_async)) else {
+            return Self::default();
+        };
+        let (mut waiting, mut answered) = (Vec::<(CallRef, &Call)>::new(), Vec::new());
+        for step in steps(&items[first..]) {
+            let links = link(step);
+            for (index, item) in step.iter().enumerate() {
+                for (position, result) in item.message.results() {
+                    let is_meant = |(place, call): &(CallRef, &Call)| match item.answers {
+                        Some(answered) => answered == *place,
+                        None => names(result, call) && links.iter().all(|own| own.answered != Some((index, position))),
+                    };
+                    if let Some(at) = waiting.iter().position(is_meant) {
+                        answered.push((waiting.remove(at).0, call_ref(step, (index, position))));
+                    }
+                }
+            }
+            let open = links.iter().filter(|link| link.call.is_async() && is_open(step, link));
+            waiting.extend(open.map(|link| (call_ref(step, link.place), link.call)));
+        }
+        Self { open: waiting.into_iter().map(|(place, _)| place).collect(), answered }
+    }
+}
+
+fn is_open(step: &[Rc<Item>], link: &Link) -> bool {
+    link.answered.is_none() && !is_cut_off(&step[link.place.0], link.place.1)
+}
+
+fn open_in_last_step(items: &[Rc<Item>]) -> Vec<CallRef> {
     let step = steps(items).next_back().unwrap_or_default();
-    let is_open = |link: &&Link| link.answered.is_none() && !is_cut_off(&step[link.place.0], link.place.1);
-    link(step).iter().filter(is_open).map(|link| call_ref(step, link.place)).collect()
+    link(step).iter().filter(|link| is_open(step, link)).map(|link| call_ref(step, link.place)).collect()
 }
 
 pub fn pair(items: &[Rc<Item>]) -> Pairs {
@@ -109,7 +155,8 @@ pub fn pair(items: &[Rc<Item>]) -> Pairs {
             is_bound |= item.message.parts.iter().any(|part| !matches!(part.kind, PartKind::Text(_)));
         }
     }
-    pairs.can_cut.push(open_calls(items).is_empty());
+    pairs.can_cut.push(open_in_last_step(items).is_empty());
+    pairs.results.extend(AsyncCalls::of(items).answered);
     pairs.calls = pairs.results.iter().map(|&(call, result)| (result, call)).collect();
     pairs.results.sort_unstable();
     pairs.calls.sort_unstable();

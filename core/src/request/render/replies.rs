@@ -7,7 +7,7 @@ use super::pass::Pass;
 use super::{media, results};
 use crate::model::item::Item;
 use crate::model::message::{Part, PartKind, Role, ToolResult};
-use crate::provider::history::{AssistantSide, Fix, Outgoing};
+use crate::provider::history::{AssistantSide, Fix, IdKind, Outgoing};
 
 const EMPTY_MESSAGE: &str = "(empty message)";
 
@@ -52,6 +52,11 @@ pub fn mend<'a>(pass: &mut Pass, step: &'a [Rc<Item>], first: usize, said: &Assi
             if call.is_some() || answers_elsewhere(pass, item, part, result, said, &replies) {
                 let sent = call.map(|call| &said.calls[call]);
                 let part = results::mend_result(pass, item, part, result, sent, &mut replies.spilled);
+                if pass.provider.leaves_call_open(&part.raw) {
+                    pass.output.ids.claim(IdKind::Awaited, &result.call_id);
+                } else if call.is_none() {
+                    pass.output.ids.claim(IdKind::Delivered, &result.call_id);
+                }
                 replies.results.push(SentResult { item, part: part.clone(), call: call.unwrap_or(said.calls.len()) });
                 parts.push(part);
             } else if repeats_a_result(step, said, (index, position), result) {
@@ -72,6 +77,9 @@ pub fn mend<'a>(pass: &mut Pass, step: &'a [Rc<Item>], first: usize, said: &Assi
         let notes = Outgoing { item, role: Role::User, source: None, parts: notes };
         let messages = if has_results { [own, notes] } else { [notes, own] };
         replies.messages.extend(messages.into_iter().filter(|message| !message.parts.is_empty()));
+    }
+    for sent in said.calls.iter().filter(|sent| sent.answered.is_none() && sent.may_stay_open()) {
+        pass.output.ids.claim(IdKind::Awaited, &sent.call.id);
     }
     replies
 }

@@ -4,6 +4,7 @@ use super::media;
 use super::parts::carried;
 use super::pass::Pass;
 use crate::json::Json;
+use crate::model::call::STILL_RUNNING;
 use crate::model::item::Item;
 use crate::model::message::{Media, Part, PartKind, Role, ToolResult};
 use crate::provider::dialect::{self, is_blank};
@@ -26,7 +27,9 @@ pub fn as_note(result: &ToolResult) -> Part {
 pub fn close(pass: &mut Pass, sent: &SentCall) -> Part {
     pass.report(sent.item.seq, Fix::UnansweredCall);
     let (call_id, name) = (sent.call.id.clone(), Some(sent.call.name.clone()));
-    let result = ToolResult { call_id, name, content: vec![Part::text(NO_RESULT)], is_error: true };
+    let is_async = sent.call.is_async();
+    let content = vec![Part::text(if is_async { STILL_RUNNING } else { NO_RESULT })];
+    let result = ToolResult { call_id, name, content, is_error: !is_async };
     dialect::new_result(pass.target.dialect, result, &sent.raw)
 }
 
@@ -66,11 +69,16 @@ pub fn mend_result(
     if is_misshapen || (result.name != old.name && sent.is_some_and(was_misnamed)) {
         pass.report(item.seq, Fix::ResultShape);
     }
-    if result == *old && !is_misshapen {
+    let mut mended = if result == *old && !is_misshapen {
         part.clone()
     } else {
         dialect::edit(dialect, Role::Tool, part, PartKind::Result(result))
+    };
+    if let Some(echoing) = sent.and_then(|sent| pass.provider.echo(&mended.raw, &sent.raw)) {
+        pass.report(item.seq, Fix::ResultShape);
+        mended.raw = echoing;
     }
+    mended
 }
 
 fn mend_content(

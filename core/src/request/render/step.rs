@@ -58,15 +58,17 @@ fn lay_out<'a>(pass: &mut Pass, mut said: AssistantSide<'a>, mut replies: UserSi
 /// Whether the results were stored just as the target wants them.
 fn are_in_place(pass: &Pass, said: &AssistantSide, replies: &UserSide) -> bool {
     let is_stored = |result: &SentResult| result.item.answers.is_none() && pass.target.is_native(result.item);
-    said.calls.iter().all(|sent| sent.answered.is_some()) && replies.results.iter().all(is_stored) && {
-        let messages_with_results =
-            replies.messages.iter().filter(|message| message.parts.iter().any(Part::is_result)).count();
-        let is_in_order = replies.results.is_sorted_by_key(|result| result.call);
-        let has_ids = said.calls.iter().all(|sent| !sent.call.id.is_empty());
-        let are_together = pass.rules.results.place != ResultPlace::OneMessage || messages_with_results <= 1;
-        let can_be_paired = !pass.rules.pairs_by_name || is_in_order || has_ids;
-        are_together && can_be_paired && come_first(pass, said, replies)
-    }
+    said.calls.iter().all(|sent| sent.answered.is_some() || sent.may_stay_open())
+        && replies.results.iter().all(is_stored)
+        && {
+            let messages_with_results =
+                replies.messages.iter().filter(|message| message.parts.iter().any(Part::is_result)).count();
+            let is_in_order = replies.results.is_sorted_by_key(|result| result.call);
+            let has_ids = said.calls.iter().all(|sent| !sent.call.id.is_empty());
+            let are_together = pass.rules.results.place != ResultPlace::OneMessage || messages_with_results <= 1;
+            let can_be_paired = !pass.rules.pairs_by_name || is_in_order || has_ids;
+            are_together && can_be_paired && come_first(pass, said, replies)
+        }
 }
 
 /// Whether nothing stands between the calls and their results.
@@ -100,7 +102,9 @@ fn gather<'a>(pass: &mut Pass, said: &AssistantSide<'a>, replies: &mut UserSide<
     for message in &mut replies.messages {
         message.parts.retain(|part| !part.is_result());
     }
-    for (call, sent) in said.calls.iter().enumerate().filter(|(_, sent)| sent.answered.is_none()) {
+    for (call, sent) in
+        said.calls.iter().enumerate().filter(|(_, sent)| sent.answered.is_none() && !sent.may_stay_open())
+    {
         results.push(SentResult { item: sent.item, part: results::close(pass, sent), call });
     }
     results.sort_by_key(|result| result.call);

@@ -3,6 +3,7 @@
 use crate::json::Json;
 use crate::media;
 use crate::model::message::{Media, MediaSource, Message, Part, PartKind};
+use crate::provider::dialect::BINARY;
 use crate::provider::dialect::seals;
 use crate::provider::tokens::{self, Counting, image};
 
@@ -75,7 +76,9 @@ impl Estimate {
             }
             PartKind::Result(result) => {
                 self.text += framing.result;
-                result.content.iter().for_each(|part| self.add_part(counting, part));
+                // A short note is sent in place of bytes that no model reads.
+                let is_sent = |part: &&Part| part.media().is_none_or(|media| media.mime != BINARY);
+                result.content.iter().filter(is_sent).for_each(|part| self.add_part(counting, part));
             }
             PartKind::Summary(text) if text.is_string() => self.text += counting.text_tokens(&text.text()),
             PartKind::Summary(_) | PartKind::Opaque => {

@@ -84,7 +84,7 @@ pub async fn store(handle: &Rc<Handle>, io: &Io, list: &Resent) -> Result<bool> 
                 io.warn(left_out_warning(meeting.left_out.len(), list.messages.len() - first, &list.messages[first]));
             }
             let waiting = step.calls.into_iter().filter(StepCall::waits).filter_map(|own| own.call);
-            let waiting = waiting.map(|call| ToolCall { id: call.id, name: call.name, input: call.input });
+            let waiting = waiting.map(|call| ToolCall::new(call.id.clone(), &call));
             return calls::refuse_if_waiting(waiting.collect()).map(|()| true);
         }
     }

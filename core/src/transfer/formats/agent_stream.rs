@@ -102,7 +102,7 @@ impl StreamEvent {
         } else if matches!(&*kind.text(), "command_execution" | "file_change" | "mcp_tool_call" | "web_search") {
             let input =
                 item.retain(|name| ["command", "changes", "server", "tool", "arguments", "query"].contains(&name));
-            let call = Call { id: id.text().into(), name: kind.text().into(), input, parses: true };
+            let call = Call { id: id.text().into(), name: kind.text().into(), input, parses: true, route: None };
             self.add_message(Role::Assistant, &[Part::new(PartKind::Call(call))]);
             let outputs = item.fields(["aggregated_output", "error", "result", "status"]);
             let output = outputs.iter().find(|output| !output.is_null()).unwrap_or(&kind);

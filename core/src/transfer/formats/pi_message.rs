@@ -157,7 +157,7 @@ fn block_part(block: &Json) -> Part {
         }
         "toolCall" => {
             let input = input.present().unwrap_or_else(|| Object::new().json());
-            PartKind::Call(Call { id: plain_id(&id), name: name.text().into(), input, parses: true })
+            PartKind::Call(Call { id: plain_id(&id), name: name.text().into(), input, parses: true, route: None })
         }
         "image" => PartKind::Media(Media {
             mime: mime.text().into(),

@@ -56,7 +56,7 @@ fn target(dialect: Dialect) -> Target {
 fn part(word: &str) -> Part {
     Part::new(match word.split_once(':') {
         Some(("call", id)) => {
-            PartKind::Call(Call { id: id.into(), name: "ls".into(), input: json("{}"), parses: true })
+            PartKind::Call(Call { id: id.into(), name: "ls".into(), input: json("{}"), parses: true, route: None })
         }
         Some(("think", seal)) => PartKind::Reasoning(Reasoning { text: Json::of("hm"), seal: Json::of(seal) }),
         Some(("result", rest)) => {
