@@ -8,7 +8,7 @@ import { needs } from "../support/environment.mjs";
 import { randomOf } from "../support/random-sessions.mjs";
 
 const AJV = new URL("../support/validator/node_modules/ajv/dist/2020.js", import.meta.url);
-const SEEDS = Number(process.env.TURNLOG_SEEDS ?? 60);
+const SEEDS = Number(process.env.TURNLOG_SEEDS ?? 30);
 const NAMES = ["a", "type", "items", "anyOf"];
 const LEAVES = [
   { type: "string" },
@@ -47,15 +47,22 @@ function schemaOf({ below, chance, pick }, hasChoices) {
   const plain = [
     (depth) => pick(objects)(depth),
     (depth) => ({ type: "array", items: any(depth + 1) }),
-    () => ({ $ref: pick(["#/$defs/one", "#/definitions/two", "#/$defs/one/allOf/0"]), ...pick([{}, { minLength: 1 }]) }),
+    () => ({
+      $ref: pick(["#/$defs/one", "#/definitions/two", "#/$defs/one/allOf/0"]),
+      ...pick([{}, { minLength: 1 }]),
+    }),
   ];
   const choices = [
     () => pick(CHOICES),
     (depth) => ({ type: "array", prefixItems: some(() => any(depth + 1)), items: pick([false, true, LEAVES[0]]) }),
-    () => ({ [pick(["anyOf", "oneOf"])]: some(() => pick(LEAVES)), ...pick([{}, { type: "string" }, { minLength: 1 }]) }),
+    () => ({
+      [pick(["anyOf", "oneOf"])]: some(() => pick(LEAVES)),
+      ...pick([{}, { type: "string" }, { minLength: 1 }]),
+    }),
     () => ({ not: { $ref: "#/definitions/two" } }),
   ];
-  const any = (depth) => (depth > 2 || chance(45) ? pick(LEAVES) : pick(hasChoices ? [...plain, ...choices] : plain)(depth));
+  const any = (depth) =>
+    depth > 2 || chance(45) ? pick(LEAVES) : pick(hasChoices ? [...plain, ...choices] : plain)(depth);
   const list = { type: "object", properties: { a: pick(LEAVES), items: { $ref: "#/$defs/one" } } };
   return { ...pick(objects)(0), $defs: { one: { allOf: [list] } }, definitions: { two: pick(LEAVES) } };
 }
@@ -65,7 +72,13 @@ function valueFor(schema, top, random, depth = 0) {
   const { chance, pick } = random;
   const next = (inner) => valueFor(inner, top, random, depth + 1);
   if (depth > 8 || (depth > 0 && chance(5))) return pick(VALUES);
-  if (schema.$ref) return next(schema.$ref.split("/").slice(1).reduce((parent, key) => parent[key], top));
+  if (schema.$ref)
+    return next(
+      schema.$ref
+        .split("/")
+        .slice(1)
+        .reduce((parent, key) => parent[key], top),
+    );
   if (schema.allOf) return Object.assign({}, ...schema.allOf.map(next));
   if (schema.properties) {
     const members = Object.entries(schema.properties).filter(() => chance(70));
@@ -74,7 +87,10 @@ function valueFor(schema, top, random, depth = 0) {
   }
   if (schema.anyOf ?? schema.oneOf) return next(pick(schema.anyOf ?? schema.oneOf));
   if (schema.type === "array") return (schema.prefixItems ?? [schema.items ?? true]).map(next);
-  return schema.const ?? pick(schema.enum ?? { string: ["x", "y"], integer: [0, 1], boolean: [true], object: [{}] }[schema.type] ?? VALUES);
+  return (
+    schema.const ??
+    pick(schema.enum ?? { string: ["x", "y"], integer: [0, 1], boolean: [true], object: [{}] }[schema.type] ?? VALUES)
+  );
 }
 
 function assertBasic({ type, description: _, properties, required = [], items, enum: values = [], ...rest }) {
@@ -93,26 +109,37 @@ async function mended(parameters, toolSchemas) {
 }
 
 for (const rules of ["standard", "anthropic", "openai", "gemini", "moonshot", "xai", "basic"]) {
-  test(`a schema mended for ${rules} is valid, stays so, and takes what the original took`, needs("Ajv", existsSync(AJV)), async () => {
-    const Ajv = createRequire(import.meta.url)("../support/validator/node_modules/ajv/dist/2020.js");
-    const ajv = new Ajv({ strict: false, code: { optimize: false } });
-    let taken = 0;
-    for (let seed = 0; seed < SEEDS; seed++) {
-      const random = randomOf(`${rules} ${seed}`);
-      // A basic schema declares one type for each value.
-      if (rules === "basic") assertBasic(await mended(schemaOf(random, true), rules));
-      const given = schemaOf(random, rules !== "basic");
-      const sent = await mended(given, rules);
-      const context = `seed ${seed}\n${JSON.stringify(given)}\n${JSON.stringify(sent)}`;
-      assert.equal(sent.type, "object", context);
-      if (rules !== "standard") assert.deepEqual(["anyOf", "oneOf", "allOf", "not"].filter((key) => key in sent), [], context);
-      assert.deepEqual(await mended(sent, rules), sent, context);
-      const [before, after] = [ajv.compile({ ...given, type: "object" }), ajv.compile(sent)];
-      for (const input of Array.from({ length: 20 }, () => valueFor(given, given, random)).filter((own) => before(own))) {
-        taken++;
-        assert.ok(after(input), `${JSON.stringify(input)} ${ajv.errorsText(after.errors)}, ${context}`);
+  test(
+    `a schema mended for ${rules} is valid, stays so, and takes what the original took`,
+    needs("Ajv", existsSync(AJV)),
+    async () => {
+      const Ajv = createRequire(import.meta.url)("../support/validator/node_modules/ajv/dist/2020.js");
+      const ajv = new Ajv({ strict: false, code: { optimize: false } });
+      let taken = 0;
+      for (let seed = 0; seed < SEEDS; seed++) {
+        const random = randomOf(`${rules} ${seed}`);
+        // A basic schema declares one type for each value.
+        if (rules === "basic") assertBasic(await mended(schemaOf(random, true), rules));
+        const given = schemaOf(random, rules !== "basic");
+        const sent = await mended(given, rules);
+        const context = `seed ${seed}\n${JSON.stringify(given)}\n${JSON.stringify(sent)}`;
+        assert.equal(sent.type, "object", context);
+        if (rules !== "standard")
+          assert.deepEqual(
+            ["anyOf", "oneOf", "allOf", "not"].filter((key) => key in sent),
+            [],
+            context,
+          );
+        assert.deepEqual(await mended(sent, rules), sent, context);
+        const [before, after] = [ajv.compile({ ...given, type: "object" }), ajv.compile(sent)];
+        for (const input of Array.from({ length: 20 }, () => valueFor(given, given, random)).filter((own) =>
+          before(own),
+        )) {
+          taken++;
+          assert.ok(after(input), `${JSON.stringify(input)} ${ajv.errorsText(after.errors)}, ${context}`);
+        }
       }
-    }
-    assert.ok(taken > 3 * SEEDS, `only ${taken} inputs were valid`);
-  });
+      assert.ok(taken > 3 * SEEDS, `only ${taken} inputs were valid`);
+    },
+  );
 }

@@ -33,7 +33,10 @@ const MENDED = {
   ],
   "a union at the top becomes one object": [
     CLAUDE,
-    { anyOf: [closed({ kind: { const: "a" }, url: string }), { $ref: "#/$defs/b" }], $defs: { b: object({ kind: { const: "b" } }, { required: ["kind"] }) } },
+    {
+      anyOf: [closed({ kind: { const: "a" }, url: string }), { $ref: "#/$defs/b" }],
+      $defs: { b: object({ kind: { const: "b" } }, { required: ["kind"] }) },
+    },
     (schema) => {
       assert.deepEqual(schema.properties, { kind: { anyOf: [{ const: "a" }, { const: "b" }] }, url: string });
       assert.deepEqual([schema.type, schema.required, schema.anyOf], ["object", ["kind"], undefined]);
@@ -52,10 +55,20 @@ const MENDED = {
   ],
   "an object gets properties": [GPT, { type: "object" }, object({})],
   "an array gets items": [RESPONSES, ...within({ type: ["array", "null"] }, { type: ["array", "null"], items: {} })],
-  "a lookahead is told": [GPT, ...within({ ...string, pattern: "^(?!x)" }, { ...string, description: '(pattern: "^(?!x)")' })],
+  "a lookahead is told": [
+    GPT,
+    ...within({ ...string, pattern: "^(?!x)" }, { ...string, description: '(pattern: "^(?!x)")' }),
+  ],
   "draft 4's exclusive bound": [CLAUDE, ...within({ minimum: 0, exclusiveMinimum: true }, { exclusiveMinimum: 0 })],
-  "draft 7's tuple": [CLAUDE, ...within({ items: [string], additionalItems: false }, { prefixItems: [string], items: false })],
-  "draft 3's required": [CLAUDE, object({ a: { ...string, required: true } }), object({ a: string }, { required: ["a"] })],
+  "draft 7's tuple": [
+    CLAUDE,
+    ...within({ items: [string], additionalItems: false }, { prefixItems: [string], items: false }),
+  ],
+  "draft 3's required": [
+    CLAUDE,
+    object({ a: { ...string, required: true } }),
+    object({ a: string }, { required: ["a"] }),
+  ],
   "nulls and PHP's empty object": [CLAUDE, object([], { required: null, description: null }), object({})],
   "a type in place of a schema, and another language's types": [
     CLAUDE,
@@ -73,10 +86,21 @@ const MENDED = {
     object({ a: { $ref: "#/definitions/a%20b" } }, { definitions: { "a b": string } }),
     object({ a: string }),
   ],
-  "Kimi has no type beside anyOf": [KIMI, ...within({ ...string, anyOf: [string, number] }, { anyOf: [string, number] })],
+  "Kimi has no type beside anyOf": [
+    KIMI,
+    ...within({ ...string, anyOf: [string, number] }, { anyOf: [string, number] }),
+  ],
   "Kimi has a type for an enum": [KIMI, ...within({ enum: ["x"] }, { enum: ["x"], ...string })],
-  "Grok has no slash in an enum": [GROK, ...within({ ...string, enum: ["a/b"] }, { ...string, description: '(enum: ["a/b"])' })],
-  "a strict object is closed": [GPT, object({ a: string }, { required: ["a"] }), closed({ a: string }), { strict: true }],
+  "Grok has no slash in an enum": [
+    GROK,
+    ...within({ ...string, enum: ["a/b"] }, { ...string, description: '(enum: ["a/b"])' }),
+  ],
+  "a strict object is closed": [
+    GPT,
+    object({ a: string }, { required: ["a"] }),
+    closed({ a: string }),
+    { strict: true },
+  ],
   "Claude's strict mode has no bounds": [
     CLAUDE,
     closed({ a: { ...number, minimum: 1 } }),
@@ -85,8 +109,14 @@ const MENDED = {
   ],
   "basic inlines, and tells the rest": [
     BASIC,
-    object({ a: { anyOf: [{ $ref: "#/$defs/a" }, { type: "null" }], title: "A" }, $top: number }, { $defs: { a: { const: "x" } } }),
-    object({ a: { ...string, enum: ["x"], description: '(type: ["string","null"])' } }, { description: '(further properties: {"$top":{"type":"number"}})' }),
+    object(
+      { a: { anyOf: [{ $ref: "#/$defs/a" }, { type: "null" }], title: "A" }, $top: number },
+      { $defs: { a: { const: "x" } } },
+    ),
+    object(
+      { a: { ...string, enum: ["x"], description: '(type: ["string","null"])' } },
+      { description: '(further properties: {"$top":{"type":"number"}})' },
+    ),
   ],
   "basic makes a list of a tuple": [
     BASIC,
@@ -137,8 +167,17 @@ describe("a tool is refused by its name", () => {
 test("an acceptable schema keeps its bytes, though names and data look like keywords", async () => {
   const data = { type: "ARRAY", anyOf: [], $ref: "#/nothing", required: true };
   const parameters = object(
-    { type: string, anyOf: string, required: { ...string, default: data, examples: [data] }, items: { $ref: "#/$defs/items" } },
-    { $schema: "http://json-schema.org/draft-07/schema#", $defs: { items: { ...object({}), const: data } }, "x-own": data },
+    {
+      type: string,
+      anyOf: string,
+      required: { ...string, default: data, examples: [data] },
+      items: { $ref: "#/$defs/items" },
+    },
+    {
+      $schema: "http://json-schema.org/draft-07/schema#",
+      $defs: { items: { ...object({}), const: data } },
+      "x-own": data,
+    },
   );
   for (const target of [CLAUDE, GPT, RESPONSES, GEMINI, KIMI, GROK]) {
     const { request } = await declare(target, parameters);

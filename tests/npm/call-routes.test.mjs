@@ -13,7 +13,7 @@ const said = (text) => output({ type: "message", role: "assistant", content: [{ 
 async function asked(settings, answer) {
   const { session, store } = await openSession(settings);
   const { calls } = await session.send(() => answer, { say: "Go" });
-  const reopen = async () => (await openSession(settings, { store })).session;
+  const reopen = async (more) => (await openSession({ ...settings, ...more }, { store })).session;
   return { session, calls, reopen };
 }
 
@@ -24,7 +24,8 @@ describe("a member's result repeats its toolset", () => {
     "when the call is denied": (session, calls) => session.deny(calls[0]),
     "when it is appended without one, and moved": (session) =>
       session.append([user("Wait."), user([{ type: "tool_result", tool_use_id: "c1", content: "OK" }])]),
-    "when a later step leaves the call open": (session) => session.append([user("Go on."), assistant("Yes."), user("So?")]),
+    "when a later step leaves the call open": (session) =>
+      session.append([user("Go on."), assistant("Yes."), user("So?")]),
     "when it is clipped": (session, calls) => session.appendToolResult(calls[0], "Many words. ".repeat(100_000)),
   };
   for (const [name, answer] of Object.entries(ways)) {
@@ -37,9 +38,9 @@ describe("a member's result repeats its toolset", () => {
   }
 
   test("but not if the call has lost it", async () => {
-    const { session, calls } = await asked({}, response([member("navigate")]));
+    const { session, calls, reopen } = await asked({}, response([member("navigate")]));
     await session.appendToolResult(calls[0], "OK");
-    assert.doesNotMatch(JSON.stringify((await session.prepare({ issuer: "other" })).params), /toolset_name/);
+    assert.doesNotMatch(JSON.stringify((await (await reopen({ issuer: "other" })).prepare()).params), /toolset_name/);
   });
 });
 
@@ -48,25 +49,63 @@ test("a program's call names its caller, and its result repeats that", async () 
   const program = { type: "program", id: "prog_1", call_id: "p1", code: "await tools.stock({})", fingerprint: "f" };
   const direct = functionCall("stock", { call_id: "c2", caller: { type: "direct" } });
   const { calls, reopen } = await asked(GPT, output(program, functionCall("stock", { caller }), direct));
-  assert.deepEqual(calls, [{ id: "c1", name: "stock", input: {}, caller }, { id: "c2", name: "stock", input: {} }]);
+  assert.deepEqual(calls, [
+    { id: "c1", name: "stock", input: {}, caller },
+    { id: "c2", name: "stock", input: {} },
+  ]);
   const session = await reopen();
   assert.deepEqual((await session.pending())[0], { ...calls[0], state: "new" });
   await session.appendToolResult("c1", "7");
-  assert.deepEqual((await session.prepare()).params.input.slice(-2).map((item) => item.caller), [caller, undefined]);
+  assert.deepEqual(
+    (await session.prepare()).params.input.slice(-2).map((item) => item.caller),
+    [caller, undefined],
+  );
 });
 
 describe("a call is run by its toolset or namespace", () => {
-  const runner = (label) => (_, { call }) => `${label} ${call.name}`;
-  const namespace = (name, more) => ({ native: { type: "namespace", name, description: name, tools: [] }, run: runner(name), ...more });
+  const runner =
+    (label) =>
+    (_, { call }) =>
+      `${label} ${call.name}`;
+  const namespace = (name, more) => ({
+    native: { type: "namespace", name, description: name, tools: [] },
+    run: runner(name),
+    ...more,
+  });
   const own = (name) => ({ name, run: runner("own") });
   const remove = (name) => output(functionCall("remove", { namespace: name }));
   const cases = [
-    ["a toolset", { tools: [{ native: BROWSER, run: runner("browser") }, own("navigate")] }, response([member("navigate")]), /^browser navigate$/],
-    ["and never by a tool of its name", { tools: [{ native: BROWSER }, own("navigate")] }, response([member("navigate")]), /no tool named "browser.navigate"/],
-    ["a namespace", { ...GPT, tools: [namespace("drafts"), namespace("accounts"), own("remove")] }, remove("accounts"), /^accounts remove$/],
-    ["one that is not declared", { ...GPT, tools: [namespace("drafts"), own("remove")] }, remove("accounts"), /no tool named/],
+    [
+      "a toolset",
+      { tools: [{ native: BROWSER, run: runner("browser") }, own("navigate")] },
+      response([member("navigate")]),
+      /^browser navigate$/,
+    ],
+    [
+      "and never by a tool of its name",
+      { tools: [{ native: BROWSER }, own("navigate")] },
+      response([member("navigate")]),
+      /no tool named "browser.navigate"/,
+    ],
+    [
+      "a namespace",
+      { ...GPT, tools: [namespace("drafts"), namespace("accounts"), own("remove")] },
+      remove("accounts"),
+      /^accounts remove$/,
+    ],
+    [
+      "one that is not declared",
+      { ...GPT, tools: [namespace("drafts"), own("remove")] },
+      remove("accounts"),
+      /no tool named/,
+    ],
     ["a function that a search has loaded", { ...GPT, tools: [own("remove")] }, remove("remove"), /^own remove$/],
-    ["under its policy", { ...GPT, tools: [namespace("drafts", { policy: "deny" }), own("remove")] }, remove("drafts"), /denied/],
+    [
+      "under its policy",
+      { ...GPT, tools: [namespace("drafts", { policy: "deny" }), own("remove")] },
+      remove("drafts"),
+      /denied/,
+    ],
   ];
   for (const [name, settings, answer, result] of cases) {
     test(name, async () => {
@@ -99,7 +138,10 @@ describe("an async call", () => {
   });
 
   test("stays pending across turns and a restart", async () => {
-    const { session, reopen } = await asked({ ...GPT, tools: [{ name: "export", run: () => "Exported." }] }, output(call));
+    const { session, reopen } = await asked(
+      { ...GPT, tools: [{ name: "export", run: () => "Exported." }] },
+      output(call),
+    );
     await session.send(() => said("4"), { say: "What is 2 + 2?" });
     const later = await reopen();
     const pending = await later.pending();
@@ -113,13 +155,19 @@ describe("an async call", () => {
 
   test("runs while the conversation goes on", async () => {
     const [started, done] = [gate(), gate()];
-    const { session, calls } = await asked({ ...GPT, tools: [{ name: "export", run: () => (started.open(), done) }] }, output(call));
+    const { session, calls } = await asked(
+      { ...GPT, tools: [{ name: "export", run: () => (started.open(), done) }] },
+      output(call),
+    );
     const running = session.runTools(calls);
     await started;
     await session.send(() => said("4"), { say: "What is 2 + 2?" });
     done.open("Exported.");
     await running;
-    assert.deepEqual((await session.prepare()).params.input.filter(({ type }) => type === result.type), [result]);
+    assert.deepEqual(
+      (await session.prepare()).params.input.filter(({ type }) => type === result.type),
+      [result],
+    );
   });
 
   test("is said to be running to a provider that cannot wait", async () => {
@@ -138,8 +186,18 @@ describe("an async call", () => {
 });
 
 test("empty and broken arguments are replayed as a JSON object in every dialect", async () => {
-  const targets = [GPT, CLAUDE, { ...GPT, dialect: "openai-chat" }, { ...GPT, dialect: "ai-sdk" }, { dialect: "gemini", model: "gemini-2.5-pro" }];
-  for (const [text, expected] of [["", {}], [" \n", {}], ['{"a":', { invalid_json: '{"a":' }]]) {
+  const targets = [
+    GPT,
+    CLAUDE,
+    { ...GPT, dialect: "openai-chat" },
+    { ...GPT, dialect: "ai-sdk" },
+    { dialect: "gemini", model: "gemini-2.5-pro" },
+  ];
+  for (const [text, expected] of [
+    ["", {}],
+    [" \n", {}],
+    ['{"a":', { invalid_json: '{"a":' }],
+  ]) {
     for (const target of targets) {
       const { session } = await openSession(GPT);
       await session.append([user("Go"), functionCall("now", { arguments: text })]);

@@ -19,21 +19,33 @@ const CASES = {
   "an ArrayBuffer": [Uint8Array.from(PNG).buffer, [image]],
   "a Blob": [new Blob([PNG]), [image]],
   "a data: URL": [`data:image/png;base64,${PNG64}`, [image]],
-  "bytes within an object": [{ page: 1, shots: [new Blob([PNG])] }, [text(`{"page":1,"shots":["${attachment}"]}`), image]],
-  "a file's base64 within an object": [{ note: 'a "b"', data: PNG64 }, [text(`{"note":"a \\"b\\"","data":"${attachment}"}`), image]],
+  "bytes within an object": [
+    { page: 1, shots: [new Blob([PNG])] },
+    [text(`{"page":1,"shots":["${attachment}"]}`), image],
+  ],
+  "a file's base64 within an object": [
+    { note: 'a "b"', data: PNG64 },
+    [text(`{"note":"a \\"b\\"","data":"${attachment}"}`), image],
+  ],
   "bytes in the dialect's own part": [[{ ...image, source: { ...image.source, data: PNG } }], [image]],
   "bytes in MCP's part": [[{ type: "image", mimeType: "image/png", data: PNG }], [image]],
-  "MCP's blob of text": [[{ type: "resource", resource: { uri: "file:///a", blob: btoa("Hello") } }], [text("file:///a"), text("Hello")]],
+  "MCP's blob of text": [[{ type: "resource", resource: { uri: "file:///a", blob: btoa("Hello") } }], "Hello"],
   "MCP's result with further fields": [
     { content: [{ type: "image", data: PNG64 }], took: 3 },
     [text(`{"content":[{"type":"image","data":"${attachment}"}],"took":3}`), image],
   ],
   "UTF-8": [Buffer.from("\ufeffGrüße"), "Grüße"],
   "UTF-16": [Buffer.from("\ufeffGrüße", "utf16le"), "Grüße"],
-  "text within an object": [{ stdout: Buffer.from('"ok"\n'), stderr: Buffer.alloc(0) }, '{"stdout":"\\"ok\\"\\n","stderr":""}'],
+  "text within an object": [
+    { stdout: Buffer.from('"ok"\n'), stderr: Buffer.alloc(0) },
+    '{"stdout":"\\"ok\\"\\n","stderr":""}',
+  ],
   "bytes of no known type": [NOISE, [text("[150000 bytes of application/octet-stream]"), unread]],
   "an archive": [new Blob([NOISE], { type: "application/zip" }), [text("[150000 bytes of application/zip]"), unread]],
-  "a short data: URL within data is no file": [{ icon: "data:image/gif;base64,R0lG" }, '{"icon":"data:image/gif;base64,R0lG"}'],
+  "a short data: URL within data is no file": [
+    { icon: "data:image/gif;base64,R0lG" },
+    '{"icon":"data:image/gif;base64,R0lG"}',
+  ],
 };
 
 const WAYS = {
@@ -46,7 +58,11 @@ for (const [way, answer] of Object.entries(WAYS)) {
     for (const [name, [value, expected]] of Object.entries(CASES)) {
       test(name, async () => {
         const { session } = await openSession({ tools: [{ name: "fetch", run: () => value }] });
-        await answer(session, (await session.send(() => response([toolUse("c1", "fetch")]), { say: "Go" })).calls, value);
+        await answer(
+          session,
+          (await session.send(() => response([toolUse("c1", "fetch")]), { say: "Go" })).calls,
+          value,
+        );
         const { params, tokens } = await session.prepare();
         assert.deepEqual(params.messages[2].content[0].content, expected);
         assert.ok(tokens < 2000, `${tokens} tokens`);
@@ -57,7 +73,10 @@ for (const [way, answer] of Object.entries(WAYS)) {
 
 const CALLS = {
   anthropic: { role: "assistant", content: [toolUse("c1", "fetch")] },
-  "openai-chat": { role: "assistant", tool_calls: [{ id: "c1", type: "function", function: { name: "fetch", arguments: "{}" } }] },
+  "openai-chat": {
+    role: "assistant",
+    tool_calls: [{ id: "c1", type: "function", function: { name: "fetch", arguments: "{}" } }],
+  },
   "openai-responses": { type: "function_call", call_id: "c1", name: "fetch", arguments: "{}" },
   gemini: { role: "model", parts: [{ functionCall: { id: "c1", name: "fetch", args: {} } }] },
   "ai-sdk": { role: "assistant", content: [{ type: "tool-call", toolCallId: "c1", toolName: "fetch", input: {} }] },
@@ -79,7 +98,9 @@ for (const [dialect, call] of Object.entries(CALLS)) {
 }
 
 test("bytes for display stay base64", async () => {
-  const { session } = await openSession({ tools: [{ name: "fetch", run: () => ({ content: "OK", display: { raw: NOISE } }) }] });
+  const { session } = await openSession({
+    tools: [{ name: "fetch", run: () => ({ content: "OK", display: { raw: NOISE } }) }],
+  });
   await session.runTools((await session.send(() => response([toolUse("c1", "fetch")]), { say: "Go" })).calls);
   assert.deepEqual((await session.transcript()).rows.at(-1).display, { raw: NOISE64 });
 });

@@ -21,17 +21,29 @@ const namesIn = (request) => request.params.tools?.map(({ name }) => name).join(
 test("tools keep their first order, and new ones come last", async () => {
   const lists = ["zip add move", "move add zip", "new move add zip", "add new zip"].map(named);
   const requests = await requestsFor(...lists, null, named("add zip"));
-  assert.deepEqual(requests.map(namesIn), ["zip add move", "zip add move", "zip add move new", "zip add new", undefined, "add zip"]);
+  assert.deepEqual(requests.map(namesIn), [
+    "zip add move",
+    "zip add move",
+    "zip add move new",
+    "zip add new",
+    undefined,
+    "add zip",
+  ]);
   assert.equal(requests[1].report.prefix.stable, true);
 });
 
 test("a changed tool keeps its place", async () => {
   const [, { params }] = await requestsFor(named("a b"), [{ name: "b" }, { name: "a", description: "New" }]);
-  assert.deepEqual(params.tools.map(({ description }) => description), ["New", undefined]);
+  assert.deepEqual(
+    params.tools.map(({ description }) => description),
+    ["New", undefined],
+  );
 });
 
 test("keys in another order change nothing", async () => {
-  const tool = (...keys) => [{ name: "a", parameters: { type: "object", properties: Object.fromEntries(keys.map((key) => [key, {}])) } }];
+  const tool = (...keys) => [
+    { name: "a", parameters: { type: "object", properties: Object.fromEntries(keys.map((key) => [key, {}])) } },
+  ];
   const [, second] = await requestsFor(tool("x", "y"), tool("y", "x"));
   assert.deepEqual(Object.keys(bodyOf(second).tools[0].input_schema.properties), ["x", "y"]);
 });
@@ -39,10 +51,16 @@ test("keys in another order change nothing", async () => {
 test("a cache marker on the last tool stays last", async () => {
   const marked = (names) =>
     named(names).map((tool, at, all) => ({
-      native: { ...tool, input_schema: { type: "object" }, cache_control: all[at + 1] ? undefined : { type: "ephemeral" } },
+      native: {
+        ...tool,
+        input_schema: { type: "object" },
+        cache_control: all[at + 1] ? undefined : { type: "ephemeral" },
+      },
     }));
   const requests = await requestsFor(marked("a b c"), marked("c b a"), marked("d c b a"));
-  const markers = requests.map(({ params }) => params.tools.map(({ name, cache_control }) => name + (cache_control ? "*" : "")).join(" "));
+  const markers = requests.map(({ params }) =>
+    params.tools.map(({ name, cache_control }) => name + (cache_control ? "*" : "")).join(" "),
+  );
   assert.deepEqual(markers, ["a b c*", "a b c*", "a b c d*"]);
   assert.equal(requests[1].report.prefix.stable, true);
 });

@@ -71,7 +71,8 @@ export class Callbacks {
         return tool?.run?.(args.input, { ...context, callId: args.id, call });
       case "needsApproval":
         return (
-          typeof tool?.needsApproval === "function" && tool.needsApproval(args.input, { ...context, callId: args.id, call })
+          typeof tool?.needsApproval === "function" &&
+          tool.needsApproval(args.input, { ...context, callId: args.id, call })
         );
       case "policy":
         return functions.policy?.(args, context);

@@ -46,7 +46,11 @@ export function withTaggedBytes(value: unknown): Awaitable<unknown> {
   try {
     const result = tagged();
     const read = async (blob: Blob) => blobs.set(blob, new Uint8Array(await blob.arrayBuffer()));
-    return blobs.size === 0 ? result : Promise.all([...blobs.keys()].map(read)).then(tagged).catch(() => value);
+    return blobs.size === 0
+      ? result
+      : Promise.all([...blobs.keys()].map(read))
+          .then(tagged)
+          .catch(() => value);
   } catch {
     // Whoever writes it as JSON reports the fault.
     return value;

@@ -73,20 +73,18 @@ fn mcp_parts(list: &Json) -> Option<Vec<Part>> {
     for block in list.items() {
         let [kind, text, data, mime, resource] = block.fields(["type", "text", "data", "mimeType", "resource"]);
         let [own_text, blob, own_mime, uri] = resource.fields(["text", "blob", "mimeType", "uri"]);
-        let part = match &*kind.text() {
+        parts.push(match &*kind.text() {
             "resource_link" if block.get("uri").is_string() => Part::text(block.raw()),
             _ if !block.entries().all(|(key, _)| FIELDS.contains(&&*key)) => return None,
             "text" if text.is_string() => Part::new(PartKind::Text(text)),
             "image" | "audio" => Part::new(shared::media_at(&data, &mime.as_str()?, &Json::NULL)?),
             "resource" if own_text.is_string() => Part::text(&format!("{}\n{}", uri.as_str()?, own_text.text())),
             "resource" if blob.is_string() && is_base64(blob.text().as_bytes()) => {
-                parts.extend(uri.as_str().map(|uri| Part::text(&uri)));
                 bytes::part_of(&blob.text(), &own_mime.text())
             }
             "resource" => Part::new(shared::media_at(&blob, &own_mime.text(), &Json::NULL)?),
             _ => return None,
-        };
-        parts.push(part);
+        });
     }
     Some(parts).filter(|parts| !parts.is_empty())
 }

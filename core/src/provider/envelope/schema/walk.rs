@@ -179,7 +179,12 @@ impl<'a> Walk<'a> {
             {
                 Object::new().field("$ref", reference).json()
             }
-            _ => noted(&merge::both(&rest, &draft::valid(&target.retain(|key| key == "type"))), "$ref", reference),
+            _ => {
+                // A basic schema needs a type, and what recurs or is large is most often an object.
+                let kind = target.get("type").present().or_else(|| self.rules.is_basic.then(|| Json::of("object")));
+                let typed = draft::valid(&Object::new().optional("type", &kind).json());
+                noted(&merge::both(&rest, &typed), "$ref", reference)
+            }
         }
     }
 
