@@ -79,6 +79,7 @@ const CALLS = {
   },
   "openai-responses": { type: "function_call", call_id: "c1", name: "fetch", arguments: "{}" },
   gemini: { role: "model", parts: [{ functionCall: { id: "c1", name: "fetch", args: {} } }] },
+  "bedrock-converse": { role: "assistant", content: [{ toolUse: { toolUseId: "c1", name: "fetch", input: {} } }] },
   "ai-sdk": { role: "assistant", content: [{ type: "tool-call", toolCallId: "c1", toolName: "fetch", input: {} }] },
 };
 

@@ -924,14 +924,22 @@ export interface PayloadLine {
 
 /** A call that has no result yet. An `interrupted` one may have taken effect. */
 export interface PendingCall {
+  /** The model goes on without the result, so the call stays open until it is answered. */
+  async?: boolean;
+  /** The program that made the call, as the provider names it. Absent if the model made it directly. */
+  caller?: any;
   /** The call's id. */
   id: string;
   /** The arguments. */
   input: any;
   /** The tool's name. */
   name: string;
+  /** The OpenAI namespace that the tool is a member of. */
+  namespace?: string;
   /** Where it stands. */
   state: CallState;
+  /** The Anthropic toolset that the tool is a member of, such as `browser`. */
+  toolset?: string;
 }
 
 /** A sub-agent's result in the inbox. */
@@ -1344,12 +1352,20 @@ export interface TextEvent {
 
 /** A model's request to run a tool. */
 export interface ToolCall {
+  /** The model goes on without the result, so the call stays open until it is answered. */
+  async?: boolean;
+  /** The program that made the call, as the provider names it. Absent if the model made it directly. */
+  caller?: any;
   /** The provider's id, or one that Turnlog made where the dialect gives none. */
   id: string;
   /** The arguments. Free text, and arguments that do not parse, are a string. */
   input: any;
   /** The tool's name. */
   name: string;
+  /** The OpenAI namespace that the tool is a member of. */
+  namespace?: string;
+  /** The Anthropic toolset that the tool is a member of, such as `browser`. */
+  toolset?: string;
 }
 
 /**

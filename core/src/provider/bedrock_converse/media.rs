@@ -3,6 +3,7 @@
 use super::codec::tagged;
 use crate::json::{Json, Object};
 use crate::model::message::{Media, MediaSource, PartKind};
+use crate::provider::dialect::BINARY;
 use crate::provider::dialect::shared::{self, ANY_IMAGE, PDF};
 
 const KINDS: [&str; 4] = ["image", "document", "video", "audio"];
@@ -89,7 +90,9 @@ pub fn write(media: &Media) -> Json {
     };
     let kind = kind_of(&media.mime);
     let name = (kind == "document").then(|| fit_name(media.name.as_deref().unwrap_or_default()));
-    let fields = Object::new().optional("format", &format_of(&media.mime)).optional("name", &name);
+    // A tool's unreadable bytes are stored under a format that reads back as their type. They are never sent.
+    let format = format_of(&media.mime).or_else(|| (media.mime == BINARY).then_some("octet-stream"));
+    let fields = Object::new().optional("format", &format).optional("name", &name);
     tagged(kind, &fields.field("source", &source))
 }
 

@@ -42,7 +42,7 @@ fn arranged(known: &Json, given: Vec<Json>, moves_marker: bool) -> Vec<Json> {
         if let Some(at) = rest.iter().position(|(own, tool)| *own == name && tool.means(&old)) {
             rest.remove(at);
             ordered.push(old);
-        } else if let Some(at) = rest.iter().position(|(own, _)| *own == name) {
+        } else if let Some(at) = rest.iter().position(|(own, _)| *own == name && !name.is_null()) {
             ordered.push(rest.remove(at).1);
         }
     }
