@@ -88,7 +88,7 @@ const RULES = {
   "no formats in schemas": {
     dialects: ANY_DIALECT,
     brings: (id) => tool(`fetch_${id}`, { type: "string", format: "uri" }),
-    breaks: (body) => text(body).includes('"format"'),
+    breaks: (body) => text(body).includes('"format":"uri"'),
   },
   "one tool that it will not have": {
     dialects: ANY_DIALECT,
@@ -128,7 +128,7 @@ async function offending(random, rule, host) {
 }
 
 test("a host's hidden rule costs at most three more requests, and none in the next turn", async () => {
-  const taught = new Set();
+  const [taught, failures] = [new Set(), []];
   for (let seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++) {
     const random = randomOf(seed);
     const [name, rule] = random.pick(Object.entries(RULES));
@@ -147,10 +147,10 @@ test("a host's hidden rule costs at most three more requests, and none in the ne
       await (await reopen()).send(host, { say: "And now?" });
       assert.deepEqual([host.refusals, host.turns.at(-1).report.prefix.stable], [refusals, true]);
     } catch (error) {
-      if (process.env.GO_ON) console.log(label, error.message.slice(0, 90));
-      else throw new Error(label, { cause: error });
+      failures.push(`${label}: ${error.message}`);
     }
   }
+  assert.deepEqual(failures, []);
   assert.deepEqual([...taught].toSorted(), Object.keys(RULES).toSorted());
 });
 

@@ -26,7 +26,7 @@ pub struct State {
     /// For each setting, the entry that last changed it.
     pub settings: BTreeMap<String, u64>,
     pub title: Option<String>,
-    /// If the tools have changed since the last response: the entry that had set them then, or 0 for none.
+    /// If the tools have changed since a request was last answered: the entry that had set them then, or 0 for none.
     pub answered_tools: Option<u64>,
     /// Each with its `seq`, oldest first.
     pub remedies: Vec<(u64, Remedy)>,
@@ -124,7 +124,7 @@ impl State {
                 }
                 self.settings.extend(changed.entries().map(|(name, _)| (name.into_owned(), seq)));
             }
-            Kind::Message(_) if self.branch.last_response == seq => self.answered_tools = None,
+            Kind::Message(message) if message.basis.is_some() => self.answered_tools = None,
             Kind::Title(title) => self.title = Some(title.clone()),
             Kind::Remedy(remedy) => {
                 if let Remedy::Unlearn { seqs } = remedy {
