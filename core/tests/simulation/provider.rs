@@ -57,6 +57,9 @@ pub struct Broken {
     marks: BTreeSet<usize>,
     /// The calls of streams that ended early, and those that an SDK has run itself.
     calls: BTreeSet<String>,
+    /// These have no admission, so a rewind that takes a result away opens its call again.
+    run_by_sdk: BTreeSet<String>,
+    pub has_rewound: bool,
 }
 
 impl Broken {
@@ -66,7 +69,9 @@ impl Broken {
     }
 
     pub fn assert_may_run(&self, call: &Value) {
-        assert!(!self.calls.contains(call["id"].as_str().unwrap()), "{call} must not run");
+        let id = call["id"].as_str().unwrap();
+        let is_barred = if self.run_by_sdk.contains(id) { !self.has_rewound } else { self.calls.contains(id) };
+        assert!(!is_barred, "{call} must not run");
     }
 }
 
@@ -114,10 +119,7 @@ impl Workload {
         if ending != Ending::Whole {
             // In some dialects the last event but one ends the response.
             events.truncate(self.random.usize(..events.len() - 1));
-            // A call that the AI SDK has answered was whole, and is open again if a rewind takes its result away.
-            let is_answered =
-                |id: &String| events.iter().any(|event| event["type"] == "tool-result" && event["toolCallId"] == *id);
-            self.broken.calls.extend(response.calls.iter().map(|call| call.id.clone()).filter(|id| !is_answered(id)));
+            self.broken.calls.extend(response.calls.iter().map(|call| call.id.clone()));
             // The AI SDK may have begun to run a call, so its step is kept.
             let is_kept = ending == Ending::Aborted || events.iter().any(|event| event["type"] == "tool-call");
             self.broken.marks.extend(marks(&response.text).filter(|_| !is_kept));
@@ -146,7 +148,7 @@ impl Workload {
         for Call { id, name, .. } in &response.calls {
             let result = json!({ "type": "tool-result", "toolCallId": id, "toolName": name, "output": self.text() });
             events.insert(events.len() - 2, result);
-            self.broken.calls.insert(id.clone());
+            self.broken.run_by_sdk.insert(id.clone());
         }
     }
 

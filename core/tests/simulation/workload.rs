@@ -213,7 +213,10 @@ impl Workload {
             "read" => json!({ "seq": seq }),
             "amend" => json!({ "target": seq, "append": "!" }),
             "pin" | "unpin" => json!({ "target": seq }),
-            "rewind" => json!({ "to": seq }),
+            "rewind" => {
+                self.broken.has_rewound = true;
+                json!({ "to": seq })
+            }
             "fork" => json!({ "address": "fork" }),
             "setTitle" => json!({ "title": "a title" }),
             "import" => {

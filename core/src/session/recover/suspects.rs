@@ -8,6 +8,7 @@ use crate::log::remedy::FOR_GOOD;
 use crate::media;
 use crate::model::item::{Item, SetAside};
 use crate::model::message::{Media, MediaSource, Part, PartKind};
+use crate::model::profile::ReasoningContent;
 use crate::request::render;
 use crate::session::learnt;
 
@@ -142,7 +143,10 @@ impl<'a> Search<'a> {
         let lacks =
             |item: &&Item| item.message.calls().next().is_some() && !item.message.parts.iter().any(Part::is_reasoning);
         let is_new = self.items().find(lacks).is_some_and(|item| item.seq > self.case.accepted);
-        self.add_rule("reasoningContent", &"required", Loss::Detail, Some(is_new));
+        let is_known_to_refuse = self.case.candidate.inputs.target.profile.reasoning_content == ReasoningContent::Never;
+        if !is_known_to_refuse || self.case.clues.names("reasoning_content") {
+            self.add_rule("reasoningContent", &"required", Loss::Detail, Some(is_new));
+        }
     }
 
     fn fields(&mut self) {
