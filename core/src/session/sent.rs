@@ -39,8 +39,9 @@ impl RequestRef {
             dialect: Dialect::from_json(&dialect)?,
             model: model.as_string()?,
             issuer: issuer.as_string()?,
-            tokens: tokens.as_u64()?,
-            bytes: bytes.as_u64()?,
+            // A caller can hand back anything, and sums of these must not overflow.
+            tokens: tokens.as_u64()?.min(u32::MAX.into()),
+            bytes: bytes.as_u64()?.min(u32::MAX.into()),
             trial: Remedy::list(&json.get("trial")),
         })
     }

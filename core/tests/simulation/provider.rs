@@ -55,9 +55,10 @@ pub struct Answer {
 pub struct Broken {
     /// Of the texts of streams that failed.
     marks: BTreeSet<usize>,
-    /// The calls of streams that ended early, and those that an SDK has run itself.
+    /// The calls of streams that ended early.
     calls: BTreeSet<String>,
-    /// These have no admission, so a rewind that takes a result away opens its call again.
+    /// Those that an SDK has run itself. They have no admission,
+    /// so a rewind that takes a result away opens its call again.
     run_by_sdk: BTreeSet<String>,
     pub has_rewound: bool,
 }

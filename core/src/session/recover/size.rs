@@ -62,7 +62,7 @@ pub async fn feasible(
         let raised = tokens_max.midpoint(refused.tokens);
         // A window that is only a guess goes up with the limit.
         if let Some(window) = window.as_mut().filter(|_| is_guess) {
-            *window += raised.saturating_sub(*tokens_max);
+            *window = window.saturating_add(raised.saturating_sub(*tokens_max));
         }
         *tokens_max = raised;
     }
