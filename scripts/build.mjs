@@ -27,4 +27,5 @@ function generateBindings(module) {
 const bindings = generateBindings(`${compileToWasm(quick ? "quick" : "wasm")}/turnlog_wasm.wasm`);
 fs.rmSync("dist", { recursive: true, force: true });
 fs.cpSync(bindings, "dist/generated", { recursive: true });
+fs.cpSync("core/src/provider/catalog/catalog.json", "dist/catalog.json");
 await bundle();

@@ -64,7 +64,7 @@ mod session;
 mod tool;
 mod turnlog;
 
-pub use turnlog_core::api::{Dialect, Event, Json, PreparedRequest, Settings, Tool as ToolDefinition};
+pub use turnlog_core::api::{Catalog, Dialect, Event, Json, PreparedRequest, Settings, Tool as ToolDefinition};
 pub use turnlog_core::{Address, Code, Error, api};
 pub use turnlog_stores::BoxError;
 

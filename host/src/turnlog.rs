@@ -8,7 +8,7 @@ use futures_util::{FutureExt, StreamExt, TryStreamExt, future};
 use tokio::io::AsyncRead;
 use tokio::sync::mpsc;
 use turnlog_core::Error;
-use turnlog_core::api::{self, AddressInput, Command, Event, Scope, Settings, Summarizer};
+use turnlog_core::api::{self, AddressInput, Catalog, Command, Event, Scope, Settings, Summarizer};
 use turnlog_stores::{AnyStore, MemoryStore};
 
 use crate::call::Runner;
@@ -28,12 +28,20 @@ pub struct Turnlog {
     pub(crate) reach: Reach,
     pub(crate) summarizer: Option<(Summarizer, Arc<dyn DynModel>)>,
     pub(crate) on_event: Option<Listener>,
+    catalog: Catalog,
 }
 
 impl Turnlog {
     /// `store` is one of [ours](crate::store), or any other [`Store`](crate::store::Store).
     pub fn new(store: impl Into<AnyStore>) -> Self {
-        Self { store: store.into(), engine: Engine::Native, reach: Reach::AllTenants, summarizer: None, on_event: None }
+        Self {
+            store: store.into(),
+            engine: Engine::Native,
+            reach: Reach::AllTenants,
+            summarizer: None,
+            on_event: None,
+            catalog: Catalog::default(),
+        }
     }
 
     /// Runs each session in an instance of `sandbox`, instead of on a thread of its own.
@@ -47,6 +55,12 @@ impl Turnlog {
     #[must_use]
     pub fn summarizer(self, target: Summarizer, model: impl Model) -> Self {
         Self { summarizer: Some((target, Arc::new(model))), ..self }
+    }
+
+    /// Lays `catalog` over the built-in one, for every session, import and check. No log stores it.
+    #[must_use]
+    pub fn catalog(self, catalog: Catalog) -> Self {
+        Self { catalog, ..self }
     }
 
     /// Hears the events of every command and every session. It must not block.
@@ -143,9 +157,15 @@ impl Turnlog {
         stream::select(running, parts).chain(failure).boxed()
     }
 
+    /// The options of a command that needs no open session, with what only the driver may say.
+    pub(crate) fn arguments(&self, args: &str) -> Result<Arguments, Error> {
+        let args = Arguments::parse(args)?.with("limits", self.store.limits()).without(Catalog::OPTION);
+        Ok(if self.catalog == Catalog::default() { args } else { args.with(Catalog::OPTION, &self.catalog) })
+    }
+
     /// Runs one command in an engine of its own.
     pub(crate) async fn execute(&self, name: String, args: String, hooks: Hooks) -> Result<Completion, Error> {
-        let args = Arguments::parse(&args)?.with("limits", self.store.limits()).text();
+        let args = self.arguments(&args)?.text();
         let driver = Driver::spawn(self, Functions::default().into(), MemoryStore::new().into())?;
         let outcome = driver.run(name, args, hooks).await;
         driver.settled().await;

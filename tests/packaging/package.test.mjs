@@ -94,6 +94,13 @@ test("publint finds nothing", needsTools, async () => {
 });
 
 test("are-the-types-wrong finds nothing for ES modules and bundlers", needsTools, async () => {
-  const options = ["--profile", "esm-only", "--no-definitely-typed", "--exclude-entrypoints", "turnlog.wasm"];
+  const options = [
+    "--profile",
+    "esm-only",
+    "--no-definitely-typed",
+    "--exclude-entrypoints",
+    "turnlog.wasm",
+    "catalog.json",
+  ];
   await runNode([tool("@arethetypeswrong/cli/dist/index.js"), (await pack()).path, ...options]);
 });

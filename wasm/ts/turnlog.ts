@@ -1,4 +1,5 @@
 import { checkFunction, checkStore, objectOf, splitSettings } from "./driver/arguments.js";
+import { catalogText } from "./driver/catalog.js";
 import { loadEngine, start } from "./driver/engine.js";
 import { Handle } from "./driver/handle.js";
 import { openInput } from "./driver/input.js";
@@ -24,9 +25,9 @@ export class Turnlog {
   #within: CommandInput["within"];
 
   constructor(options?: TurnlogOptions) {
-    const { store, wasm, legacy, waitUntil, ...unknown } = objectOf("options", options);
+    const { store, wasm, legacy, waitUntil, catalog, ...unknown } = objectOf("options", options);
     checkStore(store);
-    this.#options = { store, wasm, legacy, waitUntil };
+    this.#options = { store, wasm, legacy, waitUntil, catalog: catalogText(catalog) };
     this.#constructorKeys = Object.entries(unknown).flatMap(([key, value]) => (value === undefined ? [] : key));
   }
 
@@ -76,7 +77,7 @@ export class Turnlog {
     const handle = new Handle({ store: this.#options.store, authority, functions, onEvent, waitUntil });
     await loadEngine(this.#options.wasm);
     const opened = await handle.open({
-      args: { ...input.args, functions: declared, limits: this.#limits },
+      args: { ...input.args, functions: declared, limits: this.#limits, $catalog: this.#options.catalog },
       options: { ...input.options, settings: data },
       constructorKeys: this.#constructorKeys,
       within: this.#within,
@@ -185,8 +186,9 @@ export class Turnlog {
   ): Promise<ResultOf<Name>> {
     const { authority, onEvent, ...rest } = objectOf("options", options);
     checkFunction("onEvent", onEvent);
+    const readsModels = command === "import" || command === "check";
     const json = commandJson({
-      args: { ...args, limits: this.#limits },
+      args: { ...args, limits: this.#limits, $catalog: readsModels ? this.#options.catalog : undefined },
       options: rest,
       constructorKeys: this.#constructorKeys,
       within: this.#within,

@@ -5,7 +5,7 @@ use std::pin::Pin;
 use super::command::{Command, CommandOutput, EngineCommand, SessionCommand};
 use super::commands::COMMANDS;
 use super::handles::HandleSlot;
-use super::scope;
+use super::{catalog, scope};
 use crate::effect::{Io, seldom};
 use crate::error::{Error, Result};
 use crate::json::{Json, ToJson, mismatch};
@@ -84,6 +84,15 @@ pub async fn run(slot: &HandleSlot, io: &Io, name: &str, args: String) -> Result
     };
     let args = scope::confine(args)?;
     let handle = command.needs_session.then(|| slot.get()).transpose()?;
+    let mut io = io.clone();
+    let args = match &handle {
+        Some(handle) => {
+            io.catalog = handle.catalog.clone();
+            args
+        }
+        None => catalog::take(args, &slot.last_catalog, &mut io)?,
+    };
+    let io = &io;
     let result = (command.start)(slot, io, &args).await;
     if let Some(handle) = handle.filter(|handle| handle.legacy.is_some()) {
         seldom(legacy::mirror(&handle, io)).await;

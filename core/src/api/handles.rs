@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::effect::HandleId;
 use crate::error::{Code, Error, Result};
+use crate::model::catalog::Catalog;
 use crate::session::Handle;
 
 pub type Handles = Rc<RefCell<FxHashMap<HandleId, Rc<Handle>>>>;
@@ -15,6 +16,8 @@ pub type Handles = Rc<RefCell<FxHashMap<HandleId, Rc<Handle>>>>;
 pub struct HandleSlot {
     pub handles: Handles,
     pub id: HandleId,
+    /// The catalog that a command of this engine was last given.
+    pub last_catalog: Rc<RefCell<Catalog>>,
 }
 
 impl HandleSlot {

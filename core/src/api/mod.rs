@@ -3,6 +3,7 @@
 //! The npm package's declarations and the server's OpenAPI document are generated from these types, so a call has the
 //! same name and fields everywhere. Messages and the caller's other values stay text, as [`Json`].
 
+mod catalog;
 mod command;
 mod commands;
 mod dispatch;
@@ -23,6 +24,7 @@ pub use crate::json::Json;
 pub use crate::log::entry::{Audience, ToolOutcome, TurnStatus};
 pub use crate::model::address::AddressInput;
 pub use crate::model::call::*;
+pub use crate::model::catalog::{Catalog, Prices};
 pub use crate::model::compaction::{
     Compaction, CompactionPayload, CompactionPlan, CompactionResult, CompactionSource, CompactionStartEvent,
     CompactionTrigger, DigestReason, MaskChange, OmittedLines, PayloadLine,
@@ -35,7 +37,8 @@ pub use crate::model::message::Role;
 pub use crate::model::naming::{EntryId, EntryName};
 pub use crate::model::prepared::{PreparedRequest, Purpose, RequestInfo};
 pub use crate::model::profile::{
-    CachePoints, CallIds, ProfileOverrides, ReasoningContent, SystemMessages, ToolSchemas,
+    CachePoints, CallIds, ImageFormula, ImageSides, ImageTokens, OwnIds, ProfileOverrides, ReasoningContent,
+    SystemMessages, ToolSchemas,
 };
 pub use crate::model::recovery::Recovery;
 pub use crate::model::refusal::RefusalKind;

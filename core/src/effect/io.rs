@@ -14,6 +14,7 @@ use sha2::{Digest, Sha256};
 use super::{Callback, Effect, EffectId, Failure, FailureKind, OperationId, Output, Reply};
 use crate::error::Error;
 use crate::json;
+use crate::model::catalog::Catalog;
 use crate::model::event::{Event, WarningEvent};
 use crate::model::request::Request;
 
@@ -53,7 +54,7 @@ impl Executor {
     }
 
     pub fn io(&self, operation: OperationId) -> Io {
-        Io { shared: self.shared.clone(), operation, scratch: false }
+        Io { shared: self.shared.clone(), operation, scratch: false, catalog: Catalog::default() }
     }
 
     pub fn deliver(&mut self, effect: EffectId, reply: Reply) {
@@ -109,6 +110,8 @@ pub struct Io {
     shared: Rc<Shared>,
     operation: OperationId,
     scratch: bool,
+    /// What the caller knows of models and hosts. Like the time, it comes with the command and is never stored.
+    pub catalog: Catalog,
 }
 
 /// Puts a suspended task back in line.

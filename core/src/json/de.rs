@@ -59,6 +59,11 @@ pub fn mismatch(path: &str, expected: &str, got: &Json) -> Error {
     })
 }
 
+/// Whether [`read`] failed on a value that is none of an enum's words.
+pub fn is_unknown_word(error: &Error) -> bool {
+    error.message.contains("` must be one of ")
+}
+
 #[derive(Clone, Copy)]
 enum Path<'a> {
     Root,

@@ -19,7 +19,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use de::{UnknownKey, mismatch, read};
+pub use de::{UnknownKey, is_unknown_word, mismatch, read};
 pub use raw::Verbatim;
 pub use scan::{BLOCK_BYTES, block};
 pub use string::{clip_chars, floor_boundary};

@@ -65,6 +65,7 @@ struct Unsent {
 struct ConstructorOptions {
     store: Option<IgnoredAny>,
     wasm: Option<IgnoredAny>,
+    catalog: Option<IgnoredAny>,
     legacy: Option<IgnoredAny>,
     wait_until: Option<IgnoredAny>,
 }

@@ -12,10 +12,14 @@ use super::word::words;
 #[setters(strip_option)]
 #[non_exhaustive]
 pub struct ProfileOverrides {
-    /// Whose rules to start from, if the model's name does not say. docs/providers.md lists the families.
+    /// Whose rules to start from, if the model's name does not say. docs/models.md lists the families.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[setters(into)]
     pub family: Option<String>,
+    /// Who serves the model, if its name does not say. docs/models.md lists the hosts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[setters(into)]
+    pub host: Option<String>,
     /// The most tokens that the model can write. It caps the default of `maxOutput`.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "schema", schemars(range(min = 1, max = u32::MAX)))]
@@ -31,6 +35,22 @@ pub struct ProfileOverrides {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "schema", schemars(range(min = 9, max = u32::MAX)))]
     pub call_id_length_max: Option<u64>,
+    /// How far the rules for call ids hold for the target's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub own_ids: Option<OwnIds>,
+    /// The ids of Responses items must be unique and well formed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checks_item_ids: Option<bool>,
+    /// The name in a call is made to fit the rule for the names of tools.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fits_call_names: Option<bool>,
+    /// More calls than this are spread over several messages.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(range(min = 1, max = u32::MAX)))]
+    pub calls_per_message_max: Option<u64>,
+    /// It takes the role `developer`. If not, such a message is sent as `system`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub developer_role: Option<bool>,
     /// Where a system message may stand.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub system_messages: Option<SystemMessages>,
@@ -40,6 +60,9 @@ pub struct ProfileOverrides {
     /// Reasoning is void once anything before it has changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub binds_reasoning: Option<bool>,
+    /// Reasoning may not be the last part of a response.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reasoning_must_lead_on: Option<bool>,
     /// The first call of each step needs a thought signature.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signed_calls: Option<bool>,
@@ -55,6 +78,25 @@ pub struct ProfileOverrides {
     /// A result may hold media.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub media_in_results: Option<bool>,
+    /// A result that came in this dialect keeps its media, although a translated one does not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub own_media_in_results: Option<bool>,
+    /// It fetches media from the web.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub media_urls: Option<bool>,
+    /// It reads files other than images.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reads_files: Option<bool>,
+    /// The image formats that it reads, such as `png`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image_formats: Option<Vec<String>>,
+    /// Limits on the longer side of an image.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image_sides: Option<ImageSides>,
+    /// The largest image, in squares of 32 pixels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(range(min = 1, max = u32::MAX)))]
+    pub image_patches_max: Option<u64>,
     /// The most images in a request. 0 for a model that takes none.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "schema", schemars(range(min = 0, max = u32::MAX)))]
@@ -73,6 +115,21 @@ pub struct ProfileOverrides {
     /// Fields that the host refuses in a message or in its parts, such as `name`. They are left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub omit_fields: Option<Vec<String>>,
+    /// How the tokens of an image follow from its pixels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image_tokens: Option<ImageTokens>,
+    /// The tokens of a page of a PDF.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub page_tokens: Option<u16>,
+    /// Scales the estimate of a text's tokens.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text_percent: Option<u16>,
+    /// Reasoning still counts as input after the user's next message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keeps_reasoning: Option<bool>,
+    /// It takes a cache marker on the request itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request_marker: Option<bool>,
     /// Add cache markers, in a dialect that has them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_markers: Option<bool>,
@@ -132,6 +189,77 @@ words! {
         Plain = "plain",
         /// Exactly nine letters or digits.
         Nine = "nine",
+        /// `functions.NAME:N`, which Kimi K2 was trained on.
+        Indexed = "indexed",
+    }
+}
+
+words! {
+    /// Which of a target's own call ids it gets back as they are.
+    pub enum OwnIds {
+        /// Those that obey the rules for any id.
+        Checked = "checked",
+        /// Also those that this very model has issued.
+        Issued = "issued",
+        /// Also those that came in this dialect, and are only too long.
+        AnyLength = "any-length",
+    }
+}
+
+/// Limits on the longer side of an image, in pixels.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ImageSides {
+    /// For any image.
+    pub pixels_max: u32,
+    /// With more images than this in a request, `pixelsMaxAmongMany` holds.
+    pub few_images_max: u64,
+    /// For each of many images.
+    pub pixels_max_among_many: u32,
+}
+
+/// How the tokens of an image follow from its pixels.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, Setters)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[setters(strip_option)]
+#[non_exhaustive]
+pub struct ImageTokens {
+    /// It says which of the other fields count.
+    pub formula: ImageFormula,
+    /// The side of a patch, in pixels. The default is 32.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patch_side: Option<u16>,
+    /// A longer side is scaled down to this before patches are counted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub side_max: Option<u16>,
+    /// No more patches than this are counted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patches_max: Option<u16>,
+    /// The tokens of a hundred patches. The default is 100.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub percent: Option<u16>,
+    /// The tokens of an image beside its tiles.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<u16>,
+    /// The tokens of a tile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tile: Option<u16>,
+}
+
+words! {
+    /// The providers' ways to count an image.
+    #[derive(Default)]
+    pub enum ImageFormula {
+        /// Square patches.
+        #[default]
+        Patches = "patches",
+        /// Tiles of 512 pixels, after scaling down to 2,048 on the long side and 768 on the short one.
+        Tiles = "tiles",
+        /// Gemini 2's crops of 258 tokens each.
+        Crops = "crops",
     }
 }
 
@@ -158,6 +286,8 @@ words! {
         Required = "required",
         /// It is left out.
         Never = "never",
+        /// A space is added where a message has calls and no reasoning.
+        WithCalls = "with-calls",
     }
 }
 

@@ -1,7 +1,7 @@
 //! Everything that differs between providers.
 //!
 //! A dialect is a folder that implements [`Provider`]. What differs by model, whichever dialect carries the request,
-//! is in [`profile`] and [`tokens`]. Other code asks these, and never which provider or model it has before it.
+//! is data in the [`catalog`], and becomes a [`profile`]. Other code asks these, and never which provider or model it has before it.
 
 mod ai_sdk;
 mod anthropic;
@@ -10,6 +10,7 @@ mod gemini;
 mod openai_chat;
 mod openai_responses;
 
+pub mod catalog;
 pub mod dialect;
 pub mod envelope;
 pub mod history;
@@ -41,9 +42,6 @@ const PLAIN_TEXT_DIALECT: Dialect = Dialect::OpenAiChat;
 /// One dialect. Each of the four traits is implemented in a file of its own in the dialect's folder.
 pub trait Provider: Codec + WriteEnvelope + MendHistory + ReadResponse {
     fn rules(&self) -> &'static Rules;
-
-    /// Sets what holds for the profile's family in this dialect alone. `name` is the model's canonical name.
-    fn adapt_profile(&self, _: &mut Profile, _name: &str, _given_name: &str) {}
 
     /// Whether a request gets cache markers if an adapter hands it on, although others do not.
     fn marks_for_framework(&self, _: &Profile) -> bool {

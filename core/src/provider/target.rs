@@ -4,6 +4,7 @@ use super::Provider;
 use super::profile::Profile;
 use super::rules::Rules;
 use crate::json::Json;
+use crate::model::catalog::Catalog;
 use crate::model::dialect::Dialect;
 use crate::model::item::Item;
 
@@ -22,6 +23,8 @@ pub struct Target {
     /// As in the settings.
     pub tools: Json,
     pub extra: Json,
+    /// Where `profile` came from, and where that of another model is found.
+    pub catalog: Catalog,
 }
 
 impl Target {

@@ -33,7 +33,7 @@ impl Caches {
         if let Some((_, settings)) = self.settings.as_ref().filter(|(seq, _)| *seq == changed_at) {
             return Ok(settings.clone());
         }
-        let settings = StoredSettings(seldom(log.settings(io)).await?);
+        let settings = StoredSettings(seldom(log.settings(io)).await?, io.catalog.clone());
         Ok(self.settings.insert((changed_at, settings)).1.clone())
     }
 

@@ -9,6 +9,7 @@ use super::legacy::Legacy;
 use crate::effect::{Guard, Io, Lock};
 use crate::error::Result;
 use crate::json::Json;
+use crate::model::catalog::Catalog;
 
 /// An open session. Its lock is held across store effects, and never across the caller's other functions.
 pub struct Handle {
@@ -17,6 +18,7 @@ pub struct Handle {
     pub summarizing: Lock<()>,
     pub functions: Functions,
     pub legacy: Option<Rc<Legacy>>,
+    pub catalog: Catalog,
 }
 
 /// Which of the caller's functions the driver holds. The core asks for no other.
@@ -42,12 +44,12 @@ impl Functions {
 }
 
 impl Handle {
-    pub fn new(mut session: Session, mut functions: Functions, legacy: Option<Rc<Legacy>>) -> Self {
+    pub fn new(mut session: Session, mut functions: Functions, legacy: Option<Rc<Legacy>>, catalog: Catalog) -> Self {
         // Otherwise it would keep all the options of `open` in memory, a whole history among them.
         functions.summarize = functions.summarize.detached();
         session.emits_entries = functions.on_entry;
         session.legacy.clone_from(&legacy);
-        Self { session: Lock::new(session), summarizing: Lock::new(()), functions, legacy }
+        Self { session: Lock::new(session), summarizing: Lock::new(()), functions, legacy, catalog }
     }
 
     /// The session as this handle last saw it. Enough for a write, which the store checks.

@@ -24,6 +24,7 @@ pub async fn gather(session: &mut Session, io: &Io, job: &Job) -> Result<Inputs>
         (settings, context)
     };
     let (target, options) = (session.target(&settings)?, session.caches.options(&settings)?);
+    session.own.warn_if_assumed(io, &target);
     let (state, branch) = (session.log.state(), session.log.branch());
     let mut inputs = Inputs {
         window: target.profile.window.unwrap_or_default(),

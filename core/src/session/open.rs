@@ -28,7 +28,7 @@ pub async fn open_session(io: &Io, place: &Place, given: &Json, create: bool) ->
             session.change_settings(io, given).await?;
             return Ok((session, false));
         }
-        let first = StoredSettings::default().apply(given)?.1.map(Draft::from);
+        let first = StoredSettings(Json::NULL, io.catalog.clone()).apply(given)?.1.map(Draft::from);
         if let Some(log) = Log::create(io, place, first.into_iter().collect()).await? {
             return Ok((Session::new(log), true));
         }
@@ -66,7 +66,7 @@ pub async fn store_settings(session: &mut Session, io: &Io) -> Result<()> {
     let Some(stored) = session.stored.as_mut().map(|stored| &mut stored.log) else { return Ok(()) };
     let given =
         STORED_WITHOUT_HISTORY.iter().fold(Object::new(), |given, name| given.field(name, &settings.get(name))).json();
-    while let (_, Some(change)) = StoredSettings(stored.settings(io).await?).apply(&given)? {
+    while let (_, Some(change)) = StoredSettings(stored.settings(io).await?, io.catalog.clone()).apply(&given)? {
         stored.try_append(io, vec![change.into()]).await?;
     }
     Ok(())

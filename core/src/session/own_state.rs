@@ -7,8 +7,11 @@ use serde::{Deserialize, Serialize};
 use super::legacy::LegacyProgress;
 use super::recover::Trials;
 use super::sent::Sent;
+use crate::effect::Io;
+use crate::json::ToJson;
 use crate::model::dialect::Dialect;
 use crate::model::item::CallRef;
+use crate::provider::Target;
 
 /// A driver that evicts a handle takes this out with `suspend`, and gives it back when it opens the session again.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -30,9 +33,28 @@ pub struct OwnState {
     pub runs_ended_by: u64,
     /// The calls that this handle has admitted, and has neither run nor listed as interrupted.
     pub admitted: BTreeSet<CallRef>,
+    /// The models whose window this handle has said to be assumed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub assumed_models: Vec<String>,
     /// The calls that this handle is running. They belong to a command under way, which a new handle does not have.
     #[serde(skip)]
     pub running: BTreeSet<CallRef>,
+}
+
+impl OwnState {
+    /// Says, once for each model, that its window is that of another.
+    pub fn warn_if_assumed(&mut self, io: &Io, target: &Target) {
+        if let Some(listed) = target.profile.stand_in.as_ref().filter(|_| !self.assumed_models.contains(&target.model))
+        {
+            self.assumed_models.push(target.model.clone());
+            let (model, listed, window) =
+                (target.model.to_json(), listed.to_json(), target.profile.window.unwrap_or(0));
+            io.warn(format!(
+                "The catalog does not list {model}, so it is taken to be like {listed}, with a window of {window} \
+                 tokens. Pass `window`, or a newer `catalog`."
+            ));
+        }
+    }
 }
 
 /// All that must outlive an evicted handle.

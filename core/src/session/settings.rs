@@ -6,6 +6,7 @@ use super::recall;
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object, ToJson, Verbatim, mismatch};
 use crate::log::entry::Kind;
+use crate::model::catalog::Catalog;
 use crate::model::check;
 use crate::model::dialect::Dialect;
 use crate::model::message::Call;
@@ -20,9 +21,10 @@ const OF_DIALECT: [&str; 3] = ["extra", "profile", "issuer"];
 const DORMANT: &str = "dormant";
 
 /// One object with every setting that is in force, each as the text that it was given in. That text goes into
-/// requests, and what an import or a later release recorded need not be valid [`Settings`].
+/// requests, and what an import or a later release recorded need not be valid [`Settings`]. The catalog says what
+/// they imply.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct StoredSettings(pub Json);
+pub struct StoredSettings(pub Json, pub Catalog);
 
 /// What a declared tool says about running it.
 #[derive(Debug, Clone, Copy)]
@@ -169,9 +171,9 @@ impl StoredSettings {
             (own != value).then_some((name, value))
         });
         let mut changed = differing.fold(Object::new(), |changed, (name, value)| changed.field(&name, &value)).json();
-        let mut imply = |name: &str, value: Json| {
+        let imply = |changed: &mut Json, name: &str, value: Json| {
             if self.get(name) != value && !given.has(name) {
-                changed = changed.with(name, &value);
+                *changed = changed.with(name, &value);
             }
         };
         let [dialect, model] = given.fields(["dialect", "model"]);
@@ -180,21 +182,23 @@ impl StoredSettings {
             // One provider refuses another's parameters.
             let (dormant, left) = (self.get(DORMANT), self.0.retain(|name| OF_DIALECT.contains(&name)));
             for name in OF_DIALECT {
-                imply(name, dormant.get(new.as_str()).get(name));
+                imply(&mut changed, name, dormant.get(new.as_str()).get(name));
             }
             let mut dormant = dormant.retain(|name| name != new.as_str());
             if left.raw() != "{}" {
                 dormant = dormant.with(old.as_str(), &left);
             }
-            imply(DORMANT, if dormant.raw() == "{}" { Json::NULL } else { dormant });
+            imply(&mut changed, DORMANT, if dormant.raw() == "{}" { Json::NULL } else { dormant });
         }
+        // The host decides whether a listed window holds.
+        let host = if changed.has("profile") { &changed } else { &self.0 }.get("profile").retain(|key| key == "host");
         if let (Some(dialect), Some(model)) = (dialect, model.as_str().filter(|model| !self.get("model").is(model)))
-            && let Ok(profile) = Profile::of(dialect, &model, &Json::NULL)
+            && let Ok(profile) = Profile::of(&self.1, dialect, &model, &host)
         {
             // A limit chosen for the last model stays, unless the new one cannot honour it.
             for (name, limit) in [("window", profile.window), ("maxOutput", profile.output_max)] {
                 if limit.is_some() && self.get(name).as_u64() > limit {
-                    imply(name, Json::NULL);
+                    imply(&mut changed, name, Json::NULL);
                 }
             }
         }
@@ -208,7 +212,7 @@ impl StoredSettings {
             return Ok((self.clone(), None));
         }
         let merged = changed.entries().fold(self.0.clone(), |merged, (name, value)| merged.with(&name, &value));
-        let merged = Self(merged.retain(|name| !merged.get(name).is_null()));
+        let merged = Self(merged.retain(|name| !merged.get(name).is_null()), self.1.clone());
         merged.profile().transpose()?;
         let differs_at = ["tools", "system", "dialect", "model"]
             .into_iter()
@@ -225,7 +229,7 @@ impl StoredSettings {
     }
 
     fn profile(&self) -> Option<Result<Profile>> {
-        Some(Profile::of(self.dialect()?, &self.get("model").as_str()?, &self.get("profile")))
+        Some(Profile::of(&self.1, self.dialect()?, &self.get("model").as_str()?, &self.get("profile")))
     }
 
     /// Where requests go. Its profile has a window.
@@ -234,7 +238,9 @@ impl StoredSettings {
         let mut profile = self.profile().ok_or_else(|| missing("model"))??;
         let [model, window, max_output, system, extra, issuer] =
             self.0.fields(["model", "window", "maxOutput", "system", "extra", "issuer"]);
-        profile.window = window.as_u64().or(profile.window);
+        if let Some(window) = window.as_u64() {
+            (profile.window, profile.stand_in) = (Some(window), None);
+        }
         if profile.window.is_none() {
             let message =
                 format!("The window of the model {} is not known. Pass `window`, in tokens.", model.to_json());
@@ -249,6 +255,7 @@ impl StoredSettings {
             system,
             tools: self.tools(),
             extra,
+            catalog: self.1.clone(),
         })
     }
 }

@@ -7,6 +7,7 @@ use super::doubts::{Doubts, note_empty_summary};
 use super::findings::{Findings, LISTED_MAX, Notes};
 use crate::json::{Json, Object, ToJson, clip_chars};
 use crate::log::entry::{Audience, Entry, Kind};
+use crate::model::catalog::Catalog;
 use crate::model::dialect::Dialect;
 use crate::model::item::Origin;
 use crate::model::message::Message;
@@ -103,6 +104,7 @@ pub struct Contents {
     pub kept: BTreeMap<String, u64>,
     pub damage: Findings,
     pub notes: Notes,
+    pub catalog: Catalog,
     issuer: LastIssuer,
 }
 
@@ -115,10 +117,10 @@ struct LastIssuer {
 }
 
 impl LastIssuer {
-    fn of(&mut self, dialect: Dialect, model: &str) -> Option<String> {
+    fn of(&mut self, catalog: &Catalog, dialect: Dialect, model: &str) -> Option<String> {
         if self.model.as_ref().is_none_or(|(last_dialect, last_model)| *last_dialect != dialect || last_model != model)
         {
-            self.issuer = Profile::of(dialect, model, &Json::NULL).ok()?.issuer;
+            self.issuer = Profile::of(catalog, dialect, model, &Json::NULL).ok()?.issuer;
             self.model = Some((dialect, model.into()));
         }
         Some(self.issuer.clone())
@@ -272,7 +274,7 @@ impl Contents {
                     .origin
                     .model
                     .as_ref()
-                    .and_then(|model| self.issuer.of(parsed.message.dialect, model));
+                    .and_then(|model| self.issuer.of(&self.catalog, parsed.message.dialect, model));
                 self.has_messages = true;
                 let earlier_orphans = self.counts.orphan_results;
                 self.counts.add(&parsed.message, &parsed.details, &mut conversation.open_calls);
@@ -294,12 +296,12 @@ impl Contents {
 
 impl Header {
     /// What the file says of the session's settings.
-    pub fn settings(&self) -> Json {
+    pub fn settings(&self, catalog: &Catalog) -> Json {
         // A recorded window stays after a change of model, so the file's is left out if it is the model's own.
         let known = self
             .dialect
             .zip(self.model.as_ref())
-            .and_then(|(dialect, model)| Profile::of(dialect, model, &Json::NULL).ok()?.window);
+            .and_then(|(dialect, model)| Profile::of(catalog, dialect, model, &Json::NULL).ok()?.window);
         let settings = Object::new().optional("dialect", &self.dialect).optional("model", &self.model);
         let settings = settings.optional("window", &self.window.filter(|window| *window > 0 && known != Some(*window)));
         settings

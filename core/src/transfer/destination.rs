@@ -108,7 +108,7 @@ impl Destination {
                 Ok(())
             };
         }
-        self.write_header(header);
+        self.write_header(io, header);
         if self.is_copying {
             self.push(EntryPurpose::Other, None, Kind::Ready { source: provenance(self.format, header) });
         }
@@ -149,7 +149,7 @@ impl Destination {
     async fn add(&mut self, io: &Io, step: ImportStep, hash: u32, header: &Header) -> Result<u64> {
         if !std::mem::replace(&mut self.has_written_header, true) {
             self.start_copying(header);
-            self.write_header(header);
+            self.write_header(io, header);
         }
         let kind = match step.kind {
             ImportStepKind::Message(parsed) => {
@@ -238,11 +238,11 @@ impl Destination {
     }
 
     /// Records the settings and the title that are new, unless the user has set them.
-    fn write_header(&mut self, header: &Header) {
+    fn write_header(&mut self, io: &Io, header: &Header) {
         let title = header.title.as_deref().map(|title| floor_boundary(title, TITLE_BYTES_MAX));
         let is_model_chosen = self.existing.chosen.contains("model");
         let mut changed = Object::new();
-        let settings = header.settings().with("parent", &self.parent);
+        let settings = header.settings(&io.catalog).with("parent", &self.parent);
         for (name, value) in settings.with("window", &settings.get("window")).entries() {
             let is_overruled = is_model_chosen && matches!(&*name, "dialect" | "window");
             changed = changed.optional(&name, &(!is_overruled && self.is_changed(&name, &value)).then_some(value));

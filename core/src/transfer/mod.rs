@@ -21,3 +21,4 @@ pub use counts::ImportCounts;
 pub use export::{Exported, export};
 pub use formats::{ImportFormat, agent_stream};
 pub use import::{Imported, import};
+pub use input::Decoder;

@@ -50,6 +50,7 @@ impl Source {
             early: VecDeque::new(),
             has_ended: false,
         };
+        source.contents.catalog = io.catalog.clone();
         let mut early_bytes = 0;
         source.format = loop {
             if let Some(format) = source.detect(&mut early_bytes)? {

@@ -1,10 +1,12 @@
 //! The options of every command, and the store and sessions that they lead to.
 
-use anyhow::Result;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
 use clap::builder::NonEmptyStringValueParser;
 use clap::{ValueEnum, value_parser};
 use turnlog::store::{AnyStore, MemoryStore};
-use turnlog::{Address, Code, Error, Session, Settings, Turnlog};
+use turnlog::{Address, Catalog, Code, Error, Session, Settings, Turnlog};
 
 use super::folders;
 use super::warnings::{open_and_warn, warn_of};
@@ -23,6 +25,9 @@ pub struct Global {
     /// A group of threads within the tenant
     #[arg(long, global = true, value_parser = NonEmptyStringValueParser::new())]
     pub workspace: Option<String>,
+    /// A JSON file of models and hosts, to lay over the built-in catalog
+    #[arg(long, global = true, env = "TURNLOG_CATALOG", value_name = "FILE")]
+    catalog: Option<PathBuf>,
     /// Print results, and errors on standard error, as JSON
     #[arg(long, global = true)]
     pub json: bool,
@@ -58,7 +63,7 @@ impl Global {
 
     /// For work that neither reads nor writes the user's store.
     pub fn log_in_memory(&self) -> Result<Turnlog> {
-        Ok(self.with_engine(Turnlog::new(MemoryStore::new()))?.on_event(warn_of))
+        Ok(self.with_engine(Turnlog::new(MemoryStore::new()).catalog(self.catalog()?))?.on_event(warn_of))
     }
 
     /// The sessions of all tenants.
@@ -71,12 +76,19 @@ impl Global {
                 format!("sqlite:{}", folders::data().ok_or_else(nowhere)?.join("turnlog.db").display())
             }
         };
-        Ok(self.with_engine(Turnlog::new(AnyStore::open(&spec).await?))?)
+        let catalog = self.catalog()?;
+        Ok(self.with_engine(Turnlog::new(AnyStore::open(&spec).await?).catalog(catalog))?)
     }
 
     /// Opens a session that must exist.
     pub async fn session(&self, log: &Turnlog, thread: String) -> Result<Session> {
         Ok(open_and_warn(log.open(self.address(thread), Settings::default()).create(false)).await?)
+    }
+
+    fn catalog(&self) -> Result<Catalog> {
+        let Some(path) = &self.catalog else { return Ok(Catalog::default()) };
+        let content = std::fs::read(path).with_context(|| format!("Cannot read {}", path.display()))?;
+        Ok(Catalog::parse(content)?)
     }
 
     fn with_engine(&self, log: Turnlog) -> Result<Turnlog, Error> {

@@ -27,6 +27,11 @@ impl Arguments {
         self
     }
 
+    pub fn without(mut self, name: &str) -> Self {
+        self.0.remove(name);
+        self
+    }
+
     pub fn text(&self) -> String {
         serde_json::to_string(&self.0).expect("the keys are text")
     }

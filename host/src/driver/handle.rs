@@ -32,7 +32,7 @@ enum Phase {
 impl Handle {
     pub async fn open(log: Turnlog, args: &str, functions: Functions) -> Result<Self, Error> {
         let declared = functions.declaration(log.summarizer.as_ref().map(|(target, _)| target));
-        let args = Arguments::parse(args)?.with("limits", log.store.limits()).with("functions", declared);
+        let args = log.arguments(args)?.with("functions", declared);
         let (functions, scratch) = (Arc::new(functions), AnyStore::from(MemoryStore::new()));
         let driver = Driver::spawn(&log, functions.clone(), scratch.clone())?;
         let opened = run_own::<Open>(&driver, args.text()).await?;

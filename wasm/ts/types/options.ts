@@ -11,6 +11,8 @@ export interface TurnlogOptions extends Pick<OpenOptions, "legacy" | "waitUntil"
   store?: Store | undefined;
   /** The compiled "turnlog/turnlog.wasm", for "turnlog/slim". A process loads one module, on first use. */
   wasm?: WebAssembly.Module | PromiseLike<WebAssembly.Module> | undefined;
+  /** A catalog of models and hosts to lay over the built-in one: a file's text or bytes, or its parsed JSON. */
+  catalog?: string | Uint8Array | object | undefined;
 }
 
 /** Says on whose behalf a store is used. */

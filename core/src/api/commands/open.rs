@@ -143,7 +143,7 @@ impl EngineCommand for Open {
             settings: settings.in_force(),
             damage: session.log.damage(),
         };
-        slot.fill(Handle::new(session, self.functions.unwrap_or_default(), legacy.map(Rc::new)));
+        slot.fill(Handle::new(session, self.functions.unwrap_or_default(), legacy.map(Rc::new), io.catalog.clone()));
         Ok(opened)
     }
 }

@@ -69,14 +69,4 @@ impl Provider for AiSdk {
     fn marks_for_framework(&self, profile: &Profile) -> bool {
         profile.family == Family::Claude
     }
-
-    fn adapt_profile(&self, profile: &mut Profile, _: &str, _: &str) {
-        // The SDK leaves names to its providers, and those of an unknown one cannot be judged.
-        profile.fits_call_names = matches!(profile.family, Family::Claude | Family::Gpt | Family::Mistral);
-        profile.reasoning_must_lead_on = profile.family == Family::Claude;
-        if profile.family == Family::Mistral {
-            profile.call_ids = CallIds::Nine;
-            profile.user_after_result = false;
-        }
-    }
 }

@@ -70,6 +70,6 @@ impl Finish for HeadersAndMarkers {
         request.headers.push(("anthropic-version".into(), "2023-06-01".into()));
         let betas = betas::header(layout.features, &self.listed_betas, &target.extra);
         request.headers.extend(betas.map(|betas| ("anthropic-beta".into(), betas)));
-        markers::place(request, layout, self.fixed, target.profile.cache_markers);
+        markers::place(request, layout, self.fixed, &target.profile);
     }
 }

@@ -8,6 +8,7 @@ use crate::model::dialect::Dialect;
 use crate::model::repair::Repair;
 use crate::provider::envelope::{Layout, RenderedMessage, Unfinished};
 use crate::provider::history::Fix;
+use crate::provider::profile::Profile;
 
 const KEY: &str = "cache_control";
 pub const MARKER: Raw = Raw(r#"{"type":"ephemeral"}"#);
@@ -136,14 +137,18 @@ fn mark(message: &mut RenderedMessage, last: bool) -> bool {
     true
 }
 
-/// Keeps the user's markers within the rules, and with `adds` places those that are free.
-pub fn place(request: &mut Unfinished, layout: &Layout, fixed: Fixed, adds: bool) {
+/// Keeps the user's markers within the rules, and places those that are free if the profile asks for that.
+pub fn place(request: &mut Unfinished, layout: &Layout, fixed: Fixed, profile: &Profile) {
     let Unfinished { messages, repairs, fields, .. } = request;
     let mut free = MARKERS_MAX.saturating_sub(fixed.count + limit(messages, layout.marked, fixed, repairs));
-    let Some(last) = messages.len().checked_sub(1).filter(|_| adds) else { return };
+    let Some(last) = messages.len().checked_sub(1).filter(|_| profile.cache_markers) else { return };
     let last_of_user = layout.marked.last().copied();
     if free > 0 && !fixed.is_automatic && last_of_user != Some(last) {
-        if !mark(&mut messages[last], true) {
+        if !profile.request_marker {
+            // The nearest block stands in for a plain string.
+            let unmarked = last_of_user.map_or(0, |at| at + 1);
+            messages[unmarked..].iter_mut().rev().any(|message| mark(message, true));
+        } else if !mark(&mut messages[last], true) {
             fields.extend(["\"", KEY, "\":", MARKER.0, ","]);
         }
         free -= 1;

@@ -9,7 +9,7 @@ mod response;
 mod stream;
 
 use super::Provider;
-use super::profile::{CallIds, Family, Profile, SystemMessages, name};
+use super::profile::{CallIds, SystemMessages};
 use super::rules::{
     CallRules, MediaRules, Opener, ReasoningScope, ResultPlace, ResultRules, Rules, SystemRole, TurnRules,
     UntypedImages,
@@ -58,13 +58,5 @@ const RULES: Rules = Rules {
 impl Provider for Anthropic {
     fn rules(&self) -> &'static Rules {
         &RULES
-    }
-
-    fn adapt_profile(&self, profile: &mut Profile, name: &str, _: &str) {
-        profile.reasoning_must_lead_on = true;
-        let takes_system = name::is_top_claude(name) || (name.contains("opus") && name::is_at_least(name, (4, 8)));
-        if profile.family == Family::Claude && takes_system {
-            profile.system_messages = SystemMessages::AfterUser;
-        }
     }
 }

@@ -206,3 +206,10 @@ pub fn url(media: &Media) -> String {
 pub fn file_name(media: &Media) -> &str {
     media.name.as_deref().unwrap_or(if media.mime == PDF { "document.pdf" } else { "file" })
 }
+
+/// Whether an image's block has OpenAI scale it down, in any of the dialects that can say so.
+pub fn asks_for_less_detail(block: &Json) -> bool {
+    let [own, of_chat, options] = block.fields(["detail", "image_url", "providerOptions"]);
+    let details = [own, of_chat.get("detail"), options.get("openai").get("imageDetail")];
+    details.iter().any(|detail| detail.is("low") || detail.is("high"))
+}

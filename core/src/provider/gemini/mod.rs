@@ -7,7 +7,7 @@ mod response;
 mod stream;
 
 use super::Provider;
-use super::profile::{CallIds, Family, GEMINI_IMAGE_FORMATS, Profile, SystemMessages};
+use super::profile::{CallIds, Family, SystemMessages};
 use super::rules::{
     CallRules, MediaRules, Opener, ReasoningScope, ResultPlace, ResultRules, Rules, SystemRole, TurnRules,
     UntypedImages,
@@ -56,10 +56,5 @@ const RULES: Rules = Rules {
 impl Provider for Gemini {
     fn rules(&self) -> &'static Rules {
         &RULES
-    }
-
-    fn adapt_profile(&self, profile: &mut Profile, _: &str, _: &str) {
-        profile.image_formats = GEMINI_IMAGE_FORMATS;
-        (profile.tool_name_length_max, profile.tools_max) = (128, 512);
     }
 }

@@ -151,6 +151,12 @@ pub(super) fn only_fields(message: &Json, keys: &[&str]) -> Option<(Json, Fix)> 
     has_others.then(|| (message.retain(|key| keys.contains(&key)), Fix::Fields))
 }
 
+/// The field rule of the dialects that have this role.
+pub(super) fn developer_role(target: &Target, role: Role, message: &Json) -> Option<(Json, Fix)> {
+    let is_refused = role == Role::System && !target.profile.developer_role && message.get("role").is("developer");
+    is_refused.then(|| (message.with("role", "system"), Fix::Fields))
+}
+
 /// For a dialect whose calls must have the field `input`.
 pub(super) fn with_input(block: &Json, call: &Call) -> Option<Json> {
     block.get("input").is_null().then(|| block.with("input", &call.input))

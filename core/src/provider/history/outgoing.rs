@@ -109,6 +109,8 @@ impl Ids {
 pub struct Links<'a> {
     pub dialect: Dialect,
     pub ids: &'a mut Ids,
+    /// As in the profile.
+    pub checks_item_ids: bool,
     pub repairs: &'a mut Vec<Repair>,
     /// The reasoning of the current response is left out. This lasts from step to step, until the user speaks.
     pub lacks_reasoning: &'a mut bool,

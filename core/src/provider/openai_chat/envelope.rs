@@ -87,6 +87,6 @@ impl Finish for Markers {
     fn finish(&self, target: &Target, layout: &Layout, request: &mut Unfinished) {
         let system = request.messages.first_mut().filter(|first| first.seq == 0 && marks_system(target));
         let fixed = system.map_or(self.0, |system| markers::mark_system(system, layout, self.0));
-        markers::place(request, layout, fixed, true);
+        markers::place(request, layout, fixed, &target.profile);
     }
 }

@@ -7,7 +7,7 @@ use crate::provider::Target;
 use crate::provider::dialect::is_blank;
 use crate::provider::dialect::seals::STAND_IN;
 use crate::provider::dialect::shared::{self, PDF, typed};
-use crate::provider::history::{FieldRule, Fix, MendHistory, only_fields};
+use crate::provider::history::{FieldRule, Fix, MendHistory, developer_role, only_fields};
 use crate::provider::profile::{Family, MessageContent, ReasoningContent};
 
 impl MendHistory for OpenAiChat {
@@ -104,12 +104,6 @@ impl MendHistory for OpenAiChat {
     }
 }
 
-fn developer_role(target: &Target, role: Role, message: &Json) -> Option<(Json, Fix)> {
-    let may_be_openai = matches!(target.profile.family, Family::Gpt | Family::Other);
-    let is_refused = role == Role::System && !may_be_openai && message.get("role").is("developer");
-    is_refused.then(|| (message.with("role", "system"), Fix::Fields))
-}
-
 fn empty_calls(target: &Target, role: Role, message: &Json) -> Option<(Json, Fix)> {
     let is_refused =
         role == Role::Assistant && target.profile.family != Family::Mistral && message.get("tool_calls").raw() == "[]";
@@ -137,9 +131,15 @@ fn mistral_fields(target: &Target, role: Role, message: &Json) -> Option<(Json, 
 
 fn reasoning_content(target: &Target, role: Role, message: &Json) -> Option<(Json, Fix)> {
     const KEY: &str = "reasoning_content";
+    let lacks_reasoning =
+        || message.fields([KEY, "reasoning", "reasoning_details"]).iter().all(|field| field.is_null() || field.is(""));
     match target.profile.reasoning_content {
         ReasoningContent::Required if role == Role::Assistant && !message.get(KEY).is_string() => {
             Some((message.with(KEY, ""), Fix::ReasoningField))
+        }
+        // Moonshot counts an empty one as missing.
+        ReasoningContent::WithCalls if message.get("tool_calls").is_array() && lacks_reasoning() => {
+            Some((message.with(KEY, " "), Fix::ReasoningField))
         }
         ReasoningContent::Never if message.entries().any(|(key, _)| key == KEY) => {
             Some((message.retain(|key| key != KEY), Fix::ForeignReasoning))

@@ -7,7 +7,7 @@ mod response;
 mod stream;
 
 use super::Provider;
-use super::profile::{CallIds, Family, Profile, ReasoningContent, SystemMessages};
+use super::profile::{CallIds, SystemMessages};
 use super::rules::{
     CallRules, MediaRules, Opener, ReasoningScope, ResultPlace, ResultRules, Rules, SystemRole, TurnRules,
     UntypedImages,
@@ -56,31 +56,5 @@ const RULES: Rules = Rules {
 impl Provider for OpenAiChat {
     fn rules(&self) -> &'static Rules {
         &RULES
-    }
-
-    fn adapt_profile(&self, profile: &mut Profile, name: &str, given_name: &str) {
-        // This is how OpenRouter and LiteLLM name Claude. Other hosts of this dialect may refuse a marker.
-        profile.cache_markers |= given_name.contains("anthropic/claude");
-        match profile.family {
-            Family::Gpt => (profile.calls_per_message_max, profile.tools_max) = (Some(128), 128),
-            Family::Gemini => profile.media_in_results = false,
-            Family::Mistral => {
-                profile.call_ids = CallIds::Nine;
-                profile.system_messages = SystemMessages::AfterUser;
-                profile.reasoning_content = ReasoningContent::Never;
-                profile.prefill = false;
-                profile.user_after_result = false;
-            }
-            // The chat template sets the rules, so these are the strictest that common templates have.
-            Family::LlamaCpp => {
-                profile.system_messages = SystemMessages::First;
-                profile.alternate_roles = true;
-                profile.user_after_result = false;
-                if name.contains("stral") {
-                    profile.call_ids = CallIds::Nine;
-                }
-            }
-            Family::Claude | Family::DeepSeek | Family::Other => {}
-        }
     }
 }

@@ -7,7 +7,7 @@ use crate::model::message::{Call, Media, Message, Part, Reasoning, Role, ToolRes
 use crate::provider::Target;
 use crate::provider::dialect::is_blank;
 use crate::provider::dialect::shared::PDF;
-use crate::provider::history::{AssistantSide, FieldRule, Fix, Ids, Links, MendHistory, Outgoing};
+use crate::provider::history::{AssistantSide, FieldRule, Fix, Ids, Links, MendHistory, Outgoing, developer_role};
 use crate::provider::profile::Family;
 
 impl MendHistory for OpenAiResponses {
@@ -37,7 +37,7 @@ impl MendHistory for OpenAiResponses {
     }
 
     fn field_rules(&self) -> &'static [FieldRule] {
-        &[python_names, reasoning_summary, text_types]
+        &[developer_role, python_names, reasoning_summary, text_types]
     }
 
     fn takes_file(&self, target: &Target, media: &Media, is_native: bool) -> bool {

@@ -10,7 +10,9 @@ const ITEM_ID_LENGTH_MAX: usize = 64;
 
 /// Keeps or removes each reasoning item together with the ids of the items that it leads to.
 pub fn link_items(links: &mut Links, items: &mut [Outgoing]) {
-    drop_refused_ids(links, items);
+    if links.checks_item_ids {
+        drop_refused_ids(links, items);
+    }
     drop_dangling_reasoning(links, items);
     unlink_after_missing_reasoning(links, items);
 }

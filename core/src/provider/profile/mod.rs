@@ -1,17 +1,52 @@
 //! What differs by model or host: limits, and the rules that a request must obey.
 
-mod family;
-pub mod name;
 mod overrides;
 
-pub use family::GEMINI_IMAGE_FORMATS;
-pub use name::Family;
+use std::cell::RefCell;
 
+use super::catalog::Listing;
+use super::tokens::Counting;
 use crate::error::Result;
 use crate::json::Json;
+use crate::model::catalog::Catalog;
 use crate::model::dialect::Dialect;
-pub use crate::model::profile::{CachePoints, CallIds, MessageContent, ReasoningContent, SystemMessages, ToolSchemas};
+use crate::model::profile::ProfileOverrides;
+pub use crate::model::profile::{
+    CachePoints, CallIds, ImageSides, MessageContent, OwnIds, ReasoningContent, SystemMessages, ToolSchemas,
+};
+use crate::model::word::words;
 use crate::provider;
+
+words! {
+    /// Whose rules apply, whichever dialect carries the request.
+    pub enum Family {
+        Claude = "claude",
+        Gpt = "gpt",
+        Gemini = "gemini",
+        Mistral = "mistral",
+        DeepSeek = "deepseek",
+        Glm = "glm",
+        Grok = "grok",
+        Kimi = "kimi",
+        MiniMax = "minimax",
+        Qwen = "qwen",
+        LlamaCpp = "llama.cpp",
+        Other = "other",
+    }
+}
+
+impl Family {
+    /// `None` for an unknown name, which is most often a deployment or an alias of a model of the dialect's vendor.
+    fn issuer(self) -> Option<&'static str> {
+        match self {
+            Self::Claude => Some("anthropic"),
+            Self::Gpt => Some("openai"),
+            Self::Gemini => Some("google"),
+            Self::Other => None,
+            own => Some(own.as_str()),
+        }
+    }
+}
 
 /// The limits and rules of one model, in one dialect.
 #[derive(Debug, Clone, PartialEq)]
@@ -20,10 +55,16 @@ pub struct Profile {
     /// The backend that can read the sealed parts of this model's responses.
     pub issuer: String,
     pub window: Option<u64>,
+    /// The listed model whose window is assumed for this one.
+    pub stand_in: Option<String>,
     pub output_max: Option<u64>,
+    pub counting: Counting,
     pub body_bytes_max: u64,
     pub call_ids: CallIds,
     pub call_id_length_max: u64,
+    pub own_ids: OwnIds,
+    pub checks_item_ids: bool,
+    pub developer_role: bool,
     pub system_messages: SystemMessages,
     pub reasoning_content: ReasoningContent,
     /// Reasoning is void once anything before it has changed.
@@ -36,10 +77,16 @@ pub struct Profile {
     pub alternate_roles: bool,
     pub user_after_result: bool,
     pub media_in_results: bool,
+    /// A result that is not translated keeps its media in any case.
+    pub own_media_in_results: bool,
+    /// It fetches media from the web.
+    pub media_urls: bool,
     /// 0 for a model that takes no images.
     pub images_max: u64,
     /// Of one image's base64.
     pub image_bytes_max: u64,
+    /// In squares of 32 pixels.
+    pub image_patches_max: u64,
     pub pdf_pages_max: u64,
     pub cache_markers: bool,
     pub tool_schemas: ToolSchemas,
@@ -60,8 +107,10 @@ pub struct Profile {
     pub message_content: MessageContent,
     /// Fields that the host refuses in a message or in its parts.
     pub omit_fields: Vec<String>,
+    /// It takes a cache marker on the request itself.
+    pub request_marker: bool,
     /// The image formats that the model reads, without `image/`.
-    pub image_formats: &'static [&'static str],
+    pub image_formats: Vec<String>,
     pub image_sides: Option<ImageSides>,
     /// False for a model that reads no file but an image.
     pub reads_files: bool,
@@ -73,39 +122,58 @@ pub struct Profile {
     pub reasoning_must_lead_on: bool,
 }
 
-/// Limits on the longer side of an image, in pixels.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct ImageSides {
-    pub pixels_max: u32,
-    /// With more images than this in a request, `pixels_max_among_many` holds.
-    pub few_images_max: u64,
-    pub pixels_max_among_many: u32,
-}
-
 const MB: u64 = 1_000_000;
 const UNLIMITED: u64 = u32::MAX as u64;
+const RECENT_MAX: usize = 16;
+
+type Question = (Catalog, Dialect, String, ProfileOverrides);
+
+thread_local! {
+    /// Saves testing every rule again where a session is opened for each turn. Equal questions have equal answers.
+    static RECENT: RefCell<Vec<(Question, Profile)>> = const { RefCell::new(Vec::new()) };
+}
 
 impl Profile {
-    /// The profile that the model's name implies, with the fields of `overrides` in place of its own.
+    /// The profile that `catalog` gives the model, with the fields of `overrides` in place of its own.
     /// `overrides` is the setting `profile` as it is stored, or `null`.
-    pub fn of(dialect: Dialect, model: &str, overrides: &Json) -> Result<Self> {
-        let overrides = overrides::read(overrides)?;
-        let name = name::canonical(model);
-        let family = overrides::family(&overrides)?.unwrap_or_else(|| name::family(&name));
-        let mut profile = Self::of_dialect(dialect, family, &name);
-        family::apply(&mut profile, &name);
-        provider::of(dialect).adapt_profile(&mut profile, &name, model);
-        // Bedrock and Google Cloud take less than Anthropic itself does.
-        if family == Family::Claude && (model.contains("anthropic.") || model.contains('@')) {
-            (profile.body_bytes_max, profile.image_bytes_max) = (20 * MB, 5 * MB);
-        }
-        overrides::apply(&mut profile, &overrides)?;
-        Ok(profile)
+    pub fn of(catalog: &Catalog, dialect: Dialect, model: &str, overrides: &Json) -> Result<Self> {
+        let question = (catalog.clone(), dialect, model.to_owned(), overrides::read(overrides)?);
+        RECENT.with_borrow_mut(|recent| {
+            if let Some((_, profile)) = recent.iter().find(|(asked, _)| *asked == question) {
+                return Ok(profile.clone());
+            }
+            let profile = Self::look_up(catalog, dialect, model, &question.3)?;
+            recent.truncate(RECENT_MAX - 1);
+            recent.insert(0, (question, profile.clone()));
+            Ok(profile)
+        })
     }
 
-    /// Refuses overrides that [`of`](Self::of) would refuse for every model.
+    fn look_up(catalog: &Catalog, dialect: Dialect, model: &str, overrides: &ProfileOverrides) -> Result<Self> {
+        let listing = Listing::of(catalog, dialect, model, overrides)?;
+        let mut profile = Self::of_dialect(dialect, overrides::family(&listing.family)?);
+        (profile.window, profile.output_max) = (listing.window(), listing.output_max());
+        for rule in &listing.profiles {
+            profile.apply(&rule.decode()?)?;
+        }
+        profile.apply(overrides)?;
+        Ok(Self { stand_in: listing.stand_in, ..profile })
+    }
+
+    /// Refuses overrides that [`of`](Self::of) would refuse for every model and catalog.
     pub fn check_overrides(overrides: &Json) -> Result<()> {
-        Self::of(provider::DEFAULT_DIALECT, "", overrides).map(drop)
+        let overrides = overrides::read(overrides)?;
+        overrides.family.as_deref().map(overrides::family).transpose()?;
+        Self::check_limits(&overrides)
+    }
+
+    pub fn check_limits(overrides: &ProfileOverrides) -> Result<()> {
+        Self::of_dialect(provider::DEFAULT_DIALECT, Family::Other).apply(overrides)
+    }
+
+    /// Lays `overrides` over this profile. Their family and host have no effect here, since those choose the rules.
+    pub fn apply(&mut self, overrides: &ProfileOverrides) -> Result<()> {
+        overrides::apply(self, overrides)
     }
 
     /// Lays fields of the setting `profile` over this one.
@@ -118,18 +186,21 @@ impl Profile {
         self.family == other.family && self.family != Family::Other
     }
 
-    fn of_dialect(dialect: Dialect, family: Family, name: &str) -> Self {
-        // A local server's window is what it was started with, whatever the model could take.
-        let limits = name::limits(name).filter(|_| family != Family::LlamaCpp);
+    fn of_dialect(dialect: Dialect, family: Family) -> Self {
         let rules = provider::rules(dialect);
         Self {
             family,
-            issuer: family::issuer(family, name).unwrap_or(rules.vendor).to_owned(),
-            window: limits.map(|(window, _)| window),
-            output_max: limits.and_then(|(_, output)| output),
+            issuer: family.issuer().unwrap_or(rules.vendor).to_owned(),
+            window: None,
+            stand_in: None,
+            output_max: None,
+            counting: Counting::of(dialect, family),
             body_bytes_max: 32 * MB,
             call_ids: rules.calls.ids,
             call_id_length_max: rules.calls.id_length_max,
+            own_ids: OwnIds::Issued,
+            checks_item_ids: true,
+            developer_role: true,
             system_messages: rules.turns.system_messages,
             reasoning_content: ReasoningContent::Keep,
             binds_reasoning: false,
@@ -138,11 +209,14 @@ impl Profile {
             alternate_roles: false,
             user_after_result: true,
             media_in_results: rules.results.hold_media,
+            own_media_in_results: false,
+            media_urls: true,
             images_max: UNLIMITED,
             image_bytes_max: UNLIMITED,
+            image_patches_max: UNLIMITED,
             pdf_pages_max: UNLIMITED,
             cache_markers: rules.cache_markers,
-            tool_schemas: family::tool_schemas(family, name, rules.vendor),
+            tool_schemas: ToolSchemas::Standard,
             tool_name_length_max: 64,
             tools_max: UNLIMITED,
             cache_points: CachePoints::Anywhere,
@@ -154,7 +228,8 @@ impl Profile {
             bucket_media: true,
             message_content: MessageContent::Any,
             omit_fields: Vec::new(),
-            image_formats: &["png", "jpeg", "webp", "gif"],
+            request_marker: true,
+            image_formats: ["png", "jpeg", "webp", "gif"].map(String::from).into(),
             image_sides: None,
             reads_files: true,
             calls_per_message_max: None,

@@ -1,7 +1,7 @@
 use super::*;
 
 fn profile(model: &str, overrides: &str) -> Result<Profile> {
-    Profile::of(Dialect::OpenAiChat, model, &Json::parse(overrides).unwrap())
+    Profile::of(&Catalog::default(), Dialect::OpenAiChat, model, &Json::parse(overrides).unwrap())
 }
 
 #[test]
@@ -15,7 +15,7 @@ fn a_window_is_known_under_any_hosts_name_for_the_model_and_never_guessed() {
         ("claude-sonnet-4-5[1m]", Some(1_000_000)),
         ("ft:gpt-4o-2024-08-06:acme::a1", Some(128_000)),
         ("models/gemini-2.5-pro", Some(1_048_576)),
-        ("claude-sonnet-9", None),
+        ("claude-sonnet-2", None),
         ("gpt-4o-mine", None),
         ("gpt-4o 128000", None),
         ("deepseek-r1:8b", None),

@@ -9,13 +9,14 @@ use self::text::Weights;
 use crate::json::Json;
 use crate::model::dialect::Dialect;
 use crate::provider;
-use crate::provider::profile::name::{self, Family};
+use crate::provider::catalog::name;
+use crate::provider::profile::Family;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Counting {
     weights: &'static Weights,
     /// Of what the weights give, for a tokenizer that is not public.
-    text_percent: u64,
+    pub text_percent: u64,
     pub framing: Framing,
     pub images: Pricing,
     pub page_tokens: u64,
@@ -92,7 +93,7 @@ const GEMINI: Counting = Counting {
         schema_percent: 110,
         native_tool: 100,
     },
-    images: Pricing::Flat(1120),
+    images: Pricing::Tiles { base: 1120, tile: 0 },
     page_tokens: 560,
     keeps_reasoning: false,
 };
@@ -118,16 +119,15 @@ pub const UNKNOWN: Counting = Counting {
 };
 
 impl Counting {
-    /// The name decides, since gateways serve any model in any dialect.
-    pub fn of(dialect: Dialect, model: &str) -> Self {
-        let name = name::canonical(model);
+    /// What the catalog's rules start from. The family decides, since gateways serve any model in any dialect.
+    pub fn of(dialect: Dialect, family: Family) -> Self {
         let of_family = |family| match family {
-            Family::Claude => Some(claude(&name)),
-            Family::Gpt => Some(gpt(&name)),
-            Family::Gemini => Some(gemini(&name)),
-            Family::Mistral | Family::DeepSeek | Family::LlamaCpp | Family::Other => None,
+            Family::Claude => Some(CLAUDE),
+            Family::Gpt => Some(GPT),
+            Family::Gemini => Some(GEMINI),
+            _ => None,
         };
-        of_family(name::family(&name)).or_else(|| of_family(provider::rules(dialect).only_family?)).unwrap_or(UNKNOWN)
+        of_family(family).or_else(|| of_family(provider::rules(dialect).only_family?)).unwrap_or(UNKNOWN)
     }
 
     pub fn text_tokens(&self, text: &str) -> u64 {
@@ -161,51 +161,6 @@ impl Counting {
 /// Whether a block's field tells the provider how to handle it, and so never reaches the model.
 pub fn is_unread_field(key: &str) -> bool {
     key == "cache_control"
-}
-
-/// A name with no version is taken to be the newest, except in GPT's o-series.
-fn version(name: &str) -> (u8, u8) {
-    name::version(name).unwrap_or(if name.starts_with('o') { (4, 0) } else { (u8::MAX, 0) })
-}
-
-fn claude(name: &str) -> Counting {
-    let version = version(name);
-    let keeps_reasoning = version >= if name.contains("opus") { (4, 5) } else { (4, 6) };
-    if version < (4, 7) {
-        return Counting { keeps_reasoning, ..CLAUDE };
-    }
-    // A new tokenizer counts about 30% more, and images keep more of their pixels.
-    Counting {
-        text_percent: CLAUDE.text_percent * 13 / 10,
-        images: UNKNOWN.images,
-        page_tokens: 4000,
-        keeps_reasoning,
-        ..CLAUDE
-    }
-}
-
-fn gpt(name: &str) -> Counting {
-    let version = version(name);
-    let patches =
-        |count_max, percent| Pricing::Patches { side: 32, long_side_max: u32::MAX.into(), count_max, percent };
-    let images = match version {
-        _ if name.contains("4o-mini") => Pricing::Tiles { base: 2833, tile: 5667 },
-        _ if name.contains("o4-mini") => patches(1536, 172),
-        _ if name.contains("mini") => patches(1536, 162),
-        _ if name.contains("nano") => patches(1536, 246),
-        (6.., _) | (5, 6..) => patches(u32::MAX.into(), 120),
-        (5, 5) => patches(10_000, 120),
-        (5, 2..) => patches(2500, 120),
-        _ => GPT.images,
-    };
-    Counting { images, keeps_reasoning: version >= (5, 6) || name.contains("codex"), ..GPT }
-}
-
-fn gemini(name: &str) -> Counting {
-    match version(name) {
-        (..3, _) => Counting { images: Pricing::Crops, page_tokens: 258, ..GEMINI },
-        version => Counting { keeps_reasoning: version >= (3, 5), ..GEMINI },
-    }
 }
 
 /// Whether two names are one model: a response often names the dated snapshot behind an alias, or adds its host.

@@ -80,6 +80,7 @@ impl Measurer<'_> {
         let sizing = Sizing {
             dialect: *dialect,
             model,
+            counting: self.target.profile.counting,
             system,
             tools,
             rewritten_at: selection.rewritten_at,

@@ -76,7 +76,7 @@ pub fn target(inputs: &Inputs, span: &Span, route: &Route) -> Result<Target, Err
     let mut profile = if (dialect, &model) == (own.dialect, &own.model) {
         Profile { window: Some(inputs.window), ..own.profile.clone() }
     } else {
-        Profile::of(dialect, &model, &Json::NULL)?
+        Profile::of(&own.catalog, dialect, &model, &Json::NULL)?
     };
     let Some(window) = wanted.window.or(profile.window).or((model == own.model).then_some(inputs.window)) else {
         let message = format!("The window of {model} is not known. Set `compaction.summarizer.window`.");
@@ -102,7 +102,16 @@ pub fn target(inputs: &Inputs, span: &Span, route: &Route) -> Result<Target, Err
         }
     }
     let (system, tools) = (Json::of(SYSTEM_PROMPT), Json::NULL);
-    Ok(Target { dialect, model, profile, max_output: Some(max_output), system, tools, extra })
+    Ok(Target {
+        dialect,
+        model,
+        profile,
+        max_output: Some(max_output),
+        system,
+        tools,
+        extra,
+        catalog: own.catalog.clone(),
+    })
 }
 
 /// Gives a span's transcript to a model a piece at a time, each with the summary so far.
@@ -168,7 +177,15 @@ impl<'a> Summarization<'a> {
 
         let Target { dialect, model, system, tools, .. } = self.target;
         let items = [Rc::new(Item::new(0, dialect::text_message(*dialect, Role::User, &brief.prompt(&self.piece))))];
-        let sizing = Sizing { dialect: *dialect, model, system, tools, rewritten_at: 0, prior: None };
+        let sizing = Sizing {
+            dialect: *dialect,
+            model,
+            counting: self.target.profile.counting,
+            system,
+            tools,
+            rewritten_at: 0,
+            prior: None,
+        };
         Ok((Renderer::default().render(self.target, &items)?, Meter::default().measure(&sizing, &items).tokens))
     }
 

@@ -77,7 +77,7 @@ fn mend_said<'a>(
                 pass.report(item.seq, Fix::CutOffCall);
                 return None;
             }
-            let (mended, call) = calls::mend_call(pass, item.seq, &part, call, is_native);
+            let (mended, call) = calls::mend_call(pass, item, &part, call, is_native);
             said.calls.push(SentCall { item, call, raw: part.raw, message: said.messages.len(), answered });
             Some(mended)
         }
@@ -120,6 +120,7 @@ pub fn arrange(pass: &mut Pass, said: &mut AssistantSide, rest: &[Rc<Item>]) {
     let mut links = Links {
         dialect: pass.target.dialect,
         ids: &mut pass.output.ids,
+        checks_item_ids: pass.target.profile.checks_item_ids,
         repairs: &mut pass.output.repairs,
         lacks_reasoning: &mut pass.output.progress.reasoning.is_left_out,
         may_continue: rest.is_empty() || only_results,

@@ -4,10 +4,11 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::pass::Pass;
 use crate::json::Object;
+use crate::model::item::Item;
 use crate::model::message::{Call, Part, PartKind, Role};
 use crate::provider::dialect;
 use crate::provider::history::{Fix, IdKind, Outgoing, is_plain};
-use crate::provider::profile::CallIds;
+use crate::provider::profile::{CallIds, OwnIds};
 
 /// Nine letters and digits, which every provider takes.
 fn derived_id(id: &str, seed: u64) -> String {
@@ -16,12 +17,13 @@ fn derived_id(id: &str, seed: u64) -> String {
     (0..9).map(|place| char::from(ALPHABET[(hash / 62_u64.pow(place) % 62) as usize])).collect()
 }
 
-pub fn mend_call(pass: &mut Pass, seq: u64, part: &Part, old: &Call, is_native: bool) -> (Part, Call) {
-    let dialect = pass.target.dialect;
-    let mut call = Call { id: map_id(pass, seq, &old.id, is_native), ..old.clone() };
+pub fn mend_call(pass: &mut Pass, item: &Item, part: &Part, old: &Call, is_native: bool) -> (Part, Call) {
+    let (dialect, seq) = (pass.target.dialect, item.seq);
+    let mut call = old.clone();
     if pass.target.profile.fits_call_names || old.name.is_empty() {
         call.name = pass.target.fit_name(&old.name);
     }
+    call.id = map_id(pass, item, &call, is_native);
     if call.name != old.name {
         pass.report(seq, Fix::CallName);
     }
@@ -50,33 +52,39 @@ pub fn mend_call(pass: &mut Pass, seq: u64, part: &Part, old: &Call, is_native: 
 }
 
 /// The id itself if the target takes it and no earlier call has it. Earlier ids alone decide, so they never change.
-fn map_id(pass: &mut Pass, seq: u64, id: &str, is_native: bool) -> String {
-    let profile = &pass.target.profile;
+fn map_id(pass: &mut Pass, item: &Item, call: &Call, is_native: bool) -> String {
+    let (profile, id) = (&pass.target.profile, call.id.as_str());
     if pass.rules.pairs_by_name {
         // Models that sign their calls also accept call ids. Older ones refuse them.
         return if is_native || profile.signed_calls { id.to_owned() } else { String::new() };
     }
-    let is_trusted = is_native && pass.rules.calls.trusts_own_ids;
-    let length_max = if is_trusted { u64::MAX } else { profile.call_id_length_max };
-    let is_accepted = (1..=length_max).contains(&(id.len() as u64))
+    let is_trusted = is_native && (pass.rules.calls.trusts_own_ids || profile.own_ids == OwnIds::AnyLength);
+    let has_form = match profile.call_ids {
+        CallIds::Any => true,
+        CallIds::Plain => id.chars().all(is_plain),
+        CallIds::Nine => id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric()),
+        CallIds::Indexed => id.rsplit_once(':').is_some_and(|(_, index)| index.parse::<u64>().is_ok()),
+    };
+    let is_issued =
+        || is_native && profile.own_ids != OwnIds::Checked && item.origin.model.as_ref() == Some(&pass.target.model);
+    let fits = |id: &str| id.len() as u64 <= profile.call_id_length_max;
+    let is_accepted = !id.is_empty()
         && pass.provider.takes_id(id)
-        && match profile.call_ids {
-            CallIds::Any => !id.contains(char::REPLACEMENT_CHARACTER),
-            CallIds::Plain => id.chars().all(is_plain),
-            CallIds::Nine => id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric()),
-        };
+        && !id.contains(char::REPLACEMENT_CHARACTER)
+        && ((has_form && (is_trusted || fits(id))) || is_issued());
     if is_accepted && pass.output.ids.claim(IdKind::Call, id) {
         return id.to_owned();
     }
     // A call that had no id to begin with is merely translated.
     if is_native || !id.is_empty() {
         let refused = if profile.call_ids == CallIds::Nine { Fix::NineId } else { Fix::RefusedId };
-        pass.report(seq, if is_accepted { Fix::RepeatedId } else { refused });
+        pass.report(item.seq, if is_accepted { Fix::RepeatedId } else { refused });
     }
     // The seed moves on with each call, so that a thousand calls with one id need no thousand attempts each.
     let mut seed = pass.output.ids.count() as u64;
     loop {
-        let derived = derived_id(id, seed);
+        let indexed = (profile.call_ids == CallIds::Indexed).then(|| format!("functions.{}:{seed}", call.name));
+        let derived = indexed.filter(|id| fits(id)).unwrap_or_else(|| derived_id(id, seed));
         if pass.output.ids.claim(IdKind::Call, &derived) {
             return derived;
         }

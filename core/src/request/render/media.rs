@@ -7,10 +7,12 @@ use crate::json::{Json, clip_chars};
 use crate::media::{self, Facts};
 use crate::model::item::Item;
 use crate::model::message::{Media, MediaSource, Part, PartKind, Role};
-use crate::provider::dialect::{self, shared::PDF};
+use crate::provider::dialect::{self, shared::PDF, shared::asks_for_less_detail};
 use crate::provider::history::Fix;
 use crate::provider::profile::{ImageSides, Profile};
 use crate::provider::rules::UntypedImages;
+
+const PATCH_SIDE: u32 = 32;
 
 /// How much of the oldest media must go for the rest to be within a request's limits.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -59,7 +61,7 @@ pub fn excess(profile: &Profile, items: &[Rc<Item>]) -> Excess {
 
 fn takes_image(profile: &Profile, mime: &str) -> bool {
     let format = mime.strip_prefix("image/").unwrap_or(mime);
-    profile.images_max > 0 && (format == "*" || profile.image_formats.contains(&format))
+    profile.images_max > 0 && (format == "*" || profile.image_formats.iter().any(|own| own == format))
 }
 
 /// The type that the bytes have, or else the declared one in its usual spelling.
@@ -92,7 +94,7 @@ pub fn mend_media(pass: &mut Pass, item: &Item, role: Role, part: &Part, old: &M
     {
         media.mime = mime_of_url(url).to_owned();
     }
-    let refusal = over_limit(pass, item, old).or_else(|| refusal(pass, role, &media, facts, is_native));
+    let refusal = over_limit(pass, item, old).or_else(|| refusal(pass, role, &media, facts, &part.raw));
     if let Some((fix, reason)) = refusal {
         pass.report(item.seq, fix);
         let what = if media.is_image() { "An image" } else { "A file" };
@@ -135,10 +137,11 @@ fn over_limit(pass: &mut Pass, item: &Item, media: &Media) -> Option<(Fix, Strin
     is_over.then(|| (Fix::MediaExcess, "the conversation holds too many".into()))
 }
 
-fn refusal(pass: &Pass, role: Role, media: &Media, facts: Option<Facts>, is_native: bool) -> Option<(Fix, String)> {
-    let (target, profile) = (pass.target, &pass.target.profile);
+fn refusal(pass: &Pass, role: Role, media: &Media, facts: Option<Facts>, block: &Json) -> Option<(Fix, String)> {
+    let (target, profile, is_native) = (pass.target, &pass.target.profile, !block.is_null());
     let Facts { base64_bytes, width, height, pages, .. } = facts.unwrap_or_default();
     let side = width.max(height).unwrap_or(0);
+    let patches = [width, height].map(|side| u64::from(side.unwrap_or(0).div_ceil(PATCH_SIDE))).iter().product::<u64>();
     let role_takes_media = match role {
         Role::User | Role::Tool => true,
         Role::Assistant => pass.rules.media.from_assistant,
@@ -162,8 +165,11 @@ fn refusal(pass: &Pass, role: Role, media: &Media, facts: Option<Facts>, is_nati
         "this model cannot fetch it"
     } else if !is_taken || !role_takes_media || is_untyped {
         "this model cannot read it"
+    } else if !profile.media_urls && matches!(&media.source, MediaSource::Url(url) if url.starts_with("http")) {
+        "this host does not fetch URLs"
     } else if (media.is_image() && base64_bytes > profile.image_bytes_max)
         || profile.image_sides.is_some_and(|sides| side > sides.pixels_max)
+        || (patches > profile.image_patches_max && !asks_for_less_detail(block))
         || pages.is_some_and(|pages| u64::from(pages) > profile.pdf_pages_max)
     {
         "it is too large for this model"

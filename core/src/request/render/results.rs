@@ -90,8 +90,10 @@ fn mend_content(
 ) -> Vec<Part> {
     let is_text_only = result.is_error && pass.rules.results.errors_are_text;
     let keeps_blank = is_native && pass.rules.results.always_have_text && result.content.len() > 1;
-    let (images, files) = (pass.target.profile.media_in_results, pass.target.profile.files_in_results);
-    let holds = |media: &Media| !is_text_only && files.filter(|_| !media.is_image()).unwrap_or(images);
+    let profile = &pass.target.profile;
+    let holds_any =
+        |media: &Media| profile.files_in_results.filter(|_| !media.is_image()).unwrap_or(profile.media_in_results);
+    let holds = |media: &Media| !is_text_only && (holds_any(media) || (is_native && profile.own_media_in_results));
     let (mut content, mut media) = (Vec::new(), Vec::new());
     for part in result.content.iter().map(|part| carried(part, is_native)) {
         match &part.kind {

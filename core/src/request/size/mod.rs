@@ -27,6 +27,7 @@ const STALE_ESTIMATES_MAX: usize = 1024;
 pub struct Sizing<'a> {
     pub dialect: Dialect,
     pub model: &'a str,
+    pub counting: Counting,
     /// As in the settings.
     pub system: &'a Json,
     pub tools: &'a Json,
@@ -91,14 +92,13 @@ impl Meter {
     }
 
     fn counting(&mut self, sizing: &Sizing) -> Counting {
-        match &self.counting {
-            Some((dialect, model, counting)) if *dialect == sizing.dialect && model == sizing.model => *counting,
-            _ => {
-                let counting = Counting::of(sizing.dialect, sizing.model);
-                *self = Self { counting: Some((sizing.dialect, sizing.model.into(), counting)), ..Self::default() };
-                counting
-            }
+        let is_last = |(dialect, model, counting): &(Dialect, String, Counting)| {
+            *dialect == sizing.dialect && model == sizing.model && *counting == sizing.counting
+        };
+        if !self.counting.as_ref().is_some_and(is_last) {
+            *self = Self { counting: Some((sizing.dialect, sizing.model.into(), sizing.counting)), ..Self::default() };
         }
+        sizing.counting
     }
 
     fn fixed(&mut self, counting: &Counting, sizing: &Sizing) -> u64 {

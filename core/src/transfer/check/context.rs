@@ -52,7 +52,7 @@ impl LiveContext {
         let (settings, _) = self.settings.apply(&change.json())?;
         match settings.target() {
             Err(error) if error.code == Code::UnknownModel => {
-                StoredSettings(settings.0.with("window", &ASSUMED_WINDOW)).target()
+                StoredSettings(settings.0.with("window", &ASSUMED_WINDOW), settings.1).target()
             }
             target => target,
         }

@@ -10,6 +10,7 @@ use super::context::LiveContext;
 use crate::json::Json;
 use crate::log::State;
 use crate::log::entry::{Audience, Entry, Kind};
+use crate::model::catalog::Catalog;
 use crate::model::compaction::is_restated;
 use crate::model::item::Item;
 use crate::model::message::Role;
@@ -80,7 +81,7 @@ impl LiveSteps {
         self.newest.push(item, step.stamp.line);
     }
 
-    pub fn context(&self, header: &Header) -> LiveContext {
+    pub fn context(&self, catalog: &Catalog, header: &Header) -> LiveContext {
         let path = || self.paths.leading_to(self.paths.end);
         let compaction = path().find_map(|position| Some((position, *self.paths.compactions.get(&position)?)));
         let first_kept = compaction.map_or(0, |(_, first_kept)| first_kept);
@@ -96,7 +97,7 @@ impl LiveSteps {
         compaction.into_iter().for_each(|(position, _)| add(position));
         items.reverse();
         LiveContext {
-            settings: StoredSettings(header.settings()),
+            settings: StoredSettings(header.settings(catalog), catalog.clone()),
             items,
             lines: Some(lines),
             is_partial: self.newest.evicted > first_kept.into(),
@@ -125,7 +126,7 @@ impl LiveEntries {
         }
     }
 
-    pub fn context(&self) -> LiveContext {
+    pub fn context(&self, catalog: &Catalog) -> LiveContext {
         let branch = &self.state.branch;
         let mut items = Vec::new();
         let mut add = |found: Option<&(Rc<Item>, u64)>| items.extend(found.map(|(item, _)| item.clone()));
@@ -135,7 +136,7 @@ impl LiveEntries {
             add(Some(found).filter(|(item, _)| item.seq >= branch.first_kept && !self.state.is_rewound(item.seq)));
         }
         LiveContext {
-            settings: StoredSettings(Json::of(&self.settings)),
+            settings: StoredSettings(Json::of(&self.settings), catalog.clone()),
             items,
             lines: None,
             is_partial: self.newest.evicted >= branch.first_kept.max(1),

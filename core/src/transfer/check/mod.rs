@@ -65,7 +65,7 @@ fn judge_ended(contents: &mut Contents, open: &mut FxHashMap<usize, LiveSteps>, 
         let mut live = open.remove(number).unwrap_or_default();
         conversation.steps.drain(..).for_each(|step| live.add(step));
         if conversation.has_ended {
-            report.judge(&live.context(&conversation.header));
+            report.judge(&live.context(&contents.catalog, &conversation.header));
         } else {
             open.insert(*number, live);
         }
@@ -98,7 +98,7 @@ async fn check_records(io: &Io, source: &mut Source, report: &mut Report) -> Res
     }
     records.report_if_cut_short(&mut source.contents);
     source.contents.end_all();
-    report.judge(&live.context());
+    report.judge(&live.context(&io.catalog));
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 use memchr::{memchr, memchr_iter, memmem, memrchr};
 
-use self::decode::Decoder;
+pub use self::decode::Decoder;
 use self::extent::{End, extent};
 use crate::error::{Code, Result};
 use crate::json::Json;

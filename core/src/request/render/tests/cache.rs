@@ -4,7 +4,10 @@ use super::*;
 use crate::model::dialect::Dialect::*;
 
 fn marking() -> Target {
-    Target { profile: Profile::of(Anthropic, "claude-sonnet-4-5", &Json::NULL).unwrap(), ..target(Anthropic) }
+    Target {
+        profile: Profile::of(&Default::default(), Anthropic, "claude-sonnet-4-5", &Json::NULL).unwrap(),
+        ..target(Anthropic)
+    }
 }
 
 /// The request's fields and the indexes of its messages that bear a marker.
@@ -32,7 +35,7 @@ fn markers_go_on_the_end_and_on_a_fixed_part_that_is_worth_caching() {
 fn claude_behind_a_gateway_gets_the_same_markers() {
     let on = |dialect, model: &str, system: &Json| {
         let asked = if dialect == AiSdk { json(r#"{"cacheMarkers":true}"#) } else { Json::NULL };
-        let profile = Profile::of(dialect, model, &asked).unwrap();
+        let profile = Profile::of(&Default::default(), dialect, model, &asked).unwrap();
         let target = Target { model: model.into(), profile, system: system.clone(), ..target(dialect) };
         marked(&target, &script(dialect, "U[a]; A[call:c1]; T[result:c1]"))
     };

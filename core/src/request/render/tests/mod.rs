@@ -25,7 +25,7 @@ fn json(text: &str) -> Json {
 }
 
 fn target_for(dialect: Dialect, model: &str) -> Target {
-    let profile = Profile::of(dialect, model, &json(r#"{"cacheMarkers":false}"#)).unwrap();
+    let profile = Profile::of(&Default::default(), dialect, model, &json(r#"{"cacheMarkers":false}"#)).unwrap();
     let nothing = || Json::NULL;
     Target {
         dialect,
@@ -35,6 +35,7 @@ fn target_for(dialect: Dialect, model: &str) -> Target {
         system: nothing(),
         tools: nothing(),
         extra: nothing(),
+        catalog: Default::default(),
     }
 }
 

@@ -7,6 +7,7 @@ use crate::json::{Json, ToJson};
 use crate::model::dialect::Dialect;
 use crate::model::item::{Item, Stop, Usage};
 use crate::provider::dialect;
+use crate::provider::profile::Profile;
 use crate::provider::tokens::{Counting, image, is_same_model};
 
 const MODEL: &str = "claude-sonnet-4-5";
@@ -56,9 +57,21 @@ impl Context {
     }
 }
 
+fn counting(dialect: Dialect, model: &str) -> Counting {
+    Profile::of(&Default::default(), dialect, model, &Json::NULL).unwrap().counting
+}
+
 fn sizing() -> Sizing<'static> {
     let nothing = &*Box::leak(Box::new(Json::NULL));
-    Sizing { dialect: Dialect::Anthropic, model: MODEL, system: nothing, tools: nothing, rewritten_at: 0, prior: None }
+    Sizing {
+        dialect: Dialect::Anthropic,
+        model: MODEL,
+        counting: counting(Dialect::Anthropic, MODEL),
+        system: nothing,
+        tools: nothing,
+        rewritten_at: 0,
+        prior: None,
+    }
 }
 
 #[track_caller]
@@ -82,7 +95,7 @@ fn texts_of_each_kind_come_close_to_a_real_tokenizer() {
     ];
     for (text, counted) in texts {
         let text = text.repeat(20);
-        assert_near(Counting::of(Dialect::OpenAiChat, "gpt-4o").text_tokens(&text), counted, 30);
+        assert_near(counting(Dialect::OpenAiChat, "gpt-4o").text_tokens(&text), counted, 30);
         assert!(text_tokens(&text) >= counted, "an unknown model is sized low for {text}");
     }
 }
@@ -91,7 +104,7 @@ fn texts_of_each_kind_come_close_to_a_real_tokenizer() {
 fn no_run_of_one_character_is_free_or_absurd() {
     for character in (0..0x2_0000).step_by(97).chain(0..128).filter_map(char::from_u32) {
         for model in [MODEL, "gpt-5", "gemini-3-pro"] {
-            let tokens = Counting::of(Dialect::OpenAiChat, model).text_tokens(&character.to_string().repeat(400));
+            let tokens = counting(Dialect::OpenAiChat, model).text_tokens(&character.to_string().repeat(400));
             assert!((5..=1300).contains(&tokens), "{character:?} for {model}: {tokens}");
         }
     }
@@ -113,11 +126,7 @@ fn images_are_sized_by_their_pixels() {
         ("gemini-3-pro-preview", (u32::MAX, u32::MAX), 1120),
     ];
     for (model, pixels, tokens) in cases {
-        assert_eq!(
-            image::tokens(Counting::of(Dialect::AiSdk, model).images, Some(pixels)),
-            tokens,
-            "{model} {pixels:?}"
-        );
+        assert_eq!(image::tokens(counting(Dialect::AiSdk, model).images, Some(pixels)), tokens, "{model} {pixels:?}");
     }
 }
 
@@ -212,7 +221,12 @@ fn reasoning_counts_while_the_model_keeps_it() {
     assert_near(running.measure().tokens, 6000, 1);
     assert_near(running.user(5).measure().tokens, 6000, 1);
     assert_near(finished.measure().tokens, 1075, 2);
-    assert_near(finished.measure_as(|sizing| sizing.model = "claude-opus-4-5").tokens, 6050, 1);
+    let opus = counting(Dialect::Anthropic, "claude-opus-4-5");
+    assert_near(
+        finished.measure_as(|sizing| (sizing.model, sizing.counting) = ("claude-opus-4-5", opus)).tokens,
+        6050,
+        1,
+    );
 }
 
 #[test]
@@ -243,8 +257,10 @@ fn a_used_meter_agrees_with_a_new_one_and_the_parts_add_up() {
             }
         });
         let system = Json::trusted(words(random.usize(..3) * 50));
+        let model = [MODEL, MODEL, "gpt-5", "local"][random.usize(..4)];
         let sizing = Sizing {
-            model: [MODEL, MODEL, "gpt-5", "local"][random.usize(..4)],
+            model,
+            counting: counting(Dialect::Anthropic, model),
             system: &system,
             rewritten_at: random.u64(..4),
             prior: [None, Some(0.0), Some(1.5), Some(f64::MAX), Some(f64::NAN)][random.usize(..5)],

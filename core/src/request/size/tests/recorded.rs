@@ -96,7 +96,15 @@ fn a_request_with_no_usage_yet_is_sized_on_the_high_side() {
     for family in ["claude", "gpt", "gemini"].into_iter().filter(|_| !requests.is_empty()) {
         let excess = |request: &Request| {
             let Request { dialect, model, system, tools, items, counted } = request;
-            let sizing = Sizing { dialect: *dialect, model, system, tools, rewritten_at: 0, prior: None };
+            let sizing = Sizing {
+                dialect: *dialect,
+                model,
+                counting: super::counting(*dialect, model),
+                system,
+                tools,
+                rewritten_at: 0,
+                prior: None,
+            };
             Meter::default().measure(&sizing, items).tokens as f64 - *counted as f64
         };
         // These requests are a few hundred tokens long, so this is a test of the framing.
