@@ -37,7 +37,7 @@ function schemaOf({ below, chance, pick }, hasChoices) {
   const objects = [
     object,
     branch,
-    (depth) => ({ [pick(["anyOf", "oneOf"])]: some(() => branch(depth)) }),
+    (depth) => ({ [pick(["anyOf", "oneOf"])]: hasChoices ? some(() => branch(depth)) : [branch(depth)] }),
     (depth) => ({ allOf: some(() => object(depth)) }),
     (depth) => object(depth, { oneOf: some(() => ({ required: [pick(NAMES)] })) }),
     (depth) => object(depth, { not: object(depth) }),

@@ -119,3 +119,17 @@ async fn two_tools_of_one_name_are_refused() {
     let opening = new_log().open("thread", settings()).tool(Pay::default()).tool(Pay::default());
     assert_eq!(opening.await.unwrap_err().code, Code::InvalidArgument);
 }
+
+#[tokio::test]
+async fn a_toolset_runs_its_members() {
+    let browser = ToolDefinition::native(json!({ "type": "browser_toolset_20260801" }));
+    let tool = tool_fn(browser, |_: Value| async { Ok(Json::from_bytes("Opened.")) });
+    let settings = turnlog::Settings::new(turnlog::Dialect::Anthropic, "claude-sonnet-4-5");
+    let session = new_log().open("thread", settings).tool(tool).await.unwrap();
+    let call = json!({ "type": "tool_use", "id": "c1", "toolset_name": "browser", "name": "navigate", "input": {} });
+    session.append(json!({ "role": "assistant", "content": [call] })).await.unwrap();
+    let pending = session.pending().await.unwrap();
+    assert_eq!(pending[0].toolset.as_deref(), Some("browser"));
+    session.run_tools(pending).await.unwrap();
+    assert!(texts(&session).await.contains(&"Opened.".into()));
+}

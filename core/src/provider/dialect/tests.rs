@@ -88,6 +88,18 @@ fn a_tools_data_is_not_taken_for_content_parts() {
 }
 
 #[test]
+fn a_rust_tools_bytes_become_text_and_media_in_every_dialect() {
+    let files = vec![Json::from_bytes(b"%PDF-1.7"), Json::from_bytes("words")];
+    for (dialect, text) in CALLS {
+        let result = result_message(dialect, &message(dialect, text), 0, &files.clone().into(), false).unwrap();
+        let media: Vec<_> = result.media().map(shared::url).collect();
+        assert_eq!(media, ["data:application/pdf;base64,JVBERi0xLjc="], "{dialect:?}");
+        let words = result.results().next().unwrap().1.text();
+        assert_eq!(words, r#"["[Attachment 1: 8 bytes of application/pdf]","words"]"#, "{dialect:?}");
+    }
+}
+
+#[test]
 fn an_mcp_tools_content_becomes_text_and_media_in_every_dialect() {
     let content = json(
         r#"[{"type":"text","text":"a","annotations":{"priority":1}},
