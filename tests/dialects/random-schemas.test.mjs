@@ -93,8 +93,8 @@ function valueFor(schema, top, random, depth = 0) {
   );
 }
 
-function assertBasic({ type, description: _, properties, required = [], items, enum: values = [], ...rest }) {
-  assert.deepEqual([typeof type, rest], ["string", {}]);
+function assertBasic({ type, description = "", properties, required = [], items, enum: values = [], ...rest }) {
+  assert.deepEqual([typeof type, typeof description, rest], ["string", "string", {}]);
   assert.deepEqual([Boolean(properties), Boolean(items)], [type === "object", type === "array"]);
   assert.ok(required.every((name) => name in properties) && values.every((value) => typeof value === "string"));
   [...Object.values(properties ?? {}), ...(items ? [items] : [])].forEach(assertBasic);
