@@ -215,7 +215,8 @@ const grok = rule(
 
 const imitations = [
   // C3 is OpenAI's limit. An unknown name is often an Azure deployment, so it gets back only what it has issued.
-  rule({ family: ["!gpt", "!other"], dialect: OPENAI_DIALECTS }, { ownIds: "any-length" }),
+  // So do DeepSeek and llama.cpp, whose own ids are short and whose limits are not known.
+  rule({ family: ["!gpt", "!other", "!deepseek", "!llama.cpp"], dialect: OPENAI_DIALECTS }, { ownIds: "any-length" }),
   rule(
     { family: ["other"], model: ["*llama*", "*gemma*", "*gpt-oss*"], dialect: OPENAI_DIALECTS },
     { ownIds: "any-length" },

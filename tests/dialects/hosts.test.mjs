@@ -34,10 +34,10 @@ const HISTORIES = {
       "gpt-5",
       "openai/gpt-5",
       "prod-eastus",
-      ["deepseek-chat", { host: "azure" }],
+      ["grok-4.5", { host: "azure" }],
       ["glm-5", { callIdLengthMax: 40 }],
     ],
-    kept: ["deepseek-chat", "glm-5", "qwen3-max", "grok-4.5", "MiniMax-M3", "llama3.2:3b", "gemini-2.5-pro", "kimi-k3"],
+    kept: ["glm-5", "qwen3-max", "grok-4.5", "MiniMax-M3", "llama3.2:3b", "gemini-2.5-pro", "kimi-k3"],
   },
   "the developer role": {
     messages: [{ role: "developer", content: "Be brief." }, user("Hello.")],
@@ -138,6 +138,8 @@ async function having(model, id) {
 }
 
 test("an unknown host gets back the ids that it issued, and the next one does not", async () => {
+  for (const model of ["deepseek-chat", "qwen3.5.gguf"])
+    assert.deepEqual(idsOf(await (await having(model, LONG_ID)).prepare()), [LONG_ID], model);
   const session = await having("in-house", LONG_ID);
   assert.deepEqual(idsOf(await session.prepare()), [LONG_ID]);
   for (const model of ["prod-eastus", "gpt-5", "deepseek-chat"])

@@ -1667,8 +1667,9 @@ export type CachePoints = "anywhere" | "after-text" | "never";
  * - `any`: Any characters.
  * - `plain`: Letters, digits, `_` and `-`.
  * - `nine`: Exactly nine letters or digits.
+ * - `indexed`: `functions.NAME:N`, which Kimi K2 was trained on.
  */
-export type CallIds = "any" | "plain" | "nine";
+export type CallIds = "any" | "plain" | "nine" | "indexed";
 
 /** A call, or its id. Some providers repeat ids, and then only the call itself names exactly one. */
 export type CallName =
@@ -1859,6 +1860,43 @@ export interface History {
 }
 
 /**
+ * The providers' ways to count an image.
+ *
+ * - `patches`: Square patches.
+ * - `tiles`: Tiles of 512 pixels, after scaling down to 2,048 on the long side and 768 on the short one.
+ * - `crops`: Gemini 2's crops of 258 tokens each.
+ */
+export type ImageFormula = "patches" | "tiles" | "crops";
+
+/** Limits on the longer side of an image, in pixels. */
+export interface ImageSides {
+  /** With more images than this in a request, `pixelsMaxAmongMany` holds. */
+  fewImagesMax: number;
+  /** For any image. */
+  pixelsMax: number;
+  /** For each of many images. */
+  pixelsMaxAmongMany: number;
+}
+
+/** How the tokens of an image follow from its pixels. */
+export interface ImageTokens {
+  /** The tokens of an image beside its tiles. */
+  base?: number | undefined;
+  /** It says which of the other fields count. */
+  formula: ImageFormula;
+  /** The side of a patch, in pixels. The default is 32. */
+  patchSide?: number | undefined;
+  /** No more patches than this are counted. */
+  patchesMax?: number | undefined;
+  /** The tokens of a hundred patches. The default is 100. */
+  percent?: number | undefined;
+  /** A longer side is scaled down to this before patches are counted. */
+  sideMax?: number | undefined;
+  /** The tokens of a tile. */
+  tile?: number | undefined;
+}
+
+/**
  * Reads a transcript of any known format into a session. A second run adds only what is new.
  *
  * The driver supplies the transcript as the command's input.
@@ -1963,6 +2001,15 @@ export interface Open {
   settings?: Settings | undefined;
 }
 
+/**
+ * Which of a target's own call ids it gets back as they are.
+ *
+ * - `checked`: Those that obey the rules for any id.
+ * - `issued`: Also those that this very model has issued.
+ * - `any-length`: Also those that came in this dialect, and are only too long.
+ */
+export type OwnIds = "checked" | "issued" | "any-length";
+
 /** Keeps a message in every request, word for word. */
 export interface Pin {
   /** The message. */
@@ -2047,36 +2094,72 @@ export interface ProfileOverrides {
   callIdLengthMax?: number | undefined;
   /** Which call ids it takes. */
   callIds?: CallIds | undefined;
-  /** Whose rules to start from, if the model's name does not say. docs/providers.md lists the families. */
+  /** More calls than this are spread over several messages. */
+  callsPerMessageMax?: number | undefined;
+  /** The ids of Responses items must be unique and well formed. */
+  checksItemIds?: boolean | undefined;
+  /** It takes the role `developer`. If not, such a message is sent as `system`. */
+  developerRole?: boolean | undefined;
+  /** Whose rules to start from, if the model's name does not say. docs/models.md lists the families. */
   family?: string | undefined;
   /** A result may hold files that are no images. If absent, `mediaInResults` decides. */
   filesInResults?: boolean | undefined;
   /** The most files in a request, images aside. */
   filesMax?: number | undefined;
+  /** The name in a call is made to fit the rule for the names of tools. */
+  fitsCallNames?: boolean | undefined;
+  /** Who serves the model, if its name does not say. docs/models.md lists the hosts. */
+  host?: string | undefined;
   /** The largest image, in bytes of base64. */
   imageBytesMax?: number | undefined;
+  /** The image formats that it reads, such as `png`. */
+  imageFormats?: readonly string[] | undefined;
+  /** The largest image, in squares of 32 pixels. */
+  imagePatchesMax?: number | undefined;
+  /** Limits on the longer side of an image. */
+  imageSides?: ImageSides | undefined;
+  /** How the tokens of an image follow from its pixels. */
+  imageTokens?: ImageTokens | undefined;
   /** The most images in a request. 0 for a model that takes none. */
   imagesMax?: number | undefined;
+  /** Reasoning still counts as input after the user's next message. */
+  keepsReasoning?: boolean | undefined;
   /** A result may hold media. */
   mediaInResults?: boolean | undefined;
+  /** It fetches media from the web. */
+  mediaUrls?: boolean | undefined;
   /** Which forms the `content` of a chat message may have. */
   messageContent?: MessageContent | undefined;
   /** Fields that the host refuses in a message or in its parts, such as `name`. They are left out. */
   omitFields?: readonly string[] | undefined;
   /** The most tokens that the model can write. It caps the default of `maxOutput`. */
   outputMax?: number | undefined;
+  /** How far the rules for call ids hold for the target's own. */
+  ownIds?: OwnIds | undefined;
+  /** A result that came in this dialect keeps its media, although a translated one does not. */
+  ownMediaInResults?: boolean | undefined;
+  /** The tokens of a page of a PDF. */
+  pageTokens?: number | undefined;
   /** The most PDF pages in a request. */
   pdfPagesMax?: number | undefined;
   /** A request may end with the assistant. */
   prefill?: boolean | undefined;
+  /** It reads files other than images. */
+  readsFiles?: boolean | undefined;
   /** What becomes of `reasoning_content` on chat messages. */
   reasoningContent?: ReasoningContent | undefined;
+  /** Reasoning may not be the last part of a response. */
+  reasoningMustLeadOn?: boolean | undefined;
+  /** It takes a cache marker on the request itself. */
+  requestMarker?: boolean | undefined;
   /** A result may have Bedrock's field `status`. */
   resultStatus?: boolean | undefined;
   /** The first call of each step needs a thought signature. */
   signedCalls?: boolean | undefined;
   /** Where a system message may stand. */
   systemMessages?: SystemMessages | undefined;
+  /** Scales the estimate of a text's tokens. */
+  textPercent?: number | undefined;
   /** The longest name of a tool. */
   toolNameLengthMax?: number | undefined;
   /** Whose rules the schemas of tools are made to obey. */
@@ -2139,8 +2222,9 @@ export interface ReadTranscript {
  * - `keep`: It is sent if it is there.
  * - `required`: An empty one is added where it is missing.
  * - `never`: It is left out.
+ * - `with-calls`: A space is added where a message has calls and no reasoning.
  */
-export type ReasoningContent = "keep" | "required" | "never";
+export type ReasoningContent = "keep" | "required" | "never" | "with-calls";
 
 /** Stores what is new in a list that may also repeat any part of the history, as one write. */
 export interface Reconcile {
