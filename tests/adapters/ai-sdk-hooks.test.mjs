@@ -128,6 +128,19 @@ for (const version of AI_VERSIONS) {
         await app[method]({ prompt: "More." });
         assert.equal((await app.rows()).filter(({ text }) => text === "More.").length, 1);
       });
+
+      test("after a refusal in unknown words, the next call is a trial, and its answer teaches", async (t) => {
+        const app = await setUp(t, version, () => "OK.", { settings: { maxOutput: 500 } });
+        for (let turn = 0; turn < 8; turn++) await app[method]({ prompt: longText(`Question ${turn}`) });
+        Object.assign(app.provider, { window: 4000, overflowWords: "Zu viel." });
+        await assert.rejects(app[method]({ prompt: "More." }), /Zu viel/);
+        await app[method]({ prompt: "More." });
+        const { remedies } = await (await app.open()).remedies();
+        assert.deepEqual(
+          remedies.map(({ body }) => body.kind),
+          ["tokens"],
+        );
+      });
     });
   }
 

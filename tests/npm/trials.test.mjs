@@ -263,6 +263,16 @@ test("one unreadable image goes, and those before and after it stay", async () =
   assert.deepEqual([host.refusals, bodyTextOf(host.turns.at(-1)).split(PNG).length - 1], [1, 2]);
 });
 
+test("links that fail twice become a rule, and other images are still sent", async () => {
+  const { session } = await sessionWith([]);
+  const host = hostThat((body) => has('"https:')(body) && [400, said("Nein.")]);
+  for (const url of [..."abcd"].map((name) => `https://example.test/${name}.png`).concat([undefined])) {
+    await session.append(picture(url));
+    await session.send(host);
+  }
+  assert.deepEqual([host.refusals, bodyTextOf(host.turns.at(-1)).includes(PNG)], [2, true]);
+});
+
 test("a signature that has expired is found before the size is blamed", async () => {
   const { session } = await sessionWith(prose(40), CLAUDE);
   const thinking = { type: "thinking", thinking: "Hm.", signature: "c2ln" };

@@ -24,7 +24,8 @@ export const HTTP_DIALECTS = APIS.map((api) => api.dialect);
  * cutOff?, fault? }`. `cutOff` reports the output limit. `fault` spoils a stream after its text: "error" sends an
  * error event, "drop" breaks the connection, "hang" sends nothing more.
  *
- * A prompt above `window` tokens, or a body above `bodyBytesMax`, is refused in the provider's own words.
+ * A prompt above `window` tokens, or a body above `bodyBytesMax`, is refused in the provider's own words, or in
+ * `provider.overflowWords`.
  * `breaches` collects every other refusal: a test should find it empty. A `lenient` provider answers all the same.
  * A reply may also state its own `inputTokens`; in a Chat stream, `reasoningContent`; and on Responses,
  * `reasoningTokens`, a `compaction` to encrypt, its text's `phase`, and a call's `namespace` or `freeText`.
@@ -70,6 +71,8 @@ async function serve(provider, script, incoming, outgoing) {
     return refuse({ status: 400, message: breaches.join("; ") });
   if (request.tokens > provider.window && request.stream && provider.overflowsInStream)
     return refuseInStream(outgoing, api, request, api.overflow(request.tokens, provider.window));
+  if (request.tokens > provider.window && provider.overflowWords)
+    return refuse({ status: 400, message: provider.overflowWords });
   if (request.tokens > provider.window)
     return refuse({ status: 400, ...api.overflow(request.tokens, provider.window) });
 

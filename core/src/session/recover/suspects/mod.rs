@@ -1,13 +1,15 @@
 //! The remedies that could mend a refused request, other than making it smaller.
 
-use super::evidence::{Case, Evidence, is_identifier};
+mod media;
+mod tools;
+
+use super::evidence::{Case, Evidence};
 use crate::json::{Json, Object, ToJson};
 use crate::log::State;
 use crate::log::entry::Remedy;
 use crate::log::remedy::FOR_GOOD;
-use crate::media;
 use crate::model::item::{Item, SetAside};
-use crate::model::message::{Media, MediaSource, Part, PartKind};
+use crate::model::message::{Part, PartKind};
 use crate::model::profile::ReasoningContent;
 use crate::request::render;
 use crate::session::learnt;
@@ -22,12 +24,10 @@ const FORM_RULES: &[&str] = &[
     r#"{"filesInResults":false}"#,
     r#"{"assistantFirst":false}"#,
     r#"{"resultStatus":false}"#,
+    r#"{"checksItemIds":true}"#,
+    r#"{"fitsCallNames":true}"#,
     r#"{"callIds":"plain"}"#,
 ];
-/// Every host that takes images takes one of this size and format.
-const USUAL_MEDIA_BYTES_MAX: u64 = 1_000_000;
-const USUAL_SIDE_MAX: u32 = 2000;
-const USUAL_TYPES: &[&str] = &["image/png", "image/jpeg", "application/pdf"];
 
 /// What the model goes without if a remedy is adopted, the least first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,16 +61,6 @@ pub fn find(case: &Case, state: &State) -> Vec<Suspect> {
     search.media();
     search.tools();
     search.found
-}
-
-/// Whether the media is inline, well formed and of a size and type that give no host a reason to refuse it.
-fn is_usual(media: &Media) -> bool {
-    let MediaSource::Base64(data) = &media.source else { return false };
-    let facts = media::facts(data);
-    let is_whole = facts.pages.is_some() || facts.width.max(facts.height).is_some_and(|side| side <= USUAL_SIDE_MAX);
-    is_whole
-        && facts.base64_bytes <= USUAL_MEDIA_BYTES_MAX
-        && facts.mime.is_some_and(|mime| USUAL_TYPES.contains(&mime))
 }
 
 impl<'a> Search<'a> {
@@ -115,6 +105,7 @@ impl<'a> Search<'a> {
         for rule in FORM_RULES {
             self.add(self.rules(Json::trusted((*rule).into())), Loss::Nothing, None);
         }
+        self.add_rule("requestMarker", &false, Loss::Nothing, Some(self.case.accepted == 0));
         // An id that is too long becomes nine letters and digits, which every host takes.
         let accepted = self.items().filter(|item| item.seq <= self.case.accepted).flat_map(|item| item.message.calls());
         match accepted.map(|(_, call)| call.id.len() as u64).max() {
@@ -140,10 +131,11 @@ impl<'a> Search<'a> {
             self.add(Remedy::SetAside { from: 1, to, parts, model: Some(self.model()) }, Loss::Detail, Some(true));
         }
         // The hosts that want reasoning back want it with calls.
-        let lacks =
-            |item: &&Item| item.message.calls().next().is_some() && !item.message.parts.iter().any(Part::is_reasoning);
+        let target = &self.case.candidate.inputs.target;
+        let has_own = |item: &Item| target.is_native(item) && item.message.parts.iter().any(Part::is_reasoning);
+        let lacks = |item: &&Item| item.message.calls().next().is_some() && !has_own(item);
         let is_new = self.items().find(lacks).is_some_and(|item| item.seq > self.case.accepted);
-        let is_known_to_refuse = self.case.candidate.inputs.target.profile.reasoning_content == ReasoningContent::Never;
+        let is_known_to_refuse = target.profile.reasoning_content == ReasoningContent::Never;
         if !is_known_to_refuse || self.case.clues.names("reasoning_content") {
             self.add_rule("reasoningContent", &"required", Loss::Detail, Some(is_new));
         }
@@ -173,83 +165,6 @@ impl<'a> Search<'a> {
             && (is_mended || placed.is_none())
         {
             suspect.evidence = Evidence::Accepted;
-        }
-    }
-
-    fn media(&mut self) {
-        let (parts, accepted) = (SetAside { media: true, ..SetAside::default() }, self.case.accepted);
-        let sent = self.items().filter(|item| item.may_send_media());
-        let all = sent.flat_map(|item| item.message.media().map(|media| (item.seq > accepted, media)));
-        let (new, old): (Vec<_>, Vec<_>) = all.partition(|(is_new, _)| *is_new);
-        let images = |media: &[(bool, &Media)]| media.iter().filter(|(_, media)| media.is_image()).count() as u64;
-        let (old_images, all_images) = (images(&old), images(&old) + images(&new));
-        let is_odd = |media: &Media| !is_usual(media);
-
-        // The provider may be unable to read one file, and a link or an upload can expire after it was accepted.
-        let placed = self.case.placed();
-        let has_odd = |item: &Item| {
-            let may_expire = |media: &Media| !matches!(media.source, MediaSource::Base64(_));
-            item.message.media().any(|media| if item.seq > accepted { is_odd(media) } else { may_expire(media) })
-        };
-        let is_placed = |item: &Item| Some(item.seq) == placed && item.message.media().next().is_some();
-        let is_first_sight = old.is_empty() && (self.has_refused(parts) || !new.iter().any(|(_, media)| is_odd(media)));
-        let odd = self.set_aside(parts, &is_placed).or_else(|| self.set_aside(parts, &has_odd));
-        if let Some(remedy) = odd.filter(|_| !is_first_sight) {
-            self.add(remedy, Loss::Media, Some(true));
-        }
-        // It may take only so many.
-        let stated =
-            self.case.clues.numbers.iter().copied().filter(|count| (old_images.max(1)..all_images).contains(count));
-        let images_max = stated.max().filter(|_| placed.is_none()).unwrap_or(old_images.max(1));
-        if images_max < all_images {
-            self.add(Remedy::Images { model: self.model(), images_max }, Loss::Media, Some(true));
-        }
-        // It may take none of their kind.
-        let has_only = |is_image| new.iter().all(|(_, media)| media.is_image() == is_image);
-        let none = if is_first_sight && has_only(true) {
-            Some(Remedy::Images { model: self.model(), images_max: 0 })
-        } else if is_first_sight && has_only(false) && !new.iter().any(|(_, media)| is_odd(media)) {
-            Some(self.rules(Object::new().field("pdfPagesMax", &0_u64).json()))
-        } else {
-            self.set_aside(parts, &|item| item.seq > accepted && item.message.media().next().is_some())
-        };
-        none.and_then(|remedy| self.add(remedy, Loss::Media, Some(true)));
-        if let Some(remedy) = self.set_aside(parts, &|item| item.may_send_media()).filter(|_| !old.is_empty()) {
-            self.add(remedy, Loss::Media, Some(false));
-        }
-    }
-
-    fn tools(&mut self) {
-        let (case, head) = (self.case, self.case.rendered.head());
-        let mut tools: Vec<_> =
-            case.candidate.inputs.target.tools.items().map(|tool| (learnt::tool_name(&tool), tool)).collect();
-        // An error counts them as they were declared.
-        tools.sort_by_cached_key(|(name, _)| head.find(&format!(r#""name":{}"#, name.to_json())).unwrap_or(usize::MAX));
-        let is_quoted =
-            |at: usize, name: &str| case.clues.tool_index == Some(at) || is_identifier(name) && case.clues.names(name);
-        let is_new = |tool: &Json| case.accepted_tools.as_ref().is_some_and(|old| !old.items().any(|old| old == *tool));
-        let evidence = |at: usize, (name, tool): &(String, Json)| match () {
-            () if is_quoted(at, name) => Evidence::Quoted,
-            () if case.clues.names(name) && (case.accepted == 0 || is_new(tool)) => Evidence::Hinted,
-            () if is_new(tool) => Evidence::New,
-            () => Evidence::Accepted,
-        };
-        let weighed: Vec<_> = tools.iter().enumerate().map(|(at, tool)| (evidence(at, tool), tool)).collect();
-        let Some(strongest) = weighed.iter().map(|(evidence, _)| *evidence).min() else { return };
-
-        let has_new = case.accepted == 0 || strongest <= Evidence::New;
-        if let Some(suspect) = self.add_rule("toolSchemas", &"basic", Loss::Detail, Some(has_new)) {
-            suspect.evidence = suspect.evidence.min(strongest);
-        }
-        // Tools that the model has accepted stay. If it has accepted nothing, to send none is the last resort.
-        if has_new {
-            let blamed = weighed.iter().filter(|(evidence, _)| *evidence == strongest);
-            let remedies = blamed.map(|(_, (name, tool))| Remedy::Tool {
-                model: self.model(),
-                name: name.clone(),
-                hash: learnt::tool_hash(tool),
-            });
-            self.found.push(Suspect { remedies: remedies.collect(), loss: Loss::Tools, evidence: strongest });
         }
     }
 }
