@@ -131,7 +131,8 @@ for (const version of AI_VERSIONS) {
 
       test("after a refusal in unknown words, the next call is a trial, and its answer teaches", async (t) => {
         const app = await setUp(t, version, () => "OK.", { settings: { maxOutput: 500 } });
-        for (let turn = 0; turn < 8; turn++) await app[method]({ prompt: longText(`Question ${turn}`) });
+        const turn = ["user", "assistant"].map((role) => ({ role, content: longText(role) }));
+        await (await app.open()).append(Array(8).fill(turn).flat());
         Object.assign(app.provider, { window: 4000, overflowWords: "Zu viel." });
         await assert.rejects(app[method]({ prompt: "More." }), /Zu viel/);
         await app[method]({ prompt: "More." });

@@ -236,6 +236,17 @@ test("a conversation that grows into an unknown limit is refused once", async ()
   assert.ok((await session.stats()).window > 6000);
 });
 
+test("a trial proves nothing if a compaction has come between", async () => {
+  const { session, reopen } = await sessionWith(MIXED);
+  const host = hostThat((_, { tokens }) => tokens > 8000 && [400, said("Nein.")]);
+  const call = async (request) => {
+    if (host.refusals === 1) await (await reopen()).compact();
+    return host(request);
+  };
+  await session.send(call, { say: "Go on." });
+  assert.deepEqual([host.refusals, await rewritesOf(session)], [2, ["compaction"]]);
+});
+
 test("a rate limit in the midst of the trials is thrown, and nothing is learnt", async () => {
   const { session } = await sessionWith(MIXED);
   const host = hostThat(() => (host.refusals === 0 ? [400, said("Nein.")] : [429, said("Slow down.")]));

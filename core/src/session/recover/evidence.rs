@@ -3,6 +3,7 @@
 //! No language is read. The request is rendered with the remedy and without it, and the difference is compared with
 //! what the error names and with what the provider has already accepted.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -46,6 +47,8 @@ pub struct Case<'a> {
     pub clues: Clues,
     pub candidate: Candidate,
     pub rendered: Rendered,
+    /// Saves measuring each message again for each remedy.
+    cache: RefCell<Cache>,
     /// The setting `profile`.
     stated: Json,
     /// The newest entry of the last request that this model accepted, or 0.
@@ -60,14 +63,15 @@ impl<'a> Case<'a> {
         let is_own =
             |item: &&Rc<Item>| item.origin.prefix.is_some() && item.origin.model.as_ref() == Some(&refused.model);
         let accepted = inputs.context.items.iter().rfind(is_own).map_or(0, |response| response.seq - 1);
-        let (candidate, rendered) = render(inputs)?;
-        Some(Self { refused, clues, candidate, rendered, stated, accepted, accepted_tools: None })
+        let cache = RefCell::default();
+        let (candidate, rendered) = render(inputs, &cache)?;
+        Some(Self { refused, clues, candidate, rendered, cache, stated, accepted, accepted_tools: None })
     }
 
     pub fn with(&self, remedy: &Remedy) -> Option<Rendered> {
         let mut inputs = self.candidate.inputs.clone();
         learnt::try_out(&mut inputs, &self.stated, std::slice::from_ref(remedy));
-        Some(render(inputs)?.1)
+        Some(render(inputs, &self.cache)?.1)
     }
 
     /// The entry behind the message that the error names by its place.
@@ -116,8 +120,8 @@ pub fn is_common(name: &str) -> bool {
     COMMON_WORDS.contains(&name.split('_').next().unwrap_or(name))
 }
 
-fn render(inputs: Inputs) -> Option<(Candidate, Rendered)> {
-    let cache = &mut Cache::default();
+fn render(inputs: Inputs, cache: &RefCell<Cache>) -> Option<(Candidate, Rendered)> {
+    let cache = &mut cache.borrow_mut();
     let candidate = Candidate::new(inputs, cache);
     let rendered = candidate.render(cache).ok()?;
     Some((candidate, rendered))

@@ -50,7 +50,7 @@ pub async fn plan(
             arrange(suspects, TRIALS_MAX)
         }
         Suspicion::IfRepeated if !is_quoted => {
-            suspects.retain(|suspect| suspect.evidence <= Evidence::New);
+            suspects.retain(|suspect| suspect.evidence <= Evidence::New || suspect.loss == Loss::Nothing);
             planned.push(Vec::new());
             arrange(suspects, TRIALS_MAX - 1)
         }

@@ -8,6 +8,7 @@ use super::size;
 use crate::effect::{Guard, Io};
 use crate::error::Result;
 use crate::json::{Json, Object};
+use crate::log::Log;
 use crate::log::entry::{Basis, Remedy};
 use crate::log::seal::seal;
 use crate::model::refusal::RefusalKind;
@@ -27,8 +28,8 @@ const VALUE: &str = "trials";
 pub struct Trials {
     log_id: String,
     model: String,
-    /// They hold until the session has a later response than this.
-    last_response: u64,
+    /// The log's [`progress`] when they began.
+    progress: u64,
     /// Of the refusal that began them.
     pub(super) suspicion: Suspicion,
     /// A list of remedies for each, the current one first. An empty list sends the same request again.
@@ -42,11 +43,16 @@ impl Trials {
         Self {
             log_id: session.log.reader.log_id.to_string(),
             model: model.into(),
-            last_response: session.log.branch().last_response,
+            progress: progress(&session.log),
             suspicion,
             planned: planned.iter().map(Json::of).collect(),
             failed: 0,
         }
+    }
+
+    /// False once the session has a new response or compaction. A request that then gets through proves nothing.
+    pub fn hold_in(&self, log: &Log) -> bool {
+        self.progress == progress(log) && *self.log_id == *log.reader.log_id
     }
 
     pub fn current(&self) -> Vec<Remedy> {
@@ -75,15 +81,18 @@ impl Trials {
     }
 }
 
-/// The trials that `recover` began for `model`, unless a response has come since.
+fn progress(log: &Log) -> u64 {
+    log.branch().last_response.max(log.branch().compaction)
+}
+
+/// The trials that `recover` began for `model`, if they still hold.
 pub(super) async fn under_way(session: &mut Session, io: &Io, model: &str) -> Option<Trials> {
     let reader = &session.log.reader;
     if std::mem::take(&mut session.own.may_have_trials) {
         let stored = reader.place.get_cached(io, VALUE).await;
         session.own.trials = stored.and_then(|stored| stored.get("trials").decode().ok());
     }
-    let last_response = session.log.branch().last_response;
-    session.own.trials.take_if(|trials| trials.last_response != last_response || *trials.log_id != *reader.log_id);
+    session.own.trials.take_if(|trials| !trials.hold_in(&session.log));
     session.own.trials.clone().filter(|trials| trials.model == model)
 }
 

@@ -11,6 +11,7 @@ use crate::log::remedy::FOR_GOOD;
 use crate::model::item::{Item, SetAside};
 use crate::model::message::{Part, PartKind};
 use crate::model::profile::ReasoningContent;
+use crate::provider::envelope::RenderedMessage;
 use crate::request::render;
 use crate::session::learnt;
 
@@ -18,7 +19,6 @@ use crate::session::learnt;
 const FORM_RULES: &[&str] = &[
     r#"{"systemMessages":"first"}"#,
     r#"{"developerRole":false}"#,
-    r#"{"alternateRoles":true}"#,
     r#"{"userAfterResult":false}"#,
     r#"{"mediaInResults":false}"#,
     r#"{"filesInResults":false}"#,
@@ -105,12 +105,19 @@ impl<'a> Search<'a> {
         for rule in FORM_RULES {
             self.add(self.rules(Json::trusted((*rule).into())), Loss::Nothing, None);
         }
+        // A host may take two messages of one role in a row, and not of the other.
+        let repeats_role = |role: &&str| {
+            let is_repeat = |pair: &&[RenderedMessage]| pair.iter().all(|message| message.json.get("role").is(role));
+            self.case.rendered.messages.windows(2).find(is_repeat).is_some_and(|pair| pair[1].seq > self.case.accepted)
+        };
+        let is_new = ["user", "assistant"].iter().any(repeats_role).then_some(true);
+        self.add_rule("alternateRoles", &true, Loss::Nothing, is_new);
         self.add_rule("requestMarker", &false, Loss::Nothing, Some(self.case.accepted == 0));
         // An id that is too long becomes nine letters and digits, which every host takes.
         let accepted = self.items().filter(|item| item.seq <= self.case.accepted).flat_map(|item| item.message.calls());
         match accepted.map(|(_, call)| call.id.len() as u64).max() {
-            Some(length) if length > 9 => self.add_rule("callIdLengthMax", &length, Loss::Nothing, None),
-            _ => self.add_rule("callIds", &"nine", Loss::Nothing, None),
+            Some(length) => self.add_rule("callIdLengthMax", &length.max(9), Loss::Nothing, None),
+            None => self.add_rule("callIds", &"nine", Loss::Nothing, None),
         };
         self.add_rule("signedCalls", &true, Loss::Nothing, Some(false));
         for form in ["string", "not-blank"] {
