@@ -289,6 +289,8 @@ impl MessageEntry {
             Some(Stop::Aborted) => Some(TurnStatus::Cancelled),
             Some(Stop::Error) => Some(TurnStatus::Failed),
             Some(Stop::Paused) => None,
+            // Its calls never run, so nothing is left to wait for.
+            Some(Stop::Refused) => Some(TurnStatus::Completed),
             _ => message.calls().next().is_none().then_some(TurnStatus::Completed),
         };
         Self {

@@ -83,6 +83,8 @@ fn encode_message(header: Object, entry: &MessageEntry) -> Object {
         .optional("issuer", &entry.origin.issuer)
         .optional("usage", &entry.origin.usage)
         .optional("stop", &entry.origin.stop)
+        .flag("undercounted", entry.origin.is_undercounted)
+        .optional("container", &entry.origin.container.clone().present())
         .optional("basis", &entry.basis)
         .flag("leftOut", entry.left_out);
     if let Some(CallResult { call, outcome, display }) = &entry.result {
@@ -233,6 +235,8 @@ fn decode_message(fields: &Fields) -> Option<MessageEntry> {
             prefix: None,
             usage: Usage::from_record(fields.get("usage")),
             stop: Stop::from_json(fields.get("stop")),
+            is_undercounted: fields.get("undercounted").is_true(),
+            container: fields.get("container").clone(),
         },
         basis: Basis::from_json(fields.get("basis")),
         left_out: fields.get("leftOut").is_true(),

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::json::Json;
 use crate::model::message::{Message, PartKind};
 use crate::model::word::words;
 
@@ -52,6 +53,10 @@ pub struct Origin {
     pub prefix: Option<u64>,
     pub usage: Option<Usage>,
     pub stop: Option<Stop>,
+    /// The count of the prompt in `usage` is not of the whole request.
+    pub is_undercounted: bool,
+    /// The sandbox in which it ran code: `{ id, expiresAt? }`, or `null`.
+    pub container: Json,
 }
 
 /// The kinds of part that a recorded remedy leaves out of a message.

@@ -7,14 +7,15 @@ use super::compaction::{
 };
 use super::inputs::Inputs;
 use super::render::{Rendered, Renderer};
-use super::size::Meter;
+use super::size::{Count, Meter};
 use super::{compaction, coverage};
 use crate::error::{Code, Error, Result};
 use crate::json::Object;
 use crate::model::compaction::{Calibration, CompactionTrigger, MaskChange, Masks, StoredMask};
-use crate::model::item::Item;
+use crate::model::item::{Item, Usage};
 use crate::model::message::Role;
 use crate::model::report::Coverage;
+use crate::provider::Target;
 
 /// The work done for earlier requests, so that the next one costs only what is new. No result depends on it.
 #[derive(Default)]
@@ -45,6 +46,11 @@ pub struct Fitted {
 }
 
 impl Cache {
+    /// See [`Meter::judge`].
+    pub fn judge_count(&mut self, target: &Target, items: &[Rc<Item>], since: u64, usage: Usage) -> Count {
+        self.meter.judge(target, items, since, usage)
+    }
+
     fn measurer<'a>(&'a mut self, inputs: &'a Inputs) -> Measurer<'a> {
         Measurer { target: &inputs.target, options: &inputs.options, meter: &mut self.meter, edits: &mut self.edits }
     }

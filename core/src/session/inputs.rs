@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::job::Job;
 use super::preliminaries::Preliminaries;
-use super::{Session, learnt};
+use super::{Session, container, learnt};
 use crate::effect::Io;
 use crate::error::Result;
 use crate::log::entry::Kind;
@@ -44,6 +44,7 @@ pub async fn gather(session: &mut Session, io: &Io, job: &Job) -> Result<Inputs>
         let stated = settings.get("profile").get("cacheMarkers").as_bool();
         target.profile.cache_markers |= stated.is_none() && target.provider().marks_for_framework(&target.profile);
     }
+    container::continue_in(&mut inputs, io.now_ms());
     if !state.remedies.is_empty() || !job.trial.is_empty() {
         learnt::apply(&mut inputs, state, &settings.get("profile"), &job.trial);
     }

@@ -5,6 +5,7 @@ pub mod append;
 mod caches;
 pub mod calls;
 pub mod compaction;
+mod container;
 pub mod context;
 pub mod fork;
 pub mod handle;
@@ -33,6 +34,7 @@ mod sent;
 pub mod settings;
 pub mod tool_result;
 pub mod transcript;
+mod truncation;
 
 use std::rc::Rc;
 

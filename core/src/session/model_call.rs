@@ -66,6 +66,9 @@ pub async fn ask(
         }
     }
     match assembler.finish() {
+        Ok(Response { failure: Some(error), .. }) if assembler.was_streamed() => {
+            ModelReply::Failed(error, assembler.abort(Stop::Error))
+        }
         Ok(response) if assembler.was_streamed() => ModelReply::Response(response),
         Ok(response) => announced(dialect, response, on_delta),
         Err(error) => ModelReply::Failed(error, assembler.abort(Stop::Error)),
@@ -73,27 +76,33 @@ pub async fn ask(
 }
 
 fn whole(dialect: Dialect, json: Option<String>, on_delta: impl Fn(Delta)) -> ModelReply {
-    let json = json.map_or(Ok(Json::NULL), Json::parse);
-    let json = json.map_err(|error| Error::new(Code::InvalidResponse, error.message.clone()));
-    if let Some(text) = json.as_ref().ok().and_then(Json::as_string) {
-        return ModelReply::Text(text);
-    }
-    if let Some(error) = json.as_ref().ok().and_then(ProviderError::within) {
-        return ModelReply::Failed(error, None);
-    }
-    match json.and_then(|json| response::read(dialect, &json)) {
-        Ok(response) => announced(dialect, response, on_delta),
-        Err(error) => ModelReply::Invalid(error),
+    let text = json.unwrap_or_else(|| "null".into());
+    let judged = match Json::parse(text.as_str()) {
+        Ok(json) if json.is_string() => return ModelReply::Text(json.text().into()),
+        Ok(json) => response::judge(dialect, &json),
+        // It is a body as it came, which may be a page of errors or nothing at all.
+        Err(_) => {
+            let mut assembler = Assembler::new(dialect);
+            assembler.bytes(text.as_bytes()).and_then(|_| assembler.finish())
+        }
+    };
+    match judged.map(|response| announced(dialect, response, on_delta)) {
+        Ok(reply) => reply,
+        Err(error) if error.code.as_deref() == Some("invalid_response") => ModelReply::Invalid(error.into()),
+        Err(error) => ModelReply::Failed(error, None),
     }
 }
 
 /// A listener sees the same events whether or not the provider streams.
-fn announced(dialect: Dialect, response: Response, on_delta: impl Fn(Delta)) -> ModelReply {
+fn announced(dialect: Dialect, mut response: Response, on_delta: impl Fn(Delta)) -> ModelReply {
     for message in response.messages.iter().filter_map(|json| dialect::parse(dialect, json).ok()) {
         Some(message.text()).into_iter().filter(|text| !text.is_empty()).map(Delta::Text).for_each(&on_delta);
         message.calls().for_each(|(_, call)| on_delta(Delta::Call { id: call.id.clone(), name: call.name.clone() }));
     }
-    ModelReply::Response(response)
+    match response.failure.take() {
+        Some(error) => ModelReply::Failed(error, Some(Response { stop: Stop::Error, ..response })),
+        None => ModelReply::Response(response),
+    }
 }
 
 fn ended_early(failure: &Failure, assembler: Assembler) -> ModelReply {

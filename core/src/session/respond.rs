@@ -6,18 +6,18 @@ use serde::{Deserialize, Serialize};
 
 use super::calls::{Calls, LocatedCall};
 use super::sent::RequestRef;
-use super::{STORE_ATTEMPTS_MAX, Session, append};
+use super::{STORE_ATTEMPTS_MAX, Session, append, truncation};
 use crate::effect::Io;
 use crate::error::{Code, Error, Result};
 use crate::json::Json;
-use crate::log::entry::{Draft, Entry, Kind, MessageEntry};
+use crate::log::entry::{Audience, Draft, Entry, Kind, MessageEntry, TurnStatus};
 use crate::model::call::ToolCall;
 use crate::model::check;
 use crate::model::dialect::Dialect;
 use crate::model::item::{Origin, Stop, Usage};
 use crate::model::message::Role;
-use crate::provider::dialect;
-use crate::provider::response::Response;
+use crate::provider::response::{self, Response};
+use crate::provider::{self, dialect};
 
 /// A response, once it is stored.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -78,10 +78,11 @@ pub async fn response_entries(
         let mut origin = Origin::default();
         if message.role == Role::Assistant {
             origin = Origin { model: model.clone(), issuer: issuer.clone(), ..origin };
-            text += &message.text();
+            text += &provider::of(dialect).answer(message);
         }
         if Some(at) == last {
             (origin.usage, origin.stop) = (response.usage, Some(response.stop));
+            origin.container = response.container.clone();
         }
         entries.push(append::message_entry(session, io, message, origin).await?);
     }
@@ -103,9 +104,10 @@ pub async fn store_response(
     response: &Response,
     request: Option<&RequestRef>,
 ) -> Result<Step> {
-    let (entries, text) = response_entries(session, io, dialect, response, request).await?;
+    let (mut entries, text) = response_entries(session, io, dialect, response, request).await?;
     // Read before the write, so that nothing can fail once the response is stored.
     let settings = session.settings(io).await?;
+    let cut = truncation::judge_count(session, io, response, request, &mut entries).await?;
     let (began_at, mut failures) = (session.log.head(), 0);
     let (stored, left_out) = loop {
         session.context(io, &settings).await?;
@@ -146,6 +148,12 @@ pub async fn store_response(
     {
         sent.is_answered = true;
     }
+    if response.is_empty && matches!(response.stop, Stop::Complete | Stop::Calls) {
+        io.warn("The model ended its answer as usual, but with no words and no calls.");
+    }
+    if let Some(cut) = cut {
+        cut.report(session, io).await;
+    }
     let context = session.context(io, &settings).await?;
     let open = Calls::of(session, &settings, &context).open;
     let own = open.iter().filter(|call| stored.iter().any(|entry| entry.seq == call.place.seq));
@@ -158,4 +166,37 @@ pub async fn store_response(
         turn: session.log.branch().turn.index,
         left_out,
     })
+}
+
+/// Stores a response that the caller got by itself. If it ended in a way that is not known, it is kept as `send` keeps
+/// a broken stream: for the transcript alone.
+pub async fn append_response(
+    session: &mut Session,
+    io: &Io,
+    dialect: Dialect,
+    response: Response,
+    request: Option<&RequestRef>,
+) -> Result<Step> {
+    let Some(failure) = &response.failure else {
+        return store_response(session, io, dialect, &response, request).await;
+    };
+    io.warn(failure.message.clone());
+    if response.stop == Stop::Error {
+        return store_response(session, io, dialect, &response, request).await;
+    }
+    let (stop, usage, mut text) = (Stop::Error, response.usage, String::new());
+    let mut rest = Some(Response { stop, ..response });
+    let mut seq = None;
+    if let Some(steps) = response::take_finished_steps(&mut rest) {
+        Step { text, seq, .. } = store_response(session, io, dialect, &steps, request).await?;
+    }
+    if let Some(rest) = rest {
+        let (entries, said) = response_entries(session, io, dialect, &rest, request).await?;
+        for entry in entries {
+            seq = Some(session.commit_one(io, MessageEntry { audience: Some(Audience::User), ..entry }.into()).await?);
+        }
+        text += &said;
+    }
+    let turn = session.end_turn(io, TurnStatus::Failed).await?;
+    Ok(Step { calls: Vec::new(), text, stop, seq, usage, turn, left_out: false })
 }

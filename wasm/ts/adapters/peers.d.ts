@@ -3,7 +3,9 @@
 
 declare module "ai" {
   export function convertToModelMessages(messages: object[], options?: object): Promise<any[]>;
-  export function generateText(options: object): Promise<{ text: string; finishReason: string; usage: unknown }>;
+  export function generateText(
+    options: object,
+  ): Promise<{ text: string; finishReason: string; rawFinishReason?: string; usage: unknown }>;
   export const modelMessageSchema: { parse(message: unknown): unknown };
   export function wrapLanguageModel(options: { model: unknown; middleware: object }): unknown;
 }

@@ -53,6 +53,6 @@ impl SessionCommand for AppendResponse {
             Some(request) => Some(recover::adopt(handle, io, &mut session, request).await),
             None => None,
         };
-        respond::store_response(&mut session, io, dialect, &response, request.as_ref()).await
+        respond::append_response(&mut session, io, dialect, response, request.as_ref()).await
     }
 }

@@ -6,7 +6,7 @@ use super::stream::Events;
 use crate::json::{Json, Object, Raw};
 use crate::model::item::{Stop, Usage};
 use crate::provider::anthropic::Anthropic;
-use crate::provider::response::shared::count;
+use crate::provider::response::shared::{container, count};
 use crate::provider::response::{Pieces, ReadResponse, Refusals, StopReasons, Stream};
 
 const STOP_REASONS: StopReasons = &[
@@ -28,7 +28,9 @@ impl ReadResponse for AiSdk {
         let steps: Vec<Json> = result.get("steps").items().collect();
         // From version 7 the result's own usage is the sum of its steps.
         let last = steps.last().unwrap_or(result);
-        let [usage, reason, response] = last.fields(["usage", "finishReason", "response"]);
+        let [usage, reason, raw_reason, response] =
+            last.fields(["usage", "finishReason", "rawFinishReason", "response"]);
+        let (raw_reason, reason) = (reason.get("raw").or(raw_reason), reason.get("unified").or(reason));
         let mut messages = content::new_messages(result, &steps)?;
         if messages.is_empty() {
             messages.push(Object::new().field("role", "assistant").field("content", &Raw("[]")).json());
@@ -39,7 +41,8 @@ impl ReadResponse for AiSdk {
             messages,
             model: response.get("modelId"),
             usage,
-            reason: reason.get("unified").or(reason),
+            // The SDK has one word for all that it does not know.
+            reason: if reason.is_any(&["other", "unknown"]) { raw_reason.or(reason) } else { reason },
             is_refusal: false,
         })
     }
@@ -73,5 +76,14 @@ impl ReadResponse for AiSdk {
 
     fn stream(&self) -> Box<dyn Stream> {
         Box::<Events>::default()
+    }
+
+    fn container(&self, result: &Json) -> Json {
+        let last = result.get("steps").items().last().unwrap_or_else(|| result.clone());
+        container(&last.get("providerMetadata").get("anthropic").get("container"))
+    }
+
+    fn container_path(&self) -> &'static [&'static str] {
+        &["providerOptions", "anthropic", "container", "id"]
     }
 }

@@ -17,6 +17,8 @@ pub struct Events {
     response: Json,
     usage: Json,
     reason: Json,
+    raw_reason: Json,
+    metadata: Json,
     has_ended: bool,
 }
 
@@ -49,11 +51,13 @@ impl Stream for Events {
             "start-step" => self.end_step(),
             "finish-step" => {
                 self.end_step();
-                [self.response, self.usage, self.reason] = part.fields(["response", "usage", "finishReason"]);
+                [self.response, self.usage, self.reason, self.raw_reason, self.metadata] =
+                    part.fields(["response", "usage", "finishReason", "rawFinishReason", "providerMetadata"]);
             }
             "finish" => {
                 let [reason, total, usage] = part.fields(["finishReason", "totalUsage", "usage"]);
                 self.reason = reason.or(self.reason.clone());
+                self.raw_reason = part.get("rawFinishReason").or(self.raw_reason.clone());
                 self.usage = self.usage.clone().or(usage).or(total);
                 self.has_ended = true;
             }
@@ -69,6 +73,7 @@ impl Stream for Events {
     fn whole(&self) -> Json {
         let reason = self.reason.clone().or(Json::of(UNKNOWN_REASON));
         let whole = Object::new().field("responseMessages", &[&self.messages[..], &self.step_messages()].concat());
+        let whole = whole.field("rawFinishReason", &self.raw_reason).field("providerMetadata", &self.metadata);
         whole.field("response", &self.response).field("usage", &self.usage).field("finishReason", &reason).json()
     }
 

@@ -5,11 +5,11 @@ use super::stream::Events;
 use crate::json::{Json, Object};
 use crate::model::item::{Stop, Usage};
 use crate::provider::response::python::{Dump, without_underscore};
-use crate::provider::response::shared::{count, has_type, map_list, without_parsed};
+use crate::provider::response::shared::{container, count, has_type, map_list, without_parsed};
 use crate::provider::response::{Cause, Pieces, ReadResponse, Refusals, StopReasons, Stream};
 
 const STOP_REASONS: StopReasons = &[
-    (Stop::Complete, &["end_turn", "compaction"]),
+    (Stop::Complete, &["end_turn", "stop_sequence", "compaction"]),
     (Stop::Calls, &["tool_use"]),
     (Stop::Length, &["max_tokens", "model_context_window_exceeded", "server_timeout"]),
     (Stop::Paused, &["pause_turn"]),
@@ -102,5 +102,13 @@ impl ReadResponse for Anthropic {
 
     fn stream(&self) -> Box<dyn Stream> {
         Box::<Events>::default()
+    }
+
+    fn container(&self, response: &Json) -> Json {
+        container(&response.get("container"))
+    }
+
+    fn container_path(&self) -> &'static [&'static str] {
+        &["container"]
     }
 }

@@ -1,6 +1,8 @@
 //! The events of Anthropic's Messages API.
 
 use crate::json::Json;
+use crate::provider::response::arguments::one_object;
+use crate::provider::response::ending::is_reason;
 use crate::provider::response::partial::Partial;
 use crate::provider::response::stream::{Live, Stream, UNKNOWN_REASON, newest};
 
@@ -14,6 +16,8 @@ pub struct Events {
 
 #[derive(Default)]
 struct Block {
+    /// As it began.
+    start: Json,
     fields: Partial,
     /// The text of a call's input.
     input: Partial,
@@ -44,13 +48,14 @@ impl Stream for Events {
             }
             "message_delta" => {
                 self.message.update(&delta);
+                self.message.update(&event.retain(|key| key == "context_management"));
                 // The counts are totals so far. Some gateways send 0 for those that they gave at the start.
                 for (key, count) in event.get("usage").entries().filter(|(_, count)| !count.is_null()) {
                     if count.raw() != "0" || self.message.field("usage").get(&key).is_null() {
                         self.message.field("usage").set(&key, &count);
                     }
                 }
-                self.has_ended |= delta.get("stop_reason").is_string();
+                self.has_ended |= is_reason(&delta.get("stop_reason"));
             }
             "message_stop" => self.has_ended = true,
             "ping" => {}
@@ -65,7 +70,7 @@ impl Stream for Events {
 
     fn whole(&self) -> Json {
         let content: Vec<Json> = self.blocks.iter().filter_map(|(_, block)| block.json()).collect();
-        let reason = self.message.get("stop_reason").or(Json::of(UNKNOWN_REASON));
+        let reason = Some(self.message.get("stop_reason")).filter(is_reason).unwrap_or(Json::of(UNKNOWN_REASON));
         self.message.json().with("stop_reason", &reason).with("content", &content)
     }
 }
@@ -80,7 +85,7 @@ impl Events {
             "fallback" => self.message.set("model", &to.get("model")),
             _ => {}
         }
-        self.blocks.push((index, Block { fields: block.into(), ..Block::default() }));
+        self.blocks.push((index, Block { start: block.clone(), fields: block.into(), ..Block::default() }));
     }
 }
 
@@ -93,8 +98,15 @@ impl Block {
                 ("input_json_delta", "partial_json") => self.input.append(&value),
                 ("citations_delta", "citation") => self.fields.field("citations").items().push(value.into()),
                 // These carry the final value, not a piece of it.
-                ("signature_delta" | "compaction_delta", _) => self.fields.set(&key, &value),
-                _ => self.fields.merge_field(&key, &value),
+                ("signature_delta", "signature")
+                | ("compaction_delta", "content" | "encrypted_content" | "signature") => {
+                    self.fields.set(&key, &value);
+                }
+                // Any other field tells of the stream, and the provider would refuse it in the block.
+                (_, key) if kind.strip_suffix("_delta") == Some(key) || key == "signature" || self.start.has(key) => {
+                    self.fields.merge_field(key, &value);
+                }
+                _ => {}
             }
             match (&*kind, &*key) {
                 ("text_delta", "text") => live.text(&delta.get("text")),
@@ -114,8 +126,8 @@ impl Block {
             Ok(input) => Some(block.with("input", &input)),
             // As a string, the input is kept, and the call is known not to parse.
             Err(_) if block.get("type").is("tool_use") => Some(block.with("input", &input)),
-            // The provider's own tool never ran, and the provider would refuse the stump.
-            Err(_) => None,
+            // If it cannot be mended, the provider's own tool never ran, and the provider would refuse the stump.
+            Err(_) => one_object(&input.text()).map(|input| block.with("input", &input)),
         }
     }
 }

@@ -4,6 +4,7 @@ use super::Gemini;
 use super::stream::Events;
 use crate::json::{Json, Raw};
 use crate::model::item::{Stop, Usage};
+use crate::provider::response::ending::UNKNOWN_REASON;
 use crate::provider::response::python::{Dump, in_camel_case};
 use crate::provider::response::shared::count;
 use crate::provider::response::{Cause, Pieces, ReadResponse, Refusals, StopReasons, Stream};
@@ -20,12 +21,23 @@ const STOP_REASONS: StopReasons = &[
             "PROHIBITED_CONTENT",
             "SPII",
             "MODEL_ARMOR",
+            "ESCALATION",
+            "LANGUAGE",
             "IMAGE_SAFETY",
             "IMAGE_PROHIBITED_CONTENT",
             "IMAGE_RECITATION",
         ],
     ),
-    (Stop::Error, &["MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL"]),
+    (
+        Stop::Error,
+        &[
+            "MALFORMED_FUNCTION_CALL",
+            "MALFORMED_RESPONSE",
+            "UNEXPECTED_TOOL_CALL",
+            "TOO_MANY_TOOL_CALLS",
+            "MISSING_THOUGHT_SIGNATURE",
+        ],
+    ),
 ];
 
 #[rustfmt::skip]
@@ -58,14 +70,11 @@ impl ReadResponse for Gemini {
     /// Its Python SDK spells the fields in snake case.
     fn unpack(&self, response: &Json) -> Option<Pieces> {
         let usage = response.first_of(&["usageMetadata", "usage_metadata"]);
-        let feedback = response.first_of(&["promptFeedback", "prompt_feedback"]);
-        let is_refusal = !feedback.first_of(&["blockReason", "block_reason"]).is_null();
         let candidates = response.get("candidates");
         let (mut content, reason) = match candidates.items().next() {
             Some(candidate) => (candidate.get("content"), candidate.first_of(&["finishReason", "finish_reason"])),
             None if response.get("role").is("model") => (response.clone(), Json::NULL),
-            None if is_refusal => (Json::NULL, Json::NULL),
-            None if usage.is_object() || candidates.is_array() => (Json::NULL, Json::of("OTHER")),
+            None if usage.is_object() || candidates.is_array() => (Json::NULL, Json::of(UNKNOWN_REASON)),
             None => return None,
         };
         let [role, parts] = content.fields(["role", "parts"]);
@@ -77,7 +86,7 @@ impl ReadResponse for Gemini {
         }
         let has_calls = parts.items().any(|part| part.first_of(&["functionCall", "function_call"]).is_object());
         let model = response.first_of(&["modelVersion", "model_version"]);
-        Some(Pieces { messages: vec![PYTHON.undo(content)], model, usage, reason, has_calls, is_refusal })
+        Some(Pieces { messages: vec![PYTHON.undo(content)], model, usage, reason, has_calls, is_refusal: false })
     }
 
     fn usage(&self, usage: &Json) -> Option<Usage> {
@@ -100,5 +109,9 @@ impl ReadResponse for Gemini {
 
     fn stream(&self) -> Box<dyn Stream> {
         Box::<Events>::default()
+    }
+
+    fn block_reason(&self, response: &Json) -> Json {
+        response.first_of(&["promptFeedback", "prompt_feedback"]).first_of(&["blockReason", "block_reason"])
     }
 }

@@ -2,6 +2,7 @@
 
 use super::response::PYTHON;
 use crate::json::{Json, Object};
+use crate::provider::response::ending::is_reason;
 use crate::provider::response::partial::Partial;
 use crate::provider::response::stream::{Live, Stream};
 
@@ -16,6 +17,7 @@ pub struct Events {
     /// What the last part can still take.
     open: Open,
     reason: Json,
+    finish_message: Option<Json>,
     is_blocked: bool,
 }
 
@@ -38,8 +40,9 @@ impl Stream for Events {
         self.envelope.field("usageMetadata").update(&usage);
         if let Some(candidate) = candidates.items().find(|own| own.get("index").count() == 0) {
             candidate.get("content").get("parts").items().for_each(|part| self.add(part, live));
-            if let Some(reason) = candidate.get("finishReason").present() {
-                self.reason = reason;
+            let [reason, message] = candidate.fields(["finishReason", "finishMessage"]);
+            if is_reason(&reason) && !reason.is("FINISH_REASON_UNSPECIFIED") {
+                (self.reason, self.finish_message) = (reason, message.present());
             }
         }
         candidates.is_array() || feedback.is_object() || usage.is_object()
@@ -57,7 +60,7 @@ impl Stream for Events {
     fn whole(&self) -> Json {
         let content = Object::new().field("role", "model").field("parts", &self.parts);
         let candidate = Object::new().field("content", &content).field("finishReason", &self.reason);
-        self.envelope.json().with("candidates", &[candidate])
+        self.envelope.json().with("candidates", &[candidate.optional("finishMessage", &self.finish_message)])
     }
 }
 

@@ -123,6 +123,11 @@ pub trait MendHistory {
         false
     }
 
+    /// Whether a message with a summary also holds the user's earlier words, which then need not be sent before it.
+    fn restates_history(&self, _: &Message) -> bool {
+        false
+    }
+
     /// Whether the opaque part asks for something once, and so is sent only in the last message. It may be of any
     /// dialect.
     fn is_one_time_request(&self, _: &Part) -> bool {

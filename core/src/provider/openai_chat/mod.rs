@@ -5,6 +5,7 @@ mod envelope;
 mod history;
 mod response;
 mod stream;
+mod stream_calls;
 
 use super::Provider;
 use super::profile::{CallIds, SystemMessages};

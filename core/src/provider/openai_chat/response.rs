@@ -3,17 +3,19 @@
 use super::OpenAiChat;
 use super::stream::Events;
 use crate::json::Json;
+use crate::model::dialect::Dialect;
 use crate::model::item::{Stop, Usage};
+use crate::provider::response::ending::is_early;
 use crate::provider::response::python::{Dump, without_underscore};
 use crate::provider::response::shared::{map_list, usage_with_details, without, without_parsed};
 use crate::provider::response::{Cause, Pieces, ReadResponse, Refusals, StopReasons, Stream};
 
 const STOP_REASONS: StopReasons = &[
-    (Stop::Complete, &["stop", "eos", "end_turn"]),
-    (Stop::Calls, &["tool_calls", "function_call"]),
-    (Stop::Length, &["length", "model_length", "model_context_window_exceeded", "insufficient_system_resource"]),
-    (Stop::Refused, &["content_filter"]),
-    (Stop::Error, &["error"]),
+    (Stop::Complete, &["stop", "eos", "eos_token", "end", "end_of_turn", "complete", "finished", "done", "normal"]),
+    (Stop::Calls, &["tool_calls", "tool_call", "function_call", "function_calls"]),
+    (Stop::Length, &["length", "model_length", "max_length", "token_limit", "model_context_window_exceeded"]),
+    (Stop::Refused, &["content_filter", "content_filtered", "sensitive"]),
+    (Stop::Error, &["error", "insufficient_system_resource"]),
 ];
 
 /// What OpenAI says, and the many hosts and local servers that imitate it.
@@ -57,6 +59,13 @@ const PYTHON: Dump = Dump {
     binary: &[],
 };
 
+/// A gateway may say `stop`, and give the provider's own word for a worse end beside it.
+pub(super) fn finish_reason(choice: &Json) -> Json {
+    let [reason, native] = choice.fields(["finish_reason", "native_finish_reason"]);
+    let is_hidden = is_early(Dialect::OpenAiChat, &native) && !is_early(Dialect::OpenAiChat, &reason);
+    if is_hidden { native } else { reason }
+}
+
 impl ReadResponse for OpenAiChat {
     fn response_key(&self) -> &'static str {
         "choices"
@@ -65,7 +74,7 @@ impl ReadResponse for OpenAiChat {
     fn unpack(&self, response: &Json) -> Option<Pieces> {
         let [choices, model, usage, role] = response.fields(["choices", "model", "usage", "role"]);
         let [message, reason] = match choices.items().next() {
-            Some(choice) => choice.fields(["message", "finish_reason"]),
+            Some(choice) => [choice.get("message"), finish_reason(&choice)],
             None if role.is("assistant") && usage.is_null() => [response.clone(), Json::NULL],
             None => return None,
         };

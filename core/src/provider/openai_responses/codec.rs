@@ -18,11 +18,29 @@ const BUILT_IN_CALLS: [(&str, &str); 5] = [
     ("tool_search_call", "arguments"),
 ];
 
+/// How the types of calls end that the provider runs itself, although they may have a `call_id` and no `execution`.
+const HOSTED_CALLS: [&str; 8] =
+    ["search", "clock", "mcp", "code_interpreter", "code_execution", "image_generation", "view_image", "view_x_video"];
+/// The fields of a call that are not its arguments.
+const CALL_LABELS: [&str; 8] = ["type", "id", "call_id", "name", "namespace", "status", "execution", "caller"];
+
 /// A computer call can be answered with a screenshot only, so one pixel stands in where there is none.
 const NO_SCREENSHOT: &str = "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==";
 
 fn built_in_field(kind: &str) -> Option<&'static str> {
     BUILT_IN_CALLS.iter().find(|(name, _)| *name == kind).map(|(_, field)| *field)
+}
+
+/// Whether the harness runs `tool`, which is known only from this call or result of it.
+fn is_run_by_client(tool: &str, item: &Json) -> bool {
+    let [id, execution] = item.fields(["call_id", "execution"]);
+    let is_unhosted = |tool: &str| !HOSTED_CALLS.iter().any(|end| tool.ends_with(end));
+    id.is_string()
+        && (execution.is("client") || execution.is_null() && tool.strip_suffix("_call").is_some_and(is_unhosted))
+}
+
+fn is_function(kind: &Json) -> bool {
+    kind.is_any(&["function_call", "custom_tool_call"])
 }
 
 fn read_call(kind: &str, item: &Json) -> Option<Call> {
@@ -32,6 +50,14 @@ fn read_call(kind: &str, item: &Json) -> Option<Call> {
         "function_call" => shared::call_with_arguments(&id, &name, arguments),
         "custom_tool_call" => shared::call(&id, &name, input),
         "tool_search_call" if !execution.is("client") => return None,
+        _ if built_in_field(kind).is_none() => {
+            let has_result = || !item.first_of(&["output", "outputs", "result", "results"]).is_null();
+            if kind.ends_with("_output") || !is_run_by_client(kind, item) || has_result() {
+                return None;
+            }
+            let input = arguments.or(input).or(item.get("action")).or(item.retain(|key| !CALL_LABELS.contains(&key)));
+            shared::call(&id, &name.or(Json::of(kind.trim_end_matches("_call"))), input)
+        }
         _ => {
             let input = item.get(built_in_field(kind)?).present().unwrap_or_else(|| item.get("actions"));
             shared::call(&id, &Json::of(kind.strip_suffix("_call")?), input)
@@ -48,7 +74,8 @@ fn read_result(kind: &str, item: &Json) -> Option<ToolResult> {
         "computer_call_output" => vec![Part::new(OpenAiResponses.read_content(&output).unwrap_or(PartKind::Opaque))],
         "function_call_output" | "custom_tool_call_output" => shared::read_output(&OpenAiResponses, &output),
         _ => {
-            built_in_field(kind.strip_suffix("_output")?)?;
+            kind.strip_suffix("_output")
+                .filter(|call| built_in_field(call).is_some() || is_run_by_client(call, item))?;
             vec![Part::new(PartKind::Text(shared::as_text(&output)))]
         }
     };
@@ -88,18 +115,25 @@ fn read_item(item: &Json) -> Option<(Role, Vec<Part>)> {
     Some((role, vec![Part { kind, raw: item.clone() }]))
 }
 
-/// The items of one response. A call that is answered among them was run by the provider.
+/// The items of one response. A call that is answered among them was run by the provider. A message of another role
+/// is one that the provider's compaction has kept, and means something only beside that.
 fn split(list: &Json) -> Option<Vec<Message>> {
     let (mut items, mut answered) = (Vec::new(), FxHashSet::default());
     for raw in list.items() {
         let (role, parts) = read_item(&raw)?;
-        if let [Part { kind: PartKind::Result(result), .. }] = &parts[..] {
-            answered.insert(result.call_id.clone());
+        match &parts[..] {
+            [Part { kind: PartKind::Result(result), .. }] => answered.extend([result.call_id.clone()]),
+            [Part { kind: PartKind::Opaque, .. }] if raw.get("type").text().ends_with("_call_output") => {
+                answered.extend(raw.get("call_id").as_string());
+            }
+            _ => {}
         }
         items.push(Message { dialect: Dialect::OpenAiResponses, raw, role, parts });
     }
+    let has_summary = items.iter().flat_map(|item| &item.parts).any(|part| matches!(part.kind, PartKind::Summary(_)));
     for item in &mut items {
-        if item.role == Role::Tool || item.calls().any(|(_, call)| answered.contains(&call.id)) {
+        let is_kept = has_summary && item.role != Role::Assistant;
+        if is_kept || item.role == Role::Tool || item.calls().any(|(_, call)| answered.contains(&call.id)) {
             item.role = Role::Assistant;
             item.parts = vec![Part { kind: PartKind::Opaque, raw: item.raw.clone() }];
         }
@@ -144,6 +178,10 @@ fn with_output(item: Object, old: &Json, result: &ToolResult) -> Object {
             item.field("status", if result.is_error { "failed" } else { "completed" }).field("output", &text())
         }
         "apply_patch_call_output" | "local_shell_call_output" => item.field("output", &text()),
+        // The output of a tool that is not known here has a shape of its own, which only the harness can give it.
+        kind if !matches!(kind, "" | "function_call_output" | "custom_tool_call_output") => {
+            item.field("output", &Json::parse(result.text()).ok().filter(Json::is_object).unwrap_or_else(text))
+        }
         _ => item.field("output", &shared::write_blocks(&OpenAiResponses, Role::Tool, &result.content)),
     }
 }
@@ -195,7 +233,7 @@ impl Codec for OpenAiResponses {
     fn write_call(&self, call: &Call, old: &Json, same_input: bool) -> Json {
         let (item, kind) = (typed_if_new(old, "function_call").field("call_id", &call.id), old.get("type"));
         // The arguments of a built-in tool have a fixed shape, which a replacement would not have.
-        if built_in_field(&kind.text()).is_some() {
+        if !kind.is_null() && !is_function(&kind) {
             return updated(old, item);
         }
         let item = item.field("name", &call.name);
@@ -218,7 +256,12 @@ impl Codec for OpenAiResponses {
             Some(kind) => kind + "_output",
             None => "function_call_output".to_owned(),
         };
-        self.write_result(result, &typed(&kind).json(), false)
+        // A call that says who runs it wants to hear that again, and a status if it has one.
+        let [execution, status] = call.fields(["execution", "status"]);
+        let says_who = execution.is_string() && built_in_field(&call.get("type").text()).is_none();
+        let item = typed(&kind).optional("execution", &says_who.then_some(execution));
+        let item = item.optional("status", &(says_who && status.is_string()).then_some("completed"));
+        self.write_result(result, &item.json(), false)
     }
 
     fn echo(&self, result: &Json, call: &Json) -> Option<Json> {

@@ -78,6 +78,10 @@ impl MendHistory for OpenAiResponses {
         links::unlinked_reasoning(item, later)
     }
 
+    fn restates_history(&self, message: &Message) -> bool {
+        message.raw.items().any(|item| item.get("role").is("user"))
+    }
+
     fn is_one_time_request(&self, part: &Part) -> bool {
         part.raw.get("type").is("compaction_trigger")
     }
@@ -106,6 +110,8 @@ fn reasoning_summary(_: &Target, _: Role, item: &Json) -> Option<(Json, Fix)> {
 }
 
 fn text_types(_: &Target, role: Role, item: &Json) -> Option<(Json, Fix)> {
+    // The messages that a compaction has kept come inside the assistant's response.
+    let role = if item.get("role").is_any(&["user", "system", "developer"]) { Role::User } else { role };
     let (wanted, other) =
         if role == Role::Assistant { ("output_text", "input_text") } else { ("input_text", "output_text") };
     let is_wrong = |part: &Json| part.get("type").as_str().is_some_and(|kind| kind == "text" || kind == other);

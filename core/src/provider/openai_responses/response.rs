@@ -4,6 +4,9 @@ use super::OpenAiResponses;
 use super::stream::Events;
 use crate::json::Json;
 use crate::model::item::{Stop, Usage};
+use crate::model::message::{Message, Part};
+use crate::provider::dialect::{self, Codec};
+use crate::provider::response::ending::is_reason;
 use crate::provider::response::python::{Dump, without_underscore};
 use crate::provider::response::shared::{has_type, map_list, usage_with_details, without, without_parsed};
 use crate::provider::response::{Cause, Pieces, ReadResponse, Refusals, StopReasons, Stream};
@@ -62,12 +65,14 @@ impl ReadResponse for OpenAiResponses {
             let item = without(item, &|key, _| key == "created_by");
             PYTHON.undo(map_list(without_parsed(item), "content", without_parsed))
         });
+        let replayed = Json::of(&replayed.collect::<Vec<_>>());
+        let has_calls = self.read(&replayed).is_some_and(|(_, parts)| parts.iter().any(Part::is_call));
         Some(Pieces {
-            messages: vec![Json::of(&replayed.collect::<Vec<_>>())],
+            messages: vec![replayed],
             model,
             usage,
-            reason: details.get("reason").or(status),
-            has_calls: has_type(&output, &["function_call", "custom_tool_call"]),
+            reason: Some(details.get("reason")).filter(is_reason).unwrap_or(status),
+            has_calls,
             is_refusal: output.items().any(|item| has_type(&item.get("content"), &["refusal"])),
         })
     }
@@ -86,5 +91,12 @@ impl ReadResponse for OpenAiResponses {
 
     fn stream(&self) -> Box<dyn Stream> {
         Box::<Events>::default()
+    }
+
+    /// Commentary counts only where it is all that the model said, as it is before a call.
+    fn answer(&self, message: &Message) -> String {
+        let is_answer = |item: &Message| !item.raw.get("phase").is("commentary");
+        let answer: String = dialect::split(message).into_iter().filter(is_answer).map(|item| item.text()).collect();
+        if answer.is_empty() { message.text() } else { answer }
     }
 }

@@ -33,12 +33,13 @@ impl Stream for Events {
             "reasoning_summary_text.delta" | "reasoning_text.delta" | "reasoning.delta" => live.reasoning(&delta),
             "function_call_arguments.delta" | "custom_tool_call_input.delta" => {
                 let key = if kind.starts_with("function") { "arguments" } else { "input" };
-                newest(&mut self.items, &index).into_iter().for_each(|item| item.field(key).append(&delta));
+                self.item(&index, &event.get("item_id")).into_iter().for_each(|item| item.field(key).append(&delta));
             }
             "function_call_arguments.done" => {
-                newest(&mut self.items, &index)
-                    .into_iter()
-                    .for_each(|item| item.update(&event.retain(|key| key == "arguments")));
+                let [id, arguments] = event.fields(["item_id", "arguments"]);
+                if let Some(item) = self.item(&index, &id).filter(|_| !is_stand_in(&arguments)) {
+                    item.set("arguments", &arguments);
+                }
             }
             _ => {}
         }
@@ -51,23 +52,61 @@ impl Stream for Events {
 
     fn whole(&self) -> Json {
         let [status, output] = self.response.fields(["status", "output"]);
-        let response =
-            if status.is_null() { self.response.with("status", &self.status) } else { self.response.clone() };
+        let is_stale = status.is_null() || self.status.is_some() && status.is_any(&["queued", "in_progress"]);
+        let response = if is_stale { self.response.with("status", &self.status) } else { self.response.clone() };
         // The last event repeats every item, except on backends that store nothing.
         if self.status.is_some() && output.items().next().is_some() {
-            return response;
+            let streamed = |item: Json| match self.items.iter().rfind(|(_, own)| is_same_item(own, &item)) {
+                Some((_, own)) => with_arguments_of(own, item),
+                None => item,
+            };
+            return response.with("output", &output.items().map(streamed).collect::<Vec<_>>());
         }
         response.with("output", &self.items.iter().map(|(_, item)| item).collect::<Vec<_>>())
     }
 }
 
+fn is_stand_in(arguments: &Json) -> bool {
+    arguments.is_null() || arguments.is_any(&["", "{}"])
+}
+
+fn is_same_item(own: &Partial, item: &Json) -> bool {
+    ["id", "call_id"].iter().all(|key| own.get(key) == item.get(key))
+}
+
+/// Some hosts send a call's arguments in its deltas alone.
+fn with_arguments_of(streamed: &Partial, item: Json) -> Json {
+    let lacks_them = item.get("type").is("function_call") && is_stand_in(&item.get("arguments"));
+    let arguments = if lacks_them { streamed.get("arguments") } else { Json::NULL };
+    if is_stand_in(&arguments) { item } else { item.with("arguments", &arguments) }
+}
+
 impl Events {
+    /// The item that a delta names. Hosts may leave out its index or its id, or give one index to all.
+    fn item(&mut self, index: &Json, id: &Json) -> Option<&mut Partial> {
+        let is_at_index = |own: &Json| index.is_null() || own == index;
+        let by_id =
+            self.items.iter().rposition(|(own, item)| is_at_index(own) && id.is_string() && item.get("id") == *id);
+        let at = by_id.or_else(|| self.items.iter().rposition(|(own, _)| is_at_index(own)))?;
+        Some(&mut self.items[at].1)
+    }
+
     /// An item that is done replaces what was streamed of it, whose encrypted content may be incomplete.
     fn put(&mut self, index: Json, item: Json, is_done: bool, live: &mut Live) {
         let [kind, id, call_id, name] = item.fields(["type", "id", "call_id", "name"]);
-        let is_same = |own: &&mut Partial| !index.is_null() || own.get("id") == id && own.get("call_id") == call_id;
-        if is_done && let Some(own) = newest(&mut self.items, &index).filter(is_same) {
-            *own = item.into();
+        // Parallel calls may share an index, and then only their ids tell them apart.
+        let is_same = |own: &&mut Partial| {
+            let own_id = own.get("call_id");
+            if index.is_null() {
+                is_same_item(own, &item)
+            } else {
+                own_id == call_id || own_id.is_null() || call_id.is_null()
+            }
+        };
+        let own = self.items.iter_mut().rev().filter(|(own, _)| *own == index).map(|(_, own)| own);
+        let own = own.filter(is_same).min_by_key(|own| own.get("id") != id);
+        if is_done && let Some(own) = own {
+            *own = with_arguments_of(own, item).into();
             return;
         }
         if kind.is("function_call") || kind.is("custom_tool_call") {

@@ -1,13 +1,16 @@
 //! Builds a response from an SDK's events or from the bytes of an HTTP body.
 //!
-//! Each dialect's stream rebuilds the whole response that the provider would have sent, and [`read`] reads that. So
+//! Each dialect's stream rebuilds the whole response that the provider would have sent, and [`judge`] reads that. So
 //! a streamed response and a whole one cannot differ in what is replayed.
 
+use super::arguments::with_mended_calls;
+use super::complaint::Complaint;
+use super::error::excerpt;
 use super::framing::{Event, EventSplitter};
 use super::repeats::without_repeated_calls;
 use super::stream::{Frames, Live, Stream};
-use super::{Delta, ProviderError, Response, read};
-use crate::json::{Json, Object, ToJson, clip_chars};
+use super::{Delta, ProviderError, Response, judge, usage};
+use crate::json::{Json, Object, ToJson};
 use crate::limits::MESSAGE_BYTES_MAX;
 use crate::model::dialect::Dialect;
 use crate::model::item::Stop;
@@ -15,9 +18,6 @@ use crate::model::message::Role;
 use crate::provider::{self, dialect};
 
 type Result<T> = std::result::Result<T, ProviderError>;
-
-/// How much of a body that cannot be read is quoted in the error.
-const EXCERPT_CHARS: usize = 300;
 
 pub struct Assembler {
     dialect: Dialect,
@@ -36,6 +36,8 @@ pub struct Assembler {
     /// The server sent `[DONE]`.
     is_done: bool,
     failure: Option<ProviderError>,
+    /// The last event, and the last one that was not of the dialect. If the stream breaks off, they may say why.
+    suspects: [Json; 2],
 }
 
 impl Assembler {
@@ -52,6 +54,7 @@ impl Assembler {
             is_plain: false,
             is_done: false,
             failure: None,
+            suspects: Default::default(),
         }
     }
 
@@ -91,9 +94,12 @@ impl Assembler {
             if let Some(response) = self.take_body(&body)? {
                 return Ok(response);
             }
-        } else if let Some(event) = self.splitter.take_rest() {
-            // If it does not parse, the connection broke inside it.
-            self.take_framed(&event);
+        } else if let Some(event) = self.splitter.take_rest()
+            && !self.take_framed(&event)
+            // Else the connection broke inside the event.
+            && !is_start_of_json(&event.data)
+        {
+            self.failure.get_or_insert_with(|| unreadable("An event of the stream", &event.data));
         }
         if let Some(failure) = &self.failure {
             return Err(failure.clone());
@@ -104,9 +110,22 @@ impl Assembler {
             return Ok(response);
         }
         if !self.stream.has_ended(self.is_done && self.has_begun) {
-            return Err(self.unfinished());
+            return Err(self.complaint().unwrap_or_else(|| self.unfinished()));
         }
-        let response = self.read(&self.stream.whole())?;
+        let judged = judge(self.dialect, &self.stream.whole());
+        let is_whole = |response: &Response| !response.is_empty && !matches!(response.stop, Stop::Other | Stop::Error);
+        if !judged.as_ref().is_ok_and(is_whole)
+            && let Some(error) = self.complaint()
+        {
+            return Err(error);
+        }
+        let mut response = judged?;
+        // What a limit or a filter has cut off is never made to look whole.
+        if matches!(response.stop, Stop::Complete | Stop::Calls | Stop::Other)
+            && let Some(last) = response.messages.last_mut()
+        {
+            *last = with_mended_calls(self.dialect, last.clone());
+        }
         let messages = response.messages.into_iter().map(|message| without_repeated_calls(self.dialect, message));
         Ok(Response { messages: messages.collect(), ..response })
     }
@@ -125,9 +144,10 @@ impl Assembler {
             let message = dialect::text_message(self.dialect, Role::Assistant, &text).raw;
             messages.push(if provider::rules(self.dialect).has_items { Json::of(&[message]) } else { message });
         }
-        let (model, usage) =
-            read(self.dialect, &self.stream.whole()).map_or((None, None), |so_far| (so_far.model, so_far.usage));
-        (!messages.is_empty()).then_some(Response { messages, model, usage, stop })
+        let so_far = provider::of(self.dialect).unpack(&self.stream.whole());
+        let model = so_far.as_ref().and_then(|so_far| so_far.model.as_string()).filter(|model| !model.is_empty());
+        let usage = so_far.and_then(|so_far| usage(self.dialect, &so_far.usage));
+        (!messages.is_empty()).then_some(Response { model, usage, ..Response::new(messages, stop) })
     }
 
     fn progress(&mut self) -> Result<Vec<Delta>> {
@@ -147,7 +167,9 @@ impl Assembler {
             self.is_plain = true;
             self.live.text(event);
         } else if self.failure.is_none() {
-            self.has_begun |= self.stream.take(event, &mut self.live);
+            let is_own = self.stream.take(event, &mut self.live);
+            self.has_begun |= is_own;
+            self.suspects[usize::from(!is_own)] = event.clone();
         }
         self.has_events = true;
         // Events are many times larger than what they add, so the response itself is measured, now and then.
@@ -169,7 +191,10 @@ impl Assembler {
         } else if data == "[DONE]" {
             self.is_done = true;
         } else if !data.is_empty() && !matches!(&event.name[..], b"ping" | b"keepalive") {
-            return Json::parse(data).map(|event| self.take(&event)).is_ok();
+            // With no blank line between them, several events have come as one.
+            let mut take = |text: &str| Json::parse(text).map(|event| self.take(&event)).is_ok();
+            let is_read = take(&data);
+            return is_read || data.lines().all(|line| line.trim() == "[DONE]" || take(line));
         }
         true
     }
@@ -179,7 +204,8 @@ impl Assembler {
         let text = String::from_utf8_lossy(body);
         let events: Vec<Json> = match Json::parse(&*text) {
             Ok(chunks) if chunks.is_array() && self.stream.may_be_one_list() => chunks.items().collect(),
-            Ok(whole) => return self.read(&whole).map(Some),
+            Ok(words) if words.is_string() => return Err(ProviderError::of_page(&words.text())),
+            Ok(whole) => return judge(self.dialect, &whole).map(Some),
             Err(_) => {
                 text.lines().filter(|line| !line.trim().is_empty()).map_while(|line| Json::parse(line).ok()).collect()
             }
@@ -191,13 +217,15 @@ impl Assembler {
         Ok(None)
     }
 
-    fn read(&self, whole: &Json) -> Result<Response> {
-        match ProviderError::within(whole) {
-            Some(error) => Err(error),
-            None => {
-                read(self.dialect, whole).map_err(|error| ProviderError::new("invalid_response", error.message.clone()))
-            }
-        }
+    /// An error in a shape that proves nothing while the stream may still end well.
+    fn complaint(&self) -> Option<ProviderError> {
+        let is_complaint = |event: &&Json| {
+            let kind = event.get("type");
+            (kind.is_null() || kind.text().to_ascii_lowercase().contains("error")) && Complaint::find(event).is_some()
+        };
+        let stray = Some(self.splitter.stray()).filter(|stray| !is_start_of_field(stray));
+        let in_event = self.suspects.iter().rfind(is_complaint).map(ProviderError::of_body);
+        in_event.or_else(|| stray.map(|stray| ProviderError::of_page(&String::from_utf8_lossy(stray))))
     }
 
     fn unfinished(&self) -> ProviderError {
@@ -210,9 +238,21 @@ impl Assembler {
     }
 }
 
+fn is_start_of_json(bytes: &[u8]) -> bool {
+    matches!(bytes.trim_ascii().first(), None | Some(b'{' | b'[' | b'"'))
+}
+
+/// Whether the line is what a broken connection has left of a field's name, or nothing.
+fn is_start_of_field(line: &[u8]) -> bool {
+    [&b"data"[..], b"event", b"id", b"retry"].iter().any(|name| name.starts_with(line.trim_ascii()))
+}
+
 fn unreadable(what: &str, bytes: &[u8]) -> ProviderError {
     let text = String::from_utf8_lossy(bytes);
-    let excerpt = clip_chars(text.trim(), EXCERPT_CHARS).to_json();
+    if !is_start_of_json(bytes) {
+        return ProviderError::of_page(&text);
+    }
+    let excerpt = excerpt(&text).to_json();
     let message = format!("{what} is not valid JSON. Check the URL, and any proxy on the way. It starts: {excerpt}");
     ProviderError::new("invalid_response", message)
 }

@@ -1,7 +1,12 @@
 //! A provider's error, in whichever wrapping it arrived.
 
+use super::complaint::{Complaint, is_error, outcome};
 use crate::error::{Code, Error};
-use crate::json::{Json, Object};
+use crate::json::{Json, Object, ToJson, clip_chars};
+use crate::model::item::Stop;
+
+/// How much of a body that cannot be read is quoted in the error.
+const EXCERPT_CHARS: usize = 300;
 
 /// With no content, this stop reason is a refusal under the status 200.
 const OVERFLOW_STOP: &str = "model_context_window_exceeded";
@@ -49,11 +54,15 @@ impl ProviderError {
         let headers = error.first_of(&["headers", "responseHeaders"]);
         // AWS names the exception in a header, with a namespace after a colon.
         let exception = || Some(headers.get("x-amzn-errortype").as_str()?.split(':').next()?.to_owned());
+        let complaint = Complaint::find(&body).unwrap_or_default();
         Self {
             status: status
                 .or_else(|| http_status(message.strip_prefix("Error: ").unwrap_or(&message).split(' ').next()?)),
-            code: [code, cause_code, cause_status, cause_type].iter().find_map(Json::as_string).or_else(exception),
-            message: if message.is_empty() { words_of(&cause) } else { message },
+            code: [code, cause_code, cause_status, cause_type]
+                .iter()
+                .find_map(Json::as_string).or_else(exception)
+                .or(complaint.code.filter(|code| http_status(code).is_none())),
+            message: if message.is_empty() { words_of(&cause, complaint.words) } else { message },
             headers,
             body,
             thrown: error.get("thrown").as_string(),
@@ -76,19 +85,54 @@ impl ProviderError {
         if stop.or(reason).is(OVERFLOW_STOP) && is_empty(said) {
             return Some(Self::new(OVERFLOW_STOP, "The request left the model no room to answer."));
         }
-        let error = error.or(own_error);
-        let has_error = error.is_object() || error.is_string();
-        let cause = match &*kind.text() {
-            "error" | "response.error" => error.or(text).or(value.clone()),
-            "response.failed" => response.get("error").present().unwrap_or_else(|| Json::of("The response failed.")),
+        let error = if is_error(&error) { error } else { own_error };
+        let has_error = (error.is_object() || error.is_string()) && is_error(&error);
+        let body = match &*kind.text() {
+            "error" | "response.error" if error.is_null() => text.or(value.get("error")).or(value.clone()),
+            "error" | "response.error" => value.clone(),
+            "response.failed" => outcome(&response).or(Json::of("The response failed.")),
             // A typed event may tell of a tool's error, which is content.
-            "" if has_error => error,
-            "" if object.is("error") => value.clone(),
+            "" if has_error || object.is("error") => value.clone(),
             _ => return None,
         };
         // An SDK's error object has its own status and body.
-        let is_thrown = !cause.first_of(&["responseBody", "body"]).is_null();
-        Some(Self::from_json(&if is_thrown { cause } else { Object::new().field("body", &cause).json() }))
+        let is_thrown = !error.first_of(&["responseBody", "body"]).is_null();
+        Some(if is_thrown { Self::from_json(&error) } else { Self::of_body(&body) })
+    }
+
+    /// For a body that came with the status 200, and is an error.
+    pub(super) fn of_body(body: &Json) -> Self {
+        let is_response = body.has("output") || !body.first_of(&["choices", "candidates"]).first_item().is_null();
+        Self::from_json(&Object::new().field("body", &if is_response { outcome(body) } else { body.clone() }).json())
+    }
+
+    /// For a response whose stop reason is an error or is not known, or whose prompt was blocked.
+    pub(super) fn of_ending(reason: &str, stop: Stop, response: &Json) -> Self {
+        let body = outcome(response);
+        let meaning = match stop {
+            Stop::Other => ", which is no known way to finish an answer",
+            Stop::Refused => ", as the prompt was blocked",
+            _ => "",
+        };
+        let words = Complaint::find(&body).and_then(|complaint| complaint.words).unwrap_or_default();
+        let message = format!("The response ended with {}{meaning}. {words}", excerpt(reason).to_json());
+        Self { code: Some(reason.into()), message: message.trim_end().into(), ..Self::of_body(&body) }
+    }
+
+    /// For a page or plain text where JSON was due.
+    pub(super) fn of_page(page: &str) -> Self {
+        let page = page.trim();
+        let text = if page.starts_with('<') { without_markup(page) } else { page.into() };
+        let message = format!(
+            "It sent text in place of a response: {}. Check the URL, and any proxy on the way.",
+            excerpt(&text).to_json()
+        );
+        // Only the text, so that a page's scripts and styles are not taken for the error's words.
+        Self { message, body: Json::of(&text), ..Self::default() }
+    }
+
+    pub(super) fn no_answer() -> Self {
+        Self::new("stream_ended", "The response held no answer, and gave no reason. Send the request again.")
     }
 
     /// Whether the language itself raised this in the caller's function. Its words then say nothing of the provider.
@@ -131,6 +175,17 @@ impl From<ProviderError> for Error {
     }
 }
 
+pub(super) fn excerpt(text: &str) -> String {
+    clip_chars(text.trim(), EXCERPT_CHARS).into()
+}
+
+/// The words that a browser would show.
+fn without_markup(page: &str) -> String {
+    let pieces = page.split('<').filter(|piece| !piece.starts_with("script") && !piece.starts_with("style"));
+    let words = pieces.filter_map(|piece| piece.split_once('>')).flat_map(|(_, text)| text.split_ascii_whitespace());
+    words.collect::<Vec<_>>().join(" ")
+}
+
 fn is_empty(message: &Json) -> bool {
     let [content, calls] = message.fields(["content", "tool_calls"]);
     message.is_object() && matches!(content.raw(), "null" | "\"\"" | "[]") && calls.first_item().is_null()
@@ -144,11 +199,12 @@ fn embedded_json(message: &str) -> Option<Json> {
 /// Vertex wraps its error in a list, and most providers wrap it in `error`.
 fn innermost(body: &Json) -> Json {
     let body = body.first_item().or(body.clone());
-    body.get("error").or(body)
+    Some(body.get("error")).filter(|error| !error.is_true() && is_error(error)).unwrap_or(body)
 }
 
-fn words_of(cause: &Json) -> String {
-    match cause.get("message").as_string().or_else(|| cause.as_string()) {
+fn words_of(cause: &Json, elsewhere: Option<String>) -> String {
+    match cause.get("message").as_string().or_else(|| cause.as_string()).filter(|words| !words.is_empty()).or(elsewhere)
+    {
         Some(message) => message,
         None if cause.is_null() => NO_REASON.to_owned(),
         None => cause.raw().to_owned(),

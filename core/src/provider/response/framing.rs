@@ -1,6 +1,7 @@
 //! Cuts the bytes of an HTTP body, which arrive in any pieces, into server-sent events or one JSON text.
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+const STRAY_BYTES_MAX: usize = 16 << 10;
 
 #[derive(Default)]
 pub struct EventSplitter {
@@ -10,6 +11,8 @@ pub struct EventSplitter {
     /// The last line ended in a carriage return, so a line feed may still belong to it.
     after_return: bool,
     event: Event,
+    /// The start of the lines that are no part of an event.
+    stray: Vec<u8>,
 }
 
 #[derive(Default, PartialEq)]
@@ -68,6 +71,11 @@ impl EventSplitter {
         self.end_line().or_else(|| self.end_line())
     }
 
+    /// Plain text among the events, or in place of them.
+    pub fn stray(&self) -> &[u8] {
+        &self.stray
+    }
+
     pub fn pending_bytes(&self) -> usize {
         self.pending.len() + self.event.data.len()
     }
@@ -88,6 +96,9 @@ impl EventSplitter {
             if is_data {
                 self.event.data.extend_from_slice(line.strip_prefix(b"data:").unwrap_or(line));
                 self.event.data.push(b'\n');
+            } else if self.stray.len() < STRAY_BYTES_MAX {
+                self.stray.extend_from_slice(line);
+                self.stray.push(b'\n');
             }
         }
         self.pending.clear();

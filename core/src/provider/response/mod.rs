@@ -1,7 +1,10 @@
 //! What a provider sends back: a whole response, a stream, or an error.
 
+pub(super) mod arguments;
 mod assembler;
 mod classify;
+pub(super) mod complaint;
+pub(super) mod ending;
 mod error;
 mod framing;
 pub(super) mod partial;
@@ -15,12 +18,14 @@ mod whole;
 
 pub use assembler::Assembler;
 pub use classify::{Cause, Classified, Clues, Refusals, Suspicion, classify};
+pub use ending::stop;
 pub use error::ProviderError;
 pub use stream::{Frames, Stream};
-pub use whole::{read, stop, usage};
+pub use whole::{edits_context, judge, read, usage};
 
 use crate::json::Json;
 use crate::model::item::{Stop, Usage};
+use crate::model::message::Message;
 
 /// What a dialect must know about the responses and errors of its provider.
 pub trait ReadResponse {
@@ -38,6 +43,26 @@ pub trait ReadResponse {
     /// The reader of a body that starts with this byte, if it is framed in a way of the dialect's own.
     fn frames(&self, _first_byte: u8) -> Option<Box<dyn Frames>> {
         None
+    }
+
+    /// The provider's word for why it would not read the prompt, or `null`.
+    fn block_reason(&self, _response: &Json) -> Json {
+        Json::NULL
+    }
+
+    /// What a message of a response answers, without what the model said on the way to it.
+    fn answer(&self, message: &Message) -> String {
+        message.text()
+    }
+
+    /// The sandbox in which the response ran code: `{ id, expiresAt? }`, or `null`.
+    fn container(&self, _response: &Json) -> Json {
+        Json::NULL
+    }
+
+    /// Where in `extra` a request names the container that it continues in.
+    fn container_path(&self) -> &'static [&'static str] {
+        &[]
     }
 }
 
@@ -64,6 +89,21 @@ pub struct Response {
     pub model: Option<String>,
     pub usage: Option<Usage>,
     pub stop: Stop,
+    /// Why this is only the start of an answer, if its stop reason is an error or is not known.
+    pub failure: Option<ProviderError>,
+    /// It has no words and no calls.
+    pub is_empty: bool,
+    /// As [`ReadResponse::container`] gives it.
+    pub container: Json,
+    /// The provider says that it may have shortened the prompt, as the caller asked it to.
+    pub is_edited: bool,
+}
+
+impl Response {
+    fn new(messages: Vec<Json>, stop: Stop) -> Self {
+        let container = Json::NULL;
+        Self { messages, model: None, usage: None, stop, failure: None, is_empty: false, container, is_edited: false }
+    }
 }
 
 /// What a stream has added that a user may want to see at once.
@@ -83,6 +123,6 @@ pub fn take_finished_steps(partial: &mut Option<Response>) -> Option<Response> {
     let last = partial.as_ref()?.messages.iter().rposition(|message| message.get("role").is("tool"))?;
     let mut steps = partial.take()?;
     let messages = steps.messages.split_off(last + 1);
-    *partial = (!messages.is_empty()).then_some(Response { messages, model: None, usage: None, stop: steps.stop });
-    Some(Response { stop: Stop::Calls, ..steps })
+    *partial = (!messages.is_empty()).then_some(Response::new(messages, steps.stop));
+    Some(Response { stop: Stop::Calls, failure: None, ..steps })
 }

@@ -1,6 +1,7 @@
 //! What several dialects do alike when they read a response.
 
 use crate::json::{Json, Object};
+use crate::model::calendar;
 use crate::model::item::Usage;
 
 /// Far above any window, and low enough that sums and products of counts cannot overflow.
@@ -49,12 +50,23 @@ pub fn usage_with_details(usage: &Json, input_key: &str, output_key: &str) -> Op
     let output = count(usage, &[output_key]).unwrap_or(0);
     let cached_path = format!("{input_key}_details.cached_tokens");
     let reasoning_path = format!("{output_key}_details.reasoning_tokens");
-    // Some compatible hosts leave reasoning out of the output, and count it only in the total.
+    let cached =
+        [&cached_path, "prompt_cache_hit_tokens", "num_cached_tokens", "cached_tokens", "cache_read_input_tokens"];
+    let cached = count(usage, &cached).unwrap_or(0);
+    // Some compatible hosts leave cached tokens out of the input, or reasoning out of the output.
+    let input = if cached > input { input + cached } else { input };
     let unlisted = count(usage, &["total_tokens"]).unwrap_or(0).saturating_sub(input + output);
     Some(Usage {
         input,
         output: output + unlisted,
-        cached: count(usage, &[&cached_path, "prompt_cache_hit_tokens", "num_cached_tokens"]).unwrap_or(0),
+        cached,
         reasoning: count(usage, &[&reasoning_path]).unwrap_or(unlisted),
     })
+}
+
+/// Anthropic's `container` of a response, in the spelling of its API or of the AI SDK.
+pub fn container(container: &Json) -> Json {
+    let Some(id) = container.get("id").as_string() else { return Json::NULL };
+    let expires_at = calendar::time_ms(&container.first_of(&["expires_at", "expiresAt"]));
+    Object::new().field("id", &id).optional("expiresAt", &expires_at).json()
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+pub use super::ending::UNKNOWN_REASON;
 use super::partial::escaped;
 use super::{Delta, ProviderError};
 use crate::json::Json;
@@ -36,9 +37,6 @@ pub trait Frames {
     /// Gives `take` the events that `bytes` complete. Nothing more can be read after an error.
     fn push(&mut self, bytes: &[u8], take: &mut dyn FnMut(&Json)) -> Result<(), ProviderError>;
 }
-
-/// Stands for the stop reason of a stream that ended properly without one.
-pub const UNKNOWN_REASON: &str = "unknown";
 
 /// What the user is shown while the stream runs.
 #[derive(Default)]

@@ -2,51 +2,106 @@
 //!
 //! A message keeps its bytes, unknown fields included. Only fields that its provider would refuse are taken out.
 
-use super::{ProviderError, Response};
-use crate::error::{Code, Error, Result};
-use crate::json::Json;
+use super::complaint::{Complaint, is_blank};
+use super::ending::{is_reason, stop};
+use super::{Pieces, ProviderError, Response};
+use crate::json::{Json, ToJson};
 use crate::model::dialect::Dialect;
 use crate::model::item::{Stop, Usage};
-use crate::provider;
+use crate::model::message::{Part, PartKind};
+use crate::provider::{self, dialect};
 
 /// Also takes an assistant's message on its own. An error in place of a response is `provider_error`.
-pub fn read(dialect: Dialect, response: &Json) -> Result<Response> {
-    if let Some(error) = ProviderError::within(response) {
-        return Err(error.into());
-    }
-    let pieces = provider::of(dialect).unpack(response).ok_or_else(|| not_a_response(dialect, response))?;
-    let stop = match pieces.reason.as_str().map_or(Stop::Complete, |reason| stop(dialect, &reason)) {
-        Stop::Complete if pieces.has_calls => Stop::Calls,
-        Stop::Complete if pieces.is_refusal => Stop::Refused,
-        stop => stop,
-    };
-    Ok(Response {
-        // Copied, since a slice would keep the whole response alive, and some responses echo the request.
-        messages: pieces.messages.iter().map(Json::detached).collect(),
-        model: pieces.model.as_string().filter(|model| !model.is_empty()),
-        usage: usage(dialect, &pieces.usage),
-        stop,
-    })
+pub fn read(dialect: Dialect, response: &Json) -> crate::error::Result<Response> {
+    Ok(judge(dialect, response)?)
 }
 
-fn not_a_response(dialect: Dialect, response: &Json) -> Error {
+/// As [`read`], with all that the provider said of an error.
+pub fn judge(dialect: Dialect, body: &Json) -> Result<Response, ProviderError> {
+    let (provider, stated) = (provider::of(dialect), ProviderError::within(body));
+    if let Some(reason) = provider.block_reason(body).as_str() {
+        return Err(ProviderError::of_ending(&reason, Stop::Refused, body));
+    }
+    let Some(pieces) = provider.unpack(body) else {
+        return Err(stated.unwrap_or_else(|| not_a_response(dialect, body)));
+    };
+    let (stop, is_named) = (stop_of(dialect, &pieces), is_reason(&pieces.reason));
+    let is_empty = !pieces.has_calls && !pieces.messages.iter().any(|message| says_something(dialect, message));
+    let is_finished = is_named && !is_empty && matches!(stop, Stop::Complete | Stop::Calls);
+    if let Some(error) = stated.filter(|_| !is_finished) {
+        return Err(error);
+    }
+    let failure = match stop {
+        Stop::Error | Stop::Other if is_named => Some(ProviderError::of_ending(&pieces.reason.text(), stop, body)),
+        Stop::Complete | Stop::Calls | Stop::Other if is_empty && Complaint::find(body).is_some() => {
+            Some(ProviderError::of_body(body))
+        }
+        Stop::Other if is_empty => Some(ProviderError::no_answer()),
+        _ => None,
+    };
+    match failure {
+        Some(error) if is_empty => Err(error),
+        failure => Ok(Response {
+            // Copied, since a slice would keep the whole response alive, and some responses echo the request.
+            messages: pieces.messages.iter().map(Json::detached).collect(),
+            model: pieces.model.as_string().filter(|model| !model.is_empty()),
+            usage: usage(dialect, &pieces.usage),
+            stop,
+            failure,
+            is_empty,
+            container: provider.container(body),
+            is_edited: edits_context(body),
+        }),
+    }
+}
+
+fn stop_of(dialect: Dialect, pieces: &Pieces) -> Stop {
+    let reason = pieces.reason.text();
+    match if reason.is_empty() { Stop::Complete } else { stop(dialect, &reason) } {
+        Stop::Complete | Stop::Calls | Stop::Other if pieces.is_refusal => Stop::Refused,
+        Stop::Complete if pieces.has_calls => Stop::Calls,
+        stop => stop,
+    }
+}
+
+/// A message that cannot be read counts, and is refused when it is stored.
+fn says_something(dialect: Dialect, message: &Json) -> bool {
+    let is_said = |part: &Part| match &part.kind {
+        PartKind::Text(text) => !dialect::is_blank(text),
+        _ => !part.is_reasoning(),
+    };
+    dialect::read(dialect, message).is_none_or(|message| message.parts.iter().any(is_said))
+}
+
+fn not_a_response(dialect: Dialect, body: &Json) -> ProviderError {
     let field = |dialect| provider::of(dialect).response_key();
-    let has_field = |dialect| field(dialect).split('.').fold(response.clone(), |outer, key| outer.get(key)).is_array();
+    let has_field = |dialect| field(dialect).split('.').fold(body.clone(), |outer, key| outer.get(key)).is_array();
     let other = Dialect::ALL.iter().find(|other| **other != dialect && has_field(**other));
     let remedy = match other {
+        _ if Complaint::find(body).is_some() => return ProviderError::of_body(body),
+        _ if body.has(field(dialect)) && is_blank(&body.get(field(dialect))) => return ProviderError::no_answer(),
         Some(other) => format!("It looks like one of {}: check the session's dialect.", other.as_str()),
-        None => format!("Pass the provider's whole response, which has a list under `{}`.", field(dialect)),
+        None => format!(
+            "Pass the provider's whole response, which has a list under `{}`. It starts: {}",
+            field(dialect),
+            super::error::excerpt(body.raw()).to_json()
+        ),
     };
-    Error::new(Code::InvalidResponse, format!("This is not a response of {}. {remedy}", dialect.as_str()))
+    ProviderError::new("invalid_response", format!("This is not a response of {}. {remedy}", dialect.as_str()))
+}
+
+/// Whether a response, or the `extra` of a request, says that the provider is to shorten long prompts itself.
+pub fn edits_context(value: &Json) -> bool {
+    let step = value.get("steps").items().last().unwrap_or_else(|| value.clone());
+    let by_provider = step.first_of(&["providerMetadata", "providerOptions"]);
+    by_provider.entries().map(|(_, own)| own).chain([step]).any(|own| {
+        let [truncation, edits @ ..] =
+            own.fields(["truncation", "context_management", "contextManagement", "transforms"]);
+        truncation.is("auto") || !edits.iter().all(is_blank)
+    })
 }
 
 /// Reads a response's usage object. `None` if it does not count the prompt.
 pub fn usage(dialect: Dialect, usage: &Json) -> Option<Usage> {
     provider::of(dialect).usage(usage)
-}
-
-/// What a provider's stop reason means.
-pub fn stop(dialect: Dialect, reason: &str) -> Stop {
-    let reasons = provider::of(dialect).stop_reasons();
-    reasons.iter().find(|(_, words)| words.contains(&reason)).map_or(Stop::Other, |(stop, _)| *stop)
 }

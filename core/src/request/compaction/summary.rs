@@ -215,7 +215,7 @@ pub fn text_of(target: &Target, response: &Response) -> Result<String, SummaryFa
     let failed = |what: &str| Err(SummaryFailure::Error(format!("The summariser {what}.")));
     match response.stop {
         _ if messages.iter().any(|message| message.calls().next().is_some()) => failed("called a tool"),
-        Stop::Complete => Ok(messages.iter().map(|message| message.text()).collect()),
+        Stop::Complete => Ok(messages.iter().map(|message| target.provider().answer(message)).collect()),
         Stop::Refused => failed("refused"),
         _ => Err(SummaryFailure::Unusable(DigestReason::CutOff)),
     }

@@ -40,7 +40,11 @@ impl Outline {
                 .iter()
                 .rev()
                 .take_while(|item| item.message.role == Role::User && item.message.results().next().is_none());
-            if provider.is_signed_summary(part) { index } else { index - question.count() }
+            if provider.is_signed_summary(part) || provider.restates_history(&items[index].message) {
+                index
+            } else {
+                index - question.count()
+            }
         });
         let excess = media::excess(&target.profile, &items[start..]);
         let asks_once = |part: &Part| part.kind == PartKind::Opaque && provider.is_one_time_request(part);

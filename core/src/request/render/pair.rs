@@ -62,12 +62,12 @@ fn call_ref(step: &[Rc<Item>], (index, position): Place) -> CallRef {
     CallRef { seq: step[index].seq, position }
 }
 
-/// Whether the call at `position` must not be run, because its response broke off or another model took it over.
+/// Whether the call at `position` must not be run, because its response broke off or was refused, or another model took it over.
 pub fn is_cut_off(item: &Item, position: usize) -> bool {
     let parts = &item.message.parts;
     let is_broken = matches!(parts.get(position), Some(Part { kind: PartKind::Call(call), .. }) if !call.parses);
     match item.origin.stop {
-        Some(Stop::Aborted | Stop::Error) => true,
+        Some(Stop::Aborted | Stop::Error | Stop::Refused) => true,
         Some(Stop::Length) if is_broken || position + 1 == parts.len() => true,
         _ => provider::of(item.message.dialect).precedes_takeover(&item.message, position),
     }

@@ -38,7 +38,8 @@ impl Size {
         let mut reasoning = estimate.reasoning;
         if let Some(usage) = usage.filter(|usage| usage.input > 0) {
             let is_current = item.seq > sizing.rewritten_at;
-            size.prompt = is_current.then_some(usage.input);
+            size.prompt =
+                (is_current && !item.origin.is_undercounted && !estimate.ends_with_summary).then_some(usage.input);
             let mut said = usage.output.saturating_sub(usage.reasoning);
             // Some harnesses record the output count from the start of a stream, and a broken stream has no other.
             let is_counted =

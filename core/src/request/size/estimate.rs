@@ -29,6 +29,8 @@ pub struct Estimate {
     pub provider_parts: u64,
     /// The provider summarised all that came before, and no longer reads it.
     pub has_summary: bool,
+    /// It said nothing after that, so its count is of what it summarised.
+    pub ends_with_summary: bool,
 }
 
 impl Estimate {
@@ -37,7 +39,8 @@ impl Estimate {
         for part in &message.parts {
             estimate.add_part(counting, part);
             estimate.provider_parts += u64::from(matches!(part.kind, PartKind::Opaque | PartKind::Summary(_)));
-            estimate.has_summary |= matches!(part.kind, PartKind::Summary(_));
+            estimate.ends_with_summary = matches!(part.kind, PartKind::Summary(_));
+            estimate.has_summary |= estimate.ends_with_summary;
             // Some models seal their reasoning onto the call or the text that it led to.
             if !matches!(part.kind, PartKind::Reasoning(_))
                 && let Some(seal) = seals::signature(&part.raw)

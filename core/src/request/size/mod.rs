@@ -5,10 +5,13 @@ mod calibration;
 mod estimate;
 #[cfg(test)]
 mod tests;
+mod truncation;
 
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+
+pub use truncation::Count;
 
 use self::anchor::Size;
 use self::calibration::Ratio;

@@ -102,8 +102,8 @@ class Steps {
     const summarize: ModelCall<"ai-sdk"> = async ({ params }, { signal }) => {
       const { messages, instructions: system, maxOutputTokens } = params;
       const options = { model, system, messages: reviveUrls(messages), maxOutputTokens, abortSignal: signal };
-      const { text, finishReason, usage } = await generateText(options);
-      return { text, finishReason, usage };
+      const { text, finishReason, rawFinishReason, usage } = await generateText(options);
+      return { text, finishReason, rawFinishReason, usage };
     };
     const prepare = (settings: object) => prepareStep(this.#session, { dialect: "ai-sdk", ...settings }, summarize);
     return prepare({ model: model.modelId }).catch(async (error: TurnlogError) => {
@@ -112,7 +112,7 @@ class Steps {
     });
   }
 
-  finish({ response, usage, finishReason }: any): Promise<void> {
+  finish({ response, usage, finishReason, rawFinishReason, providerMetadata }: any): Promise<void> {
     const own: ModelMessage[] = response.messages.slice(this.#repeated ?? 0);
     if (this.#repeated !== undefined) this.#repeated = response.messages.length;
     // The results of approved calls come first in version 6, and were stored as input.
@@ -120,7 +120,8 @@ class Steps {
     // A stream that brought nothing but an error is a refusal. Stored as an answer, it would spend the remedy.
     const isBare = own.flatMap(partsOf).every(({ type }) => type === "custom");
     if (this.#streamed?.hasFailed && isBare) return this.#save(undefined);
-    return this.#save({ response: { messages: own, modelId: response.modelId }, usage, finishReason });
+    const ending = { usage, finishReason, rawFinishReason, providerMetadata };
+    return this.#save({ response: { messages: own, modelId: response.modelId }, ...ending });
   }
 
   /** Stores the part of a response that had arrived. Several callbacks may ask; the later ones wait for the first. */
@@ -136,7 +137,12 @@ class Steps {
     this.#request = undefined;
     this.#follow(undefined);
     if (!response) return;
-    this.#unsaved = () => this.#session.appendResponse(response, { request });
+    this.#unsaved = () =>
+      this.#session.appendResponse(response, { request }).catch((error: TurnlogError) => {
+        // A step that failed before it said anything leaves nothing to write again.
+        if (error.code !== "provider_error") throw error;
+        this.#report(error);
+      });
     await this.#flush();
     await saveEarlyMessage(this.#session);
   }

@@ -317,13 +317,13 @@ fn a_body_need_not_be_events() {
         (Gemini, "data: {}\n\n{\n  'error': {\n    'code': 503\n  }\n}\n".into(), " /throttled "),
         (
             OpenAiChat,
-            "data: {'choices':\ndata: []}\n\ndata: [DONE]".into(),
-            " other {'role':'assistant','content':null}",
+            "data: {'choices':\ndata: [{'delta':{'content':'a'}}]}\n\ndata: [DONE]".into(),
+            "a| other {'role':'assistant','content':'a'}",
         ),
         (Gemini, format!("data: {chunk}"), " complete {'role':'model','parts':[{'text':'a'}]}"),
         (OpenAiChat, "data: {'choices':[]}\n\ndata: {'choi".into(), " stream_ended/other "),
         (OpenAiChat, "event: error\ndata: Too many requests\n\n".into(), " /throttled "),
-        (OpenAiChat, "<html>Sign in</html>".into(), " invalid_response/other "),
+        (OpenAiChat, "<html>Sign in</html>".into(), " /other "),
         (OpenAiChat, "data: {oops}\n\n".into(), " invalid_response/other "),
         (OpenAiChat, String::new(), " stream_ended/other "),
     ];

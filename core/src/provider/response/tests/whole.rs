@@ -56,8 +56,13 @@ fn fields_that_the_provider_would_refuse_are_dropped() {
 
 #[test]
 fn a_refusal_or_an_empty_answer_is_never_complete() {
-    check(Gemini, "{'promptFeedback':{'blockReason':'SAFETY'}}", "refused {'role':'model','parts':[]}");
-    check(Gemini, "{'usageMetadata':{'promptTokenCount':4}}", "other [4, 0, 0, 0] {'role':'model','parts':[]}");
+    for (dialect, response) in [
+        (Gemini, "{'promptFeedback':{'blockReason':'SAFETY'}}"),
+        (Gemini, "{'usageMetadata':{'promptTokenCount':4}}"),
+        (Anthropic, "{'content':[],'stop_reason':'a_new_reason'}"),
+    ] {
+        assert_eq!(read(dialect, &json(response)).unwrap_err().code, Code::ProviderError, "{response}");
+    }
     check(
         OpenAiResponses,
         "{'status':'incomplete','incomplete_details':{'reason':'max_output_tokens'},'output':[]}",
@@ -73,7 +78,6 @@ fn a_refusal_or_an_empty_answer_is_never_complete() {
         "{'choices':[{'finish_reason':'stop','message':{'refusal':'No'}}]}",
         "refused {'refusal':'No','role':'assistant'}",
     );
-    check(Anthropic, "{'content':[],'stop_reason':'a_new_reason'}", "other {'role':'assistant','content':[]}");
 }
 
 #[test]
