@@ -9,8 +9,8 @@ use crate::provider::Target;
 use crate::provider::response::{Response, edits_context};
 use crate::request::size::Count;
 
-/// No host's window is so small that a cut prompt counts less.
-const COUNT_MIN: u64 = 1000;
+/// Half of the smallest window that hosts set by default.
+const COUNT_MIN: u64 = 1024;
 
 pub struct Cut {
     warning: String,

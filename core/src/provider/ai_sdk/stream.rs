@@ -82,7 +82,8 @@ impl Stream for Events {
         let is_result = |part: &&Json| part.get("type").is_any(&["tool-result", "tool-error", "tool-output-denied"]);
         let results = content.iter().filter(is_result).filter(|part| !part.get("preliminary").is_true());
         let mut answered: Vec<_> = results.map(|part| part.get("toolCallId")).collect();
-        for call in self.started_calls() {
+        // By its end the SDK has given the result of every tool that it ran.
+        for call in self.started_calls().into_iter().filter(|_| !self.has_ended) {
             if !answered.contains(&call.get("toolCallId")) {
                 answered.push(call.get("toolCallId"));
                 let named = call.retain(|key| matches!(key, "toolCallId" | "toolName"));

@@ -66,7 +66,11 @@ impl ReadResponse for OpenAiResponses {
             PYTHON.undo(map_list(without_parsed(item), "content", without_parsed))
         });
         let replayed = Json::of(&replayed.collect::<Vec<_>>());
-        let has_calls = self.read(&replayed).is_some_and(|(_, parts)| parts.iter().any(Part::is_call));
+        let parts = self.read(&replayed).map(|(_, parts)| parts);
+        if parts.is_none() && response.is_array() {
+            return None;
+        }
+        let has_calls = parts.iter().flatten().any(Part::is_call);
         Some(Pieces {
             messages: vec![replayed],
             model,

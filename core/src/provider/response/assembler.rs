@@ -113,10 +113,11 @@ impl Assembler {
             return Err(self.complaint().unwrap_or_else(|| self.unfinished()));
         }
         let judged = judge(self.dialect, &self.stream.whole());
-        let is_whole = |response: &Response| !response.is_empty && !matches!(response.stop, Stop::Other | Stop::Error);
-        if !judged.as_ref().is_ok_and(is_whole)
-            && let Some(error) = self.complaint()
-        {
+        let is_explained = match &judged {
+            Ok(response) => !response.is_empty && !matches!(response.stop, Stop::Other | Stop::Error),
+            Err(error) => Complaint::find(&error.body).is_some(),
+        };
+        if !is_explained && let Some(error) = self.complaint() {
             return Err(error);
         }
         let mut response = judged?;

@@ -39,9 +39,10 @@ struct Series {
     new: u64,
     /// What was added since that count, and may or may not be counted: reasoning, media, the provider's own work.
     unsure: u64,
-    /// What may yet leave the prompt in good faith: all media, and the reasoning of the running turn.
+    /// What may yet leave the prompt in good faith: all media, and the reasoning of the running turn and the last.
     media: u64,
     of_turn: u64,
+    of_last_turn: u64,
     /// Their sum at the time of the sound count, which may fall by as much.
     may_fall: u64,
     follows_results: bool,
@@ -89,7 +90,7 @@ impl Series {
         let reasoning = estimate.reasoning.map_or(0, |own| own.max(item.origin.usage.unwrap_or_default().reasoning));
         let (sure, unsure) = if may_go { (0, estimate.text + reasoning) } else { (estimate.text, reasoning) };
         if role == Role::User && item.message.results().next().is_none() && !self.follows_results {
-            self.of_turn = 0;
+            self.of_last_turn = std::mem::take(&mut self.of_turn);
         }
         self.follows_results = item.message.results().next().is_some();
         self.grown += sure;
@@ -107,7 +108,7 @@ impl Series {
         if count >= least {
             // More than was sent is something that the host added, and may not add again.
             self.sound = Some(count.min(expected + self.grown / 8 + self.unsure));
-            (self.grown, self.unsure, self.may_fall) = (0, 0, self.media + self.of_turn);
+            (self.grown, self.unsure, self.may_fall) = (0, 0, self.media + self.of_turn + self.of_last_turn);
             return Count::Whole;
         }
         if count + self.may_fall * 3 / 2 + SLACK_TOKENS + least / 50 >= least {
