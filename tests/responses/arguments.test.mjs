@@ -30,7 +30,7 @@ const HABITS = {
   "before {}": (rng, text) => [...honest(rng, text), "{}"],
 };
 
-for (const dialect of ["anthropic", "openai-chat", "openai-responses"]) {
+for (const dialect of ["anthropic", "openai-chat", "openai-responses", "bedrock-converse"]) {
   const { events, words } = WIRE[dialect];
   const stream = async (pieces, reason = words.end) => {
     const opened = await open(dialect);

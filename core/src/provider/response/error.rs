@@ -60,7 +60,8 @@ impl ProviderError {
                 .or_else(|| http_status(message.strip_prefix("Error: ").unwrap_or(&message).split(' ').next()?)),
             code: [code, cause_code, cause_status, cause_type]
                 .iter()
-                .find_map(Json::as_string).or_else(exception)
+                .find_map(Json::as_string)
+                .or_else(exception)
                 .or(complaint.code.filter(|code| http_status(code).is_none())),
             message: if message.is_empty() { words_of(&cause, complaint.words) } else { message },
             headers,

@@ -9,6 +9,7 @@ use crate::json::{Json, ToJson};
 use crate::model::dialect::Dialect;
 use crate::model::item::{Stop, Usage};
 use crate::model::message::{Part, PartKind};
+use crate::provider::dialect::Approval;
 use crate::provider::{self, dialect};
 
 /// Also takes an assistant's message on its own. An error in place of a response is `provider_error`.
@@ -43,7 +44,7 @@ pub fn judge(dialect: Dialect, body: &Json) -> Result<Response, ProviderError> {
         Some(error) if is_empty => Err(error),
         failure => Ok(Response {
             // Copied, since a slice would keep the whole response alive, and some responses echo the request.
-            messages: pieces.messages.iter().map(Json::detached).collect(),
+            messages: pieces.messages.iter().map(|message| replayed(dialect, stop, message).detached()).collect(),
             model: pieces.model.as_string().filter(|model| !model.is_empty()),
             usage: usage(dialect, &pieces.usage),
             stop,
@@ -53,6 +54,16 @@ pub fn judge(dialect: Dialect, body: &Json) -> Result<Response, ProviderError> {
             is_edited: edits_context(body),
         }),
     }
+}
+
+/// An SDK asks for approval of a call before it knows that the response is refused. Nobody may then give it.
+fn replayed(dialect: Dialect, stop: Stop, raw: &Json) -> Json {
+    let Some(message) = (stop == Stop::Refused).then(|| dialect::read(dialect, raw)).flatten() else {
+        return raw.clone();
+    };
+    let asks = |part: &Part| matches!(provider::of(dialect).read_approval(part), Some(Approval::Request { .. }));
+    let kept: Vec<Part> = message.parts.iter().filter(|part| !asks(part)).cloned().collect();
+    if kept.len() == message.parts.len() { raw.clone() } else { dialect::rebuild(&message, &kept) }
 }
 
 fn stop_of(dialect: Dialect, pieces: &Pieces) -> Stop {
