@@ -88,7 +88,9 @@ fn whole(dialect: Dialect, json: Option<String>, on_delta: impl Fn(Delta)) -> Mo
     };
     match judged.map(|response| announced(dialect, response, on_delta)) {
         Ok(reply) => reply,
-        Err(error) if error.code.as_deref() == Some("invalid_response") => ModelReply::Invalid(error.into()),
+        Err(error) if error.code.as_deref() == Some("invalid_response") => {
+            ModelReply::Invalid(Error::new(Code::InvalidResponse, error.message))
+        }
         Err(error) => ModelReply::Failed(error, None),
     }
 }

@@ -45,6 +45,10 @@ pub async fn judge_count(
     }
     let items = [&context.preamble[..], &context.messages()].concat();
     let count = session.caches.request.judge_count(&target, &items, since, usage);
+    // By our own measure, or by the caller's `countTokens`, the request itself has shrunk.
+    if matches!(count, Count::Cut { taken, .. } if request.tokens < taken - taken / 10) {
+        return Ok(None);
+    }
     entry.origin.is_undercounted = count != Count::Whole;
     let Count::Cut { taken, fixed } = count else { return Ok(None) };
     // A limit that no request can meet would end the conversation for good.

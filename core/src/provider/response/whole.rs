@@ -5,7 +5,8 @@
 use super::complaint::{Complaint, is_blank};
 use super::ending::{is_reason, stop};
 use super::{Pieces, ProviderError, Response};
-use crate::json::{Json, ToJson};
+use crate::error::{Code, Error};
+use crate::json::Json;
 use crate::model::dialect::Dialect;
 use crate::model::item::{Stop, Usage};
 use crate::model::message::{Part, PartKind};
@@ -13,8 +14,11 @@ use crate::provider::dialect::Approval;
 use crate::provider::{self, dialect};
 
 /// Also takes an assistant's message on its own. An error in place of a response is `provider_error`.
-pub fn read(dialect: Dialect, response: &Json) -> crate::error::Result<Response> {
-    Ok(judge(dialect, response)?)
+pub fn read(dialect: Dialect, response: &Json) -> Result<Response, Error> {
+    judge(dialect, response).map_err(|error| match error.code.as_deref() {
+        Some("invalid_response") => Error::new(Code::InvalidResponse, error.message),
+        _ => error.into(),
+    })
 }
 
 /// As [`read`], with all that the provider said of an error.
@@ -92,11 +96,7 @@ fn not_a_response(dialect: Dialect, body: &Json) -> ProviderError {
         _ if Complaint::find(body).is_some() => return ProviderError::of_body(body),
         _ if body.has(field(dialect)) && is_blank(&body.get(field(dialect))) => return ProviderError::no_answer(),
         Some(other) => format!("It looks like one of {}: check the session's dialect.", other.as_str()),
-        None => format!(
-            "Pass the provider's whole response, which has a list under `{}`. It starts: {}",
-            field(dialect),
-            super::error::excerpt(body.raw()).to_json()
-        ),
+        None => format!("Pass the provider's whole response, which has a list under `{}`.", field(dialect)),
     };
     ProviderError::new("invalid_response", format!("This is not a response of {}. {remedy}", dialect.as_str()))
 }
