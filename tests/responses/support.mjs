@@ -100,14 +100,21 @@ export const WIRE = {
   "bedrock-converse": {
     words: { end: "end_turn", refused: "guardrail_intervened", length: "max_tokens" },
     whole({ text, pieces, reason }) {
-      const content = [...when(text, { text }), ...when(pieces, { toolUse: { toolUseId: "call_1", name: "wipe", input: {} } })];
+      const content = [
+        ...when(text, { text }),
+        ...when(pieces, { toolUse: { toolUseId: "call_1", name: "wipe", input: {} } }),
+      ];
       return { output: { message: { role: "assistant", content } }, stopReason: reason };
     },
     events: ({ text, pieces, reason }) => [
       { messageStart: { role: "assistant" } },
       ...when(text, { contentBlockDelta: { contentBlockIndex: 0, delta: { text } } }),
-      ...when(pieces, { contentBlockStart: { contentBlockIndex: 1, start: { toolUse: { toolUseId: "call_1", name: "wipe" } } } }),
-      ...(pieces ?? []).map((input) => ({ contentBlockDelta: { contentBlockIndex: 1, delta: { toolUse: { input } } } })),
+      ...when(pieces, {
+        contentBlockStart: { contentBlockIndex: 1, start: { toolUse: { toolUseId: "call_1", name: "wipe" } } },
+      }),
+      ...(pieces ?? []).map((input) => ({
+        contentBlockDelta: { contentBlockIndex: 1, delta: { toolUse: { input } } },
+      })),
       { messageStop: { stopReason: reason } },
     ],
   },
