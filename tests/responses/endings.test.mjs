@@ -4,6 +4,9 @@ import { random } from "../dialects/histories.mjs";
 import { bodyTextOf, failsWith, filler, textsOf } from "../support/sessions.mjs";
 import { body, chunk, FORMS, framed, next, open, sse, WIRE } from "./support.mjs";
 
+/** A body can be read once, and a failed request may be tried again. */
+const fresh = (reply) => (reply instanceof Response ? reply.clone() : reply);
+
 const HALF = "You can safely delete the";
 const ORDINARY = ["eos", "eos_token", "end", "STOP", "Stop", "end_turn", "END_TURN", "endTurn", "stop_sequence"];
 
@@ -109,7 +112,7 @@ for (const [dialect, { words, whole, events }] of Object.entries(WIRE)) {
         for (const reply of [error, body(error), ...streams])
           await fails(
             said,
-            session.send(() => reply, { say: "Hi." }),
+            session.send(() => fresh(reply), { say: "Hi." }),
           );
         await fails(said, session.appendResponse(error));
         await fails(
@@ -132,7 +135,7 @@ for (const [dialect, { words, whole, events }] of Object.entries(WIRE)) {
       for (const reply of [body(""), new Response(null), body("data: [DONE]\n\n")]) {
         const error = await failsWith(
           "provider_error",
-          session.send(() => reply, { say: "Hi." }),
+          session.send(() => fresh(reply), { say: "Hi." }),
         );
         assert.equal(error.details.retry, true);
       }
@@ -152,14 +155,14 @@ for (const [dialect, { words, whole, events }] of Object.entries(WIRE)) {
           { ...whole(answer), ...more },
           sse(events(answer).map((event) => ({ ...event, ...more }))),
         ]) {
-          assert.equal((await session.send(() => reply, { say: "Hi." })).text, "Done.");
+          assert.equal((await session.send(() => fresh(reply), { say: "Hi." })).text, "Done.");
         }
       }
     });
 
     test("a summary with an unknown end, or an error in its place, is not used", async () => {
       for (const reply of [whole({ text: HALF, reason: "network_error" }), { code: 9, msg: "No." }, body("<p>Oops")]) {
-        const { session } = await open(dialect, { summarize: () => reply });
+        const { session } = await open(dialect, { summarize: () => fresh(reply) });
         await session.append(filler(20), { dialect: "anthropic" });
         await session.compact();
         assert.doesNotMatch(bodyTextOf(await next(session)), /safely delete|Oops/);
@@ -203,7 +206,7 @@ test("Gemini's blocked prompt and malformed call are errors, in its words", asyn
         (
           await failsWith(
             "provider_error",
-            session.send(() => form, { say: "Hi." }),
+            session.send(() => fresh(form), { say: "Hi." }),
           )
         ).message,
         said,

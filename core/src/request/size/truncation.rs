@@ -55,7 +55,15 @@ impl Meter {
     /// Judges the `usage` of the response to `items`, by the counts of the responses after the entry `since`.
     pub fn judge(&mut self, target: &Target, items: &[Rc<Item>], since: u64, usage: Usage) -> Count {
         let Target { dialect, model, system, tools, .. } = target;
-        let sizing = Sizing { dialect: *dialect, model, system, tools, rewritten_at: since, prior: None };
+        let sizing = Sizing {
+            dialect: *dialect,
+            counting: target.profile.counting,
+            model,
+            system,
+            tools,
+            rewritten_at: since,
+            prior: None,
+        };
         let counting = self.counting(&sizing);
         let fixed = self.fixed(&counting, &sizing);
         let mut series = Series { grown: fixed, fixed, ..Series::default() };
