@@ -107,7 +107,7 @@ impl ModelError {
         Self { kind: FailureKind::Timeout, ..Self::new(message) }
     }
 
-    /// Adds the provider's response. Of its headers, only advice on retrying is kept.
+    /// Adds the provider's response. Of its headers, only advice on retrying and AWS's name for the error are kept.
     #[must_use]
     pub fn with_response(
         self,
@@ -115,7 +115,8 @@ impl ModelError {
         headers: impl IntoIterator<Item = (String, String)>,
         body: impl Into<String>,
     ) -> Self {
-        let headers = headers.into_iter().filter(|(name, _)| name.to_ascii_lowercase().contains("retry")).collect();
+        let is_telling = |name: String| name.contains("retry") || name.ends_with("errortype");
+        let headers = headers.into_iter().filter(|(name, _)| is_telling(name.to_ascii_lowercase())).collect();
         Self { refusal: Some(Refusal { status, headers, body: body.into() }), ..self }
     }
 

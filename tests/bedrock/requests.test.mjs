@@ -76,6 +76,32 @@ describe("a history that Bedrock would refuse is repaired", () => {
       sent: [user("See.", image(), document("A", "txt", btoa("{}")))],
       repairs: ["media-type"],
     },
+    "the space between two passages joins the first": {
+      history: [go, assistant("A.", " ", cited, " ", cited), go],
+      sent: [
+        go,
+        assistant("A. ", { citationsContent: { ...cited.citationsContent, content: [{ text: "Cited. " }] } }, cited),
+        go,
+      ],
+      repairs: ["blank-text"],
+    },
+    "a response with calls is one message": {
+      history: [go, assistant(call("a")), assistant(call("b")), user(result("a"), result("b"))],
+      sent: [go, assistant(call("a"), call("b")), user(result("a"), result("b"))],
+      repairs: ["role-order"],
+    },
+    "a model that takes no prefill gets no text after a call": {
+      model: "us.anthropic.claude-opus-4-8",
+      history: [go, assistant(thought, "A.", call("a"), "B."), user(result("a"))],
+      sent: [go, assistant(thought, "A.", "B.", call("a")), user(result("a"))],
+      repairs: ["text-order"],
+    },
+    "Llama's calls have a turn to themselves": {
+      model: LLAMA,
+      history: [go, assistant("A.", call("a")), user(result("a"))],
+      sent: [go, assistant("A."), user("(Continue.)"), assistant(call("a")), user(result("a"))],
+      repairs: ["text-order", "role-order"],
+    },
     "results share one message": {
       history: [go, assistant(call("a"), call("b")), user(result("a")), user(result("b"))],
       sent: [go, assistant(call("a"), call("b")), user(result("a"), result("b"))],
@@ -262,6 +288,7 @@ describe("the rest of a request", () => {
 
 describe("cache points", () => {
   const long = "Be brief. ".repeat(300);
+  const hour = { cachePoint: { type: "default", ttl: "1h" } };
   const described = { name: "ls", description: long };
   /** Each point as its list and its index there. */
   const placesIn = ({ toolConfig, system = [], messages }) =>
@@ -298,6 +325,12 @@ describe("cache points", () => {
       { system: blocks([long, POINT]) },
       "0.1 0.3 1.1 system.1",
     ],
+    "the user's come before that on the system prompt": [
+      [user("A", POINT, "B", POINT, "C", POINT, "D", POINT)],
+      { system: long },
+      "0.1 0.3 0.5 0.7",
+    ],
+    "one of the user's that lasts an hour stays": [[user("A", hour), assistant("B"), go], { system: long }, "0.1 2.1"],
     "of too many the newest stay": [
       [user(..."ABCDE".split("").flatMap((text) => [text, POINT]))],
       {},

@@ -110,6 +110,14 @@ test("each stop reason has its meaning", async () => {
   }
 });
 
+test("no room to answer counts as an overflow", async () => {
+  const whole = { output: { message: assistant() }, stopReason: "model_context_window_exceeded" };
+  for (const answer of [() => whole, () => new Response(framed([stop(whole.stopReason)]))]) {
+    const { details } = await failsWith("provider_error", (await open()).send(answer, { say: "Go." }));
+    assert.equal(details.kind, "too_many_tokens");
+  }
+});
+
 describe("an exception is known by its name, whatever it says", () => {
   const cases = [
     [429, "ThrottlingException", "throttled", true],
@@ -164,6 +172,9 @@ describe("the binary event stream", () => {
     delta(3, { text: "🌧" }),
     { somethingNew: {} },
     start(4, { toolUse: { toolUseId: "a", name: "ls" } }),
+    delta(4, { toolUse: { input: "{" } }),
+    delta(4, { text: "" }),
+    delta(4, { toolUse: { input: "}" } }),
     stop("tool_use"),
     { metadata: { usage: { inputTokens: 7, outputTokens: 2 } } },
   ]);

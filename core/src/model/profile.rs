@@ -150,6 +150,9 @@ pub struct ProfileOverrides {
     /// A request may start with a message that the assistant wrote in this dialect.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub assistant_first: Option<bool>,
+    /// A message of the assistant's may hold both text and calls.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text_with_calls: Option<bool>,
     /// A result may have Bedrock's field `status`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_status: Option<bool>,

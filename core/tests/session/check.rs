@@ -36,7 +36,7 @@ fn call() -> Value {
 fn a_sound_file_is_ok() {
     let checked = check_file(&lines(&[user("hi"), json!({ "role": "assistant", "content": "hello" })]));
     assert_eq!((&checked["ok"], faults(&checked)), (&json!(true), json!([])));
-    assert_eq!(checked["providers"].as_array().unwrap().len(), 5);
+    assert_eq!(checked["providers"].as_array().unwrap().len(), 6);
 }
 
 #[test]

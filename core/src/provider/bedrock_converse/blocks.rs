@@ -4,6 +4,7 @@ use super::codec::{is_server_call, tagged};
 use super::media;
 use crate::json::Json;
 use crate::provider::Target;
+use crate::provider::dialect::is_blank;
 use crate::provider::dialect::shared::without;
 use crate::provider::history::{Fix, IdKind, Ids};
 
@@ -18,6 +19,10 @@ pub struct Mender<'a> {
 impl Mender<'_> {
     pub fn message(&mut self, message: Json) -> Json {
         let mut blocks = self.blocks(&message);
+        if message.get("role").is("assistant") {
+            blocks = self.without_spacers(blocks);
+            self.end_with_calls(&mut blocks);
+        }
         let has = |key| blocks.iter().any(|block| block.has(key));
         if has("document") && !has("text") {
             self.fixes.push(Fix::BareDocument);
@@ -25,6 +30,32 @@ impl Mender<'_> {
             blocks.insert(first, tagged("text", ABOUT_DOCUMENT));
         }
         if self.fixes.is_empty() { message } else { message.with("content", &blocks) }
+    }
+
+    /// The space between two cited passages cannot be a block of its own, so it joins the first.
+    fn without_spacers(&mut self, blocks: Vec<Json>) -> Vec<Json> {
+        let mut kept: Vec<Json> = Vec::new();
+        for block in blocks {
+            match (kept.last_mut(), block.get("text")) {
+                (Some(last), space) if space.is_string() && is_blank(&space) => {
+                    self.fixes.push(Fix::BlankText);
+                    *last = with_space(last, &space.text());
+                }
+                _ => kept.push(block),
+            }
+        }
+        kept
+    }
+
+    /// Bedrock takes a text after a call for a prefill, and so refuses it for the models that take none.
+    fn end_with_calls(&mut self, blocks: &mut [Json]) {
+        let first = blocks.iter().position(|block| block.has("toolUse") && !is_server_call(&block.get("toolUse")));
+        let Some(first) = first.filter(|_| !self.target.profile.prefill) else { return };
+        let is_no_text = |block: &Json| !block.has("text") && !block.has("citationsContent");
+        if !blocks[first..].iter().all(is_no_text) {
+            self.fixes.push(Fix::TextBeforeCalls);
+            blocks[first..].sort_by_key(is_no_text);
+        }
     }
 
     fn blocks(&mut self, holder: &Json) -> Vec<Json> {
@@ -80,4 +111,15 @@ impl Mender<'_> {
         }
         if self.fixes.len() == count { result } else { result.with("content", &content) }
     }
+}
+
+/// The block with `space` at the end of its text.
+fn with_space(block: &Json, space: &str) -> Json {
+    let [text, cited] = block.fields(["text", "citationsContent"]);
+    let mut pieces: Vec<_> = cited.get("content").items().collect();
+    if let Some(last) = pieces.last_mut() {
+        *last = last.with("text", &(last.get("text").text().into_owned() + space));
+        return block.with("citationsContent", &cited.with("content", &pieces));
+    }
+    text.as_string().map_or(block.clone(), |text| block.with("text", &(text + space)))
 }

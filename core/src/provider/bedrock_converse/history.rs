@@ -17,7 +17,8 @@ impl MendHistory for BedrockConverse {
             Fix::EmptyMessage | Fix::EmptyUser | Fix::Fields | Fix::ForeignPart => "B2",
             Fix::BlankText | Fix::EmptyResult | Fix::PrefillSpace => "B3",
             Fix::UnansweredCall | Fix::CutOffCall | Fix::MisplacedCall | Fix::ServerTool => "B4",
-            Fix::OrphanResult | Fix::RepeatedResult | Fix::MovedResult => "B4",
+            Fix::OrphanResult | Fix::RepeatedResult | Fix::MovedResult | Fix::JoinedResponse => "B4",
+            Fix::TextBeforeCalls => "B12",
             Fix::RepeatedId | Fix::RefusedId | Fix::NineId | Fix::CallName | Fix::CallInput => "B5",
             Fix::StandInTool => "B6",
             Fix::ResultShape | Fix::ResultMedia => "B7",
@@ -37,6 +38,10 @@ impl MendHistory for BedrockConverse {
 
     fn mend_blocks(&self, target: &Target, message: Json, ids: &mut Ids, fixes: &mut Vec<Fix>) -> Json {
         Mender { target, ids, fixes }.message(message)
+    }
+
+    fn joins_own_messages(&self) -> bool {
+        true
     }
 
     fn takes_id(&self, id: &str) -> bool {

@@ -8,7 +8,7 @@ use super::response::as_on_wire;
 use crate::json::{Json, Object};
 use crate::provider::response::ProviderError;
 use crate::provider::response::partial::Partial;
-use crate::provider::response::stream::{Live, Stream, UNKNOWN_REASON, newest};
+use crate::provider::response::stream::{Live, Stream, UNKNOWN_REASON};
 
 #[derive(Default)]
 pub struct Events {
@@ -86,11 +86,12 @@ impl Stream for Events {
 impl Events {
     fn add(&mut self, index: &Json, delta_kind: &str, piece: &Json, live: &mut Live) {
         let kind = if delta_kind == "citation" { "text" } else { delta_kind };
-        // Text and reasoning have no event that starts them, and some models give both one index.
-        if newest(&mut self.blocks, index).is_none_or(|block| block.kind != kind) {
+        // Text and reasoning have no event that starts them, and some models give several blocks one index.
+        let at = self.blocks.iter().rposition(|(own, block)| own == index && block.kind == kind).unwrap_or_else(|| {
             self.blocks.push((index.clone(), Block { kind: kind.into(), ..Block::default() }));
-        }
-        let Some(block) = newest(&mut self.blocks, index) else { return };
+            self.blocks.len() - 1
+        });
+        let (_, block) = &mut self.blocks[at];
         match delta_kind {
             "text" => {
                 live.text(piece);

@@ -61,6 +61,8 @@ fixes! {
     SystemAsUser "system-message" "A system message is sent as the user's, since it cannot stand here."
     Opener "role-order" "A user message is put first."
     Filler "role-order" "A short message is put between two that may not be neighbours."
+    JoinedResponse "role-order" "The assistant's messages are joined, so that the results follow their calls."
+    TextBeforeCalls "text-order" "The assistant's text is sent before its calls."
     PrefillSpace "trailing-space" "The white space that ends the assistant's last message is left out."
     EndsWithAssistant "ends-with-assistant" "The request ends with the assistant, which this model refuses. Append a user message."
     CacheMarker "cache-marker" "A cache marker that is one too many or out of order is left out."

@@ -29,6 +29,11 @@ pub trait MendHistory {
         message
     }
 
+    /// Whether even the dialect's own messages are joined, if they make up one response that has calls.
+    fn joins_own_messages(&self) -> bool {
+        false
+    }
+
     /// Whether the dialect itself takes the call id. The profile may take less.
     fn takes_id(&self, _id: &str) -> bool {
         true

@@ -96,6 +96,8 @@ pub struct Profile {
     pub cache_points: CachePoints,
     /// A request may start with the assistant, where its dialect allows that.
     pub assistant_first: bool,
+    /// A message of the assistant's may hold both text and calls.
+    pub text_with_calls: bool,
     /// A result may have Bedrock's field `status`.
     pub result_status: bool,
     /// Of those that are no images. If absent, `media_in_results` decides.
@@ -221,6 +223,7 @@ impl Profile {
             tools_max: UNLIMITED,
             cache_points: CachePoints::Anywhere,
             assistant_first: true,
+            text_with_calls: true,
             result_status: true,
             files_in_results: None,
             files_max: UNLIMITED,

@@ -79,6 +79,7 @@ pub fn apply(profile: &mut Profile, overrides: &ProfileOverrides) -> Result<()> 
     set(&mut profile.tools_max, count("toolsMax", overrides.tools_max, 1)?);
     set(&mut profile.cache_points, overrides.cache_points);
     set(&mut profile.assistant_first, overrides.assistant_first);
+    set(&mut profile.text_with_calls, overrides.text_with_calls);
     set(&mut profile.result_status, overrides.result_status);
     profile.files_in_results = overrides.files_in_results.or(overrides.media_in_results).or(profile.files_in_results);
     set(&mut profile.files_max, count("filesMax", overrides.files_max, 0)?);

@@ -79,11 +79,20 @@ impl ProviderError {
 
     /// The error that a response or a stream's event holds in place of content, if it does.
     pub fn within(value: &Json) -> Option<Self> {
-        let [kind, object, error, text, response, choices, stop] =
-            value.fields(["type", "object", "error", "errorText", "response", "choices", "stop_reason"]);
+        let [kind, object, error, text, response, choices, stop, output, camel_stop] = value.fields([
+            "type",
+            "object",
+            "error",
+            "errorText",
+            "response",
+            "choices",
+            "stop_reason",
+            "output",
+            "stopReason",
+        ]);
         let [own_error, reason, message] = choices.first_item().fields(["error", "finish_reason", "message"]);
-        let said = if stop.is_null() { &message } else { value };
-        if stop.or(reason).is(OVERFLOW_STOP) && is_empty(said) {
+        let said = if stop.is_null() { &message.or(output.get("message")) } else { value };
+        if stop.or(reason).or(camel_stop).is(OVERFLOW_STOP) && is_empty(said) {
             return Some(Self::new(OVERFLOW_STOP, "The request left the model no room to answer."));
         }
         let error = if is_error(&error) { error } else { own_error };

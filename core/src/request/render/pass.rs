@@ -65,6 +65,12 @@ impl<'a> Pass<'a> {
         self.push_text(seq, Role::User, OPENER);
     }
 
+    /// Ends the assistant's turn, so that its next message is not joined to the last.
+    pub fn interrupt(&mut self, seq: u64) {
+        self.report(seq, Fix::Filler);
+        self.push_text(seq, Role::User, USER_FILLER);
+    }
+
     /// Puts a filler between two messages that may not be neighbours. Joining them would change an earlier request.
     fn make_way(&mut self, seq: u64, role: Role) {
         let profile = &self.target.profile;

@@ -40,7 +40,8 @@ fn lay_out<'a>(pass: &mut Pass, mut said: AssistantSide<'a>, mut replies: UserSi
     } else if pass.rules.turns.joins_response {
         let sent = said.messages.iter().filter(|message| !message.parts.is_empty());
         pass.shown.extend(sent.map(|message| message.item.seq));
-        emit_said(pass, &mut join_response(said.messages));
+        let mut joined = join_response(pass, said.messages);
+        emit_said(pass, &mut joined);
     } else {
         emit_said(pass, &mut said.messages);
     }
@@ -117,8 +118,22 @@ fn emit_said(pass: &mut Pass, messages: &mut [Outgoing]) {
         if !pass.output.progress.has_user && needs_opener(pass, message) {
             pass.open_with_user(message.item.seq);
         }
-        pass.emit(message);
+        if pass.target.profile.text_with_calls { pass.emit(message) } else { emit_apart(pass, message) }
     }
+}
+
+/// Gives the message's text a turn of its own, before its calls.
+fn emit_apart(pass: &mut Pass, message: &Outgoing) {
+    let (text, rest): (Vec<_>, Vec<_>) =
+        message.parts.iter().cloned().partition(|part| matches!(part.kind, PartKind::Text(_)));
+    if text.is_empty() || !rest.iter().any(Part::is_call) {
+        return pass.emit(message);
+    }
+    pass.report(message.item.seq, Fix::TextBeforeCalls);
+    let with = |parts| Outgoing { item: message.item, role: message.role, source: None, parts };
+    pass.emit(&with(text));
+    pass.interrupt(message.item.seq);
+    pass.emit(&with(rest));
 }
 
 fn needs_opener(pass: &Pass, message: &Outgoing) -> bool {
@@ -166,12 +181,17 @@ fn emit_system(pass: &mut Pass, message: &Outgoing) {
 }
 
 /// Joins the translated messages of a response that has calls, since other dialects spread one over several.
-fn join_response(messages: Vec<Outgoing>) -> Vec<Outgoing> {
+fn join_response<'a>(pass: &mut Pass, messages: Vec<Outgoing<'a>>) -> Vec<Outgoing<'a>> {
     let has_calls = messages.iter().any(|message| message.parts.iter().any(Part::is_call));
     let mut joined: Vec<Outgoing> = Vec::new();
     for message in messages.into_iter().filter(|message| !message.parts.is_empty()) {
         match joined.last_mut() {
             Some(last) if has_calls && last.source.is_none() && message.source.is_none() => {
+                last.parts.extend(message.parts)
+            }
+            Some(last) if has_calls && pass.provider.joins_own_messages() => {
+                pass.report(message.item.seq, Fix::JoinedResponse);
+                last.source = None;
                 last.parts.extend(message.parts)
             }
             _ => joined.push(message),

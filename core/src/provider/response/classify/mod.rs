@@ -52,7 +52,9 @@ pub fn classify(error: &ProviderError) -> Classified {
     let refused = causes.iter().find_map(|cause| cause.set_aside());
     let message_index = words.message_index();
     let rule = RULES.iter().find(|(_, phrases)| words.has(phrases)).map(|(rule, _)| *rule);
-    let kind = kind(error.status, &words, &causes, refused.is_some() || message_index.is_some() || rule.is_some());
+    // Bedrock denies access to a request whose cache points the model does not take.
+    let status = error.status.filter(|status| *status != 403 || rule.is_none());
+    let kind = kind(status, &words, &causes, refused.is_some() || message_index.is_some() || rule.is_some());
     let is_recognised = match kind {
         RefusalKind::TooManyTokens => !words.has(NO_BODY) && !words.has(LENGTH_GATES),
         RefusalKind::TooManyBytes => !causes.is_empty() || words.has(TOO_LARGE) || !error.has_words(),
