@@ -81,7 +81,7 @@ pub fn classify(error: &ProviderError) -> Classified {
             .then(|| words.number_after(AFTER_IMAGES_MAX)),
         rule: rule.filter(|_| is_refusal),
         is_recognised,
-        suspicion: Suspicion::of(error, &words),
+        suspicion: if is_refusal && rule.is_some() { Suspicion::Likely } else { Suspicion::of(error, &words) },
         retryable,
         retry_after_ms: retryable.then(|| wait::retry_after_ms(error, &words.all)).flatten(),
     }

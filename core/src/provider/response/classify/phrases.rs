@@ -29,7 +29,7 @@ pub const NOT_THE_HISTORY: Phrases = &[
     "security token", "credential", "login fail", "permission_denied", "accessdenied", "billing", "quota", "arrear",
     "insufficient_balance", "insufficient credit", "insufficient funds", "payment required", "余额", "欠费", "额度", "密钥",
     "令牌", "model_not_found", "model not found", "no such model", "unknown model", "invalid model", "not a valid model",
-    "content_filter", "content filter",
+    "model identifier", "on-demand throughput", "content_filter", "content filter",
     "content_policy", "content policy", "moderation", "data_inspection_failed", "敏感",
 ];
 
