@@ -2160,6 +2160,8 @@ export interface ProfileOverrides {
   systemMessages?: SystemMessages | undefined;
   /** Scales the estimate of a text's tokens. */
   textPercent?: number | undefined;
+  /** A message of the assistant's may hold both text and calls. */
+  textWithCalls?: boolean | undefined;
   /** The longest name of a tool. */
   toolNameLengthMax?: number | undefined;
   /** Whose rules the schemas of tools are made to obey. */
