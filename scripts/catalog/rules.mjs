@@ -270,7 +270,7 @@ const converse = within({ dialect: ["bedrock-converse"] }, [
   rule({ family: ["claude"], model: ["*3-5-haiku*"] }, CACHES),
   rule({ model: ["*nova*"] }, { cacheMarkers: true, cachePoints: "after-text", filesInResults: false, video: true }),
   rule({ family: ["mistral"] }, { userAfterResult: false, mediaInResults: false, filesInResults: true }),
-  rule({ model: ["*llama*"] }, { userAfterResult: false }),
+  rule({ model: ["*llama*"] }, { userAfterResult: false, textWithCalls: false }),
   rule({ model: ["*qwen*"] }, { assistantFirst: true }),
   rule({ model: ["*palmyra*"] }, { resultStatus: false }),
   rule({ model: ["*pegasus*"] }, { video: true }),

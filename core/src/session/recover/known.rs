@@ -63,7 +63,11 @@ fn switched_on(inputs: &Inputs, rule: &str) -> Option<Remedy> {
     let (rules, mut target) = (Json::trusted(rule.into()), (*inputs.target).clone());
     target.profile.lay_over(&rules).ok()?;
     let messages = [&inputs.context.preamble[..], &inputs.context.messages()].concat();
-    let hash = |target| Some(Renderer::default().render(target, &messages).ok()?.messages.last()?.prefix);
+    // The hash leaves out cache markers, which the length shows.
+    let hash = |target| {
+        let rendered = Renderer::default().render(target, &messages).ok()?;
+        Some((rendered.messages.last()?.prefix, rendered.body_bytes()))
+    };
     (hash(&target) != hash(&inputs.target)).then(|| Remedy::Rules { model: target.model.clone(), rules })
 }
 
