@@ -63,11 +63,8 @@ fn is_success(status: &Json) -> bool {
 
 /// Whether the value of a field named `error` tells of one. Some hosts send that field with every answer.
 pub fn is_error(error: &Json) -> bool {
-    !is_blank(error) && !is_success(error) && !(is_success(&error.get("code")) && is_benign(&error.get("message")))
-}
-
-fn is_benign(message: &Json) -> bool {
-    is_blank(message) || is_success(message)
+    let is_benign = |value: &Json| is_blank(value) || is_success(value);
+    !(is_benign(error) || is_success(&error.get("code")) && is_benign(&error.get("message")))
 }
 
 /// Whether the value holds nothing but nulls, zeros, `false` and empty strings.
