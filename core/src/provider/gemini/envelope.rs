@@ -1,6 +1,7 @@
 //! All of a request but its messages. The SDK takes `{ model, contents, config }`, and the body has another shape.
 
 use super::Gemini;
+use super::body::body;
 use crate::error::Result;
 use crate::json::{Json, Object};
 use crate::model::repair::Repair;
@@ -8,24 +9,13 @@ use crate::provider::Target;
 use crate::provider::dialect::Claim;
 use crate::provider::envelope::{self, Completed, Declaration, WriteEnvelope, merge};
 
-/// The fields of `config` that lie at the top of the body, and those that only the SDK reads. The others
-/// make up `generationConfig`.
-const TOP_FIELDS: [&str; 8] = [
-    "systemInstruction",
-    "tools",
-    "toolConfig",
-    "safetySettings",
-    "cachedContent",
-    "labels",
-    "serviceTier",
-    "modelArmorConfig",
-];
-const SDK_FIELDS: [&str; 3] = ["httpOptions", "abortSignal", "automaticFunctionCalling"];
-
 impl WriteEnvelope for Gemini {
     fn path(&self, target: &Target) -> String {
-        let model = target.model.strip_prefix("models/").unwrap_or(&target.model);
-        let path = format!("/v1beta/models/{}", envelope::path_segment(model));
+        let (collection, name) = match target.model.split_once('/') {
+            Some((collection @ ("models" | "tunedModels"), name)) => (collection, name),
+            _ => ("models", &*target.model),
+        };
+        let path = format!("/v1beta/{collection}/{}", envelope::path_segment(name));
         path + if target.extra.get("stream").is_true() { ":streamGenerateContent?alt=sse" } else { ":generateContent" }
     }
 
@@ -35,7 +25,7 @@ impl WriteEnvelope for Gemini {
 
     fn write_system(&self, text: Json) -> Json {
         // Decoding replaces a lone surrogate.
-        in_parts(&Json::of(&text.text()))
+        Object::new().field("parts", &[Object::new().field("text", &Json::of(&text.text()))]).json()
     }
 
     /// A tool is an object with one field, such as `googleSearch`.
@@ -83,17 +73,4 @@ impl WriteEnvelope for Gemini {
     fn complete(&self, _: &Target, params: Json, _: &mut Vec<Repair>) -> Result<Completed> {
         Ok(Completed { body: body(&params.get("config")), params, finish: None })
     }
-}
-
-fn in_parts(text: &Json) -> Json {
-    Object::new().field("parts", &[Object::new().field("text", text)]).json()
-}
-
-fn body(config: &Json) -> Json {
-    let mut body = config.retain(|key| TOP_FIELDS.contains(&key));
-    if let Some(text) = body.get("systemInstruction").present().filter(Json::is_string) {
-        body = body.with("systemInstruction", &in_parts(&text));
-    }
-    let generation = config.retain(|key| !TOP_FIELDS.contains(&key) && !SDK_FIELDS.contains(&key));
-    if generation.entries().next().is_some() { body.with("generationConfig", &generation) } else { body }
 }

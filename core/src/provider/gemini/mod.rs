@@ -1,5 +1,6 @@
 //! Google's `generateContent`.
 
+mod body;
 mod codec;
 mod envelope;
 mod history;
