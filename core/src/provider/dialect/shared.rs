@@ -6,6 +6,8 @@ use crate::model::message::{Call, Media, MediaSource, Part, PartKind, Role};
 
 /// The type of an image that does not declare its own.
 pub const ANY_IMAGE: &str = "image/*";
+pub const ANY_AUDIO: &str = "audio/*";
+pub const ANY_VIDEO: &str = "video/*";
 pub const PDF: &str = "application/pdf";
 
 pub fn typed(name: &str) -> Object {
@@ -177,9 +179,8 @@ fn inline_at(string: &Json, data: &str, mime: &str, name: &Json) -> PartKind {
 /// Media given as a `data:` URL, another URL or bare base64. `mime` applies unless the URL declares a type.
 pub fn media_at(string: &Json, mime: &str, name: &Json) -> Option<PartKind> {
     let location = string.as_str()?;
-    if let Some((head, data)) = location.strip_prefix("data:").and_then(|rest| rest.split_once(";base64,")) {
-        let declared = head.split(';').next().filter(|declared| !declared.is_empty());
-        return Some(inline_at(string, data, declared.unwrap_or(mime), name));
+    if let Some((declared, data)) = crate::media::split_data_url(&location) {
+        return Some(inline_at(string, data, if declared.is_empty() { mime } else { declared }, name));
     }
     let has_scheme = location.bytes().take(32).any(|byte| byte == b':');
     let is_url = has_scheme && !location.starts_with(crate::model::request::MEDIA_MARKER_PREFIX);
@@ -188,6 +189,17 @@ pub fn media_at(string: &Json, mime: &str, name: &Json) -> Option<PartKind> {
     } else {
         inline_at(string, &location, mime, name)
     })
+}
+
+/// A field that is a URL, or an object with one.
+pub fn url_in(field: Json) -> Json {
+    field.get("url").or(field)
+}
+
+/// OpenAI's `{ data, format }`.
+pub fn sound(sound: &Json) -> Option<PartKind> {
+    let [data, format] = sound.fields(["data", "format"]);
+    media_at(&data, if format.is("mp3") { "audio/mpeg" } else { "audio/wav" }, &Json::NULL)
 }
 
 pub fn file_id(id: &Json, mime: &str, name: &Json) -> Option<PartKind> {

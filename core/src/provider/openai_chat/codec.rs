@@ -4,7 +4,7 @@ use super::OpenAiChat;
 use crate::json::{Json, Object};
 use crate::model::dialect::Dialect;
 use crate::model::message::{Call, Media, MediaSource, Part, PartKind, Reasoning, Role, ToolResult};
-use crate::provider::dialect::shared::{self, ANY_IMAGE, PDF, typed, updated};
+use crate::provider::dialect::shared::{self, ANY_AUDIO, ANY_IMAGE, ANY_VIDEO, PDF, typed, updated};
 use crate::provider::dialect::{self, Claim, Codec};
 
 /// Where DeepSeek, OpenRouter and others put reasoning: beside the content, not in it.
@@ -24,12 +24,12 @@ fn read_call(raw: Json) -> Option<Part> {
 fn read_media(kind: &str, block: &Json) -> Option<PartKind> {
     let inner = block.get(kind);
     match kind {
-        "image_url" => shared::media_at(&inner.get("url").or(inner), ANY_IMAGE, &Json::NULL),
+        "image_url" => shared::media_at(&shared::url_in(inner), ANY_IMAGE, &Json::NULL),
+        // OpenRouter, vLLM and others have these two.
+        "audio_url" => shared::media_at(&shared::url_in(inner), ANY_AUDIO, &Json::NULL),
+        "video_url" => shared::media_at(&shared::url_in(inner), ANY_VIDEO, &Json::NULL),
         "document_url" => shared::media_at(&inner, PDF, &block.get("document_name")),
-        "input_audio" => {
-            let [data, format] = inner.fields(["data", "format"]);
-            shared::media_at(&data, if format.is("mp3") { "audio/mpeg" } else { "audio/wav" }, &Json::NULL)
-        }
+        "input_audio" => shared::sound(&inner),
         "file" => {
             let [data, id, name] = inner.fields(["file_data", "file_id", "filename"]);
             shared::media_at(&data, PDF, &name).or_else(|| shared::file_id(&id, "", &name))

@@ -6,7 +6,7 @@ use super::OpenAiResponses;
 use crate::json::{Json, Object};
 use crate::model::dialect::Dialect;
 use crate::model::message::{Call, Media, MediaSource, Message, Part, PartKind, Reasoning, Role, Route, ToolResult};
-use crate::provider::dialect::shared::{self, ANY_IMAGE, PDF, typed, typed_if_new, updated};
+use crate::provider::dialect::shared::{self, ANY_AUDIO, ANY_IMAGE, ANY_VIDEO, PDF, typed, typed_if_new, updated};
 use crate::provider::dialect::{Claim, Codec};
 
 /// The provider's own tools that the harness runs, and the field that holds the arguments of each.
@@ -142,10 +142,14 @@ fn split(list: &Json) -> Option<Vec<Message>> {
 }
 
 fn write_media(media: &Media) -> Json {
-    let part = if media.is_image() { typed("input_image").field("detail", "auto") } else { typed("input_file") };
+    let (part, url_key) = match media.mime.split('/').next() {
+        Some("image") => (typed("input_image").field("detail", "auto"), Some("image_url")),
+        Some("audio") => (typed("input_audio"), Some("audio_url")),
+        _ => (typed("input_file"), None),
+    };
     match &media.source {
         MediaSource::FileId(id) => part.field("file_id", id),
-        _ if media.is_image() => part.field("image_url", &shared::url(media)),
+        _ if let Some(key) = url_key => part.field(key, &shared::url(media)),
         MediaSource::Url(url) => part.field("file_url", url),
         MediaSource::Base64(_) => {
             part.field("filename", shared::file_name(media)).field("file_data", &shared::url(media))
@@ -203,12 +207,18 @@ impl Codec for OpenAiResponses {
     fn read_content(&self, block: &Json) -> Option<PartKind> {
         let [kind, text, id, name] = block.fields(["type", "text", "file_id", "filename"]);
         let media =
-            |location: Json, mime| shared::media_at(&location, mime, &name).or(shared::file_id(&id, mime, &name));
+            |location: Json, mime: &str| shared::media_at(&location, mime, &name).or(shared::file_id(&id, mime, &name));
         let known = match &*kind.as_str()? {
             "input_text" | "output_text" | "text" => Some(PartKind::Text(shared::as_text(&text))),
             "refusal" => Some(PartKind::Text(shared::as_text(&block.get("refusal")))),
             "input_image" | "computer_screenshot" => media(block.get("image_url"), ANY_IMAGE),
             "input_file" => media(block.first_of(&["file_data", "file_url"]), PDF),
+            "input_audio" if block.get("input_audio").is_object() => shared::sound(&block.get("input_audio")),
+            "input_audio" => {
+                let mime = block.get("format").get("type");
+                media(block.get("audio_url"), &mime.as_str().unwrap_or(ANY_AUDIO.into()))
+            }
+            "input_video" => media(shared::url_in(block.get("video_url")), ANY_VIDEO),
             _ => None,
         };
         Some(known.unwrap_or(PartKind::Opaque))

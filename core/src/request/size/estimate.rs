@@ -57,7 +57,7 @@ impl Estimate {
         let mut estimate = Self { text: framing.request, ..Self::default() };
         if !system.is_null() {
             estimate.text += framing.message;
-            estimate.add_opaque(counting, system, 0);
+            estimate.add_opaque(counting, system, "", 0);
         }
         let declarations = tools.items().map(|tool| counting.declaration_tokens(&tool));
         estimate.text
@@ -86,7 +86,7 @@ impl Estimate {
             PartKind::Summary(text) if text.is_string() => self.text += counting.text_tokens(&text.text()),
             PartKind::Summary(_) | PartKind::Opaque => {
                 self.text += framing.call;
-                self.add_opaque(counting, &part.raw, 0);
+                self.add_opaque(counting, &part.raw, "", 0);
             }
         }
     }
@@ -96,23 +96,32 @@ impl Estimate {
     }
 
     /// Counts the words in a block of unknown shape, without taking its media and its ciphertext for words.
-    fn add_opaque(&mut self, counting: &Counting, value: &Json, depth: usize) {
+    /// `mime` is the type that the fields around the value suggest, if any.
+    fn add_opaque(&mut self, counting: &Counting, value: &Json, mime: &str, depth: usize) {
         if let Some(text) = value.as_str() {
-            if is_base64(&text) {
-                self.media += inline_tokens(counting, "", &text);
-            } else {
-                self.text += counting.text_tokens(&text);
+            match media::split_data_url(&text) {
+                Some((declared, data)) if data.lines().all(|line| media::is_base64(line.as_bytes())) => {
+                    self.media += inline_tokens(counting, declared, data)
+                }
+                _ if is_base64(&text) => self.media += inline_tokens(counting, mime, &text),
+                _ => self.text += counting.text_tokens(&text),
             }
         } else if depth == OPAQUE_DEPTH_MAX || !(value.is_array() || value.is_object()) {
             self.text += counting.text_tokens(value.raw());
         } else {
-            value.items().for_each(|item| self.add_opaque(counting, &item, depth + 1));
-            for (_, field) in value.entries().filter(|(key, _)| !tokens::is_unread_field(key)) {
+            value.items().for_each(|item| self.add_opaque(counting, &item, mime, depth + 1));
+            let label = value.first_of(&["mimeType", "mime_type", "mediaType", "media_type", "type"]);
+            let mime = named_medium(&label.text()).unwrap_or(mime);
+            for (key, field) in value.entries().filter(|(key, _)| !tokens::is_unread_field(key)) {
                 self.text += 2;
-                self.add_opaque(counting, &field, depth + 1);
+                self.add_opaque(counting, &field, named_medium(&key).unwrap_or(mime), depth + 1);
             }
         }
     }
+}
+
+fn named_medium(label: &str) -> Option<&'static str> {
+    ["image", "audio", "video"].into_iter().find(|medium| label.contains(medium))
 }
 
 fn sealed_tokens(seal: &Json) -> u64 {
@@ -146,7 +155,7 @@ fn inline_tokens(counting: &Counting, declared_mime: &str, base64_or_marker: &st
     let facts = media::facts(base64_or_marker);
     // A marker's figures come from a stored record, which may have been edited.
     let bytes = facts.base64_bytes.min(u32::MAX.into());
-    let mime = facts.mime.unwrap_or(declared_mime);
+    let mime = facts.mime.or_else(|| media::sniff(base64_or_marker)).unwrap_or(declared_mime);
     match mime.split('/').next().unwrap_or_default() {
         "image" => image::tokens(counting.images, facts.width.zip(facts.height)),
         "audio" | "video" => bytes.div_ceil(RECORDED_BYTES_PER_TOKEN),
