@@ -99,7 +99,10 @@ const claude = within({ family: ["claude"] }, [
   ...within({ dialect: ["anthropic"] }, [
     rule({ model: TOP_CLAUDE }, { systemMessages: "after-user" }),
     rule({ model: ["*opus*"], since: "4.8" }, { systemMessages: "after-user" }),
-    rule({ model: ["*-#*"], since: "5.5" }, { systemMessages: "after-user" }),
+    rule({ model: ["*-#*"], since: "5.5" }, { systemMessages: "after-user", effortMessages: true }),
+    // The page on effort, under "Change effort mid-conversation".
+    rule({ model: TOP_CLAUDE, since: "5.1" }, { effortMessages: true }),
+    rule({ model: ["*opus*"], since: "5" }, { effortMessages: true }),
   ]),
   rule({ dialect: ["ai-sdk"] }, { reasoningMustLeadOn: true }),
   // This is how OpenRouter and LiteLLM name Claude. Other hosts of this dialect may refuse a marker.
@@ -278,12 +281,19 @@ const converse = within({ dialect: ["bedrock-converse"] }, [
   rule({ given: ["arn:*"], model: ["!*-*"] }, { cachePoints: "anywhere", video: true }),
 ]);
 
+// Without a stream, Anthropic's SDK refuses a limit that could take over ten minutes, whoever serves the model.
+const anthropicSdk = within({ dialect: ["anthropic"] }, [
+  rule({}, { unstreamedOutputMax: 21_333 }),
+  rule({ model: ["*opus-4*"], before: "4.2" }, { unstreamedOutputMax: 8192 }),
+]);
+
 export const rules = [
   families,
   hosts,
   figures,
   dialects,
   claude,
+  anthropicSdk,
   gpt,
   gemini,
   mistral,

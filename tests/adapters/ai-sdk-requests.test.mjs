@@ -40,6 +40,20 @@ const MARKERS = {
     options: { system: Array(4).fill(markedSystem(SHORT)) },
     expected: ["system.0", "system.1", "system.2", "system.3"],
   },
+  "the one place that the caller's three leave": {
+    calls: 12,
+    options: { system: Array(3).fill(markedSystem(SHORT)) },
+    expected: ["system.0", "system.1", "system.2", "messages.0.content.0"],
+  },
+  "no place that one of the caller's four needs, the request's own among them": {
+    calls: 12,
+    options: { system: Array(3).fill(markedSystem(SHORT)), ...marker(SHORT) },
+    expected: ["system.0", "system.1", "system.2", "request"],
+  },
+  "a system prompt of the session's that is marked in Anthropic's form": {
+    settings: { system: [{ type: "text", text: "Rules.", cache_control: HOUR }] },
+    expected: ["system.0 1h", "request"],
+  },
   "for an hour, if the call asks for that": {
     calls: 12,
     options: marker(HOUR),

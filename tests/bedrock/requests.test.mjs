@@ -360,9 +360,10 @@ describe("import, export and check", () => {
     const { inferenceConfig: _, ...sent } = bodyOf(await session.prepare());
     assert.deepEqual(sent, body);
     const { tools, system } = bodyOf(await session.prepare({ dialect: "anthropic", model: "claude-sonnet-4-5" }));
+    const marked = [{ type: "text", text: "Be brief.", cache_control: { type: "ephemeral" } }];
     assert.deepEqual(
       [system, tools],
-      ["Be brief.", [{ name: "ls", description: "Lists.", input_schema: toolSpec.inputSchema.json }]],
+      [marked, [{ name: "ls", description: "Lists.", input_schema: toolSpec.inputSchema.json }]],
     );
   });
 

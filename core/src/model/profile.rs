@@ -24,6 +24,10 @@ pub struct ProfileOverrides {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "schema", schemars(range(min = 1, max = u32::MAX)))]
     pub output_max: Option<u64>,
+    /// The highest output limit that the SDK sends without a stream. It caps the default of `maxOutput`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(range(min = 1, max = u32::MAX)))]
+    pub unstreamed_output_max: Option<u64>,
     /// The largest request, in bytes.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "schema", schemars(range(min = 1, max = u32::MAX)))]
@@ -54,6 +58,9 @@ pub struct ProfileOverrides {
     /// Where a system message may stand.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub system_messages: Option<SystemMessages>,
+    /// A system message may set the effort.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub effort_messages: Option<bool>,
     /// What becomes of `reasoning_content` on chat messages.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reasoning_content: Option<ReasoningContent>,

@@ -8,7 +8,7 @@ use crate::model::catalog::Catalog;
 use crate::model::dialect::Dialect;
 use crate::model::item::Item;
 
-/// Anthropic requires a limit. Its SDK refuses a much higher one unless the response is streamed.
+/// Anthropic requires a limit, and its SDK sends this one for every model without a stream.
 const OUTPUT_TOKENS_DEFAULT: u64 = 8192;
 
 /// Who a request is for, and all that it holds besides the history.
@@ -51,7 +51,10 @@ impl Target {
         stated.unwrap_or_else(|| {
             let thinking = self.thinking_budget().unwrap_or(0);
             let answer = self.profile.window.map_or(u64::MAX, |window| window / 4).clamp(1, OUTPUT_TOKENS_DEFAULT);
-            thinking.saturating_add(answer).min(self.profile.output_max.unwrap_or(u64::MAX))
+            // The limit must be above the budget, so a higher budget needs a stream in any case.
+            let is_streamed = self.extra.get("stream").is_true();
+            let unstreamed = self.profile.unstreamed_output_max.filter(|max| !is_streamed && *max > thinking);
+            [self.profile.output_max, unstreamed].into_iter().flatten().fold(thinking.saturating_add(answer), u64::min)
         })
     }
 

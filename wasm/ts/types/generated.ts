@@ -2101,6 +2101,9 @@ export interface ProfileOverrides {
   /** It takes the role `developer`. If not, such a message is sent as `system`. */
   developerRole?: boolean | undefined;
   /** Whose rules to start from, if the model's name does not say. docs/models.md lists the families. */
+  /** A system message may set the effort. */
+  effortMessages?: boolean | undefined;
+  /** Whose rules to start from, if the model's name does not say. docs/providers.md lists the families. */
   family?: string | undefined;
   /** A result may hold files that are no images. If absent, `mediaInResults` decides. */
   filesInResults?: boolean | undefined;
@@ -2168,6 +2171,8 @@ export interface ProfileOverrides {
   toolSchemas?: ToolSchemas | undefined;
   /** The most tools in a request. */
   toolsMax?: number | undefined;
+  /** The highest output limit that the SDK sends without a stream. It caps the default of `maxOutput`. */
+  unstreamedOutputMax?: number | undefined;
   /** A user message may follow a result. */
   userAfterResult?: boolean | undefined;
   /** It takes Bedrock's video blocks. */

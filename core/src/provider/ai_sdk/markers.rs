@@ -3,15 +3,20 @@
 //! They are off by default. A caller spreads the parameters into its call, where they could replace its own options or
 //! clash with its own markers. The adapter sees both, and so asks for them.
 
-use crate::json::Json;
+use crate::json::{Json, Object};
 use crate::provider::Target;
 use crate::provider::anthropic::markers::{LOOK_BACK_BLOCKS, MARKERS_MAX};
 use crate::provider::envelope::{self, Finish, Layout, RenderedMessage, Unfinished};
 
-const OPTIONS_KEY: &str = "providerOptions";
+pub const OPTIONS_KEY: &str = "providerOptions";
 /// The providers for Vertex, OpenRouter and the gateways read Anthropic's option too.
 const MARKER: &str = r#"{"anthropic":{"cacheControl":{"type":"ephemeral"}}}"#;
 const BEDROCK_MARKER: &str = r#"{"bedrock":{"cachePoint":{"type":"default"}}}"#;
+
+/// The options that stand for a marker in Anthropic's form.
+pub fn as_options(marker: &Json) -> Object {
+    Object::new().field("anthropic", &Object::new().field("cacheControl", marker))
+}
 
 /// How many markers of the user's there are in `json`.
 pub fn count(json: &Json) -> usize {

@@ -75,12 +75,18 @@ impl Codec for Anthropic {
 
     fn read(&self, message: &Json) -> Option<(Role, Vec<Part>)> {
         let [role, content] = message.fields(["role", "content"]);
-        let parts = shared::read_blocks(&content, &|block| self.read_block(block))?;
+        let mut parts = shared::read_blocks(&content, &|block| self.read_block(block))?;
         match Role::from_json(&role)? {
             Role::Tool => None,
             Role::User if content.is_null() => None,
             Role::User => Some((shared::user_or_tool(&parts), parts)),
-            role => Some((role, parts)),
+            Role::System => {
+                // What the message sets beside its content is a part with no block, which no other dialect can take.
+                let [clear_at, config] = message.fields(["clear_at", "output_config"]);
+                parts.extend((!clear_at.is_null() || !config.is_null()).then(|| Part::new(PartKind::Opaque)));
+                Some((Role::System, parts))
+            }
+            Role::Assistant => Some((Role::Assistant, parts)),
         }
     }
 

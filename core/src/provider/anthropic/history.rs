@@ -6,7 +6,8 @@ use crate::json::Json;
 use crate::model::message::{Call, Media, MediaSource, Message, Part, PartKind, Reasoning, Role, ToolResult};
 use crate::provider::Target;
 use crate::provider::dialect::is_blank;
-use crate::provider::dialect::shared::PDF;
+use crate::provider::dialect::shared::{PDF, typed};
+use crate::provider::envelope::undeclared_tool;
 use crate::provider::history::{
     AssistantSide, FieldRule, Fix, IdKind, Ids, Links, MendHistory, Outgoing, only_fields, with_input,
 };
@@ -29,7 +30,7 @@ impl MendHistory for Anthropic {
             Fix::PrefillSpace => "A14",
             Fix::EmptyMessage | Fix::EmptyUser => "A15",
             Fix::BlankText => "A16",
-            Fix::SystemHoisted | Fix::SystemAsUser | Fix::Filler => "A17",
+            Fix::SystemHoisted | Fix::SystemAsUser | Fix::Filler | Fix::SpentItem => "A17",
             Fix::Fields | Fix::ForeignPart => "A18",
             Fix::Surrogate => "A19",
             Fix::ForeignReasoning | Fix::UnsignedReasoning => "A21",
@@ -48,7 +49,7 @@ impl MendHistory for Anthropic {
     }
 
     fn field_rules(&self) -> &'static [FieldRule] {
-        &[known_fields, python_names]
+        &[known_fields, system_settings, python_names]
     }
 
     fn takes_file(&self, _: &Target, media: &Media, is_native: bool) -> bool {
@@ -111,6 +112,21 @@ impl MendHistory for Anthropic {
         matches!(part.kind, PartKind::Reasoning(_)) || is_opaque(part, "connector_text")
     }
 
+    fn stands_anywhere(&self, target: &Target, message: &Message) -> bool {
+        target.profile.effort_messages && !message.raw.get("output_config").get("effort").is_null()
+    }
+
+    /// A change of tools must name one that is declared, or that an earlier change has defined.
+    fn is_dead_reference(&self, target: &Target, part: &Part, ids: &mut Ids) -> bool {
+        let [kind, name, definition] = part.raw.get("tool").fields(["type", "name", "definition"]);
+        if let Some(defined) = definition.get("name").as_str() {
+            ids.claim(IdKind::Tool, &defined);
+        }
+        kind.is("tool_reference")
+            && !ids.has(IdKind::Tool, &name.text())
+            && undeclared_tool(target, &typed("tool_reference").field("tool_name", &name).json()).is_some()
+    }
+
     fn is_signed_summary(&self, part: &Part) -> bool {
         matches!(part.kind, PartKind::Summary(_)) && !part.raw.get("signature").is_null()
     }
@@ -126,6 +142,22 @@ fn python_names(_: &Target, role: Role, message: &Json) -> Option<(Json, Fix)> {
         |block: Json| block.entries().any(|(key, value)| key == "from_" || key == "caller" && value.is_null());
     let is_refused = role == Role::Assistant && message.get("content").items().any(is_dumped);
     is_refused.then(|| (PYTHON.undo(message.clone()), Fix::Fields))
+}
+
+/// A message that is shown for one turn only may hold nothing but text.
+fn system_settings(target: &Target, role: Role, message: &Json) -> Option<(Json, Fix)> {
+    if role != Role::System {
+        return None;
+    }
+    let [content, clear_at, config] = message.fields(["content", "clear_at", "output_config"]);
+    let keeps_config = target.profile.effort_messages && !config.is_null();
+    let is_text = !keeps_config && content.items().all(|block| block.get("type").is("text"));
+    let kept = message.retain(|key| match key {
+        "output_config" => keeps_config,
+        "clear_at" => clear_at.is("never") || (is_text && !clear_at.is_null()),
+        _ => true,
+    });
+    (kept != *message).then_some((kept, Fix::SystemSetting))
 }
 
 fn known_fields(_: &Target, role: Role, message: &Json) -> Option<(Json, Fix)> {

@@ -2,11 +2,16 @@
 //!
 //! A marker never changes the shape of a message, so that a request still extends the last one when markers are set
 //! aside. A last message that is a plain string is therefore marked by the request's own `cache_control`.
+//!
+//! The user's markers are judged first, as if there were no others. Ours take the places that they leave.
 
-use crate::json::{Json, Object, Raw};
+use super::betas::{CALLS_FROM_CODE, is_from_code};
+use crate::json::{Json, Raw};
 use crate::model::dialect::Dialect;
 use crate::model::repair::Repair;
-use crate::provider::envelope::{Layout, RenderedMessage, Unfinished};
+use crate::provider::dialect::is_blank;
+use crate::provider::dialect::shared::text_block;
+use crate::provider::envelope::{Layout, RenderedMessage, SystemText, Unfinished};
 use crate::provider::history::Fix;
 use crate::provider::profile::Profile;
 
@@ -18,23 +23,36 @@ pub const MARKERS_MAX: usize = 4;
 /// A marker finds an earlier one's cache entry up to 20 blocks back.
 pub const LOOK_BACK_BLOCKS: usize = 18;
 
-/// The markers on the tools, the system prompt and the request itself.
+/// The user's markers that are sent.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Fixed {
+pub struct Kept {
     count: usize,
     /// One on the tools or the system prompt lasts five minutes, so none after it may last an hour.
     has_short: bool,
+    /// One on a message, or the request's own, lasts an hour, so none before it may last five minutes.
+    has_long: bool,
     /// The user has set the request's own marker.
     is_automatic: bool,
+    /// The index of the last message that has one.
+    last_message: Option<usize>,
 }
 
-impl Fixed {
-    /// Counts the next marker, unless it is one too many or out of order.
+impl Kept {
+    /// Counts the next marker on the tools or the system prompt, unless it is one too many or out of order.
     fn admits(&mut self, marker: &Json) -> bool {
-        let fits = self.count < MARKERS_MAX && !(self.has_short && is_long(marker));
+        let fits = self.count < MARKERS_MAX && !if is_long(marker) { self.has_short } else { self.has_long };
         self.count += usize::from(fits);
         self.has_short |= fits && !is_long(marker);
         fits
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.count == 0
+    }
+
+    /// Whether a marker of ours may stand before them all.
+    pub fn leave_room_ahead(self) -> bool {
+        self.count < MARKERS_MAX && !self.has_long
     }
 }
 
@@ -46,89 +64,123 @@ fn is_long(marker: &Json) -> bool {
     marker.get("ttl").is("1h")
 }
 
-/// The message or block with the markers that `keep` accepts, which sees them in their order.
+/// Whether the block or tool is never cached, so that a marker on it is an error.
+fn refuses_marker(holder: &Json) -> bool {
+    let [kind, text, deferred, config] = holder.fields(["type", "text", "defer_loading", "default_config"]);
+    kind.is_any(&["thinking", "redacted_thinking", "fallback", "mcp_tool_listing"])
+        || (kind.is("text") && is_blank(&text))
+        || deferred.or(config.get("defer_loading")).is_true()
+}
+
+/// Whether the message is shown for one turn only, and so is never cached.
+fn is_turn_scoped(message: &Json) -> bool {
+    message.get("clear_at").is("next_user_message")
+}
+
+/// The message, block or tool with the markers that `keep` accepts. It sees those that may stand, in their order.
 fn filter(holder: &Json, keep: &mut dyn FnMut(&Json) -> bool) -> Json {
-    let [content, marker] = holder.fields(["content", KEY]);
-    let mut holder = holder.clone();
-    if content.is_array() && may_hold_marker(&content) {
-        holder = holder.with("content", &content.items().map(|block| filter(&block, keep)).collect::<Vec<_>>());
+    if !may_hold_marker(holder) {
+        return holder.clone();
+    } else if holder.is_array() {
+        return Json::of(&holder.items().map(|block| filter(&block, keep)).collect::<Vec<_>>());
     }
+    let mut never = |_: &Json| false;
+    let keep = if is_turn_scoped(holder) || refuses_marker(holder) { &mut never } else { keep };
+    let mut holder = holder.clone();
+    for key in ["content", "source", "tool", "definition"] {
+        let inner = holder.get(key);
+        if may_hold_marker(&inner) {
+            holder = holder.with(key, &filter(&inner, keep));
+        }
+    }
+    let marker = holder.get(KEY);
     if marker.is_object() && !keep(&marker) { holder.retain(|key| key != KEY) } else { holder }
 }
 
-/// Counts the user's markers on the tools and the system prompt. If there is none and `adds` is set, marks their end,
-/// which outlives every compaction.
-pub fn mark_params(mut params: Json, adds: bool, repairs: &mut Vec<Repair>) -> (Json, Fixed) {
-    let is_automatic = params.get(KEY).is_object();
-    let mut fixed = Fixed { count: usize::from(is_automatic), has_short: false, is_automatic };
+/// The texts of a system prompt as blocks, each with its marker.
+pub fn system_blocks(texts: &[SystemText]) -> Json {
+    let block = |SystemText { text, marker }: &SystemText| {
+        let block = text_block(&Json::of(text));
+        if marker.is_null() { block } else { block.with(KEY, marker) }
+    };
+    Json::of(&texts.iter().map(block).collect::<Vec<_>>())
+}
+
+/// Keeps the user's markers on the tools, the system prompt and the request itself within the rules.
+pub fn limit_params(mut params: Json, repairs: &mut Vec<Repair>) -> (Json, Kept) {
+    let own = params.get(KEY);
+    let is_automatic = own.is_object();
+    let mut kept = Kept { count: is_automatic.into(), has_long: is_long(&own), is_automatic, ..Kept::default() };
     for key in ["tools", "system"] {
         let blocks = params.get(key);
-        if blocks.is_array() && may_hold_marker(&blocks) {
-            let kept: Vec<_> = blocks.items().map(|block| filter(&block, &mut |marker| fixed.admits(marker))).collect();
-            if Json::of(&kept) != blocks {
-                repairs.push(Fix::CacheMarker.at(0, Dialect::Anthropic));
-                params = params.with(key, &kept);
-            }
+        let limited = filter(&blocks, &mut |marker| kept.admits(marker));
+        if limited != blocks {
+            repairs.push(Fix::CacheMarker.at(0, Dialect::Anthropic));
+            params = params.with(key, &limited);
         }
     }
+    (params, kept)
+}
+
+/// The parameters with a marker at the end of the tools and the system prompt, which outlives every compaction, and
+/// in the same shape without it. `None` if they are too short to be cached.
+pub fn mark_params(params: &Json) -> Option<[Json; 2]> {
     let [tools, system] = params.fields(["tools", "system"]);
-    if !adds || fixed.count > 0 || tools.raw().len() + system.raw().len() < CACHED_BYTES_MIN {
-        return (params, fixed);
+    if tools.raw().len() + system.raw().len() < CACHED_BYTES_MIN {
+        return None;
     }
     let (key, mut blocks): (_, Vec<_>) = match system {
-        system if system.is_string() => {
-            ("system", vec![Object::new().field("type", "text").field("text", &system).json()])
-        }
-        system if system.is_array() => ("system", system.items().collect()),
+        system if !is_blank(&system) => ("system", vec![text_block(&system)]),
+        system if system.items().next().is_some() => ("system", system.items().collect()),
         _ => ("tools", tools.items().collect()),
     };
-    let Some(last) = blocks.iter_mut().rfind(|block| !block.get("defer_loading").is_true()) else {
-        return (params, fixed);
-    };
+    let unmarked = params.with(key, &blocks);
+    let last = blocks.iter_mut().rfind(|block| !refuses_marker(block))?;
     *last = last.with(KEY, &MARKER);
-    (params.with(key, &blocks), Fixed { count: 1, has_short: true, is_automatic })
+    Some([params.with(key, &blocks), unmarked])
 }
 
-/// For a dialect whose system prompt is the message `system`: marks its end, unless the user has placed a marker.
-pub fn mark_system(system: &mut RenderedMessage, layout: &Layout, fixed: Fixed) -> Fixed {
-    let is_marked = fixed.count == 0 && layout.marked.is_empty() && mark(system, true);
-    if is_marked { Fixed { count: 1, has_short: true, ..fixed } } else { fixed }
-}
-
-/// Keeps the newest of the user's markers that fit and are in order. Gives their number.
-fn limit(messages: &mut [RenderedMessage], marked: &[usize], fixed: Fixed, repairs: &mut Vec<Repair>) -> usize {
-    let mut lengths = Vec::new();
-    for &at in marked {
-        filter(&messages[at].json, &mut |marker| {
-            lengths.push(is_long(marker));
+/// Keeps the newest of the user's markers on messages that fit and are in order, and adds them to those `kept`.
+pub fn limit_messages(request: &mut Unfinished, layout: &Layout, mut kept: Kept) -> Kept {
+    let Unfinished { messages, repairs, .. } = request;
+    for &at in layout.marked.iter().rev() {
+        let json = &messages[at].json;
+        let mut markers = Vec::new();
+        filter(json, &mut |marker| {
+            markers.push(is_long(marker));
             true
         });
-    }
-    let (mut kept, mut long_follows) = (0, false);
-    let mut keeps = Vec::new();
-    for is_long in lengths.into_iter().rev() {
-        let keep = fixed.count + kept < MARKERS_MAX && if is_long { !fixed.has_short } else { !long_follows };
-        long_follows |= keep && is_long;
-        kept += usize::from(keep);
-        keeps.push(keep);
-    }
-    if kept < keeps.len() {
-        for &at in marked {
-            let json = filter(&messages[at].json, &mut |_| keeps.pop().unwrap_or(false));
-            if json != messages[at].json {
-                repairs.push(Fix::CacheMarker.at(messages[at].seq, Dialect::Anthropic));
-                messages[at].set_json(json);
+        // The request's own marker goes on its last block, and may not disagree with one that is there.
+        let ends_long = || json.get("content").items().last().is_some_and(|block| is_long(&block.get(KEY)));
+        let mut disagrees = kept.is_automatic && !kept.has_long && at + 1 == messages.len() && ends_long();
+        let mut keeps = Vec::new();
+        for is_long in markers.into_iter().rev() {
+            let is_in_order = !if is_long { kept.has_short } else { kept.has_long };
+            let keep = !std::mem::take(&mut disagrees) && kept.count < MARKERS_MAX && is_in_order;
+            if keep {
+                kept.count += 1;
+                kept.has_long |= is_long;
+                kept.last_message.get_or_insert(at);
             }
+            keeps.push(keep);
+        }
+        let limited = filter(json, &mut |_| keeps.pop().unwrap_or(false));
+        if limited != *json {
+            repairs.push(Fix::CacheMarker.at(messages[at].seq, Dialect::Anthropic));
+            messages[at].set_json(limited);
         }
     }
     kept
 }
 
-/// Marks the first or the last block of the message that can bear a marker.
-fn mark(message: &mut RenderedMessage, last: bool) -> bool {
+/// Marks the first or the last block of the message that can bear a marker. Neither the calls in `unseen` nor their
+/// results can.
+pub fn mark(message: &mut RenderedMessage, last: bool, unseen: &[Json]) -> bool {
     let mut blocks: Vec<_> = message.json.get("content").items().collect();
-    let can_bear = |block: &&mut Json| {
-        matches!(&*block.get("type").text(), "text" | "image" | "document" | "tool_use" | "tool_result")
+    let can_bear = |block: &&mut Json| match &*block.get("type").text() {
+        "tool_use" | "tool_result" => unseen.is_empty() || !unseen.contains(&block.first_of(&["id", "tool_use_id"])),
+        "text" => !is_blank(&block.get("text")),
+        kind => matches!(kind, "image" | "document"),
     };
     let mut bearers = blocks.iter_mut().filter(can_bear);
     let Some(block) = (if last { bearers.next_back() } else { bearers.next() }) else { return false };
@@ -137,29 +189,34 @@ fn mark(message: &mut RenderedMessage, last: bool) -> bool {
     true
 }
 
-/// Keeps the user's markers within the rules, and places those that are free if the profile asks for that.
-pub fn place(request: &mut Unfinished, layout: &Layout, fixed: Fixed, profile: &Profile) {
-    let Unfinished { messages, repairs, fields, .. } = request;
-    let mut free = MARKERS_MAX.saturating_sub(fixed.count + limit(messages, layout.marked, fixed, repairs));
-    let Some(last) = messages.len().checked_sub(1).filter(|_| profile.cache_markers) else { return };
-    let last_of_user = layout.marked.last().copied();
-    if free > 0 && !fixed.is_automatic && last_of_user != Some(last) {
+/// Marks the end of the request, and the start of a long last step, as far as the user's markers leave room.
+/// `marks_head` says that one of ours is on the tools or the system prompt.
+pub fn place(request: &mut Unfinished, layout: &Layout, kept: Kept, marks_head: bool, profile: &Profile) {
+    let Unfinished { messages, fields, .. } = request;
+    let mut free = MARKERS_MAX.saturating_sub(kept.count + usize::from(marks_head));
+    let is_cached = |message: &RenderedMessage| {
+        let [content, clear_at] = message.json.fields(["content", "clear_at"]);
+        !(clear_at.is("next_user_message") || content.is_null() || content.raw() == "[]")
+    };
+    let Some(last) = messages.iter().rposition(is_cached).filter(|_| !kept.is_automatic) else { return };
+    let start = layout.step_start.min(last);
+    // The model never sees a call that its code made, nor the result.
+    let first = if profile.request_marker { start } else { 0 };
+    let step = if layout.features & CALLS_FROM_CODE == 0 { &[] } else { &messages[first..] };
+    let contents: Vec<_> = step.iter().map(|message| message.json.get("content")).collect();
+    let unseen: Vec<_> =
+        contents.iter().flat_map(Json::items).filter(is_from_code).map(|call| call.get("id")).collect();
+    if free > 0 && kept.last_message.is_none_or(|at| at < last) {
         if !profile.request_marker {
             // The nearest block stands in for a plain string.
-            let unmarked = last_of_user.map_or(0, |at| at + 1);
-            messages[unmarked..].iter_mut().rev().any(|message| mark(message, true));
-        } else if !mark(&mut messages[last], true) {
+            let unmarked = &mut messages[kept.last_message.map_or(0, |at| at + 1)..=last];
+            unmarked.iter_mut().rev().any(|message| is_cached(message) && mark(message, true, &unseen));
+        } else if !mark(&mut messages[last], true, &unseen) {
             fields.extend(["\"", KEY, "\":", MARKER.0, ","]);
         }
         free -= 1;
     }
-    let start = layout.step_start;
-    if free > 0
-        && !fixed.is_automatic
-        && layout.step_blocks > LOOK_BACK_BLOCKS
-        && last_of_user.is_none_or(|at| at < start)
-    {
-        let step = messages.get_mut(start..last).unwrap_or_default();
-        step.iter_mut().any(|message| mark(message, false));
+    if free > 0 && layout.step_blocks > LOOK_BACK_BLOCKS && kept.last_message.is_none_or(|at| at < start) {
+        messages[start..last].iter_mut().any(|message| is_cached(message) && mark(message, false, &unseen));
     }
 }

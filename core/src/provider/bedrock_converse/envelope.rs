@@ -8,11 +8,12 @@ use crate::json::{Json, Object};
 use crate::model::dialect::Dialect;
 use crate::model::message::{Part, PartKind};
 use crate::model::repair::Repair;
+use crate::model::request::Piece;
 use crate::provider::Target;
 use crate::provider::dialect::shared::without;
 use crate::provider::dialect::{Claim, is_blank};
 use crate::provider::envelope::{
-    self, Completed, Declaration, Features, Finish, Layout, OutputFields, Unfinished, WriteEnvelope, merge,
+    self, Completed, Declaration, Features, Finish, Layout, OutputFields, SystemText, Unfinished, WriteEnvelope, merge,
 };
 use crate::provider::history::Fix;
 use crate::provider::profile::Family;
@@ -51,6 +52,15 @@ impl WriteEnvelope for BedrockConverse {
         Json::of(&[tagged("text", &text)])
     }
 
+    fn write_marked_system(&self, _: &Target, texts: &[SystemText]) -> Option<Json> {
+        let mut blocks = Vec::new();
+        for SystemText { text, marker } in texts {
+            blocks.push(tagged("text", text));
+            blocks.extend(marker.is_object().then(|| markers::point_for(marker)));
+        }
+        Some(Json::of(&blocks))
+    }
+
     fn claims_tool(&self, native: &Json) -> Claim {
         if native.first_of(&["toolSpec", "systemTool", "cachePoint"]).is_object() {
             Claim::Certain
@@ -68,7 +78,11 @@ impl WriteEnvelope for BedrockConverse {
                 Object::new().field("toolSpec", &spec.with("inputSchema", &tagged("json", &spec.get("inputSchema"))))
             })
         };
-        Json::of(&tools.iter().map(write).collect::<Vec<_>>())
+        let point = |tool: &Declaration| match tool {
+            Declaration::Function(function) => function.marker.as_ref().map(markers::point_for),
+            Declaration::Native(_) => None,
+        };
+        Json::of(&tools.iter().flat_map(|tool| std::iter::once(write(tool)).chain(point(tool))).collect::<Vec<_>>())
     }
 
     fn params(&self, target: &Target, system: Option<Json>, tools: Option<Json>) -> Json {
@@ -98,7 +112,7 @@ impl WriteEnvelope for BedrockConverse {
         [params.get("system"), params.get("toolConfig").get("tools")]
     }
 
-    fn complete(&self, target: &Target, mut params: Json, repairs: &mut Vec<Repair>) -> Result<Completed> {
+    fn complete(&self, target: &Target, params: Json, repairs: &mut Vec<Repair>) -> Result<Completed> {
         // A URL would take dots alone for a step up its path.
         if params.get("modelId").text().chars().all(|character| character == '.') {
             return Err(Error::invalid_argument("The model must be the id or the ARN of one that Bedrock serves."));
@@ -107,18 +121,21 @@ impl WriteEnvelope for BedrockConverse {
         let mut fixed = Fixed::default();
         let mut tools = fixed.admit(tools, &target.profile, repairs);
         let mut system = fixed.admit(system, &target.profile, repairs);
-        fixed.mark_end([&mut system, &mut tools], &target.profile);
-        if !system.is_null() {
-            params = params.with("system", &system);
-        }
         let has_tools = !tools.first_item().is_null();
-        let config = params.get("toolConfig").with("tools", &tools);
-        params = if has_tools { params.with("toolConfig", &config) } else { without(&params, "toolConfig") };
-        let finish = Box::new(ToolsAndPoints { fixed, has_tools });
+        let with_lists = |system: &Json, tools: &Json| {
+            let params = if system.is_null() { params.clone() } else { params.with("system", system) };
+            let config = params.get("toolConfig").with("tools", tools);
+            if has_tools { params.with("toolConfig", &config) } else { without(&params, "toolConfig") }
+        };
+        let plain = with_lists(&system, &tools);
+        let is_marked = fixed.mark_end([&mut system, &mut tools], &target.profile);
+        let unmarked = is_marked.then(|| [&plain, &without(&plain, "modelId")].map(envelope::left_open));
+        let params = with_lists(&system, &tools);
+        let finish = Box::new(ToolsAndPoints { fixed, unmarked, has_tools });
         Ok(Completed { body: without(&params, "modelId"), params, finish: Some(finish) })
     }
 
-    fn features(&self, parts: &[Part]) -> Features {
+    fn features(&self, _: &Json, parts: &[Part]) -> Features {
         let is_call = |part: &Part| part.is_call() || part.kind == PartKind::Opaque && part.raw.has("toolUse");
         if parts.iter().any(is_call) { HAS_TOOL_BLOCKS } else { 0 }
     }
@@ -131,6 +148,7 @@ impl WriteEnvelope for BedrockConverse {
 #[derive(Debug)]
 struct ToolsAndPoints {
     fixed: Fixed,
+    unmarked: Option<[Piece; 2]>,
     has_tools: bool,
 }
 
@@ -140,6 +158,6 @@ impl Finish for ToolsAndPoints {
             request.fields.push_str(STAND_IN_TOOL);
             request.repairs.push(Fix::StandInTool.at(0, Dialect::BedrockConverse));
         }
-        markers::place(request, layout, self.fixed, &target.profile);
+        markers::place(request, layout, self.fixed, self.unmarked.as_ref(), &target.profile);
     }
 }

@@ -3,6 +3,7 @@
 use crate::json::Json;
 use crate::model::dialect::Dialect;
 use crate::model::repair::Repair;
+use crate::model::request::Piece;
 use crate::provider::anthropic::markers::{CACHED_BYTES_MIN, LOOK_BACK_BLOCKS, MARKERS_MAX};
 use crate::provider::envelope::{Layout, RenderedMessage, Unfinished};
 use crate::provider::history::Fix;
@@ -12,6 +13,11 @@ const KEY: &str = "cachePoint";
 
 fn point() -> Json {
     Json::trusted(r#"{"cachePoint":{"type":"default"}}"#.into())
+}
+
+/// The point that stands for a marker in Anthropic's form.
+pub fn point_for(marker: &Json) -> Json {
+    point().with(KEY, &marker.with("type", "default"))
 }
 
 pub fn is_point(block: &Json) -> bool {
@@ -62,7 +68,7 @@ fn filter(list: &Json, points: CachePoints, keep: &mut dyn FnMut(&Json) -> bool)
     Json::of(&kept)
 }
 
-/// The points on the tools and the system prompt.
+/// The user's points on the tools and the system prompt.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Fixed {
     count: usize,
@@ -89,14 +95,12 @@ impl Fixed {
     }
 
     /// Marks the end of the system prompt or the tools, which outlives every compaction, if the user has not.
-    pub fn mark_end(&mut self, [system, tools]: [&mut Json; 2], profile: &Profile) {
+    pub fn mark_end(self, [system, tools]: [&mut Json; 2], profile: &Profile) -> bool {
         if !profile.cache_markers || self.count > 0 || system.raw().len() + tools.raw().len() < CACHED_BYTES_MIN {
-            return;
+            return false;
         }
         let list = if system.first_item().is_null() { tools } else { system };
-        if let Some(marked) = marked(list, profile.cache_points, true) {
-            (*list, *self) = (marked, Self { count: 1, has_short: true });
-        }
+        marked(list, profile.cache_points, true).map(|marked| *list = marked).is_some()
     }
 }
 
@@ -114,8 +118,8 @@ fn mark(message: &mut RenderedMessage, points: CachePoints, last: bool) -> bool 
     content.map(|content| message.set_json(message.json.with("content", &content))).is_some()
 }
 
-/// Keeps the newest of the user's points that fit and are in order. Gives their number.
-fn limit(request: &mut Unfinished, marked: &[usize], fixed: Fixed, points: CachePoints) -> usize {
+/// Keeps the newest of the user's points that fit and are in order. Gives their number, and whether one lasts an hour.
+fn limit(request: &mut Unfinished, marked: &[usize], fixed: Fixed, points: CachePoints) -> (usize, bool) {
     let mut lengths = Vec::new();
     for &at in marked {
         filter(&request.messages[at].json.get("content"), points, &mut |point| {
@@ -139,13 +143,26 @@ fn limit(request: &mut Unfinished, marked: &[usize], fixed: Fixed, points: Cache
             message.set_json(message.json.with("content", &content));
         }
     }
-    kept
+    (kept, long_follows)
 }
 
-/// Keeps the user's points within the rules, and places those that are free.
-pub fn place(request: &mut Unfinished, layout: &Layout, fixed: Fixed, profile: &Profile) {
+/// Keeps the user's points within the rules, and places those that are free. If the envelope has one of ours,
+/// `unmarked` are the parameters and the body without it.
+pub fn place(
+    request: &mut Unfinished,
+    layout: &Layout,
+    fixed: Fixed,
+    unmarked: Option<&[Piece; 2]>,
+    profile: &Profile,
+) {
     let points = profile.cache_points;
-    let mut free = MARKERS_MAX.saturating_sub(fixed.count + limit(request, layout.marked, fixed, points));
+    let (kept, has_long) = limit(request, layout.marked, fixed, points);
+    let mut free = MARKERS_MAX.saturating_sub(fixed.count + kept);
+    match unmarked {
+        Some(unmarked) if free == 0 || has_long => [request.params, request.body] = unmarked.clone(),
+        Some(_) => free -= 1,
+        None => {}
+    }
     if !profile.cache_markers {
         return;
     }

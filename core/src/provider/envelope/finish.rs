@@ -4,6 +4,7 @@ use std::fmt::Debug;
 
 use crate::json::Json;
 use crate::model::repair::Repair;
+use crate::model::request::Piece;
 use crate::provider::Target;
 
 /// Flags whose meaning each dialect sets for itself.
@@ -45,6 +46,9 @@ pub struct Layout<'a> {
 
 /// One request's own copy of what may still change.
 pub struct Unfinished {
+    /// The envelope's.
+    pub params: Piece,
+    pub body: Piece,
     pub messages: Vec<RenderedMessage>,
     pub repairs: Vec<Repair>,
     pub headers: Vec<(String, String)>,

@@ -3,6 +3,7 @@
 mod finish;
 mod order;
 mod schema;
+mod system;
 mod tools;
 
 use std::rc::Rc;
@@ -11,10 +12,12 @@ use xxhash_rust::xxh3::xxh3_64;
 
 pub use finish::{Features, Finish, Layout, RenderedMessage, Unfinished};
 pub use order::in_known_order;
+pub use system::SystemText;
+pub(super) use system::is_text_blocks;
 pub use tools::{Declaration, undeclared_tool};
 
 use super::Target;
-use super::dialect::{Claim, is_blank};
+use super::dialect::Claim;
 use super::history::Fix;
 use crate::error::{Error, Result};
 use crate::json::{Json, Object};
@@ -38,6 +41,11 @@ pub trait WriteEnvelope {
     /// The system prompt for a JSON string.
     fn write_system(&self, text: Json) -> Json {
         text
+    }
+
+    /// The system prompt for texts of which the user has marked some, if the target reads cache markers.
+    fn write_marked_system(&self, _: &Target, _: &[SystemText]) -> Option<Json> {
+        None
     }
 
     /// The message that carries the system prompt, where the dialect has no field for it.
@@ -72,8 +80,8 @@ pub trait WriteEnvelope {
         Ok(Completed { body: params.clone(), params, finish: None })
     }
 
-    /// What the parts of one message need of the request as a whole. [`Finish`] is given those of all messages.
-    fn features(&self, _: &[Part]) -> Features {
+    /// What one message needs of the request as a whole. [`Finish`] is given those of all messages.
+    fn features(&self, _message: &Json, _: &[Part]) -> Features {
         0
     }
 
@@ -130,8 +138,8 @@ impl Envelope {
     /// `hoisted` are system messages that follow the system prompt of the settings.
     pub fn of(target: &Target, hoisted: &[Rc<Item>]) -> Result<Self> {
         let (dialect, provider) = (target.dialect, target.provider());
-        let mut repairs: Vec<_> = hoisted.iter().map(|item| Fix::SystemHoisted.at(item.seq, dialect)).collect();
-        let system = system_prompt(target, hoisted);
+        let mut repairs = Vec::new();
+        let system = system::prompt(target, hoisted, &mut repairs);
         let tools = tools::declare(target, &mut repairs)?;
         let system_message = system.as_ref().and_then(|system| provider.system_message(target, system));
         let own = provider.params(target, system.filter(|_| system_message.is_none()), tools);
@@ -150,42 +158,9 @@ impl Envelope {
     }
 }
 
-fn left_open(object: &Json) -> Piece {
+pub(super) fn left_open(object: &Json) -> Piece {
     let open = object.raw().strip_suffix('}').unwrap_or("{");
     Piece::new([open, if open.len() > 1 { "," } else { "" }].concat())
-}
-
-/// The words of a system prompt in any dialect's form.
-fn system_texts(system: &Json) -> Vec<String> {
-    if system.is_array() {
-        return system.items().flat_map(|block| system_texts(&block)).collect();
-    }
-    if system.is_object() {
-        return system.fields(["text", "parts", "content", "guardContent"]).iter().flat_map(system_texts).collect();
-    }
-    system.as_string().filter(|_| !is_blank(system)).into_iter().collect()
-}
-
-/// The system prompt in the target's form, unless it has no words.
-fn system_prompt(target: &Target, hoisted: &[Rc<Item>]) -> Option<Json> {
-    let (provider, system) = (target.provider(), &target.system);
-    let added = hoisted.iter().flat_map(|item| system_texts(&Json::of(&item.message.text())));
-    let texts: Vec<_> = system_texts(system).into_iter().chain(added).collect();
-    if texts.is_empty() {
-        None
-    } else if hoisted.is_empty() && provider.is_own_system(system) {
-        Some(system.clone())
-    } else if hoisted.is_empty() && system.is_string() {
-        // The string itself, so that a lone surrogate in it is reported.
-        Some(provider.write_system(system.clone()))
-    } else {
-        Some(provider.write_system(Json::of(&texts.join("\n\n"))))
-    }
-}
-
-/// Whether the system prompt is a list of `{ type: "text", text }`, none of them blank.
-pub(super) fn is_text_blocks(system: &Json) -> bool {
-    system.is_array() && system.items().all(|block| block.get("type").is("text") && !is_blank(&block.get("text")))
 }
 
 /// The text as one segment of a URL's path.

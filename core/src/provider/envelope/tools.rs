@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use super::schema;
+use super::system::marker_on;
 use crate::error::{Error, Result};
 use crate::json::{Json, Object, ToJson, clip_chars};
 use crate::model::dialect::Dialect;
@@ -37,6 +38,8 @@ pub struct Function {
     /// A JSON Schema.
     parameters: Json,
     pub strict: Option<bool>,
+    /// The user's cache marker, in Anthropic's form, if the target reads such.
+    pub marker: Option<Json>,
 }
 
 impl Function {
@@ -57,7 +60,13 @@ impl Function {
             parameters = schema::mend(&parameters, ToolSchemas::Standard, false).unwrap_or(parameters);
         }
         let [name, description] = tool.fields(["name", "description"]);
-        Self { name: name.text().into(), description: description.present(), parameters, strict: None }
+        Self {
+            name: name.text().into(),
+            description: description.present(),
+            parameters,
+            strict: None,
+            marker: marker_on(tool),
+        }
     }
 
     /// Makes the declaration one that the target takes, and says whether that changed it.
@@ -155,6 +164,7 @@ pub fn declare(target: &Target, repairs: &mut Vec<Repair>) -> Result<Option<Json
                 let message = format!("The declaration of the tool {name} is changed to one that the provider takes.");
                 repairs.push(Repair { message: message.into(), ..Fix::ToolSchema.at(0, dialect) });
             }
+            function.marker.take_if(|_| !target.profile.reads_markers());
             names.push(function.name.clone());
             declared.push(Declaration::Function(function));
         }

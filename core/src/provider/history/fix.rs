@@ -59,6 +59,7 @@ fixes! {
     MediaExcess "media" "Media is replaced by a note, because the request holds too much."
     SystemHoisted "system-message" "A leading system message is sent as part of the system prompt."
     SystemAsUser "system-message" "A system message is sent as the user's, since it cannot stand here."
+    SystemSetting "foreign-part" "What a system message holds beside its text, such as an effort or a change of tools, is left out."
     Opener "role-order" "A user message is put first."
     Filler "role-order" "A short message is put between two that may not be neighbours."
     JoinedResponse "role-order" "The assistant's messages are joined, so that the results follow their calls."
@@ -70,13 +71,15 @@ fixes! {
     StandInTool "stand-in-tool" "The history has calls and no tool is declared, so one that is not to be called stands in."
     DocumentName "document-name" "A document's name that is repeated or would be refused is replaced."
     BareDocument "bare-document" "A short text is put beside a document that has none."
+    UnreadMarker "cache-marker" "A cache marker on the system prompt is left out, since this target reads none."
     ForeignTool "foreign-tool" "A native tool of another provider is not declared."
 }
 
 impl Fix {
     pub fn at(self, seq: u64, dialect: Dialect) -> Repair {
         let (kind, message) = KINDS_AND_MESSAGES[self as usize];
-        let rule = provider::of(dialect).rule_number(self).unwrap_or_default();
+        let ruled = if self == Self::SystemSetting { Self::ForeignPart } else { self };
+        let rule = provider::of(dialect).rule_number(ruled).unwrap_or_default();
         Repair { seq, kind: kind.into(), rule: rule.into(), message: message.into() }
     }
 

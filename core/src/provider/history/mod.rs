@@ -144,8 +144,13 @@ pub trait MendHistory {
         None
     }
 
-    /// Whether the opaque part points to something that the provider has not kept.
-    fn is_dead_reference(&self, _: &Target, _: &Part) -> bool {
+    /// Whether the opaque part points to something that the provider does not have.
+    fn is_dead_reference(&self, _: &Target, _: &Part, _: &mut Ids) -> bool {
+        false
+    }
+
+    /// Whether a system message with no content is sent for what it sets. Such a one is no turn of anybody's.
+    fn stands_anywhere(&self, _: &Target, _: &Message) -> bool {
         false
     }
 }

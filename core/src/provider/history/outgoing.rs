@@ -74,6 +74,8 @@ pub enum IdKind {
     /// A call whose result comes in a later step, and one of those that has it.
     Awaited,
     Delivered,
+    /// The name of a tool that a message has defined.
+    Tool,
 }
 
 /// The ids that a request holds so far, as hashes in the order in which they came.

@@ -6,10 +6,10 @@ use crate::json::{Json, Object};
 use crate::model::message::Role;
 use crate::model::repair::Repair;
 use crate::provider::Target;
-use crate::provider::anthropic::markers::{self, CACHED_BYTES_MIN, Fixed};
+use crate::provider::anthropic::markers::{self, CACHED_BYTES_MIN, Kept};
 use crate::provider::dialect::Claim;
 use crate::provider::dialect::shared::{text_block, typed};
-use crate::provider::envelope::{self, Completed, Declaration, Finish, Layout, Unfinished, WriteEnvelope};
+use crate::provider::envelope::{self, Completed, Declaration, Finish, Layout, SystemText, Unfinished, WriteEnvelope};
 use crate::provider::profile::{Family, SystemMessages};
 
 impl WriteEnvelope for OpenAiChat {
@@ -22,14 +22,15 @@ impl WriteEnvelope for OpenAiChat {
         envelope::is_text_blocks(system) && !markers::may_hold_marker(system)
     }
 
+    fn write_marked_system(&self, target: &Target, texts: &[SystemText]) -> Option<Json> {
+        target.profile.reads_markers().then(|| markers::system_blocks(texts))
+    }
+
     fn system_message(&self, target: &Target, system: &Json) -> Option<(Role, Json)> {
         let role = if target.profile.system_messages == SystemMessages::Never { Role::User } else { Role::System };
-        let content = match &target.system {
-            own if target.profile.family == Family::Claude && envelope::is_text_blocks(own) => own.clone(),
-            // Only a block can bear a marker.
-            _ if system.is_string() && marks_system(target) => Json::of(&[text_block(system)]),
-            _ => system.clone(),
-        };
+        // Only a block can bear a marker.
+        let content =
+            if system.is_string() && marks_system(target) { Json::of(&[text_block(system)]) } else { system.clone() };
         Some((role, Object::new().field("role", &role).field("content", &content).json()))
     }
 
@@ -39,7 +40,11 @@ impl WriteEnvelope for OpenAiChat {
 
     fn write_tools(&self, tools: &[Declaration]) -> Json {
         let write = |tool: &Declaration| {
-            tool.write(|function| typed("function").field("function", &function.fields("parameters")))
+            tool.write(|function| {
+                typed("function")
+                    .field("function", &function.fields("parameters"))
+                    .optional("cache_control", &function.marker)
+            })
         };
         Json::of(&tools.iter().map(write).collect::<Vec<_>>())
     }
@@ -66,8 +71,8 @@ impl WriteEnvelope for OpenAiChat {
         if !target.profile.cache_markers {
             return Ok(Completed { body: params.clone(), params, finish: None });
         }
-        let (params, fixed) = markers::mark_params(params, false, repairs);
-        Ok(Completed { body: params.clone(), params, finish: Some(Box::new(Markers(fixed))) })
+        let (params, kept) = markers::limit_params(params, repairs);
+        Ok(Completed { body: params.clone(), params, finish: Some(Box::new(Markers(kept))) })
     }
 
     fn may_hold_marker(&self, message: &Json) -> bool {
@@ -81,12 +86,13 @@ fn marks_system(target: &Target) -> bool {
 
 /// Gateways pass Anthropic's markers on, and cache nothing of Claude's without them.
 #[derive(Debug)]
-struct Markers(Fixed);
+struct Markers(Kept);
 
 impl Finish for Markers {
     fn finish(&self, target: &Target, layout: &Layout, request: &mut Unfinished) {
+        let kept = markers::limit_messages(request, layout, self.0);
         let system = request.messages.first_mut().filter(|first| first.seq == 0 && marks_system(target));
-        let fixed = system.map_or(self.0, |system| markers::mark_system(system, layout, self.0));
-        markers::place(request, layout, fixed, &target.profile);
+        let marks_head = kept.is_empty() && system.is_some_and(|system| markers::mark(system, true, &[]));
+        markers::place(request, layout, kept, marks_head, &target.profile);
     }
 }

@@ -86,7 +86,7 @@ impl MendHistory for OpenAiResponses {
         part.raw.get("type").is("compaction_trigger")
     }
 
-    fn is_dead_reference(&self, target: &Target, part: &Part) -> bool {
+    fn is_dead_reference(&self, target: &Target, part: &Part, _: &mut Ids) -> bool {
         part.raw.get("type").is("item_reference") && !stores(target)
     }
 }

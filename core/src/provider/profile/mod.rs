@@ -59,6 +59,8 @@ pub struct Profile {
     pub stand_in: Option<String>,
     pub output_max: Option<u64>,
     pub counting: Counting,
+    /// The highest output limit that the SDK sends without a stream.
+    pub unstreamed_output_max: Option<u64>,
     pub body_bytes_max: u64,
     pub call_ids: CallIds,
     pub call_id_length_max: u64,
@@ -66,6 +68,8 @@ pub struct Profile {
     pub checks_item_ids: bool,
     pub developer_role: bool,
     pub system_messages: SystemMessages,
+    /// A system message may set the effort.
+    pub effort_messages: bool,
     pub reasoning_content: ReasoningContent,
     /// Reasoning is void once anything before it has changed.
     pub binds_reasoning: bool,
@@ -183,6 +187,11 @@ impl Profile {
         overrides::apply(self, &overrides::read(fields)?)
     }
 
+    /// Whether the user's cache markers are sent, which they are to Claude even if we add none.
+    pub fn reads_markers(&self) -> bool {
+        self.cache_markers || self.family == Family::Claude
+    }
+
     /// Whether both models are of one known family, and so most likely served by one host.
     pub fn is_sibling_of(&self, other: &Self) -> bool {
         self.family == other.family && self.family != Family::Other
@@ -197,6 +206,7 @@ impl Profile {
             stand_in: None,
             output_max: None,
             counting: Counting::of(dialect, family),
+            unstreamed_output_max: None,
             body_bytes_max: 32 * MB,
             call_ids: rules.calls.ids,
             call_id_length_max: rules.calls.id_length_max,
@@ -204,6 +214,7 @@ impl Profile {
             checks_item_ids: true,
             developer_role: true,
             system_messages: rules.turns.system_messages,
+            effort_messages: false,
             reasoning_content: ReasoningContent::Keep,
             binds_reasoning: false,
             signed_calls: false,

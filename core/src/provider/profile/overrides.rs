@@ -36,6 +36,8 @@ pub fn family(word: &str) -> Result<Family> {
 
 pub fn apply(profile: &mut Profile, overrides: &ProfileOverrides) -> Result<()> {
     profile.output_max = count("outputMax", overrides.output_max, 1)?.or(profile.output_max);
+    profile.unstreamed_output_max =
+        count("unstreamedOutputMax", overrides.unstreamed_output_max, 1)?.or(profile.unstreamed_output_max);
     set(&mut profile.body_bytes_max, count("bodyBytesMax", overrides.body_bytes_max, 1)?);
     set(&mut profile.call_ids, overrides.call_ids);
     set(&mut profile.call_id_length_max, count("callIdLengthMax", overrides.call_id_length_max, 9)?);
@@ -48,6 +50,7 @@ pub fn apply(profile: &mut Profile, overrides: &ProfileOverrides) -> Result<()> 
     set(&mut profile.calls_per_message_max, calls_max.map(|count| Some(count as usize)));
     set(&mut profile.developer_role, overrides.developer_role);
     set(&mut profile.system_messages, overrides.system_messages);
+    set(&mut profile.effort_messages, overrides.effort_messages);
     set(&mut profile.reasoning_content, overrides.reasoning_content);
     set(&mut profile.binds_reasoning, overrides.binds_reasoning);
     set(&mut profile.reasoning_must_lead_on, overrides.reasoning_must_lead_on);

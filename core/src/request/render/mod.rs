@@ -67,7 +67,7 @@ pub struct Renderer {
 struct LastRender {
     target: Target,
     outline: Outline,
-    envelope: Rc<Envelope>,
+    envelope: Envelope,
     output: Output,
     /// Of every item.
     keys: Vec<u64>,
@@ -97,7 +97,9 @@ impl LastRender {
     /// Renders what comes before the first step.
     fn start(target: &Target, outline: Outline, items: &[Rc<Item>]) -> Result<Self> {
         let (hoisted, leading) = items[..outline.leading].split_at(outline.hoisted);
-        let envelope = Rc::new(Envelope::of(target, hoisted)?);
+        let (staying, hoisted): (Vec<_>, Vec<_>) =
+            hoisted.iter().cloned().partition(|item| step::is_taken_setting(target, item));
+        let envelope = Envelope::of(target, &hoisted)?;
         let mut output = Output::default();
         output.progress.prefix = extend_prefix(envelope.tools_hash, envelope.system_hash);
         output.repairs.clone_from(&envelope.repairs);
@@ -105,7 +107,7 @@ impl LastRender {
         if let Some((role, message)) = &envelope.system_message {
             pass.push(0, *role, message.clone());
         }
-        step::write_step(&mut pass, leading);
+        step::write_step(&mut pass, &[&staying, leading].concat());
         for item in &items[outline.leading..outline.start] {
             pass.report(item.seq, Fix::Covered);
             pass.output.left_out.push(item.seq);

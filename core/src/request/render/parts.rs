@@ -38,6 +38,7 @@ pub fn mend_part(pass: &mut Pass, item: &Item, message: &Message, position: usiz
         PartKind::Opaque if is_native && is_spent(pass, item, &part) => (Fix::SpentItem, None),
         PartKind::Opaque if is_native => return Some(part),
         PartKind::Opaque if item.set_aside.extras => (Fix::SetAside, None),
+        PartKind::Opaque if message.role == Role::System => (Fix::SystemSetting, None),
         PartKind::Opaque => (Fix::ForeignPart, None),
         PartKind::Reasoning(_) => (Fix::ForeignReasoning, None),
         PartKind::Summary(_) if is_readable_summary(pass.target, item, &part) => return Some(part),
@@ -55,8 +56,8 @@ pub fn mend_part(pass: &mut Pass, item: &Item, message: &Message, position: usiz
     instead
 }
 
-/// Whether an opaque part was good for an earlier request only, or points to what the provider has not kept.
-fn is_spent(pass: &Pass, item: &Item, part: &Part) -> bool {
+/// Whether an opaque part was good for an earlier request only, or points to what the provider does not have.
+fn is_spent(pass: &mut Pass, item: &Item, part: &Part) -> bool {
     (pass.provider.is_one_time_request(part) && pass.outline.asking != Some(item.seq))
-        || pass.provider.is_dead_reference(pass.target, part)
+        || pass.provider.is_dead_reference(pass.target, part, &mut pass.output.ids)
 }

@@ -4,7 +4,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::fields;
 use super::outline::Outline;
-use super::output::{Output, extend_prefix};
+use super::output::{Output, Progress, extend_prefix};
 use crate::json::Json;
 use crate::model::item::Stop;
 use crate::model::message::{Part, Role};
@@ -40,7 +40,6 @@ impl<'a> Pass<'a> {
     pub fn emit(&mut self, message: &Outgoing) {
         let seq = message.item.seq;
         self.output.progress.step_blocks += message.parts.len();
-        self.output.progress.features |= self.provider.features(&message.parts);
         self.make_way(seq, message.role);
         let progress = &mut self.output.progress;
         let leads_on = |part: &Part| part.is_call() || self.rules.has_items && part.is_reasoning();
@@ -54,10 +53,18 @@ impl<'a> Pass<'a> {
             let mut fixes = Vec::new();
             let json = self.provider.mend_blocks(self.target, json, &mut self.output.ids, &mut fixes);
             fixes.into_iter().for_each(|fix| self.report(seq, fix));
+            self.output.progress.features |= self.provider.features(&json, &message.parts);
             self.push(seq, message.role, json);
         }
         self.output.progress.is_paused = message.item.origin.stop == Some(Stop::Paused);
         self.shown.push(seq);
+    }
+
+    /// Sends a message that is no turn, so that the rules of order see past it.
+    pub fn emit_between_turns(&mut self, message: &Outgoing) {
+        let Progress { last_role, is_paused, .. } = self.output.progress;
+        self.emit(message);
+        (self.output.progress.last_role, self.output.progress.is_paused) = (last_role, is_paused);
     }
 
     pub fn open_with_user(&mut self, seq: u64) {

@@ -1,7 +1,5 @@
 //! A finished render, and the request that is made of it.
 
-use std::rc::Rc;
-
 use super::output::Output;
 use crate::model::message::Role;
 use crate::model::repair::Repair;
@@ -18,15 +16,18 @@ pub struct Rendered {
     pub left_out: Vec<u64>,
     pub path: String,
     pub headers: Vec<(String, String)>,
-    envelope: Rc<Envelope>,
+    params: Piece,
+    body: Piece,
     messages_key: &'static str,
     /// What follows the envelope's own fields, up to the first message.
     opening: String,
 }
 
 impl Rendered {
-    pub(super) fn new(target: &Target, envelope: &Rc<Envelope>, output: &Output) -> Self {
+    pub(super) fn new(target: &Target, envelope: &Envelope, output: &Output) -> Self {
         let mut request = Unfinished {
+            params: envelope.params.clone(),
+            body: envelope.body.clone(),
             messages: output.messages.clone(),
             repairs: output.repairs.clone(),
             headers: vec![("content-type".to_owned(), "application/json".to_owned())],
@@ -35,7 +36,7 @@ impl Rendered {
         if let Some(finish) = &envelope.finish {
             finish.finish(target, &output.layout(), &mut request);
         }
-        let Unfinished { messages, mut repairs, headers, fields: mut opening } = request;
+        let Unfinished { params, body, messages, mut repairs, headers, fields: mut opening } = request;
         let messages_key = target.rules().messages_key;
         opening.extend(["\"", messages_key, "\":["]);
         if let Some(last) = messages.last().filter(|_| output.progress.last_role == Some(Role::Assistant))
@@ -51,7 +52,8 @@ impl Rendered {
             left_out: output.left_out.clone(),
             path: envelope.path.clone(),
             headers,
-            envelope: Rc::clone(envelope),
+            params,
+            body,
             messages_key,
             opening,
         }
@@ -59,14 +61,14 @@ impl Rendered {
 
     /// The body's text before its messages: the system prompt, the tools and the parameters.
     pub fn head(&self) -> String {
-        [self.envelope.body.text.raw(), &self.opening].concat()
+        [self.body.text.raw(), &self.opening].concat()
     }
 
     /// The length of the body, with each blob's marker at its own length.
     pub fn body_bytes(&self) -> u64 {
         let punctuation = self.opening.len() + self.messages.len().saturating_sub(1) + Request::CLOSING.len();
         let messages: u64 = self.messages.iter().map(|message| message.json.bytes()).sum();
-        self.envelope.body.text.bytes() + punctuation as u64 + messages
+        self.body.text.bytes() + punctuation as u64 + messages
     }
 
     pub fn into_request(self, info: String) -> Request {
@@ -76,8 +78,8 @@ impl Rendered {
         }
         Request {
             info,
-            params: self.envelope.params.clone(),
-            fields: self.envelope.body.clone(),
+            params: self.params,
+            fields: self.body,
             opening: self.opening,
             messages_key: self.messages_key.to_owned(),
             messages,

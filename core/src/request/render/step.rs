@@ -8,6 +8,8 @@ use super::replies::{self, SentResult, UserSide};
 use super::{assistant, calls, results};
 use crate::model::item::Item;
 use crate::model::message::{Part, PartKind, Role, join_text};
+use crate::provider::Target;
+use crate::provider::dialect::is_blank;
 use crate::provider::history::{AssistantSide, Fix, Outgoing};
 use crate::provider::profile::SystemMessages;
 use crate::provider::rules::{Opener, ResultPlace, SystemRole};
@@ -156,10 +158,28 @@ fn emit_results(pass: &mut Pass, results: Vec<SentResult>) {
     }
 }
 
+/// Whether the parts of a system message say nothing, so that it only sets something, such as the effort.
+fn is_setting(parts: &[Part]) -> bool {
+    parts.iter().all(|part| match &part.kind {
+        PartKind::Text(text) => is_blank(text),
+        kind => *kind == PartKind::Opaque && part.raw.is_null(),
+    })
+}
+
+pub fn is_taken_setting(target: &Target, item: &Item) -> bool {
+    is_setting(&item.message.parts)
+        && target.is_native(item)
+        && target.provider().stands_anywhere(target, &item.message)
+}
+
 fn emit_system(pass: &mut Pass, message: &Outgoing) {
+    let only_sets = is_setting(&message.parts) && message.parts.iter().any(|part| part.kind == PartKind::Opaque);
+    if only_sets && pass.provider.stands_anywhere(pass.target, &message.item.message) {
+        return pass.emit_between_turns(message);
+    }
     let role = pass.rules.turns.system_role;
     let may_stand = match (pass.target.profile.system_messages, pass.output.progress.last_role) {
-        _ if role == SystemRole::Absent => false,
+        _ if role == SystemRole::Absent || only_sets => false,
         (SystemMessages::Never, _) => false,
         (_, None) => role != SystemRole::BeforeAssistant,
         (SystemMessages::Anywhere, _) | (SystemMessages::AfterUser, Some(Role::User | Role::System)) => true,
@@ -171,7 +191,7 @@ fn emit_system(pass: &mut Pass, message: &Outgoing) {
     }
     let text = join_text(&message.parts, "\n");
     if message.parts.iter().any(|part| part.kind == PartKind::Opaque) {
-        pass.report(message.item.seq, Fix::ForeignPart);
+        pass.report(message.item.seq, Fix::SystemSetting);
     }
     if !text.is_empty() {
         pass.report(message.item.seq, Fix::SystemAsUser);
