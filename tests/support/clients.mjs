@@ -47,7 +47,9 @@ export function modelCalls(dialect, url) {
   };
 }
 
-function sdkCalls(dialect, url) {
+/** The calls through an official SDK. `sdk` is the module of another version of it. */
+export function sdkCalls(dialect, url, sdk) {
+  const clients = { Anthropic, GoogleGenAI, OpenAI, ...sdk };
   const apiKey = "test";
   if (dialect === "bedrock-converse") {
     const client = bedrockClient(url);
@@ -57,15 +59,15 @@ function sdkCalls(dialect, url) {
     };
   }
   if (dialect === "gemini") {
-    const { models } = new GoogleGenAI({ apiKey, vertexai: false, httpOptions: { baseUrl: url } });
+    const { models } = new clients.GoogleGenAI({ apiKey, vertexai: false, httpOptions: { baseUrl: url } });
     const abortable = ({ params }, { signal }) => ({ ...params, config: { ...params.config, abortSignal: signal } });
     return {
       sdk: (...args) => models.generateContent(abortable(...args)),
       "sdk stream": (...args) => models.generateContentStream(abortable(...args)),
     };
   }
-  const openai = new OpenAI({ apiKey, baseURL: `${url}/v1`, maxRetries: 0 });
-  const anthropic = new Anthropic({ apiKey, authToken: null, baseURL: url, maxRetries: 0 });
+  const openai = new clients.OpenAI({ apiKey, baseURL: `${url}/v1`, maxRetries: 0 });
+  const anthropic = new clients.Anthropic({ apiKey, authToken: null, baseURL: url, maxRetries: 0 });
   const api = {
     anthropic: anthropic.messages,
     "openai-chat": openai.chat.completions,

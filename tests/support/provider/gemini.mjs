@@ -51,7 +51,7 @@ function envelope({ serial, model, cutOff, inputTokens, outputTokens }, parts, i
 
 export const gemini = {
   dialect: "gemini",
-  path: /^\/v1beta\/models\/[^:/]+:(generateContent$|streamGenerateContent\?alt=sse$)/,
+  path: /^\/v1(beta)?\/models\/[^:/]+:(generateContent$|streamGenerateContent\?alt=sse$)/,
   messages: (body) =>
     body.contents.map((content) => ({
       role: content.role === "model" ? "assistant" : "user",
