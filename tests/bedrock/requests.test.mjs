@@ -288,6 +288,7 @@ describe("the rest of a request", () => {
 
 describe("cache points", () => {
   const long = "Be brief. ".repeat(300);
+  const hour = { cachePoint: { type: "default", ttl: "1h" } };
   const described = { name: "ls", description: long };
   /** Each point as its list and its index there. */
   const placesIn = ({ toolConfig, system = [], messages }) =>
@@ -324,6 +325,12 @@ describe("cache points", () => {
       { system: blocks([long, POINT]) },
       "0.1 0.3 1.1 system.1",
     ],
+    "the user's come before that on the system prompt": [
+      [user("A", POINT, "B", POINT, "C", POINT, "D", POINT)],
+      { system: long },
+      "0.1 0.3 0.5 0.7",
+    ],
+    "one of the user's that lasts an hour stays": [[user("A", hour), assistant("B"), go], { system: long }, "0.1 2.1"],
     "of too many the newest stay": [
       [user(..."ABCDE".split("").flatMap((text) => [text, POINT]))],
       {},

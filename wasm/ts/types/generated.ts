@@ -2100,10 +2100,9 @@ export interface ProfileOverrides {
   checksItemIds?: boolean | undefined;
   /** It takes the role `developer`. If not, such a message is sent as `system`. */
   developerRole?: boolean | undefined;
-  /** Whose rules to start from, if the model's name does not say. docs/models.md lists the families. */
   /** A system message may set the effort. */
   effortMessages?: boolean | undefined;
-  /** Whose rules to start from, if the model's name does not say. docs/providers.md lists the families. */
+  /** Whose rules to start from, if the model's name does not say. docs/models.md lists the families. */
   family?: string | undefined;
   /** A result may hold files that are no images. If absent, `mediaInResults` decides. */
   filesInResults?: boolean | undefined;
