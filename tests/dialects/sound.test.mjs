@@ -46,7 +46,7 @@ for (const [name, [target, part]] of Object.entries(PARTS)) {
     assert.deepEqual(await stored(target, (session) => session.append(user([part]))), [user([part])]);
   });
 
-  if (target !== RESPONSES) continue;
+  if (target !== RESPONSES || part.type !== "input_audio") continue;
   test(`${name} from a tool is too`, async () => {
     const items = await stored(target, async (session) => {
       await session.append([user("Listen."), CALL]);
@@ -55,6 +55,14 @@ for (const [name, [target, part]] of Object.entries(PARTS)) {
     assert.deepEqual(items.at(-1).output, [part]);
   });
 }
+
+test("a tool's video, which a result cannot hold, is a note and not its base64", async () => {
+  const { session } = await openSession(RESPONSES);
+  await session.append([user("Watch."), CALL]);
+  await session.appendToolResult("call_1", [PARTS["a video"][1]]);
+  const request = await session.prepare();
+  assert.deepEqual([kindsOf(request), request.body.length < 1000], [["media"], true]);
+});
 
 test("an MCP tool's sound becomes input_audio", async () => {
   const items = await stored(RESPONSES, async (session) => {
