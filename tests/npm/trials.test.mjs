@@ -179,6 +179,7 @@ for (const [name, status, error, settings] of [
   ["a parameter of `extra`", 400, said("mirostat inconnu"), { extra: { mirostat: 2 } }],
   ["a parameter that was added later", 400, said("Falsch.", { param: "verbosity" })],
   ["the user's own output limit", 400, said("max_tokens: [1,512]")],
+  ["a response that ends badly", 200, { choices: [{ message: assistant(""), finish_reason: "kaputt" }] }],
   ["an outage", 500, said("Internal server error")],
   ["a gateway's page", 502, "<html><h1>502 Bad Gateway</h1></html>"],
   ["an outage in other words", 503, said("Wartung")],
@@ -188,7 +189,7 @@ for (const [name, status, error, settings] of [
     const { session } = await sessionWith(MIXED, settings);
     const host = hostThat(() => [status, error]);
     await failsWith("provider_error", session.send(host, { say: "Go on." }));
-    await session.recover({ status, body: error });
+    if (status !== 200) await session.recover({ status, body: error });
     assert.equal(bodyTextOf(await session.prepare()), bodyTextOf(host.turns[0]));
     assert.deepEqual([host.turns.length, await rewritesOf(session)], [1, []]);
   });

@@ -191,27 +191,14 @@ test("the whole body of an error is kept, but not the model's words or the reque
   assert.deepEqual([details.kind, details.body], ["other", { finish_reason: "abort" }]);
 });
 
-test("Gemini's blocked prompt and malformed call are errors, in its words", async () => {
+test("Gemini's malformed call is an error in its words, and a blocked prompt is refused", async () => {
   const { session } = await open("gemini");
   const malformed = { finishReason: "MALFORMED_FUNCTION_CALL", finishMessage: "Malformed function call: wipe(" };
-  for (const [reply, said] of [
-    [
-      { promptFeedback: { blockReason: "BLOCKLIST", blockReasonMessage: "A listed term." } },
-      /BLOCKLIST.*A listed term/,
-    ],
-    [{ candidates: [malformed] }, /MALFORMED_FUNCTION_CALL.*wipe\(/],
-  ]) {
-    for (const form of [reply, sse([reply])]) {
-      assert.match(
-        (
-          await failsWith(
-            "provider_error",
-            session.send(() => fresh(form), { say: "Hi." }),
-          )
-        ).message,
-        said,
-      );
-    }
+  for (const formOf of [(reply) => reply, (reply) => sse([reply])]) {
+    const send = (reply) => session.send(() => fresh(formOf(reply)), { say: "Hi." });
+    const { message } = await failsWith("provider_error", send({ candidates: [malformed] }));
+    assert.match(message, /MALFORMED_FUNCTION_CALL.*wipe\(/);
+    assert.equal((await send({ promptFeedback: { blockReason: "BLOCKLIST" } })).stop, "refused");
   }
 });
 

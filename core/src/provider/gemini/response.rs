@@ -70,10 +70,13 @@ impl ReadResponse for Gemini {
     /// Its Python SDK spells the fields in snake case.
     fn unpack(&self, response: &Json) -> Option<Pieces> {
         let usage = response.first_of(&["usageMetadata", "usage_metadata"]);
+        let feedback = response.first_of(&["promptFeedback", "prompt_feedback"]);
+        let is_refusal = !feedback.first_of(&["blockReason", "block_reason"]).is_null();
         let candidates = response.get("candidates");
         let (mut content, reason) = match candidates.items().next() {
             Some(candidate) => (candidate.get("content"), candidate.first_of(&["finishReason", "finish_reason"])),
             None if response.get("role").is("model") => (response.clone(), Json::NULL),
+            None if is_refusal => (Json::NULL, Json::NULL),
             None if usage.is_object() || candidates.is_array() => (Json::NULL, Json::of(UNKNOWN_REASON)),
             None => return None,
         };
@@ -86,7 +89,7 @@ impl ReadResponse for Gemini {
         }
         let has_calls = parts.items().any(|part| part.first_of(&["functionCall", "function_call"]).is_object());
         let model = response.first_of(&["modelVersion", "model_version"]);
-        Some(Pieces { messages: vec![PYTHON.undo(content)], model, usage, reason, has_calls, is_refusal: false })
+        Some(Pieces { messages: vec![PYTHON.undo(content)], model, usage, reason, has_calls, is_refusal })
     }
 
     fn usage(&self, usage: &Json) -> Option<Usage> {
@@ -109,9 +112,5 @@ impl ReadResponse for Gemini {
 
     fn stream(&self) -> Box<dyn Stream> {
         Box::<Events>::default()
-    }
-
-    fn block_reason(&self, response: &Json) -> Json {
-        response.first_of(&["promptFeedback", "prompt_feedback"]).first_of(&["blockReason", "block_reason"])
     }
 }

@@ -32,6 +32,8 @@ pub struct ProviderError {
     pub headers: Json,
     /// The class of what the caller's function threw, such as `TypeError`, or `panic`.
     pub thrown: Option<String>,
+    /// It is how a response ended, so the request itself was accepted.
+    pub is_ending: bool,
 }
 
 impl ProviderError {
@@ -67,6 +69,7 @@ impl ProviderError {
             headers,
             body,
             thrown: error.get("thrown").as_string(),
+            is_ending: false,
         }
     }
 
@@ -116,17 +119,13 @@ impl ProviderError {
         Self::from_json(&Object::new().field("body", &if is_response { outcome(body) } else { body.clone() }).json())
     }
 
-    /// For a response whose stop reason is an error or is not known, or whose prompt was blocked.
+    /// For a response whose stop reason is an error or is not known.
     pub(super) fn of_ending(reason: &str, stop: Stop, response: &Json) -> Self {
         let body = outcome(response);
-        let meaning = match stop {
-            Stop::Other => ", which is no known way to finish an answer",
-            Stop::Refused => ", as the prompt was blocked",
-            _ => "",
-        };
+        let meaning = if stop == Stop::Other { ", which is no known way to finish an answer" } else { "" };
         let words = Complaint::find(&body).and_then(|complaint| complaint.words).unwrap_or_default();
         let message = format!("The response ended with {}{meaning}. {words}", excerpt(reason).to_json());
-        Self { code: Some(reason.into()), message: message.trim_end().into(), ..Self::of_body(&body) }
+        Self { code: Some(reason.into()), message: message.trim_end().into(), is_ending: true, ..Self::of_body(&body) }
     }
 
     /// For a page or plain text where JSON was due.

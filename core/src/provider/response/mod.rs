@@ -45,11 +45,6 @@ pub trait ReadResponse {
         None
     }
 
-    /// The provider's word for why it would not read the prompt, or `null`.
-    fn block_reason(&self, _response: &Json) -> Json {
-        Json::NULL
-    }
-
     /// What a message of a response answers, without what the model said on the way to it.
     fn answer(&self, message: &Message) -> String {
         message.text()

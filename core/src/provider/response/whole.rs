@@ -24,9 +24,6 @@ pub fn read(dialect: Dialect, response: &Json) -> Result<Response, Error> {
 /// As [`read`], with all that the provider said of an error.
 pub fn judge(dialect: Dialect, body: &Json) -> Result<Response, ProviderError> {
     let (provider, stated) = (provider::of(dialect), ProviderError::within(body));
-    if let Some(reason) = provider.block_reason(body).as_str() {
-        return Err(ProviderError::of_ending(&reason, Stop::Refused, body));
-    }
     let Some(pieces) = provider.unpack(body) else {
         return Err(stated.unwrap_or_else(|| not_a_response(dialect, body)));
     };

@@ -8,7 +8,7 @@ use super::{ProviderError, Words, wait};
 /// The weakest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Suspicion {
-    /// A wrong key, a spent quota, a content filter, or no answer of a provider's at all.
+    /// A wrong key, a spent quota, a content filter, a response that ended badly, or no answer at all.
     Never,
     /// A rate limit or an outage, unless it quotes a field or a place of the request, or its size.
     IfQuoted,
@@ -24,7 +24,7 @@ impl Suspicion {
         let message = Words::of(&ProviderError { message: error.said(), ..ProviderError::default() });
         let is_outage = message.has(OUTAGES) || wait::retry_after_ms(error, &words.all).is_some();
         match error.status {
-            _ if !is_answer || error.is_bug() => Self::Never,
+            _ if !is_answer || error.is_bug() || error.is_ending => Self::Never,
             Some(401 | 402) => Self::Never,
             _ if words.has(LENGTH_GATES) => Self::Likely,
             _ if words.has(EXHAUSTED) || words.has(NOT_THE_HISTORY) => Self::Never,

@@ -56,8 +56,8 @@ fn fields_that_the_provider_would_refuse_are_dropped() {
 
 #[test]
 fn a_refusal_or_an_empty_answer_is_never_complete() {
+    check(Gemini, "{'promptFeedback':{'blockReason':'SAFETY'}}", "refused {'role':'model','parts':[]}");
     for (dialect, response) in [
-        (Gemini, "{'promptFeedback':{'blockReason':'SAFETY'}}"),
         (Gemini, "{'usageMetadata':{'promptTokenCount':4}}"),
         (Anthropic, "{'content':[],'stop_reason':'a_new_reason'}"),
     ] {
