@@ -102,7 +102,7 @@ function gibberish(random) {
   const word = () =>
     Array.from({ length: 2 + random.below(3) }, () => random.pick([..."кошдуμλ語錯", "zu", "vo", "qi"]));
   const message = Array.from({ length: 2 + random.below(8) }, () => word().join("")).join(" ");
-  return random.pick([{ error: { message } }, { error: { code: "E77", message } }, { detail: message }, message]);
+  return random.pick([{ error: { message } }, { error: { code: "E77", message } }, { detail: message }]);
 }
 
 /** A session that has just been given what `rule` forbids, among things that other hosts forbid. */
@@ -132,7 +132,7 @@ test("a host's hidden rule costs at most three more requests, and none in the ne
   for (let seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++) {
     const random = randomOf(seed);
     const [name, rule] = random.pick(Object.entries(RULES));
-    const [share, status] = [random.below(100) / 100, random.pick([400, 400, 400, 404, 413, 415, 422, 500])];
+    const [share, status] = [random.below(100) / 100, random.pick([200, 400, 400, 400, 404, 413, 415, 422, 500])];
     const host = hostThat((body, request) => rule.breaks(body, request, share) && [status, gibberish(random)]);
     const label = `seed ${seed}, ${name}, status ${status}`;
     try {

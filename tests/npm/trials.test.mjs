@@ -88,6 +88,42 @@ const LESSONS = {
     }),
     learns: rules({ omitFields: ["annotations"] }),
   },
+  "a field that is named in an error under the status 200": {
+    status: 200,
+    breaks: has("image_url"),
+    error: { base_resp: { status_code: 2013, status_msg: "image_url 无效" } },
+    learns: { kind: "images", imagesMax: 0 },
+  },
+  "an image under the status 413": {
+    history: [...prose(60), picture(), assistant("A square.")],
+    status: 413,
+    breaks: has("image_url"),
+    error: said("Nein."),
+    learns: { kind: "images", imagesMax: 0 },
+  },
+  "a sentence in `param`": {
+    history: [...exchange("abcdefghi", { reasoning_content: "" }), assistant("Two.")],
+    breaks: ({ messages }) => messages.some(({ content }) => content === null),
+    error: said("Param Incorrect", { param: "`text` is not present" }),
+    learns: rules({ messageContent: "string", reasoningContent: "never" }),
+  },
+  "a field that is missing": {
+    settings: { dialect: "openai-responses" },
+    breaks: ({ input }) => input.some(({ role, status }) => role === "assistant" && !status),
+    error: said("The request failed because it is missing `input.status` parameter.", { param: "input.status" }),
+    learns: rules({ itemStatus: true }),
+  },
+  ...Object.fromEntries(
+    ["The maximum tokens you requested exceeds the model limit of 4096.", "Höchstens 4096 Tokens."].map((words) => [
+      `an output limit that could be taken for a window: ${words}`,
+      {
+        settings: { dialect: "anthropic", maxOutput: null },
+        breaks: ({ max_tokens }) => max_tokens > 4096,
+        error: said(words),
+        learns: rules({ outputMax: 4096 }),
+      },
+    ]),
+  ),
   "a place alone": {
     breaks: ({ messages }) => messages.some(({ role }) => role === "system"),
     error: ({ messages }) => said(`messages[${messages.findIndex(({ role }) => role === "system")}] недопустимо`),
@@ -180,6 +216,10 @@ for (const [name, status, error, settings] of [
   ["a parameter that was added later", 400, said("Falsch.", { param: "verbosity" })],
   ["the user's own output limit", 400, said("max_tokens: [1,512]")],
   ["a response that ends badly", 200, { choices: [{ message: assistant(""), finish_reason: "kaputt" }] }],
+  ["a spent budget", 400, said("Budget has been exceeded! Current cost: 10.2, Max budget: 10.0")],
+  ["a crowded host", 200, said("Too many concurrent requests")],
+  ["a status of the host's own", 498, said("Nein.")],
+  ["a web page in place of an answer", 200, "<html><h1>Gleich zurück</h1></html>"],
   ["an outage", 500, said("Internal server error")],
   ["a gateway's page", 502, "<html><h1>502 Bad Gateway</h1></html>"],
   ["an outage in other words", 503, said("Wartung")],
@@ -224,6 +264,34 @@ test("a server's errors lower the window only when they come twice at one size",
     if (host.refusals > refusals) windows.push((await session.stats()).window < CHAT.window);
   }
   assert.deepEqual(windows, [false, true]);
+});
+
+test("one refusal that says nothing does not overrule the catalog's window", async () => {
+  const { session } = await sessionWith(prose(40), { model: "gpt-4.1", window: null });
+  const { window } = await session.stats();
+  const host = hostThat(() => host.refusals === 0 && [400, said("Nein.")]);
+  await session.send(host, { say: "Go on." });
+  assert.deepEqual([(await session.stats()).window, await learntBy(session)], [window, []]);
+});
+
+test("the next `send` goes on with the remedies that three trials did not reach", async () => {
+  const { reopen } = await sessionWith(MIXED, { tools: [tool("shell")] });
+  const host = hostThat((body) => has("shell")(body) && [400, said("Nein.")]);
+  const outcomes = [];
+  for (let sends = 0; sends < 4 && outcomes.at(-1) !== "OK"; sends++) {
+    const { text, code } = await (await reopen()).send(host, { say: "Go on." }).catch((error) => error);
+    outcomes.push(text ?? code);
+  }
+  assert.deepEqual([outcomes[0], outcomes.at(-1)], ["provider_error", "OK"]);
+});
+
+test("a trial that is filtered, or answered with nothing, teaches nothing", async () => {
+  for (const finish_reason of ["content_filter", "stop"]) {
+    const { session } = await sessionWith([picture()]);
+    const empty = { choices: [{ message: assistant(""), finish_reason }] };
+    await session.send(hostThat((body) => (has("image_url")(body) ? [400, said("Nein.")] : [200, empty])));
+    assert.deepEqual(await rewritesOf(session), []);
+  }
 });
 
 test("a conversation that grows into an unknown limit is refused once", async () => {

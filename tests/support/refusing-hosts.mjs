@@ -66,8 +66,10 @@ export async function sendByHand(open, host, options) {
   for (let attempt = 0; attempt < 8; attempt++) {
     const request = await (await open()).prepare(attempt === 0 ? options : {});
     const response = host(request);
-    if (response.ok) return (await open()).appendResponse(await response.json(), { request });
-    const { retry, kind } = await (await open()).recover(response, { request });
+    const append = async () => (await open()).appendResponse(await response.json(), { request });
+    const outcome = response.ok ? await append().catch((error) => error) : response;
+    if ("stop" in outcome) return outcome;
+    const { retry, kind } = await (await open()).recover(outcome, { request });
     if (!retry) throw Object.assign(new Error(`Refused: ${kind}`), { code: "provider_error" });
   }
   assert.fail("`recover` never gives up");

@@ -116,6 +116,9 @@ pub struct ProfileOverrides {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "schema", schemars(range(min = 0, max = u32::MAX)))]
     pub pdf_pages_max: Option<u64>,
+    /// The items of Responses that are not the user's need a `status`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub item_status: Option<bool>,
     /// Which forms the `content` of a chat message may have.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message_content: Option<MessageContent>,

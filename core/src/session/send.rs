@@ -107,10 +107,10 @@ pub async fn send(handle: &Rc<Handle>, io: &Io, job: Job) -> Result<Step> {
         job.say = None;
         let mut reply = ask_model(io, &sent, request).await;
         let mut session = handle.lock(io).await;
-        if matches!(reply, ModelReply::Response(_) | ModelReply::Aborted(Some(_)))
+        if let ModelReply::Response(response) | ModelReply::Aborted(Some(response)) = &reply
             && trials.take().is_some_and(|(trials, _)| trials.hold_in(&session.log))
         {
-            sent = seldom(recover::adopt(handle, io, &mut session, sent)).await;
+            sent = seldom(recover::adopt(handle, io, &mut session, sent, response)).await;
         }
         let mut answered = Some(&sent);
         if let ModelReply::Aborted(partial) | ModelReply::Failed(_, partial) = &mut reply

@@ -9,6 +9,7 @@ export interface ProviderError {
   status?: number;
   code?: unknown;
   body?: unknown;
+  details?: unknown;
   headers?: Record<string, string>;
 }
 
@@ -52,6 +53,7 @@ export function providerError(thrown: unknown): ProviderError {
     status: typeof status === "number" ? status : undefined,
     code: error.code ?? (aws.$fault && error.name),
     body: error.responseBody ?? error.error ?? error.body,
+    details: error.code === "provider_error" ? error.details : undefined,
     headers: Object.fromEntries(entries.filter(([name]) => TELLING_HEADER.test(name))),
   };
 }

@@ -37,7 +37,7 @@ impl MendHistory for OpenAiResponses {
     }
 
     fn field_rules(&self) -> &'static [FieldRule] {
-        &[developer_role, python_names, reasoning_summary, text_types]
+        &[developer_role, python_names, reasoning_summary, text_types, item_status]
     }
 
     fn takes_file(&self, target: &Target, media: &Media, is_native: bool) -> bool {
@@ -123,4 +123,9 @@ fn text_types(_: &Target, role: Role, item: &Json) -> Option<(Json, Fix)> {
     let retype =
         |part: Json| if is_wrong(&part) { part.retain(|key| key == "text").with("type", wanted) } else { part };
     Some((item.with(key, &parts.items().map(retype).collect::<Vec<_>>()), Fix::TextType))
+}
+
+fn item_status(target: &Target, role: Role, item: &Json) -> Option<(Json, Fix)> {
+    let is_needed = target.profile.item_status && matches!(role, Role::Assistant | Role::Tool);
+    (is_needed && item.get("status").is_null()).then(|| (item.with("status", "completed"), Fix::Fields))
 }

@@ -110,6 +110,8 @@ pub struct Profile {
     pub video: bool,
     /// It reads media from an S3 bucket.
     pub bucket_media: bool,
+    /// The items of Responses that are not the user's need a `status`.
+    pub item_status: bool,
     pub message_content: MessageContent,
     /// Fields that the host refuses in a message or in its parts.
     pub omit_fields: Vec<String>,
@@ -240,6 +242,7 @@ impl Profile {
             files_max: UNLIMITED,
             video: true,
             bucket_media: true,
+            item_status: false,
             message_content: MessageContent::Any,
             omit_fields: Vec::new(),
             request_marker: true,

@@ -88,6 +88,7 @@ pub fn apply(profile: &mut Profile, overrides: &ProfileOverrides) -> Result<()> 
     set(&mut profile.files_max, count("filesMax", overrides.files_max, 0)?);
     set(&mut profile.video, overrides.video);
     set(&mut profile.bucket_media, overrides.bucket_media);
+    set(&mut profile.item_status, overrides.item_status);
     set(&mut profile.message_content, overrides.message_content);
     profile.omit_fields.extend(overrides.omit_fields.iter().flatten().cloned());
     Ok(())

@@ -32,15 +32,19 @@ pub struct ProviderError {
     pub headers: Json,
     /// The class of what the caller's function threw, such as `TypeError`, or `panic`.
     pub thrown: Option<String>,
-    /// It is how a response ended, so the request itself was accepted.
-    pub is_ending: bool,
+    /// It is how a response ended, or a web page in its place, and so no judgement of the request.
+    pub is_incidental: bool,
 }
 
 impl ProviderError {
     /// Reads `{ message, status?, code?, body?, headers? }`. The SDKs' own names for these fields, a provider's bare
     /// error body and a plain string are understood too.
     pub fn from_json(error: &Json) -> Self {
-        let [message, code] = error.fields(["message", "code"]);
+        let [message, code, details] = error.fields(["message", "code", "details"]);
+        if code.is("provider_error") && details.is_object() {
+            // Turnlog's own error, such as `appendResponse` gives for a body that holds one.
+            return Self::from_json(&details.with("message", &message));
+        }
         let message = message.as_string().or_else(|| error.as_string()).unwrap_or_default();
         let body = error.first_of(&["body", "responseBody", "error"]).present();
         let body = match body {
@@ -69,7 +73,7 @@ impl ProviderError {
             headers,
             body,
             thrown: error.get("thrown").as_string(),
-            is_ending: false,
+            is_incidental: error.get("incidental").is_true(),
         }
     }
 
@@ -125,7 +129,12 @@ impl ProviderError {
         let meaning = if stop == Stop::Other { ", which is no known way to finish an answer" } else { "" };
         let words = Complaint::find(&body).and_then(|complaint| complaint.words).unwrap_or_default();
         let message = format!("The response ended with {}{meaning}. {words}", excerpt(reason).to_json());
-        Self { code: Some(reason.into()), message: message.trim_end().into(), is_ending: true, ..Self::of_body(&body) }
+        Self {
+            code: Some(reason.into()),
+            message: message.trim_end().into(),
+            is_incidental: true,
+            ..Self::of_body(&body)
+        }
     }
 
     /// For a page or plain text where JSON was due.
@@ -137,7 +146,7 @@ impl ProviderError {
             excerpt(&text).to_json()
         );
         // Only the text, so that a page's scripts and styles are not taken for the error's words.
-        Self { message, body: Json::of(&text), ..Self::default() }
+        Self { message, body: Json::of(&text), is_incidental: page.starts_with('<'), ..Self::default() }
     }
 
     pub(super) fn no_answer() -> Self {
@@ -180,6 +189,7 @@ impl From<ProviderError> for Error {
             _ => Code::ProviderError,
         };
         let details = Object::new().optional("status", &error.status).optional("code", &error.code);
+        let details = details.flag("incidental", error.is_incidental);
         Error::new(code, error.message).with_details(details.optional("body", &error.body.present()).json())
     }
 }

@@ -3,6 +3,7 @@
 //! A refusal whose words say what is wrong gets its remedy at once. For any other, remedies are tried without being
 //! recorded, and the one whose request is answered is adopted.
 
+mod arrange;
 mod evidence;
 mod known;
 mod plan;
@@ -52,7 +53,12 @@ pub async fn answer(
         if is_unrelated || !may_try {
             return Ok(Outcome::Unrelated);
         }
-        return Ok(trials.next(known).map_or(Outcome::NoRemedy, Outcome::Try));
+        let next = trials.next(known);
+        if next.are_over() {
+            trials::keep(&mut *handle.lock(io).await, io, next).await;
+            return Ok(Outcome::NoRemedy);
+        }
+        return Ok(Outcome::Try(next));
     }
     if let Some(remedy) = known {
         let mut session = handle.lock(io).await;
@@ -80,28 +86,22 @@ pub async fn recover(
     let classified = response::classify(error);
     let Some(refused) = refused else { return Ok(advice(&classified, false)) };
     let earlier = trials::under_way(&mut *handle.lock(io).await, io, &refused.model).await;
-    let outcome = match earlier.clone() {
+    let earlier = earlier.filter(|trials| !trials.are_over());
+    let outcome = match earlier {
         // Two callers may report the same refusal.
         Some(trials) if trials.current() != refused.trial => Outcome::Try(trials),
         trials => answer(handle, io, error, refused, trials, true).await?,
     };
-    let (next, recovery) = match outcome {
+    Ok(match outcome {
         Outcome::Try(next) => {
-            let recovery = match next.kind() {
-                Some(kind) => Recovery { kind, retry: true, retry_after_ms: None },
-                None => advice(&classified, true),
-            };
-            (Some(next), recovery)
+            let recovery = next.kind().map(|kind| Recovery { kind, retry: true, retry_after_ms: None });
+            trials::keep(&mut *handle.lock(io).await, io, next).await;
+            recovery.unwrap_or(advice(&classified, true))
         }
-        // The same trial is made again once the other fault has passed.
-        Outcome::Unrelated => return Ok(advice(&classified, false)),
-        Outcome::Recorded => (None, advice(&classified, true)),
-        Outcome::NoRemedy => (None, advice(&classified, false)),
-    };
-    if next.is_some() || earlier.is_some() {
-        trials::keep(&mut *handle.lock(io).await, io, next).await;
-    }
-    Ok(recovery)
+        Outcome::Recorded => advice(&classified, true),
+        // After an unrelated error, the same trial is made again.
+        Outcome::Unrelated | Outcome::NoRemedy => advice(&classified, false),
+    })
 }
 
 /// What to tell the caller. With `is_remedied`, the next request will differ from the refused one.

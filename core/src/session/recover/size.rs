@@ -8,7 +8,6 @@ use crate::effect::{Guard, Io};
 use crate::error::{Code, Result};
 use crate::log::State;
 use crate::log::entry::Remedy;
-use crate::model::refusal::RefusalKind;
 use crate::provider::response::{Classified, Suspicion};
 use crate::request::Fitted;
 use crate::session::compaction::fit;
@@ -88,8 +87,8 @@ fn is_round(number: u64) -> bool {
     number.is_multiple_of(1000) || number.is_multiple_of(512)
 }
 
-/// Smaller and smaller limits, the one that the error states first.
-pub fn suspects(case: &Case, classified: &Classified) -> Vec<Suspect> {
+/// Smaller and smaller limits, the one that the error states first. With `is_told`, its status speaks of size.
+pub fn suspects(case: &Case, classified: &Classified, is_told: bool) -> Vec<Suspect> {
     let (tokens, bytes, target) = (case.refused.tokens, case.refused.bytes, &case.candidate.inputs.target);
     let reserve = target.output_reserve();
     let numbers: Vec<_> = case.clues.numbers.iter().copied().filter(|number| *number != reserve).collect();
@@ -108,7 +107,6 @@ pub fn suspects(case: &Case, classified: &Classified) -> Vec<Suspect> {
         }
     };
     let suspect = |remedy, evidence| Suspect { remedies: vec![remedy], loss: Loss::History, evidence };
-    let is_told = matches!(classified.kind, RefusalKind::TooManyTokens | RefusalKind::TooManyBytes);
     let hinted = if is_told || case.clues.speaks_of_size { Evidence::Hinted } else { Evidence::New };
 
     let mut found = Vec::new();
@@ -141,8 +139,8 @@ pub fn suspects(case: &Case, classified: &Classified) -> Vec<Suspect> {
     found
 }
 
-/// After a server's error, a smaller request may get through by chance. So its window lasts only if the session has met
-/// a limit of about this size before.
+/// For when a smaller request may get through by chance: after a server's error, or within the window that the catalog
+/// gives. The new window then lasts only if the session has met a limit of about this size before.
 pub fn doubt(remedy: &mut Remedy, state: &State) {
     let Remedy::Tokens { model, window, tokens_max } = remedy else { return };
     let is_alike = |(_, earlier): &(u64, Remedy)| {

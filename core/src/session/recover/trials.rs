@@ -11,8 +11,9 @@ use crate::json::{Json, Object};
 use crate::log::Log;
 use crate::log::entry::{Basis, Remedy};
 use crate::log::seal::seal;
+use crate::model::item::Stop;
 use crate::model::refusal::RefusalKind;
-use crate::provider::response::Suspicion;
+use crate::provider::response::{Response, Suspicion};
 use crate::session::job::Job;
 use crate::session::prepare::fit_with_media;
 use crate::session::sent::RequestRef;
@@ -36,10 +37,18 @@ pub struct Trials {
     planned: Vec<Json>,
     /// How many have failed.
     failed: usize,
+    /// How many candidates these and earlier trials have used up. The next refusal goes on from there.
+    pub(super) used: usize,
 }
 
 impl Trials {
-    pub(super) fn new(session: &Session, model: &str, suspicion: Suspicion, planned: &[Vec<Remedy>]) -> Self {
+    pub(super) fn new(
+        session: &Session,
+        model: &str,
+        suspicion: Suspicion,
+        planned: &[Vec<Remedy>],
+        used: usize,
+    ) -> Self {
         Self {
             log_id: session.log.reader.log_id.to_string(),
             model: model.into(),
@@ -47,6 +56,7 @@ impl Trials {
             suspicion,
             planned: planned.iter().map(Json::of).collect(),
             failed: 0,
+            used,
         }
     }
 
@@ -70,14 +80,19 @@ impl Trials {
 
     /// Those that are left once the current one has failed. If its error was recognised, and has the remedy `known`,
     /// the trial has passed one obstacle and met another, so the next one has both remedies.
-    pub(super) fn next(mut self, known: Option<Remedy>) -> Option<Self> {
+    pub(super) fn next(mut self, known: Option<Remedy>) -> Self {
         let failed = self.current();
         self.planned.drain(..self.planned.len().min(1));
         if let Some(known) = known {
             self.planned.insert(0, Json::of(&[failed, vec![known]].concat()));
         }
         self.failed += 1;
-        (self.failed < TRIALS_MAX && !self.planned.is_empty()).then_some(self)
+        self.planned.truncate(TRIALS_MAX.saturating_sub(self.failed));
+        self
+    }
+
+    pub(super) fn are_over(&self) -> bool {
+        self.planned.is_empty()
     }
 }
 
@@ -85,7 +100,7 @@ fn progress(log: &Log) -> u64 {
     log.branch().last_response.max(log.branch().compaction)
 }
 
-/// The trials that `recover` began for `model`, if they still hold.
+/// The trials that `recover` began for `model`, or the last that failed, if they still hold.
 pub(super) async fn under_way(session: &mut Session, io: &Io, model: &str) -> Option<Trials> {
     let reader = &session.log.reader;
     if std::mem::take(&mut session.own.may_have_trials) {
@@ -97,10 +112,10 @@ pub(super) async fn under_way(session: &mut Session, io: &Io, model: &str) -> Op
 }
 
 /// A server may open the session anew for each request, so the trials go to the store too.
-pub(super) async fn keep(session: &mut Session, io: &Io, trials: Option<Trials>) {
+pub(super) async fn keep(session: &mut Session, io: &Io, trials: Trials) {
     let (reader, json) = (&session.log.reader, Json::from_value(&trials).unwrap_or_default());
     reader.place.put_cached(io, &reader.log_id, VALUE, &seal(Object::new().field("trials", &json))).await;
-    session.own.trials = trials;
+    session.own.trials = Some(trials);
 }
 
 /// The remedies that `recover` has left for the request of `job` to try.
@@ -124,8 +139,15 @@ pub async fn current_trial(
 
 /// Records what `answered` tried, with the masks and the compaction that it assumed, so that the next request extends
 /// it. Gives the request as the log now describes it.
-pub async fn adopt(handle: &Rc<Handle>, io: &Io, session: &mut Guard<'_, Session>, answered: RequestRef) -> RequestRef {
-    if answered.trial.is_empty() || session.log.branch().answered >= answered.basis.last.max(1) {
+pub async fn adopt(
+    handle: &Rc<Handle>,
+    io: &Io,
+    session: &mut Guard<'_, Session>,
+    answered: RequestRef,
+    response: &Response,
+) -> RequestRef {
+    let is_answer = !response.is_empty && response.stop != Stop::Refused;
+    if answered.trial.is_empty() || !is_answer || session.log.branch().answered >= answered.basis.last.max(1) {
         return answered;
     }
     match record(handle, io, session, &answered).await {

@@ -35,6 +35,8 @@ impl Clues {
             Some(*number) == error.status.map(u64::from) || error.code.as_deref() == Some(&number.to_string())
         };
         let param = error.body.get("error").or(error.body.clone()).get("param").as_string();
+        // Some hosts put a sentence there.
+        let param = param.filter(|param| !param.contains(' '));
         let is_other = |name: &&str| !name.is_empty() && !OUTPUT_LIMITS.contains(name);
         Self {
             words: words.filter(is_other).map(str::to_owned).collect(),

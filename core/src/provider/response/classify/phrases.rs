@@ -27,7 +27,7 @@ pub const LENGTH_GATES: Phrases = &["required for long context", "request too la
 pub const NOT_THE_HISTORY: Phrases = &[
     "api key", "api_key", "apikey", "api-key", "unauthori", "unauthenticated", "authenticat", "invalid token",
     "security token", "credential", "login fail", "permission_denied", "accessdenied", "billing", "quota", "arrear",
-    "insufficient_balance", "insufficient credit", "insufficient funds", "payment required", "余额", "欠费", "额度", "密钥",
+    "insufficient_balance", "max budget", "budget has been", "insufficient credit", "insufficient funds", "payment required", "余额", "欠费", "额度", "密钥",
     "令牌", "model_not_found", "model not found", "no such model", "unknown model", "invalid model", "not a valid model",
     "model identifier", "on-demand throughput", "content_filter", "content filter",
     "content_policy", "content policy", "moderation", "data_inspection_failed", "敏感",
@@ -35,6 +35,9 @@ pub const NOT_THE_HISTORY: Phrases = &[
 
 /// Under the status 404, these tell of a wrong address or model.
 pub const NOT_THERE: Phrases = &["not found", "not_found", "not exist", "不存在"];
+
+/// These tell of a fault that passes, whatever the status.
+pub const CROWDED: Phrases = &["concurren", "capacity", "is loading", "still loading", "maintenance", "频繁", "并发"];
 
 /// In the message of a server's error, these tell of a fault that passes.
 pub const OUTAGES: Phrases = &[
@@ -70,7 +73,8 @@ pub const PARAMETERS: Phrases = &[
     "logit_bias", "logprobs", "stop_sequences", "stream_options", "service_tier", "anthropic-beta",
 ];
 
-pub const OUTPUT_LIMITS: Phrases = &["max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens", "maxtokens", "maxoutputtokens"];
+pub const OUTPUT_LIMITS: Phrases = &["max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens", "maxtokens", "maxoutputtokens",
+    "maximum tokens you requested", "output tokens", "completion tokens"];
 /// With one of these, an error that names the output limit tells of an overflow.
 pub const PROMPT_WORDS: Phrases = &["prompt", "context", "input token", "input length", "inputs", "输入", "上下文"];
 

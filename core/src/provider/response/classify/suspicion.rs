@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::phrases::{EXHAUSTED, LENGTH_GATES, NOT_THE_HISTORY, NOT_THERE, OUTAGES, THROTTLED};
+use super::phrases::{CROWDED, EXHAUSTED, LENGTH_GATES, NOT_THE_HISTORY, NOT_THERE, OUTAGES, THROTTLED};
 use super::{ProviderError, Words, wait};
 
 /// The weakest first.
@@ -22,15 +22,16 @@ impl Suspicion {
         let is_answer = error.status.is_some() || !error.body.is_null();
         // Servers give one `type` to every error of a status, so only the message tells of an outage.
         let message = Words::of(&ProviderError { message: error.said(), ..ProviderError::default() });
-        let is_outage = message.has(OUTAGES) || wait::retry_after_ms(error, &words.all).is_some();
+        let is_outage = message.has(OUTAGES);
+        let asks_to_wait = wait::retry_after_ms(error, &words.all).is_some();
         match error.status {
-            _ if !is_answer || error.is_bug() || error.is_ending => Self::Never,
+            _ if !is_answer || error.is_bug() || error.is_incidental => Self::Never,
             Some(401 | 402) => Self::Never,
             _ if words.has(LENGTH_GATES) => Self::Likely,
             _ if words.has(EXHAUSTED) || words.has(NOT_THE_HISTORY) => Self::Never,
-            _ if words.has(THROTTLED) => Self::IfQuoted,
+            _ if asks_to_wait || words.has(THROTTLED) || words.has(CROWDED) => Self::IfQuoted,
             Some(404) if words.has(NOT_THERE) => Self::IfQuoted,
-            Some(403 | 405..=409 | 429 | 503..) => Self::IfQuoted,
+            Some(403 | 405..=409 | 423..=430 | 432..=499 | 503..) => Self::IfQuoted,
             None | Some(500..) if is_outage => Self::IfQuoted,
             Some(500..) if !error.has_words() => Self::IfQuoted,
             Some(500..) => Self::IfRepeated,

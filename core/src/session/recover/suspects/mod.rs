@@ -119,7 +119,9 @@ impl<'a> Search<'a> {
             Some(length) => self.add_rule("callIdLengthMax", &length.max(9), Loss::Nothing, None),
             None => self.add_rule("callIds", &"nine", Loss::Nothing, None),
         };
-        self.add_rule("signedCalls", &true, Loss::Nothing, Some(false));
+        for rare in ["signedCalls", "itemStatus"] {
+            self.add_rule(rare, &true, Loss::Nothing, Some(false));
+        }
         for form in ["string", "not-blank"] {
             self.add_rule("messageContent", &form, Loss::Detail, None);
         }
@@ -169,7 +171,7 @@ impl<'a> Search<'a> {
         // The last resort, unless a message is named that nothing else would change.
         let is_mended = self.found.iter().any(|suspect| suspect.evidence <= Evidence::Placed);
         if let Some(suspect) = self.add(rebuilt, Loss::Detail, None)
-            && (is_mended || placed.is_none())
+            && (is_mended || placed.is_none() && suspect.evidence != Evidence::Quoted)
         {
             suspect.evidence = Evidence::Accepted;
         }
