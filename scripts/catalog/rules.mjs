@@ -99,7 +99,11 @@ const claude = within({ family: ["claude"] }, [
   ...within({ dialect: ["anthropic"] }, [
     rule({ model: TOP_CLAUDE }, { systemMessages: "after-user" }),
     rule({ model: ["*opus*"], since: "4.8" }, { systemMessages: "after-user" }),
-    rule({ model: ["*-#*"], since: "5.5" }, { systemMessages: "after-user", effortMessages: true }),
+    // Only with a digit that stands alone: the number in `claude-sonnet-2025` or `claude-prod-77` is no version.
+    rule(
+      { model: ["*-#", "*-#-*", "*-#:*", "*-#[*"], since: "5.5" },
+      { systemMessages: "after-user", effortMessages: true },
+    ),
     // The page on effort, under "Change effort mid-conversation".
     rule({ model: TOP_CLAUDE, since: "5.1" }, { effortMessages: true }),
     rule({ model: ["*opus*"], since: "5" }, { effortMessages: true }),

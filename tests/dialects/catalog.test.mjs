@@ -79,6 +79,44 @@ test("an unknown line, an unlisted older version and a local server need a windo
   await check([["mistral-small", "unknown_model"]], { profile: { host: "ollama" } });
 });
 
+test("a number far beyond a line's newest version is no later version", async () => {
+  const names = ["claude-sonnet-45", "claude-35-sonnet", "claude-37-sonnet", "claude-opus-41", "claude-sonnet-2025"];
+  await check([...names, "gpt-40", "gpt-41-mini", "gemini-25-pro"].map((model) => [model, "unknown_model"]));
+  for (const model of [...names, "claude-sonnet-5-5"]) {
+    const session = await new Turnlog().ephemeral({ dialect: "anthropic", model, window: 200_000 });
+    await session.append(["user", "assistant", "user", "system"].map((role) => ({ role, content: "Hello." })));
+    const { role } = (await session.prepare()).params.messages.at(-1);
+    assert.equal(role, names.includes(model) ? "user" : "system", model);
+  }
+});
+
+test("a caller's entry holds under a host's other spellings of the model", async () => {
+  const sonnet = "anthropic.claude-sonnet-4-5-20250929-v1:0";
+  for (const [key, model, window = 50_000] of [
+    ["glm-4.7", "zai.glm-4.7"],
+    ["minimax-m2", "minimax.minimax-m2"],
+    ["nova-pro", "us.amazon.nova-pro-v1:0"],
+    ["nova-3-lite", "us.amazon.nova-3-lite-v1:0"],
+    ["bedrock/nova-pro", "us.amazon.nova-pro-v1:0"],
+    ["gpt-oss-120b", "openai.gpt-oss-120b-1:0"],
+    ["amazon.nova-pro-v1:0", "us.amazon.nova-pro-v1:0"],
+    ["eu.amazon.nova-pro-v1:0", "amazon.nova-pro-v1:0"],
+    [sonnet, `arn:aws:bedrock:us-east-1:1:inference-profile/us.${sonnet}`],
+    ["claude-sonnet-4-5-20250929", "claude-sonnet-4-5@20250929"],
+    ["z-ai/glm-4.7", "z-ai/glm-4.7:nitro"],
+    ["qwen3:8b", "ollama/qwen3:8b"],
+    [sonnet, "claude-sonnet-4-5-20250929", 200_000],
+    ["nova-pro", "us.amazon.nova-lite-v1:0", 300_000],
+  ])
+    await check([[model, window]], {}, { version: 1, models: { [key]: { window: 50_000 } } });
+
+  const rows = [
+    ["us.amazon.nova-pro-v1:0", 40_000],
+    ["eu.amazon.nova-pro-v1:0", 50_000],
+  ];
+  await check(rows, {}, { version: 1, models: Object.fromEntries(rows.map(([key, window]) => [key, { window }])) });
+});
+
 test("a catalog is taken as an object, as text and as a file's bytes", async () => {
   const text = `\uFEFF${JSON.stringify(ACME, null, 2).replaceAll("\n", "\r\n")}`;
   const utf16 = () => Buffer.from(text, "utf16le");

@@ -69,14 +69,19 @@ impl Listing {
         let figures = deciding.and_then(|rule| rule.figures).unwrap_or(Figures::Same);
 
         let mut keys = subject.keys(figures);
-        let is_listed = |key: &String| tables.iter().any(|table| table.entry(key).is_some_and(|own| own.has("window")));
+        let is_listed = |key: &String| tables.iter().any(|table| table.has_window(key));
         let is_exact = keys.first().is_some_and(is_listed);
-        if figures != Figures::Own && !keys.iter().any(is_listed) {
+        // Among the built-in entries a host's model is apart from its maker's, but a caller's entry holds for both.
+        let spellings = subject.other_spellings();
+        let has_own_window = |key: &String| tables[1..].iter().any(|table| table.has_window(key));
+        if figures != Figures::Own && !keys.iter().any(is_listed) && !spellings.iter().any(has_own_window) {
             subject.sibling = keys.iter().find_map(|key| table::newest_sibling(&tables, key));
             keys.extend(subject.sibling.map(String::from));
         }
-        let entries_in = |table: &Table| keys.iter().rev().filter_map(|key| table.entry(key)).collect();
-        let entries: Vec<Vec<_>> = tables.iter().map(entries_in).collect();
+        let own_keys = [&keys[..], &spellings].concat();
+        let entries_in =
+            |(table, keys): (&Table, &Vec<String>)| keys.iter().rev().filter_map(|key| table.entry(key)).collect();
+        let entries: Vec<Vec<_>> = tables.iter().zip([&keys, &own_keys]).map(entries_in).collect();
         for entry in entries.iter().flatten() {
             subject.identify(&entry.get("profile"), &Json::NULL, stated);
         }
@@ -143,8 +148,7 @@ impl Subject<'_> {
 
     fn meets(&self, when: &Json) -> bool {
         // A name with no version is taken for the newest model, whose rules are the strictest.
-        let is_since =
-            |least: &Json| name::version(&self.name).is_none_or(|own| Some(own) >= name::version(&least.text()));
+        let is_since = |least: &Json| self.version().is_none_or(|own| Some(own) >= name::version(&least.text()));
         when.entries().all(|(condition, value)| match &*condition {
             _ if value.is_null() => true,
             "model" => fits(&value, &self.name) || self.sibling.is_some_and(|sibling| fits(&value, sibling)),
@@ -157,6 +161,19 @@ impl Subject<'_> {
             // A later release's condition. To pass over it would apply the rule too widely.
             _ => false,
         })
+    }
+
+    /// No known family has come to a version of two digits.
+    fn version(&self) -> Option<name::Version> {
+        let version = name::version(&self.name)?;
+        Some(if self.family == OTHER { version } else { name::with_dot(version) })
+    }
+
+    /// Further keys that a caller may have listed the model under, the most exact first.
+    fn other_spellings(&self) -> Vec<String> {
+        let Some(name) = name::makers_own(self.given, self.host == "bedrock") else { return Vec::new() };
+        let at_host = name::with_stems(&name).map(|stem| format!("{}/{stem}", self.host));
+        at_host.chain(name::with_stems(&name).map(String::from)).collect()
     }
 
     /// The keys that the model may be listed under, the most exact first.
@@ -172,6 +189,19 @@ impl Subject<'_> {
         }
         keys
     }
+}
+
+/// `HOST/NAME` for a caller's key that is one of a host's spellings, so that its entry holds for the others too.
+fn key_at_host(key: &str) -> Option<String> {
+    let name = name::canonical(key);
+    // A preset is a model with settings of its own.
+    if (name == name::folded(key) && !name.contains(':')) || key.contains("@preset/") {
+        return None;
+    }
+    let tells_host =
+        |rule: &Rule| rule.profile.has("host") && rule.when.has("given") && fits(&rule.when.get("given"), key);
+    let rule = Table::built_in().rules().map(Rule::of).filter(tells_host).last()?;
+    Some(format!("{}/{name}", rule.profile.get("host").text()))
 }
 
 /// Whether `text` matches one of the patterns, if there are any, and none of those that start with `!`.

@@ -6,6 +6,8 @@ pub type Version = (u16, u16);
 const RELEASE_ENDS: [&str; 6] = ["-########", "-####-##-##", "-latest", "-0", "-00#", "-v#"];
 /// A preview may have other limits than the model that follows it, but is of the same line.
 const PREVIEW_ENDS: [&str; 4] = ["-preview", "-preview-##-##", "-preview-##-####", "-exp"];
+/// Major versions, or years, after the newest that is listed.
+const STEPS_AHEAD_MAX: u16 = 4;
 /// Claude Code marks the long window of a model in this way.
 pub const LONG_MARK: &str = "[1m]";
 
@@ -16,6 +18,22 @@ pub fn folded(name: &str) -> String {
 
 /// The name without what hosts put around it: `us.anthropic.claude-opus-4-1-v1:0` is `claude-opus-4-1`.
 pub fn canonical(model: &str) -> String {
+    folded(&unwrapped(model))
+}
+
+/// The name that the maker gives the model, if a host spells it otherwise than [`canonical`] undoes: `zai.glm-4.7` is
+/// `glm-4-7`, and `claude-opus-4-5@20251101` is `claude-opus-4-5-20251101`.
+pub fn makers_own(model: &str, is_on_bedrock: bool) -> Option<String> {
+    let name = unwrapped(model);
+    if !is_on_bedrock {
+        return model.split_once('@').map(|(_, date)| folded(&format!("{name}-{date}")));
+    }
+    let is_maker = |(maker, rest): &(&str, &str)| !maker.contains('-') && rest.starts_with(char::is_alphabetic);
+    let name = name.split_once('.').filter(is_maker).map_or(&*name, |(_, rest)| rest);
+    Some(folded(without_end(name, "-#:#").unwrap_or(name)))
+}
+
+fn unwrapped(model: &str) -> String {
     let model = model.to_ascii_lowercase();
     let model = model.split_once("@preset/").map_or(&*model, |(name, _)| name);
     let mut name = model.strip_prefix("ft:").and_then(|tuned| tuned.split(':').next()).unwrap_or(model);
@@ -30,7 +48,7 @@ pub fn canonical(model: &str) -> String {
     {
         name = rest;
     }
-    folded(without_end(name, "-v#:#").unwrap_or(name))
+    without_end(name, "-v#:#").unwrap_or(name).to_owned()
 }
 
 fn without_end<'a>(name: &'a str, end: &str) -> Option<&'a str> {
@@ -82,6 +100,11 @@ pub fn version(name: &str) -> Option<Version> {
     Some((numbers.next()??, numbers.next().flatten().unwrap_or(0)))
 }
 
+/// A deployment's name often has no dot: the 35 of `claude-35-sonnet` is 3.5.
+pub fn with_dot(version: Version) -> Version {
+    if version.0 < 10 { version } else { (version.0 / 10, version.0 % 10) }
+}
+
 /// What the versions of one model share: `gpt-6-3-astra` is of the line `gpt-`, `-astra`.
 #[derive(PartialEq)]
 pub struct Line<'a> {
@@ -89,6 +112,14 @@ pub struct Line<'a> {
     end: &'a str,
     /// Its versions are years and months, as in `mistral-large-2512`.
     is_dated: bool,
+}
+
+impl Line<'_> {
+    /// Whether `version` is `newest` or may soon follow it. A number far beyond is something else, as in `gpt-40`.
+    pub fn may_follow(&self, newest: Version, version: Version) -> bool {
+        let step = if self.is_dated { 100 } else { 1 };
+        version >= newest && version.0 - newest.0 <= STEPS_AHEAD_MAX * step
+    }
 }
 
 /// The line of a name, and its version within that.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{Figures, name};
+use super::{Figures, key_at_host, name};
 use crate::error::{Error, Result};
 use crate::json::{self, Json, Object, ToJson, clip_chars, mismatch};
 use crate::model::catalog::{Catalog, OwnCatalog, Prices};
@@ -92,16 +92,21 @@ impl Reader {
         if !listed.is_null() && !listed.is_object() {
             return Err(mismatch("models", "an object with an entry for each name", &listed));
         }
-        let (mut rules, mut models) = (String::new(), String::new());
+        let (mut rules, mut models, mut aliases) = (String::new(), String::new(), String::new());
         for (at, rule) in file.rules.iter().enumerate() {
             self.place = format!("rules[{at}]");
             rules.extend(["\n", self.rule(rule)?.raw()]);
         }
         for (key, entry) in listed.entries() {
             self.place = format!("models[{}]", clip_chars(&key, KEY_CHARS_MAX).to_json());
-            models.extend(["\n", &name::folded(&key).to_json(), ":", self.entry(&entry)?.raw()]);
+            let entry = self.entry(&entry)?;
+            models.extend(["\n", &name::folded(&key).to_json(), ":", entry.raw()]);
+            if let Some(alias) = key_at_host(&key) {
+                aliases.extend(["\n", &alias.to_json(), ":", entry.raw()]);
+            }
         }
-        Ok((rules, models))
+        // The first line with a key counts, so one that the caller wrote wins.
+        Ok((rules, models + &aliases))
     }
 
     fn rule(&mut self, json: &Json) -> Result<Json> {

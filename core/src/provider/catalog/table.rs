@@ -39,6 +39,10 @@ impl<'a> Table<'a> {
         self.models[at + start.len()..].lines().next().map(value)
     }
 
+    pub fn has_window(self, key: &str) -> bool {
+        self.entry(key).is_some_and(|entry| entry.has("window"))
+    }
+
     /// The keys that begin with `start`.
     pub fn keys(self, start: &str) -> Vec<&'a str> {
         let needle = format!("\n\"{start}");
@@ -51,7 +55,7 @@ fn value(line: &str) -> Json {
     Json::trusted(line.trim_end_matches(',').to_owned())
 }
 
-/// The newest listed model of the line that `key` is of, unless `key` is older than that.
+/// The newest listed model of the line that `key` is of, unless `key` is older than that or far beyond it.
 pub fn newest_sibling<'a>(tables: &[Table<'a>], key: &str) -> Option<&'a str> {
     let (line, version) = name::line(key)?;
     let mut newest: Option<(Version, &str)> = None;
@@ -59,11 +63,11 @@ pub fn newest_sibling<'a>(tables: &[Table<'a>], key: &str) -> Option<&'a str> {
         for listed in table.keys(line.start) {
             if let Some((_, found)) = name::line(listed).filter(|(other, _)| *other == line)
                 && newest.is_none_or(|(newest, _)| found > newest)
-                && table.entry(listed).is_some_and(|entry| entry.has("window"))
+                && table.has_window(listed)
             {
                 newest = Some((found, listed));
             }
         }
     }
-    newest.filter(|(newest, _)| version >= *newest).map(|(_, listed)| listed)
+    newest.filter(|(newest, _)| line.may_follow(*newest, version)).map(|(_, listed)| listed)
 }
