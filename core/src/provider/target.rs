@@ -28,6 +28,9 @@ pub struct Target {
 }
 
 impl Target {
+    /// The fields of `extra` that give the model another name on the wire, such as an ARN. They hold for no other model.
+    pub const MODEL_FIELDS: [&str; 2] = ["model", "modelId"];
+
     pub fn provider(&self) -> &'static dyn Provider {
         super::of(self.dialect)
     }
@@ -82,10 +85,15 @@ impl Target {
             && !self.provider().is_outdated(message)
     }
 
-    /// The fields of `extra` that say where a conversation may go and be kept, if `dialect` takes them too.
-    pub fn data_handling(&self, dialect: Dialect) -> Json {
+    /// The fields of `extra` that say where a conversation may go and be kept, if they hold for that model too.
+    pub fn data_handling(&self, dialect: Dialect, model: &str) -> Json {
         const FIELDS: [&str; 4] = ["store", "provider", "inference_geo", "prompt_cache_retention"];
+        const OF_DIALECT: [&str; 2] = ["guardrailConfig", "requestMetadata"];
         let takes_them = super::rules(dialect).vendor == self.rules().vendor;
-        self.extra.retain(|name| takes_them && FIELDS.contains(&name))
+        self.extra.retain(|name| {
+            (takes_them && FIELDS.contains(&name))
+                || (dialect == self.dialect && OF_DIALECT.contains(&name))
+                || ((dialect, model) == (self.dialect, &self.model) && Self::MODEL_FIELDS.contains(&name))
+        })
     }
 }

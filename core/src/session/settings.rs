@@ -178,9 +178,13 @@ impl StoredSettings {
         };
         let [dialect, model] = given.fields(["dialect", "model"]);
         let dialect = Dialect::from_json(&dialect).or(self.dialect());
+        let mut extra_is_for = self.get("model");
         if let Some((old, new)) = self.dialect().zip(dialect).filter(|(old, new)| old != new) {
             // One provider refuses another's parameters.
-            let (dormant, left) = (self.get(DORMANT), self.0.retain(|name| OF_DIALECT.contains(&name)));
+            let is_left =
+                |name: &str| OF_DIALECT.contains(&name) || (name == "model" && names_model(&self.get("extra")));
+            let (dormant, left) = (self.get(DORMANT), self.0.retain(is_left));
+            extra_is_for = dormant.get(new.as_str()).get("model");
             for name in OF_DIALECT {
                 imply(&mut changed, name, dormant.get(new.as_str()).get(name));
             }
@@ -189,6 +193,12 @@ impl StoredSettings {
                 dormant = dormant.with(old.as_str(), &left);
             }
             imply(&mut changed, DORMANT, if dormant.raw() == "{}" { Json::NULL } else { dormant });
+        }
+        let extra = if changed.has("extra") { &changed } else { &self.0 }.get("extra");
+        let is_for_another = extra_is_for.is_string() && !model.clone().or(self.get("model")).is(&extra_is_for.text());
+        if is_for_another && names_model(&extra) && !given.has("extra") {
+            // Or else requests would still go to the last model.
+            changed = changed.with("extra", &extra.retain(|name| !Target::MODEL_FIELDS.contains(&name)));
         }
         // The host decides whether a listed window holds.
         let host = if changed.has("profile") { &changed } else { &self.0 }.get("profile").retain(|key| key == "host");
@@ -258,6 +268,10 @@ impl StoredSettings {
             catalog: self.1.clone(),
         })
     }
+}
+
+fn names_model(extra: &Json) -> bool {
+    extra.fields(Target::MODEL_FIELDS).iter().any(Json::is_string)
 }
 
 fn is_named(tool: &Json, name: &str) -> bool {

@@ -96,7 +96,7 @@ pub fn target(inputs: &Inputs, span: &Span, route: &Route) -> Result<Target, Err
             Route::Operator(_) => false,
         };
     let mut extra = wanted.extra.unwrap_or_default();
-    for (name, value) in own.data_handling(dialect).entries().filter(|_| is_own_provider) {
+    for (name, value) in own.data_handling(dialect, &model).entries().filter(|_| is_own_provider) {
         if !extra.has(&name) {
             extra = extra.with(&name, &value);
         }
