@@ -11,7 +11,7 @@ const [PNG64, NOISE64] = [PNG.toString("base64"), NOISE.toString("base64")];
 const image = { type: "image", source: { type: "base64", media_type: "image/png", data: PNG64 } };
 const text = (words) => ({ type: "text", text: words });
 const attachment = `[Attachment 1: ${PNG.length} bytes of image/png]`;
-const unread = text("[A file is left out: this model cannot read it.]");
+const unread = (what) => `[A file (${what}) is left out: this model cannot read it.]`;
 
 const CASES = {
   "a Buffer": [PNG, [image]],
@@ -36,12 +36,20 @@ const CASES = {
   ],
   "UTF-8": [Buffer.from("\ufeffGrüße"), "Grüße"],
   "UTF-16": [Buffer.from("\ufeffGrüße", "utf16le"), "Grüße"],
+  "UTF-8 that is cut in a character": [Buffer.from("log 日本語").subarray(0, -1), "log 日本\ufffd"],
+  "UTF-8 that is cut in its only such character": [Buffer.from("log 日").subarray(0, -1), "log \ufffd"],
+  "UTF-8 that starts in a character": [Buffer.from("日本語 log").subarray(1), "\ufffd\ufffd本語 log"],
+  "UTF-16 that is cut": [Buffer.from("\ufeffGrüße", "utf16le").subarray(0, -1), "Grüß"],
+  "Latin-1": [Buffer.from("city;name\nKöln;José", "latin1"), "city;name\nKöln;José"],
+  "names with NUL between them": [Buffer.from("a.txt\0b.txt\0"), "a.txt\0b.txt\0"],
+  "small numbers": [new Int32Array([65, 66, 67]), unread("12 bytes of application/octet-stream")],
+  fractions: [new Float32Array([0.1, 0.2]), unread("8 bytes of application/octet-stream")],
   "text within an object": [
     { stdout: Buffer.from('"ok"\n'), stderr: Buffer.alloc(0) },
     '{"stdout":"\\"ok\\"\\n","stderr":""}',
   ],
-  "bytes of no known type": [NOISE, [text("[150000 bytes of application/octet-stream]"), unread]],
-  "an archive": [new Blob([NOISE], { type: "application/zip" }), [text("[150000 bytes of application/zip]"), unread]],
+  "bytes of no known type": [NOISE, unread("150000 bytes of application/octet-stream")],
+  "an archive": [new Blob([NOISE], { type: "application/zip" }), unread("150000 bytes of application/zip")],
   "a short data: URL within data is no file": [
     { icon: "data:image/gif;base64,R0lG" },
     '{"icon":"data:image/gif;base64,R0lG"}',
@@ -95,6 +103,16 @@ for (const [dialect, call] of Object.entries(CALLS)) {
     assert.deepEqual(has(bodyTextOf(request)), [true, false]);
     assert.ok(request.tokens < 3000, `${request.tokens} tokens`);
     assert.deepEqual(has(JSON.stringify((await session.transcript()).rows)), [true, true]);
+  });
+
+  test(`${dialect} is sent one note for binary data, with its size`, async () => {
+    const { session } = await openSession(TARGETS[dialect]);
+    await session.append({ role: "user", content: "Go" }, { dialect: "anthropic" });
+    await session.append(call);
+    await session.appendToolResult("c1", NOISE);
+    const body = bodyTextOf(await session.prepare());
+    assert.match(body, /\[A file \((about )?150000 bytes of [^)]+\) is left out/);
+    assert.equal(body.split("bytes of").length, 2);
   });
 }
 

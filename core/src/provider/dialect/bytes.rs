@@ -46,7 +46,9 @@ pub fn part_of(base64: &str, declared: &str) -> Part {
     }
     let is_media = ["image/", "audio/", "video/"].iter().any(|kind| declared.starts_with(kind));
     let mime = sniffed.or((is_media || declared == shared::PDF).then_some(declared)).unwrap_or(BINARY);
-    Part::new(shared::inline_media(&Json::of(base64), mime, &Json::NULL))
+    // The note that is sent in place of a file gives its name.
+    let name = (mime == BINARY).then(|| label(base64, declared, mime));
+    Part::new(shared::inline_media(&Json::of(base64), mime, &Json::of(&name)))
 }
 
 /// The parts of a result that is bytes, or data that holds some. `None` for any other.
@@ -54,25 +56,23 @@ pub fn parts(content: &Json) -> Option<Vec<Part>> {
     if content.is_string() {
         let text = content.raw().starts_with("\"data:").then(|| content.text())?;
         let encoded = Encoded::of_url(text.trim_end())?;
-        let part = part_of(encoded.base64, encoded.mime);
-        let note = part.media().filter(|media| media.mime == BINARY).map(|_| format!("[{}]", label(&encoded, BINARY)));
-        return Some(note.map(|note| Part::text(&note)).into_iter().chain([part]).collect());
+        return Some(vec![part_of(encoded.base64, encoded.mime)]);
     }
     let mut attached = Vec::new();
     let rest = replace_strings(content, &mut |text| {
         let encoded = Encoded::within_data(text)?;
         let part = part_of(encoded.base64, encoded.mime);
         let PartKind::Media(media) = &part.kind else { return Some(shared::write_text(&[part], "").to_json()) };
-        let note = format!("[Attachment {}: {}]", attached.len() + 1, label(&encoded, &media.mime));
+        let note = format!("[Attachment {}: {}]", attached.len() + 1, label(encoded.base64, encoded.mime, &media.mime));
         attached.push(part);
         Some(note.to_json())
     })?;
     Some([Part::text(rest.raw())].into_iter().chain(attached).collect())
 }
 
-fn label(encoded: &Encoded, mime: &str) -> String {
-    let mime = if mime == BINARY && !encoded.mime.is_empty() { encoded.mime } else { mime };
-    format!("{} bytes of {mime}", encoded.base64.trim_end_matches('=').len() * 3 / 4)
+fn label(base64: &str, declared: &str, mime: &str) -> String {
+    let mime = if mime == BINARY && !declared.is_empty() { declared } else { mime };
+    format!("{} bytes of {mime}", base64.trim_end_matches('=').len() * 3 / 4)
 }
 
 /// The value with plain base64 for all that was given as bytes.

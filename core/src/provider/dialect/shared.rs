@@ -9,6 +9,8 @@ pub const ANY_IMAGE: &str = "image/*";
 pub const ANY_AUDIO: &str = "audio/*";
 pub const ANY_VIDEO: &str = "video/*";
 pub const PDF: &str = "application/pdf";
+/// Stands for the name of a file that has none, where a dialect needs one.
+pub const UNNAMED: &str = "file";
 
 pub fn typed(name: &str) -> Object {
     Object::new().field("type", name)
@@ -216,7 +218,7 @@ pub fn url(media: &Media) -> String {
 
 /// OpenAI refuses an inline file that has no name.
 pub fn file_name(media: &Media) -> &str {
-    media.name.as_deref().unwrap_or(if media.mime == PDF { "document.pdf" } else { "file" })
+    media.name.as_deref().unwrap_or(if media.mime == PDF { "document.pdf" } else { UNNAMED })
 }
 
 /// Whether an image's block has OpenAI scale it down, in any of the dialects that can say so.

@@ -7,7 +7,7 @@ use crate::json::{Json, clip_chars};
 use crate::media::{self, Facts};
 use crate::model::item::Item;
 use crate::model::message::{Media, MediaSource, Part, PartKind, Role};
-use crate::provider::dialect::{self, shared::PDF, shared::asks_for_less_detail};
+use crate::provider::dialect::{self, shared::PDF, shared::UNNAMED, shared::asks_for_less_detail};
 use crate::provider::history::Fix;
 use crate::provider::profile::{ImageSides, Profile};
 use crate::provider::rules::UntypedImages;
@@ -99,7 +99,10 @@ pub fn mend_media(pass: &mut Pass, item: &Item, role: Role, part: &Part, old: &M
         pass.report(item.seq, fix);
         let what = if media.is_image() { "An image" } else { "A file" };
         let place = if let MediaSource::Url(url) = &media.source { Some(url) } else { media.name.as_ref() };
-        let place = place.map(|place| format!(" ({})", clip_chars(place, 300))).unwrap_or_default();
+        let place = place.filter(|place| *place != UNNAMED).map(|place| format!(" ({})", clip_chars(place, 300)));
+        let size = facts.filter(|facts| media.mime == dialect::BINARY && facts.base64_bytes > 0);
+        let size = || size.map(|facts| format!(" (about {} bytes of binary data)", facts.base64_bytes * 3 / 4));
+        let place = place.or_else(size).unwrap_or_default();
         let note = PartKind::Text(Json::of(&format!("[{what}{place} is left out: {reason}.]")));
         return Part::new(note);
     }
