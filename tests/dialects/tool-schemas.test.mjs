@@ -55,6 +55,17 @@ const MENDED = {
   ],
   "an object gets properties": [GPT, { type: "object" }, object({})],
   "an array gets items": [RESPONSES, ...within({ type: ["array", "null"] }, { type: ["array", "null"], items: {} })],
+  "items that may be anything are an object": [
+    GPT,
+    ...within({ type: "array", items: true }, { type: "array", items: {} }),
+  ],
+  "a closed tuple has an object for its items": [
+    GPT,
+    ...within(
+      { type: "array", items: [string, number], additionalItems: false },
+      { type: "array", prefixItems: [string, number], items: {}, maxItems: 2 },
+    ),
+  ],
   "a lookahead is told": [
     GPT,
     ...within({ ...string, pattern: "^(?!x)" }, { ...string, description: '(pattern: "^(?!x)")' }),
@@ -184,6 +195,53 @@ test("an acceptable schema keeps its bytes, though names and data look like keyw
     assert.ok(bodyTextOf(request).includes(JSON.stringify(parameters)), target.model);
     assert.deepEqual(request.report.repairs, []);
   }
+});
+
+describe("a native function is mended in its own form", () => {
+  const [given, sent] = within({ type: "array", minItems: "1" }, { type: "array", minItems: 1, items: {} });
+  const name = "act";
+  const forms = {
+    chat: [GPT, (parameters) => ({ type: "function", function: { name, parameters } })],
+    responses: [RESPONSES, (parameters) => ({ type: "function", name, parameters, defer_loading: true })],
+    namespace: [
+      RESPONSES,
+      (parameters) => ({
+        type: "namespace",
+        name: "crm",
+        tools: [
+          { type: "custom", name: "sql" },
+          { type: "function", name, parameters },
+        ],
+      }),
+    ],
+    gemini: [GEMINI, (parametersJsonSchema) => ({ functionDeclarations: [{ name, parametersJsonSchema }] })],
+    anthropic: [{ ...CLAUDE, profile: { toolSchemas: "openai" } }, (input_schema) => ({ name, input_schema })],
+    bedrock: [
+      { dialect: "bedrock-converse", model: "amazon.nova-pro-v1:0" },
+      (json) => ({ toolSpec: { name, inputSchema: { json } } }),
+    ],
+  };
+  for (const [form, [target, write]] of Object.entries(forms)) {
+    test(form, async () => {
+      for (const schema of [given, sent]) {
+        const { params, report } = await prepare(target, [{ native: write(schema) }]);
+        assert.deepEqual((params.config ?? params.toolConfig ?? params).tools, [write(sent)]);
+        assert.deepEqual(
+          report.repairs.map(({ kind }) => kind),
+          schema === given ? ["tool-schema"] : [],
+        );
+      }
+    });
+  }
+
+  test("but goes as it is if it cannot be mended, unless the rules are basic", async () => {
+    const native = { type: "function", function: { name, parameters: object({ a: string }), strict: true } };
+    assert.deepEqual((await prepare(GPT, [{ native }])).params.tools, [native]);
+    assert.deepEqual((await prepare(BASIC, [{ native }])).params.tools[0].function, {
+      name,
+      parameters: object({ a: string }),
+    });
+  });
 });
 
 test("`any` sends a schema as it is", async () => {

@@ -32,6 +32,23 @@ test("tools keep their first order, and new ones come last", async () => {
   assert.equal(requests[1].report.prefix.stable, true);
 });
 
+test("the members of a group keep their first order too", async () => {
+  const groups = [
+    [{ dialect: "openai-responses", model: "gpt-5.4" }, "tools", { type: "namespace", name: "crm" }],
+    [{ dialect: "gemini", model: "gemini-2.5-pro" }, "functionDeclarations", {}],
+  ];
+  for (const [target, key, group] of groups) {
+    const [store, sent] = [memoryStore(), []];
+    for (const names of ["b a", "a b", "c a b"]) {
+      const tools = [{ native: { ...group, [key]: named(names) } }];
+      const { session } = await openSession({ ...target, tools }, { store });
+      sent.push(bodyOf(await session.prepare({ say: "Go" })).tools[0][key]);
+      await session.close();
+    }
+    assert.deepEqual(sent, ["b a", "b a", "b a c"].map(named));
+  }
+});
+
 test("a changed tool keeps its place", async () => {
   const [, { params }] = await requestsFor(named("a b"), [{ name: "b" }, { name: "a", description: "New" }]);
   assert.deepEqual(

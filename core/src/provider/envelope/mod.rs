@@ -1,6 +1,7 @@
 //! All of a request but its messages: the system prompt, tools, limits and `extra`, as SDK parameters and as a body.
 
 mod finish;
+mod native;
 mod order;
 mod schema;
 mod system;

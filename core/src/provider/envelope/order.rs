@@ -1,5 +1,6 @@
 //! Keeps the order of the tools from one request to the next, since they are the start of the cached prefix.
 
+use super::native::members_key;
 use super::tools::dialect_of;
 use crate::json::Json;
 use crate::model::settings::call_name;
@@ -12,7 +13,7 @@ pub fn in_known_order(known: &Json, given: &Json) -> Json {
     if known == given || !known.is_array() || !given.is_array() {
         return given.clone();
     }
-    let mut tools: Vec<_> = given.items().collect();
+    let mut tools: Vec<_> = given.items().map(|tool| with_known_members(known, &tool).unwrap_or(tool)).collect();
     // A marker on the last tool is there to cache them all, so it stays last.
     let marked = tools.last().filter(|last| last.get("native").has(MARKER)).cloned();
     if let (Some(last), Some(marked)) = (tools.last_mut(), &marked) {
@@ -31,6 +32,18 @@ pub fn in_known_order(known: &Json, given: &Json) -> Json {
     }
     let ordered = Json::of(&ordered);
     if ordered.means(known) { known.clone() } else { ordered }
+}
+
+/// A group of functions, with those in the order that they have in the same group of `known`.
+fn with_known_members(known: &Json, tool: &Json) -> Option<Json> {
+    let native = tool.get("native");
+    let key = members_key(&native)?;
+    let members: Vec<_> = native.get(key).items().collect();
+    // Gemini's groups have no name, and are known by a member.
+    let names: Vec<_> = members.iter().map(name_of).collect();
+    let mut groups = known.items().filter(|old| name_of(old) == name_of(tool)).map(|old| old.get("native").get(key));
+    let old = groups.find(|old| old.items().any(|member| names.contains(&name_of(&member))))?;
+    Some(tool.with("native", &native.with(key, &arranged(&old, members, false))))
 }
 
 fn arranged(known: &Json, given: Vec<Json>, moves_marker: bool) -> Vec<Json> {

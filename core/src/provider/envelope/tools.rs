@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
-use super::schema;
 use super::system::marker_on;
+use super::{native, schema};
 use crate::error::{Error, Result};
 use crate::json::{Json, Object, ToJson, clip_chars};
 use crate::model::dialect::Dialect;
@@ -16,8 +16,12 @@ use crate::provider::{self, Target};
 /// Azure and others refuse a longer description of a tool.
 const BASIC_DESCRIPTION_CHARS_MAX: usize = 1024;
 
+/// Where the dialects have a function's schema.
+pub(super) const SCHEMA_KEYS: [&str; 5] =
+    ["parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema", "inputSchema"];
+
 pub enum Declaration {
-    /// Written in the target's own dialect, and sent as it is.
+    /// Written in the target's own dialect, and sent in that form.
     Native(Json),
     Function(Function),
 }
@@ -34,23 +38,17 @@ impl Declaration {
 
 pub struct Function {
     name: String,
-    description: Option<Json>,
+    pub(super) description: Option<Json>,
     /// A JSON Schema.
-    parameters: Json,
+    pub(super) parameters: Json,
     pub strict: Option<bool>,
     /// The user's cache marker, in Anthropic's form, if the target reads such.
     pub marker: Option<Json>,
 }
 
 impl Function {
-    fn read(tool: &Json) -> Self {
-        let schemas = tool.fields([
-            "parameters",
-            "input_schema",
-            "parametersJsonSchema",
-            "parameters_json_schema",
-            "inputSchema",
-        ]);
+    pub(super) fn read(tool: &Json) -> Self {
+        let schemas = tool.fields(SCHEMA_KEYS);
         let no_parameters = || Json::trusted(r#"{"type":"object","properties":{}}"#.into());
         let mut parameters = schemas.into_iter().find(Json::is_object).unwrap_or_else(no_parameters);
         if parameters.get("type").is_null() {
@@ -70,7 +68,7 @@ impl Function {
     }
 
     /// Makes the declaration one that the target takes, and says whether that changed it.
-    fn mend(&mut self, rules: ToolSchemas) -> Result<bool> {
+    pub(super) fn mend(&mut self, rules: ToolSchemas) -> Result<bool> {
         let mended = schema::mend(&self.parameters, rules, self.strict == Some(true));
         let mut parameters = mended.map_err(|problem| refusal(&self.name, &problem))?;
         let mut is_changed = false;
@@ -86,6 +84,12 @@ impl Function {
         is_changed |= parameters != self.parameters;
         self.parameters = parameters;
         Ok(is_changed)
+    }
+
+    pub(super) fn repair(&self, dialect: Dialect) -> Repair {
+        let name = self.name.to_json();
+        let message = format!("The declaration of the tool {name} is changed to one that the provider takes.");
+        Repair { message: message.into(), ..Fix::ToolSchema.at(0, dialect) }
     }
 
     /// The name, the description, the parameters under `schema_key`, and `strict` if the caller chose.
@@ -148,7 +152,7 @@ pub fn declare(target: &Target, repairs: &mut Vec<Repair>) -> Result<Option<Json
             // Providers differ in the schemas that they take as strict, so only the caller's own choice is passed on.
             None => vec![Function { strict: tool.get("strict").as_bool(), ..Function::read(&tool) }],
             Some(native) if is_own(&native) => {
-                declared.push(Declaration::Native(native));
+                declared.push(Declaration::Native(native::mended(target, &native, repairs)));
                 continue;
             }
             Some(native) => functions_of(&native),
@@ -160,9 +164,7 @@ pub fn declare(target: &Target, repairs: &mut Vec<Repair>) -> Result<Option<Json
         for mut function in functions.into_iter().filter(|own| !native_names.iter().any(|name| name.is(&own.name))) {
             check_name(target, &function.name, &names)?;
             if function.mend(target.profile.tool_schemas)? {
-                let name = function.name.to_json();
-                let message = format!("The declaration of the tool {name} is changed to one that the provider takes.");
-                repairs.push(Repair { message: message.into(), ..Fix::ToolSchema.at(0, dialect) });
+                repairs.push(function.repair(dialect));
             }
             function.marker.take_if(|_| !target.profile.reads_markers());
             names.push(function.name.clone());

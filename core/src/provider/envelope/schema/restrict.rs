@@ -156,6 +156,14 @@ pub fn completed(schema: &Json, rules: &SchemaRules, is_top: bool) -> Result<Jso
             schema = schema.with("properties", &empty());
         }
     }
+    // Where no boolean is taken at all, the walk replaces this one like any other.
+    if let Some(takes_more) = schema.get("items").as_bool().filter(|_| rules.needs_items && rules.takes_booleans) {
+        let length = schema.get("prefixItems").items().count() as u64;
+        if !takes_more && schema.get("maxItems").as_u64().is_none_or(|most| most > length) {
+            schema = schema.with("maxItems", &length);
+        }
+        schema = schema.with("items", &empty());
+    }
     let has_items = || schema.has("items") || (rules.takes_bare_tuples && schema.has("prefixItems"));
     if rules.needs_items && has_type(&schema, "array") && !has_items() {
         schema = schema.with("items", &empty());

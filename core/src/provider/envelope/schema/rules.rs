@@ -22,6 +22,7 @@ pub struct SchemaRules {
     /// `true` and `false` may stand for a schema.
     pub takes_booleans: bool,
     pub needs_properties: bool,
+    /// An array has `items`, and that is an object.
     pub needs_items: bool,
     /// `prefixItems` will do in place of `items`.
     pub takes_bare_tuples: bool,
