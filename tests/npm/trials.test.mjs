@@ -253,6 +253,20 @@ test("a server's error that passes teaches nothing", async () => {
   assert.deepEqual([host.turns.length, await rewritesOf(session)], [2, []]);
 });
 
+test("after a server's error, a request that comes late is no trial", async (t) => {
+  t.mock.timers.enable({ apis: ["Date"], now: 1e12 });
+  const { session } = await sessionWith([picture()]);
+  const fail = async () => {
+    const request = await session.prepare();
+    await session.recover({ status: 500, message: "Hoppla." }, { request });
+    return bodyTextOf(request).includes(PNG);
+  };
+  const hadImage = [await fail(), await fail()];
+  t.mock.timers.tick(2001);
+  hadImage.push(await fail(), await fail(), await fail());
+  assert.deepEqual(hadImage, [true, true, true, true, false]);
+});
+
 test("a server's errors lower the window only when they come twice at one size", async () => {
   const { session } = await sessionWith([], { compaction: { summarizer: false } });
   const host = hostThat((_, { tokens }) => tokens > 6000 && [500, said("Hoppla.")]);

@@ -20,6 +20,8 @@ use crate::session::sent::RequestRef;
 use crate::session::{Handle, Session, learnt};
 
 pub const TRIALS_MAX: usize = 3;
+/// After a server's error, a trial that comes later than this may get through only because the fault has passed.
+const PROMPT_MS_MAX: u64 = 2000;
 /// The value in which `recover` leaves its trials for another handle. Like a snapshot, it can be lost.
 const VALUE: &str = "trials";
 
@@ -35,6 +37,8 @@ pub struct Trials {
     pub(super) suspicion: Suspicion,
     /// A list of remedies for each, the current one first. An empty list sends the same request again.
     planned: Vec<Json>,
+    /// When they were last kept, in milliseconds since 1970.
+    kept_at: u64,
     /// How many have failed.
     failed: usize,
     /// How many candidates these and earlier trials have used up. The next refusal goes on from there.
@@ -55,6 +59,7 @@ impl Trials {
             progress: progress(&session.log),
             suspicion,
             planned: planned.iter().map(Json::of).collect(),
+            kept_at: 0,
             failed: 0,
             used,
         }
@@ -113,6 +118,7 @@ pub(super) async fn under_way(session: &mut Session, io: &Io, model: &str) -> Op
 
 /// A server may open the session anew for each request, so the trials go to the store too.
 pub(super) async fn keep(session: &mut Session, io: &Io, trials: Trials) {
+    let trials = Trials { kept_at: io.now_ms(), ..trials };
     let (reader, json) = (&session.log.reader, Json::from_value(&trials).unwrap_or_default());
     reader.place.put_cached(io, &reader.log_id, VALUE, &seal(Object::new().field("trials", &json))).await;
     session.own.trials = Some(trials);
@@ -127,6 +133,13 @@ pub async fn current_trial(
 ) -> Result<Vec<Remedy>> {
     let (settings, _) = session.settings(io).await?.apply(&job.overrides)?;
     let trials = under_way(session, io, &settings.get("model").text()).await;
+    // A framework's next request waits for its user.
+    let is_late = |trials: &Trials| job.is_for_framework || io.now_ms().saturating_sub(trials.kept_at) > PROMPT_MS_MAX;
+    let is_moot = |trials: &Trials| trials.suspicion == Suspicion::IfRepeated && is_late(trials);
+    if trials.as_ref().is_some_and(is_moot) {
+        session.own.trials = None;
+        return Ok(Vec::new());
+    }
     let trial = trials.filter(|_| settings.allows_trials()).map(|trials| trials.current()).unwrap_or_default();
     // What must stay in a request may have outgrown the trial's limit since.
     let job = Job { say: job.say.clone(), ..job.trying(trial) };
