@@ -56,6 +56,15 @@ for (const [dialect, { words, whole, events }] of Object.entries(WIRE)) {
         }
       });
 
+      test(`${form}: a finish reason that is no string is not known`, async () => {
+        const { session } = await open(dialect);
+        for (const reason of [77, true, false, ["stop"], { type: "stop" }]) {
+          const call = () => write(dialect, { text: HALF, reason });
+          const error = await failsWith("provider_error", session.send(call, { say: "What can go?" }));
+          assert.equal(error.details.code, JSON.stringify(reason));
+        }
+      });
+
       test(`${form}: any host's word for an ordinary end completes the turn`, async () => {
         const { session } = await open(dialect);
         for (const reason of ORDINARY) {
@@ -89,6 +98,28 @@ for (const [dialect, { words, whole, events }] of Object.entries(WIRE)) {
         await next(session);
       });
     }
+
+    test("a later ordinary end does not hide a bad one, and a later bad one counts", async () => {
+      const { session } = await open(dialect);
+      const outcomeOf = ([reason, later]) => {
+        const call = () => sse([...events({ text: HALF, reason }), events({ reason: later }).at(-1)]);
+        return session.send(call, { say: "Hi." }).then(
+          ({ stop }) => stop,
+          ({ details }) => details.code,
+        );
+      };
+      for (const [bad, outcome] of [
+        ["network_error", "network_error"],
+        ["xyzzy", "xyzzy"],
+        ["error", "error"],
+        [77, "77"],
+        [words.refused, "refused"],
+        [words.length, "length"],
+      ]) {
+        assert.equal(await outcomeOf([bad, words.end]), outcome);
+        assert.equal(await outcomeOf([words.end, bad]), outcome);
+      }
+    });
 
     test("appendResponse keeps an answer with an unknown end for the transcript, and tells the word", async () => {
       const { session, warnings } = await open(dialect);
@@ -209,4 +240,49 @@ test("a gateway's closing `stop` does not hide how the answer ended", async () =
   assert.equal(await stopOf(chunk({}, "content_filter"), chunk({}, "stop")), "refused");
   assert.equal(await stopOf({ choices: [{ finish_reason: "stop", native_finish_reason: "MAX_TOKENS" }] }), "length");
   assert.equal(await stopOf({ status: "queued", message: "Wait." }, chunk({}, "stop")), "complete");
+});
+
+test("Gemini's first reasons are known by their numbers", async () => {
+  const { session } = await open("gemini");
+  for (const write of Object.values(FORMS)) {
+    for (const [reason, stop] of [
+      [1, "complete"],
+      [2, "length"],
+      [3, "refused"],
+    ])
+      assert.equal((await session.send(() => write("gemini", { text: HALF, reason }), { say: "Hi." })).stop, stop);
+  }
+});
+
+/** The provider's own word beside a gateway's `stop`, and the outcome with an answer and without one. */
+const NATIVE = [
+  ["network_error", "network_error", "network_error"],
+  ["UPSTREAM_TIMEOUT", "UPSTREAM_TIMEOUT", "UPSTREAM_TIMEOUT"],
+  ["MALFORMED_FUNCTION_CALL", "MALFORMED_FUNCTION_CALL", "MALFORMED_FUNCTION_CALL"],
+  ["refusal", "refused", "refused"],
+  ["max_output_tokens", "length", "length"],
+  ["xyzzy", "complete", "xyzzy"],
+  ...[...ORDINARY, "completed", "", null].map((word) => [word, "complete", "complete"]),
+];
+
+test("a gateway's native reason counts if it is bad, or is not known and there is no answer", async () => {
+  const { session } = await open("openai-chat");
+  for (const [native_finish_reason, ...outcomes] of NATIVE) {
+    for (const [at, content] of [HALF, ""].entries()) {
+      const [end, said] = [
+        { finish_reason: "stop", native_finish_reason },
+        { role: "assistant", content },
+      ];
+      const last = { choices: [{ delta: said, ...end }] };
+      const closing = { choices: [{ finish_reason: "stop", native_finish_reason: "stop" }] };
+      for (const reply of [{ choices: [{ message: said, ...end }] }, sse([last]), sse([last, closing])]) {
+        const sent = session.send(() => fresh(reply), { say: "Hi." });
+        const outcome = await sent.then(
+          ({ stop }) => stop,
+          ({ details }) => details.code,
+        );
+        assert.equal(outcome, outcomes[at], `${native_finish_reason} after "${content}"`);
+      }
+    }
+  }
 });

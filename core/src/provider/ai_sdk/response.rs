@@ -18,6 +18,12 @@ const STOP_REASONS: StopReasons = &[
     (Stop::Error, &["error"]),
 ];
 
+/// The SDK has one word for all that it does not know, and then the provider's own counts.
+pub(super) fn finish_reason(reason: Json, raw: Json) -> Json {
+    let (raw, reason) = (reason.get("raw").or(raw), reason.get("unified").or(reason));
+    if reason.is_any(&["other", "unknown"]) { raw.or(reason) } else { reason }
+}
+
 impl ReadResponse for AiSdk {
     fn response_key(&self) -> &'static str {
         "steps"
@@ -30,7 +36,6 @@ impl ReadResponse for AiSdk {
         let last = steps.last().unwrap_or(result);
         let [usage, reason, raw_reason, response] =
             last.fields(["usage", "finishReason", "rawFinishReason", "response"]);
-        let (raw_reason, reason) = (reason.get("raw").or(raw_reason), reason.get("unified").or(reason));
         let mut messages = content::new_messages(result, &steps)?;
         if messages.is_empty() {
             messages.push(Object::new().field("role", "assistant").field("content", &Raw("[]")).json());
@@ -41,8 +46,7 @@ impl ReadResponse for AiSdk {
             messages,
             model: response.get("modelId"),
             usage,
-            // The SDK has one word for all that it does not know.
-            reason: if reason.is_any(&["other", "unknown"]) { raw_reason.or(reason) } else { reason },
+            reason: finish_reason(reason, raw_reason),
             is_refusal: false,
         })
     }

@@ -1,10 +1,12 @@
 //! The parts of the AI SDK's `fullStream`.
 
 use super::content::from_content;
+use super::response::finish_reason;
 use crate::json::{Json, Object};
 use crate::model::call::INTERRUPTED;
 use crate::model::dialect::Dialect;
 use crate::provider::dialect;
+use crate::provider::response::ending;
 use crate::provider::response::partial::Partial;
 use crate::provider::response::stream::{Live, Stream, UNKNOWN_REASON, newest};
 
@@ -48,16 +50,19 @@ impl Stream for Events {
             "steering-message" => self.messages.push(part.get("message")),
             "start" => {}
             // What came before the first step are the results of calls that were approved earlier.
-            "start-step" => self.end_step(),
+            "start-step" => {
+                self.end_step();
+                // Each step is a response of its own.
+                (self.reason, self.raw_reason) = Default::default();
+            }
             "finish-step" => {
                 self.end_step();
-                [self.response, self.usage, self.reason, self.raw_reason, self.metadata] =
-                    part.fields(["response", "usage", "finishReason", "rawFinishReason", "providerMetadata"]);
+                [self.response, self.usage, self.metadata] = part.fields(["response", "usage", "providerMetadata"]);
+                self.take_reason(part, Json::NULL);
             }
             "finish" => {
-                let [reason, total, usage] = part.fields(["finishReason", "totalUsage", "usage"]);
-                self.reason = reason.or(self.reason.clone());
-                self.raw_reason = part.get("rawFinishReason").or(self.raw_reason.clone());
+                let [total, usage] = part.fields(["totalUsage", "usage"]);
+                self.take_reason(part, self.raw_reason.clone());
                 self.usage = self.usage.clone().or(usage).or(total);
                 self.has_ended = true;
             }
@@ -105,6 +110,15 @@ impl Stream for Events {
 }
 
 impl Events {
+    /// `known_raw` stands in for the provider's own word if the part lacks it.
+    fn take_reason(&mut self, part: &Json, known_raw: Json) {
+        let [reason, raw] = part.fields(["finishReason", "rawFinishReason"]);
+        let raw = raw.or(known_raw);
+        if ending::update(Dialect::AiSdk, &mut self.reason, finish_reason(reason, raw.clone())) {
+            self.raw_reason = raw;
+        }
+    }
+
     /// Gives the text that `part` adds.
     fn add_text(&mut self, kind: &str, part: &Json) -> Json {
         let [event, id, text, delta, metadata] = part.fields(["type", "id", "text", "delta", "providerMetadata"]);

@@ -1,8 +1,9 @@
 //! The events of Anthropic's Messages API.
 
 use crate::json::Json;
+use crate::model::dialect::Dialect;
 use crate::provider::response::arguments::one_object;
-use crate::provider::response::ending::is_reason;
+use crate::provider::response::ending::{self, is_reason};
 use crate::provider::response::partial::Partial;
 use crate::provider::response::stream::{Live, Stream, UNKNOWN_REASON, newest};
 
@@ -11,6 +12,7 @@ pub struct Events {
     message: Partial,
     /// By their `index`.
     blocks: Vec<(Json, Block)>,
+    reason: Json,
     has_ended: bool,
 }
 
@@ -55,7 +57,7 @@ impl Stream for Events {
                         self.message.field("usage").set(&key, &count);
                     }
                 }
-                self.has_ended |= is_reason(&delta.get("stop_reason"));
+                self.has_ended |= ending::update(Dialect::Anthropic, &mut self.reason, delta.get("stop_reason"));
             }
             "message_stop" => self.has_ended = true,
             "ping" => {}
@@ -70,7 +72,8 @@ impl Stream for Events {
 
     fn whole(&self) -> Json {
         let content: Vec<Json> = self.blocks.iter().filter_map(|(_, block)| block.json()).collect();
-        let reason = Some(self.message.get("stop_reason")).filter(is_reason).unwrap_or(Json::of(UNKNOWN_REASON));
+        let reason = self.reason.clone().or(self.message.get("stop_reason"));
+        let reason = Some(reason).filter(is_reason).unwrap_or(Json::of(UNKNOWN_REASON));
         self.message.json().with("stop_reason", &reason).with("content", &content)
     }
 }

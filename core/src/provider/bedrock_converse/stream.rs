@@ -6,9 +6,10 @@ use base64::engine::general_purpose::STANDARD;
 use super::codec::{is_server_call, tagged};
 use super::response::as_on_wire;
 use crate::json::{Json, Object};
-use crate::provider::response::ProviderError;
+use crate::model::dialect::Dialect;
 use crate::provider::response::partial::Partial;
 use crate::provider::response::stream::{Live, Stream, UNKNOWN_REASON};
+use crate::provider::response::{ProviderError, ending};
 
 #[derive(Default)]
 pub struct Events {
@@ -16,6 +17,7 @@ pub struct Events {
     response: Partial,
     /// By their `contentBlockIndex`.
     blocks: Vec<(Json, Block)>,
+    reason: Json,
     has_ended: bool,
 }
 
@@ -59,6 +61,7 @@ impl Stream for Events {
             "contentBlockStop" => {}
             "messageStop" | "metadata" => {
                 self.response.update(&event);
+                ending::update(Dialect::BedrockConverse, &mut self.reason, event.get("stopReason"));
                 self.has_ended |= name == "messageStop";
             }
             _ => return false,
@@ -78,7 +81,7 @@ impl Stream for Events {
     fn whole(&self) -> Json {
         let content: Vec<_> = self.blocks.iter().filter_map(|(_, block)| block.json()).collect();
         let message = Object::new().field("role", "assistant").field("content", &content);
-        let reason = self.response.get("stopReason").or(Json::of(UNKNOWN_REASON));
+        let reason = self.reason.clone().or(self.response.get("stopReason")).or(Json::of(UNKNOWN_REASON));
         self.response.json().with("stopReason", &reason).with("output", &tagged("message", &message))
     }
 }

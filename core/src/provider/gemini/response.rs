@@ -62,6 +62,15 @@ pub(super) const PYTHON: Dump = Dump {
     binary: &["data", "thoughtSignature"],
 };
 
+pub(super) const UNSPECIFIED: &str = "FINISH_REASON_UNSPECIFIED";
+
+/// Google's protobuf clients write a reason as its number. Its two APIs agree on the first five.
+pub(super) fn named_reason(reason: Json) -> Json {
+    let names = [UNSPECIFIED, "STOP", "MAX_TOKENS", "SAFETY", "RECITATION"];
+    let name = reason.as_u64().and_then(|number| names.get(usize::try_from(number).ok()?));
+    name.map_or(reason, |name| Json::of(*name))
+}
+
 impl ReadResponse for Gemini {
     fn response_key(&self) -> &'static str {
         "candidates"
@@ -74,7 +83,9 @@ impl ReadResponse for Gemini {
         let is_refusal = !feedback.first_of(&["blockReason", "block_reason"]).is_null();
         let candidates = response.get("candidates");
         let (mut content, reason) = match candidates.items().next() {
-            Some(candidate) => (candidate.get("content"), candidate.first_of(&["finishReason", "finish_reason"])),
+            Some(candidate) => {
+                (candidate.get("content"), named_reason(candidate.first_of(&["finishReason", "finish_reason"])))
+            }
             None if response.get("role").is("model") => (response.clone(), Json::NULL),
             None if is_refusal => (Json::NULL, Json::NULL),
             None if usage.is_object() || candidates.is_array() => (Json::NULL, Json::of(UNKNOWN_REASON)),

@@ -1,8 +1,9 @@
 //! The chunks of Gemini's `streamGenerateContent`, each of which is a response with the newest parts.
 
-use super::response::PYTHON;
+use super::response::{PYTHON, UNSPECIFIED, named_reason};
 use crate::json::{Json, Object};
-use crate::provider::response::ending::is_reason;
+use crate::model::dialect::Dialect;
+use crate::provider::response::ending;
 use crate::provider::response::partial::Partial;
 use crate::provider::response::stream::{Live, Stream};
 
@@ -41,15 +42,16 @@ impl Stream for Events {
         if let Some(candidate) = candidates.items().find(|own| own.get("index").count() == 0) {
             candidate.get("content").get("parts").items().for_each(|part| self.add(part, live));
             let [reason, message] = candidate.fields(["finishReason", "finishMessage"]);
-            if is_reason(&reason) && !reason.is("FINISH_REASON_UNSPECIFIED") {
-                (self.reason, self.finish_message) = (reason, message.present());
+            let reason = named_reason(reason);
+            if !reason.is(UNSPECIFIED) && ending::update(Dialect::Gemini, &mut self.reason, reason) {
+                self.finish_message = message.present();
             }
         }
         candidates.is_array() || feedback.is_object() || usage.is_object()
     }
 
     fn has_ended(&self, _: bool) -> bool {
-        self.is_blocked || self.reason.is_string()
+        self.is_blocked || !self.reason.is_null()
     }
 
     /// Without `alt=sse`, the chunks come as one JSON list.

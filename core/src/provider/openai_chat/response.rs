@@ -118,6 +118,10 @@ impl ReadResponse for OpenAiChat {
         STOP_REASONS
     }
 
+    fn native_reason(&self, response: &Json) -> Json {
+        response.get("choices").first_item().get("native_finish_reason")
+    }
+
     fn refusals(&self) -> Refusals {
         REFUSALS
     }

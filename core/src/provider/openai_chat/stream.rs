@@ -5,7 +5,7 @@ use super::stream_calls::Calls;
 use crate::json::{Json, Object};
 use crate::model::dialect::Dialect;
 use crate::model::item::Stop;
-use crate::provider::response::ending::{is_early, is_reason, stop};
+use crate::provider::response::ending::{self, stop};
 use crate::provider::response::partial::Partial;
 use crate::provider::response::stream::{Live, Stream, UNKNOWN_REASON};
 
@@ -22,6 +22,7 @@ pub struct Events {
     model: Json,
     usage: Json,
     reason: Json,
+    native_reason: Json,
     /// A whole message that comes after them only repeats them.
     has_deltas: bool,
 }
@@ -38,7 +39,7 @@ impl Stream for Events {
         let [choices, model, usage, groq] = chunk.fields(["choices", "model", "usage", "x_groq"]);
 
         let choice = choices.items().find(|choice| choice.get("index").count() == 0).unwrap_or_default();
-        let [delta, message, own_usage] = choice.fields(["delta", "message", "usage"]);
+        let [delta, message, own_usage, native] = choice.fields(["delta", "message", "usage", "native_finish_reason"]);
         let usage = usage.or(own_usage).or(groq.get("usage"));
         if usage.is_object() && (self.usage.is_null() || usage.get("prompt_tokens").raw() != "0") {
             self.usage = usage;
@@ -46,21 +47,18 @@ impl Stream for Events {
         if !model.text().is_empty() {
             self.model = model;
         }
-        // Some gateways close every stream with `stop`, however it had ended.
-        let reason = finish_reason(&choice);
-        if is_reason(&reason) && !is_early(Dialect::OpenAiChat, &self.reason) {
-            self.reason = reason;
-        }
+        ending::update(Dialect::OpenAiChat, &mut self.reason, finish_reason(&choice));
+        ending::update(Dialect::OpenAiChat, &mut self.native_reason, native);
         self.has_deltas |= delta.fields(["content", "tool_calls"]).iter().any(|it| it.raw().len() > 2 && !it.is_null());
         self.add(&if self.has_deltas { delta } else { delta.or(message) }, live);
-        if self.reason.is_string() {
+        if !self.reason.is_null() {
             self.calls.announce_all(live);
         }
         choices.is_array()
     }
 
     fn has_ended(&self, is_done: bool) -> bool {
-        self.reason.is_string() || is_done
+        !self.reason.is_null() || is_done
     }
 
     fn whole(&self) -> Json {
@@ -71,6 +69,7 @@ impl Stream for Events {
         let reason = self.reason.clone().or(Json::of(UNKNOWN_REASON));
         let choice =
             Object::new().field("message", &message.list("tool_calls", &calls)).field("finish_reason", &reason);
+        let choice = choice.optional("native_finish_reason", &self.native_reason.clone().present());
         Object::new().field("model", &self.model).field("usage", &self.usage).field("choices", &[choice]).json()
     }
 }

@@ -48,15 +48,19 @@ pub(super) const PYTHON: Dump = Dump {
     binary: &[],
 };
 
+/// The reason why the response is incomplete, or else its status.
+pub(super) fn stop_reason(response: &Json) -> Json {
+    let [status, details] = response.fields(["status", "incomplete_details"]);
+    Some(details.get("reason")).filter(is_reason).unwrap_or(status)
+}
+
 impl ReadResponse for OpenAiResponses {
     fn response_key(&self) -> &'static str {
         "output"
     }
 
-    /// The stop reason is the reason why the response is incomplete, or else its status.
     fn unpack(&self, response: &Json) -> Option<Pieces> {
-        let [output, model, usage, status, details] =
-            response.fields(["output", "model", "usage", "status", "incomplete_details"]);
+        let [output, model, usage] = response.fields(["output", "model", "usage"]);
         let output = if response.is_array() { response.clone() } else { output };
         if !output.is_array() || !output.items().all(|item| item.is_object()) {
             return None;
@@ -75,7 +79,7 @@ impl ReadResponse for OpenAiResponses {
             messages: vec![replayed],
             model,
             usage,
-            reason: Some(details.get("reason")).filter(is_reason).unwrap_or(status),
+            reason: stop_reason(response),
             has_calls,
             is_refusal: output.items().any(|item| has_type(&item.get("content"), &["refusal"])),
         })

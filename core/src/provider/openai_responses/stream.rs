@@ -1,6 +1,9 @@
 //! The events of OpenAI's Responses API.
 
+use super::response::stop_reason;
 use crate::json::{Json, Object, Raw};
+use crate::model::dialect::Dialect;
+use crate::provider::response::ending::is_bad;
 use crate::provider::response::partial::Partial;
 use crate::provider::response::stream::{Live, Stream, newest};
 
@@ -19,6 +22,13 @@ impl Stream for Events {
         let [kind, index, delta, item, response] = event.fields(["type", "output_index", "delta", "item", "response"]);
         let kind = kind.text();
         let Some(kind) = kind.strip_prefix("response.") else { return false };
+        if kind == "created" {
+            self.status = None;
+        }
+        // Some gateways close every stream as completed, however it had ended.
+        if self.status.is_some() && is_bad(Dialect::OpenAiResponses, &stop_reason(&self.with_status())) {
+            return true;
+        }
         if response.is_object() {
             self.response = response;
         }
@@ -51,9 +61,7 @@ impl Stream for Events {
     }
 
     fn whole(&self) -> Json {
-        let [status, output] = self.response.fields(["status", "output"]);
-        let is_stale = status.is_null() || self.status.is_some() && status.is_any(&["queued", "in_progress"]);
-        let response = if is_stale { self.response.with("status", &self.status) } else { self.response.clone() };
+        let (response, output) = (self.with_status(), self.response.get("output"));
         // The last event repeats every item, except on backends that store nothing.
         if self.status.is_some() && output.items().next().is_some() {
             let streamed = |item: Json| match self.items.iter().rfind(|(_, own)| is_same_item(own, &item)) {
@@ -82,6 +90,13 @@ fn with_arguments_of(streamed: &Partial, item: Json) -> Json {
 }
 
 impl Events {
+    /// The response, with the last event's status if it has no final one of its own.
+    fn with_status(&self) -> Json {
+        let status = self.response.get("status");
+        let is_stale = status.is_null() || self.status.is_some() && status.is_any(&["queued", "in_progress"]);
+        if is_stale { self.response.with("status", &self.status) } else { self.response.clone() }
+    }
+
     /// The item that a delta names. Hosts may leave out its index or its id, or give one index to all.
     fn item(&mut self, index: &Json, id: &Json) -> Option<&mut Partial> {
         let is_at_index = |own: &Json| index.is_null() || own == index;

@@ -45,6 +45,11 @@ pub trait ReadResponse {
         None
     }
 
+    /// The stop reason of the provider behind a gateway, where the response gives it beside the gateway's own.
+    fn native_reason(&self, _response: &Json) -> Json {
+        Json::NULL
+    }
+
     /// What a message of a response answers, without what the model said on the way to it.
     fn answer(&self, message: &Message) -> String {
         message.text()

@@ -3,7 +3,7 @@
 //! A message keeps its bytes, unknown fields included. Only fields that its provider would refuse are taken out.
 
 use super::complaint::{Complaint, is_blank};
-use super::ending::{is_reason, stop};
+use super::ending::{is_bad, is_reason, stop};
 use super::{Pieces, ProviderError, Response};
 use crate::error::{Code, Error};
 use crate::json::Json;
@@ -24,17 +24,22 @@ pub fn read(dialect: Dialect, response: &Json) -> Result<Response, Error> {
 /// As [`read`], with all that the provider said of an error.
 pub fn judge(dialect: Dialect, body: &Json) -> Result<Response, ProviderError> {
     let (provider, stated) = (provider::of(dialect), ProviderError::within(body));
-    let Some(pieces) = provider.unpack(body) else {
+    let Some(mut pieces) = provider.unpack(body) else {
         return Err(stated.unwrap_or_else(|| not_a_response(dialect, body)));
     };
-    let (stop, is_named) = (stop_of(dialect, &pieces), is_reason(&pieces.reason));
     let is_empty = !pieces.has_calls && !pieces.messages.iter().any(|message| says_something(dialect, message));
+    if is_empty && !is_bad(dialect, &pieces.reason) {
+        // An unknown word of the provider behind a gateway is most likely harmless, unless the answer is missing.
+        let native = provider.native_reason(body);
+        pieces.reason = if is_bad(dialect, &native) { native } else { pieces.reason };
+    }
+    let (stop, is_named) = (stop_of(dialect, &pieces), is_reason(&pieces.reason));
     let is_finished = is_named && !is_empty && matches!(stop, Stop::Complete | Stop::Calls);
     if let Some(error) = stated.filter(|_| !is_finished) {
         return Err(error);
     }
     let failure = match stop {
-        Stop::Error | Stop::Other if is_named => Some(ProviderError::of_ending(&pieces.reason.text(), stop, body)),
+        Stop::Error | Stop::Other if is_named => Some(ProviderError::of_ending(&pieces.reason.plain(), stop, body)),
         Stop::Complete | Stop::Calls | Stop::Other if is_empty && Complaint::find(body).is_some() => {
             Some(ProviderError::of_body(body))
         }
@@ -68,8 +73,8 @@ fn replayed(dialect: Dialect, stop: Stop, raw: &Json) -> Json {
 }
 
 fn stop_of(dialect: Dialect, pieces: &Pieces) -> Stop {
-    let reason = pieces.reason.text();
-    match if reason.is_empty() { Stop::Complete } else { stop(dialect, &reason) } {
+    let reason = &pieces.reason;
+    match if reason.is_null() || reason.is("") { Stop::Complete } else { stop(dialect, &reason.plain()) } {
         Stop::Complete | Stop::Calls | Stop::Other if pieces.is_refusal => Stop::Refused,
         Stop::Complete if pieces.has_calls => Stop::Calls,
         stop => stop,
