@@ -52,11 +52,12 @@ for (const [habit, count] of Object.entries(CUTS)) {
     [700, 30],
     [1500, 20],
   ]) {
-    test(`a host that ${habit} is noticed once, at ${words} words a turn, and later requests fit it`, async () => {
+    test(`a host that ${habit} is noticed, at ${words} words a turn, and later requests fit it`, async () => {
       const { warnings, reals } = await play((request) => ({ count: count(request) }), { words, turns });
-      assert.equal(warnings.length, 1, warnings.join("\n"));
-      assert.match(warnings[0], /cut the prompt/);
-      assert.ok(reals.filter((real) => real > CAP).length <= 2 + 1000 / words, reals.join());
+      assert.equal(warnings.length, 2, warnings.join("\n"));
+      assert.match(warnings[0], /cut the prompt. If the next count/);
+      assert.match(warnings[1], /cut the prompt. Requests to it are now kept under/);
+      assert.ok(reals.filter((real) => real > CAP).length <= 3 + 1000 / words, reals.join());
       assert.ok(Math.max(...reals.slice(-turns / 3)) <= CAP, reals.join());
     });
   }
@@ -71,6 +72,16 @@ test("a cut count is not believed, and where compaction is off it only warns", a
   assert.match(warnings[0], /Compaction is off/);
   assert.ok((await session.stats()).tokens > 0.95 * reals.at(-1));
 });
+
+for (const dips of [[8], [8, 10], [5, 13, 20]]) {
+  test(`a count that is halved only in turns ${dips.join()} is warned of, and teaches nothing`, async () => {
+    const host = ({ real, turn }) => ({ count: dips.includes(turn) ? real >> 1 : real });
+    const { session, warnings } = await play(host);
+    assert.equal(warnings.length, dips.length, warnings.join("\n"));
+    assert.deepEqual((await session.remedies()).remedies, []);
+    assert.equal((await session.stats()).compactions, 0);
+  });
+}
 
 const search = (turn) => (turn % 4 === 2 ? 30_000 : 0);
 const HONEST = {

@@ -39,7 +39,7 @@ pub struct Item {
     pub is_relayed: bool,
     /// If it is a summary, the messages before it were kept on purpose, and are sent with it.
     pub is_injected: bool,
-    /// False only if it holds no media and no summary of the provider's, so that a step's passes can skip it.
+    /// False only if it holds no media, async call or summary of the provider's, so that a step's passes can skip it.
     pub has_rare_parts: bool,
 }
 
@@ -139,6 +139,7 @@ impl Item {
             seq,
             key: xxhash_rust::xxh3::xxh3_64_with_seed(message.raw.raw().as_bytes(), seq),
             has_rare_parts: message.media().next().is_some()
+                || message.calls().any(|(_, call)| call.is_async())
                 || message.parts.iter().any(|part| matches!(part.kind, PartKind::Summary(_))),
             message,
             answers: None,

@@ -109,9 +109,12 @@ impl Calls {
         let last_user = users.next().map_or(0, |entry| entry.seq);
         let first = open.iter().map(|place| place.seq).min().unwrap_or_default();
         let verdicts = window.map(|window| window.verdicts_after(first)).unwrap_or_default();
-        let unapproved = lacking_inline_approval(&context.items, first);
-        for place in open {
-            let Some(call) = calls.locate(place) else { continue };
+        let open: Vec<_> = open.into_iter().filter_map(|place| calls.locate(place)).collect();
+        // No dialect with async calls asks for approval inline, so the steps since an old one need not be read.
+        let of_last_step = open.iter().filter(|own| !own.call.is_async()).map(|own| own.place.seq).min();
+        let unapproved = of_last_step.map(|seq| lacking_inline_approval(&context.items, seq)).unwrap_or_default();
+        for call in open {
+            let place = call.place;
             let verdict = verdicts.get(&place).copied();
             let tool = call.declared_name(settings).and_then(|name| settings.tool(&name));
             let asks = tool.is_some_and(|tool| tool.gate == Decision::Ask);

@@ -50,10 +50,13 @@ pub async fn judge_count(
         return Ok(None);
     }
     entry.origin.is_undercounted = count != Count::Whole;
-    let Count::Cut { taken, fixed } = count else { return Ok(None) };
+    let Count::Cut { taken, fixed, is_repeated } = count else { return Ok(None) };
     // A limit that no request can meet would end the conversation for good.
     let can_fit = fixed < taken * 3 / 4 && session.caches.options(&settings)?.enabled;
-    let outcome = if can_fit {
+    let outcome = if can_fit && !is_repeated {
+        // One wrong count is a glitch, and a limit learnt from it would never be put to the test again.
+        "If the next count falls short too, requests will be made smaller.".to_owned()
+    } else if can_fit {
         format!("Requests to it are now kept under {taken} tokens. Set `window` to overrule that.")
     } else {
         "Compaction is off or cannot help: give the model a larger context at the host, or send less.".to_owned()
@@ -62,7 +65,7 @@ pub async fn judge_count(
         "The host of {} counted {} tokens in a request of about {}, so it seems to have cut the prompt. {outcome}",
         request.model, usage.input, request.tokens
     );
-    Ok(Some(Cut { warning, remedy: can_fit.then(|| limit(&target, taken)) }))
+    Ok(Some(Cut { warning, remedy: (can_fit && is_repeated).then(|| limit(&target, taken)) }))
 }
 
 /// The window that leaves `taken` tokens for the prompt.

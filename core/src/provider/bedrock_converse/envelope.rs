@@ -85,6 +85,10 @@ impl WriteEnvelope for BedrockConverse {
         Json::of(&tools.iter().flat_map(|tool| std::iter::once(write(tool)).chain(point(tool))).collect::<Vec<_>>())
     }
 
+    fn stand_in_tool(&self) -> Option<&'static str> {
+        Some(STAND_IN_TOOL)
+    }
+
     fn params(&self, target: &Target, system: Option<Json>, tools: Option<Json>) -> Json {
         // Claude counts its limit against the window, and needs it above the thinking budget. For other models
         // Bedrock's own default is safer than ours, which may be more than they can write.
@@ -138,6 +142,11 @@ impl WriteEnvelope for BedrockConverse {
     fn features(&self, _: &Json, parts: &[Part]) -> Features {
         let is_call = |part: &Part| part.is_call() || part.kind == PartKind::Opaque && part.raw.has("toolUse");
         if parts.iter().any(is_call) { HAS_TOOL_BLOCKS } else { 0 }
+    }
+
+    fn may_bear_marker(&self, target: &Target, message: &Json) -> bool {
+        let points = target.profile.cache_points;
+        target.profile.cache_markers && message.get("content").items().any(|block| markers::can_bear(&block, points))
     }
 
     fn may_hold_marker(&self, message: &Json) -> bool {

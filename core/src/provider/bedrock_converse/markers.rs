@@ -46,7 +46,7 @@ pub fn carry_over(old: &Json, mut blocks: Vec<Json>) -> Vec<Json> {
 }
 
 /// Whether a point may follow the block. Bedrock makes the point a field of that block, which only some can have.
-fn can_bear(block: &Json, points: CachePoints) -> bool {
+pub fn can_bear(block: &Json, points: CachePoints) -> bool {
     let [text, point, reasoning, document] = block.fields(["text", KEY, "reasoningContent", "document"]);
     match points {
         CachePoints::Never => false,
@@ -171,7 +171,7 @@ pub fn place(
     let mut end = request.messages.len();
     if free > 0 {
         // For a model that takes no point after a result, that is the last text.
-        let unmarked = request.messages.get_mut(first..).unwrap_or_default();
+        let unmarked = request.messages.get_mut(first..layout.bearers_end).unwrap_or_default();
         end = first + unmarked.iter_mut().rposition(|message| mark(message, points, true)).unwrap_or(0);
         free -= 1;
     }

@@ -42,6 +42,8 @@ pub struct Layout<'a> {
     /// The index of the first message of the last step, and the number of blocks from there on.
     pub step_start: usize,
     pub step_blocks: usize,
+    /// No message from this index on can bear a cache marker.
+    pub bearers_end: usize,
 }
 
 /// One request's own copy of what may still change.

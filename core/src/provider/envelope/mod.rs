@@ -15,7 +15,7 @@ pub use finish::{Features, Finish, Layout, RenderedMessage, Unfinished};
 pub use order::in_known_order;
 pub use system::SystemText;
 pub(super) use system::is_text_blocks;
-pub use tools::{Declaration, undeclared_tool};
+pub use tools::{Declaration, sized_as, undeclared_tool};
 
 use super::Target;
 use super::dialect::Claim;
@@ -65,6 +65,11 @@ pub trait WriteEnvelope {
     /// The value of the request's tools. There is at least one.
     fn write_tools(&self, tools: &[Declaration]) -> Json;
 
+    /// The text that declares a tool in a request that holds calls and has no tools, if the provider needs one.
+    fn stand_in_tool(&self) -> Option<&'static str> {
+        None
+    }
+
     /// The SDK's parameters without the messages and `extra`.
     fn params(&self, target: &Target, system: Option<Json>, tools: Option<Json>) -> Json;
 
@@ -84,6 +89,11 @@ pub trait WriteEnvelope {
     /// What one message needs of the request as a whole. [`Finish`] is given those of all messages.
     fn features(&self, _message: &Json, _: &[Part]) -> Features {
         0
+    }
+
+    /// False if no marker of ours can go on the message, so that [`Finish`] need not search it for each request.
+    fn may_bear_marker(&self, _: &Target, _message: &Json) -> bool {
+        true
     }
 
     /// Whether the message may hold a cache marker of the user's. [`Finish`] is told which messages do.

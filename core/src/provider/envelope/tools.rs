@@ -67,6 +67,11 @@ impl Function {
         }
     }
 
+    /// Providers differ in the schemas that they take as strict, so only the caller's own choice is passed on.
+    fn plain(tool: &Json) -> Self {
+        Self { strict: tool.get("strict").as_bool(), ..Self::read(tool) }
+    }
+
     /// Makes the declaration one that the target takes, and says whether that changed it.
     pub(super) fn mend(&mut self, rules: ToolSchemas) -> Result<bool> {
         let mended = schema::mend(&self.parameters, rules, self.strict == Some(true));
@@ -149,8 +154,7 @@ pub fn declare(target: &Target, repairs: &mut Vec<Repair>) -> Result<Option<Json
     let native_names: Vec<_> = own_natives.map(|native| native_name(&native)).collect();
     for tool in tools.items() {
         let functions = match tool.get("native").present() {
-            // Providers differ in the schemas that they take as strict, so only the caller's own choice is passed on.
-            None => vec![Function { strict: tool.get("strict").as_bool(), ..Function::read(&tool) }],
+            None => vec![Function::plain(&tool)],
             Some(native) if is_own(&native) => {
                 declared.push(Declaration::Native(native::mended(target, &native, repairs)));
                 continue;
@@ -177,6 +181,23 @@ pub fn declare(target: &Target, repairs: &mut Vec<Repair>) -> Result<Option<Json
         return Err(refusal(name, &format!("{problem}, or raise profile.toolsMax if your host takes more")));
     }
     Ok((!declared.is_empty()).then(|| provider::of(dialect).write_tools(&declared)))
+}
+
+/// What is sent for a tool of the settings, in their form, as far as its size goes. Writing out references can make a
+/// schema many times larger. Other mending changes its size little, and is not worth doing twice.
+pub fn sized_as(tool: Json, dialect: Dialect, rules: ToolSchemas) -> Vec<Json> {
+    let functions = match tool.get("native").present() {
+        _ if !tool.raw().contains("$ref") => return vec![tool],
+        None => vec![Function::plain(&tool)],
+        Some(native) if dialect_of(&native) == Some(dialect) => return vec![tool],
+        Some(native) => functions_of(&native),
+    };
+    let mended = |mut function: Function| {
+        // A schema that cannot be mended is refused when it is declared.
+        let _ = function.mend(rules);
+        function.fields("parameters").json()
+    };
+    functions.into_iter().map(mended).collect()
 }
 
 /// The name of the tool that a block of a result points to, if the target's tools lack it.

@@ -83,6 +83,7 @@ impl Measurer<'_> {
             counting: self.target.profile.counting,
             system,
             tools,
+            schemas: self.target.profile.tool_schemas,
             rewritten_at: selection.rewritten_at,
             prior: selection.prior_ratio,
         };

@@ -183,6 +183,7 @@ impl<'a> Summarization<'a> {
             counting: self.target.profile.counting,
             system,
             tools,
+            schemas: self.target.profile.tool_schemas,
             rewritten_at: 0,
             prior: None,
         };

@@ -29,6 +29,8 @@ pub struct Progress {
     /// The index of the first message of the last step, and the number of blocks from there on.
     pub step_start: usize,
     pub step_blocks: usize,
+    /// No message from this index on can bear a cache marker.
+    pub bearers_end: usize,
 }
 
 #[derive(Default)]
@@ -67,8 +69,8 @@ impl Output {
     }
 
     pub fn layout(&self) -> Layout<'_> {
-        let Progress { features, step_start, step_blocks, .. } = self.progress;
-        Layout { features, marked: &self.marked, step_start, step_blocks }
+        let Progress { features, step_start, step_blocks, bearers_end, .. } = self.progress;
+        Layout { features, marked: &self.marked, step_start, step_blocks, bearers_end }
     }
 }
 

@@ -3,6 +3,7 @@
 //! A step is a run of assistant messages and all that follows it up to the next one. Only an async call is answered
 //! past its step's end, so what was sent for one step stays as it is whatever comes later.
 
+use std::cell::LazyCell;
 use std::rc::Rc;
 
 use crate::model::item::{CallRef, Item, Stop};
@@ -102,14 +103,18 @@ struct AsyncCalls {
 
 impl AsyncCalls {
     fn of(items: &[Rc<Item>]) -> Self {
-        let is_async = |part: &Part| matches!(&part.kind, PartKind::Call(call) if call.is_async());
-        let Some(first) = items.iter().position(|item| item.message.parts.iter().any(is_async)) else {
+        let has_async = |item: &Rc<Item>| item.has_rare_parts && item.message.calls().any(|(_, call)| call.is_async());
+        let Some(first) = items.iter().position(has_async) else {
             return Self::default();
         };
         let (mut waiting, mut answered) = (Vec::<(CallRef, &Call)>::new(), Vec::new());
         for step in steps(&items[first..]) {
-            let links = link(step);
+            // This runs for every request, and nearly every step neither makes an async call nor answers one.
+            let links = LazyCell::new(|| link(step));
             for (index, item) in step.iter().enumerate() {
+                if waiting.is_empty() {
+                    break;
+                }
                 for (position, result) in item.message.results() {
                     let is_meant = |(place, call): &(CallRef, &Call)| match item.answers {
                         Some(answered) => answered == *place,
@@ -120,8 +125,10 @@ impl AsyncCalls {
                     }
                 }
             }
-            let open = links.iter().filter(|link| link.call.is_async() && is_open(step, link));
-            waiting.extend(open.map(|link| (call_ref(step, link.place), link.call)));
+            if step.iter().any(has_async) {
+                let open = links.iter().filter(|link| link.call.is_async() && is_open(step, link));
+                waiting.extend(open.map(|link| (call_ref(step, link.place), link.call)));
+            }
         }
         Self { open: waiting.into_iter().map(|(place, _)| place).collect(), answered }
     }

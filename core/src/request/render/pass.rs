@@ -119,6 +119,9 @@ impl<'a> Pass<'a> {
         if self.provider.may_hold_marker(&json) {
             self.output.marked.push(self.output.messages.len());
         }
+        if self.provider.may_bear_marker(self.target, &json) {
+            self.output.progress.bearers_end = self.output.messages.len() + 1;
+        }
         let (progress, key) = (&mut self.output.progress, xxh3_64(json.raw().as_bytes()));
         progress.prefix = extend_prefix(progress.prefix, key);
         progress.last_role = Some(role);

@@ -17,6 +17,7 @@ pub struct Size {
     /// Leaves the context with the turn, on models that do not keep it.
     pub reasoning: u64,
     pub starts_turn: bool,
+    pub has_calls: bool,
     /// The prompt that this item answered, if that count still describes the items before it.
     prompt: Option<u64>,
     /// How often the provider may have read the prompt again, after its own tools, and added it to that count.
@@ -31,6 +32,7 @@ impl Size {
             estimated: estimate.text,
             known: if item.set_aside.media { 0 } else { estimate.media },
             starts_turn: item.message.role == Role::User && item.message.results().next().is_none(),
+            has_calls: item.message.calls().next().is_some(),
             extra_rounds: estimate.provider_parts.div_ceil(2),
             has_summary: estimate.has_summary,
             ..Self::default()

@@ -1,10 +1,12 @@
 //! The uncalibrated size of a message, and of a request's system prompt and tools.
 
+use super::Sizing;
 use crate::json::Json;
 use crate::media;
-use crate::model::message::{Media, MediaSource, Message, Part, PartKind};
+use crate::model::message::{Media, MediaSource, Message, Part, PartKind, Role};
 use crate::provider::dialect::BINARY;
 use crate::provider::dialect::seals;
+use crate::provider::envelope::sized_as;
 use crate::provider::tokens::{self, Counting, image};
 
 /// Encrypted text takes a third more as base64, at about four bytes a token.
@@ -31,11 +33,14 @@ pub struct Estimate {
     pub has_summary: bool,
     /// It said nothing after that, so its count is of what it summarised.
     pub ends_with_summary: bool,
+    /// It seems to have reasoning between tags in its text.
+    pub thinks_in_text: bool,
 }
 
 impl Estimate {
     pub fn of_message(counting: &Counting, message: &Message) -> Self {
-        let mut estimate = Self { text: counting.framing.message, ..Self::default() };
+        let thinks_in_text = message.role == Role::Assistant && message.raw.raw().contains("/think");
+        let mut estimate = Self { text: counting.framing.message, thinks_in_text, ..Self::default() };
         for part in &message.parts {
             estimate.add_part(counting, part);
             estimate.provider_parts += u64::from(matches!(part.kind, PartKind::Opaque | PartKind::Summary(_)));
@@ -51,15 +56,16 @@ impl Estimate {
         estimate
     }
 
-    /// `system` and `tools` are as in the settings.
-    pub fn of_fixed(counting: &Counting, system: &Json, tools: &Json) -> u64 {
+    pub fn of_fixed(counting: &Counting, sizing: &Sizing) -> u64 {
+        let Sizing { dialect, system, tools, schemas, .. } = *sizing;
         let framing = &counting.framing;
         let mut estimate = Self { text: framing.request, ..Self::default() };
         if !system.is_null() {
             estimate.text += framing.message;
             estimate.add_opaque(counting, system, "", 0);
         }
-        let declarations = tools.items().map(|tool| counting.declaration_tokens(&tool));
+        let sent = tools.items().flat_map(|tool| sized_as(tool, dialect, schemas));
+        let declarations = sent.map(|tool| counting.declaration_tokens(&tool));
         estimate.text
             + estimate.media
             + declarations.reduce(|sum, tool| sum + tool).map_or(0, |sum| sum + framing.tools)

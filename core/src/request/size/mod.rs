@@ -20,6 +20,8 @@ use crate::json::Json;
 use crate::model::dialect::Dialect;
 use crate::model::item::{Item, same_start};
 use crate::model::message::Role;
+use crate::model::profile::ToolSchemas;
+use crate::provider;
 use crate::provider::tokens::{self, Counting};
 
 /// Estimates that no item uses any more are dropped once there are this many.
@@ -34,6 +36,8 @@ pub struct Sizing<'a> {
     /// As in the settings.
     pub system: &'a Json,
     pub tools: &'a Json,
+    /// What the tools' schemas are mended to.
+    pub schemas: ToolSchemas,
     /// Responses up to this `seq` counted a context that has since been rewritten.
     pub rewritten_at: u64,
     /// The `ratio` that this model had when the context was last rewritten.
@@ -59,8 +63,8 @@ pub struct Meter {
     /// The last dialect and model, and how they count.
     counting: Option<(Dialect, String, Counting)>,
     estimates: FxHashMap<u64, Estimate>,
-    /// The system prompt, the tools, and their estimate.
-    fixed: Option<(Json, Json, u64)>,
+    /// The system prompt, the tools, the rules for their schemas, and their estimate.
+    fixed: Option<(Json, Json, ToolSchemas, u64)>,
     /// The last items' keys and sizes, and the `rewritten_at` that those were worked out for.
     keys: Vec<u64>,
     sizes: Vec<Size>,
@@ -77,6 +81,7 @@ impl Meter {
         let counting = self.counting(sizing);
         let fixed = self.fixed(&counting, sizing);
         let sizes = self.sizes(&counting, sizing, items);
+        let fixed = fixed + stand_in_tokens(sizing, sizes);
         let (samples, anchor) = anchor::find(fixed, sizes);
         let ratio = Ratio::from_samples(&samples, sizing.prior);
 
@@ -105,9 +110,11 @@ impl Meter {
     }
 
     fn fixed(&mut self, counting: &Counting, sizing: &Sizing) -> u64 {
-        self.fixed.take_if(|(system, tools, _)| system != sizing.system || tools != sizing.tools);
-        let estimate = || Estimate::of_fixed(counting, sizing.system, sizing.tools);
-        self.fixed.get_or_insert_with(|| (sizing.system.clone(), sizing.tools.clone(), estimate())).2
+        self.fixed.take_if(|(system, tools, schemas, _)| {
+            system != sizing.system || tools != sizing.tools || *schemas != sizing.schemas
+        });
+        let estimate = || Estimate::of_fixed(counting, sizing);
+        self.fixed.get_or_insert_with(|| (sizing.system.clone(), sizing.tools.clone(), sizing.schemas, estimate())).3
     }
 
     fn sizes(&mut self, counting: &Counting, sizing: &Sizing, items: &[Rc<Item>]) -> &[Size] {
@@ -138,6 +145,13 @@ impl Meter {
         }
         &self.sizes
     }
+}
+
+/// The size of the tool that is declared only so that the provider takes the calls in the history.
+fn stand_in_tokens(sizing: &Sizing, sizes: &[Size]) -> u64 {
+    let is_sent = |_: &&str| sizing.tools.items().next().is_none() && sizes.iter().any(|size| size.has_calls);
+    let (tool, counting) = (provider::of(sizing.dialect).stand_in_tool().filter(is_sent), &sizing.counting);
+    tool.map_or(0, |tool| counting.framing.tools + counting.framing.tool + counting.text_tokens(tool))
 }
 
 /// Makes `fixed` and `items` add up to `total`. What the estimates miss goes to the items, which compaction can shed.

@@ -25,6 +25,8 @@ pub enum Count {
     Cut {
         taken: u64,
         fixed: u64,
+        /// The count before it fell short too.
+        is_repeated: bool,
     },
 }
 
@@ -48,6 +50,7 @@ struct Series {
     follows_results: bool,
     /// The host has shown that it counts uncached tokens only, so no count of it proves anything.
     omits_cached: bool,
+    was_cut: bool,
     fixed: u64,
 }
 
@@ -61,6 +64,7 @@ impl Meter {
             model,
             system,
             tools,
+            schemas: target.profile.tool_schemas,
             rewritten_at: since,
             prior: None,
         };
@@ -94,7 +98,7 @@ impl Series {
         let may_go = role == Role::System
             || estimate.provider_parts > 0
             || !matches!(item.origin.stop, None | Some(Stop::Complete | Stop::Calls))
-            || role == Role::Assistant && item.message.raw.raw().contains("/think");
+            || estimate.thinks_in_text;
         let reasoning = estimate.reasoning.map_or(0, |own| own.max(item.origin.usage.unwrap_or_default().reasoning));
         let (sure, unsure) = if may_go { (0, estimate.text + reasoning) } else { (estimate.text, reasoning) };
         if role == Role::User && item.message.results().next().is_none() && !self.follows_results {
@@ -110,6 +114,7 @@ impl Series {
 
     fn take(&mut self, usage: Usage) -> Count {
         let (count, new) = (usage.input, std::mem::take(&mut self.new));
+        let is_repeated = std::mem::take(&mut self.was_cut);
         let expected = self.sound.unwrap_or(0) + self.grown;
         // No tokenizer needs less than a third of the estimate.
         let least = self.sound.map_or(0, |sound| sound + self.grown / 3);
@@ -129,6 +134,7 @@ impl Series {
         if is_rest || adds_up || self.omits_cached {
             return Count::Uncached;
         }
-        Count::Cut { taken: count.max(self.sound.unwrap_or(0)), fixed: self.fixed }
+        self.was_cut = true;
+        Count::Cut { taken: count.max(self.sound.unwrap_or(0)), fixed: self.fixed, is_repeated }
     }
 }

@@ -6,6 +6,7 @@ use super::{Measure, Meter, Sizing, text_tokens};
 use crate::json::{Json, ToJson};
 use crate::model::dialect::Dialect;
 use crate::model::item::{Item, Stop, Usage};
+use crate::model::profile::ToolSchemas;
 use crate::provider::dialect;
 use crate::provider::profile::Profile;
 use crate::provider::tokens::{Counting, image, is_same_model};
@@ -69,6 +70,7 @@ fn sizing() -> Sizing<'static> {
         counting: counting(Dialect::Anthropic, MODEL),
         system: nothing,
         tools: nothing,
+        schemas: ToolSchemas::Standard,
         rewritten_at: 0,
         prior: None,
     }

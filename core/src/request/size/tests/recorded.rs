@@ -6,6 +6,7 @@ use crate::json::{Json, Object};
 use crate::model::dialect::Dialect;
 use crate::model::item::Item;
 use crate::model::message::PartKind;
+use crate::model::profile::ToolSchemas;
 use crate::provider::dialect;
 use crate::provider::response;
 use crate::provider::response::tests::recordings;
@@ -102,6 +103,7 @@ fn a_request_with_no_usage_yet_is_sized_on_the_high_side() {
                 counting: super::counting(*dialect, model),
                 system,
                 tools,
+                schemas: ToolSchemas::Standard,
                 rewritten_at: 0,
                 prior: None,
             };
