@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { startServer } from "../support/host.mjs";
 import { assertReached, compareHandles } from "../support/random-sessions.mjs";
 
-const SEEDS = Number(process.env.TURNLOG_SEEDS ?? 5);
+const SEEDS = Number(process.env.TURNLOG_SEEDS ?? 8);
 /** The server calls no model and runs no tool. */
 const OPTIONS = { steps: 30, lacks: ["send", "runTools"] };
 const ROUTES = {

@@ -39,7 +39,7 @@ async fn a_model_that_fails_gives_a_typed_error_and_the_session_goes_on() {
             Code::ProviderError,
             "Your function that calls the model threw (panic): it panicked: a bug of mine",
         ),
-        (|| Ok(Response::json("<html>")), Code::InvalidResponse, "JSON"),
+        (|| Ok(Response::json("<html>Sign in</html>")), Code::ProviderError, "Sign in"),
         (|| Ok(Response::summary("Plain text.")), Code::InvalidResponse, "response"),
     ];
     for (failing, code, words) in cases {

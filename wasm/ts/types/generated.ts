@@ -2124,6 +2124,8 @@ export interface ProfileOverrides {
   imageTokens?: ImageTokens | undefined;
   /** The most images in a request. 0 for a model that takes none. */
   imagesMax?: number | undefined;
+  /** The items of Responses that are not the user's need a `status`. */
+  itemStatus?: boolean | undefined;
   /** Reasoning still counts as input after the user's next message. */
   keepsReasoning?: boolean | undefined;
   /** A result may hold media. */

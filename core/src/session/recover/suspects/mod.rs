@@ -60,6 +60,7 @@ pub fn find(case: &Case, state: &State) -> Vec<Suspect> {
     search.fields();
     search.media();
     search.tools();
+    search.markers();
     search.found
 }
 
@@ -112,7 +113,6 @@ impl<'a> Search<'a> {
         };
         let is_new = ["user", "assistant"].iter().any(repeats_role).then_some(true);
         self.add_rule("alternateRoles", &true, Loss::Nothing, is_new);
-        self.add_rule("requestMarker", &false, Loss::Nothing, Some(self.case.accepted == 0));
         // An id that is too long becomes nine letters and digits, which every host takes.
         let accepted = self.items().filter(|item| item.seq <= self.case.accepted).flat_map(|item| item.message.calls());
         match accepted.map(|(_, call)| call.id.len() as u64).max() {
@@ -129,6 +129,14 @@ impl<'a> Search<'a> {
         if self.case.rendered.messages.first().is_some_and(|first| first.json.get("role").is("system")) {
             self.add_rule("systemMessages", &"never", Loss::Detail, None);
         }
+    }
+
+    /// Nearly every request has markers, so they alone are no reason for a trial unless the error points to them.
+    fn markers(&mut self) {
+        let is_alone = self.found.is_empty();
+        self.add_rule("requestMarker", &false, Loss::Nothing, Some(self.case.accepted == 0));
+        self.add_rule("cacheMarkers", &false, Loss::Detail, Some(self.case.accepted == 0));
+        self.found.retain(|suspect| !is_alone || suspect.evidence < Evidence::New);
     }
 
     fn reasoning(&mut self) {
@@ -160,7 +168,6 @@ impl<'a> Search<'a> {
                 self.add_rule("omitFields", &[field].as_slice(), Loss::Detail, None);
             }
         }
-        self.add_rule("cacheMarkers", &false, Loss::Detail, Some(self.case.accepted == 0));
         let is_rare = |part: &Part| matches!(part.kind, PartKind::Opaque | PartKind::Summary(_));
         let (accepted, placed) = (self.case.accepted, self.case.placed());
         let has_new_parts =
