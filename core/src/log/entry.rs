@@ -133,6 +133,11 @@ pub struct Basis {
     pub prefix: u64,
 }
 
+impl Basis {
+    /// The `prefix` of a trial that was answered and not adopted, which no later request extends.
+    pub const OF_LOST_TRIAL: u64 = 0;
+}
+
 /// Which call a tool result belongs to, and how that call ended.
 #[derive(Debug, Clone, PartialEq)]
 pub struct CallResult {

@@ -41,8 +41,9 @@ pub async fn report(session: &mut Session, io: &Io, messages: &[(u64, u64)], dry
         let answered: Vec<_> = responses(log).map(|(_, basis)| basis.prefix).collect();
         messages.iter().rposition(|(_, prefix)| answered.contains(prefix)).map_or(0, |at| at + 1)
     };
-    // No entry records these two.
+    // No entry records these.
     let guess = if dry_run { Some("dry-run") } else { (!session.caches.missing_media.is_empty()).then_some("media") };
+    let guess = previous.filter(|basis| basis.prefix == Basis::OF_LOST_TRIAL).map(|_| "trial").or(guess);
     let cause = cause_since(log, since).or_else(|| continued(log, previous.filter(|_| guess.is_none())?));
     let (mut cause, mut at) = (cause, format!("messages[{unchanged}]"));
     // `extra` comes before other causes only if it has changed the prompt, which its entry tells.

@@ -108,9 +108,10 @@ pub async fn send(handle: &Rc<Handle>, io: &Io, job: Job) -> Result<Step> {
         let mut reply = ask_model(io, &sent, request).await;
         let mut session = handle.lock(io).await;
         if let ModelReply::Response(response) | ModelReply::Aborted(Some(response)) = &reply
-            && trials.take().is_some_and(|(trials, _)| trials.hold_in(&session.log))
+            && let Some((trials, _)) = trials.take()
         {
-            sent = seldom(recover::adopt(handle, io, &mut session, sent, response)).await;
+            let is_proof = trials.hold_in(&session.log) && recover::is_answer(response);
+            sent = seldom(recover::adopt(handle, io, &mut session, sent, is_proof)).await;
         }
         let mut answered = Some(&sent);
         if let ModelReply::Aborted(partial) | ModelReply::Failed(_, partial) = &mut reply

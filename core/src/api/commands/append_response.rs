@@ -50,7 +50,9 @@ impl SessionCommand for AppendResponse {
         };
         let response = response::read(dialect, &self.response)?;
         let request = match request {
-            Some(request) => Some(recover::adopt(handle, io, &mut session, request, &response).await),
+            Some(request) => {
+                Some(recover::adopt(handle, io, &mut session, request, recover::is_answer(&response)).await)
+            }
             None => None,
         };
         respond::append_response(&mut session, io, dialect, response, request.as_ref()).await

@@ -34,7 +34,7 @@ fn a_later_version_takes_the_figures_of_the_newest_of_its_line() {
         ("acme-2-mini-latest", Some("acme-1-mini")),
         ("acme-k3-pro", Some("acme-k2-pro-preview")),
         ("acme-large-2703", Some("acme-large-2512")),
-        ("eu.amazon.acme-2-v1:0", Some("bedrock/amazon-acme-1")),
+        ("eu.amazon.acme-4-v1:0", Some("bedrock/amazon-acme-1")),
         ("acme-2.1", None),
         ("acme-1", None),
         ("acme-3-nano", None),

@@ -54,6 +54,11 @@ pub trait WriteEnvelope {
         None
     }
 
+    /// Whether a function that does not say is strict.
+    fn is_strict_by_default(&self) -> bool {
+        false
+    }
+
     /// Whether a `native` tool of the settings is written in this dialect.
     fn claims_tool(&self, native: &Json) -> Claim;
 

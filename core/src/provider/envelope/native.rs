@@ -58,8 +58,7 @@ fn mended_function(target: &Target, own: &Json, repairs: &mut Vec<Repair>) -> Op
         mended = mended.with("description", &description);
     }
     Some(match function.strict {
-        // There, a function that does not say is strict.
-        None if rules == ToolSchemas::Basic && target.dialect == Dialect::OpenAiResponses => {
+        None if rules == ToolSchemas::Basic && target.provider().is_strict_by_default() => {
             mended.with("strict", &false)
         }
         None if rules == ToolSchemas::Basic => without(&mended, "strict"),

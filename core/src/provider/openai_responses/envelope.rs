@@ -17,6 +17,10 @@ impl WriteEnvelope for OpenAiResponses {
         false
     }
 
+    fn is_strict_by_default(&self) -> bool {
+        true
+    }
+
     /// Its built-in tools have no shape in common, so it takes what no other dialect claims.
     fn claims_tool(&self, _: &Json) -> Claim {
         Claim::Possible

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::json::Json;
-use crate::log::entry::Remedy;
+use crate::log::entry::{Basis, Remedy};
 use crate::model::item::Item;
 use crate::provider::envelope::RenderedMessage;
 use crate::provider::response::Clues;
@@ -60,8 +60,10 @@ pub struct Case<'a> {
 impl<'a> Case<'a> {
     pub fn new(refused: &'a RequestRef, clues: Clues, inputs: Inputs, stated: Json) -> Option<Self> {
         // Only a response with its request's hash is known to come from this host, and not from an import.
-        let is_own =
-            |item: &&Rc<Item>| item.origin.prefix.is_some() && item.origin.model.as_ref() == Some(&refused.model);
+        let is_own = |item: &&Rc<Item>| {
+            item.origin.prefix.is_some_and(|prefix| prefix != Basis::OF_LOST_TRIAL)
+                && item.origin.model.as_ref() == Some(&refused.model)
+        };
         let accepted = inputs.context.items.iter().rfind(is_own).map_or(0, |response| response.seq - 1);
         let cache = RefCell::default();
         let (candidate, rendered) = render(inputs, &cache)?;

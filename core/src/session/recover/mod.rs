@@ -13,7 +13,7 @@ mod trials;
 
 use std::rc::Rc;
 
-pub use self::trials::{Trials, adopt, current_trial};
+pub use self::trials::{Trials, adopt, current_trial, is_answer};
 use super::sent::RequestRef;
 use super::{Handle, learnt};
 use crate::effect::Io;

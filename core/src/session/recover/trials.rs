@@ -151,32 +151,35 @@ pub async fn current_trial(
 }
 
 /// Records what `answered` tried, with the masks and the compaction that it assumed, so that the next request extends
-/// it. Gives the request as the log now describes it.
+/// it. `is_proof` is false if it may have got through for another reason. Gives the request as the log now describes it.
 pub async fn adopt(
     handle: &Rc<Handle>,
     io: &Io,
     session: &mut Guard<'_, Session>,
     answered: RequestRef,
-    response: &Response,
+    is_proof: bool,
 ) -> RequestRef {
-    let is_answer = !response.is_empty && response.stop != Stop::Refused;
-    if answered.trial.is_empty() || !is_answer || session.log.branch().answered >= answered.basis.last.max(1) {
+    if answered.trial.is_empty() {
         return answered;
     }
-    match record(handle, io, session, &answered).await {
-        Ok(basis) => {
-            let adopted = RequestRef { basis, trial: Vec::new(), ..answered.clone() };
-            if let Some(sent) = session.own.last_request.as_mut().filter(|sent| sent.request == answered) {
-                sent.request = adopted.clone();
-            }
-            adopted
-        }
-        // The response cannot be had again, and the remedy can.
-        Err(error) => {
-            io.warn(format!("A remedy that worked could not be recorded: {error}"));
-            answered
+    let mut basis = Basis { prefix: Basis::OF_LOST_TRIAL, ..answered.basis };
+    if is_proof && session.log.branch().answered < answered.basis.last.max(1) {
+        match record(handle, io, session, &answered).await {
+            Ok(recorded) => basis = recorded,
+            // The response cannot be had again, and the remedy can.
+            Err(error) => io.warn(format!("A remedy that worked could not be recorded: {error}")),
         }
     }
+    let settled = RequestRef { basis, trial: Vec::new(), ..answered.clone() };
+    if let Some(sent) = session.own.last_request.as_mut().filter(|sent| sent.request == answered) {
+        sent.request = settled.clone();
+    }
+    settled
+}
+
+/// Some hosts refuse with an empty response.
+pub fn is_answer(response: &Response) -> bool {
+    !response.is_empty && response.stop != Stop::Refused
 }
 
 async fn record(
