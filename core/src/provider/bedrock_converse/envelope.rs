@@ -13,7 +13,8 @@ use crate::provider::Target;
 use crate::provider::dialect::shared::without;
 use crate::provider::dialect::{Claim, is_blank};
 use crate::provider::envelope::{
-    self, Completed, Declaration, Features, Finish, Layout, OutputFields, SystemText, Unfinished, WriteEnvelope, merge,
+    self, Completed, Declaration, Features, Finish, Layout, OutputFields, SchemaForm, SystemText, Unfinished,
+    WriteEnvelope, merge,
 };
 use crate::provider::history::Fix;
 use crate::provider::profile::Family;
@@ -59,6 +60,10 @@ impl WriteEnvelope for BedrockConverse {
             blocks.extend(marker.is_object().then(|| markers::point_for(marker)));
         }
         Some(Json::of(&blocks))
+    }
+
+    fn schema_form(&self, _: &str) -> SchemaForm {
+        SchemaForm::Wrapped
     }
 
     fn claims_tool(&self, native: &Json) -> Claim {

@@ -27,6 +27,16 @@ use crate::model::message::{Part, Role};
 use crate::model::repair::Repair;
 use crate::model::request::Piece;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum SchemaForm {
+    /// JSON Schema.
+    Plain,
+    /// JSON Schema, under the field `json`.
+    Wrapped,
+    /// The provider's own kind of schema.
+    Own,
+}
+
 /// How a dialect writes all of a request but its messages.
 pub trait WriteEnvelope {
     fn path(&self, target: &Target) -> String;
@@ -52,6 +62,11 @@ pub trait WriteEnvelope {
     /// The message that carries the system prompt, where the dialect has no field for it.
     fn system_message(&self, _: &Target, _system: &Json) -> Option<(Role, Json)> {
         None
+    }
+
+    /// How a function that is written in this dialect holds its schema under `key`.
+    fn schema_form(&self, _key: &str) -> SchemaForm {
+        SchemaForm::Plain
     }
 
     /// Whether a function that does not say is strict.

@@ -1,8 +1,8 @@
 //! Mends the functions within a tool of the target's own dialect, and leaves all else of it as it is.
 
+use super::SchemaForm;
 use super::tools::{Function, SCHEMA_KEYS};
 use crate::json::Json;
-use crate::model::dialect::Dialect;
 use crate::model::profile::ToolSchemas;
 use crate::model::repair::Repair;
 use crate::provider::Target;
@@ -38,12 +38,13 @@ pub fn mended(target: &Target, native: &Json, repairs: &mut Vec<Repair>) -> Json
 fn mended_function(target: &Target, own: &Json, repairs: &mut Vec<Repair>) -> Option<Json> {
     let (rules, kind) = (target.profile.tool_schemas, own.get("type"));
     let key = SCHEMA_KEYS.into_iter().find(|key| own.get(key).is_object())?;
-    let is_wrapped = target.dialect == Dialect::BedrockConverse;
+    let form = target.provider().schema_form(key);
+    let is_wrapped = form == SchemaForm::Wrapped;
     let schema = if is_wrapped { own.get(key).get("json") } else { own.get(key) };
-    // Gemini's `parameters` are no JSON Schema, but a basic schema is of their form too.
-    let is_json_schema = target.dialect != Dialect::Gemini || key != "parameters";
+    // A basic schema fits a provider's own form too.
+    let may_change = form != SchemaForm::Own || rules == ToolSchemas::Basic;
     let is_function = kind.is_null() || kind.is_any(&["function", "custom"]);
-    if !is_function || !schema.is_object() || !(is_json_schema || rules == ToolSchemas::Basic) {
+    if !is_function || !schema.is_object() || !may_change {
         return None;
     }
     let mut function = Function::read(own);

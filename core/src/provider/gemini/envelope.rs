@@ -7,7 +7,7 @@ use crate::json::{Json, Object};
 use crate::model::repair::Repair;
 use crate::provider::Target;
 use crate::provider::dialect::Claim;
-use crate::provider::envelope::{self, Completed, Declaration, WriteEnvelope, merge};
+use crate::provider::envelope::{self, Completed, Declaration, SchemaForm, WriteEnvelope, merge};
 
 impl WriteEnvelope for Gemini {
     fn path(&self, target: &Target) -> String {
@@ -26,6 +26,10 @@ impl WriteEnvelope for Gemini {
     fn write_system(&self, text: Json) -> Json {
         // Decoding replaces a lone surrogate.
         Object::new().field("parts", &[Object::new().field("text", &Json::of(&text.text()))]).json()
+    }
+
+    fn schema_form(&self, key: &str) -> SchemaForm {
+        if key == "parameters" { SchemaForm::Own } else { SchemaForm::Plain }
     }
 
     /// A tool is an object with one field, such as `googleSearch`.
