@@ -130,7 +130,7 @@ for (const version of AI_VERSIONS) {
       });
 
       test("after a refusal in unknown words, the next call is a trial, and its answer teaches", async (t) => {
-        const app = await setUp(t, version, () => "OK.", { settings: { maxOutput: 500 } });
+        const app = await setUp(t, version, () => "OK.", { settings: { maxOutput: 500, window: 50_000 } });
         const turn = ["user", "assistant"].map((role) => ({ role, content: longText(role) }));
         await (await app.open()).append(Array(8).fill(turn).flat());
         Object.assign(app.provider, { window: 4000, overflowWords: "Zu viel." });

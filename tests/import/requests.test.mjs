@@ -7,7 +7,7 @@ import { MODEL, context, imported, records } from "./samples.mjs";
 const user = (content) => ({ role: "user", content });
 const says = (content, more) => ({ role: "assistant", content, ...more });
 const sentTools = async (session, target) => (await new Response((await session.prepare(target)).body).json()).tools;
-const schema = { type: "object", properties: {} };
+const schema = { type: "object", properties: {}, additionalProperties: false };
 const messages = [user("q")];
 const contents = [{ role: "user", parts: [{ text: "q" }] }];
 
