@@ -1,8 +1,6 @@
 // node bench/compare.mjs [COMMIT | CHECKOUT]
 // Puts the package in dist/ beside that of another commit, or of a checkout that is already built.
-import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { node22 } from "../tests/support/engines.mjs";
@@ -11,8 +9,8 @@ import { CONTENDERS, STORES } from "./speed/contenders.mjs";
 import { SHORT } from "./speed/fills.mjs";
 import { coldRun, SCRIPTS, startWorker, stopWorkers } from "./speed/sample.mjs";
 import { clock, CLOCKS, duration, verdict } from "./speed/table.mjs";
+import { builtCheckout, FIRST_RELEASE } from "./support/checkouts.mjs";
 
-const FIRST_RELEASE = "b7dde22";
 const RATIO_MAX = 1.15;
 // V8 compiles the same code a little differently in each process, so each batch has processes of its own.
 const BATCHES = Number(process.env.BATCHES || 8);
@@ -26,19 +24,6 @@ const chosen = process.env.ROWS ? process.env.ROWS.split(",") : Object.keys(ROWS
 if (!chosen.every((name) => Object.hasOwn(ROWS, name))) throw new Error(`ROWS takes ${Object.keys(ROWS)}.`);
 const other = process.argv[2] ?? FIRST_RELEASE;
 if (!node22) throw new Error("The benchmarks need Node 22. Run scripts/setup-engines.sh.");
-
-/** Builds a commit once, in the user's cache folder. */
-function buildCommit(name) {
-  const git = (...args) => execFileSync("git", args, { cwd: root, maxBuffer: Infinity });
-  const commit = git("rev-parse", "--verify", `${name}^{commit}`).toString().trim();
-  const checkout = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "turnlog/commits", commit);
-  if (!fs.existsSync(join(checkout, "dist/index.js"))) {
-    fs.mkdirSync(checkout, { recursive: true });
-    execFileSync("tar", ["-x", "-C", checkout], { input: git("archive", commit) });
-    execFileSync("make", ["package"], { cwd: checkout, stdio: ["ignore", process.stderr, process.stderr] });
-  }
-  return checkout;
-}
 
 /** Copies a checkout's package around this checkout's scripts, so that both builds meet the same workload. */
 function stage(checkout) {
@@ -98,7 +83,7 @@ function row(measure, pairs) {
 }
 
 const print = (cells) => console.log(`| ${cells.join(" | ")} |`);
-const builds = [root, fs.existsSync(join(other, "package.json")) ? other : buildCommit(other)].map(stage);
+const builds = [root, builtCheckout(other)].map(stage);
 
 print(["Measure", "This build", other, `Ratio, ${CLOCKS[clock]} time`, `Within ${RATIO_MAX}×`]);
 print(Array(5).fill("---"));
