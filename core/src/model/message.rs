@@ -200,6 +200,14 @@ impl ToolResult {
     pub fn text(&self) -> String {
         join_text(&self.content, "\n")
     }
+
+    /// Whether it may answer the call with that id and tool. Where either has no id, the tool's name decides.
+    pub(crate) fn names(&self, id: &str, tool: &str) -> bool {
+        match &self.name {
+            Some(name) if self.call_id.is_empty() || id.is_empty() => name == tool,
+            _ => self.call_id == id,
+        }
+    }
 }
 
 pub fn join_text(parts: &[Part], separator: &str) -> String {

@@ -2,12 +2,14 @@
 
 mod masks;
 mod payload;
+mod remarks;
 mod stored;
 
 use serde::{Deserialize, Serialize};
 
 pub use masks::{MaskChange, Masks};
 pub use payload::{CompactionPayload, OmittedLines, PayloadLine, Topic};
+pub use remarks::{Rank, Remark, Remarks};
 pub use stored::{Calibration, StoredCompaction, StoredMask, is_restated};
 
 use super::word::words;

@@ -8,7 +8,7 @@ use crate::json::{Json, Object, ToJson};
 use crate::model::word::words;
 
 words! {
-    /// A list of lines in a payload. They are stored in this order, and spare room is given out in it.
+    /// A list of lines in a payload. They are stored in this order.
     pub enum Topic {
         Todos = "todos",
         User = "user",
@@ -31,7 +31,7 @@ pub struct CompactionPayload {
     pub request: Vec<u64>,
     /// The open items of the latest to-do list.
     pub todos: Vec<PayloadLine>,
-    /// The user's first and newest words.
+    /// The user's first request, and the words that say most about what they want. One line for each message.
     pub user: Vec<PayloadLine>,
     /// The files that were changed.
     pub changed: Vec<PayloadLine>,
@@ -43,7 +43,7 @@ pub struct CompactionPayload {
     pub commands: Vec<PayloadLine>,
     /// The files that were read.
     pub read: Vec<PayloadLine>,
-    /// Names that came up often and lately, best first.
+    /// Names that the user or a call's arguments used often and lately, best first.
     pub identifiers: Vec<String>,
     /// What did not fit, by section.
     pub omitted: BTreeMap<String, OmittedLines>,
@@ -140,7 +140,13 @@ impl ToJson for PayloadLine {
 }
 
 impl OmittedLines {
-    fn from_json(json: &Json) -> Option<Self> {
+    /// `omitted` and one more line, from entry `seq`.
+    pub(crate) fn with(omitted: Option<Self>, seq: u64) -> Option<Self> {
+        let Self { count, from, to } = omitted.unwrap_or(Self { count: 0, from: seq, to: seq });
+        Some(Self { count: count.saturating_add(1), from: from.min(seq), to: to.max(seq) })
+    }
+
+    pub(super) fn from_json(json: &Json) -> Option<Self> {
         let [count, from, to] = json.fields(["count", "from", "to"]);
         Some(Self { count: count.as_u64()?, from: from.as_u64()?, to: to.as_u64()? })
     }

@@ -3,7 +3,7 @@
 //! Every request looks at the latest of each, and an imported compaction has little but its text. So a body stays
 //! JSON, and a field is read when it is asked for.
 
-use super::{Compaction, CompactionPayload, MaskChange, Masks};
+use super::{Compaction, CompactionPayload, MaskChange, Masks, Remarks};
 use crate::json::{Json, Object};
 use crate::model::item::CallRef;
 
@@ -42,7 +42,7 @@ pub struct StoredCompaction {
 }
 
 impl StoredCompaction {
-    pub fn new(compaction: &Compaction, first_kept: u64, calibration: Calibration) -> Self {
+    pub fn new(compaction: &Compaction, remarks: &Remarks, first_kept: u64, calibration: Calibration) -> Self {
         let body = calibration
             .begin_body()
             .field("trigger", &compaction.trigger)
@@ -58,7 +58,8 @@ impl StoredCompaction {
             .optional("summary", &compaction.summary)
             .optional("summaryTo", &compaction.summary_to)
             .field("text", &compaction.text)
-            .field("payload", &compaction.payload);
+            .field("payload", &compaction.payload)
+            .field("remarks", remarks);
         Self { seq: compaction.seq, first_kept, body: body.json() }
     }
 
@@ -70,6 +71,11 @@ impl StoredCompaction {
     /// `None` if another harness wrote it.
     pub fn payload(&self) -> Option<CompactionPayload> {
         self.body.get("payload").present().map(|payload| CompactionPayload::from_json(&payload))
+    }
+
+    /// `None` if another harness or the first release wrote it.
+    pub fn remarks(&self) -> Option<Remarks> {
+        self.body.get("remarks").present().map(|remarks| Remarks::from_json(&remarks))
     }
 
     pub fn summary(&self) -> Option<String> {

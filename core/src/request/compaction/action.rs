@@ -6,6 +6,8 @@ use crate::json::{Json, floor_boundary};
 use crate::model::message::{Call, ToolResult};
 
 const TARGET_BYTES: usize = 240;
+/// Long commands often differ only far from their start.
+const COMMAND_BYTES: usize = 600;
 const PATH_FIELDS: &[&str] =
     &["file_path", "path", "filePath", "filename", "file", "absolute_path", "notebook_path", "target_file", "paths"];
 const CHANGING_VERBS: &[&str] =
@@ -17,6 +19,8 @@ const PRINTING_PROGRAMS: &[&str] = &["cat ", "sed -n ", "head ", "tail ", "nl "]
 pub struct Action {
     /// One line: the command, or the tool and its target.
     pub label: String,
+    /// Where a command goes before it runs.
+    pub folder: Option<String>,
     pub reads: Vec<String>,
     pub changes: Vec<String>,
     /// The open items of a to-do list that the call wrote.
@@ -63,21 +67,46 @@ impl Action {
         match &command {
             _ if says(CHANGING_VERBS) => Self { changes: files, ..Self::default() },
             _ if says(READING_VERBS) => Self { reads: files, ..Self::default() },
-            Some(command) => Self::running(command),
+            Some(command) => {
+                let folder = call.input.first_of(&["workdir", "cwd", "directory", "dir_path"]);
+                let action = Self::running(command);
+                Self { folder: action.folder.or_else(|| paths(&folder).pop()), ..action }
+            }
             None => Self { todos: open_todos(&todos).or_else(|| open_todos(&plan)), ..Self::default() },
         }
     }
 
     fn running(command: &str) -> Self {
-        let after_cd = command.strip_prefix("cd ").and_then(|rest| Some(rest.split_once(" && ")?.1));
-        let label = text::line(after_cd.unwrap_or(command), TARGET_BYTES);
+        let (folder, command) = split_folder(command);
+        let folder = folder.map(|folder| text::line(folder, TARGET_BYTES));
+        let label = text::line(command, COMMAND_BYTES);
         let prints = PRINTING_PROGRAMS.iter().any(|program| label.starts_with(program));
         let first = label.split(['|', ';', '&']).next().filter(|first| prints && !first.contains(['>', '<']));
         let words = first.unwrap_or_default().split(' ').map(|word| word.trim_matches(['\'', '"']));
         let reads: Vec<_> =
             words.filter(|word| word.contains('.') && !word.starts_with('-')).map(str::to_owned).collect();
-        Self { label, reads, is_command: true, ..Self::default() }
+        Self { label, folder, reads, is_command: true, ..Self::default() }
     }
+
+    /// The label with the folder, so that the same command in two folders is two lines.
+    pub fn line(&self) -> String {
+        self.folder.as_ref().map_or_else(|| self.label.clone(), |folder| format!("cd {folder} && {}", self.label))
+    }
+}
+
+/// The folder of `cd folder && command`, and the command.
+pub fn split_folder(line: &str) -> (Option<&str>, &str) {
+    let split = line.strip_prefix("cd ").and_then(|rest| rest.split_once(" && "));
+    split.map_or((None, line), |(folder, command)| (Some(folder), command))
+}
+
+/// Whether two lines are of the same action. A shell may stay in its folder, so a command with none matches any.
+pub fn is_same(one: &str, other: &str) -> bool {
+    if !one.ends_with(other) && !other.ends_with(one) {
+        return false;
+    }
+    let ((one_folder, one), (other_folder, other)) = (split_folder(one), split_folder(other));
+    one == other && (one_folder == other_folder || one_folder.is_none() || other_folder.is_none())
 }
 
 /// Whether an action's label shows that it only looked around, which matters less than what was built or run.
@@ -103,6 +132,7 @@ pub fn only_looks(label: &str) -> bool {
         "go doc",
         "write_stdin",
     ];
+    let (_, label) = split_folder(label);
     LOOKING.iter().any(|start| {
         let split = label.split_at_checked(start.len());
         split.is_some_and(|(own, rest)| own.eq_ignore_ascii_case(start) && (rest.is_empty() || rest.starts_with(' ')))

@@ -3,11 +3,12 @@
 
 use super::action::{Action, ToolOutput};
 use super::facts::{Facts, Section};
-use super::identifiers::{Identifiers, Source};
+use super::identifiers::Identifiers;
 use super::options::ToolHints;
+use super::remarks::{Ledger, is_routine};
 use super::text;
 use crate::json::Json;
-use crate::model::compaction::{PayloadLine, Topic};
+use crate::model::compaction::{PayloadLine, Remarks, StoredCompaction, Topic};
 use crate::model::item::{CallRef, Item};
 use crate::model::message::{Message, PartKind, Role, ToolResult};
 
@@ -16,6 +17,10 @@ const OUTCOME_BYTES: usize = 160;
 const OPEN_CALLS_MAX: usize = 256;
 /// Of a finished turn only the assistant's last words are kept; of the turn under way, this many.
 const PROGRESS_LINES_MAX: usize = 2;
+/// A shorter answer with no call only acknowledges a message.
+const WORK_BYTES_MIN: usize = 200;
+/// How harnesses tell the model that the user stopped it.
+const INTERRUPTIONS: &[&str] = &["[Request interrupted by user", "<turn_aborted>"];
 /// What coding harnesses put into user messages on their own.
 const HARNESS_TAGS: &[&str] = &[
     "system-reminder",
@@ -24,10 +29,12 @@ const HARNESS_TAGS: &[&str] = &[
     "local-command-caveat",
     "local-command-stdout",
     "command-message",
+    "environment_details",
 ];
 
 pub struct FactCollector {
     pub facts: Facts,
+    pub ledger: Ledger,
     pub identifiers: Identifiers,
     hints: ToolHints,
     open_calls: Vec<OpenCall>,
@@ -43,10 +50,17 @@ struct OpenCall {
 }
 
 impl FactCollector {
-    pub fn new(mut earlier: Facts, hints: &ToolHints) -> Self {
-        let identifiers = Identifiers::from_ranking(std::mem::take(&mut earlier.identifiers));
-        let (open_calls, progress) = (Vec::new(), Vec::new());
-        Self { facts: earlier, identifiers, hints: hints.clone(), open_calls, progress }
+    /// `tokens` is the size of the payload.
+    pub fn new(earlier: Option<&StoredCompaction>, hints: &ToolHints, tokens: u64) -> Self {
+        let mut facts = Facts::from(earlier.and_then(StoredCompaction::payload).unwrap_or_default());
+        let (said, names) = (std::mem::take(facts.section_mut(Topic::User)), std::mem::take(&mut facts.identifiers));
+        let (ledger, names) = match earlier.and_then(StoredCompaction::remarks) {
+            Some(remarks) => (Ledger::new(remarks, tokens), names),
+            // The first release handed on only its lines, and took most of its names from tool output.
+            None => (ledger_of(said, tokens), Vec::new()),
+        };
+        let (identifiers, hints) = (Identifiers::from_ranking(names), hints.clone());
+        Self { facts, ledger, identifiers, hints, open_calls: Vec::new(), progress: Vec::new() }
     }
 
     pub fn feed(&mut self, item: &Item) {
@@ -67,9 +81,14 @@ impl FactCollector {
 
     /// Counts the names in `message`. That costs more than all the rest, so of a long backlog only the newest
     /// messages are indexed.
-    pub fn index(&mut self, message: &Message) {
+    pub fn index(&mut self, item: &Item) {
         self.identifiers.next_message();
-        each_text(message, &mut |text, source| self.identifiers.scan(text, source));
+        if item.message.role == Role::User && !item.is_relayed {
+            self.identifiers.scan(&own_words(&item.message));
+        }
+        for (_, call) in item.message.calls() {
+            self.identifiers.scan(&strings_of(&call.input));
+        }
     }
 
     pub fn finish(&mut self) {
@@ -79,9 +98,9 @@ impl FactCollector {
         for line in std::mem::take(&mut self.progress) {
             self.section(Topic::Assistant).push(line);
         }
-        for topic in [Topic::User, Topic::Assistant] {
-            self.section(topic).lines.iter_mut().for_each(|line| line.text = text::line(&line.text, PROSE_BYTES_MAX));
-        }
+        let said = &mut self.section(Topic::Assistant).lines;
+        said.iter_mut().for_each(|line| line.text = text::line(&line.text, PROSE_BYTES_MAX));
+        self.ledger.finish();
     }
 
     fn section(&mut self, topic: Topic) -> &mut Section {
@@ -89,7 +108,11 @@ impl FactCollector {
     }
 
     fn feed_user(&mut self, item: &Item) {
-        let mut words = rough(&own_words(&item.message));
+        let whole = item.message.text();
+        if INTERRUPTIONS.iter().any(|notice| whole.starts_with(notice)) {
+            self.ledger.note_interruption();
+        }
+        let mut words = as_typed(without_harness_tags(whole));
         if item.message.parts.iter().any(|part| matches!(part.kind, PartKind::Media(_))) {
             words.push_str(if words.is_empty() { "[attachment]" } else { " [attachment]" });
         }
@@ -99,13 +122,15 @@ impl FactCollector {
         if let Some(answer) = std::mem::take(&mut self.progress).pop() {
             self.section(Topic::Assistant).push(answer);
         }
-        let outcome = (item.message.role == Role::System).then(|| "system".to_owned());
-        self.section(Topic::User).push(PayloadLine { seq: item.seq, text: words, outcome });
+        self.ledger.add(item.seq, &words, item.message.role == Role::System);
     }
 
     fn feed_assistant(&mut self, item: &Item) {
         let words = rough(&item.message.text());
-        if !words.is_empty() {
+        if words.len() >= WORK_BYTES_MIN || item.message.calls().next().is_some() {
+            self.ledger.note_work();
+        }
+        if !words.is_empty() && !is_routine(&words) {
             if self.progress.len() == PROGRESS_LINES_MAX {
                 self.progress.remove(0);
             }
@@ -124,8 +149,7 @@ impl FactCollector {
     fn close_call(&mut self, item: &Item, result: &ToolResult) {
         let answers = |call: &OpenCall| match item.answers {
             Some(place) => call.place == place,
-            None if result.call_id.is_empty() => result.name.as_ref() == Some(&call.name),
-            None => call.id == result.call_id,
+            None => result.names(&call.id, &call.name),
         };
         let latest_step = self.open_calls.iter().rfind(|call| answers(call)).map(|call| call.place.seq);
         let at = self.open_calls.iter().position(|call| Some(call.place.seq) == latest_step && answers(call));
@@ -137,7 +161,8 @@ impl FactCollector {
     /// A line has the `seq` that a reader would look up: that of the result, or for a change that of the call, which
     /// holds the new content.
     fn note_call(&mut self, call: OpenCall, result: Option<(u64, ToolOutput)>) {
-        let Action { label, reads, changes, todos, is_command } = call.action;
+        let label = call.action.line();
+        let Action { reads, changes, todos, is_command, .. } = call.action;
         let Some((seq, outcome)) = result else {
             // It may have taken effect, which matters unless it only read.
             let line = PayloadLine { seq: call.place.seq, text: label, outcome: Some("no result".into()) };
@@ -177,6 +202,15 @@ impl FactCollector {
     }
 }
 
+fn ledger_of(said: Section, tokens: u64) -> Ledger {
+    let mut ledger = Ledger::new(Remarks { kept: Vec::new(), dropped: said.omitted }, tokens);
+    for line in said.lines {
+        ledger.add(line.seq, &line.text, line.outcome.is_some());
+        ledger.note_work();
+    }
+    ledger
+}
+
 /// Shortens prose without cleaning it. Most lines of a long backlog are dropped again, so only those that remain are
 /// cleaned, by [`FactCollector::finish`].
 fn rough(prose: &str) -> String {
@@ -185,7 +219,19 @@ fn rough(prose: &str) -> String {
 
 /// A user message's text without what its harness added.
 pub fn own_words(message: &Message) -> String {
-    let mut words = message.text();
+    without_harness_tags(message.text())
+}
+
+/// A slash command as the user typed it, where the harness wrote its name and arguments in tags.
+fn as_typed(words: String) -> String {
+    let inside = |tag: &str| Some(words.split_once(&format!("<{tag}>"))?.1.split_once(&format!("</{tag}>"))?.0);
+    match words.trim_start().starts_with("<command-name>").then(|| inside("command-name")).flatten() {
+        Some(name) => format!("{name} {}", inside("command-args").unwrap_or_default()).trim().to_owned(),
+        None => words.trim().to_owned(),
+    }
+}
+
+fn without_harness_tags(mut words: String) -> String {
     for tag in HARNESS_TAGS {
         if !words.contains('<') {
             break;
@@ -199,19 +245,21 @@ pub fn own_words(message: &Message) -> String {
 }
 
 /// Visits the words, arguments and results of a message; never its reasoning or media.
-pub fn each_text(message: &Message, visit: &mut dyn FnMut(&str, Source)) {
+pub fn each_text(message: &Message, visit: &mut dyn FnMut(&str)) {
     for part in &message.parts {
         match &part.kind {
-            PartKind::Text(words) | PartKind::Summary(words) => visit(&words.text(), Source::Prose),
-            PartKind::Call(call) => {
-                let mut values = String::new();
-                push_strings(&call.input, &mut values);
-                visit(&values, Source::ToolInput);
-            }
-            PartKind::Result(result) => visit(&ToolOutput::of(result, false).text, Source::ToolOutput),
+            PartKind::Text(words) | PartKind::Summary(words) => visit(&words.text()),
+            PartKind::Call(call) => visit(&strings_of(&call.input)),
+            PartKind::Result(result) => visit(&ToolOutput::of(result, false).text),
             PartKind::Media(_) | PartKind::Reasoning(_) | PartKind::Opaque => {}
         }
     }
+}
+
+fn strings_of(value: &Json) -> String {
+    let mut strings = String::new();
+    push_strings(value, &mut strings);
+    strings
 }
 
 fn push_strings(value: &Json, out: &mut String) {

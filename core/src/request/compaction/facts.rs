@@ -1,5 +1,6 @@
 //! A payload while it is being collected and trimmed.
 
+use super::action::is_same;
 use crate::model::compaction::{CompactionPayload, OmittedLines, PayloadLine, Topic};
 
 const SECTION_LINES_MAX: usize = 200;
@@ -24,9 +25,8 @@ pub struct Facts {
 impl Section {
     pub fn push(&mut self, line: PayloadLine) {
         self.lines.push(line);
-        // The very first line stays: for the user's words it is the task.
         if self.lines.len() > SECTION_LINES_MAX {
-            let old = self.lines.remove(1);
+            let old = self.lines.remove(0);
             self.omit(old.seq);
         }
     }
@@ -37,13 +37,15 @@ impl Section {
         self.push(line);
     }
 
+    /// Removes the lines of that file or command, and tells whether there were any.
     pub fn remove(&mut self, text: &str) -> bool {
-        self.lines.iter().position(|line| line.text == text).map(|at| self.lines.remove(at)).is_some()
+        let count = self.lines.len();
+        self.lines.retain(|line| !is_same(&line.text, text));
+        self.lines.len() < count
     }
 
     pub fn omit(&mut self, seq: u64) {
-        let OmittedLines { count, from, to } = self.omitted.unwrap_or(OmittedLines { count: 0, from: seq, to: seq });
-        self.omitted = Some(OmittedLines { count: count.saturating_add(1), from: from.min(seq), to: to.max(seq) });
+        self.omitted = OmittedLines::with(self.omitted, seq);
     }
 }
 

@@ -1,4 +1,4 @@
-//! The names that the agent is likely to use again, ranked by how often and how lately they came up.
+//! The names that the user or a call's arguments used, ranked by how often and how lately they did.
 
 use rustc_hash::FxHashMap;
 
@@ -9,14 +9,6 @@ const NAMES_MAX: usize = 4096;
 const SCANNED_BYTES_MAX: usize = 64 << 10;
 /// A mention counts for this much more than one in the message before it, and so halves in about 140 messages.
 const GROWTH: f64 = 1.005;
-
-/// How much a mention says about later use.
-#[derive(Clone, Copy)]
-pub enum Source {
-    ToolOutput = 1,
-    Prose = 2,
-    ToolInput = 3,
-}
 
 pub struct Identifiers {
     names: FxHashMap<u64, Mentions>,
@@ -36,7 +28,7 @@ impl Identifiers {
     pub fn from_ranking(ranking: Vec<String>) -> Self {
         let mut names = FxHashMap::default();
         for (rank, name) in ranking.into_iter().enumerate() {
-            names.insert(hash(&name), Mentions { name, score: 300.0 / (rank + 50) as f64, last_text: 0 });
+            names.insert(hash(&name), Mentions { name, score: 100.0 / (rank + 50) as f64, last_text: 0 });
         }
         Self { names, unit: 1.0, texts_seen: 0 }
     }
@@ -55,9 +47,9 @@ impl Identifiers {
     }
 
     /// Counts each name once, however often `text` repeats it.
-    pub fn scan(&mut self, text: &str, source: Source) {
+    pub fn scan(&mut self, text: &str) {
         self.texts_seen += 1;
-        let (gain, last_text) = (self.unit * f64::from(source as u8), self.texts_seen);
+        let (gain, last_text) = (self.unit, self.texts_seen);
         each_name(floor_boundary(text, SCANNED_BYTES_MAX), &mut |name| match self.names.get_mut(&hash(name)) {
             Some(mentions) if mentions.last_text == last_text => {}
             Some(mentions) => (mentions.score, mentions.last_text) = (mentions.score + gain, last_text),
@@ -92,7 +84,9 @@ pub fn each_name(text: &str, visit: &mut dyn FnMut(&str)) {
             }
             at += 1;
         }
-        if !is_plain && at - start >= 4 {
+        // After a backslash come the letters of an escape, and after a hash sign the digits of a colour.
+        let is_coded = start > 0 && matches!(bytes[start - 1], b'\\' | b'#');
+        if !is_plain && !is_coded && at - start >= 4 {
             each_name_in_run(&text[start..at], visit);
         }
         at += 1;
@@ -130,19 +124,20 @@ fn has_extension(run: &[u8]) -> bool {
 
 fn looks_coined(bytes: &[u8]) -> bool {
     let has_hump = bytes.windows(2).any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+    let has_word = bytes.windows(3).any(|run| run.iter().all(u8::is_ascii_alphabetic));
     let letters = bytes.iter().filter(|byte| byte.is_ascii_alphabetic()).count();
-    let has_digit = bytes.iter().any(u8::is_ascii_digit);
+    let digits = bytes.iter().filter(|byte| byte.is_ascii_digit()).count();
     let is_quantity = bytes.iter().skip_while(|byte| byte.is_ascii_digit()).all(u8::is_ascii_lowercase);
-    bytes.len() <= 48
-        && letters >= 2
-        && !is_quantity
-        && (has_hump || bytes.contains(&b'_') || (has_digit && bytes.len() >= 5))
+    let is_from_code = has_word && (has_hump || bytes.contains(&b'_'));
+    let is_id = letters >= 2 && (digits >= 3 || (digits > 0 && has_word && bytes.contains(&b'-')));
+    bytes.len() <= 48 && !is_quantity && (is_from_code || is_id)
 }
 
 #[test]
 fn names_are_told_from_words() {
     let mut names = Vec::new();
     let text = "See src/main.rs, parseConfig… é or --dry_run; mail a@b.io. Plain words, 100ms, self.maxSize JIRA-1234.";
-    each_name(text, &mut |name| names.push(name.to_owned()));
+    let noise = r"color: #8a12b7; nord3 [a-zA-Z0-9] No key.\nSetOne \u001b[31m utf8";
+    each_name(&format!("{text} {noise}"), &mut |name| names.push(name.to_owned()));
     assert_eq!(names, ["main.rs", "parseConfig", "dry_run", "a@b.io", "maxSize", "JIRA-1234"]);
 }

@@ -1,9 +1,8 @@
 //! Stubs for old tool output and media, and clips of what is too large. They change what is sent, not the log.
 
 use super::action::{Action, ToolOutput};
-use super::digest::even_share;
 use super::options::ToolHints;
-use super::text;
+use super::text::{self, even_share};
 use super::transcript::media_name;
 use crate::json::{Json, Object};
 use crate::model::item::{CallRef, Item};

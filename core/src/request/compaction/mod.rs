@@ -16,6 +16,7 @@ mod options;
 mod plan;
 mod prompt;
 mod proposal;
+mod remarks;
 mod selection;
 mod shown;
 mod span;

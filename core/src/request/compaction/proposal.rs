@@ -1,6 +1,6 @@
 //! The compaction that takes the place of a span: as full as the request has room for.
 
-use super::digest::{self, DIGEST_TOKENS_MIN, Preface};
+use super::digest::{self, DIGEST_TOKENS_MIN, Digest, Preface, TASK_TOKENS_MIN};
 use super::selection::Selection;
 use super::shown::{Measurer, Shown};
 use super::span::{Span, Summary};
@@ -57,6 +57,9 @@ impl Proposal {
         // The digest of a short span must be shorter than the span.
         let payload_max = previous.max(DIGEST_TOKENS_MIN).midpoint(span.tokens).max(previous);
         let payload = uncalibrated(budget.payload).min(payload_max);
+        // The user's first request and rules are given up only if the request cannot go with them.
+        let essential_max = payload.max(measurer.options.payload_tokens.map_or(TASK_TOKENS_MIN, |_| 0));
+        let essential = digest::essential_tokens(&span.collector).min(essential_max);
         let carried = uncalibrated(budget.working() / 3).max(budget.summary);
         // A summary that takes the place of an earlier digest may be larger than that digest.
         let reread = if author.summary().is_some() { span.reread_tokens } else { 0 };
@@ -64,26 +67,31 @@ impl Proposal {
         let live = shown.last(selection.live().len());
         let arrived: u64 = live.filter(|(item, _)| item.seq > span.position.head).map(|(_, size)| size).sum();
 
-        let mut fitting = None;
-        for (payload_quarters, carried_quarters) in ATTEMPTS {
-            let summary = match author.summary() {
-                Some(summary) => Some(Summary { text: span.without_pins(summary), to: span.to() }),
-                // What a model wrote earlier is shortened further only if the request cannot go otherwise.
-                None if before <= budget.limit => span.earlier_within(carried),
-                None => span.earlier_within(carried * carried_quarters / 4),
-            };
-            let payload = payload * payload_quarters / 4;
-            let proposal = Self::sized(measurer, &selection, shown, span, author, summary, payload);
-            let after = proposal.compaction.tokens_after;
-            let is_smaller = after < before + reread || selection.evicted > 0;
-            if is_smaller && after.saturating_sub(arrived) <= budget.trigger {
-                return Some(proposal);
+        for floor in [essential, 0].into_iter().take(1 + usize::from(essential > 0)) {
+            let mut fitting = None;
+            for (payload_quarters, carried_quarters) in ATTEMPTS {
+                let summary = match author.summary() {
+                    Some(summary) => Some(Summary { text: span.without_pins(summary), to: span.to() }),
+                    // What a model wrote earlier is shortened further only if the request cannot go otherwise.
+                    None if before <= budget.limit => span.earlier_within(carried),
+                    None => span.earlier_within(carried * carried_quarters / 4),
+                };
+                let payload = (payload * payload_quarters / 4).max(floor);
+                let proposal = Self::sized(measurer, &selection, shown, span, author, summary, payload);
+                let after = proposal.compaction.tokens_after;
+                let is_smaller = after < before + reread || selection.evicted > 0;
+                if is_smaller && after.saturating_sub(arrived) <= budget.trigger {
+                    return Some(proposal);
+                }
+                if is_smaller && after.saturating_sub(arrived) <= budget.limit {
+                    fitting.get_or_insert(proposal);
+                }
             }
-            if is_smaller && after.saturating_sub(arrived) <= budget.limit {
-                fitting.get_or_insert(proposal);
+            if fitting.is_some() {
+                return fitting;
             }
         }
-        fitting
+        None
     }
 
     fn sized(
@@ -97,7 +105,7 @@ impl Proposal {
     ) -> Self {
         let (recall, visible_names) = (measurer.options.recall, &span.visible_names);
         let preface = Preface { to: span.to(), summary: summary.as_ref(), recall, visible_names };
-        let (facts, text) = digest::write(&span.collector, &preface, payload_tokens);
+        let Digest { text, facts, remarks } = digest::write(&span.collector, &preface, payload_tokens);
         let mut compaction = Compaction {
             seq: span.position.head.max(selection.newest().unwrap_or_default()) + 1,
             trigger: span.trigger,
@@ -122,9 +130,13 @@ impl Proposal {
         }
         // The entry states the size that it brings the request to, so it is written once to be measured.
         let calibration = Calibration { model: &measurer.target.model, ratio: shown.measure.ratio };
-        let unmeasured = StoredCompaction::new(&compaction, span.first_kept, calibration);
+        let unmeasured = StoredCompaction::new(&compaction, &remarks, span.first_kept, calibration);
         let selection = selection.compacted(unmeasured, &span.collector.facts.request, calibration.ratio);
         compaction.tokens_after = measurer.measure(&selection).measure.tokens;
-        Self { stored: StoredCompaction::new(&compaction, span.first_kept, calibration), compaction, selection }
+        Self {
+            stored: StoredCompaction::new(&compaction, &remarks, span.first_kept, calibration),
+            compaction,
+            selection,
+        }
     }
 }

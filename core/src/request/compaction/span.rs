@@ -86,7 +86,7 @@ impl Span {
         let earlier = self.earlier_within(tokens / 2);
         let visible_names = &FxHashSet::default();
         let preface = Preface { to: self.to(), summary: earlier.as_ref(), recall: false, visible_names };
-        text::clean(&digest::write(&self.collector, &preface, tokens / 2).1)
+        text::clean(&digest::write(&self.collector, &preface, tokens / 2).text)
     }
 
     pub fn earlier_within(&self, tokens: u64) -> Option<Summary> {
@@ -127,10 +127,10 @@ impl<'a> Gathering<'a> {
         is_read: bool,
     ) -> Self {
         let (from, first_kept, has_backlog) = (inputs.position.first_kept, plan.first_kept(cut), selection.evicted > 0);
-        let payload = selection.compaction.as_ref().and_then(StoredCompaction::payload);
-        let is_imported = selection.compaction.is_some() && payload.is_none();
+        let is_imported = selection.compaction.as_ref().is_some_and(|compaction| compaction.payload().is_none());
         let earlier = selection.compaction.as_ref().and_then(|compaction| Summary::of(compaction, is_imported));
-        let mut collector = FactCollector::new(payload.unwrap_or_default().into(), &inputs.options.tools);
+        let mut collector =
+            FactCollector::new(selection.compaction.as_ref(), &inputs.options.tools, plan.budget.payload);
         (collector.facts.pins, collector.facts.request) = (selection.pins.clone(), plan.request.clone());
 
         let unsummarized = earlier.as_ref().map_or(1, |summary| summary.to.saturating_add(1));
@@ -158,7 +158,7 @@ impl<'a> Gathering<'a> {
             selection,
             is_read,
             // An imported compaction has no payload to go on from, so what it covers is read too.
-            collect_from: if is_imported { detailed.min(from) } else { from },
+            collect_from: if is_imported { 1 } else { from },
             index_from: detailed,
             // What only a digest has covered so far is read again, so that a model's summary replaces that digest.
             transcribe_from: if is_read { unsummarized.max(detailed) } else { u64::MAX },
@@ -205,7 +205,7 @@ impl<'a> Gathering<'a> {
             collector.feed(item);
         }
         if collects && item.seq >= self.index_from {
-            collector.index(&item.message);
+            collector.index(item);
         }
         if transcribes && !collector.facts.pins.contains(&item.seq) {
             transcript.push(item);
@@ -216,7 +216,7 @@ impl<'a> Gathering<'a> {
 fn visible_names(selection: &Selection, Cut(at): Cut) -> FxHashSet<u64> {
     let mut names = FxHashSet::default();
     for item in selection.live()[at..].iter().filter(|item| selection.hide(item.seq).is_none()) {
-        each_text(&item.message, &mut |text, _| each_name(text, &mut |name| _ = names.insert(hash(name))));
+        each_text(&item.message, &mut |text| each_name(text, &mut |name| _ = names.insert(hash(name))));
     }
     names
 }

@@ -53,6 +53,19 @@ pub fn shorten(line: &str, bytes: usize) -> String {
     format!("{head} … {tail}").trim().to_owned()
 }
 
+/// The largest cap on each size under which their sum stays within `total`.
+pub fn even_share(mut sizes: Vec<u64>, mut total: u64) -> u64 {
+    sizes.sort_unstable();
+    for (at, size) in sizes.iter().enumerate() {
+        let share = total / (sizes.len() - at) as u64;
+        if *size > share {
+            return share;
+        }
+        total -= size;
+    }
+    u64::MAX
+}
+
 /// `text` as one clean line of about `bytes`. With no line break, it cannot start an item or a heading of its own.
 pub fn line(text: &str, bytes: usize) -> String {
     shorten(&single_spaced(&clean(&head_and_tail(text, bytes * 3 + 1024, " … "))), bytes)

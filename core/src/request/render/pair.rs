@@ -7,7 +7,7 @@ use std::cell::LazyCell;
 use std::rc::Rc;
 
 use crate::model::item::{CallRef, Item, Stop};
-use crate::model::message::{Call, Part, PartKind, Role, ToolResult};
+use crate::model::message::{Call, Part, PartKind, Role};
 use crate::provider;
 
 pub(super) fn is_assistant(item: &Item) -> bool {
@@ -40,7 +40,7 @@ pub(super) fn link(step: &[Rc<Item>]) -> Vec<Link<'_>> {
         for (position, result) in item.message.results() {
             let is_meant = |link: &&mut Link| match item.answers {
                 Some(call) => call == call_ref(step, link.place),
-                None => names(result, link.call),
+                None => result.names(&link.call.id, &link.call.name),
             };
             if let Some(link) = links.iter_mut().skip(first_open).filter(|link| link.answered.is_none()).find(is_meant)
             {
@@ -50,13 +50,6 @@ pub(super) fn link(step: &[Rc<Item>]) -> Vec<Link<'_>> {
         }
     }
     links
-}
-
-fn names(result: &ToolResult, call: &Call) -> bool {
-    match &result.name {
-        Some(name) if result.call_id.is_empty() || call.id.is_empty() => *name == call.name,
-        _ => result.call_id == call.id,
-    }
 }
 
 fn call_ref(step: &[Rc<Item>], (index, position): Place) -> CallRef {
@@ -118,7 +111,10 @@ impl AsyncCalls {
                 for (position, result) in item.message.results() {
                     let is_meant = |(place, call): &(CallRef, &Call)| match item.answers {
                         Some(answered) => answered == *place,
-                        None => names(result, call) && links.iter().all(|own| own.answered != Some((index, position))),
+                        None => {
+                            result.names(&call.id, &call.name)
+                                && links.iter().all(|own| own.answered != Some((index, position)))
+                        }
                     };
                     if let Some(at) = waiting.iter().position(is_meant) {
                         answered.push((waiting.remove(at).0, call_ref(step, (index, position))));

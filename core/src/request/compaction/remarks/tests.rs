@@ -1,0 +1,90 @@
+use super::Ledger;
+use super::passages::split;
+use crate::model::compaction::{Rank, Remarks};
+
+const PROSE: &str = "The sync job reads the ledger at night. It writes one file for each shop. ";
+const LOG: &str = "2026-03-01 10:00:01 WARN the pool must not be reused\n    at connect (pool.js:10:3)\n";
+
+/// The rank that the passage with `words` counts for, after `messages`.
+fn rank_of(words: &str, messages: &[&str]) -> Option<Rank> {
+    let mut ledger = Ledger::new(Remarks::default(), 0);
+    for (seq, message) in (1..).zip(["Build the shop's front page."].iter().chain(messages)) {
+        ledger.add(seq, message, false);
+        ledger.note_work();
+    }
+    ledger.finish();
+    ledger.order.iter().find(|(at, _)| ledger.remarks.kept[*at].text.contains(words)).map(|(_, rank)| *rank)
+}
+
+fn check(expected: Rank, messages: &[&str]) {
+    for message in messages {
+        assert_eq!(rank_of(message, &[message]), Some(expected), "{message}");
+    }
+}
+
+#[test]
+fn a_short_message_is_ranked_by_what_it_is_for() {
+    check(
+        Rank::Rule,
+        &[
+            "i would only want e2e tests",
+            "OK, please don’t touch the lock file",
+            "Could you always answer in French?",
+            "N'utilise jamais sudo.",
+            "Не меняй схему базы",
+            "好的，以后不要用全局变量",
+            "テストは必ず先に書いて",
+            "절대로 main에 푸시하지 마",
+            "ห้ามแก้ไฟล์นี้เด็ดขาด",
+        ],
+    );
+    check(Rank::Wish, &["that isn't the right file", "Our database is Postgres 12", "WRONG FOLDER, GO BACK UP"]);
+    check(Rank::Statement, &["Fix the test.only in no_std.rs", "/usr/bin/env is missing", "Kirjoita testit ensin"]);
+    check(Rank::Aside, &["What does this function do?", "no", "PR-1234"]);
+    check(Rank::Pasted, &["TypeError: x is not a function"]);
+    check(Rank::Routine, &["ok, go on", "Thanks a lot!", "/model opus", "👍", "はい、続けてください", "да, продолжай"]);
+}
+
+#[test]
+fn the_sentence_that_matters_is_found_in_a_long_message() {
+    let (prose, log, unpunctuated) = (PROSE.repeat(20), LOG.repeat(30), "alpha beta gamma ".repeat(99));
+    for (before, sentence, after, expected) in [
+        (&prose, "Never round the totals.", &prose, Rank::Rule),
+        (&prose, "Οι τιμές περιλαμβάνουν φόρο.", &prose, Rank::Statement),
+        (&log, "The shop in Leeds closes at noon.", &log, Rank::Statement),
+        (&unpunctuated, "never round", &unpunctuated, Rank::Rule),
+        (&format!("{prose}\nRules:\n- "), "small functions", &format!("\n{prose}"), Rank::Rule),
+    ] {
+        let gap = if before == &log { "\n" } else { " " };
+        assert_eq!(rank_of(sentence, &[&format!("{before}{sentence}{gap}{after}")]), Some(expected), "{sentence}");
+    }
+    assert_eq!(rank_of("must not be reused", &[&log]), Some(Rank::Detail));
+}
+
+#[test]
+fn a_pattern_that_the_user_keeps_sending_counts_for_less() {
+    let messages: Vec<_> = (1..=5).map(|part| format!("now have a look at part {part}")).collect();
+    let messages: Vec<_> = messages.iter().map(String::as_str).collect();
+    assert_eq!(["part 1", "part 5"].map(|words| rank_of(words, &messages)), [Rank::Aside, Rank::Statement].map(Some));
+}
+
+#[test]
+fn what_follows_an_interruption_is_a_correction_in_any_language() {
+    let mut ledger = Ledger::new(Remarks::default(), 0);
+    ledger.note_interruption();
+    ledger.add(1, "Tumia folda ya zamani", false);
+    assert_eq!(ledger.remarks.kept[0].rank, Rank::Wish);
+}
+
+#[test]
+fn passages_add_up_to_their_message() {
+    const PIECES: &[&str] =
+        &["word ", "Word", ". ", "。", "你好", "\n", "\n\n", "- ", "e.g. ", "?", "<a>", "</a>", "\t", "é", "”", "1. "];
+    for seed in 0..300_u64 {
+        let pick = |at: u64| crate::model::hash::hash(&format!("{seed} {at}")) as usize;
+        let choices = 1 + pick(0) % PIECES.len();
+        let message: String = (1..seed * 3).map(|at| PIECES[pick(at) % choices]).collect();
+        let joined: String = split(&message).into_iter().map(|passage| passage.text).collect();
+        assert!(joined.split_whitespace().eq(message.split_whitespace()), "seed {seed}");
+    }
+}
