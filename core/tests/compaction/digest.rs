@@ -96,13 +96,13 @@ fn a_full_payload_keeps_the_first_and_newest_words_and_counts_the_rest() {
     let mut client = roomy(json!({ "payloadTokens": 600 }));
     client.chat(1..=300, 30);
     let names: Vec<_> = (0..500).map(|number| format!("helperName{number}")).collect();
-    client.step("read", json!({ "path": "a.ts" }), &names.join(" "), false);
+    client.step("write", json!({ "path": "a.ts", "content": names.join(" ") }), "ok", false);
     let outcome = compacted(&mut client);
     let (payload, text) = (&outcome["payload"], outcome["text"].as_str().unwrap());
     let said = texts(&payload["user"]);
     assert!(said[0].starts_with("<m1> ") && said.last().unwrap().starts_with("<m299> "));
     assert_eq!(said.len() as u64 + payload["omitted"]["user"]["count"].as_u64().unwrap(), 150);
     let index = text.split_once("## Recent identifiers").unwrap().1;
-    assert!(index.contains("helperName") && index.len() <= text.len() / 3);
+    assert!(index.contains("helperName") && index.len() <= text.len() / 6);
     assert!(outcome["tokensAfter"].as_u64() <= Some(650));
 }

@@ -129,7 +129,7 @@ fn looks_coined(bytes: &[u8]) -> bool {
     let digits = bytes.iter().filter(|byte| byte.is_ascii_digit()).count();
     let is_quantity = bytes.iter().skip_while(|byte| byte.is_ascii_digit()).all(u8::is_ascii_lowercase);
     let is_from_code = has_word && (has_hump || bytes.contains(&b'_'));
-    let is_id = letters >= 2 && (digits >= 3 || (digits > 0 && has_word && bytes.contains(&b'-')));
+    let is_id = letters >= 2 && (digits >= 3 || (digits >= 2 && has_word && bytes.contains(&b'-')));
     bytes.len() <= 48 && !is_quantity && (is_from_code || is_id)
 }
 

@@ -50,6 +50,8 @@ pub struct Budget {
     /// The tail that a compaction keeps word for word.
     pub keep: u64,
     pub payload: u64,
+    /// The size to which the payload may grow for the user's words, where the fixed part has made it small.
+    pub payload_max: u64,
     pub summary: u64,
     /// The size to which the messages that the model has yet to see are clipped.
     pub clip: u64,
@@ -93,18 +95,25 @@ impl Options {
         let share = |share: f64| (limit.saturating_sub(fixed) as f64 * share) as u64;
         let total = |tokens: u64| fixed.saturating_add(tokens).min(limit);
         let working = share(self.threshold);
-        let part = (window / 10).min(PART_TOKENS_MAX).min(working / 6);
+        let usual = (window / 10).min(PART_TOKENS_MAX);
+        let part = usual.min(working / 6);
         let payload = self.payload_tokens.unwrap_or(part).min(working / 3);
         let summary = self.summary_tokens.unwrap_or(part).min(working / 3);
         let keep = self.keep_tokens.unwrap_or((working / 4).min(KEEP_TOKENS_MAX));
+        let spare = working - working / 8 - payload - summary;
         Budget {
             limit,
             fixed,
             trigger: total(working),
             background: self.background.map(|background| total(share(background))),
             landing: total(working / 2),
-            keep: keep.min(working - working / 8 - payload - summary),
+            keep: keep.min(spare),
             payload,
+            payload_max: self
+                .payload_tokens
+                .unwrap_or(usual)
+                .min(working / 3)
+                .min(payload + spare.saturating_sub(keep)),
             summary,
             clip: self.clip_tokens.unwrap_or(working / 2),
         }

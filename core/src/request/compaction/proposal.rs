@@ -4,7 +4,7 @@ use super::digest::{self, DIGEST_TOKENS_MIN, Digest, Preface, TASK_TOKENS_MIN};
 use super::selection::Selection;
 use super::shown::{Measurer, Shown};
 use super::span::{Span, Summary};
-use crate::model::compaction::{Calibration, Compaction, CompactionSource, DigestReason, StoredCompaction};
+use crate::model::compaction::{Calibration, Compaction, CompactionSource, DigestReason, Rank, StoredCompaction};
 use crate::request::size::text_tokens;
 
 /// The sizes that are tried in turn, in quarters: of the payload, and of an earlier summary that a digest carries on.
@@ -55,11 +55,12 @@ impl Proposal {
         let uncalibrated = |tokens: u64| (tokens as f64 / shown.measure.ratio.max(1.0)) as u64;
         let previous = selection.compaction.as_ref().map_or(0, |compaction| text_tokens(&compaction.text()));
         // The digest of a short span must be shorter than the span.
-        let payload_max = previous.max(DIGEST_TOKENS_MIN).midpoint(span.tokens).max(previous);
-        let payload = uncalibrated(budget.payload).min(payload_max);
+        let span_max = previous.max(DIGEST_TOKENS_MIN).midpoint(span.tokens).max(previous);
+        let wanted = digest::tokens_to_quote(&span.collector, Rank::Statement).min(uncalibrated(budget.payload_max));
+        let payload = uncalibrated(budget.payload).max(wanted).min(span_max);
         // The user's first request and rules are given up only if the request cannot go with them.
         let essential_max = payload.max(measurer.options.payload_tokens.map_or(TASK_TOKENS_MIN, |_| 0));
-        let essential = digest::essential_tokens(&span.collector).min(essential_max);
+        let essential = digest::tokens_to_quote(&span.collector, Rank::Rule).min(essential_max);
         let carried = uncalibrated(budget.working() / 3).max(budget.summary);
         // A summary that takes the place of an earlier digest may be larger than that digest.
         let reread = if author.summary().is_some() { span.reread_tokens } else { 0 };

@@ -11,9 +11,6 @@ use crate::request::size::text_tokens;
 
 /// The first request gets a quarter of the room, and of a small one up to this much.
 const FIRST_REQUEST_TOKENS: u64 = 150;
-/// The share of the room, in percent, up to which the user's words of each rank go before the state of the work.
-const RULES_PERCENT: u64 = 85;
-const QUOTED_FIRST: [(Rank, u64); 2] = [(Rank::Wish, 75), (Rank::Statement, 60)];
 /// The state of the work, and each topic's share of the room in percent.
 const STATE: [(Topic, u64); 5] =
     [(Topic::Todos, 10), (Topic::Changed, 12), (Topic::Failures, 7), (Topic::Commands, 6), (Topic::Read, 4)];
@@ -34,9 +31,11 @@ pub fn choose(collector: &FactCollector, summarized_to: u64, room: u64, names: u
     choice.quotes.take_first_request(percent(25).max(FIRST_REQUEST_TOKENS.min(percent(75))).min(choice.room));
     let failure = failure_tokens(all).filter(|tokens| *tokens <= choice.spare());
     choice.grow(Topic::Failures, failure.unwrap_or(0));
-    choice.quote(Rank::Rule, percent(RULES_PERCENT));
+    choice.quote(Rank::Rule, percent(percent_first(Rank::Rule)));
     choice.quotes.take_newest(choice.quotes.tokens + choice.spare() / 2);
-    QUOTED_FIRST.iter().for_each(|(rank, share)| choice.quote(*rank, percent(*share)));
+    for rank in [Rank::Wish, Rank::Statement] {
+        choice.quote(rank, percent(percent_first(rank)));
+    }
 
     // The state shares what is left in proportion, and hands back what it does not need.
     let left = choice.spare().min(percent(STATE.iter().map(|(_, share)| share).sum()));
@@ -62,13 +61,22 @@ pub fn choose(collector: &FactCollector, summarized_to: u64, room: u64, names: u
     (choice.chosen, choice.quotes.handed_on())
 }
 
-/// The least room in which [`choose`] quotes the first request and every rule.
-pub fn essential_room(collector: &FactCollector) -> u64 {
+/// The share of the room up to which the user's words of this rank go before the state of the work.
+fn percent_first(rank: Rank) -> u64 {
+    match rank {
+        Rank::Rule => 85,
+        Rank::Wish => 78,
+        _ => 68,
+    }
+}
+
+/// The least room in which [`choose`] quotes the first request, and the user's words down to the rank `least`.
+pub fn room_to_quote(collector: &FactCollector, least: Rank) -> u64 {
     let mut quotes = Quotes::new(&collector.ledger, &collector.facts);
     quotes.take_first_request(FIRST_REQUEST_TOKENS);
     let request = quotes.tokens;
-    quotes.take_down_to(Rank::Rule, u64::MAX);
-    let room = (request * 100).div_ceil(75).max((quotes.tokens * 100).div_ceil(RULES_PERCENT));
+    quotes.take_down_to(least, u64::MAX);
+    let room = (request * 100).div_ceil(75).max((quotes.tokens * 100).div_ceil(percent_first(least)));
     if room == 0 { 0 } else { room + HEADING_TOKENS + failure_tokens(&collector.facts).unwrap_or(0) }
 }
 

@@ -11,7 +11,7 @@ use super::facts::Facts;
 use super::identifiers::each_name;
 use super::span::Summary;
 use super::text::{self, DIGEST_TAG, SUMMARY_TAG};
-use crate::model::compaction::Remarks;
+use crate::model::compaction::{Rank, Remarks};
 use crate::model::hash::hash;
 use crate::request::size::text_tokens;
 
@@ -75,9 +75,10 @@ pub fn write(collector: &FactCollector, preface: &Preface, tokens: u64) -> Diges
     Digest { text: message + &format!("</{DIGEST_TAG}>"), facts, remarks }
 }
 
-/// The size of the smallest digest that holds the user's first request and rules, or 0 if there are none to quote.
-pub fn essential_tokens(collector: &FactCollector) -> u64 {
-    match allot::essential_room(collector) {
+/// The size of the smallest digest that quotes the first request and the user's words down to the rank `least`, or 0
+/// if there are none.
+pub fn tokens_to_quote(collector: &FactCollector, least: Rank) -> u64 {
+    match allot::room_to_quote(collector, least) {
         0 => 0,
         room => room + DIGEST_TOKENS_MIN,
     }

@@ -1,6 +1,6 @@
 //! The best of the user's words so far, in bounded memory.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::passages::{self, Passage};
 use super::rank::{is_routine, ranks};
@@ -14,6 +14,8 @@ const SCANNED_BYTES_MAX: usize = 1 << 20;
 /// What is kept of one message, and of that what is pasted.
 const MESSAGE_BYTES_MAX: usize = 6000;
 const PASTED_BYTES_MAX: usize = 300;
+/// A long system message is a harness's manual, which it sends again when that is needed.
+const SYSTEM_BYTES_MAX: usize = 600;
 const FIRST_REQUEST_MESSAGES_MAX: usize = 3;
 const CAPACITY_BYTES_MIN: usize = 48 << 10;
 /// What a line's `seq` and role take.
@@ -76,10 +78,11 @@ impl Ledger {
 
         let count = passages.len();
         let mut leads = vec![None; count];
+        let bytes_max = if is_system { SYSTEM_BYTES_MAX } else { MESSAGE_BYTES_MAX };
         let (mut bytes, mut pasted_bytes) = (0, 0);
         for at in by_worth(&passages, &ranks, is_first_request) {
             let is_pasted = ranks[at] >= Rank::Pasted && !is_first_request;
-            if bytes < MESSAGE_BYTES_MAX && !(is_pasted && pasted_bytes >= PASTED_BYTES_MAX) {
+            if bytes < bytes_max && !(is_pasted && pasted_bytes >= PASTED_BYTES_MAX) {
                 leads[at] = Some(bytes as u64);
                 bytes += passages[at].text.len();
                 pasted_bytes += if is_pasted { passages[at].text.len() } else { 0 };
@@ -120,12 +123,16 @@ impl Ledger {
         let kept = &self.remarks.kept;
         let hash_of = |remark: &Remark| hash(remark.text.trim_end());
         let first_request: FxHashSet<u64> = kept.iter().filter(|it| it.lead.is_some()).map(hash_of).collect();
-        let (mut seen, mut repeats) = (FxHashSet::default(), Repeats::default());
+        let (mut seen, mut repeats) = (FxHashMap::<u64, u64>::default(), Repeats::default());
         let mut counted = vec![None; kept.len()];
         for (remark, counted) in kept.iter().zip(&mut counted).rev() {
             // Harnesses send the project's rules again. A short message that is said again may undo one in between.
             let is_resent = !(remark.at == 0 && remark.is_last) && first_request.contains(&hash_of(remark));
-            if remark.lead.is_some() || (!is_resent && seen.insert(hash_of(remark))) {
+            // A copy in something pasted does not stand for the rule that it copies.
+            let best = seen.entry(hash_of(remark)).or_insert(u64::MAX);
+            let is_new = (remark.rank as u64) < *best;
+            *best = (*best).min(remark.rank as u64);
+            if remark.lead.is_some() || (is_new && !is_resent) {
                 let is_repeat = remark.rank < Rank::Detail && repeats.is_repeat(&remark.text);
                 *counted = Some((remark.rank.lowered(is_repeat.into()), is_repeat));
             }

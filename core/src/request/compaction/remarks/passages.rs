@@ -5,7 +5,7 @@ use crate::request::compaction::text::single_spaced;
 
 /// A message up to this length is one passage, since its sentences lean on each other.
 const WHOLE_LENGTH_MAX: usize = 240;
-const SENTENCE_LENGTH_MAX: usize = 300;
+const SENTENCE_LENGTH_MAX: usize = 360;
 const PIECE_LENGTH: usize = 120;
 /// A line of this length with no full stop may have been wrapped by an editor.
 const WRAPPED_LENGTH_MIN: usize = 50;
@@ -31,8 +31,8 @@ pub fn split(message: &str) -> Vec<Passage> {
     for line in message.lines().map(str::trim) {
         open_tag = open_tag.or_else(|| opened_tag(line).map(|name| (format!("</{name}>"), passages.len())));
         let is_list_item = list_marker(line).is_some();
-        let mut continues = may_wrap && line.starts_with(char::is_lowercase);
         let is_log = is_log_line(line);
+        let mut continues = may_wrap && !is_log && line.starts_with(char::is_lowercase);
         for sentence in sentences(&single_spaced(line)) {
             for (piece, is_cut) in pieces(sentence) {
                 let is_prose = !is_log && is_prose(piece);
@@ -65,7 +65,7 @@ fn list_marker(line: &str) -> Option<&str> {
     (is_number || ["-", "*", "•"].contains(&marker)).then_some(rest)
 }
 
-fn sentences(line: &str) -> Vec<&str> {
+pub fn sentences(line: &str) -> Vec<&str> {
     let (mut found, mut start, mut word_start) = (Vec::new(), 0, 0);
     for (at, character) in line.char_indices() {
         let end = at + character.len_utf8();
@@ -119,7 +119,7 @@ fn pieces(sentence: &str) -> Vec<(&str, bool)> {
 fn is_prose(text: &str) -> bool {
     let text = text.trim();
     let text = list_marker(text).unwrap_or(text);
-    let (mut plain, mut other) = (0, 0);
+    let (mut plain, mut other, mut leading) = (0, 0, 0);
     for word in text.split_whitespace() {
         let core = word.trim_matches(|edge: char| !edge.is_alphanumeric() && !"{}[]<>=$|\\/".contains(edge));
         let is_plain = |letter: char| letter.is_ascii_alphabetic() || "'-".contains(letter) || letter >= 'À';
@@ -127,8 +127,12 @@ fn is_prose(text: &str) -> bool {
             0 if core.is_empty() || !core.chars().all(is_plain) => other += 1,
             unspaced => plain += unspaced.div_ceil(2).max(1),
         }
+        leading = if other == 0 { plain } else { leading };
     }
-    plain > other && !text.ends_with([';', '{', '}', '(', '[']) && !is_log_line(text)
+    // "Never touch a.ts, b.ts or c.ts" is mostly names, and starts as a sentence.
+    (plain > other || (leading >= 2 && 2 * plain >= other))
+        && !text.ends_with([';', '{', '}', '(', '['])
+        && !is_log_line(text)
 }
 
 /// Whether a program most likely wrote the line: it starts with a time, a level, a place in a file or a symbol.
@@ -137,11 +141,14 @@ fn is_log_line(line: &str) -> bool {
     const LEVELS: &[&str] = &["INFO", "WARN", "WARNING", "DEBUG", "TRACE", "ERROR", "FATAL", "FAIL", "PASS", "FAILED"];
     let line = line.trim_start();
     let first = line.split_whitespace().next().unwrap_or_default();
-    let is_key = first.ends_with("\":");
+    let is_key = first.ends_with("\":") || (first.ends_with(':') && line.ends_with(','));
+    let is_frame =
+        first == "at" && line.contains(':') && line.ends_with(|last: char| last == ')' || last.is_ascii_digit());
     let is_place = first.is_ascii() && first.contains([':', '[']) && first.bytes().any(|byte| byte.is_ascii_digit());
     let is_date = first.len() >= 10 && first.bytes().all(|byte| byte.is_ascii_digit() || b"-/".contains(&byte));
     let is_fault = ["rror:", "arning:", "xception:"].iter().any(|end| first.ends_with(end));
     is_key
+        || is_frame
         || is_place
         || is_date
         || is_fault

@@ -1,7 +1,7 @@
 //! Ranks the passages of one message by what they say about the user's wishes.
 
 use super::cues::Cues;
-use super::passages::Passage;
+use super::passages::{Passage, sentences};
 use super::repeats::Repeats;
 use super::script::{has_foreign_letters, length};
 use super::sorted;
@@ -9,10 +9,11 @@ use crate::model::compaction::Rank;
 
 /// Less than this is a word or two, which mean nothing without what they answered.
 const STATEMENT_LENGTH_MIN: usize = 12;
+const TAG_LENGTH_MAX: usize = 7;
 /// Up to this much prose, a message was most likely typed, and every sentence of it is meant.
 const TYPED_LENGTH_MAX: usize = 700;
 /// How much of one message may hold a rank, so that a pasted manual cannot push out all that the user said before.
-const ALLOWANCE: usize = 500;
+const ALLOWANCE: usize = 400;
 /// The same for a message that is mostly rules.
 const RULES_ALLOWANCE: usize = 2000;
 /// What harnesses write in the user's role with no tag around it.
@@ -32,8 +33,7 @@ pub fn is_routine(message: &str) -> bool {
 
 /// The rank of each passage. A message that `interrupts` the assistant corrects it, whatever its words.
 pub fn ranks(passages: &[Passage], interrupts: bool) -> Vec<Rank> {
-    let cues: Vec<_> = passages.iter().map(|passage| Cues::of(&passage.text)).collect();
-    let mut ranks: Vec<_> = passages.iter().zip(&cues).map(|(passage, cues)| own_rank(passage, *cues)).collect();
+    let (mut ranks, requests): (Vec<_>, Vec<_>) = passages.iter().map(own_rank).unzip();
     if let ([passage], [rank]) = (passages, &mut ranks[..]) {
         if length(&passage.text) < STATEMENT_LENGTH_MIN && !passage.text.contains(' ') {
             *rank = Rank::Aside.max(*rank);
@@ -52,35 +52,54 @@ pub fn ranks(passages: &[Passage], interrupts: bool) -> Vec<Rank> {
         passages.iter().zip(&ranks).filter(|(_, rank)| **rank <= least).map(|(it, _)| length(&it.text)).sum()
     };
     let (prose, rules) = (length_down_to(Rank::Detail), length_down_to(Rank::Rule));
-    let stands_out = standing_out(passages, &cues);
+    let stands_out = standing_out(passages, &requests);
     for (rank, stands_out) in ranks.iter_mut().zip(&stands_out) {
-        if prose > TYPED_LENGTH_MAX && *rank >= Rank::Statement && !stands_out {
-            *rank = Rank::Detail.max(*rank);
+        // Any long text has a "not" or a "should" here and there.
+        if prose > TYPED_LENGTH_MAX && *rank > Rank::Rule && !stands_out {
+            *rank = rank.lowered(if *rank == Rank::Wish { 1 } else { 2 });
         }
     }
     let allowance = if prose <= TYPED_LENGTH_MAX || 2 * rules >= prose { RULES_ALLOWANCE } else { ALLOWANCE };
     let from_ends = |at: usize| at.min(passages.len() - 1 - at) as u64;
-    let mut taken = 0;
-    for at in sorted(passages.len(), &|at| [ranks[at] as u64, u64::from(!stands_out[at]), from_ends(at)]) {
-        ranks[at] = ranks[at].max(Rank::Rule.lowered(taken / allowance));
-        taken += length(&passages[at].text);
+    // The passages that stand out have an allowance of their own.
+    let mut taken = [0; 2];
+    for at in sorted(passages.len(), &|at| [ranks[at] as u64, from_ends(at), 0]) {
+        let taken = &mut taken[usize::from(stands_out[at])];
+        ranks[at] = ranks[at].max(Rank::Rule.lowered(*taken / allowance));
+        *taken += length(&passages[at].text);
     }
     ranks
 }
 
-fn own_rank(passage: &Passage, cues: Cues) -> Rank {
-    let text = passage.text.trim_end();
+/// The rank of a passage's best sentence, and whether that asks for something.
+fn own_rank(passage: &Passage) -> (Rank, bool) {
+    match sentences(&passage.text).into_iter().map(sentence_rank).min() {
+        Some(best) if passage.is_prose => best,
+        Some((Rank::Rule, _)) => (Rank::Detail, false),
+        _ => (Rank::Pasted, false),
+    }
+}
+
+fn sentence_rank(sentence: &str) -> (Rank, bool) {
+    let sentence = sentence.trim_end();
+    let (sentence, is_question) = match sentence.strip_suffix(['?', '？', '؟']) {
+        // A tag such as ", okay?" does not make a question of what comes before it.
+        Some(asked) => match asked.rsplit_once([',', '，', '、']) {
+            Some((said, tag)) if length(tag) <= TAG_LENGTH_MAX => (said, false),
+            _ => (asked, true),
+        },
+        None => (sentence, false),
+    };
+    let cues = Cues::of(sentence);
     let rank = match cues {
-        Cues { is_rule: true, .. } if !passage.is_prose => return Rank::Detail,
-        _ if !passage.is_prose => return Rank::Pasted,
-        Cues { has_substance: false, .. } => return Rank::Routine,
+        Cues { has_substance: false, .. } => Rank::Routine,
         Cues { is_rule: true, .. } => Rank::Rule,
-        _ if cues.is_wish || is_shouted(text) => Rank::Wish,
-        _ if length(text) < STATEMENT_LENGTH_MIN => Rank::Aside,
+        _ if cues.is_wish || is_shouted(sentence) => Rank::Wish,
+        _ if length(sentence) < STATEMENT_LENGTH_MIN => Rank::Aside,
         _ => Rank::Statement,
     };
-    let is_question = text.ends_with(['?', '？', '؟']) && !cues.is_request;
-    if is_question { rank.lowered(1).min(Rank::Aside) } else { rank }
+    let only_asks = is_question && !cues.is_request;
+    (if only_asks { rank.lowered(2).min(Rank::Aside).max(rank) } else { rank }, cues.is_request)
 }
 
 fn is_shouted(text: &str) -> bool {
@@ -110,7 +129,7 @@ fn inherit(passages: &[Passage], ranks: &mut [Rank]) {
 
 /// Whether each passage is likely to be the user's own among what they pasted: it opens or closes the prose, asks for
 /// something, is a sentence amid a log, or is in another language than the rest.
-fn standing_out(passages: &[Passage], cues: &[Cues]) -> Vec<bool> {
+fn standing_out(passages: &[Passage], requests: &[bool]) -> Vec<bool> {
     let is_sentence = |passage: &Passage| passage.is_prose && length(&passage.text) >= 2 * STATEMENT_LENGTH_MIN;
     let (first, last) = (passages.iter().position(is_sentence), passages.iter().rposition(is_sentence));
     let is_foreign: Vec<_> = passages.iter().map(|passage| has_foreign_letters(&passage.text)).collect();
@@ -118,7 +137,7 @@ fn standing_out(passages: &[Passage], cues: &[Cues]) -> Vec<bool> {
     let is_pasted = |at: usize| passages.get(at).is_some_and(|passage| !passage.is_prose);
     let stands_out = |at: usize| {
         let is_amid_log = is_sentence(&passages[at]) && is_pasted(at.wrapping_sub(1)) && is_pasted(at + 1);
-        [first, last].contains(&Some(at)) || cues[at].is_request || is_amid_log || (foreign_is_rare && is_foreign[at])
+        [first, last].contains(&Some(at)) || requests[at] || is_amid_log || (foreign_is_rare && is_foreign[at])
     };
     (0..passages.len()).map(stands_out).collect()
 }

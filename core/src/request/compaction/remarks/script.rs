@@ -15,5 +15,5 @@ pub fn length(text: &str) -> usize {
 
 /// Whether the text has letters that code and logs do not.
 pub fn has_foreign_letters(text: &str) -> bool {
-    text.chars().filter(|character| !character.is_ascii() && character.is_alphabetic()).nth(1).is_some()
+    text.contains(|character: char| !character.is_ascii() && character.is_alphabetic())
 }

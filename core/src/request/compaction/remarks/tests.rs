@@ -30,6 +30,8 @@ fn a_short_message_is_ranked_by_what_it_is_for() {
             "i would only want e2e tests",
             "OK, please don’t touch the lock file",
             "Could you always answer in French?",
+            "Never push to main, okay?",
+            "Only use pnpm. Is that clear?",
             "N'utilise jamais sudo.",
             "Не меняй схему базы",
             "好的，以后不要用全局变量",
@@ -52,6 +54,7 @@ fn the_sentence_that_matters_is_found_in_a_long_message() {
         (&prose, "Never round the totals.", &prose, Rank::Rule),
         (&prose, "Οι τιμές περιλαμβάνουν φόρο.", &prose, Rank::Statement),
         (&log, "The shop in Leeds closes at noon.", &log, Rank::Statement),
+        (&log, "Never touch src/a.ts, src/b.ts, lib/c.ts or v2.3.1.", &log, Rank::Rule),
         (&unpunctuated, "never round", &unpunctuated, Rank::Rule),
         (&format!("{prose}\nRules:\n- "), "small functions", &format!("\n{prose}"), Rank::Rule),
     ] {
