@@ -6,7 +6,7 @@ import { Turnlog } from "turnlog";
 import { randomOf } from "../tests/support/random-sessions.mjs";
 import { startsStep, WAYS } from "./instructions/planting.mjs";
 import { FIRST_RELEASE, importBuild } from "./support/checkouts.mjs";
-import { textOf } from "./support/scorer.mjs";
+import { textOf } from "./support/text.mjs";
 import { append, percent, realSessions } from "./support/sessions.mjs";
 
 const WINDOW = 32_000;

@@ -1,5 +1,5 @@
 // Puts instructions into a recorded session, as its user might have given them.
-import { textOf } from "../support/scorer.mjs";
+import { textOf } from "../support/text.mjs";
 
 /** The least and the most characters on each side of an instruction that is buried in other text. */
 const SIDE_CHARACTERS = [500, 2500];

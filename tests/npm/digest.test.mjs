@@ -122,7 +122,12 @@ test("commands show what tells them apart", async () => {
     ...step("bash", { command: "cd /home/me/work/shop/api && npm test" }, "1 failed", true),
     ...step("bash", { command: "npm test", workdir: "/home/me/work/shop/web" }),
   ]);
-  for (const shown of [/suite billing/, /suite login/, /shop\/api && npm test` → "1 failed"/, /web && npm test` → ok\n/]) {
+  for (const shown of [
+    /suite billing/,
+    /suite login/,
+    /shop\/api && npm test` → "1 failed"/,
+    /web && npm test` → ok\n/,
+  ]) {
     assert.match(text, shown);
   }
 });

@@ -377,7 +377,7 @@ export interface CompactionPayload {
   commands: PayloadLine[];
   /** What failed, and was not seen to succeed since. */
   failures: PayloadLine[];
-  /** Names that came up often and lately, best first. */
+  /** Names that the user or a call's arguments used often and lately, best first. */
   identifiers: string[];
   /** What did not fit, by section. */
   omitted: {
@@ -391,7 +391,7 @@ export interface CompactionPayload {
   request: number[];
   /** The open items of the latest to-do list. */
   todos: PayloadLine[];
-  /** The user's first and newest words. */
+  /** The user's first request, and the words that say most about what they want. One line for each message. */
   user: PayloadLine[];
 }
 

@@ -270,3 +270,18 @@ fn push_strings(value: &Json, out: &mut String) {
     value.items().for_each(|item| push_strings(&item, out));
     value.entries().for_each(|(_, field)| push_strings(&field, out));
 }
+
+#[test]
+fn the_users_words_go_on_from_a_payload_of_the_first_release() {
+    use super::digest::{Preface, write};
+
+    let said = r#"[{"seq":2,"text":"Count the herons."},{"seq":9,"text":"Never feed them."}]"#;
+    let omitted = r#"{"user":{"count":2,"from":4,"to":6}}"#;
+    let body = format!(r#"{{"payload":{{"user":{said},"omitted":{omitted},"identifiers":["fromOutput"]}}}}"#);
+    let earlier = StoredCompaction { seq: 12, first_kept: 10, body: Json::trusted(body) };
+    let mut collector = FactCollector::new(Some(&earlier), &ToolHints::new(), 1000);
+    collector.finish();
+    let preface = Preface { to: 9, summary: None, recall: false, visible_names: &Default::default() };
+    let expected = "## Conversation (2 more in #4-6)\n- #2 user: Count the herons.\n- #9 user: Never feed them.\n</";
+    assert!(write(&collector, &preface, 1000).text.contains(expected));
+}
