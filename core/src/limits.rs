@@ -12,6 +12,8 @@ pub(crate) const ID_BYTES_MAX: usize = 512;
 pub(crate) const ADDRESS_PART_BYTES_MAX: usize = 512;
 /// A session's title.
 pub(crate) const TITLE_BYTES_MAX: usize = 4096;
+/// The pinned parts and passages of one message.
+pub(crate) const PASSAGES_MAX: usize = 256;
 /// Rows, hits or cards in one page.
 pub(crate) const PAGE_ROWS_MAX: usize = 10_000;
 /// A page of rows or entries ends before it passes this, media included, unless it would then be empty.

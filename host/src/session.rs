@@ -196,12 +196,12 @@ impl Session {
         self.run(api::AppendCustom::new(name, data))
     }
 
-    /// Keeps a message in every request, word for word.
+    /// Keeps a message in every request, word for word, or only the `parts` or the `text` that `with` names.
     pub fn pin(&self, target: impl Into<EntryName>) -> Call<api::Pin> {
         self.run(api::Pin::new(target))
     }
 
-    /// Lets a pinned message be compacted again.
+    /// Lets a pinned message be compacted again, or only the `parts` or the `text` that `with` names.
     pub fn unpin(&self, target: impl Into<EntryName>) -> Call<api::Unpin> {
         self.run(api::Unpin::new(target))
     }

@@ -165,6 +165,20 @@ test("the full prompt keeps the task, pins and the newest messages within its bu
   }
 });
 
+test("the full prompt keeps a pinned passage once, and not the rest of its message", async () => {
+  for (const compacts of [false, true]) {
+    const { session } = await openSession();
+    const pinnedText = "Never write under /prod.";
+    await session.append([user("Migrate the billing tables."), assistant("Yes.")]);
+    await session.append(user(`${"Some words. ".repeat(2000)}${pinnedText}`), { pinnedText });
+    await session.append([assistant("No."), ...filler(300)]);
+    if (compacts) await session.compact();
+    const { stdin } = (await startRun(session, { agent: "pi", prompt: "What next?", budget: 2000 })).launch;
+    assert.equal(stdin.split(pinnedText).length, 2);
+    assert.ok(!stdin.includes(`words. ${pinnedText}`));
+  }
+});
+
 test("no damage to a stream fails the run's recording", async () => {
   const { session } = await openSession();
   for (const agent of Object.keys(AGENTS)) {

@@ -46,6 +46,18 @@ test("a turn with an approval and a sub-agent goes through the routes", async (t
   assert.match(JSON.stringify((await call(`POST ${WORK}/prepare`)).body), /Ship it\..*Deployed\..*All green\./);
 });
 
+test("parts of a message are pinned and unpinned through the routes", async (t) => {
+  const { call, send } = await serving(t);
+  const { seq } = await call(`POST ${WORK}/append`, {
+    messages: user("Use tabs. Ask first."),
+    pinnedText: "Use tabs.",
+  });
+  await call(`POST ${WORK}/pin`, { target: seq, text: "Ask first." });
+  await call(`POST ${WORK}/unpin`, { target: seq, text: "Use tabs." });
+  assert.deepEqual((await call(`GET ${WORK}/transcript`)).rows[0].pinnedParts, [{ seq, part: 0, text: "Ask first." }]);
+  assert.equal((await send(`POST ${WORK}/pin`, { target: seq, parts: [1] })).code, "invalid_argument");
+});
+
 test("a session can be titled, searched, forked, rewound, exported, imported and deleted", async (t) => {
   const server = await serving(t, { messages: user("First.") });
   const { call, send } = server;

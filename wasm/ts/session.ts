@@ -204,14 +204,14 @@ export class Session<D extends AnyDialect = Dialect> {
     return this.#run("compact", {}, options);
   }
 
-  /** Keeps a message in every request, word for word. */
-  pin(target: Target): Promise<Results.Written> {
-    return this.#run("pin", { target });
+  /** Keeps a message in every request, word for word. With `parts` or `text` it adds only those to what is pinned. */
+  pin(target: Target, options?: OptionsOf<"pin", "target">): Promise<Results.Written> {
+    return this.#run("pin", { target }, options);
   }
 
-  /** Lets a pinned message be compacted again. */
-  unpin(target: Target): Promise<Results.Written> {
-    return this.#run("unpin", { target });
+  /** Lets a pinned message be compacted again. With `parts` or `text` the rest of what is pinned stays so. */
+  unpin(target: Target, options?: OptionsOf<"unpin", "target">): Promise<Results.Written> {
+    return this.#run("unpin", { target }, options);
   }
 
   /** Changes what the transcript shows of a message. */

@@ -9,6 +9,7 @@ use crate::model::message::Role;
 use crate::provider::dialect;
 use crate::request::Context;
 use crate::request::compaction::TranscriptText;
+use crate::request::compaction::pinned::{excerpt, rest};
 use crate::request::compaction::text::TRANSCRIPT_TAG;
 use crate::request::size::text_tokens;
 use crate::session::Session;
@@ -33,23 +34,29 @@ pub async fn with_history(
 ) -> Result<String> {
     let settings = session.settings(io).await?;
     let context = session.context(io, &settings).await?;
-    Ok(compose(&context, &session.log.branch().pins, prompt, prompt_seq, budget))
+    Ok(compose(&context, &session.log.branch().whole_pins(), prompt, prompt_seq, budget))
 }
 
 fn compose(context: &Context, pins: &[u64], prompt: &str, prompt_seq: Option<u64>, budget: u64) -> String {
     let mut left = budget.saturating_sub(text_tokens(OPENING) + text_tokens(prompt) + SPARE_TOKENS);
-    let (pinned, mut earlier): (Vec<_>, Vec<_>) = context
+    let (mut pinned, mut earlier): (Vec<_>, Vec<_>) = context
         .items
         .iter()
         .filter(|item| Some(item.seq) != prompt_seq)
         .cloned()
         .partition(|item| pins.contains(&item.seq));
+    for item in &mut earlier {
+        if let Some(passages) = context.part_pins.of(item.seq) {
+            pinned.push(excerpt(item, passages));
+            *item = Rc::new(rest(item, passages));
+        }
+    }
     let summary = context.compaction.as_ref().map(|compaction| {
         Rc::new(Item::new(compaction.seq, dialect::text_message(DIALECT, Role::Assistant, &compaction.text())))
     });
     // With no summary, the first message is what states the task.
     let task = summary.or_else(|| (!earlier.is_empty()).then(|| earlier.remove(0)));
-    let always_kept = [context.preamble.as_slice(), &context.pinned, &pinned].concat();
+    let always_kept = [context.preamble.as_slice(), &context.kept(), &pinned].concat();
     let mut history = String::new();
     // Pinned messages may take a third of the budget, the task half of the rest, and the newest messages what is left.
     for (items, divisor) in [(always_kept.as_slice(), 3), (task.as_slice(), 2), (earlier.as_slice(), 1)] {

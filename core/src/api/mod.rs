@@ -35,6 +35,7 @@ pub use crate::model::event::*;
 pub use crate::model::item::{Stop, Usage};
 pub use crate::model::message::Role;
 pub use crate::model::naming::{EntryId, EntryName};
+pub use crate::model::passage::PinnedPart;
 pub use crate::model::prepared::{PreparedRequest, Purpose, RequestInfo};
 pub use crate::model::profile::{
     CachePoints, CallIds, ImageFormula, ImageSides, ImageTokens, OwnIds, ProfileOverrides, ReasoningContent,

@@ -8,6 +8,7 @@ use crate::model::check;
 use crate::model::dialect::Dialect;
 use crate::model::item::{CallRef, Origin, Stop};
 use crate::model::message::{Message, Role};
+use crate::model::passage::Passages;
 use crate::model::word::words;
 
 /// The version of the stored format that this release writes.
@@ -68,6 +69,8 @@ pub enum Kind {
     Pin {
         target: u64,
         pinned: bool,
+        /// All that is pinned of it from here on. With none, that is the whole message.
+        passages: Passages,
     },
     Remedy(Remedy),
     Admission(AdmissionEntry),
@@ -107,6 +110,8 @@ pub struct MessageEntry {
     /// Both the model and the user if absent.
     pub audience: Option<Audience>,
     pub pinned: bool,
+    /// What is pinned, if not the whole message.
+    pub passages: Passages,
     /// Another harness put this system message or summary in just this place. A compaction covers such a message even
     /// if it comes first, and such a summary does not replace the messages before it.
     pub injected: bool,
@@ -306,6 +311,7 @@ impl MessageEntry {
             ends,
             audience: None,
             pinned: false,
+            passages: Passages::default(),
             injected: false,
             meta: Json::NULL,
             aside: None,

@@ -10,6 +10,7 @@ use crate::json::{Json, Object, ToJson};
 use crate::model::dialect::Dialect;
 use crate::model::item::{CallRef, Origin, Stop, Usage};
 use crate::model::message::Role;
+use crate::model::passage::Passages;
 
 /// Enough for most headers, and for the checksum after the body.
 const HEADER_BYTES: usize = 256;
@@ -53,7 +54,9 @@ pub fn encode(seq: u64, id: &str, time: u64, kind: &Kind) -> String {
             header("compaction").field("firstKept", first_kept).field("body", payload)
         }
         Kind::Mask(mask) => header("mask").field("body", mask),
-        Kind::Pin { target, pinned } => header("pin").field("target", target).field("pinned", pinned),
+        Kind::Pin { target, pinned, passages } => {
+            header("pin").field("target", target).field("pinned", pinned).optional("passages", &passages.present())
+        }
         Kind::Remedy(remedy) => header("remedy").flag("ignorable", remedy.is_ignorable()).field("body", remedy),
         Kind::Admission(AdmissionEntry { call, verdict, reason }) => {
             header("admission").field("call", call).field("verdict", verdict).optional("reason", reason)
@@ -77,6 +80,7 @@ fn encode_message(header: Object, entry: &MessageEntry) -> Object {
         .optional("ends", &entry.ends)
         .optional("audience", &entry.audience)
         .flag("pinned", entry.pinned)
+        .optional("passages", &entry.passages.present())
         .flag("injected", entry.injected)
         .optional("aside", &entry.aside)
         .optional("model", &entry.origin.model)
@@ -199,7 +203,11 @@ fn decode_kind(fields: &Fields) -> Option<Kind> {
         "amendment" => Kind::Amendment { target: number("target")?, change: body },
         "compaction" => Kind::Compaction(CompactionEntry { first_kept: number("firstKept")?, payload: body }),
         "mask" => Kind::Mask(body),
-        "pin" => Kind::Pin { target: number("target")?, pinned: fields.get("pinned").as_bool()? },
+        "pin" => Kind::Pin {
+            target: number("target")?,
+            pinned: fields.get("pinned").as_bool()?,
+            passages: Passages::from_json(fields.get("passages")),
+        },
         "remedy" => Kind::Remedy(Remedy::from_json(&body)?),
         "admission" => Kind::Admission(AdmissionEntry {
             call: CallRef::from_json(fields.get("call"))?,
@@ -226,6 +234,7 @@ fn decode_message(fields: &Fields) -> Option<MessageEntry> {
         ends: TurnStatus::from_json(fields.get("ends")),
         audience: Audience::from_json(fields.get("audience")),
         pinned: fields.get("pinned").is_true(),
+        passages: Passages::from_json(fields.get("passages")),
         injected: fields.get("injected").is_true(),
         meta: fields.get("meta").clone(),
         aside: fields.get("aside").as_u64(),

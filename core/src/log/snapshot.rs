@@ -49,6 +49,7 @@ pub fn encode(log_id: &str, head_id: &str, state: &State) -> String {
             .field("lastWanted", &state.last_wanted)
             .field("gapBytes", &state.gap_bytes)
             .field("branch", &state.branch)
+            .flag("knowsPassages", !state.branch.pins.is_empty())
             .field("keys", &state.keys),
     )
 }
@@ -77,5 +78,7 @@ pub fn decode(json: &Json) -> Option<Snapshot> {
         keys: Keys::from_json(&json.get("keys"))?,
         branch: Branch::from_json(&json.get("branch")),
     };
+    // An older release takes every pin for one of a whole message, and its snapshots say so.
+    (state.branch.pins.is_empty() || json.get("knowsPassages").is_true()).then_some(())?;
     Some(Snapshot { log_id: json.get("log").as_string()?, head_id: json.get("headId").as_string()?, state })
 }

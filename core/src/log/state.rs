@@ -6,6 +6,7 @@ use super::entry::{Entry, Kind, Remedy};
 use super::index::Keys;
 use crate::json::{Json, Object, ToJson};
 use crate::model::message::Role;
+use crate::model::passage::{PartPins, Passages};
 
 // Skipping a stretch that holds nothing for the model costs one more read, which pays from this length on.
 const GAP_BYTES_MIN: u64 = 256 << 10;
@@ -62,7 +63,9 @@ pub struct Branch {
     pub last_response: u64,
     /// The newest message that a response has answered.
     pub answered: u64,
+    /// The messages that are pinned, whole or in part. A release that knows no `part_pins` keeps them all whole.
     pub pins: Vec<u64>,
+    pub part_pins: PartPins,
     /// The user's messages that the latest compaction keeps word for word.
     pub request: Vec<u64>,
     /// Sub-agent results that no delivery lists.
@@ -238,6 +241,7 @@ impl Branch {
                 self.asides = self.asides.max(message.aside.unwrap_or_default());
                 if message.is_context() && message.pinned {
                     self.pins.push(seq);
+                    self.part_pins.set(seq, &message.passages);
                 }
                 if message.is_context() && message.role == Role::Assistant {
                     self.last_response = seq;
@@ -252,17 +256,23 @@ impl Branch {
                 self.admissions.retain(|admission| *admission >= compaction.first_kept);
             }
             Kind::Mask(_) => self.mask = seq,
-            Kind::Pin { target, pinned } => {
+            Kind::Pin { target, pinned, passages } => {
                 self.pins_changed = seq;
                 self.pins.retain(|pin| pin != target);
                 self.pins.extend(pinned.then_some(*target));
                 self.pins.sort_unstable();
+                self.part_pins.set(*target, &if *pinned { passages.clone() } else { Passages::default() });
             }
             Kind::SubagentResult(_) => self.inbox.push(seq),
             Kind::Delivery { results, .. } => self.inbox.retain(|pending| !results.contains(pending)),
             Kind::Rewind { restores, .. } => *self = (**restores).clone(),
             _ => {}
         }
+    }
+
+    /// The messages that are pinned whole.
+    pub fn whole_pins(&self) -> Vec<u64> {
+        self.pins.iter().copied().filter(|seq| self.part_pins.of(*seq).is_none()).collect()
     }
 
     /// The messages that stay in view when all around them are compacted, in order.
@@ -289,6 +299,7 @@ impl Branch {
             last_response: number("lastResponse"),
             answered: number("answered"),
             pins: json.get("pins").numbers(),
+            part_pins: PartPins::from_json(&json.get("passages")),
             request: json.get("request").numbers(),
             inbox: json.get("inbox").numbers(),
             admissions: json.get("admissions").numbers(),
@@ -316,6 +327,7 @@ impl ToJson for Branch {
             .flag("turnOpen", self.turn.open)
             .list("preamble", &self.preamble)
             .list("pins", &self.pins)
+            .optional("passages", &(!self.part_pins.is_empty()).then_some(&self.part_pins))
             .list("request", &self.request)
             .list("inbox", &self.inbox)
             .list("admissions", &self.admissions)

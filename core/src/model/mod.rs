@@ -14,6 +14,7 @@ pub mod item;
 pub mod message;
 pub mod naming;
 pub mod options;
+pub mod passage;
 pub mod prepared;
 pub mod profile;
 pub mod recovery;

@@ -46,7 +46,7 @@ words! {
         Shown = "shown",
         /// Its tool output or media is replaced by stubs.
         Masked = "masked",
-        /// The middle of a long part is left out.
+        /// The middle of a long part is left out, or a compaction has left only its pinned parts.
         Clipped = "clipped",
         /// A summary or a digest stands for it.
         Summarized = "summarized",

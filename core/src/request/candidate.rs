@@ -194,14 +194,18 @@ impl Candidate {
         if self.exceeds_window() {
             return Err(self.overflow(self.shown.bytes));
         }
-        let (mut rendered, pins) = (self.render(cache)?, &self.selection.pins);
+        let mut rendered = self.render(cache)?;
         if self.shown.repinned.is_some() {
             // The renderer reports these pins as left out under the provider's summary, but they are sent again after
             // it.
-            rendered.left_out.retain(|seq| !pins.contains(seq));
-            rendered.repairs.retain(|repair| repair.kind != "covered" || !pins.contains(&repair.seq));
+            rendered.left_out.retain(|seq| !self.selection.has_pin(*seq));
+            rendered.repairs.retain(|repair| repair.kind != "covered" || !self.selection.has_pin(repair.seq));
         }
         let sent = self.shown.items.iter().filter(|item| !rendered.left_out.contains(&item.seq));
+        let sent = sent.map(|item| match self.shown.excerpt(item.seq) {
+            Some(excerpt) if excerpt.stands_alone => &excerpt.item,
+            _ => item,
+        });
         let bytes = rendered.body_bytes() + sent.map(|item| blob_bytes(item)).sum::<u64>();
         Ok((rendered, bytes))
     }
@@ -222,7 +226,7 @@ impl Candidate {
     pub fn overflow(&self, bytes: u64) -> Error {
         let Self { inputs, selection, shown, .. } = self;
         let fixed = shown.fixed_tokens(selection);
-        let pinned = shown.tokens_of(selection, &|seq| selection.pins.contains(&seq));
+        let pinned = shown.tokens_of(selection, &|seq| selection.pins.contains(&seq)) + shown.excerpt_tokens(&|_| true);
         let (tokens, Limits { window, reserve, tokens: limit, .. }) = (self.tokens(), self.limits);
         let cause = if self.exceeds_window() {
             format!(

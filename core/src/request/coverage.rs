@@ -17,6 +17,7 @@ pub fn of(
     let state_of = |original: &Item, edited: &Item| match original.seq {
         seq if shown.covered.contains(&seq) => CoverageState::Summarized,
         seq if left_out.contains(&seq) => CoverageState::LeftOut,
+        seq if shown.excerpt(seq).is_some_and(|excerpt| excerpt.stands_alone) => CoverageState::Clipped,
         _ if original.key == edited.key => CoverageState::Shown,
         seq if selection.is_clipped(seq) => CoverageState::Clipped,
         seq if selection.hide(seq).is_some() => CoverageState::Masked,

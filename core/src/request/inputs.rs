@@ -4,9 +4,10 @@ use std::rc::Rc;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::compaction::Options;
+use super::compaction::{Options, pinned};
 use crate::model::compaction::{StoredCompaction, StoredMask};
 use crate::model::item::{Item, SetAside};
+use crate::model::passage::PartPins;
 use crate::provider::Target;
 
 /// Everything that a request is made from, as of one head of the log.
@@ -16,7 +17,7 @@ pub struct Inputs {
     pub options: Rc<Options>,
     /// In a dry run, it ends with what a real run would have appended, numbered from the head on.
     pub context: Context,
-    /// The `seq` of each pinned message.
+    /// The `seq` of each message that is pinned whole.
     pub pins: Vec<u64>,
     pub position: LogPosition,
     /// The target's window and body limit, or the smaller ones that the provider has since stated.
@@ -50,6 +51,9 @@ pub struct Context {
     pub mask: Option<StoredMask>,
     /// Pinned messages, and the request that the compaction keeps, where they are older than `items`.
     pub pinned: Vec<Rc<Item>>,
+    pub part_pins: PartPins,
+    /// The `seq`s of the request that the compaction keeps.
+    pub kept_request: Vec<u64>,
     /// From the first kept entry on, in the model's order. That is the order of `seq`, except that a late response
     /// comes straight after what its request held.
     pub items: Rc<Vec<Rc<Item>>>,
@@ -62,7 +66,16 @@ pub struct Context {
 impl Context {
     /// The older messages that stay word for word, then the live ones.
     pub fn messages(&self) -> Vec<Rc<Item>> {
-        [&self.pinned[..], &self.items].concat()
+        [&self.kept()[..], &self.items].concat()
+    }
+
+    /// What stays in view of the older messages.
+    pub fn kept(&self) -> Vec<Rc<Item>> {
+        let kept = |item: &Rc<Item>| match self.part_pins.of(item.seq) {
+            Some(passages) if !self.kept_request.contains(&item.seq) => pinned::excerpt(item, passages),
+            _ => item.clone(),
+        };
+        self.pinned.iter().map(kept).collect()
     }
 
     /// The ratio of counted to estimated tokens that the latest mask or compaction stored for `model`.

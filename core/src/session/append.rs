@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::context::message_of;
+use super::pin::{self, Choice, Pinned};
 use super::{Handle, Session, repeats};
 use crate::effect::{Io, seldom};
 use crate::error::{Code, Error, Result};
@@ -21,18 +22,22 @@ pub struct AppendOptions {
     pub id: Option<String>,
     pub dialect: Option<Dialect>,
     pub audience: Option<Audience>,
-    pub pinned: bool,
+    pub pin: Option<Choice>,
     pub meta: Json,
     pub drops_duplicate: bool,
 }
 
 /// Appends one message, or a list of them as one write.
 pub async fn messages(handle: &Handle, io: &Io, messages: Json, options: AppendOptions) -> Result<Appended> {
-    let AppendOptions { id, dialect, audience, pinned, meta, drops_duplicate } = options;
+    let AppendOptions { id, dialect, audience, pin, meta, drops_duplicate } = options;
     let messages = if messages.is_array() { messages.items().collect() } else { vec![messages] };
     check::within_message_limit("`meta`", &meta)?;
-    if pinned && audience == Some(Audience::User) {
+    if pin.is_some() && audience == Some(Audience::User) {
         return Err(Error::invalid_argument("A message that the model never sees cannot be pinned. Drop one option."));
+    }
+    if pin.as_ref().is_some_and(|choice| !choice.is_whole()) && messages.len() != 1 {
+        let message = "`pinnedParts` and `pinnedText` name parts of one message. Append that one by itself.";
+        return Err(Error::invalid_argument(message));
     }
     // A plain append needs no read first: if the handle is behind, the store refuses it.
     let is_plain = !(drops_duplicate || messages.is_empty() || handle.legacy.is_some());
@@ -46,12 +51,14 @@ pub async fn messages(handle: &Handle, io: &Io, messages: Json, options: AppendO
     };
     let mut drafts = Vec::with_capacity(parsed.len());
     for (at, message) in parsed.iter().enumerate() {
+        let Pinned { pinned, passages } =
+            pin.as_ref().map(|choice| Pinned::default().with(choice, message)).transpose()?.unwrap_or_default();
         let entry = message_entry(&session, io, message, Origin::default()).await?;
         let id = id.as_ref().map(|id| repeats::id_in_list(id, at));
         drafts.push(Draft {
             id,
             time: None,
-            kind: MessageEntry { audience, pinned, meta: meta.clone(), ..entry }.into(),
+            kind: MessageEntry { audience, pinned, passages, meta: meta.clone(), ..entry }.into(),
         });
     }
     match parsed.first().filter(|_| drops_duplicate) {
@@ -137,7 +144,7 @@ async fn append_over_duplicate(
         let mut batch = vec![session.log.rewind(io, stored.seq - 1).await?.into()];
         batch.extend(repeats::sort_out_repeats(session, io, &drafts, stored.seq).await?.0);
         if let Some(Draft { kind: Kind::Message(replacement), .. }) = batch.get_mut(1) {
-            replacement.pinned |= session.log.branch().pins.contains(&stored.seq);
+            pin::carry_over(session.log.branch(), &stored, replacement);
         }
         if let Some(last) = session.commit(io, batch).await?.as_deref().and_then(<[_]>::last) {
             return Ok(Appended::new(repeats::written(last), true));

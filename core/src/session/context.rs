@@ -200,7 +200,9 @@ pub async fn load(log: &mut Log, caches: &mut Caches, io: &Io, settings: &Stored
     let (preamble, pins) =
         (branch.preamble.clone(), branch.kept_verbatim().iter().filter(is_older).copied().collect::<Vec<_>>());
     let rewritten_at = rewrites(log.state()).map(|(seq, _)| seq).max().unwrap_or_default();
-    let mut context = Context { compaction, mask, evicted, rewritten_at, ..Context::default() };
+    let (part_pins, kept_request) = (branch.part_pins.clone(), branch.request.clone());
+    let mut context =
+        Context { compaction, mask, part_pins, kept_request, evicted, rewritten_at, ..Context::default() };
     for (seqs, items) in [(preamble, &mut context.preamble), (pins, &mut context.pinned)] {
         for seq in seqs {
             let entry = log.pointed(io, seq).await?;

@@ -34,7 +34,7 @@ pub async fn gather(session: &mut Session, io: &Io, job: &Job) -> Result<Inputs>
         target,
         options,
         context,
-        pins: branch.pins.clone(),
+        pins: branch.whole_pins(),
         position: LogPosition { head: state.head, first_kept: branch.first_kept, compaction: branch.compaction },
         estimate_per_count: session.own.estimate_per_count,
     };

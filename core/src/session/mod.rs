@@ -19,6 +19,7 @@ pub mod model_call;
 pub mod naming;
 pub mod open;
 pub mod own_state;
+pub mod pin;
 mod prefix;
 mod preliminaries;
 pub mod prepare;

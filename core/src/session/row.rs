@@ -7,6 +7,7 @@ use crate::log::entry::{Audience, ToolOutcome};
 use crate::model::dialect::Dialect;
 use crate::model::item::{Stop, Usage};
 use crate::model::message::Role;
+use crate::model::passage::PinnedPart;
 use crate::model::word::words;
 
 /// A page of the transcript.
@@ -86,6 +87,9 @@ pub struct Row {
     /// Its request was rewound, or answered already, so the model is not sent it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub left_out: bool,
+    /// What is pinned of it, if it is pinned in part.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pinned_parts: Vec<PinnedPart>,
     /// How the call ended that this is the result of.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outcome: Option<ToolOutcome>,

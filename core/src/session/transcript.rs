@@ -15,6 +15,7 @@ use crate::log::entry::{Entry, Kind, ToolOutcome};
 use crate::log::{Log, Range};
 use crate::model::item::{CallRef, Item};
 use crate::model::message::{PartKind, Role};
+use crate::model::passage::PartPins;
 use crate::provider::dialect;
 use crate::request::render;
 use crate::request::render::Pairs;
@@ -40,7 +41,7 @@ pub async fn page(
         .standing(after.unwrap_or(0) + 1, before.map_or(log.head(), |before| before.saturating_sub(1).min(log.head())));
     let is_forward = after.is_some();
     let (mut entries, mut has_more) = rows(io, log, runs, limit, is_forward).await?;
-    let mut page = PageEntries::default();
+    let mut page = PageEntries { part_pins: log.branch().part_pins.clone(), ..PageEntries::default() };
     while let Some((one, other)) = entries.first().zip(entries.last()).map(|(one, other)| (one.seq, other.seq)) {
         // An amendment may be shown twice too.
         let room = if one == other { u64::MAX } else { PAGE_BYTES_MAX / 2 };
@@ -131,6 +132,7 @@ struct PageEntries {
     entries: Vec<Entry>,
     items: Vec<Rc<Item>>,
     amendments: Vec<(u64, Json)>,
+    part_pins: PartPins,
 }
 
 impl PageEntries {
@@ -192,6 +194,7 @@ impl PageEntries {
             meta = new_meta.present().unwrap_or(meta);
         }
         let (origin, result) = (stored.map(|stored| &stored.origin), stored.and_then(|stored| stored.result.as_ref()));
+        let pinned = self.part_pins.of(entry.seq).zip(item);
         Row {
             seq: entry.seq,
             id: entry.id.clone(),
@@ -209,6 +212,7 @@ impl PageEntries {
             model: origin.and_then(|origin| origin.model.clone()),
             usage: origin.and_then(|origin| origin.usage),
             stop: origin.and_then(|origin| origin.stop),
+            pinned_parts: pinned.map(|(passages, item)| passages.describe(item.seq, &item.message)).unwrap_or_default(),
             left_out: stored.is_some_and(|stored| stored.left_out),
             outcome: result.map(|result| result.outcome),
             display: result.and_then(|result| result.display.clone().present()),

@@ -6,6 +6,7 @@ mod support;
 mod background;
 mod digest;
 mod fitting;
+mod pins;
 mod property;
 mod recall;
 mod summaries;

@@ -41,6 +41,8 @@ struct Run {
     window: usize,
     client: Client,
     tagged: Vec<u64>,
+    /// The pinned passages of those texts.
+    passages: Vec<String>,
 }
 
 impl Run {
@@ -52,7 +54,11 @@ impl Run {
             _ => self.rng.usize(..self.window / 20),
         };
         let text = if self.rng.u8(..5) == 0 { "長い😀 {\"k\":[1]}\n".repeat(tokens / 12) } else { filler(tokens) };
-        assert_eq!(self.client.append(message(format!("<{seq}> {text}"))), seq);
+        let passage = seq.is_multiple_of(16).then(|| format!("passage «{seq}» stays"));
+        let (before, after) = text.split_at(text.floor_char_boundary(text.len() / 2));
+        let message = message(format!("<{seq}> {before}{}{after}", passage.as_deref().unwrap_or_default()));
+        assert_eq!(self.client.ok("append", json!({ "messages": message, "pinnedText": passage }))["seq"], seq);
+        self.passages.extend(passage);
         self.tagged.push(seq);
     }
 
@@ -78,6 +84,9 @@ impl Run {
         request.assert_paired();
         assert!(request.tokens() + request.body["max_tokens"].as_u64().unwrap() <= self.window as u64);
         assert!(request.text.matches(PIN).count() == 1 && !request.text.contains("BAD"));
+        for passage in &self.passages {
+            assert_eq!(request.text.matches(passage).count(), 1, "{passage}");
+        }
         let runs = request.info["report"]["coverage"].as_array().unwrap();
         let end = runs.iter().fold(0, |end, run| {
             assert_eq!(run["from"], end + 1);
@@ -90,6 +99,7 @@ impl Run {
                 |entry: &Value| (entry["body"]["from"].as_u64()..=entry["body"]["to"].as_u64()).contains(&Some(seq));
             let holds = match request.fate(seq) {
                 "shown" => request.text.contains(&format!("\"<{seq}> ")),
+                "clipped" if request.text.contains(&format!("«{seq}»")) => true,
                 "masked" | "clipped" => request.text.contains(&format!("entry #{seq}")),
                 "summarized" => compactions.iter().any(is_covered) && !request.text.contains(&format!(":\"<{seq}> ")),
                 _ => false,
@@ -110,7 +120,7 @@ fn simulate(seed: u64) -> usize {
     let open = |more| if summarizer == Summarizer::None { world.open(more) } else { world.open_summarizing(more) };
     let mut client = open(more);
     client.ok("append", json!({ "messages": message(&format!("U:{PIN}")), "pinned": true }));
-    let mut run = Run { rng, window, client, tagged: Vec::new() };
+    let mut run = Run { rng, window, client, tagged: Vec::new(), passages: Vec::new() };
     for number in 0..30 {
         run.step(number);
         if run.rng.u8(..4) == 0 {

@@ -24,6 +24,9 @@ fn any_step(client: &mut Client, random: &mut Rng, step: usize) {
         13 => (random.choice(["inboxDeliver", "endTurn", "compact"]).unwrap(), json!({})),
         14 => ("rewind", json!({ "to": seq.max(step * 2 / 3) })),
         15 => ("amend", json!({ "target": seq, "append": "!" })),
+        16 if step.is_multiple_of(2) => {
+            (random.choice(["pin", "pin", "unpin"]).unwrap(), json!({ "target": seq, "text": "a" }))
+        }
         16 => (random.choice(["pin", "unpin", "unpin"]).unwrap(), json!({ "target": seq })),
         _ => ("setTitle", json!({ "title": format!("title {step}") })),
     };

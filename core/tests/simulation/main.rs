@@ -65,7 +65,7 @@ fn no_promise_is_broken() {
         .chain(workload::RARER_COMMANDS.iter().copied())
         .chain(workload::TARGETS.iter().map(|(dialect, _)| *dialect))
         .chain(provider::ENDINGS.iter().map(|ending| ending.name()))
-        .chain(["image/png", "application/pdf", "spoiled blob", "request without a blob", "trial"])
+        .chain(["image/png", "application/pdf", "spoiled blob", "request without a blob", "trial", "passage alone"])
         .chain(reached)
         .filter(|_| seeds.end - seeds.start >= 500)
     {

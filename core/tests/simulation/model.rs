@@ -197,6 +197,7 @@ impl Model {
         }
         let head = info["basis"]["seq"].as_u64().unwrap();
         self.assert_accounted(head, &info["report"], body, &files);
+        self.assert_passages_sent(head, &read, tally);
         // Media that goes or comes back changes a request with no entry to say so.
         if !self.spoiled.is_empty() {
             info["report"]["damage"].get(0).inspect(|_| count(tally, "request without a blob"));
@@ -262,6 +263,29 @@ impl Model {
             "promise 5: {:?} must not be sent at {head}",
             present.difference(&allowed)
         );
+    }
+
+    /// Each pinned passage of a text is in the request, word for word.
+    fn assert_passages_sent(&self, head: u64, sent: &[wire::Message], tally: &mut Tally) {
+        let mut pins = BTreeMap::new();
+        for seq in self.standing(head) {
+            let StoredEntry { json, kind, .. } = self.at(seq);
+            if kind == "pin" || json["pinned"] == true {
+                pins.insert(json["target"].as_u64().unwrap_or(seq), json["passages"].as_array());
+            }
+        }
+        let sent: Vec<_> = sent.iter().flat_map(|message| wire::flat(&message.parts)).filter_map(Part::text).collect();
+        // A response has parts that `wire` does not count.
+        for (seq, passages) in pins.into_iter().filter(|(seq, _)| self.at(*seq).json["role"] == "user") {
+            let parts = stored_parts(&self.at(seq).json);
+            for passage in passages.into_iter().flatten() {
+                let number = |at: usize| passage[at].as_u64().map(|number| number as usize);
+                let Some(text) = parts[number(0).unwrap()].text() else { continue };
+                let words = &text[number(1).unwrap_or(0)..number(2).unwrap_or(text.len())];
+                assert!(sent.iter().any(|text| text.contains(words)), "{passage} of {seq} is not sent at {head}");
+                count(tally, if sent.contains(&text) { "passage in its message" } else { "passage alone" });
+            }
+        }
     }
 
     /// Promise 5: search finds whatever the model was ever sent, unless a rewind took it back.

@@ -27,6 +27,10 @@ pub enum Part<'a> {
 }
 
 impl<'a> Part<'a> {
+    pub fn text(&self) -> Option<&'a str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
     pub fn media(&self) -> Option<(&'a str, &'a str)> {
         if let Self::Media { mime, data } = self { Some((mime, data)) } else { None }
     }

@@ -88,6 +88,7 @@ pub struct Workload {
     pub has_media: bool,
     pub broken: Broken,
     has_rarer_commands: bool,
+    pins_parts: bool,
     /// The list that is imported grows, as a transcript does between runs.
     imported: usize,
     /// The latest item that was added to a framework's list.
@@ -115,6 +116,7 @@ impl Workload {
             broken: Broken::default(),
             marks: 0,
             has_rarer_commands: seed.is_multiple_of(5),
+            pins_parts: seed.is_multiple_of(3),
             imported: 0,
             item: None,
             calls: vec!["none".into()],
@@ -150,6 +152,15 @@ impl Workload {
     fn user_message(&mut self) -> (Value, Value) {
         let dialect = self.target(30)["dialect"].take();
         (wire::user_message(dialect.as_str().unwrap(), &self.content()), dialect)
+    }
+
+    /// Parts of a message, or a passage. It may have neither.
+    fn pin_choice(&mut self) -> Value {
+        match self.random.u8(..4) {
+            0 => json!({ "parts": [self.random.usize(..2)] }),
+            1 => json!({ "text": " word".repeat(self.random.usize(1..4)) }),
+            _ => json!({ "text": format!("mark{}x", self.marks.saturating_sub(self.random.usize(..4))) }),
+        }
     }
 
     pub fn text(&mut self) -> String {
@@ -196,7 +207,11 @@ impl Workload {
                 let id = self.chance(50).then(|| format!("id{}", self.marks));
                 let audience = self.chance(10).then(|| self.random.choice(["user", "model"]));
                 let drops = self.chance(10);
-                json!({ "messages": messages, "dialect": dialect, "id": id, "audience": audience, "dropTrailingDuplicate": drops })
+                let args = json!({ "messages": messages, "dialect": dialect, "id": id, "audience": audience, "dropTrailingDuplicate": drops });
+                if self.pins_parts && audience.is_none() && self.chance(15) {
+                    return with(args, json!({ "pinnedText": format!("mark{}x", self.marks) }));
+                }
+                args
             }
             "prepare" | "send" if self.chance(10) => self.target(70),
             "prepare" => json!({ "dryRun": self.chance(20) }),
@@ -212,6 +227,7 @@ impl Workload {
             "search" => json!({ "text": format!("mark{}x", self.random.usize(..=self.marks)) }),
             "read" => json!({ "seq": seq }),
             "amend" => json!({ "target": seq, "append": "!" }),
+            "pin" | "unpin" if self.pins_parts && self.chance(80) => with(json!({ "target": seq }), self.pin_choice()),
             "pin" | "unpin" => json!({ "target": seq }),
             "rewind" => {
                 self.broken.has_rewound = true;

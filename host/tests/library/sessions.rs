@@ -36,6 +36,18 @@ async fn a_message_keeps_its_own_bytes() {
 }
 
 #[tokio::test]
+async fn a_passage_is_pinned_and_unpinned() {
+    let session = new_log().open("thread", settings()).await.unwrap();
+    let message = user("Use tabs. Ask first. Sort the imports.");
+    let seq = session.append(message).with(|append| append.pinned_text("Use tabs.")).await.unwrap().seq;
+    session.pin(seq).with(|pin| pin.text("Ask first.")).await.unwrap();
+    session.unpin(seq).with(|unpin| unpin.text("Use tabs.")).await.unwrap();
+    let pinned = session.stats().await.unwrap().pinned_parts;
+    assert_eq!(pinned.iter().map(|part| part.text.as_deref()).collect::<Vec<_>>(), [Some("Ask first.")]);
+    assert_eq!(session.pin(seq).with(|pin| pin.parts([1])).await.unwrap_err().code, Code::InvalidArgument);
+}
+
+#[tokio::test]
 async fn errors_have_their_codes() {
     let log = new_log();
     let session = greeted(&log).await;

@@ -479,7 +479,7 @@ export interface Coverage {
  *
  * - `shown`: It is sent whole.
  * - `masked`: Its tool output or media is replaced by stubs.
- * - `clipped`: The middle of a long part is left out.
+ * - `clipped`: The middle of a long part is left out, or a compaction has left only its pinned parts.
  * - `summarized`: A summary or a digest stands for it.
  * - `left-out`: It is bookkeeping, a message for the user alone, rewound or damaged, or a repair left it out.
  */
@@ -942,6 +942,16 @@ export interface PendingCall {
   toolset?: string;
 }
 
+/** A pinned part of a message, or a pinned passage of one. */
+export interface PinnedPart {
+  /** The part's place in it, from 0. */
+  part: number;
+  /** The message. */
+  seq: number;
+  /** The passage. Absent if the whole part is pinned. */
+  text?: string;
+}
+
 /** A sub-agent's result in the inbox. */
 export interface PostedResult {
   /** The entry that holds it. */
@@ -1146,6 +1156,8 @@ export interface Row {
   model?: string;
   /** How the call ended that this is the result of. */
   outcome?: ToolOutcome;
+  /** What is pinned of it, if it is pinned in part. */
+  pinnedParts?: PinnedPart[];
   /** Who the message is from. */
   role: Role | null;
   /** Its entry. */
@@ -1288,7 +1300,9 @@ export interface Stats {
   entries: number;
   /** How many sub-agent results are pending. */
   inbox: number;
-  /** The `seq` of each pinned message. */
+  /** What is pinned of other messages. */
+  pinnedParts?: PinnedPart[];
+  /** The `seq` of each message that is pinned whole. */
   pins: number[];
   /** How many rows the transcript has. */
   rows: number;
@@ -1574,6 +1588,10 @@ export interface Append {
   meta?: unknown;
   /** Stays in every request, word for word. */
   pinned?: boolean | undefined;
+  /** Pins only these parts of the one message, by their places in it, from 0. */
+  pinnedParts?: readonly number[] | undefined;
+  /** Pins only this passage, which the one message must have to the character. */
+  pinnedText?: string | undefined;
 }
 
 /** Stores JSON of your own under a name. Neither the model nor the transcript shows it. */
@@ -2010,10 +2028,14 @@ export interface Open {
  */
 export type OwnIds = "checked" | "issued" | "any-length";
 
-/** Keeps a message in every request, word for word. */
+/** Keeps a message in every request, word for word. With `parts` or `text` it adds only those to what is pinned. */
 export interface Pin {
+  /** Parts of it, by their places in the message, from 0. */
+  parts?: readonly number[] | undefined;
   /** The message. */
   target: EntryName;
+  /** A passage, which one of its texts or tool results must have to the character. */
+  text?: string | undefined;
 }
 
 /**
@@ -2520,8 +2542,12 @@ export interface Unlearn {
   seq?: number | undefined;
 }
 
-/** Lets a pinned message be compacted again. */
+/** Lets a pinned message be compacted again. With `parts` or `text` the rest of what is pinned stays so. */
 export interface Unpin {
+  /** Parts of it, by their places in the message, from 0. */
+  parts?: readonly number[] | undefined;
   /** The message. */
   target: EntryName;
+  /** A passage, which one of its texts or tool results must have to the character. */
+  text?: string | undefined;
 }

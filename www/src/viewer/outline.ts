@@ -68,7 +68,8 @@ export async function outline(session: Session, onProgress: (share: number) => v
       for (const { name, result } of row.calls ?? []) {
         if (result) results.set(result.seq, { tool: name, outcome: result.outcome });
       }
-      lines.push({ ...lineOf(row), ...results.get(row.seq), ...(pins.includes(row.seq) && { pinned: true }) });
+      const hasPin = pins.includes(row.seq) || row.pinnedParts !== undefined;
+      lines.push({ ...lineOf(row), ...results.get(row.seq), ...(hasPin && { pinned: true }) });
     }
   }
   const standing = shaping.filter(({ type }) => type === "message" || type === "delivery").map(({ seq }) => seq);

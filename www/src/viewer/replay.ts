@@ -6,7 +6,7 @@ import { entriesUpTo } from "./pages.js";
 /** Gives the size of each request as it goes. */
 export async function* replay(from: Session, { head, standing }: Outline, into: Session): AsyncGenerator<number> {
   const wanted = new Set(standing);
-  const { pins } = await from.stats();
+  const { pins, pinnedParts = [] } = await from.stats();
   let canRespond = false;
   for await (const entry of entriesUpTo(from, head)) {
     if (!wanted.has(entry.seq)) continue;
@@ -17,12 +17,15 @@ export async function* replay(from: Session, { head, standing }: Outline, into: 
       continue;
     }
     const { dialect, audience, seq } = entry;
-    await into.append(entry.body, {
+    const copy = await into.append(entry.body, {
       dialect,
       audience,
       pinned: pins.includes(seq),
       meta: tokens && measuredAs(tokens),
     });
+    for (const { part, text } of pinnedParts.filter((pinned) => pinned.seq === seq)) {
+      await into.pin(copy.seq, text === undefined ? { parts: [part] } : { text });
+    }
     if (tokens) yield tokens;
   }
 }

@@ -11,6 +11,7 @@ use crate::log::entry::Audience;
 use crate::model::dialect::Dialect;
 use crate::model::naming::EntryId;
 use crate::model::written::Appended;
+use crate::session::pin::Choice;
 use crate::session::{Handle, append};
 
 /// Adds a message, or a list of them as one write.
@@ -33,6 +34,12 @@ pub struct Append {
     /// Stays in every request, word for word.
     #[serde(default)]
     pub pinned: bool,
+    /// Pins only these parts of the one message, by their places in it, from 0.
+    #[setters(into)]
+    pub pinned_parts: Option<Vec<usize>>,
+    /// Pins only this passage, which the one message must have to the character.
+    #[setters(into)]
+    pub pinned_text: Option<String>,
     /// Any JSON. It is shown in the transcript and never sent.
     #[serde(default)]
     #[setters(into)]
@@ -51,6 +58,8 @@ impl Append {
             dialect: None,
             audience: None,
             pinned: false,
+            pinned_parts: None,
+            pinned_text: None,
             meta: Json::NULL,
             drop_trailing_duplicate: false,
         }
@@ -64,11 +73,12 @@ impl Command for Append {
 
 impl SessionCommand for Append {
     async fn run(self, handle: &Rc<Handle>, io: &Io) -> Result<Appended> {
+        let choice = Choice { parts: self.pinned_parts, text: self.pinned_text };
         let options = append::AppendOptions {
             id: self.id.as_ref().map(EntryId::checked).transpose()?,
             dialect: self.dialect,
             audience: self.audience,
-            pinned: self.pinned,
+            pin: (self.pinned || !choice.is_whole()).then_some(choice),
             meta: self.meta,
             drops_duplicate: self.drop_trailing_duplicate,
         };

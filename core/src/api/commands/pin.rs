@@ -1,28 +1,35 @@
 use std::rc::Rc;
 
+use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 
 use crate::api::command::{Command, SessionCommand};
 use crate::effect::Io;
 use crate::error::Result;
-use crate::log::entry::Kind;
 use crate::model::naming::EntryName;
 use crate::model::written::Written;
-use crate::session::{Handle, naming};
+use crate::session::Handle;
+use crate::session::pin::{self, Choice};
 
-/// Keeps a message in every request, word for word.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// Keeps a message in every request, word for word. With `parts` or `text` it adds only those to what is pinned.
+#[derive(Debug, Clone, Serialize, Deserialize, Setters)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[setters(strip_option, into)]
 #[non_exhaustive]
 pub struct Pin {
     /// The message.
+    #[setters(skip)]
     pub target: EntryName,
+    /// Parts of it, by their places in the message, from 0.
+    pub parts: Option<Vec<usize>>,
+    /// A passage, which one of its texts or tool results must have to the character.
+    pub text: Option<String>,
 }
 
 impl Pin {
     /// Pins this message.
     pub fn new(target: impl Into<EntryName>) -> Self {
-        Self { target: target.into() }
+        Self { target: target.into(), parts: None, text: None }
     }
 }
 
@@ -33,23 +40,29 @@ impl Command for Pin {
 
 impl SessionCommand for Pin {
     async fn run(self, handle: &Rc<Handle>, io: &Io) -> Result<Written> {
-        set_pinned(handle, io, &self.target, true).await
+        pin::set(handle, io, &self.target, &Choice { parts: self.parts, text: self.text }, true).await
     }
 }
 
-/// Lets a pinned message be compacted again.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// Lets a pinned message be compacted again. With `parts` or `text` the rest of what is pinned stays so.
+#[derive(Debug, Clone, Serialize, Deserialize, Setters)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[setters(strip_option, into)]
 #[non_exhaustive]
 pub struct Unpin {
     /// The message.
+    #[setters(skip)]
     pub target: EntryName,
+    /// Parts of it, by their places in the message, from 0.
+    pub parts: Option<Vec<usize>>,
+    /// A passage, which one of its texts or tool results must have to the character.
+    pub text: Option<String>,
 }
 
 impl Unpin {
     /// Unpins this message.
     pub fn new(target: impl Into<EntryName>) -> Self {
-        Self { target: target.into() }
+        Self { target: target.into(), parts: None, text: None }
     }
 }
 
@@ -60,19 +73,6 @@ impl Command for Unpin {
 
 impl SessionCommand for Unpin {
     async fn run(self, handle: &Rc<Handle>, io: &Io) -> Result<Written> {
-        set_pinned(handle, io, &self.target, false).await
-    }
-}
-
-async fn set_pinned(handle: &Handle, io: &Io, name: &EntryName, pinned: bool) -> Result<Written> {
-    let mut session = handle.synced(io).await?;
-    loop {
-        let target =
-            naming::entry(&mut session, io, name, "a message that the model sees", Kind::is_context).await?.seq;
-        let is_change = session.log.branch().pins.contains(&target) != pinned;
-        let change = if is_change { vec![Kind::Pin { target, pinned }.into()] } else { Vec::new() };
-        if session.commit(io, change).await?.is_some() {
-            return Ok(Written { seq: session.log.head() });
-        }
+        pin::set(handle, io, &self.target, &Choice { parts: self.parts, text: self.text }, false).await
     }
 }

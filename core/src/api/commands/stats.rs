@@ -3,12 +3,13 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use crate::api::command::{Command, SessionCommand};
-use crate::effect::Io;
+use crate::effect::{Io, seldom};
 use crate::error::{Code, Result};
 use crate::json::Json;
 use crate::model::address::Address;
 use crate::model::damage::Damage;
-use crate::session::{Handle, compaction};
+use crate::model::passage::PinnedPart;
+use crate::session::{Handle, compaction, pin};
 
 /// The session's title, settings and sizes.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -26,6 +27,7 @@ impl SessionCommand for ReadStats {
         let mut session = handle.synced(io).await?;
         let settings = session.settings(io).await?;
         let window = session.target(&settings).ok().and_then(|target| target.profile.window);
+        let pinned_parts = seldom(pin::pinned_parts(&mut session, io)).await?;
         let (state, branch) = (session.log.state(), session.log.branch());
         let stats = Stats {
             address: session.log.reader.place.address.clone(),
@@ -35,7 +37,8 @@ impl SessionCommand for ReadStats {
             turn: branch.turn.index,
             turn_open: branch.turn.open,
             compactions: branch.compactions,
-            pins: branch.pins.clone(),
+            pins: branch.whole_pins(),
+            pinned_parts,
             inbox: branch.inbox.len() as u64,
             settings: settings.in_force(),
             damage: session.log.damage(),
@@ -72,8 +75,11 @@ pub struct Stats {
     pub turn_open: bool,
     /// How many times it has been compacted.
     pub compactions: u64,
-    /// The `seq` of each pinned message.
+    /// The `seq` of each message that is pinned whole.
     pub pins: Vec<u64>,
+    /// What is pinned of other messages.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pinned_parts: Vec<PinnedPart>,
     /// How many sub-agent results are pending.
     pub inbox: u64,
     /// The settings in force.

@@ -147,6 +147,12 @@ pub fn rebuild(message: &Message, parts: &[Part]) -> Json {
     provider::of(message.dialect).write_message(message.role, parts, &message.raw)
 }
 
+/// The message with other parts, which must be able to share one. A list becomes one message.
+pub fn with_parts(message: &Message, parts: &[Part]) -> Message {
+    let old = if message.raw.is_array() { &Json::NULL } else { &message.raw };
+    written(message.dialect, message.role, provider::of(message.dialect).write_message(message.role, parts, old))
+}
+
 /// The items of a response that is stored as one list, as messages of their own. Any other message stays as it is.
 pub fn split(message: &Message) -> Vec<Message> {
     if message.raw.is_array() {

@@ -2,11 +2,14 @@
 
 use super::action::{Action, ToolOutput};
 use super::options::ToolHints;
+use super::pinned::GAP;
+use super::selection::Selection;
 use super::text::{self, even_share};
 use super::transcript::media_name;
 use crate::json::{Json, Object};
 use crate::model::item::{CallRef, Item};
 use crate::model::message::{Call, Media, Message, Part, PartKind, ToolResult};
+use crate::model::passage::{Passages, words};
 use crate::provider::dialect::{self, Replacement};
 use crate::request::size::text_tokens;
 
@@ -20,11 +23,12 @@ pub enum Hide {
     MediaAndOutput,
 }
 
-/// The item's message as the model is to see it.
+/// The item's message as the model is to see it. Its pinned `passages` stay as they are.
 pub fn apply(
     item: &Item,
     hide: Option<Hide>,
     clips: &[(CallRef, u64)],
+    passages: Option<&Passages>,
     call_of: &dyn Fn(CallRef) -> Option<Call>,
     hints: &ToolHints,
 ) -> Message {
@@ -35,6 +39,10 @@ pub fn apply(
     }
     // From the end, since a replacement may change the number of parts after it.
     for (position, part) in item.message.parts.iter().enumerate().rev() {
+        let passages = passages.filter(|passages| passages.touches(position));
+        if passages.is_some_and(|passages| passages.covers(position)) {
+            continue;
+        }
         let stub = match (&part.kind, hide) {
             (PartKind::Media(media), Some(_)) => Some(media_stub(media, seq)),
             (PartKind::Result(result), Some(Hide::MediaAndOutput)) if is_long(result) => {
@@ -46,9 +54,15 @@ pub fn apply(
         };
         let clip = clips.iter().find(|(place, _)| *place == CallRef { seq, position });
         let replacement = match (stub, &part.kind, clip) {
-            (Some(stub), ..) => Replacement::Text(stub),
+            (Some(stub), ..) => {
+                let words = passages.map(|passages| passages.divide(position, &words(part)).0.join(GAP) + "\n");
+                Replacement::Text(words.unwrap_or_default() + &stub)
+            }
             (_, PartKind::Call(call), Some((_, tokens))) => Replacement::Input(clip_input(&call.input, *tokens, seq)),
-            (.., Some((_, tokens))) => Replacement::Text(clip_text(&content(part, seq), *tokens, seq)),
+            (.., Some((place, tokens))) => Replacement::Text(match passages {
+                Some(passages) => clip_around(passages, part, *place, *tokens),
+                None => clip_text(&content(part, seq), *tokens, seq),
+            }),
             (_, PartKind::Result(result), _) if hide.is_some() && has_media(result) => {
                 Replacement::Text(content(part, seq))
             }
@@ -117,18 +131,48 @@ fn is_sealed(message: &Message) -> bool {
 }
 
 /// Clips that make `items` smaller by `excess` tokens, if they can: every part above one common size is clipped to it.
-/// `excess` and the items' sizes are calibrated, and the clips' sizes are not.
-pub fn clips(items: &[(&Item, u64)], excess: u64) -> Vec<(CallRef, u64)> {
+/// `excess` and the items' sizes are calibrated, and the clips' sizes are not. None of them counts what is pinned.
+pub fn clips(selection: &Selection, items: &[(&Item, u64)], excess: u64) -> Vec<(CallRef, u64)> {
     let (mut parts, mut calibrated) = (Vec::new(), 0);
     for (item, tokens) in items.iter().filter(|(item, _)| !is_sealed(&item.message)) {
-        let sizes = item.message.parts.iter().map(|part| text_tokens(&content(part, item.seq)));
-        parts.extend(sizes.enumerate().map(|(position, size)| (CallRef { seq: item.seq, position }, size)));
+        for (position, part) in item.message.parts.iter().enumerate() {
+            let place = CallRef { seq: item.seq, position };
+            parts.push((place, text_tokens(&content(part, item.seq)).saturating_sub(pinned_tokens(selection, place))));
+        }
         calibrated += tokens;
     }
     let total: u64 = parts.iter().map(|(_, size)| size).sum();
     let allowed = (total as f64 * calibrated.saturating_sub(excess) as f64 / calibrated.max(1) as f64) as u64;
     let cap = even_share(parts.iter().map(|(_, size)| *size).collect(), allowed).max(CLIPPED_TOKENS_MIN);
     parts.into_iter().filter(|(_, size)| *size > cap).map(|(place, _)| (place, cap)).collect()
+}
+
+fn pinned_tokens(selection: &Selection, CallRef { seq, position }: CallRef) -> u64 {
+    let Some(passages) = selection.part_pins.of(seq) else { return 0 };
+    if passages.covers(position) {
+        return u64::MAX;
+    }
+    let original = selection.messages.iter().find(|item| item.seq == seq);
+    let part = original.and_then(|item| item.message.parts.get(position));
+    part.map_or(0, |part| passages.divide(position, &words(part)).0.into_iter().map(text_tokens).sum())
+}
+
+/// The part's pinned passages in their places, and as much of the text around them as fits `tokens`.
+fn clip_around(passages: &Passages, part: &Part, CallRef { seq, position }: CallRef, tokens: u64) -> String {
+    let words = words(part);
+    let (pinned, gaps) = passages.divide(position, &words);
+    let share = even_share(gaps.iter().map(|gap| text_tokens(gap)).collect(), tokens);
+    let mut clipped = String::new();
+    for (at, gap) in gaps.into_iter().enumerate() {
+        let shorter = clip_text(gap, share, seq);
+        clipped += if shorter.len() < gap.len() { &shorter } else { gap };
+        clipped += pinned.get(at).unwrap_or(&"");
+    }
+    if let PartKind::Result(result) = &part.kind {
+        clipped
+            .extend(result.content.iter().filter_map(Part::media).map(|media| format!("\n{}", media_stub(media, seq))));
+    }
+    clipped
 }
 
 fn clip_text(content: &str, tokens: u64, seq: u64) -> String {

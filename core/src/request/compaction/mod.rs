@@ -13,6 +13,7 @@ mod identifiers;
 mod mask;
 mod next_move;
 mod options;
+pub mod pinned;
 mod plan;
 mod prompt;
 mod proposal;

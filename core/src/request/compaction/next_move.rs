@@ -8,7 +8,7 @@ use super::mask;
 use super::options::Budget;
 use super::plan::{Limits, Plan};
 use super::selection::Selection;
-use super::shown::{Measurer, Shown, blob_bytes};
+use super::shown::{Measurer, Shown};
 use crate::model::compaction::Masks;
 use crate::model::item::Item;
 
@@ -92,7 +92,7 @@ fn shed_media(plan: &Plan, measurer: &mut Measurer) -> Option<Masks> {
         if bytes <= if item.seq < first_unseen { limit / 2 } else { limit } {
             break;
         }
-        bytes = bytes.saturating_sub(blob_bytes(item) + item.message.raw.bytes());
+        bytes = bytes.saturating_sub(plan.unpinned_bytes(item));
         before = before.max(item.seq + 1);
     }
     let masks = if bytes > limit {
@@ -167,7 +167,7 @@ fn with_media_hidden(plan: &Plan, before: u64) -> Masks {
 
 fn with_clips(plan: &Plan, items: &[(&Item, u64)], excess: u64) -> Masks {
     let mut masks = current_masks(plan.selection);
-    for (place, tokens) in mask::clips(items, excess) {
+    for (place, tokens) in mask::clips(plan.selection, items, excess) {
         masks.clip(place, tokens);
     }
     masks

@@ -5,7 +5,7 @@
 //! A compaction keeps a tail of the live messages word for word, and replaces all before it.
 //!
 //! 1. Pins and the user's current request are *protected*. They stay wherever the cut falls, so they count as fixed,
-//!    like the system prompt, and cost the tail nothing.
+//!    like the system prompt, and cost the tail nothing. So do the pinned parts of any other message.
 //! 2. A cut may only fall on one of the [`CutPoints`].
 //! 3. The tail holds at least what the model has yet to see, whatever its size. If that is too large it is clipped,
 //!    which is a move of its own.
@@ -20,7 +20,7 @@ use std::rc::Rc;
 use super::cut::{Cut, CutPoints};
 use super::options::{Budget, Options};
 use super::selection::Selection;
-use super::shown::Shown;
+use super::shown::{Shown, sent_bytes};
 use crate::model::item::Item;
 use crate::request::Inputs;
 
@@ -75,7 +75,8 @@ impl<'a> Plan<'a> {
         let budget = |fixed| options.budget(limits.window, limits.tokens, fixed);
         let request = request_within(selection, shown, budget(shown.measure.fixed).working() / 3);
         let protected = shown.tokens_of(selection, &|seq| request.contains(&seq) || selection.pins.contains(&seq));
-        let budget = budget(shown.fixed_tokens(selection) + protected);
+        let pinned_parts = shown.excerpt_tokens(&|seq| !request.contains(&seq));
+        let budget = budget(shown.fixed_tokens(selection) + protected + pinned_parts);
         Self { selection, shown, limits, request, budget, options, cut_points: CutPoints::of(selection.live()) }
     }
 
@@ -125,9 +126,16 @@ impl<'a> Plan<'a> {
         first_kept.max(selection.compaction.as_ref().map_or(0, |compaction| compaction.first_kept))
     }
 
-    /// Each message as it is shown, with its size.
+    /// Each message as it is shown, with its size less that of any pinned parts.
     pub(super) fn sized(&self) -> impl DoubleEndedIterator<Item = (&'a Rc<Item>, u64)> + use<'a> {
-        self.shown.last(self.selection.messages.len())
+        let shown = self.shown;
+        let sized = shown.last(self.selection.messages.len());
+        sized.map(move |(item, tokens)| (item, tokens - shown.excerpt(item.seq).map_or(0, |excerpt| excerpt.tokens)))
+    }
+
+    /// What a shown message adds to the body, less any pinned parts.
+    pub(super) fn unpinned_bytes(&self, item: &Item) -> u64 {
+        sent_bytes(item).saturating_sub(self.shown.excerpt(item.seq).map_or(0, |excerpt| sent_bytes(&excerpt.item)))
     }
 
     pub(super) fn tokens(&self) -> u64 {
@@ -140,7 +148,7 @@ impl<'a> Plan<'a> {
 
     /// The unprotected messages that a cut keeps, as they are shown and with their sizes.
     pub(super) fn tail(&self, Cut(at): Cut) -> Vec<(&'a Item, u64)> {
-        let tail = self.shown.last(self.selection.live().len() - at);
+        let tail = self.sized().skip(self.selection.older + at);
         tail.filter(|(item, _)| !self.is_protected(item.seq)).map(|(item, tokens)| (&**item, tokens)).collect()
     }
 

@@ -47,7 +47,7 @@ impl Proposal {
         author: &Author,
     ) -> Option<Self> {
         let mut selection = selection.clone();
-        if let Some(item) = span.recovered_request.as_ref().filter(|item| !selection.pins.contains(&item.seq)) {
+        if let Some(item) = span.recovered_request.as_ref().filter(|item| !selection.has_pin(item.seq)) {
             selection.messages.insert(selection.older, item.clone());
             selection.older += 1;
         }

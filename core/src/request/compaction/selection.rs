@@ -7,6 +7,7 @@ use super::mask::Hide;
 use crate::model::compaction::{Masks, StoredCompaction};
 use crate::model::item::{CallRef, Item};
 use crate::model::message::Role;
+use crate::model::passage::PartPins;
 use crate::request::Inputs;
 
 /// Of a turn with many user messages, this many at each end count as its request.
@@ -21,7 +22,11 @@ pub struct Selection {
     pub messages: Vec<Rc<Item>>,
     /// How many of the messages are older ones.
     pub older: usize,
+    /// The messages that are pinned whole.
     pub pins: Vec<u64>,
+    pub part_pins: PartPins,
+    /// The older messages that the compaction keeps as the user's request.
+    kept_request: Vec<u64>,
     pub masks: Masks,
     /// The newest live entry that is too far back to be in memory, or 0.
     pub evicted: u64,
@@ -36,9 +41,11 @@ impl Selection {
         Self {
             preamble: context.preamble.clone(),
             compaction: context.compaction.clone(),
-            messages: context.messages(),
+            messages: [&context.pinned[..], &context.items].concat(),
             older: context.pinned.len(),
             pins: pins.clone(),
+            part_pins: context.part_pins.clone(),
+            kept_request: context.kept_request.clone(),
             masks: context.mask.as_ref().map(|mask| mask.masks()).unwrap_or_default(),
             evicted: context.evicted,
             rewritten_at: context.rewritten_at,
@@ -51,6 +58,27 @@ impl Selection {
         &self.messages[self.older..]
     }
 
+    /// Whether all or any of the message is pinned.
+    pub fn has_pin(&self, seq: u64) -> bool {
+        self.pins.contains(&seq) || self.part_pins.of(seq).is_some()
+    }
+
+    /// Whether only the pinned parts are left of the message at this index.
+    pub fn is_excerpt(&self, at: usize) -> bool {
+        let seq = self.messages[at].seq;
+        at < self.older && self.part_pins.of(seq).is_some() && !self.kept_request.contains(&seq)
+    }
+
+    /// The words of each pinned passage, with its message's `seq`.
+    pub fn pinned_texts(&self) -> Vec<(u64, String)> {
+        let mut texts = Vec::new();
+        for item in &self.messages {
+            let own = self.part_pins.of(item.seq).into_iter().flat_map(|passages| passages.texts(&item.message));
+            texts.extend(own.map(|(_, text)| (item.seq, text)));
+        }
+        texts
+    }
+
     /// The highest `seq` among the live messages.
     pub fn newest(&self) -> Option<u64> {
         self.live().iter().map(|item| item.seq).max()
@@ -59,7 +87,8 @@ impl Selection {
     /// What the user last asked for: the first and last few of the user's messages in that turn. Oldest first.
     pub fn request(&self) -> Vec<u64> {
         let (mut request, mut turn) = (Vec::new(), None);
-        for item in self.messages.iter().rev().filter(|item| is_users_own(item)) {
+        let whole = self.messages.iter().enumerate().filter(|(at, _)| !self.is_excerpt(*at));
+        for item in whole.map(|(_, item)| item).rev().filter(|item| is_users_own(item)) {
             if *turn.get_or_insert(item.turn) != item.turn {
                 break;
             }
@@ -83,12 +112,13 @@ impl Selection {
         for item in &self.messages {
             if item.seq >= compaction.first_kept {
                 messages.push(item.clone());
-            } else if self.pins.contains(&item.seq) || request.contains(&item.seq) {
+            } else if self.has_pin(item.seq) || request.contains(&item.seq) {
                 messages.insert(messages[..older].partition_point(|kept| kept.seq <= item.seq), item.clone());
                 older += 1;
             }
         }
-        Self { compaction: Some(compaction), messages, older, evicted: 0, ..self.rewritten(ratio) }
+        let kept_request = request.to_vec();
+        Self { compaction: Some(compaction), messages, older, kept_request, evicted: 0, ..self.rewritten(ratio) }
     }
 
     /// After a rewrite no count of the provider's describes the context, and only their `ratio` is of use.

@@ -7,13 +7,14 @@ use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::digest::{without_quotes, without_recall_hint};
-use super::mask;
 use super::options::{Options, ToolHints};
 use super::selection::Selection;
+use super::{mask, pinned};
 use crate::json::Json;
 use crate::model::compaction::{StoredCompaction, is_restated};
 use crate::model::item::{CallRef, Item};
 use crate::model::message::{Message, Part, PartKind, Role};
+use crate::model::passage::{PartPins, Passages};
 use crate::provider::{ANY_MEDIA_DIALECT, Target, dialect};
 use crate::request::render::{self, Covered};
 use crate::request::size::{Measure, Meter, Sizing};
@@ -28,9 +29,20 @@ pub struct Shown {
     pub repinned: Option<Vec<Rc<Item>>>,
     /// The `seq` of each item that such a summary stands for.
     pub covered: Vec<u64>,
+    /// One for each message that is pinned in part.
+    pub excerpts: Vec<Excerpt>,
     pub measure: Measure,
     /// About the size of the body, media included.
     pub bytes: u64,
+}
+
+/// The pinned parts of a message.
+pub struct Excerpt {
+    pub item: Rc<Item>,
+    /// It is sent in place of its message, and not within it.
+    pub stands_alone: bool,
+    /// Its share of what the message takes in the request.
+    pub tokens: u64,
 }
 
 /// A cache of edited messages, so that an unchanged selection costs no parsing or copying.
@@ -39,8 +51,16 @@ pub struct Edits {
     edited: FxHashMap<u64, Rc<Item>>,
     /// What the stubs in them were made with.
     hints: ToolHints,
-    /// The message of the last compaction, with the body, the pins and the `recall` that it was made from.
-    summary: Option<(Json, Vec<u64>, bool, Rc<Item>)>,
+    summary: Option<CompactionMessage>,
+}
+
+/// The message of the last compaction, with all that it was made from.
+struct CompactionMessage {
+    item: Rc<Item>,
+    body: Json,
+    pins: Vec<u64>,
+    part_pins: PartPins,
+    recall: bool,
 }
 
 /// Applies a selection's masks, and measures the outcome for one target.
@@ -71,11 +91,21 @@ impl Shown {
     pub fn tokens_of(&self, selection: &Selection, counts: &dyn Fn(u64) -> bool) -> u64 {
         self.last(selection.messages.len()).filter(|(item, _)| counts(item.seq)).map(|(_, tokens)| tokens).sum()
     }
+
+    pub fn excerpt(&self, seq: u64) -> Option<&Excerpt> {
+        self.excerpts.iter().find(|excerpt| excerpt.item.seq == seq)
+    }
+
+    /// The size of the pinned parts of those messages whose `seq` passes `counts`, unless they are pinned whole.
+    pub fn excerpt_tokens(&self, counts: &dyn Fn(u64) -> bool) -> u64 {
+        self.excerpts.iter().filter(|excerpt| counts(excerpt.item.seq)).map(|excerpt| excerpt.tokens).sum()
+    }
 }
 
 impl Measurer<'_> {
     pub fn measure(&mut self, selection: &Selection) -> Shown {
         let items = self.show(selection);
+        let mut excerpts = self.excerpts(selection);
         let Target { dialect, model, system, tools, .. } = self.target;
         let sizing = Sizing {
             dialect: *dialect,
@@ -88,7 +118,7 @@ impl Measurer<'_> {
             prior: selection.prior_ratio,
         };
         let ProviderSummary { covered, repinned, sent } = render::covered(self.target, &items)
-            .map(|summary| ProviderSummary::of(&items, &selection.pins, summary))
+            .map(|summary| ProviderSummary::of(&items, selection, &mut excerpts, summary))
             .unwrap_or_default();
         let sent = sent.as_deref().unwrap_or(&items);
         let mut measure = self.meter.measure(&sizing, sent);
@@ -98,9 +128,29 @@ impl Measurer<'_> {
             let size = |item: &Rc<Item>| sizes.next_if(|(own, _)| own.seq == item.seq).map_or(0, |(_, size)| size);
             measure.items = items.iter().map(size).collect();
         }
+        for excerpt in &mut excerpts {
+            let at = items.iter().position(|item| item.seq == excerpt.item.seq);
+            let whole = at.map_or(0, |at| measure.items[at]);
+            let own = self.meter.size_of(&sizing, &excerpt.item, measure.ratio);
+            excerpt.tokens = if excerpt.stands_alone { whole } else { own.min(whole) };
+        }
         let fixed_bytes = (system.raw().len() + tools.raw().len()) as u64;
-        let bytes = fixed_bytes + sent.iter().map(|item| item.message.raw.bytes() + blob_bytes(item)).sum::<u64>();
-        Shown { items, repinned, covered, measure, bytes }
+        let bytes = fixed_bytes + sent.iter().map(|item| sent_bytes(item)).sum::<u64>();
+        Shown { items, repinned, covered, excerpts, measure, bytes }
+    }
+
+    /// They are yet to be measured.
+    fn excerpts(&mut self, selection: &Selection) -> Vec<Excerpt> {
+        let excerpts = selection.part_pins.iter().filter_map(|(seq, passages)| {
+            let at = selection.messages.iter().position(|item| item.seq == *seq)?;
+            let item = self.excerpt(&selection.messages[at], passages);
+            Some(Excerpt { item, stands_alone: selection.is_excerpt(at), tokens: 0 })
+        });
+        excerpts.collect()
+    }
+
+    fn excerpt(&mut self, item: &Item, passages: &Passages) -> Rc<Item> {
+        self.edits.edited.entry(pinned::key(item, passages)).or_insert_with(|| pinned::excerpt(item, passages)).clone()
     }
 
     fn show(&mut self, selection: &Selection) -> Vec<Rc<Item>> {
@@ -112,7 +162,7 @@ impl Measurer<'_> {
         let mut shown = Vec::with_capacity(selection.preamble.len() + 1 + selection.messages.len());
         shown.extend_from_slice(&selection.preamble);
         let compaction = selection.compaction.as_ref().filter(|compaction| !is_restated(&compaction.body));
-        shown.extend(compaction.map(|compaction| self.summary(compaction, &selection.pins)));
+        shown.extend(compaction.map(|compaction| self.summary(compaction, selection)));
         let pairs = LazyCell::new(|| render::pair(selection.live()));
         let call_of = |result: CallRef| {
             let call = pairs.call_of(result)?;
@@ -126,14 +176,20 @@ impl Measurer<'_> {
                 shown.push(item.clone());
                 continue;
             }
+            let passages = selection.part_pins.of(item.seq);
+            if let Some(passages) = passages.filter(|_| selection.is_excerpt(at)) {
+                shown.push(self.excerpt(item, passages));
+                continue;
+            }
             // An edit is cached under its message and all that is done to it.
-            let key =
-                selection.clips(item.seq).fold(xxh3_64_with_seed(&treatment, item.key), |key, (place, tokens)| {
-                    xxh3_64_with_seed(&(tokens << 20 | place.position as u64).to_le_bytes(), key)
-                });
+            let key = passages.map_or(item.key, |passages| pinned::key(item, passages));
+            let key = selection.clips(item.seq).fold(xxh3_64_with_seed(&treatment, key), |key, (place, tokens)| {
+                xxh3_64_with_seed(&(tokens << 20 | place.position as u64).to_le_bytes(), key)
+            });
             let edited = self.edits.edited.entry(key).or_insert_with(|| {
                 let clips = if selection.pins.contains(&item.seq) { &[][..] } else { &selection.masks.clips };
-                let edited = with_message(item, mask::apply(item, hide, clips, &call_of, &self.options.tools), key);
+                let edited =
+                    with_message(item, mask::apply(item, hide, clips, passages, &call_of, &self.options.tools), key);
                 if is_older { standalone(edited) } else { edited }
             });
             shown.push(edited.clone());
@@ -141,20 +197,25 @@ impl Measurer<'_> {
         shown
     }
 
-    fn summary(&mut self, compaction: &StoredCompaction, pins: &[u64]) -> Rc<Item> {
+    fn summary(&mut self, compaction: &StoredCompaction, selection: &Selection) -> Rc<Item> {
+        let Selection { pins, part_pins, .. } = selection;
         let (dialect, recall) = (self.target.dialect, self.options.recall);
-        if let Some((body, earlier_pins, earlier_recall, item)) = &self.edits.summary
-            && (item.seq, item.message.dialect, body) == (compaction.seq, dialect, &compaction.body)
-            && (&earlier_pins[..], *earlier_recall) == (pins, recall)
+        if let Some(last) = &self.edits.summary
+            && (last.item.seq, last.item.message.dialect, &last.body) == (compaction.seq, dialect, &compaction.body)
+            && (&last.pins, &last.part_pins, last.recall) == (pins, part_pins, recall)
         {
-            return item.clone();
+            return last.item.clone();
         }
         // An edited message keeps its original's text alive, which may be large.
         self.edits.edited.retain(|_, item| item.seq >= compaction.first_kept);
         let text = without_quotes(&compaction.text(), pins);
+        // A newer message may be pinned as it is appended, which must not change what was sent before it.
+        let covered = selection.pinned_texts().into_iter().filter(|(seq, _)| *seq < compaction.first_kept);
+        let text = covered.fold(text, |text, (seq, passage)| pinned::without_echoes(&text, seq, &passage));
         let text = if recall { text } else { without_recall_hint(&text) };
         let item = Rc::new(Item::new(compaction.seq, dialect::text_message(dialect, Role::User, &text)));
-        self.edits.summary.insert((compaction.body.clone(), pins.to_vec(), recall, item)).3.clone()
+        let (body, pins, part_pins) = (compaction.body.clone(), pins.clone(), part_pins.clone());
+        self.edits.summary.insert(CompactionMessage { item, body, pins, part_pins, recall }).item.clone()
     }
 }
 
@@ -168,13 +229,24 @@ struct ProviderSummary {
 }
 
 impl ProviderSummary {
-    fn of(items: &[Rc<Item>], pins: &[u64], Covered { unsent, summary, after }: Covered) -> Self {
+    fn of(
+        items: &[Rc<Item>],
+        selection: &Selection,
+        excerpts: &mut [Excerpt],
+        Covered { unsent, summary, after }: Covered,
+    ) -> Self {
         let (mut covered, mut sent) = (Vec::new(), Vec::new());
         let (mut staying, mut moved) = (Vec::new(), Vec::new());
         for (at, item) in items.iter().enumerate() {
-            let moves = (unsent.start..summary).contains(&at) && pins.contains(&item.seq);
+            let moves = (unsent.start..summary).contains(&at) && selection.has_pin(item.seq);
             if moves {
-                let pin = standalone(item.clone());
+                let pin = match excerpts.iter_mut().find(|excerpt| excerpt.item.seq == item.seq) {
+                    Some(excerpt) if unsent.contains(&at) => {
+                        excerpt.stands_alone = true;
+                        excerpt.item.clone()
+                    }
+                    _ => standalone(item.clone()),
+                };
                 sent.push(pin.clone());
                 moved.push(pin);
             } else if unsent.contains(&at) {
@@ -200,6 +272,11 @@ fn with_message(item: &Rc<Item>, message: Message, key: u64) -> Rc<Item> {
     Rc::new(Item { key: xxh3_64_with_seed(message.raw.raw().as_bytes(), key), message, ..(**item).clone() })
 }
 
+/// What the item adds to the body, media included.
+pub fn sent_bytes(item: &Item) -> u64 {
+    item.message.raw.bytes() + blob_bytes(item)
+}
+
 /// The base64 that the driver puts in place of the item's markers.
 pub fn blob_bytes(item: &Item) -> u64 {
     if !item.may_send_media() {
@@ -211,7 +288,7 @@ pub fn blob_bytes(item: &Item) -> u64 {
 
 /// A message that is kept from before a compaction has lost the calls or results that it pairs with. So unless it is a
 /// plain one of the user's or the system's, it is quoted in a user message.
-fn standalone(item: Rc<Item>) -> Rc<Item> {
+pub fn standalone(item: Rc<Item>) -> Rc<Item> {
     let message = &item.message;
     if matches!(message.role, Role::User | Role::System) && message.results().next().is_none() {
         return item;

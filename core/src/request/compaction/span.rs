@@ -9,6 +9,7 @@ use super::cut::Cut;
 use super::digest::{self, Preface};
 use super::identifiers::each_name;
 use super::options::Budget;
+use super::pinned::{self, ECHOED_PIN_BYTES_MIN};
 use super::plan::Plan;
 use super::selection::{Selection, is_users_own};
 use super::text;
@@ -16,14 +17,14 @@ use super::transcript::TranscriptText;
 use crate::model::compaction::{CompactionTrigger, StoredCompaction};
 use crate::model::hash::hash;
 use crate::model::item::Item;
+use crate::model::message::Role;
+use crate::provider::{DEFAULT_DIALECT, dialect};
 use crate::request::size::text_tokens;
 use crate::request::{Inputs, LogPosition};
 
 /// How far before the cut names are indexed, and text is read for a summariser. Facts are collected from everything.
 const DETAILED_ENTRIES: u64 = 2000;
 const TRANSCRIPT_WINDOWS_MAX: u64 = 4;
-/// Shorter pins are common words, which a summary may well use.
-const ECHOED_PIN_BYTES_MIN: usize = 12;
 
 /// All that a compaction needs of the entries that it covers. The log may move on while a model summarises it.
 pub struct Span {
@@ -43,6 +44,7 @@ pub struct Span {
     pub earlier: Option<Summary>,
     /// Empty unless a model or a hook is to read it.
     pub transcript: TranscriptText,
+    /// The pinned messages, and each pinned passage as a message of its own.
     pub pins: Vec<Rc<Item>>,
     pub(super) collector: FactCollector,
     /// The hashes of the names that the kept messages show.
@@ -148,7 +150,7 @@ impl<'a> Gathering<'a> {
             reread_tokens: 0,
             earlier,
             transcript,
-            pins: selection.messages.iter().filter(|item| selection.pins.contains(&item.seq)).cloned().collect(),
+            pins: pins(selection),
             collector,
             visible_names: visible_names(selection, cut),
             recovered_request: None,
@@ -200,6 +202,8 @@ impl<'a> Gathering<'a> {
     }
 
     fn take(&mut self, item: &Item, collects: bool, transcribes: bool) {
+        let rest = self.selection.part_pins.of(item.seq).map(|passages| pinned::rest(item, passages));
+        let item = rest.as_ref().unwrap_or(item);
         let Span { collector, transcript, .. } = &mut self.span;
         if collects {
             collector.feed(item);
@@ -211,6 +215,13 @@ impl<'a> Gathering<'a> {
             transcript.push(item);
         }
     }
+}
+
+fn pins(selection: &Selection) -> Vec<Rc<Item>> {
+    let whole = selection.messages.iter().filter(|item| selection.pins.contains(&item.seq)).cloned();
+    let as_item =
+        |(seq, text): (u64, String)| Rc::new(Item::new(seq, dialect::text_message(DEFAULT_DIALECT, Role::User, &text)));
+    whole.chain(selection.pinned_texts().into_iter().map(as_item)).collect()
 }
 
 fn visible_names(selection: &Selection, Cut(at): Cut) -> FxHashSet<u64> {

@@ -99,6 +99,13 @@ impl Meter {
         Measure { tokens, fixed, items, ratio: ratio.as_f64(), anchored: anchor.is_some() }
     }
 
+    /// The size of one message that need not be in the request, given the `ratio` of that request's measure.
+    pub fn size_of(&mut self, sizing: &Sizing, item: &Item, ratio: f64) -> u64 {
+        let counting = self.counting(sizing);
+        let estimate = self.estimates.entry(item.key).or_insert_with(|| Estimate::of_message(&counting, &item.message));
+        (estimate.text as f64 * ratio).ceil() as u64 + estimate.media
+    }
+
     fn counting(&mut self, sizing: &Sizing) -> Counting {
         let is_last = |(dialect, model, counting): &(Dialect, String, Counting)| {
             *dialect == sizing.dialect && model == sizing.model && *counting == sizing.counting

@@ -127,9 +127,10 @@ pub async fn check_session(io: &Io, place: &Place) -> Result<Checked> {
     let mut session = Session::new(log);
     let settings = session.settings(io).await?;
     let context = session.context(io, &settings).await?;
+    let kept = context.kept();
     let compaction = context.compaction.filter(|compaction| !is_restated(&compaction.body));
     let summary = compaction.map(|compaction| Rc::new(live::summary(compaction.seq, &compaction.text())));
-    let items = [&context.preamble[..], summary.as_slice(), &context.pinned, &context.items].concat();
+    let items = [&context.preamble[..], summary.as_slice(), &kept, &context.items].concat();
     report.judge(&LiveContext { settings, items, lines: None, is_partial: context.evicted > 0 });
     Ok(Checked { address: Some(place.address.clone()), ..report.finish("A stored session", contents) })
 }

@@ -138,6 +138,7 @@ impl Cluster<'_> {
                 operation.args["expected"][0].is_object()
             }
             WriteConflict | SessionIncomplete => operation.name == "import",
+            InvalidArgument if matches!(operation.name, "pin" | "unpin") => error.message.contains("can be pinned are"),
             InvalidResponse => operation.name == "appendResponse",
             SessionNotFound | SessionExists | UnknownEntry | EmptyContext | UnknownCall | ApprovalPending
             | StaleApproval | ProviderError | Aborted => true,
