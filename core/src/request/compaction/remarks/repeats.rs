@@ -2,38 +2,38 @@
 //! little that the others do not.
 
 use rustc_hash::FxHashMap;
-
-use crate::model::hash::hash;
+use xxhash_rust::xxh3::xxh3_64;
 
 const SHINGLE_BYTES: usize = 12;
 /// People do say a rule twice.
-const SIGHTINGS_MIN: u64 = 2;
+const SIGHTINGS_MIN: u32 = 2;
 
 #[derive(Default)]
 pub struct Repeats {
-    sightings: FxHashMap<u64, u64>,
+    /// For each shingle, how many texts had it, and the number of the last.
+    sightings: FxHashMap<u64, (u32, u32)>,
+    texts: u32,
 }
 
 impl Repeats {
     /// Takes note of `text`, and tells whether most of it has been seen often before. Numbers do not count.
     pub fn is_repeat(&mut self, text: &str) -> bool {
-        let pattern: String = text.chars().filter(|character| !character.is_ascii_digit()).collect();
-        let mut follows_gap = true;
-        let starts = pattern.char_indices().filter(|(_, character)| {
-            std::mem::replace(&mut follows_gap, *character == ' ' || super::script::is_unspaced(*character))
-        });
-        let mut shingles: Vec<u64> = starts
-            .take_while(|(at, _)| *at == 0 || at + SHINGLE_BYTES <= pattern.len())
-            .map(|(at, _)| hash(&pattern[at..pattern.ceil_char_boundary(at + SHINGLE_BYTES)]))
-            .collect();
-        shingles.sort_unstable();
-        shingles.dedup();
-        let mut known = 0;
-        for shingle in &shingles {
-            let sightings = self.sightings.entry(*shingle).or_default();
-            known += usize::from(*sightings >= SIGHTINGS_MIN);
-            *sightings += 1;
+        self.texts += 1;
+        let mut pattern = text.as_bytes().to_vec();
+        pattern.retain(|byte| !byte.is_ascii_digit());
+        let (mut known, mut all) = (0, 0);
+        for at in 0..=pattern.len().saturating_sub(SHINGLE_BYTES) {
+            // A shingle starts at each word, and at each character of the scripts that may have no spaces.
+            if at > 0 && pattern[at - 1] != b' ' && pattern[at] < 0xe0 {
+                continue;
+            }
+            let shingle = xxh3_64(&pattern[at..pattern.len().min(at + SHINGLE_BYTES)]);
+            let (count, last) = self.sightings.entry(shingle).or_default();
+            if *last != self.texts {
+                (known, all) = (known + usize::from(*count >= SIGHTINGS_MIN), all + 1);
+                (*count, *last) = (*count + 1, self.texts);
+            }
         }
-        2 * known > shingles.len()
+        2 * known > all
     }
 }

@@ -10,10 +10,13 @@ pub fn is_unspaced(character: char) -> bool {
 
 /// About how many letters the same would take in English.
 pub fn length(text: &str) -> usize {
+    if text.is_ascii() {
+        return text.len();
+    }
     text.chars().map(|character| if character >= '\u{3040}' { 2 } else { 1 }).sum()
 }
 
 /// Whether the text has letters that code and logs do not.
 pub fn has_foreign_letters(text: &str) -> bool {
-    text.contains(|character: char| !character.is_ascii() && character.is_alphabetic())
+    !text.is_ascii() && text.contains(|character: char| !character.is_ascii() && character.is_alphabetic())
 }
