@@ -48,6 +48,7 @@ test("the first request is there, whatever the harness put around it or before i
     [`${TASK}\n${rules}`],
     [`<session_context>\n${rules}\n</session_context>\n${prose(2)}${TASK} ${prose(2)}`],
     ["hello", "/model opus", TASK],
+    [`<files>\n${rules}\n</files>\n<user_query>\n${TASK}\n</user_query>\n<notes>\n${prose(40)}\n</notes>`],
     [`<command-name>/plan</command-name>\n<command-args>${TASK}</command-args>`],
   ]) {
     const system = "word ".repeat(8000);

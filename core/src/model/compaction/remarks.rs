@@ -41,6 +41,8 @@ pub struct Remark {
     pub at: u64,
     pub is_last: bool,
     pub is_system: bool,
+    /// It lies deep in a long text, and comes after others of its rank.
+    pub is_buried: bool,
     pub rank: Rank,
     /// In the first request, the bytes of its message that are to be quoted sooner than it.
     pub lead: Option<u64>,
@@ -73,13 +75,14 @@ impl ToJson for Remarks {
 
 impl Remark {
     fn from_json(json: &Json) -> Option<Self> {
-        let [seq, at, more, system, rank, lead, text] =
-            json.fields(["seq", "at", "more", "system", "rank", "lead", "text"]);
+        let [seq, at, more, system, buried, rank, lead, text] =
+            json.fields(["seq", "at", "more", "system", "buried", "rank", "lead", "text"]);
         Some(Self {
             seq: seq.as_u64()?,
             at: at.count(),
             is_last: !more.is_true(),
             is_system: system.is_true(),
+            is_buried: buried.is_true(),
             rank: Rank::from_json(&rank)?,
             lead: lead.as_u64(),
             text: text.as_string()?,
@@ -94,6 +97,7 @@ impl ToJson for Remark {
             .optional("at", &(self.at > 0).then_some(self.at))
             .flag("more", !self.is_last)
             .flag("system", self.is_system)
+            .flag("buried", self.is_buried)
             .field("rank", &self.rank)
             .optional("lead", &self.lead)
             .field("text", &self.text)

@@ -78,6 +78,10 @@ impl StoredCompaction {
         self.body.get("remarks").present().map(|remarks| Remarks::from_json(&remarks))
     }
 
+    pub fn has_remarks(&self) -> bool {
+        !self.body.get("remarks").is_null()
+    }
+
     pub fn summary(&self) -> Option<String> {
         self.body.get("summary").as_string()
     }

@@ -24,6 +24,7 @@ const INTERRUPTIONS: &[&str] = &["[Request interrupted by user", "<turn_aborted>
 /// What coding harnesses put into user messages on their own.
 const HARNESS_TAGS: &[&str] = &[
     "system-reminder",
+    "system_reminder",
     "environment_context",
     "turn_aborted",
     "local-command-caveat",
@@ -127,8 +128,10 @@ impl FactCollector {
 
     fn feed_assistant(&mut self, item: &Item) {
         let words = rough(&item.message.text());
-        if words.len() >= WORK_BYTES_MIN || item.message.calls().next().is_some() {
-            self.ledger.note_work();
+        if item.message.calls().next().is_some() {
+            self.ledger.note_call();
+        } else if words.len() >= WORK_BYTES_MIN {
+            self.ledger.note_answer();
         }
         if !words.is_empty() && !is_routine(&words) {
             if self.progress.len() == PROGRESS_LINES_MAX {
@@ -206,7 +209,7 @@ fn ledger_of(said: Section, tokens: u64) -> Ledger {
     let mut ledger = Ledger::new(Remarks { kept: Vec::new(), dropped: said.omitted }, tokens);
     for line in said.lines {
         ledger.add(line.seq, &line.text, line.outcome.is_some());
-        ledger.note_work();
+        ledger.note_call();
     }
     ledger
 }

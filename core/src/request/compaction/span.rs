@@ -24,6 +24,8 @@ use crate::request::{Inputs, LogPosition};
 
 /// How far before the cut names are indexed, and text is read for a summariser. Facts are collected from everything.
 const DETAILED_ENTRIES: u64 = 2000;
+/// A longer log goes on from a payload of the first release, since some platforms limit the store calls of a request.
+const REREAD_ENTRIES_MAX: u64 = 10_000;
 const TRANSCRIPT_WINDOWS_MAX: u64 = 4;
 
 /// All that a compaction needs of the entries that it covers. The log may move on while a model summarises it.
@@ -131,8 +133,11 @@ impl<'a> Gathering<'a> {
         let (from, first_kept, has_backlog) = (inputs.position.first_kept, plan.first_kept(cut), selection.evicted > 0);
         let is_imported = selection.compaction.as_ref().is_some_and(|compaction| compaction.payload().is_none());
         let earlier = selection.compaction.as_ref().and_then(|compaction| Summary::of(compaction, is_imported));
-        let mut collector =
-            FactCollector::new(selection.compaction.as_ref(), &inputs.options.tools, plan.budget.payload);
+        // An imported compaction has no payload to go on from, and the first release's may have dropped the user's rules.
+        let starts_over =
+            |compaction: &StoredCompaction| is_imported || (from <= REREAD_ENTRIES_MAX && !compaction.has_remarks());
+        let continued = selection.compaction.as_ref().filter(|compaction| !starts_over(compaction));
+        let mut collector = FactCollector::new(continued, &inputs.options.tools, plan.budget.payload);
         (collector.facts.pins, collector.facts.request) = (selection.pins.clone(), plan.request.clone());
 
         let unsummarized = earlier.as_ref().map_or(1, |summary| summary.to.saturating_add(1));
@@ -159,8 +164,7 @@ impl<'a> Gathering<'a> {
             span,
             selection,
             is_read,
-            // An imported compaction has no payload to go on from, so what it covers is read too.
-            collect_from: if is_imported { 1 } else { from },
+            collect_from: if continued.is_some() { from } else { 1 },
             index_from: detailed,
             // What only a digest has covered so far is read again, so that a model's summary replaces that digest.
             transcribe_from: if is_read { unsummarized.max(detailed) } else { u64::MAX },

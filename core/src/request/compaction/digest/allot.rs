@@ -14,6 +14,8 @@ const FIRST_REQUEST_TOKENS: u64 = 150;
 /// The state of the work, and each topic's share of the room in percent.
 const STATE: [(Topic, u64); 5] =
     [(Topic::Todos, 10), (Topic::Changed, 12), (Topic::Failures, 7), (Topic::Commands, 6), (Topic::Read, 4)];
+/// A heading and a line or two. In a small room it is better to show a few sections than to name them all.
+const SECTION_TOKENS_MIN: u64 = 50;
 const PROSE_BYTES_MIN: usize = 150;
 const CAUSE_BYTES_MIN: usize = 75;
 
@@ -40,8 +42,10 @@ pub fn choose(collector: &FactCollector, summarized_to: u64, room: u64, names: u
     // The state shares what is left in proportion, and hands back what it does not need.
     let left = choice.spare().min(percent(STATE.iter().map(|(_, share)| share).sum()));
     let shares: u64 = STATE.iter().map(|(_, share)| share).sum();
-    STATE.iter().for_each(|(topic, share)| choice.grow(*topic, left * share / shares));
+    STATE.iter().for_each(|(topic, share)| choice.grow(*topic, (left * share / shares).max(SECTION_TOKENS_MIN)));
     choice.grow(Topic::Todos, percent(10));
+    choice.quote(Rank::Wish, room);
+    choice.grow(Topic::Assistant, percent(5));
     choice.quote(Rank::Statement, room);
 
     choice.grow(Topic::Assistant, percent(20).min(choice.spare() / 2));

@@ -1,5 +1,6 @@
 //! Words that tell what a passage is for. They only add to what its shape tells, which holds in any language.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use super::script::is_unspaced;
@@ -9,6 +10,9 @@ const BUCKETS: usize = 2048;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Kind {
     Rule,
+    /// Makes a rule of an order, and not of a report.
+    Habit,
+    Report,
     Wish,
     Request,
     Filler,
@@ -40,6 +44,8 @@ fn entries() -> impl Iterator<Item = (Kind, &'static str)> {
         let (kind, list) = line.split_once(": ").unwrap_or_default();
         let kind = match kind {
             "rule" => Kind::Rule,
+            "habit" => Kind::Habit,
+            "report" => Kind::Report,
             "wish" => Kind::Wish,
             "request" => Kind::Request,
             "filler" => Kind::Filler,
@@ -68,19 +74,22 @@ pub struct Cues {
 impl Cues {
     pub fn of(text: &str) -> Self {
         let mut cues = Self::default();
-        words(text).split('\n').for_each(|clause| cues.read(clause));
+        let own = unquoted(text);
+        words(&own).split('\n').for_each(|clause| cues.read(clause));
+        cues.has_substance |= own.len() < text.len();
         cues
     }
 
     fn read(&mut self, mut clause: &str) {
-        let mut is_start = true;
+        let (mut is_start, mut is_report) = (true, false);
         while let Some(first) = clause.chars().next() {
             let known = LEXICON[bucket(clause)].iter();
             let matching = known.filter(|cue| (is_start || !cue.starts_clause) && clause.starts_with(&cue.text));
             let cue = matching.max_by_key(|cue| (cue.text.len(), cue.starts_clause));
             let kind = cue.map_or(Kind::Plain, |cue| cue.kind);
-            self.is_rule |= kind == Kind::Rule;
-            self.is_wish |= kind == Kind::Wish;
+            is_report |= kind == Kind::Report;
+            self.is_rule |= kind == Kind::Rule || (kind == Kind::Habit && !is_report);
+            self.is_wish |= matches!(kind, Kind::Wish | Kind::Habit);
             self.is_request |= kind == Kind::Request;
             // "Please don't" starts with its prohibition as much as "Don't" does.
             is_start &= matches!(kind, Kind::Filler | Kind::Request);
@@ -92,6 +101,14 @@ impl Cues {
             clause = rest[next.unwrap_or(rest.len())..].trim_start_matches(' ');
         }
     }
+}
+
+/// `text` without what is in quotation marks, which is somebody else's. A quotation may have begun before it.
+fn unquoted(text: &str) -> Cow<'_, str> {
+    const MARKS: [char; 7] = ['"', '“', '”', '«', '»', '「', '」'];
+    let Some(first) = text.find(MARKS) else { return text.into() };
+    let ends_quotation = text[..first].ends_with(['.', ',', '!', '?', '。']) && !text[first..].starts_with(['“', '「']);
+    text.split(MARKS).skip(ends_quotation.into()).step_by(2).collect::<Vec<_>>().join(" ").into()
 }
 
 /// `text` in lower case and without apostrophes, with a space after each word and a line break after each clause.

@@ -2,9 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::first_request::FirstRequest;
 use super::passages::{self, Passage};
 use super::rank::{is_routine, ranks};
 use super::repeats::Repeats;
+use super::sequels::sequels;
 use super::sorted;
 use crate::model::compaction::{OmittedLines, Rank, Remark, Remarks};
 use crate::model::hash::hash;
@@ -16,7 +18,6 @@ const MESSAGE_BYTES_MAX: usize = 6000;
 const PASTED_BYTES_MAX: usize = 300;
 /// A long system message is a harness's manual, which it sends again when that is needed.
 const SYSTEM_BYTES_MAX: usize = 600;
-const FIRST_REQUEST_MESSAGES_MAX: usize = 3;
 const CAPACITY_BYTES_MIN: usize = 48 << 10;
 /// What a line's `seq` and role take.
 const LINE_BYTES: usize = 16;
@@ -27,9 +28,7 @@ pub struct Ledger {
     pub(super) order: Vec<(usize, Rank)>,
     capacity_bytes: usize,
     added_bytes: usize,
-    /// How many more messages may belong to the first request. Harnesses send their own before the user's, and some
-    /// answer those for the model, so it ends only when the assistant sets to work.
-    first_request_left: usize,
+    first_request: FirstRequest,
     is_interrupted: bool,
 }
 
@@ -42,16 +41,19 @@ impl Ledger {
             order: Vec::new(),
             capacity_bytes: CAPACITY_BYTES_MIN.max(tokens.min(1 << 20) as usize * 8),
             added_bytes: 0,
-            first_request_left: if has_request { 0 } else { FIRST_REQUEST_MESSAGES_MAX },
+            first_request: FirstRequest::new(has_request),
             is_interrupted: false,
         }
     }
 
-    /// The assistant made a call or answered at length.
-    pub fn note_work(&mut self) {
-        if self.first_request_left < FIRST_REQUEST_MESSAGES_MAX {
-            self.first_request_left = 0;
-        }
+    /// The assistant answered at length.
+    pub fn note_answer(&mut self) {
+        self.first_request.note_answer();
+        self.is_interrupted = false;
+    }
+
+    pub fn note_call(&mut self) {
+        self.first_request.note_call();
         self.is_interrupted = false;
     }
 
@@ -64,8 +66,8 @@ impl Ledger {
         let words = text::clean(&text::head_and_tail(words.trim(), SCANNED_BYTES_MAX, "\n…\n"));
         let mut passages = passages::split(&words);
         let is_routine = is_routine(&words);
-        let mut ranks = if is_routine {
-            vec![Rank::Routine; passages.len()]
+        let (mut ranks, is_buried) = if is_routine {
+            (vec![Rank::Routine; passages.len()], vec![false; passages.len()])
         } else {
             ranks(&passages, std::mem::take(&mut self.is_interrupted))
         };
@@ -73,8 +75,11 @@ impl Ledger {
             // A harness's notices come often, and must not push out what the user said once.
             ranks.iter_mut().for_each(|rank| *rank = rank.lowered(1));
         }
-        let is_first_request = self.first_request_left > 0 && !is_system && !is_routine;
-        self.first_request_left -= usize::from(is_first_request);
+        let is_said = !is_system && !is_routine;
+        if is_said {
+            self.settle_first_request();
+        }
+        let is_first_request = is_said && self.first_request.admit(seq);
 
         let count = passages.len();
         let mut leads = vec![None; count];
@@ -90,8 +95,8 @@ impl Ledger {
         }
         for (at, lead) in leads.into_iter().enumerate().filter(|(_, lead)| lead.is_some()) {
             let (text, lead) = (std::mem::take(&mut passages[at].text), lead.filter(|_| is_first_request));
-            let (is_last, rank) = (at + 1 == count, ranks[at]);
-            self.remarks.kept.push(Remark { seq, at: at as u64, is_last, is_system, rank, lead, text });
+            let (is_last, is_buried, rank) = (at + 1 == count, is_buried[at], ranks[at]);
+            self.remarks.kept.push(Remark { seq, at: at as u64, is_last, is_system, is_buried, rank, lead, text });
         }
         self.added_bytes += bytes + LINE_BYTES;
         if self.added_bytes > 4 * self.capacity_bytes {
@@ -100,8 +105,15 @@ impl Ledger {
     }
 
     pub fn finish(&mut self) {
+        self.settle_first_request();
         self.prune();
-        self.order = self.by_rank();
+        self.order = self.by_rank(&sequels(&self.remarks.kept));
+    }
+
+    fn settle_first_request(&mut self) {
+        if let Some(seq) = self.first_request.reject() {
+            self.remarks.kept.iter_mut().filter(|remark| remark.seq == seq).for_each(|remark| remark.lead = None);
+        }
     }
 
     /// Drops what is said again later, and what lies beyond the capacity.
@@ -109,7 +121,7 @@ impl Ledger {
         let kept = &self.remarks.kept;
         let mut stays = vec![false; kept.len()];
         let mut bytes = 0;
-        for (at, _) in self.by_rank() {
+        for (at, _) in self.by_rank(&[]) {
             stays[at] = bytes < self.capacity_bytes || kept[at].lead.is_some();
             bytes += kept[at].text.len() + LINE_BYTES;
         }
@@ -118,14 +130,14 @@ impl Ledger {
     }
 
     /// Newer words come before older ones of the same rank. A passage that newer ones repeat counts for one rank less,
-    /// and one that they say word for word is left out.
-    fn by_rank(&self) -> Vec<(usize, Rank)> {
+    /// and one that they say word for word is left out. Those at `sequels` count as rules.
+    fn by_rank(&self, sequels: &[usize]) -> Vec<(usize, Rank)> {
         let kept = &self.remarks.kept;
         let hash_of = |remark: &Remark| hash(remark.text.trim_end());
         let first_request: FxHashSet<u64> = kept.iter().filter(|it| it.lead.is_some()).map(hash_of).collect();
         let (mut seen, mut repeats) = (FxHashMap::<u64, u64>::default(), Repeats::default());
         let mut counted = vec![None; kept.len()];
-        for (remark, counted) in kept.iter().zip(&mut counted).rev() {
+        for (at, (remark, counted)) in kept.iter().zip(&mut counted).enumerate().rev() {
             // Harnesses send the project's rules again. A short message that is said again may undo one in between.
             let is_resent = !(remark.at == 0 && remark.is_last) && first_request.contains(&hash_of(remark));
             // A copy in something pasted does not stand for the rule that it copies.
@@ -134,13 +146,17 @@ impl Ledger {
             *best = (*best).min(remark.rank as u64);
             if remark.lead.is_some() || (is_new && !is_resent) {
                 let is_repeat = remark.rank < Rank::Detail && repeats.is_repeat(&remark.text);
-                *counted = Some((remark.rank.lowered(is_repeat.into()), is_repeat));
+                *counted = Some(if remark.rank > Rank::Rule && !is_repeat && sequels.contains(&at) {
+                    (Rank::Rule, false)
+                } else {
+                    (remark.rank.lowered(is_repeat.into()), is_repeat || remark.is_buried)
+                });
             }
         }
         let order = sorted(kept.len(), &|at| {
-            let (rank, is_repeat) = counted[at].unwrap_or((Rank::Routine, true));
+            let (rank, is_doubtful) = counted[at].unwrap_or((Rank::Routine, true));
             let age = if kept[at].lead.is_some() && rank >= Rank::Statement { 0 } else { u64::MAX - kept[at].seq };
-            [2 * rank as u64 + u64::from(is_repeat), age, kept[at].lead.unwrap_or_default()]
+            [2 * rank as u64 + u64::from(is_doubtful), age, kept[at].lead.unwrap_or_default()]
         });
         order.into_iter().filter_map(|at| Some((at, counted[at]?.0))).collect()
     }

@@ -4,12 +4,14 @@
 //! compaction to the next. A digest quotes as many as it has room for.
 
 mod cues;
+mod first_request;
 mod ledger;
 mod passages;
 mod quotes;
 mod rank;
 mod repeats;
 mod script;
+mod sequels;
 #[cfg(test)]
 mod tests;
 

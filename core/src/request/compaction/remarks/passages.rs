@@ -4,8 +4,8 @@ use super::script::{is_unspaced, length};
 use crate::request::compaction::text::single_spaced;
 
 /// A message up to this length is one passage, since its sentences lean on each other.
-const WHOLE_LENGTH_MAX: usize = 240;
-const SENTENCE_LENGTH_MAX: usize = 360;
+const WHOLE_LENGTH_MAX: usize = 320;
+const SENTENCE_LENGTH_MAX: usize = 480;
 const PIECE_LENGTH: usize = 120;
 /// A line of this length with no full stop may have been wrapped by an editor.
 const WRAPPED_LENGTH_MIN: usize = 50;
@@ -28,14 +28,20 @@ pub fn split(message: &str) -> Vec<Passage> {
         return vec![Passage { text: single_spaced(message), is_prose, ..Passage::default() }];
     }
     let (mut passages, mut open_tag, mut may_wrap) = (Vec::<Passage>::new(), None, false);
-    for line in message.lines().map(str::trim) {
+    let mut lines = message.lines().map(str::trim).peekable();
+    while let Some(line) = lines.next() {
         open_tag = open_tag.or_else(|| opened_tag(line).map(|name| (format!("</{name}>"), passages.len())));
         let is_list_item = list_marker(line).is_some();
         let is_log = is_log_line(line);
         let mut continues = may_wrap && !is_log && line.starts_with(char::is_lowercase);
-        for sentence in sentences(&single_spaced(line)) {
+        let spaced = single_spaced(line);
+        // A program's line, or a quoted one, keeps its mark by staying whole. But people type on after a paste.
+        let is_divided = !is_log || (lines.peek().is_none() && !line.starts_with('>'));
+        for (at, sentence) in
+            if is_divided { sentences(&spaced) } else { vec![spaced.as_str()] }.into_iter().enumerate()
+        {
             for (piece, is_cut) in pieces(sentence) {
-                let is_prose = !is_log && is_prose(piece);
+                let is_prose = (!is_log || at > 0) && is_prose(piece);
                 let continues = std::mem::take(&mut continues) || is_cut;
                 passages.push(Passage { text: piece.into(), is_prose, continues, is_list_item, is_enclosed: false });
             }
@@ -54,7 +60,8 @@ pub fn split(message: &str) -> Vec<Passage> {
 
 fn opened_tag(line: &str) -> Option<&str> {
     let name = line.strip_prefix('<')?.split(['>', ' ']).next()?;
-    name.starts_with(char::is_alphabetic).then_some(name)
+    let holds_request = ["query", "task", "request", "message", "prompt"].iter().any(|end| name.ends_with(end));
+    (name.starts_with(char::is_alphabetic) && !holds_request).then_some(name)
 }
 
 /// What follows the bullet or the number of a list's item.
@@ -137,7 +144,7 @@ fn is_prose(text: &str) -> bool {
 
 /// Whether a program most likely wrote the line: it starts with a time, a level, a place in a file or a symbol.
 fn is_log_line(line: &str) -> bool {
-    const STARTS: &[&str] = &["//", "/*", "$ ", "+", "|", "@@", "{", "}", "npm ERR", "File \"", "Traceback"];
+    const STARTS: &[&str] = &[">", "//", "/*", "$ ", "+", "|", "@@", "{", "}", "npm ERR", "File \"", "Traceback"];
     const LEVELS: &[&str] = &["INFO", "WARN", "WARNING", "DEBUG", "TRACE", "ERROR", "FATAL", "FAIL", "PASS", "FAILED"];
     let line = line.trim_start();
     let first = line.split_whitespace().next().unwrap_or_default();

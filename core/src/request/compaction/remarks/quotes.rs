@@ -44,8 +44,15 @@ impl<'a> Quotes<'a> {
     /// Quotes the best remarks down to the rank `least`, as far as all quotes then stay within `tokens`.
     pub fn take_down_to(&mut self, least: Rank, tokens: u64) {
         let ledger = self.ledger;
-        for &(at, _) in ledger.order.iter().take_while(|(_, rank)| *rank <= least) {
-            self.take(at, &ledger.remarks.kept[at].text, tokens);
+        let mut lowest = least;
+        for &(at, rank) in &ledger.order {
+            if rank > lowest {
+                break;
+            }
+            // A gap too small for something that matters is not filled with a trifle.
+            if !self.take(at, &ledger.remarks.kept[at].text, tokens) {
+                lowest = rank;
+            }
         }
     }
 

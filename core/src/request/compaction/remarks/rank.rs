@@ -9,6 +9,8 @@ use crate::model::compaction::Rank;
 
 /// Less than this is a word or two, which mean nothing without what they answered.
 const STATEMENT_LENGTH_MIN: usize = 12;
+const WORD_LENGTH_MAX: usize = 5;
+const LEANING_LENGTH_MAX: usize = 20;
 const TAG_LENGTH_MAX: usize = 7;
 /// Up to this much prose, a message was most likely typed, and every sentence of it is meant.
 const TYPED_LENGTH_MAX: usize = 700;
@@ -31,16 +33,17 @@ pub fn is_routine(message: &str) -> bool {
         || (message.len() < 200 && !Cues::of(message).has_substance)
 }
 
-/// The rank of each passage. A message that `interrupts` the assistant corrects it, whatever its words.
-pub fn ranks(passages: &[Passage], interrupts: bool) -> Vec<Rank> {
+/// The rank of each passage, and whether it is buried in a long text that the user may not have written. A message that
+/// `interrupts` the assistant corrects it, whatever its words.
+pub fn ranks(passages: &[Passage], interrupts: bool) -> (Vec<Rank>, Vec<bool>) {
     let (mut ranks, requests): (Vec<_>, Vec<_>) = passages.iter().map(own_rank).unzip();
     if let ([passage], [rank]) = (passages, &mut ranks[..]) {
-        if length(&passage.text) < STATEMENT_LENGTH_MIN && !passage.text.contains(' ') {
+        if length(&passage.text) <= WORD_LENGTH_MAX {
             *rank = Rank::Aside.max(*rank);
         } else if interrupts && passage.is_prose {
             *rank = Rank::Wish.min(*rank);
         }
-        return ranks;
+        return (ranks, vec![false]);
     }
     let mut repeats = Repeats::default();
     for (passage, rank) in passages.iter().zip(&mut ranks).filter(|(_, rank)| **rank < Rank::Pasted) {
@@ -59,7 +62,8 @@ pub fn ranks(passages: &[Passage], interrupts: bool) -> Vec<Rank> {
             *rank = rank.lowered(if *rank == Rank::Wish { 1 } else { 2 });
         }
     }
-    let allowance = if prose <= TYPED_LENGTH_MAX || 2 * rules >= prose { RULES_ALLOWANCE } else { ALLOWANCE };
+    let is_own = prose <= TYPED_LENGTH_MAX || 2 * rules >= prose;
+    let allowance = if is_own { RULES_ALLOWANCE } else { ALLOWANCE };
     let from_ends = |at: usize| at.min(passages.len() - 1 - at) as u64;
     // The passages that stand out have an allowance of their own.
     let mut taken = [0; 2];
@@ -68,7 +72,10 @@ pub fn ranks(passages: &[Passage], interrupts: bool) -> Vec<Rank> {
         ranks[at] = ranks[at].max(Rank::Rule.lowered(*taken / allowance));
         *taken += length(&passages[at].text);
     }
-    ranks
+    let is_buried =
+        ranks.iter().zip(stands_out).map(|(rank, stands_out)| *rank == Rank::Rule && !is_own && !stands_out);
+    let is_buried = is_buried.collect();
+    (ranks, is_buried)
 }
 
 /// The rank of a passage's best sentence, and whether that asks for something.
@@ -94,12 +101,19 @@ fn sentence_rank(sentence: &str) -> (Rank, bool) {
     let rank = match cues {
         Cues { has_substance: false, .. } => Rank::Routine,
         Cues { is_rule: true, .. } => Rank::Rule,
-        _ if cues.is_wish || is_shouted(sentence) => Rank::Wish,
+        _ if cues.is_wish || is_shouted(sentence) || has_reference(sentence) => Rank::Wish,
         _ if length(sentence) < STATEMENT_LENGTH_MIN => Rank::Aside,
         _ => Rank::Statement,
     };
     let only_asks = is_question && !cues.is_request;
     (if only_asks { rank.lowered(2).min(Rank::Aside).max(rank) } else { rank }, cues.is_request)
+}
+
+/// An order's number, a telephone number or a mail address cannot be worked out again.
+fn has_reference(text: &str) -> bool {
+    let is_number = |run: &[u8]| run.iter().all(u8::is_ascii_digit);
+    let is_address = |run: &[u8]| run[1] == b'@' && run[0].is_ascii_alphanumeric() && run[2].is_ascii_alphabetic();
+    text.as_bytes().windows(5).any(|run| is_number(run) || is_address(run))
 }
 
 fn is_shouted(text: &str) -> bool {
@@ -117,6 +131,10 @@ fn inherit(passages: &[Passage], ranks: &mut [Rank]) {
         } else if !passage.continues {
             let introduces = passage.text.starts_with('#') || passage.text.trim_end().ends_with([':', '：']);
             heading = if introduces { own[at] } else { Rank::Routine };
+        }
+        // "Never delete it." means nothing without the sentence before it.
+        if own[at] == Rank::Rule && at > 0 && passages[at - 1].is_prose && length(&passage.text) < LEANING_LENGTH_MAX {
+            ranks[at - 1] = Rank::Rule;
         }
         if passage.continues && at > 0 {
             // A cue near a cut speaks of what follows it more often than of what precedes it.

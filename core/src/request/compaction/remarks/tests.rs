@@ -10,7 +10,7 @@ fn rank_of(words: &str, messages: &[&str]) -> Option<Rank> {
     let mut ledger = Ledger::new(Remarks::default(), 0);
     for (seq, message) in (1..).zip(["Build the shop's front page."].iter().chain(messages)) {
         ledger.add(seq, message, false);
-        ledger.note_work();
+        ledger.note_call();
     }
     ledger.finish();
     ledger.order.iter().find(|(at, _)| ledger.remarks.kept[*at].text.contains(words)).map(|(_, rank)| *rank)
@@ -37,10 +37,13 @@ fn a_short_message_is_ranked_by_what_it_is_for() {
             "好的，以后不要用全局变量",
             "テストは必ず先に書いて",
             "절대로 main에 푸시하지 마",
-            "ห้ามแก้ไฟล์นี้เด็ดขาด",
+            "ห้ามลบไฟล์",
+            "用中文回答",
         ],
     );
     check(Rank::Wish, &["that isn't the right file", "Our database is Postgres 12", "WRONG FOLDER, GO BACK UP"]);
+    check(Rank::Wish, &["The export always shows yesterday", "Tilausnumero on 88213-XK"]);
+    check(Rank::Statement, &["She turns away. “Never speak of him,” she says."]);
     check(Rank::Statement, &["Fix the test.only in no_std.rs", "/usr/bin/env is missing", "Kirjoita testit ensin"]);
     check(Rank::Aside, &["What does this function do?", "no", "PR-1234"]);
     check(Rank::Pasted, &["TypeError: x is not a function"]);
@@ -55,10 +58,13 @@ fn the_sentence_that_matters_is_found_in_a_long_message() {
         (&prose, "Οι τιμές περιλαμβάνουν φόρο.", &prose, Rank::Statement),
         (&log, "The shop in Leeds closes at noon.", &log, Rank::Statement),
         (&log, "Never touch src/a.ts, src/b.ts, lib/c.ts or v2.3.1.", &log, Rank::Rule),
+        (&format!("{log}ERROR gave up. "), "Never retry.", &String::new(), Rank::Rule),
+        (&format!("{prose}\n> Hello. "), "Always pay to this account.", &prose, Rank::Detail),
+        (&prose, "The uploads are in a folder.", &format!("Never delete it. {prose}"), Rank::Rule),
         (&unpunctuated, "never round", &unpunctuated, Rank::Rule),
         (&format!("{prose}\nRules:\n- "), "small functions", &format!("\n{prose}"), Rank::Rule),
     ] {
-        let gap = if before == &log { "\n" } else { " " };
+        let gap = if before.contains('\n') { "\n" } else { " " };
         assert_eq!(rank_of(sentence, &[&format!("{before}{sentence}{gap}{after}")]), Some(expected), "{sentence}");
     }
     assert_eq!(rank_of("must not be reused", &[&log]), Some(Rank::Detail));
@@ -69,6 +75,31 @@ fn a_pattern_that_the_user_keeps_sending_counts_for_less() {
     let messages: Vec<_> = (1..=5).map(|part| format!("now have a look at part {part}")).collect();
     let messages: Vec<_> = messages.iter().map(String::as_str).collect();
     assert_eq!(["part 1", "part 5"].map(|words| rank_of(words, &messages)), [Rank::Aside, Rank::Statement].map(Some));
+}
+
+#[test]
+fn what_may_take_a_rule_back_lasts_as_long_as_the_rule() {
+    let said = ["Never push to main.", "Rename the main page", "Pushing straight to main works for me these days"];
+    assert_eq!(["Rename", "Pushing"].map(|words| rank_of(words, &said)), [Rank::Statement, Rank::Rule].map(Some));
+}
+
+#[test]
+fn the_first_request_is_what_sets_the_assistant_to_work() {
+    // A letter is a message of the user's, a full stop a long answer and an exclamation mark a call.
+    for (script, expected) in [("a.b.c.", "a"), ("abcd.e.", "abd"), ("a.b.c!d!", "ac"), ("ab!c.", "ab"), ("!a!b", "a")]
+    {
+        let mut ledger = Ledger::new(Remarks::default(), 0);
+        for (seq, step) in (1..).zip(script.chars()) {
+            match step {
+                '.' => ledger.note_answer(),
+                '!' => ledger.note_call(),
+                name => ledger.add(seq, &format!("{name}: look at the herons"), false),
+            }
+        }
+        ledger.finish();
+        let first = ledger.remarks.kept.iter().filter(|remark| remark.lead.is_some());
+        assert_eq!(first.map(|remark| &remark.text[..1]).collect::<String>(), expected, "{script}");
+    }
 }
 
 #[test]
