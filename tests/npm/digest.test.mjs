@@ -66,7 +66,7 @@ test("a rule outlives hundreds of later turns, in any language and wherever it s
     ["Keep the old column names.", (rule) => `${log}${rule}\n${log}`],
   ];
   const said = rules.flatMap(([rule, within = String], at) => [...chatter(10, at), within(rule)]);
-  for (const settings of [{}, { summarize: () => "They worked on the shop." }]) {
+  for (const settings of [{}, { summarize: () => "They worked on the shop.", compaction: { background: false } }]) {
     const request = await lastRequest([TASK, ...said, ...chatter(300)], settings);
     assert.deepEqual(
       [TASK, ...rules.map(([rule]) => rule)].filter((words) => !request.includes(words)),
