@@ -46,6 +46,15 @@ for (const dialect of ["openai-chat", "openai-responses", "anthropic", "bedrock-
   });
 }
 
+test("--idle-ms is recorded beside the thread's other settings, and must be a time", async (t) => {
+  const { chat, turnlog } = await setUp(t, () => "Noted.");
+  await chat(["One."], [...MODEL, "--digest"]);
+  await chat(["Two."], ["--idle-ms", "300000"]);
+  const { settings } = JSON.parse((await turnlog.run(["stats", "work", "--json"])).stdout);
+  assert.deepEqual(settings.compaction, { idleMs: 300_000, summarizer: false });
+  assert.match((await chat(["Three."], ["--idle-ms", "0"])).stderr, /--idle-ms/);
+});
+
 for (const [flags, means] of [
   [[], "a model's summary"],
   [["--digest"], "a local digest"],

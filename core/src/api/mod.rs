@@ -27,7 +27,7 @@ pub use crate::model::call::*;
 pub use crate::model::catalog::{Catalog, Prices};
 pub use crate::model::compaction::{
     Compaction, CompactionPayload, CompactionPlan, CompactionResult, CompactionSource, CompactionStartEvent,
-    CompactionTrigger, DigestReason, MaskChange, OmittedLines, PayloadLine,
+    CompactionTrigger, DigestReason, MaskChange, OmittedLines, PayloadLine, SummaryForm, SummaryRequest,
 };
 pub use crate::model::damage::Damage;
 pub use crate::model::dialect::Dialect;

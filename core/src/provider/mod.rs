@@ -6,10 +6,12 @@
 mod ai_sdk;
 mod anthropic;
 mod bedrock_converse;
+mod free_text;
 mod gemini;
 mod openai_chat;
 mod openai_responses;
 
+pub mod cache;
 pub mod catalog;
 pub mod dialect;
 pub mod envelope;
@@ -20,6 +22,7 @@ pub mod rules;
 mod target;
 pub mod tokens;
 
+pub use free_text::allows_free_text;
 pub use target::Target;
 
 use self::dialect::Codec;

@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use super::compaction::{
-    Author, Cut, Edits, Gathering, Limits, Measurer, NextMove, Plan, Proposal, Selection, Shown, Span, blob_bytes,
+    Author, Cut, Edits, Extension, Gathering, Limits, Measurer, NextMove, Order, Plan, Proposal, Selection, Shown,
+    Span, blob_bytes,
 };
 use super::inputs::Inputs;
 use super::render::{Rendered, Renderer};
@@ -85,7 +86,14 @@ impl Candidate {
 
     pub fn next_move(&self, cache: &mut Cache, can_summarize: bool) -> NextMove {
         let mut measurer = cache.measurer(&self.inputs);
-        compaction::next_move(&mut measurer, &self.selection, &self.shown, self.limits, can_summarize)
+        compaction::next_move(
+            &mut measurer,
+            &self.selection,
+            &self.shown,
+            self.limits,
+            can_summarize,
+            self.inputs.is_cold,
+        )
     }
 
     pub fn plan(&self) -> Plan<'_> {
@@ -96,9 +104,14 @@ impl Candidate {
     pub fn trigger(&self) -> CompactionTrigger {
         match self.inputs.tokens_max {
             _ if self.limits.is_heavy(&self.shown) => CompactionTrigger::Bytes,
-            Some(_) => CompactionTrigger::Overflow,
-            None => CompactionTrigger::Threshold,
+            Some(_) if !self.is_early() => CompactionTrigger::Overflow,
+            _ => CompactionTrigger::Threshold,
         }
+    }
+
+    /// Whether a rewrite would be made now only because the provider's cache has expired.
+    fn is_early(&self) -> bool {
+        self.inputs.is_cold && !self.limits.is_heavy(&self.shown) && !self.plan().is_due()
     }
 
     /// Whether it can go while a summary is still being written: it is at most halfway from the trigger to the limit.
@@ -142,7 +155,8 @@ impl Candidate {
         let changed = self.shown.last(count).zip(after.last(count)).filter(|((old, _), (new, _))| old.key != new.key);
         let (clipped, masked) = changed.map(|((old, _), _)| old.seq).partition(|seq| selection.is_clipped(*seq));
         let (seq, tokens_before, tokens_after) = (self.inputs.position.head + 1, self.tokens(), after.measure.tokens);
-        let change = MaskChange { seq, masked, clipped, tokens_before, tokens_after };
+        let change =
+            MaskChange { seq, masked, clipped, idle: self.is_early().then_some(true), tokens_before, tokens_after };
         let calibration = Calibration { model: &self.inputs.target.model, ratio: self.ratio() };
         (StoredMask::new(&selection.masks, &change, calibration), change)
     }
@@ -154,13 +168,20 @@ impl Candidate {
 
     /// The compaction of `span` by `author`. `None` if it would not make this request smaller, or leave it no room.
     pub fn propose(&self, cache: &mut Cache, span: &Span, author: &Author) -> Option<Proposal> {
+        if span.is_spent && author.summary().is_none() {
+            return None;
+        }
         Proposal::new(&mut cache.measurer(&self.inputs), &self.selection, &self.shown, span, author)
+    }
+
+    /// The summary request that extends the last one, if that can be had.
+    pub fn extension(&self, order: &Order) -> Option<Extension> {
+        Extension::new(&self.inputs, &self.shown, self.limits, order)
     }
 
     /// No model is paid for a span that not even a digest could make smaller, unless its summary replaces a digest.
     pub fn is_worth_summarizing(&self, cache: &mut Cache, span: &Span) -> bool {
-        span.reread_tokens > 0
-            || (!span.is_empty(&self.selection) && self.propose(cache, span, &Author::DIGEST).is_some())
+        span.reread_tokens > 0 || self.propose(cache, span, &Author::DIGEST).is_some()
     }
 
     /// For a dry run: goes on as if `masks` had been recorded.

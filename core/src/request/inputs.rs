@@ -29,6 +29,8 @@ pub struct Inputs {
     pub refused_tools: Vec<String>,
     /// Our estimate for each token that the caller's `countTokens` last counted.
     pub estimate_per_count: Option<f64>,
+    /// The model has not answered for `idleMs`, so a rewrite loses no cache.
+    pub is_cold: bool,
 }
 
 /// Where the log stood when the inputs were gathered.

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::job::Job;
 use super::preliminaries::Preliminaries;
-use super::{Session, container, learnt};
+use super::{Session, compaction, container, learnt};
 use crate::effect::Io;
 use crate::error::Result;
 use crate::log::entry::Kind;
@@ -26,7 +26,9 @@ pub async fn gather(session: &mut Session, io: &Io, job: &Job) -> Result<Inputs>
     let (target, options) = (session.target(&settings)?, session.caches.options(&settings)?);
     session.own.warn_if_assumed(io, &target);
     let (state, branch) = (session.log.state(), session.log.branch());
+    let is_cold = options.idle_ms.is_some_and(|life| compaction::idle_ms(&session.log, io.now_ms()) >= Some(life));
     let mut inputs = Inputs {
+        is_cold,
         window: target.profile.window.unwrap_or_default(),
         bytes_max: target.profile.body_bytes_max,
         tokens_max: None,

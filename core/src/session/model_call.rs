@@ -4,7 +4,7 @@ use crate::effect::{Callback, Effect, Failure, FailureKind, Io, Reply};
 use crate::error::{Code, Error};
 use crate::json::Json;
 use crate::model::dialect::Dialect;
-use crate::model::item::Stop;
+use crate::model::item::{Stop, Usage};
 use crate::model::request::Request;
 use crate::provider::dialect;
 use crate::provider::response::{self, Assembler, Delta, ProviderError, Response};
@@ -22,6 +22,18 @@ pub enum ModelReply {
     Failed(ProviderError, Option<Response>),
     /// It returned something that is no response of the dialect.
     Invalid(Error),
+}
+
+impl ModelReply {
+    /// What the provider counted, even of a response that did not end.
+    pub fn usage(&self) -> Option<Usage> {
+        match self {
+            Self::Response(response) | Self::Aborted(Some(response)) | Self::Failed(_, Some(response)) => {
+                response.usage
+            }
+            _ => None,
+        }
+    }
 }
 
 /// Calls `callback` with `request`, and reads its reply to the end, whatever form that takes.

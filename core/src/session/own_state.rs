@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::legacy::LegacyProgress;
 use super::recover::Trials;
-use super::sent::Sent;
+use super::sent::{RequestRef, Sent};
 use crate::effect::Io;
 use crate::json::ToJson;
 use crate::model::dialect::Dialect;
@@ -23,6 +23,9 @@ pub struct OwnState {
     pub estimate_per_count: Option<f64>,
     /// Used for a response that does not say which request it answers.
     pub last_request: Option<Sent>,
+    /// The latest request before that one which a message of the assistant's has followed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answered_request: Option<RequestRef>,
     /// What `recover` is trying.
     pub trials: Option<Trials>,
     /// The log ended unanswered when it was opened, so another handle may have left trials in the store.

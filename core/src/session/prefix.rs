@@ -54,6 +54,11 @@ pub async fn report(session: &mut Session, io: &Io, messages: &[(u64, u64)], dry
             break;
         }
     }
+    if let Some((seq, reason @ ("compaction" | "mask"))) = &mut cause
+        && session.log.pointed(io, *seq).await?.record.get("body").get("idle").is_true()
+    {
+        *reason = "idle";
+    }
     let reason = cause.map_or(guess.unwrap_or("unrecorded"), |(_, reason)| reason);
     Ok(PrefixReport { stable, at: Some(at), reason: Some(reason.into()), seq: cause.map(|(seq, _)| seq) })
 }

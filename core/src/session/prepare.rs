@@ -125,7 +125,10 @@ async fn finish(
         info.report.prefix.reason = Some("trial".into());
     }
     if !job.dry_run {
-        session.own.last_request = Some(Sent { request: reference.clone(), is_answered: false });
+        let last = session.own.last_request.replace(Sent { request: reference.clone(), is_answered: false });
+        if let Some(last) = last.filter(|last| last.request.basis.seq < session.log.branch().last_response) {
+            session.own.answered_request = Some(last.request);
+        }
         session.caches.sent_messages = messages;
     }
     let request = rendered.into_request(json::encode(&info)?);

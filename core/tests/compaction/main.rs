@@ -1,14 +1,20 @@
 //! Compaction and recall, through the commands that a driver uses.
 
+#[path = "../support/responses.rs"]
+#[allow(dead_code, reason = "the simulator uses the rest")]
+mod responses;
 #[path = "../support/mod.rs"]
 mod support;
 
 mod background;
 mod digest;
+mod extension;
 mod fitting;
+mod idle;
 mod pins;
 mod property;
 mod recall;
+mod repeats;
 mod summaries;
 
 use std::cell::RefCell;

@@ -146,7 +146,9 @@ fn responses(before: &[Message], item: &Message, after: &[Message]) {
     let id = &item.json["id"];
     require(id.is_null() || before.iter().all(|other| other.json["id"] != *id), "an item's id is new", item);
     if let [Part::Reasoning { is_signed, .. }] = item.parts[..] {
-        let leads_on = after.first().is_some_and(|next| next.role == "assistant" && next.json["id"].is_string());
+        // A host that takes no ids gets none, and then nothing names a following item.
+        let is_linked = |next: &Message| id.is_null() || next.json["id"].is_string();
+        let leads_on = after.first().is_some_and(|next| next.role == "assistant" && is_linked(next));
         require(is_signed && leads_on, "reasoning is encrypted, and has its following item", item);
     }
 }

@@ -89,6 +89,12 @@ impl Model {
             assert!(!is_twice, "promise 1: delivered twice: {text}");
         }
         count(tally, if json["leftOut"] == true { "left out" } else { &kind });
+        if kind == "compaction" {
+            assert!(json["body"]["from"].as_u64() <= json["body"]["to"].as_u64(), "promise 5: backwards: {text}");
+        }
+        if json["body"]["idle"] == true {
+            count(tally, &format!("idle {kind}"));
+        }
         let mut files = Vec::new();
         if kind == "message" {
             let parts = stored_parts(&json);
@@ -192,6 +198,11 @@ impl Model {
         if is_trial {
             count(tally, "trial");
         }
+        if info["purpose"] == "summary" && info["report"]["prefix"]["stable"] == true {
+            assert!(tokens + OUTPUT_TOKENS <= window, "promise 3: a summary request of {tokens} tokens");
+            self.assert_extension([info["dialect"].clone(), info["model"].clone(), parsed["tools"].take()], &messages);
+            count(tally, "extension");
+        }
         if info["purpose"] == "summary" || is_dry || is_trial {
             return;
         }
@@ -220,6 +231,15 @@ impl Model {
         self.sent.insert(at, request);
     }
 
+    /// Promise 4: a summary request that says so begins with a whole request of a turn.
+    fn assert_extension(&self, target: [Value; 3], messages: &[Value]) {
+        let messages: Vec<_> = messages.iter().cloned().map(judge::as_cached).collect();
+        let is_extended = |sent: &Sent| sent.target == target && messages.starts_with(&sent.messages);
+        // Trials, and requests that lack a blob, are not on the list.
+        let is_list_whole = self.spoiled.is_empty() && self.entries.iter().all(|entry| entry.kind != "remedy");
+        assert!(!is_list_whole || self.sent.iter().any(is_extended), "promise 4: a summary extends no request");
+    }
+
     fn must_extend(&self, earlier: &Sent, later: &Sent) -> bool {
         // A response to a still older request takes its place before what was sent since.
         let is_placed_earlier =
@@ -237,7 +257,8 @@ impl Model {
         let mut allowed = BTreeSet::new();
         for (seq, entry) in standing.iter().map(|seq| (*seq, self.at(*seq))).filter(|(_, entry)| entry.is_context()) {
             // A message goes without its media only if the report says so, for a spoiled blob or after a refusal.
-            let is_set_aside = |repair: &Value| repair["seq"] == seq && repair["kind"] == "set-aside";
+            let is_set_aside =
+                |repair: &Value| repair["seq"] == seq && matches!(repair["kind"].as_str(), Some("set-aside" | "media"));
             let is_lost = |file: &&media::File| {
                 self.spoiled.contains(&*file.sha256) && report["damage"].to_string().contains(&file.sha256)
             };

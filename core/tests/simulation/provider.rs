@@ -94,6 +94,11 @@ impl Workload {
         let mut response = match info["purpose"].as_str() {
             _ if self.chance(5) => return fails(FailureKind::Error, "it broke").into(),
             _ if self.chance(2) => return fails(FailureKind::Aborted, "aborted").into(),
+            // With the tools in view, it goes on with the work.
+            Some("summary") if info["report"]["prefix"]["stable"] == true && self.chance(30) => {
+                let call = Call { id: "unwanted".into(), name: "invented", input: json!({}) };
+                Response { text: "I go on.".into(), calls: vec![call], ..Response::default() }
+            }
             Some("summary") if self.chance(70) => {
                 return returns(json!(self.random.choice(["The work went on.", "The work went on.", " "]))).into();
             }

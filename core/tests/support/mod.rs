@@ -153,6 +153,10 @@ impl Client {
         self.last_operation
     }
 
+    pub fn pass_time(&mut self, milliseconds: u64) {
+        self.now_ms += milliseconds;
+    }
+
     /// Replies to a call that was taken from `waiting`.
     pub fn answer(&mut self, call: &Call, reply: Reply) {
         let outputs = self.engine.resume(call.id, reply, self.now_ms);

@@ -337,16 +337,20 @@ export interface Checked {
 export interface Compaction {
   /** The summariser's error. */
   error?: string;
-  /** The first entry that it covers and no earlier compaction did. */
+  /** The first entry that it covers and no earlier compaction did. One that only rewrites the last has that one's. */
   from: number;
   /** True if `beforeCompact` supplied the summary. */
   hook?: boolean;
+  /** True if it was made early, because the model had not answered for `idleMs`. */
+  idle?: boolean;
   /** The model that wrote the summary. */
   model?: string;
   /** What code computed from the covered entries. */
   payload: CompactionPayload;
   /** Why no model wrote it. */
   reason?: DigestReason;
+  /** Each request that was made for its summary. */
+  requests?: SummaryRequest[];
   /** The entry that records it. */
   seq: number;
   /** Who wrote it. */
@@ -456,7 +460,7 @@ export interface CompactionStartEvent {
 /**
  * What started a compaction.
  *
- * - `threshold`: The context passed `threshold`.
+ * - `threshold`: The context passed `threshold`, or the lower one that holds after `idleMs`.
  * - `background`: The context passed `background`.
  * - `manual`: `compact` was called.
  * - `overflow`: The provider refused the last request as too long.
@@ -843,6 +847,8 @@ export interface Location {
 export interface MaskChange {
   /** The messages that lost the middle of a long part. */
   clipped: number[];
+  /** True if it was made early, because the model had not answered for `idleMs`. */
+  idle?: boolean;
   /** The messages whose tool output or media became stubs. */
   masked: number[];
   /** The entry that records it. */
@@ -970,7 +976,7 @@ export interface PostedResult {
 export interface PrefixReport {
   /** The first place that differs, such as `messages[4]` or `tools[1].description`. */
   at?: string;
-  /** The kind of change, such as `compaction`, `mask`, `settings`, `rewind` or `trial`. */
+  /** The kind of change, such as `compaction`, `mask`, `idle`, `settings`, `rewind` or `trial`. */
   reason?: string;
   /** The entry that records the change. */
   seq?: number;
@@ -1351,6 +1357,26 @@ export interface Step {
  * - `other`: A reason that Turnlog does not know.
  */
 export type Stop = "complete" | "calls" | "length" | "paused" | "refused" | "aborted" | "error" | "other";
+
+/**
+ * How a model was shown what it was to summarise.
+ *
+ * - `extension`: As the session's last request plus one instruction, which the provider's cache serves.
+ * - `transcript`: As plain text, in a request of its own.
+ */
+export type SummaryForm = "extension" | "transcript";
+
+/** One request for a summary, whether or not its answer was used. */
+export interface SummaryRequest {
+  /** What it held. */
+  form: SummaryForm;
+  /** The model that it was for. */
+  model: string;
+  /** Its size by Turnlog's estimate. */
+  tokens: number;
+  /** The provider's count, if the summariser returned a response that had one. */
+  usage?: Usage;
+}
 
 /** The outcome of `suspend`. */
 export interface Suspended {
@@ -1745,6 +1771,11 @@ export interface CompactionSettings {
   background?: number | false;
   /** A single message above this size keeps only its head and tail. */
   clipTokens?: number;
+  /**
+   * How long the provider keeps its cache. After so long without a response, the next request is masked or compacted
+   * early, since that loses no cache. Off unless it is set.
+   */
+  idleMs?: number;
   /** Added to every summary request. */
   instructions?: string;
   /** The newest messages, kept word for word. */

@@ -39,6 +39,9 @@ pub struct MaskChange {
     pub masked: Vec<u64>,
     /// The messages that lost the middle of a long part.
     pub clipped: Vec<u64>,
+    /// True if it was made early, because the model had not answered for `idleMs`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idle: Option<bool>,
     /// The size of the request before it.
     pub tokens_before: u64,
     /// The size of the request after it.

@@ -3,6 +3,7 @@
 mod masks;
 mod payload;
 mod remarks;
+mod requests;
 mod stored;
 
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 pub use masks::{MaskChange, Masks};
 pub use payload::{CompactionPayload, OmittedLines, PayloadLine, Topic};
 pub use remarks::{Rank, Remark, Remarks};
+pub use requests::{SummaryForm, SummaryRequest};
 pub use stored::{Calibration, StoredCompaction, StoredMask, is_restated};
 
 use super::word::words;
@@ -17,7 +19,7 @@ use super::word::words;
 words! {
     /// What started a compaction.
     pub enum CompactionTrigger {
-        /// The context passed `threshold`.
+        /// The context passed `threshold`, or the lower one that holds after `idleMs`.
         Threshold = "threshold",
         /// The context passed `background`.
         Background = "background",
@@ -72,7 +74,10 @@ pub struct Compaction {
     pub seq: u64,
     /// What started it.
     pub trigger: CompactionTrigger,
-    /// The first entry that it covers and no earlier compaction did.
+    /// True if it was made early, because the model had not answered for `idleMs`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idle: Option<bool>,
+    /// The first entry that it covers and no earlier compaction did. One that only rewrites the last has that one's.
     pub from: u64,
     /// The last entry that it covers.
     pub to: u64,
@@ -90,6 +95,9 @@ pub struct Compaction {
     /// The summariser's error.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// Each request that was made for its summary.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub requests: Vec<SummaryRequest>,
     /// The size of the request before it.
     pub tokens_before: u64,
     /// The size of the request after it.

@@ -46,6 +46,7 @@ impl StoredCompaction {
         let body = calibration
             .begin_body()
             .field("trigger", &compaction.trigger)
+            .optional("idle", &compaction.idle)
             .field("from", &compaction.from)
             .field("to", &compaction.to)
             .field("source", &compaction.source)
@@ -112,6 +113,7 @@ impl StoredMask {
             .field("mediaBefore", &masks.media_before)
             .list("spared", &masks.spared)
             .list("clips", &clips)
+            .optional("idle", &change.idle)
             .field("tokensBefore", &change.tokens_before)
             .field("tokensAfter", &change.tokens_after);
         Self { seq: change.seq, body: body.json() }

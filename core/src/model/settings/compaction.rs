@@ -41,6 +41,11 @@ pub struct CompactionSettings {
     /// Whether old tool output becomes stubs before anything is summarised.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mask: Option<bool>,
+    /// How long the provider keeps its cache. After so long without a response, the next request is masked or compacted
+    /// early, since that loses no cache. Off unless it is set.
+    #[cfg_attr(feature = "schema", schemars(range(min = 1)))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idle_ms: Option<u64>,
     /// How long to wait for a summary before the local digest stands in.
     #[cfg_attr(feature = "schema", schemars(range(min = 1, max = 2147483647)))]
     #[serde(skip_serializing_if = "Option::is_none")]

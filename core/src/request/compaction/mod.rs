@@ -8,6 +8,7 @@ mod action;
 mod collector;
 mod cut;
 mod digest;
+mod extension;
 mod facts;
 mod identifiers;
 mod mask;
@@ -26,6 +27,7 @@ pub mod text;
 mod transcript;
 
 pub use cut::Cut;
+pub use extension::{Extension, Order, Served};
 pub use next_move::{NextMove, next_move};
 pub use options::{Options, checked_summarizer};
 pub use plan::{Limits, Plan};

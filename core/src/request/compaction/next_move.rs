@@ -24,27 +24,29 @@ pub enum NextMove {
     Compact(Cut),
 }
 
+/// With `is_cold` the provider's cache has expired, so what would soon be due is done now.
 pub fn next_move(
     measurer: &mut Measurer,
     selection: &Selection,
     shown: &Shown,
     limits: Limits,
     can_summarize: bool,
+    is_cold: bool,
 ) -> NextMove {
     // Most requests are far from any limit, and must not pay for a plan.
     let options = measurer.options;
     let Budget { trigger, background, .. } = options.budget(limits.window, limits.tokens, shown.measure.fixed);
-    let idle_below = background.filter(|_| can_summarize).unwrap_or(trigger).min(trigger);
-    let is_idle = shown.measure.tokens <= idle_below && !limits.is_heavy(shown) && selection.evicted == 0;
-    if is_idle || !options.enabled {
+    let near = background.filter(|_| can_summarize).unwrap_or(trigger).min(trigger);
+    let is_far = shown.measure.tokens <= near && !limits.is_heavy(shown) && selection.evicted == 0;
+    if (is_far && !is_cold) || !options.enabled {
         return NextMove::Send;
     }
-    choose(&Plan::new(options, selection, shown, limits), measurer, can_summarize)
+    choose(&Plan::new(options, selection, shown, limits), measurer, can_summarize, is_cold)
 }
 
-fn choose(plan: &Plan, measurer: &mut Measurer, can_summarize: bool) -> NextMove {
+fn choose(plan: &Plan, measurer: &mut Measurer, can_summarize: bool, is_cold: bool) -> NextMove {
     let (tokens, budget, has_backlog) = (plan.tokens(), &plan.budget, plan.selection.evicted > 0);
-    let is_due = tokens > budget.trigger || has_backlog;
+    let is_due = plan.is_due();
     // These shrink what a compaction would have to keep, so they come before it.
     if (is_due || plan.limits.is_heavy(plan.shown))
         && let Some(masks) = [shed_media, clip_request, clip_unseen].iter().find_map(|shrink| shrink(plan, measurer))
@@ -52,7 +54,7 @@ fn choose(plan: &Plan, measurer: &mut Measurer, can_summarize: bool) -> NextMove
         return NextMove::Mask(masks);
     }
     let is_near = can_summarize && budget.background.is_some_and(|background| tokens > background);
-    if !is_due && !is_near {
+    if !is_due && !is_near && !is_cold {
         return NextMove::Send;
     }
 
@@ -60,8 +62,11 @@ fn choose(plan: &Plan, measurer: &mut Measurer, can_summarize: bool) -> NextMove
     let cut = plan.cut();
     let mut masks = with_media_hidden(plan, plan.first_kept(cut));
     masks.output_before = masks.output_before.max(plan.first_kept(cut));
-    if measurer.options.mask && !has_backlog && try_masks(plan, measurer, &masks).measure.tokens <= budget.landing {
-        return if is_due && masks != plan.selection.masks { NextMove::Mask(masks) } else { NextMove::Send };
+    let masked = (measurer.options.mask && !has_backlog).then(|| try_masks(plan, measurer, &masks).measure.tokens);
+    if let Some(masked) = masked.filter(|masked| *masked <= budget.landing) {
+        // Even where they cost no cache, stubs must save enough to be worth what they hide.
+        let is_wanted = is_due || (is_cold && masked + budget.working() / 20 < tokens);
+        return if is_wanted && masks != plan.selection.masks { NextMove::Mask(masks) } else { NextMove::Send };
     }
 
     if is_due && (tokens > budget.limit || has_backlog) {
@@ -73,9 +78,9 @@ fn choose(plan: &Plan, measurer: &mut Measurer, can_summarize: bool) -> NextMove
     // The request already fits. A compaction loses the prompt cache, so it must free at least a tenth of the room.
     let replacement = (budget.payload + if can_summarize { budget.summary } else { 0 }).max(DIGEST_TOKENS_MIN);
     match plan.replaced_tokens(cut) > replacement + budget.working() / 10 {
-        true if is_due => NextMove::Compact(cut),
-        true => NextMove::SummarizeSoon,
-        false => NextMove::Send,
+        true if is_due || (is_cold && tokens > budget.landing) => NextMove::Compact(cut),
+        true if is_near => NextMove::SummarizeSoon,
+        _ => NextMove::Send,
     }
 }
 

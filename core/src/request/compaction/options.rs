@@ -26,6 +26,7 @@ pub struct Options {
     pub summary_tokens: Option<u64>,
     pub clip_tokens: Option<u64>,
     pub mask: bool,
+    pub idle_ms: Option<u64>,
     pub timeout_ms: u32,
     pub instructions: Option<String>,
     /// `None` if the function given to `send` may not summarise.
@@ -71,6 +72,9 @@ impl Options {
             Some(Ok(milliseconds @ 1..)) => milliseconds.unsigned_abs(),
             Some(_) => return Err(wrong("timeoutMs", "a whole number from 1 to 2147483647")),
         };
+        if given.idle_ms == Some(0) {
+            return Err(wrong("idleMs", "a whole number of milliseconds, at least 1. Leave it out to switch it off"));
+        }
         let summarizer = given.summarizer.unwrap_or(Switch::Enabled(true)).into_options();
         Ok(Self {
             enabled,
@@ -81,6 +85,7 @@ impl Options {
             summary_tokens: tokens("summaryTokens", given.summary_tokens, 1)?,
             clip_tokens: tokens("clipTokens", given.clip_tokens, 100)?,
             mask: given.mask.unwrap_or(true),
+            idle_ms: given.idle_ms,
             timeout_ms,
             instructions: given.instructions,
             summarizer: summarizer.map(checked_summarizer).transpose()?,

@@ -18,9 +18,11 @@
 use std::rc::Rc;
 
 use super::cut::{Cut, CutPoints};
+use super::digest::{DIGEST_TOKENS_MIN, TASK_TOKENS_MIN};
 use super::options::{Budget, Options};
 use super::selection::Selection;
 use super::shown::{Shown, sent_bytes};
+use crate::model::compaction::CompactionTrigger;
 use crate::model::item::Item;
 use crate::request::Inputs;
 
@@ -116,6 +118,28 @@ impl<'a> Plan<'a> {
             }
         }
         cut
+    }
+
+    /// Whether the request has passed its threshold in tokens.
+    pub fn is_due(&self) -> bool {
+        self.tokens() > self.budget.trigger || self.selection.evicted > 0
+    }
+
+    /// Whether `cut` takes a message out of view that no compaction covers yet.
+    pub(super) fn covers_news(&self, Cut(at): Cut) -> bool {
+        self.selection.evicted > 0 || self.selection.live()[..at].iter().any(|item| !self.is_protected(item.seq))
+    }
+
+    /// Whether the latest compaction is worth writing again with nothing new: the request cannot go with it, or it was
+    /// sized for much more room than there is now. Each repeat loses words, so being over the threshold is not enough.
+    pub(super) fn must_shorten(&self, cut: Cut, trigger: CompactionTrigger) -> bool {
+        let (Some(compaction), budget) = (&self.selection.compaction, &self.budget) else { return false };
+        // `compact` cannot tell: a request clips and masks before it gives up any of a digest.
+        let is_in_the_way = self.tokens() > budget.limit && trigger != CompactionTrigger::Manual;
+        let has_summary = compaction.body.has("summary") || !compaction.body.has("payload");
+        let summary = if has_summary { budget.summary.max(budget.working() / 3) } else { 0 };
+        let usual = budget.payload.max(budget.payload_max).max(TASK_TOKENS_MIN + DIGEST_TOKENS_MIN) + summary;
+        is_in_the_way || (self.is_due() && self.replaced_tokens(cut) > usual + budget.working() / 10)
     }
 
     /// The `seq` by which the log stores `cut`.

@@ -31,8 +31,14 @@ const TRANSCRIPT_WINDOWS_MAX: u64 = 4;
 /// All that a compaction needs of the entries that it covers. The log may move on while a model summarises it.
 pub struct Span {
     pub trigger: CompactionTrigger,
+    /// It is compacted now only because the provider's cache has expired.
+    pub is_early: bool,
     /// Where the log stood when this was gathered. The span starts at its `first_kept`.
     pub position: LogPosition,
+    /// Its first entry. If it has none of its own, it rewrites the latest compaction, and begins where that one did.
+    pub first_covered: u64,
+    /// A digest would change nothing that needs changing.
+    pub is_spent: bool,
     /// The first entry after the span.
     pub first_kept: u64,
     pub budget: Budget,
@@ -78,11 +84,6 @@ impl Span {
 
     pub fn to(&self) -> u64 {
         self.first_kept.saturating_sub(1)
-    }
-
-    /// Whether there is nothing to do: the span has no new entry, and the latest compaction need not be shortened.
-    pub fn is_empty(&self, selection: &Selection) -> bool {
-        self.first_kept <= self.from() && (selection.compaction.is_none() || self.tokens_before <= self.budget.trigger)
     }
 
     /// All of the span as a digest, for a summariser that is given only its newest part.
@@ -146,7 +147,10 @@ impl<'a> Gathering<'a> {
         transcript.is_partial = unsummarized < detailed && (unsummarized < from || has_backlog);
         let span = Span {
             trigger,
+            is_early: inputs.is_cold && trigger == CompactionTrigger::Threshold && !plan.is_due(),
             position: inputs.position,
+            first_covered: if first_kept > from { from } else { first_rewritten(selection, first_kept) },
+            is_spent: !plan.covers_news(cut) && !plan.must_shorten(cut, trigger),
             first_kept,
             budget: plan.budget,
             tokens_before: plan.tokens(),
@@ -226,6 +230,12 @@ fn pins(selection: &Selection) -> Vec<Rc<Item>> {
     let as_item =
         |(seq, text): (u64, String)| Rc::new(Item::new(seq, dialect::text_message(DEFAULT_DIALECT, Role::User, &text)));
     whole.chain(selection.pinned_texts().into_iter().map(as_item)).collect()
+}
+
+/// An imported compaction has no `from`, and one of version 0.1.0 may have it after its `to`.
+fn first_rewritten(selection: &Selection, first_kept: u64) -> u64 {
+    let from = selection.compaction.as_ref().and_then(|compaction| compaction.body.get("from").as_u64());
+    from.filter(|from| *from < first_kept).unwrap_or(1)
 }
 
 fn visible_names(selection: &Selection, Cut(at): Cut) -> FxHashSet<u64> {

@@ -35,6 +35,8 @@ pub enum SummaryFailure {
     TooLarge(String),
     /// With this message, the summariser failed or could not be asked.
     Error(String),
+    /// With this message, the provider failed in a way that says nothing about the request.
+    Passing(String),
     Unusable(DigestReason),
 }
 
@@ -47,7 +49,7 @@ impl From<Error> for SummaryFailure {
 impl From<SummaryFailure> for Author {
     fn from(failure: SummaryFailure) -> Self {
         match failure {
-            SummaryFailure::TooLarge(error) | SummaryFailure::Error(error) => {
+            SummaryFailure::TooLarge(error) | SummaryFailure::Error(error) | SummaryFailure::Passing(error) => {
                 Self::Nobody { reason: DigestReason::Error, error: Some(text::line(&error, ERROR_BYTES)) }
             }
             SummaryFailure::Unusable(reason) => Self::Nobody { reason, error: None },
@@ -63,6 +65,23 @@ pub enum Route {
     Summarize,
     /// `summarize`, for a model that a host's operator has named, and that no client's settings can change.
     Operator(Summarizer),
+}
+
+impl Route {
+    /// The summariser's settings, if its requests are known to go where the session's own do. `has_model` says that the
+    /// command has `send`'s function.
+    pub fn own_summarizer(&self, inputs: &Inputs, has_model: bool) -> Option<Summarizer> {
+        let (own, set) = (&inputs.target, inputs.options.summarizer.as_ref());
+        let wanted = match self {
+            Self::Session => set,
+            // Unless the settings name its model, it may ask any other, or take the transcript out of its request.
+            Self::Summarize => set.filter(|wanted| wanted.model.is_some()),
+            // A server's clients call the model with keys of their own, and their tools must not run on the operator's.
+            Self::Operator(named) => Some(named).filter(|_| has_model),
+        }?;
+        let is_own_model = wanted.model.as_ref().is_none_or(|model| *model == own.model);
+        (is_own_model && wanted.dialect.is_none_or(|dialect| dialect == own.dialect)).then(|| wanted.clone())
+    }
 }
 
 /// Who the summary requests are for: the session's own model, but for what the summariser's settings say.
@@ -141,7 +160,7 @@ impl<'a> Summarization<'a> {
         let input = window.saturating_sub(target.output_reserve()).min(target.profile.body_bytes_max / 8);
         // A tenth is left as a margin for the estimate, since no count of the provider's anchors it.
         let room = (input as f64 * 0.9 / ratio.max(1.0)) as u64;
-        let pins: String = span.pins.iter().map(|pin| text::clean(&pin.message.text()) + "\n").collect();
+        let pins = pins_within(span, room / 8);
         span.transcript.keep_newest(PIECES_MAX * (room / 2));
         let so_far = if span.transcript.is_partial {
             Some(span.overview((room / 3).min(2 * span.budget.payload + span.budget.summary)))
@@ -153,7 +172,7 @@ impl<'a> Summarization<'a> {
             span,
             target,
             instructions,
-            pins: text::shrink(&pins, room / 8, " … "),
+            pins,
             room,
             so_far,
             piece: String::new(),
@@ -161,6 +180,16 @@ impl<'a> Summarization<'a> {
             requests: 0,
             halvings: 0,
         }
+    }
+
+    /// About how many tokens all its requests will have, before calibration.
+    pub fn input_tokens(&self) -> u64 {
+        let Self { instructions, summary_tokens, .. } = *self;
+        let brief = Brief { earlier: self.so_far.as_deref(), pins: &self.pins, instructions, summary_tokens };
+        let count = |text: &str| self.target.profile.counting.text_tokens(text);
+        let (overhead, transcript) =
+            (count(SYSTEM_PROMPT) + count(&brief.prompt("")), count(&self.span.transcript.text()));
+        transcript + overhead * transcript.div_ceil(self.room.saturating_sub(overhead).max(PIECE_TOKENS_MIN)).max(1)
     }
 
     /// The request for the next piece, and its size in tokens.
@@ -208,6 +237,11 @@ impl<'a> Summarization<'a> {
         }
         Ok(None)
     }
+}
+
+pub(super) fn pins_within(span: &Span, tokens: u64) -> String {
+    let pins: String = span.pins.iter().map(|pin| text::clean(&pin.message.text()) + "\n").collect();
+    text::shrink(&pins, tokens, " … ")
 }
 
 /// Only a response that ended by itself is a summary.

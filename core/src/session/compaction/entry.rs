@@ -1,5 +1,6 @@
 //! What every compaction does, whoever writes it: it reads its span, appends its entry, and tells the listener.
 
+use super::bill::Bill;
 use super::candidate;
 use crate::effect::Io;
 use crate::error::{Error, Result};
@@ -53,6 +54,7 @@ pub async fn append(
     job: &Job,
     span: &Span,
     mut author: Author,
+    bill: &Bill,
 ) -> Result<CompactionResult> {
     loop {
         let (state, then) = (session.log.state(), span.position);
@@ -68,10 +70,15 @@ pub async fn append(
             author = Author::Nobody { reason: DigestReason::TooLong, error: None };
             proposal = candidate.propose(&mut session.caches.request, span, &author);
         }
-        let Some(Proposal { compaction, stored, .. }) = proposal else { return Ok(Skip::NoProgress.into()) };
-        let kind = Kind::Compaction(CompactionEntry { first_kept: stored.first_kept, payload: stored.body });
+        let Some(Proposal { compaction, stored, .. }) = proposal else {
+            warn_of_failure(io, &author);
+            return Ok(Skip::NoProgress.into());
+        };
+        let payload = bill.added_to(stored.body, candidate.inputs.context.compaction.as_ref());
+        let kind = Kind::Compaction(CompactionEntry { first_kept: stored.first_kept, payload });
         if session.commit(io, vec![kind.into()]).await?.is_some() {
-            let compaction = Box::new(Compaction { seq: session.log.head(), ..compaction });
+            let compaction =
+                Box::new(Compaction { seq: session.log.head(), requests: bill.requests.clone(), ..compaction });
             return Ok(match compaction.reason {
                 None | Some(DigestReason::NoSummarizer) => CompactionResult::Applied(compaction),
                 Some(_) => CompactionResult::Fallback(compaction),
@@ -80,8 +87,18 @@ pub async fn append(
     }
 }
 
+/// With no entry to hold it, the summariser's failure would go unseen.
+fn warn_of_failure(io: &Io, author: &Author) {
+    if let Author::Nobody { reason, error } = author
+        && *reason != DigestReason::NoSummarizer
+    {
+        let cause = error.as_deref().unwrap_or(reason.as_str());
+        io.warn(format!("The summariser failed ({cause}), and the context stays as it is."));
+    }
+}
+
 pub fn emit_start(io: &Io, span: &Span) {
-    let (trigger, from, to, tokens) = (span.trigger, span.from(), span.to(), span.tokens_before);
+    let (trigger, from, to, tokens) = (span.trigger, span.first_covered, span.to(), span.tokens_before);
     io.emit(Event::CompactionStart(CompactionStartEvent { trigger, from, to, tokens }));
 }
 

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::bill::Bill;
 use super::run::{self, Occasion};
 use super::{candidate, entry, summarize};
 use crate::effect::{Callback, Guard, Io, seldom};
@@ -97,7 +98,9 @@ impl Fitting<'_, '_> {
             NextMove::Send => Ok(true),
             NextMove::SummarizeSoon => {
                 if self.may_ask && !is_summarizing {
-                    self.io.spawn(run::in_background(self.handle.clone(), self.io.clone(), self.job.can_call_model));
+                    let Job { can_call_model, is_for_framework, .. } = *self.job;
+                    let job = Job { can_call_model, is_for_framework, ..Job::default() };
+                    self.io.spawn(run::in_background(self.handle.clone(), self.io.clone(), job));
                 }
                 Ok(true)
             }
@@ -176,7 +179,7 @@ impl Fitting<'_, '_> {
             return Ok(true);
         }
         entry::emit_start(io, &span);
-        let result = entry::append(session, io, job, &span, Author::DIGEST).await;
+        let result = entry::append(session, io, job, &span, Author::DIGEST, &Bill::default()).await;
         entry::emit_end(io, &result);
         self.rewrites += usize::from(matches!(result?, CompactionResult::Applied(_)));
         self.refresh().await.map(|()| true)

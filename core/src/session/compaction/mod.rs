@@ -1,13 +1,16 @@
 //! Carries out what `request` plans: reads what a compaction covers, asks for its summary, and commits masks and
 //! compactions. It adds entries and deletes nothing.
 
+mod bill;
 mod entry;
 mod fit;
 mod run;
+mod served;
 mod summarize;
 
 pub use fit::fit;
 pub use run::compact;
+pub use served::idle_ms;
 
 use super::Session;
 use super::inputs;

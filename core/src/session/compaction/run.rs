@@ -2,14 +2,15 @@
 
 use std::rc::Rc;
 
-use super::candidate;
+use super::bill::{self, Bill};
 use super::entry::{self, Skip};
 use super::summarize::{self, Commission};
+use super::{candidate, served};
 use crate::effect::Io;
 use crate::error::{Code, Result};
 use crate::model::compaction::{CompactionResult, CompactionTrigger};
 use crate::request::compaction::Cut;
-use crate::request::{Cache, Candidate, NextMove};
+use crate::request::{Cache, Candidate, Inputs, NextMove};
 use crate::session::Handle;
 use crate::session::job::Job;
 
@@ -57,23 +58,40 @@ pub async fn run(handle: &Handle, io: &Io, job: &Job, occasion: Occasion) -> Res
     if !candidate.is_worth_summarizing(&mut session.caches.request, &span) {
         return Ok(Skip::NoProgress.into());
     }
-    let thread = session.log.reader.place.address.thread.clone();
+    let reader = session.log.reader.clone();
+    // A framework adds tools of its own, so what the provider has cached is not our request.
+    let Inputs { context, target, .. } = &candidate.inputs;
+    let may_extend = !job.is_for_framework && !bill::is_paused(context.compaction.as_ref(), &target.model);
+    let served = served::last_served(&session, io.now_ms()).filter(|_| may_extend);
     drop(session);
 
     entry::emit_start(io, &span);
     let instructions = occasion.instructions(candidate.inputs.options.instructions.clone());
-    let commission = Commission { handle, io, candidate: &candidate, callback, thread, instructions };
+    let mut commission = Commission {
+        handle,
+        io,
+        job,
+        candidate: &candidate,
+        callback,
+        reader,
+        served,
+        instructions,
+        bill: Bill::default(),
+    };
     let result = async {
         let author = commission.run(&mut span).await?;
-        entry::append(&mut *handle.synced(io).await?, io, job, &span, author).await
+        entry::append(&mut *handle.synced(io).await?, io, job, &span, author, &commission.bill).await
     }
     .await;
+    if !matches!(result, Ok(CompactionResult::Applied(_) | CompactionResult::Fallback(_))) {
+        commission.bill.record_unused(handle, io).await;
+    }
     entry::emit_end(io, &result);
     result
 }
 
-pub async fn in_background(handle: Rc<Handle>, io: Io, can_call_model: bool) {
-    match run(&handle, &io, &Job { can_call_model, ..Job::default() }, Occasion::Early).await {
+pub async fn in_background(handle: Rc<Handle>, io: Io, job: Job) {
+    match run(&handle, &io, &job, Occasion::Early).await {
         Err(error) if error.code != Code::Aborted => io.warn(format!("A background compaction failed: {error}")),
         _ => {}
     }

@@ -1,18 +1,22 @@
 //! Asks the `beforeCompact` hook and the summariser. The session is not locked here.
 
+use super::bill::Bill;
 use crate::effect::{Callback, FailureKind, Io};
 use crate::error::{Code, Error, Result};
 use crate::json::Json;
-use crate::model::compaction::{CompactionPlan, DigestReason};
+use crate::log::Reader;
+use crate::model::compaction::{CompactionPlan, DigestReason, SummaryForm, SummaryRequest};
 use crate::model::prepared::Purpose;
 use crate::model::refusal::RefusalKind;
-use crate::model::request::Request;
-use crate::provider::{Target, response};
+use crate::provider::Target;
+use crate::provider::response::{self, Classified};
 use crate::request::compaction::summary::{self, Route, Summarization, SummaryFailure};
-use crate::request::compaction::{Author, Options, Span, checked_summarizer, tidy_summary};
+use crate::request::compaction::{Author, Extension, Options, Order, Served, Span, checked_summarizer, tidy_summary};
+use crate::request::render::Rendered;
 use crate::request::{Candidate, describe};
-use crate::session::Handle;
+use crate::session::job::Job;
 use crate::session::model_call::{ModelReply, TIMEOUT_CODE, ask};
+use crate::session::{Handle, media};
 
 /// The function that summaries go to, if there is one.
 pub fn callback(handle: &Handle, options: &Options, can_call_model: bool) -> Option<Callback> {
@@ -26,12 +30,18 @@ pub fn callback(handle: &Handle, options: &Options, can_call_model: bool) -> Opt
 pub struct Commission<'a> {
     pub handle: &'a Handle,
     pub io: &'a Io,
+    pub job: &'a Job,
     /// The request that is to be made smaller.
     pub candidate: &'a Candidate,
     pub callback: Option<Callback>,
-    pub thread: String,
+    pub reader: Reader,
+    /// The request that a summary request may extend.
+    pub served: Option<Served>,
     pub instructions: Option<String>,
+    pub bill: Bill,
 }
+
+type Outcome<T> = std::result::Result<T, Interruption>;
 
 enum Interruption {
     Aborted,
@@ -46,7 +56,7 @@ impl<F: Into<SummaryFailure>> From<F> for Interruption {
 
 impl Commission<'_> {
     /// Fails only if the caller aborts.
-    pub async fn run(mut self, span: &mut Span) -> Result<Author> {
+    pub async fn run(&mut self, span: &mut Span) -> Result<Author> {
         if self.handle.functions.before_compact
             && let Some(summary) = self.ask_hook(span).await?
         {
@@ -68,7 +78,7 @@ impl Commission<'_> {
     async fn ask_hook(&mut self, span: &Span) -> Result<Option<String>> {
         let plan = CompactionPlan {
             trigger: span.trigger,
-            from: span.from(),
+            from: span.first_covered,
             to: span.to(),
             tokens: span.tokens_before,
             instructions: self.instructions.clone(),
@@ -96,37 +106,94 @@ impl Commission<'_> {
         })
     }
 
-    async fn ask_summarizer(&self, span: &mut Span, callback: Callback) -> std::result::Result<Author, Interruption> {
-        let target = summary::target(&self.candidate.inputs, span, &self.route()?)?;
-        let mut summarization = Summarization::new(span, &target, self.instructions.as_deref(), self.candidate.ratio());
+    async fn ask_summarizer(&mut self, span: &mut Span, callback: Callback) -> Outcome<Author> {
+        let (candidate, route, instructions) = (self.candidate, self.route()?, self.instructions.take());
+        let instructions = instructions.as_deref();
+        let target = summary::target(&candidate.inputs, span, &route)?;
+        let extension = self.served.and_then(|served| {
+            let summarizer = &route.own_summarizer(&candidate.inputs, self.job.can_call_model)?;
+            candidate.extension(&Order { span, served, summarizer, instructions })
+        });
+        let summarization = Summarization::new(span, &target, instructions, candidate.ratio());
+        let is_cheaper =
+            |extension: &Extension| extension.cost < summarization.input_tokens() as f64 * candidate.ratio();
+        let by_model = |summary| Author::Model { name: target.model.clone(), summary };
+        let failure = match extension.filter(is_cheaper) {
+            Some(extension) if self.has_media_of(&extension).await => match self.extend(callback, extension).await {
+                Err(Interruption::Failed(failure)) => failure,
+                outcome => return outcome.map(by_model),
+            },
+            _ => return self.transcribe(callback, &target, summarization).await.map(by_model),
+        };
+        let is_billed = self.bill.requests.iter().any(|request| request.usage.is_some());
+        let (outcome, is_to_blame) = match failure {
+            // Nobody waits for a second time-out.
+            SummaryFailure::Unusable(DigestReason::Timeout) => (Err(failure.into()), true),
+            _ => {
+                let outcome = self.transcribe(callback, &target, summarization).await;
+                // If both forms fail at no cost, it is the summariser that is down.
+                let is_to_blame = !matches!(failure, SummaryFailure::Passing(_)) && (is_billed || outcome.is_ok());
+                (outcome, is_to_blame)
+            }
+        };
+        self.bill.failed_to_extend = is_to_blame.then(|| target.model.clone());
+        outcome.map(by_model)
+    }
+
+    /// Has the driver load it. A transcript needs none.
+    async fn has_media_of(&self, extension: &Extension) -> bool {
+        let messages = extension.items.iter().filter(|item| item.may_send_media()).map(|item| &item.message);
+        media::load(self.io, &self.reader, messages).await.is_ok_and(|missing| missing.is_empty())
+    }
+
+    async fn extend(&mut self, callback: Callback, extension: Extension) -> Outcome<String> {
+        let Extension { target, rendered, tokens, .. } = extension;
+        let summary = tidy_summary(&self.send(callback, &target, SummaryForm::Extension, rendered, tokens).await??);
+        if summary.is_empty() { Err(SummaryFailure::Unusable(DigestReason::Blank).into()) } else { Ok(summary) }
+    }
+
+    async fn transcribe(
+        &mut self,
+        callback: Callback,
+        target: &Target,
+        mut summarization: Summarization<'_>,
+    ) -> Outcome<String> {
         loop {
             let (rendered, tokens) = summarization.next_request()?;
-            let info = describe(&self.thread, &target, &rendered, tokens, Purpose::Summary);
-            let request = rendered.into_request(crate::json::encode(&info)?);
-            let text = self.send(callback, &target, request).await.ok_or(Interruption::Aborted)?;
+            let text = self.send(callback, target, SummaryForm::Transcript, rendered, tokens).await?;
             if let Some(summary) = summarization.take_answer(text)? {
-                return Ok(Author::Model { name: target.model.clone(), summary });
+                return Ok(summary);
             }
         }
     }
 
-    /// The text that the summariser returned, or `None` if the caller aborted.
+    /// Puts the request on the bill, and gives the text that the summariser returned, or why there is none.
     async fn send(
-        &self,
+        &mut self,
         callback: Callback,
         target: &Target,
-        request: Request,
-    ) -> Option<std::result::Result<String, SummaryFailure>> {
-        Some(match ask(self.io, callback, target.dialect, request, self.timeout_ms(), |_| {}).await {
+        form: SummaryForm,
+        rendered: Rendered,
+        tokens: u64,
+    ) -> Outcome<std::result::Result<String, SummaryFailure>> {
+        let mut info = describe(&self.reader.place.address.thread, target, &rendered, tokens, Purpose::Summary);
+        info.report.prefix.stable = form == SummaryForm::Extension;
+        let request = rendered.into_request(crate::json::encode(&info)?);
+        let reply = ask(self.io, callback, target.dialect, request, self.timeout_ms(), |_| {}).await;
+        self.bill.requests.push(SummaryRequest { model: target.model.clone(), form, tokens, usage: reply.usage() });
+        Ok(match reply {
             ModelReply::Text(text) => Ok(text),
             ModelReply::Response(response) => summary::text_of(target, &response),
-            ModelReply::Aborted(_) => return None,
+            ModelReply::Aborted(_) => return Err(Interruption::Aborted),
             ModelReply::Invalid(error) => Err(error.into()),
             ModelReply::Failed(error, _) if error.code.as_deref() == Some(TIMEOUT_CODE) => {
                 Err(SummaryFailure::Unusable(DigestReason::Timeout))
             }
-            ModelReply::Failed(error, _) => Err(match response::classify(&error).kind {
-                RefusalKind::TooManyTokens | RefusalKind::TooManyBytes => SummaryFailure::TooLarge(error.message),
+            ModelReply::Failed(error, _) => Err(match response::classify(&error) {
+                Classified { kind: RefusalKind::TooManyTokens | RefusalKind::TooManyBytes, .. } => {
+                    SummaryFailure::TooLarge(error.message)
+                }
+                Classified { retryable: true, .. } => SummaryFailure::Passing(error.message),
                 _ => SummaryFailure::Error(error.message),
             }),
         })

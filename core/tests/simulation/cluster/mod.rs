@@ -143,6 +143,8 @@ impl<'a> Cluster<'a> {
 
     /// Whatever a handle has been through, it sees what a fold of the whole log sees.
     fn compare_with_fresh_fold(&mut self) {
+        // The fresh handle's clock is far ahead, so both must find the cache expired.
+        self.clock += 1_000_000;
         let world = World::default();
         *world.store() = self.store.clone();
         world.store().logs.values_mut().for_each(|log| log.values.retain(|name, _| name.starts_with("blob-")));

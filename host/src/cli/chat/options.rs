@@ -39,6 +39,9 @@ pub struct Options {
     /// Compact with the local digest, and ask no model for summaries
     #[arg(long, conflicts_with = "summary_url")]
     pub digest: bool,
+    /// How long the endpoint keeps its cache. After a longer pause the thread is masked or compacted early
+    #[arg(long, value_name = "MS", value_parser = value_parser!(u64).range(1..))]
+    idle_ms: Option<u64>,
     /// How long an answer may take
     #[arg(long, value_name = "MS", default_value_t = 600_000, value_parser = value_parser!(u32).range(1..))]
     timeout_ms: u32,
@@ -69,18 +72,23 @@ impl Options {
         extra.insert("stream".into(), true.into());
         let mut settings = target.settings().extra(Json::from_value(&extra)?);
         (settings.max_output, settings.system) = (setting(self.max_output), setting(self.system.clone()));
-        if self.digest {
-            settings.compaction = setting(without_summarizer(recorded.get("compaction").decode()?));
+        if self.digest || self.idle_ms.is_some() {
+            settings.compaction = setting(self.compaction(recorded.get("compaction").decode()?)?);
         }
         Ok((target, settings))
     }
-}
 
-/// `None` if compaction is off, which `--digest` does not change.
-fn without_summarizer(recorded: Option<Switch<CompactionSettings>>) -> Option<CompactionSettings> {
-    match recorded {
-        Some(Switch::Enabled(false)) => None,
-        Some(Switch::With(compaction)) => Some(compaction.summarizer(false)),
-        _ => Some(CompactionSettings::default().summarizer(false)),
+    /// The recorded setting with what the flags say. `None` if compaction is off, which no flag changes.
+    fn compaction(&self, recorded: Option<Switch<CompactionSettings>>) -> Result<Option<CompactionSettings>> {
+        let mut compaction = match recorded {
+            Some(Switch::Enabled(false)) if self.idle_ms.is_some() => {
+                bail!(usage("The thread has compaction switched off. Leave out --idle-ms."))
+            }
+            Some(Switch::Enabled(false)) => return Ok(None),
+            Some(Switch::With(compaction)) => compaction,
+            _ => CompactionSettings::default(),
+        };
+        compaction.idle_ms = self.idle_ms.or(compaction.idle_ms);
+        Ok(Some(if self.digest { compaction.summarizer(false) } else { compaction }))
     }
 }
