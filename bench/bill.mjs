@@ -22,7 +22,7 @@ async function replay({ Turnlog }, { dialect, model, messages }, { window, summa
     bills.push({ ...cache.bill(request, now), kind: request.report.prefix.stable ? "extension" : "transcript" });
     return `Summary ${bills.length}. ${SUMMARY}`;
   };
-  const compaction = { idleMs, summarizer: { model } };
+  const compaction = { idleMs };
   const settings = { dialect, model, window, maxOutput: MAX_OUTPUT, compaction, ...(summarizes && { summarize }) };
   const session = await new Turnlog({}).ephemeral(settings);
   for (const [index, message] of messages.entries()) {

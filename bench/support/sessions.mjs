@@ -1,4 +1,4 @@
-// The corpus's long real sessions, as lists of messages and recorded summaries, for benchmarks that replay them.
+// The corpus's long real sessions, as lists of messages, for benchmarks that replay them.
 import { existsSync, readFileSync } from "node:fs";
 import { Turnlog, memoryStore } from "turnlog";
 import { shared } from "../../tests/support/environment.mjs";
@@ -13,7 +13,7 @@ const FILES = [
   "codex/encrypted-reasoning.jsonl",
 ];
 
-/** Each is `{ name, dialect, model, messages: [{ role, dialect, body }], summaries: [{ text, kept, at }] }`. */
+/** Each is `{ name, dialect, model, messages: [{ role, dialect, body }] }`. */
 export async function realSessions() {
   if (!existsSync(shared("corpus"))) {
     console.log("skipped: needs ../shared");
@@ -30,18 +30,8 @@ async function load(name) {
   const lines = (await log.export("recorded")).split("\n").filter(Boolean);
   const records = lines.map((line) => JSON.parse(line));
   const messages = records.filter((it) => it.type === "message" && it.audience !== "user" && !it.leftOut);
-  const countBefore = (seq) => messages.filter((message) => message.seq < seq).length;
-  const summaries = records
-    .filter((record) => record.type === "compaction" && record.body.source === "model")
-    // Codex's summaries are encrypted, so its files hold none to compare with.
-    .filter(() => !name.startsWith("codex/"))
-    .map(({ body, firstKept, seq }) => ({
-      text: body.summary ?? body.text,
-      kept: countBefore(firstKept),
-      at: countBefore(seq),
-    }));
   const { dialect, model } = messages.findLast((message) => message.role === "assistant" && message.model);
-  return { name, dialect, model, messages, summaries };
+  return { name, dialect, model, messages };
 }
 
 export const append = (session, { body, dialect }) => session.append(body, { dialect });

@@ -43,8 +43,7 @@ for (const dialect of HTTP_DIALECTS) {
 test("an extension holds the media of the request that it extends, after a reopen too", async () => {
   const [data, bodies] = [pngBase64(), []];
   const summarize = (request) => bodies.push(bodyTextOf(request)) && SUMMARY;
-  const compaction = { summarizer: { model: MODELS.anthropic } };
-  const { session, log } = await openSession({ ...SETTINGS, compaction });
+  const { session, log } = await openSession(SETTINGS);
   await session.append(user([{ type: "image", source: { type: "base64", media_type: "image/png", data } }]));
   for (let turn = 0; turn < 10; turn++) await session.send(() => response(WORDS), { say: "Go on." });
   await session.close();

@@ -230,10 +230,11 @@ fn what_has_happened_since_the_last_response_decides_it_too() {
 }
 
 #[test]
-fn a_function_of_the_users_gets_a_transcript_unless_the_settings_name_the_sessions_model() {
+fn a_function_of_the_users_gets_an_extension_unless_it_is_an_operators_or_the_settings_forbid_that() {
     let own = json!({ "model": "claude-sonnet-4-5" });
     for (summarize, summarizer, form) in [
-        (json!(true), json!(null), "transcript"),
+        (json!(true), json!(null), "extension"),
+        (json!(true), json!({ "extend": false }), "transcript"),
         (json!(true), own.clone(), "extension"),
         (own.clone(), own, "transcript"),
     ] {

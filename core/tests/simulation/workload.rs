@@ -91,8 +91,8 @@ pub struct Workload {
     pins_parts: bool,
     /// On the cluster's clock, which ticks once for each command and each reply.
     idle_ms: Option<u64>,
-    /// The settings say that `summarize` asks the session's own model.
-    names_summarizer: bool,
+    /// The summariser may get the last request plus one instruction.
+    extends: bool,
     /// The list that is imported grows, as a transcript does between runs.
     imported: usize,
     /// The latest item that was added to a framework's list.
@@ -122,7 +122,7 @@ impl Workload {
             has_rarer_commands: seed.is_multiple_of(5),
             pins_parts: seed.is_multiple_of(3),
             idle_ms: (seed % 7 < 2).then_some(10 + seed % 40),
-            names_summarizer: seed.is_multiple_of(2),
+            extends: seed.is_multiple_of(2),
             imported: 0,
             item: None,
             calls: vec!["none".into()],
@@ -181,8 +181,7 @@ impl Workload {
             json!({ "run": ["read", "fetch", "write"], "summarize": self.chance(50), "policy": self.chance(30) });
         let settings =
             with(self.target(10), json!({ "window": self.window(), "maxOutput": OUTPUT_TOKENS, "tools": tools }));
-        let summarizer = self.names_summarizer.then(|| json!({ "model": settings["model"] }));
-        let summarizer = summarizer.filter(|_| functions["summarize"] == true && settings["model"] == self.home.1);
+        let summarizer = json!({ "extend": self.extends });
         let settings = with(settings, json!({ "compaction": { "idleMs": self.idle_ms, "summarizer": summarizer } }));
         json!({ "address": THREAD, "limits": {}, "settings": settings, "functions": functions })
     }

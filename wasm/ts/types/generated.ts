@@ -2472,6 +2472,8 @@ export type Status = "completed" | "cancelled" | "failed";
 export interface Summarizer {
   /** The wire format of its provider. */
   dialect?: Dialect;
+  /** `false` if it must always get a transcript, and never the session's last request plus one instruction. */
+  extend?: boolean;
   /** Merged into every summary request. */
   extra?: object;
   /** The tokens reserved for its response. */

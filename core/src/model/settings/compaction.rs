@@ -121,6 +121,9 @@ pub struct Summarizer {
     #[setters(into)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extra: Option<Json>,
+    /// `false` if it must always get a transcript, and never the session's last request plus one instruction.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extend: Option<bool>,
 }
 
 impl From<Summarizer> for Switch<Summarizer> {

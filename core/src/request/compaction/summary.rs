@@ -68,19 +68,18 @@ pub enum Route {
 }
 
 impl Route {
-    /// The summariser's settings, if its requests are known to go where the session's own do. `has_model` says that the
+    /// The summariser's settings, if its requests may extend the session's own. `has_model` says that the
     /// command has `send`'s function.
     pub fn own_summarizer(&self, inputs: &Inputs, has_model: bool) -> Option<Summarizer> {
         let (own, set) = (&inputs.target, inputs.options.summarizer.as_ref());
         let wanted = match self {
-            Self::Session => set,
-            // Unless the settings name its model, it may ask any other, or take the transcript out of its request.
-            Self::Summarize => set.filter(|wanted| wanted.model.is_some()),
+            Self::Session | Self::Summarize => set.cloned().unwrap_or_default(),
             // A server's clients call the model with keys of their own, and their tools must not run on the operator's.
-            Self::Operator(named) => Some(named).filter(|_| has_model),
-        }?;
+            Self::Operator(named) => has_model.then(|| named.clone())?,
+        };
+        let may_extend = set.is_none_or(|set| set.extend != Some(false));
         let is_own_model = wanted.model.as_ref().is_none_or(|model| *model == own.model);
-        (is_own_model && wanted.dialect.is_none_or(|dialect| dialect == own.dialect)).then(|| wanted.clone())
+        (may_extend && is_own_model && wanted.dialect.is_none_or(|dialect| dialect == own.dialect)).then_some(wanted)
     }
 }
 
