@@ -96,6 +96,7 @@ mod model;
 pub mod protocol;
 mod provider;
 mod request;
+mod search;
 mod session;
 mod transfer;
 

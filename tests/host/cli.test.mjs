@@ -37,6 +37,8 @@ test("an imported conversation can be listed, shown, searched, measured, prepare
   assert.match(await turnlog.text(["ls"]), new RegExp(`^work +${new Date().toISOString().slice(0, 7)}-\\d\\dT`));
   assert.match(await turnlog.text(["show", "work"]), /module_0\.rs, and say[^]*→ read[^]*← fn step_0[^]*runs step 2/);
   assert.match(await turnlog.text(["search", "work", "step_1"]), /^#\d+ .*step_1/);
+  const { hits } = await turnlog.json(["search", "work", "--ranked", "--role", "tool", "-n", "1", "where is step1?"]);
+  assert.match(hits.map(({ role, excerpt }) => `${role} ${excerpt}`).join("\n"), /^tool .*step_1.*$/);
   const body = JSON.parse(await turnlog.text(["prepare", "work", "--say", "- and now?", ...CLAUDE]));
   assert.match(JSON.stringify(body.messages.at(-1)), /- and now\?/);
   assert.match(await turnlog.text(["stats", "work"]), /^model +claude-sonnet-4-5\ncontext +[\d,]+ of [\d,]+ tokens/m);

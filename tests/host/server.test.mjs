@@ -65,6 +65,7 @@ test("a session can be titled, searched, forked, rewound, exported, imported and
   await call(`PUT ${WORK}/title`, { title: "Two lines" });
   assert.equal((await call("GET /v1/sessions")).sessions[0].title, "Two lines");
   assert.equal((await call(`GET ${WORK}/search?text=a+needle`)).hits[0].seq, seq);
+  assert.equal((await call(`GET ${WORK}/search?text=which+needles&ranked=true&role=user`)).hits[0].seq, seq);
   await call(`POST ${WORK}/fork`, { address: "a/b ü" });
   await call(`POST ${WORK}/rewind`, { to: seq - 1 });
   await call("POST /v1/sessions/copy/import", await call(`GET ${WORK}/export`));

@@ -189,7 +189,7 @@ export class Session<D extends AnyDialect = Dialect> {
     return this.#run("appendCustom", { name, data }, options);
   }
 
-  /** Finds text in the whole log, compacted parts included. */
+  /** Finds text in the whole log, compacted parts included. With `ranked`, it takes words or a question. */
   search(text: string, options?: Nullable<OptionsOf<"search", "text">, "before">): Promise<Results.SearchResult> {
     return this.#run("search", { text }, options);
   }

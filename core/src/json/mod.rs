@@ -21,8 +21,8 @@ use serde::de::DeserializeOwned;
 
 pub use de::{UnknownKey, is_unknown_word, mismatch, read};
 pub use raw::Verbatim;
-pub use scan::{BLOCK_BYTES, block};
-pub use string::{clip_chars, floor_boundary};
+pub use scan::{BLOCK_BYTES, block, places};
+pub use string::{clip_chars, escaped_char, floor_boundary};
 pub use write::{Object, Raw, ToJson};
 
 use crate::error::{Code, Error, Result};

@@ -12,7 +12,7 @@ fn escaped_unit(text: &str, at: usize) -> Option<u16> {
 }
 
 /// The character that the `\u` escape at `at` begins, `None` for a lone surrogate, and the bytes that it takes.
-fn escaped_char(text: &str, at: usize) -> (Option<char>, usize) {
+pub fn escaped_char(text: &str, at: usize) -> (Option<char>, usize) {
     let units = [at, at + 6].into_iter().map_while(|at| escaped_unit(text, at));
     match char::decode_utf16(units).next() {
         Some(Ok(character)) => (Some(character), 6 * character.len_utf16()),

@@ -2,6 +2,7 @@
 
 mod append;
 pub mod entry;
+pub mod glance;
 mod index;
 mod lookup;
 mod reader;

@@ -13,6 +13,7 @@ mod fitting;
 mod idle;
 mod pins;
 mod property;
+mod ranked;
 mod recall;
 mod repeats;
 mod summaries;

@@ -85,7 +85,9 @@ pub enum Command {
     #[command(after_help = "Examples:\n  turnlog show work | less\n  turnlog show work --limit 20 --before 500")]
     Show(show::Options),
     /// Search a session's whole log
-    #[command(after_help = "Example:\n  turnlog search work 'connection refused'")]
+    #[command(
+        after_help = "Examples:\n  turnlog search work 'connection refused'\n  turnlog search work --ranked 'which port did we choose?'"
+    )]
     Search(search::Options),
     /// Print a session's settings and sizes
     #[command(after_help = "Example:\n  turnlog stats work --json | jq .tokens")]

@@ -1,7 +1,8 @@
 //! `search`.
 
 use anyhow::Result;
-use turnlog::api::{SearchHit, SearchResult, SearchSession};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use turnlog::api::{HitRole, SearchHit, SearchResult, SearchSession};
 
 use super::global::Global;
 use super::terminal::{self, one_line};
@@ -11,6 +12,12 @@ pub struct Options {
     thread: String,
     /// What to look for
     text: String,
+    /// Take the text as words or a question, and give the best hits first
+    #[arg(long)]
+    ranked: bool,
+    /// Only hits with this role
+    #[arg(long, value_parser = role_parser())]
+    role: Option<HitRole>,
     /// At most this many hits
     #[arg(long, short = 'n', value_name = "N")]
     limit: Option<u32>,
@@ -19,9 +26,13 @@ pub struct Options {
     before: Option<u64>,
 }
 
-pub async fn search(global: &Global, Options { thread, text, limit, before }: Options) -> Result<()> {
-    let mut command = SearchSession::new(text);
-    (command.limit, command.before) = (limit.map(u64::from), before);
+fn role_parser() -> impl TypedValueParser<Value = HitRole> {
+    PossibleValuesParser::new(HitRole::ALL.iter().map(|role| role.as_str())).try_map(|word| word.parse())
+}
+
+pub async fn search(global: &Global, Options { thread, text, ranked, role, limit, before }: Options) -> Result<()> {
+    let mut command = SearchSession::new(text).ranked(ranked);
+    (command.role, command.limit, command.before) = (role, limit.map(u64::from), before);
     let found = global.session(&global.log().await?, thread).await?.run(command).await?;
     if global.json {
         return terminal::print_json(&found);

@@ -1,7 +1,7 @@
 use std::io::Cursor;
 
 use futures_util::future::try_join_all;
-use turnlog::api::{DeleteSession, Scope, SetTitle};
+use turnlog::api::{DeleteSession, HitRole, Scope, SetTitle};
 use turnlog::{Address, Code, Json, Session, Settings, Turnlog};
 
 use crate::support::*;
@@ -86,6 +86,8 @@ async fn a_session_is_edited_exported_imported_listed_and_deleted() {
     session.rewind(kept).await.unwrap();
     session.run(SetTitle::new("Birds")).await.unwrap();
     assert_eq!(session.search("heron").await.unwrap().hits[0].seq, kept);
+    let ranked = session.search("Any herons?").with(|search| search.ranked(true).role(HitRole::Assistant));
+    assert_eq!(ranked.await.unwrap().hits[0].seq, kept);
 
     log.import(Cursor::new(log.export("thread").await.unwrap()), "copy").await.unwrap();
     assert!(log.check("copy").await.unwrap().ok);

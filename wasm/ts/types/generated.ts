@@ -1236,11 +1236,11 @@ export type RunProgress =
       type: "call";
     };
 
-/** An entry that holds the text. */
+/** An entry that matches. */
 export interface SearchHit {
-  /** One line around the match. */
+  /** One line around the match, or around the best passage. */
   excerpt: string;
-  /** Where the match lies in the text that `read` gives. */
+  /** Where that lies in the text that `read` gives. */
   offset: number;
   /** A message's role, or `summary`, `subagent`, `custom` or `amendment`. */
   role: string;
@@ -1248,9 +1248,9 @@ export interface SearchHit {
   seq: number;
 }
 
-/** Matches in the whole log, newest first. */
+/** Matches in the whole log: newest first, or best first if the search is ranked. */
 export interface SearchResult {
-  /** Pass it on for the next page. Null if there is none. */
+  /** Pass it on for the next page. Null if there is none, as always in a ranked search. */
   before: number | null;
   /** One for each entry that matches. */
   hits: SearchHit[];
@@ -1909,6 +1909,20 @@ export interface History {
 }
 
 /**
+ * What kind of entry a hit is.
+ *
+ * - `system`: The harness's instructions.
+ * - `user`: The user's message.
+ * - `assistant`: The model's message.
+ * - `tool`: Results of tools.
+ * - `summary`: A summary that came with an import.
+ * - `subagent`: A sub-agent's result.
+ * - `custom`: A custom entry.
+ * - `amendment`: A change to what the transcript shows of a message.
+ */
+export type HitRole = "system" | "user" | "assistant" | "tool" | "summary" | "subagent" | "custom" | "amendment";
+
+/**
  * The providers' ways to count an image.
  *
  * - `patches`: Square patches.
@@ -2365,11 +2379,15 @@ export interface Scope {
 
 /** Finds text in the whole log, compacted parts included. */
 export interface SearchSession {
-  /** Only entries with a lower `seq`. */
+  /** Only entries with a lower `seq`, in a ranked search too. */
   before?: number | undefined;
   /** The most hits on one page: 50 by default. */
   limit?: number | undefined;
-  /** It is matched literally, in any case. */
+  /** Takes the text as words or a question, and gives the best hits first. There is then only one page. */
+  ranked?: boolean | undefined;
+  /** Only hits with this role. */
+  role?: HitRole | undefined;
+  /** It is matched literally, in any case, unless the search is `ranked`. */
   text: string;
 }
 

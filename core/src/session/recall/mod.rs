@@ -1,28 +1,60 @@
 //! Search and reading over the whole log, for people and for the model.
 
-mod query;
+mod literal;
+mod ranked;
 mod readable;
 pub mod tools;
 
 use serde::{Deserialize, Serialize};
 
-use self::query::Query;
 use self::readable::{Readable, Searcher};
-use crate::effect::{Io, both};
+use crate::effect::Io;
 use crate::error::{Code, Error, Result};
 use crate::limits::QUERY_BYTES_MAX;
-use crate::log::entry::Entry;
-use crate::log::{Log, Range, Reader, record};
+use crate::log::{Log, Range, Reader};
+use crate::model::message::Role;
+use crate::model::word::words;
+use crate::request::compaction::text;
 use crate::session::Handle;
 
 const READ_CHARS: usize = 8000;
-/// A search reads backwards in blocks that double in size, so a recent hit is found at once and a miss costs few reads.
-const FIRST_BLOCK_ENTRIES: u64 = 128;
-const BLOCK_ENTRIES_MAX: u64 = 16_384;
-/// The halves of such a block are read side by side, so that one is searched while the store reads the other.
-const SPLIT_BLOCK_ENTRIES_MIN: u64 = 512;
+const EXCERPT_BEFORE_BYTES: usize = 80;
+const EXCERPT_AFTER_BYTES: usize = 160;
 
-/// Matches in the whole log, newest first.
+words! {
+    /// What kind of entry a hit is.
+    pub enum HitRole {
+        /// The harness's instructions.
+        System = "system",
+        /// The user's message.
+        User = "user",
+        /// The model's message.
+        Assistant = "assistant",
+        /// Results of tools.
+        Tool = "tool",
+        /// A summary that came with an import.
+        Summary = "summary",
+        /// A sub-agent's result.
+        Subagent = "subagent",
+        /// A custom entry.
+        Custom = "custom",
+        /// A change to what the transcript shows of a message.
+        Amendment = "amendment",
+    }
+}
+
+impl From<Role> for HitRole {
+    fn from(role: Role) -> Self {
+        match role {
+            Role::System => Self::System,
+            Role::User => Self::User,
+            Role::Assistant => Self::Assistant,
+            Role::Tool => Self::Tool,
+        }
+    }
+}
+
+/// Matches in the whole log: newest first, or best first if the search is ranked.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
@@ -30,11 +62,11 @@ const SPLIT_BLOCK_ENTRIES_MIN: u64 = 512;
 pub struct SearchResult {
     /// One for each entry that matches.
     pub hits: Vec<SearchHit>,
-    /// Pass it on for the next page. Null if there is none.
+    /// Pass it on for the next page. Null if there is none, as always in a ranked search.
     pub before: Option<u64>,
 }
 
-/// An entry that holds the text.
+/// An entry that matches.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
@@ -44,9 +76,9 @@ pub struct SearchHit {
     pub seq: u64,
     /// A message's role, or `summary`, `subagent`, `custom` or `amendment`.
     pub role: String,
-    /// One line around the match.
+    /// One line around the match, or around the best passage.
     pub excerpt: String,
-    /// Where the match lies in the text that `read` gives.
+    /// Where that lies in the text that `read` gives.
     pub offset: u64,
 }
 
@@ -76,17 +108,22 @@ struct Archive {
     standing: Vec<Range>,
 }
 
-struct Match {
-    /// The `seq` of the entry that matches, which pages go by. An amendment's hit names another.
-    found_at: u64,
-    hit: SearchHit,
+/// Which entries a search may give.
+#[derive(Clone, Copy)]
+pub struct Wanted {
+    /// Above 0.
+    pub limit: usize,
+    pub before: Option<u64>,
+    pub role: Option<HitRole>,
 }
 
-/// `limit` is above 0.
-pub async fn search(handle: &Handle, io: &Io, text: &str, limit: usize, before: Option<u64>) -> Result<SearchResult> {
+pub async fn search(handle: &Handle, io: &Io, text: &str, is_ranked: bool, wanted: Wanted) -> Result<SearchResult> {
     check_query(text)?;
     let archive = Archive::of(&handle.synced(io).await?.log);
-    archive.find(io, Query::phrase(text), Searcher::Person, limit, before).await
+    if is_ranked {
+        return Ok(SearchResult { hits: archive.best(io, text, Searcher::Person, wanted).await?, before: None });
+    }
+    archive.newest(io, text, Searcher::Person, wanted).await
 }
 
 pub async fn read(handle: &Handle, io: &Io, seq: u64, offset: u64) -> Result<EntryText> {
@@ -104,52 +141,10 @@ impl Archive {
         ranges.filter(|(start, end)| start <= end).collect()
     }
 
-    async fn find(
-        &self,
-        io: &Io,
-        query: Query,
-        searcher: Searcher,
-        limit: usize,
-        before: Option<u64>,
-    ) -> Result<SearchResult> {
+    /// The last `seq` that a search may give.
+    fn last(&self, before: Option<u64>) -> u64 {
         let head = self.standing.last().map_or(0, |(_, to)| *to);
-        let mut to = before.map_or(head, |before| before.saturating_sub(1).min(head));
-        let (mut matches, mut block) = (Vec::new(), FIRST_BLOCK_ENTRIES);
-        while to > 0 && matches.len() <= limit {
-            let from = to.saturating_sub(block) + 1;
-            let wanted = limit + 1 - matches.len();
-            let middle = if block < SPLIT_BLOCK_ENTRIES_MIN { from } else { from.midpoint(to) };
-            let part = |from, to| self.newest_matches(io, (from, to), &query, searcher, wanted);
-            let (mut newer, older) = both(part(middle, to), part(from, middle - 1)).await?;
-            matches.append(&mut newer);
-            matches.append(&mut older?);
-            (to, block) = (from - 1, (block * 2).min(BLOCK_ENTRIES_MAX));
-        }
-        let before = matches.get(limit - 1).filter(|_| matches.len() > limit).map(|last| last.found_at);
-        Ok(SearchResult { hits: matches.into_iter().take(limit).map(|found| found.hit).collect(), before })
-    }
-
-    /// Newest first.
-    async fn newest_matches(
-        &self,
-        io: &Io,
-        range: Range,
-        query: &Query,
-        searcher: Searcher,
-        limit: usize,
-    ) -> Result<Vec<Match>> {
-        let (mut scan, mut matches) =
-            (self.reader.scan_conversation(self.standing_within(range.0, range.1)), Vec::new());
-        while let Some((seq, text)) = scan.next_record(io).await? {
-            if !query.may_match(&text) && !record::is_spilled(&text) {
-                continue;
-            }
-            if let Some(found) = Match::of(&self.reader.decode(io, seq, text).await?, query, searcher) {
-                matches.insert(0, found);
-                matches.truncate(limit);
-            }
-        }
-        Ok(matches)
+        before.map_or(head, |before| before.saturating_sub(1).min(head))
     }
 
     async fn read(&self, io: &Io, seq: u64, searcher: Searcher, offset: u64, chars: usize) -> Result<EntryText> {
@@ -166,7 +161,7 @@ impl Archive {
         let start = offset.min(length);
         let next = Some(start + chars as u64).filter(|next| *next < length);
         let text = text.chars().skip(start as usize).take(chars).collect();
-        Ok(EntryText { seq, role: role.into(), text, offset, next, length })
+        Ok(EntryText { seq, role: role.as_str().into(), text, offset, next, length })
     }
 }
 
@@ -181,10 +176,20 @@ fn check_query(text: &str) -> Result<()> {
     Ok(())
 }
 
-impl Match {
-    fn of(entry: &Entry, query: &Query, searcher: Searcher) -> Option<Self> {
-        let Readable { seq, role, text } = Readable::for_search(entry, searcher)?;
-        let (offset, excerpt) = query.find(&text)?;
-        Some(Self { found_at: entry.seq, hit: SearchHit { seq, role: role.into(), excerpt, offset: offset as u64 } })
+impl Wanted {
+    fn takes(&self, role: HitRole) -> bool {
+        self.role.is_none_or(|wanted| wanted == role)
+    }
+}
+
+impl SearchHit {
+    /// The hit for these bytes of the entry's text.
+    fn new(Readable { seq, role, text, .. }: &Readable, found: std::ops::Range<usize>) -> Self {
+        let from = text.ceil_char_boundary(found.start.saturating_sub(EXCERPT_BEFORE_BYTES));
+        let to = text.floor_char_boundary(found.end + EXCERPT_AFTER_BYTES);
+        let line = text::single_spaced(&text::drop_controls(&text[from..to]));
+        let ellipsis = |is_cut: bool| if is_cut { "…" } else { "" };
+        let excerpt = format!("{}{line}{}", ellipsis(from > 0), ellipsis(to < text.len()));
+        Self { seq: *seq, role: role.as_str().into(), excerpt, offset: text[..found.start].chars().count() as u64 }
     }
 }

@@ -1,9 +1,11 @@
 //! An entry as plain text.
 
-use super::tools;
+use std::ops::Range;
+
+use super::{HitRole, tools};
 use crate::json::Json;
 use crate::log::entry::{Entry, Kind};
-use crate::model::message::{Part, PartKind};
+use crate::model::message::{Part, PartKind, Role};
 use crate::provider::dialect;
 use crate::request::compaction::media_name;
 
@@ -17,8 +19,10 @@ pub enum Searcher {
 
 pub struct Readable {
     pub seq: u64,
-    pub role: &'static str,
+    pub role: HitRole,
     pub text: String,
+    /// The bytes of `text` from the first to the last of the user's or the model's own words.
+    pub speech: Range<usize>,
 }
 
 impl Readable {
@@ -26,26 +30,33 @@ impl Readable {
         if searcher == Searcher::Model && !entry.kind.is_context() && !matches!(entry.kind, Kind::Compaction(_)) {
             return None;
         }
-        let (mut seq, mut text) = (entry.seq, String::new());
+        let (mut seq, mut text, mut speech) = (entry.seq, String::new(), 0..0);
         let role = match &entry.kind {
             Kind::Message(stored) => {
                 let message = dialect::read(stored.dialect, &stored.message)?;
-                message.parts.iter().for_each(|part| push_part(part, searcher, &mut text));
-                stored.role.as_str()
+                for part in &message.parts {
+                    let start = text.len();
+                    push_part(part, searcher, &mut text);
+                    let is_said = matches!(part.kind, PartKind::Text(_)) && text.len() > start;
+                    if is_said && matches!(stored.role, Role::User | Role::Assistant) {
+                        speech = if speech.is_empty() { start } else { speech.start }..text.len() - 1;
+                    }
+                }
+                stored.role.into()
             }
             Kind::Delivery { text: value, .. } | Kind::SubagentResult(value) => {
-                push_value(value, &mut text, "subagent")
+                push_value(value, &mut text, HitRole::Subagent)
             }
-            Kind::Compaction(compaction) => push_value(&compaction.payload.get("text"), &mut text, "summary"),
-            Kind::Custom { data, .. } => push_value(data, &mut text, "custom"),
+            Kind::Compaction(compaction) => push_value(&compaction.payload.get("text"), &mut text, HitRole::Summary),
+            Kind::Custom { data, .. } => push_value(data, &mut text, HitRole::Custom),
             Kind::Amendment { target, change } => {
                 seq = *target;
-                push_value(change, &mut text, "amendment")
+                push_value(change, &mut text, HitRole::Amendment)
             }
             _ => return None,
         };
         text.pop();
-        Some(Self { seq, role, text })
+        Some(Self { seq, role, text, speech })
     }
 
     /// Like [`of`](Self::of), but `None` for an entry that only repeats others, whose hits would bury the originals.
@@ -76,7 +87,7 @@ fn push_part(part: &Part, searcher: Searcher, out: &mut String) {
     }
 }
 
-fn push_value(value: &Json, out: &mut String, role: &'static str) -> &'static str {
+fn push_value(value: &Json, out: &mut String, role: HitRole) -> HitRole {
     push_leaves(value, out);
     role
 }

@@ -1,12 +1,12 @@
 //! The two tools that the `recall` setting gives the model. Their output is bounded.
 
-use super::query::Query;
 use super::readable::Searcher;
-use super::{Archive, READ_CHARS, check_query};
+use super::{Archive, READ_CHARS, Wanted, check_query};
 use crate::effect::Io;
 use crate::error::{Error, Result};
 use crate::json::{Json, clip_chars};
 use crate::model::message::Call;
+use crate::search::contains;
 use crate::session::Handle;
 use crate::session::settings::StoredSettings;
 
@@ -18,7 +18,8 @@ const HIT_CHARS: usize = 300;
 /// As the `tools` setting writes them.
 const DEFINITIONS: &str = concat!(
     r#"[{"name":"history_search","description":"Search this whole conversation, including what was summarised or "#,
-    r#"removed to save room. Matches exact text, ignoring case. Gives entry numbers and excerpts, newest first.","#,
+    r#"removed to save room. Takes words, a question or "#,
+    r#"an \"exact phrase\". Gives entry numbers and excerpts, best first.","#,
     r#""parameters":{"type":"object","properties":{"text":{"type":"string"},"before":{"type":"integer","#,
     r#""description":"Only entries before this number"}},"required":["text"]},"repeatable":true},"#,
     r#"{"name":"history_read","description":"Read an earlier entry of this conversation in full, by its number (#N).","#,
@@ -46,6 +47,11 @@ pub(super) fn is_own_traffic(text: &str) -> bool {
     text.starts_with(OUTPUT_LABEL) || text.contains("[call history_search]")
 }
 
+/// False if a message with this JSON is none of that.
+pub(super) fn may_be_own_traffic(json: &str) -> bool {
+    [SEARCH, OUTPUT_LABEL].iter().any(|sign| contains(json.as_bytes(), sign.as_bytes()))
+}
+
 impl Archive {
     /// The output takes at most about a tenth of `window`, so that reading back never forces the next compaction.
     async fn run_tool(&self, io: &Io, name: &str, input: &Json, window: u64) -> Result<String> {
@@ -65,18 +71,15 @@ impl Archive {
     async fn search_for_model(&self, io: &Io, text: &str, before: Option<u64>, chars: usize) -> Result<String> {
         check_query(text)?;
         let (limit, before) = ((chars / HIT_CHARS).min(HITS_MAX), before.filter(|before| *before > 0));
-        let mut found = self.find(io, Query::phrase(text.trim()), Searcher::Model, limit, before).await?;
-        if found.hits.is_empty() && text.split_whitespace().nth(1).is_some() {
-            found = self.find(io, Query::words(text), Searcher::Model, limit, before).await?;
+        let hits = self.best(io, text, Searcher::Model, Wanted { limit: limit + 1, before, role: None }).await?;
+        if hits.is_empty() {
+            return Ok(format!("{OUTPUT_LABEL}No entry matches. Try other words, or no quotation marks."));
         }
-        if found.hits.is_empty() {
-            return Ok(format!("{OUTPUT_LABEL}No entry matches. Try fewer or other words."));
-        }
-        let lines = found.hits.iter().map(|hit| {
+        let lines = hits.iter().take(limit).map(|hit| {
             let excerpt = clip_chars(&hit.excerpt, HIT_CHARS);
             format!("\n#{} {}, offset {}: {excerpt}", hit.seq, hit.role, hit.offset)
         });
-        let more = found.before.map(|before| format!("\n[for older matches, search with before {before}]"));
-        Ok(format!("{OUTPUT_LABEL}Matches, newest first:{}{}", lines.collect::<String>(), more.unwrap_or_default()))
+        let more = if hits.len() > limit { "\n[for other matches, add words or search with before]" } else { "" };
+        Ok(format!("{OUTPUT_LABEL}Matches, best first:{}{more}", lines.collect::<String>()))
     }
 }
