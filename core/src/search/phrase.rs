@@ -25,6 +25,7 @@ pub struct Phrase {
     /// With each mark joined to its base.
     joined: String,
     prefilter: Prefilter,
+    is_loose: bool,
 }
 
 /// What the raw JSON of a matching record must contain, however its writer chose to escape it.
@@ -39,7 +40,7 @@ enum Prefilter {
 
 impl Phrase {
     pub fn new(text: &str) -> Self {
-        let joined = fold_and_join(text, usize::MAX).0;
+        let joined = fold_and_join(text, usize::MAX, false).0;
         let longest_run = |belongs: fn(char) -> bool| {
             joined.split(move |character| !belongs(character)).max_by_key(|run| run.len()).unwrap_or_default()
         };
@@ -54,7 +55,13 @@ impl Phrase {
         } else {
             Prefilter::Plain(needle(plain))
         };
-        Self { folded: fold(text), joined, prefilter }
+        Self { folded: fold(text), joined, prefilter, is_loose: false }
+    }
+
+    /// For it, any run of white space is one space, and either apostrophe is the other.
+    pub fn loose(text: &str) -> Self {
+        let joined = fold_and_join(text, usize::MAX, true).0;
+        Self { folded: fold(text), is_loose: joined.contains([' ', '\'']), joined, prefilter: Prefilter::Nothing }
     }
 
     /// False only if the record cannot match.
@@ -76,12 +83,14 @@ impl Phrase {
             let byte_at = |chars: usize| text.char_indices().nth(chars).map_or(text.len(), |(at, _)| at);
             return Some(byte_at(offset)..byte_at(offset + self.folded.chars().count()));
         }
-        if self.joined.is_ascii() || (self.joined == self.folded && !text.contains(accents::may_be_mark)) {
+        let has_one_spelling =
+            || self.joined.is_ascii() || (self.joined == self.folded && !text.contains(accents::may_be_mark));
+        if !self.is_loose && has_one_spelling() {
             return None;
         }
-        let at = fold_and_join(text, usize::MAX).0.find(&self.joined)?;
-        let start = fold_and_join(text, at).1;
-        Some(start..start + fold_and_join(&text[start..], self.joined.len()).1)
+        let at = fold_and_join(text, usize::MAX, self.is_loose).0.find(&self.joined)?;
+        let start = fold_and_join(text, at, self.is_loose).1;
+        Some(start..start + fold_and_join(&text[start..], self.joined.len(), self.is_loose).1)
     }
 }
 
@@ -143,9 +152,15 @@ fn fold_char(own: char) -> char {
 }
 
 /// Stops before the first letter that would begin at or after `bytes`. Also gives how much of `text` it took.
-fn fold_and_join(text: &str, bytes: usize) -> (String, usize) {
+fn fold_and_join(text: &str, bytes: usize, is_loose: bool) -> (String, usize) {
     let mut out = String::new();
     for (at, character) in text.char_indices() {
+        let character = match character {
+            '’' if is_loose => '\'',
+            _ if !(is_loose && character.is_whitespace()) => character,
+            _ if out.ends_with(' ') => continue,
+            _ => ' ',
+        };
         let base = out.chars().next_back().filter(|_| accents::may_be_mark(character));
         let whole = base.and_then(|base| accents::join(base, character));
         if whole.is_some() {

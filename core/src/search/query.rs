@@ -20,13 +20,15 @@ const VERBATIM_FACTOR: f32 = 1.3;
 const QUOTES: [char; 3] = ['"', '“', '”'];
 const NEEDLE_BYTES_MAX: usize = 64;
 const NEEDLES_MAX: usize = 8;
+/// Fewer plain words may well stand together in a file by chance.
+const SENTENCE_WORDS_MIN: usize = 6;
 
 /// How much the text's exact wording counts.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Exactness {
     /// An exact match comes first if the text looks pasted, and quoted phrases need only come first.
     Inferred,
-    /// An exact match always comes first, and every hit holds the quoted phrases.
+    /// An exact match of a whole sentence comes first too, and every hit holds the quoted phrases.
     Strict,
 }
 
@@ -51,6 +53,8 @@ pub struct Query {
 pub struct Verdict {
     pub rank: Rank,
     pub evidence: Evidence,
+    /// It holds the whole text as it was written.
+    pub is_verbatim: bool,
     /// Bytes of the text. Empty at its start if it holds nothing of the query.
     pub passage: Range<usize>,
 }
@@ -64,15 +68,16 @@ impl Query {
         let (mut quoted, mut is_all_quoted) = (Vec::new(), true);
         for (place, piece) in pieces.iter().enumerate().filter(|(_, piece)| !piece.trim().is_empty()) {
             if place % 2 == 1 && place + 1 < pieces.len() {
-                quoted.push(Literal::new(piece, &mut simplifier));
+                quoted.push(Literal::quoted(piece, &mut simplifier));
             } else {
                 is_all_quoted = false;
             }
         }
         let (is_strict, looks_pasted) = (exactness == Exactness::Strict, looks_pasted(text));
+        let is_sentence = text.split_whitespace().count() >= SENTENCE_WORDS_MIN;
         (!list.is_empty() || !quoted.is_empty()).then(|| Self {
             whole: Literal::new(text, &mut simplifier),
-            puts_verbatim_first: !is_all_quoted && (is_strict || looks_pasted),
+            puts_verbatim_first: !is_all_quoted && (looks_pasted || (is_strict && is_sentence)),
             is_bare_word: words == 1 && !looks_pasted && text.chars().all(char::is_alphabetic),
             needs_quoted: !quoted.is_empty() && (is_strict || is_all_quoted),
             finder: Finder::new(list),
@@ -136,11 +141,12 @@ impl Query {
         // One word may also lie within another, where the passage of a whole one is the better.
         let verbatim = verbatim.filter(|_| !self.is_bare_word || passage.is_empty());
         score *= if verbatim.is_some() { VERBATIM_FACTOR } else { 1.0 };
+        let is_verbatim = verbatim.is_some();
         let passage = verbatim.or(quoted).unwrap_or_else(|| {
             let start = self.simplifier.origin(text, passage.start);
             start..self.simplifier.origin(text, passage.end).max(start)
         });
-        Verdict { rank: Rank::new(evidence.tier, score), evidence, passage }
+        Verdict { rank: Rank::new(evidence.tier, score), evidence, is_verbatim, passage }
     }
 
     fn is_one_name(&self) -> bool {
@@ -175,6 +181,12 @@ impl Literal {
         let is_escaped = |byte: &u8| matches!(byte, ..b' ' | b'"' | b'\\' | b'/');
         let runs = simplifier.plain(text).as_bytes().split(is_escaped).flat_map(|run| run.chunks(NEEDLE_BYTES_MAX));
         Self { needles: runs.take(NEEDLES_MAX).map(<[u8]>::to_vec).collect(), phrase: Phrase::new(text) }
+    }
+
+    /// A phrase is often copied from an excerpt, which has one space for any line break.
+    fn quoted(text: &str, simplifier: &mut Simplifier) -> Self {
+        let words = text.replace(|character: char| character.is_whitespace() || "'’".contains(character), "\n");
+        Self { phrase: Phrase::loose(text), ..Self::new(&words, simplifier) }
     }
 }
 

@@ -107,15 +107,38 @@ fn a_pasted_error_or_a_part_of_a_name_comes_first() {
 }
 
 #[test]
-fn the_model_gets_exact_words_first_and_only_the_phrases_that_it_quotes() {
+fn the_model_gets_an_exact_sentence_first_and_only_the_phrases_that_it_quotes() {
     let mut client = with_recall();
     let log = format!("T:{} connection refused", filler(900));
     let [exact, said] = plant(&mut client, &[&log, "They refused the connection."])[..] else { panic!() };
-    assert_eq!(recalled(&mut client, json!({ "text": "connection refused" }))[..2], [exact, said]);
+    assert_eq!(recalled(&mut client, json!({ "text": "connection refused" }))[..2], [said, exact]);
+    assert_eq!(recalled(&mut client, json!({ "text": "and under stone bridges connection refused" }))[0], exact);
+    assert_eq!(recalled(&mut client, json!({ "text": "nnectio" })), [said, exact]);
     assert_eq!(recalled(&mut client, json!({ "text": "\"Connection refused\" they" })), [exact]);
     assert_eq!(recalled(&mut client, json!({ "text": "\"refused connection\"" })), [0; 0]);
     assert_eq!(recalled(&mut client, json!({ "text": "connection", "before": said })), [exact]);
     assert_eq!(seqs(&hits(&mut client, "“refused the”", json!({ "role": "user" }))), [said]);
+}
+
+#[test]
+fn a_quoted_phrase_is_found_across_a_line_break_and_with_either_apostrophe() {
+    check_first(
+        "\"don't feed the blue heron\"",
+        &["Don’t feed the blue\n    heron.", "Don't feed the heron, the blue one."],
+    );
+}
+
+#[test]
+fn the_model_pages_through_many_hits_and_its_searches_are_none() {
+    let mut client = with_recall();
+    let mut planted = plant(&mut client, &["heron"; 25]);
+    let pages = (1..=4).map(|page| recalled(&mut client, json!({ "text": "heron", "page": page })));
+    let mut found = pages.collect::<Vec<_>>().concat();
+    found.sort_unstable();
+    assert_eq!(found, planted);
+    let all = seqs(&hits(&mut client, "heron", json!({})));
+    planted.retain(|seq| all.contains(seq));
+    assert_eq!([all.len(), planted.len()], [25, 25]);
 }
 
 #[test]

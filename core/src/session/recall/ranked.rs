@@ -29,6 +29,7 @@ struct Judged {
     place: usize,
     matches: bool,
     is_speech: bool,
+    is_verbatim: bool,
 }
 
 struct Search<'a> {
@@ -106,28 +107,39 @@ impl Search<'_> {
                 record = (at == seq).then_some(text);
             }
             let entry = archive.reader.decode(io, seq, record.unwrap_or_default()).await?;
-            let Some(readable) = Readable::for_search(&entry, searcher) else { continue };
+            // The model's own searches hold every word that it asked for.
+            let readable = Readable::for_search(&entry, searcher).filter(|own| !tools::is_own_traffic(&own.text));
+            let Some(readable) = readable else { continue };
             let voice = voice_beside_speech(readable.role);
             let verdict = self.query.judge(&readable.text, readable.speech.clone(), voice, rarity, &context);
             confirmed += usize::from(verdict.confirms(&evidence));
             let (matches, is_speech) = (verdict.evidence.matches(), verdict.is_speech());
             if !verdict.is_ruled_out(&self.query) && (matches || !evidence.matches()) {
                 let hit = SearchHit::new(&readable, verdict.passage);
-                judged.push(Judged { hit, rank: verdict.rank, place, matches, is_speech });
+                judged.push(Judged {
+                    hit,
+                    rank: verdict.rank,
+                    place,
+                    matches,
+                    is_speech,
+                    is_verbatim: verdict.is_verbatim,
+                });
             }
         }
         Ok((judged, confirmed))
     }
 }
 
-/// Of equals, the newer comes first. An entry that holds nothing of the query counts only beside one that does.
+/// Of equals, the newer comes first. An entry that holds nothing of the query counts only beside one that does,
+/// and comes after any that holds all of it as it was written.
 fn best_of(judged: Vec<Judged>, limit: usize) -> Vec<SearchHit> {
+    let above_neighbours = judged.iter().filter(|own| !own.matches).map(|own| own.rank.0 + 1).max().unwrap_or(0);
     let mut order = Vec::new();
     for (at, own) in judged.iter().enumerate() {
         let vouches = |other: &Judged| other.place.abs_diff(own.place) == 1 && other.matches && other.is_speech;
         let around = &judged[at.saturating_sub(1)..judged.len().min(at + 2)];
         if own.matches || (own.is_speech && around.iter().any(vouches)) {
-            order.push((own.rank.0, at as u64));
+            order.push((if own.is_verbatim { own.rank.0.max(above_neighbours) } else { own.rank.0 }, at as u64));
         }
     }
     order.sort_unstable();

@@ -13,6 +13,7 @@ use crate::session::settings::StoredSettings;
 const SEARCH: &str = "history_search";
 const OUTPUT_LABEL: &str = "[history] ";
 const HITS_MAX: usize = 10;
+const PAGES_MAX: u64 = 10;
 const HIT_CHARS: usize = 300;
 
 /// As the `tools` setting writes them.
@@ -21,7 +22,8 @@ const DEFINITIONS: &str = concat!(
     r#"removed to save room. Takes words, a question or "#,
     r#"an \"exact phrase\". Gives entry numbers and excerpts, best first.","#,
     r#""parameters":{"type":"object","properties":{"text":{"type":"string"},"before":{"type":"integer","#,
-    r#""description":"Only entries before this number"}},"required":["text"]},"repeatable":true},"#,
+    r#""description":"Only entries before this number"},"page":{"type":"integer"}},"#,
+    r#""required":["text"]},"repeatable":true},"#,
     r#"{"name":"history_read","description":"Read an earlier entry of this conversation in full, by its number (#N).","#,
     r#""parameters":{"type":"object","properties":{"seq":{"type":"integer"},"offset":{"type":"integer","#,
     r#""description":"The character to start at"}},"required":["seq"]},"repeatable":true}]"#,
@@ -59,7 +61,7 @@ impl Archive {
         // Models often quote numbers, and copy the `#`.
         let number = |key| input.get(key).raw().trim_matches(['"', '#']).parse::<u64>().ok();
         if name == SEARCH {
-            return self.search_for_model(io, &input.get("text").text(), number("before"), chars).await;
+            return self.search_for_model(io, &input.get("text").text(), number("before"), number("page"), chars).await;
         }
         let seq = number("seq").ok_or_else(|| Error::invalid_argument("`seq` must be an entry's number."))?;
         let passage = self.read(io, seq, Searcher::Model, number("offset").unwrap_or(0), chars).await?;
@@ -68,10 +70,27 @@ impl Archive {
         Ok(format!("{OUTPUT_LABEL}#{seq} {}:\n{}{}", passage.role, passage.text, rest.unwrap_or_default()))
     }
 
-    async fn search_for_model(&self, io: &Io, text: &str, before: Option<u64>, chars: usize) -> Result<String> {
+    async fn search_for_model(
+        &self,
+        io: &Io,
+        text: &str,
+        before: Option<u64>,
+        page: Option<u64>,
+        chars: usize,
+    ) -> Result<String> {
         check_query(text)?;
+        let page = page.unwrap_or(1).max(1);
+        if page > PAGES_MAX {
+            return Err(Error::invalid_argument(format!("`page` goes up to {PAGES_MAX}. Add words to the text.")));
+        }
         let (limit, before) = ((chars / HIT_CHARS).min(HITS_MAX), before.filter(|before| *before > 0));
-        let hits = self.best(io, text, Searcher::Model, Wanted { limit: limit + 1, before, role: None }).await?;
+        let wanted = Wanted { limit: page as usize * limit + 1, before, role: None };
+        let mut hits = self.best(io, text, Searcher::Model, wanted).await?;
+        if hits.is_empty() {
+            // Ranking knows whole words, and the text may be a part of one.
+            hits = self.newest(io, text.trim(), Searcher::Model, wanted).await?.hits;
+        }
+        let hits = hits.get((page as usize - 1) * limit..).unwrap_or_default();
         if hits.is_empty() {
             return Ok(format!("{OUTPUT_LABEL}No entry matches. Try other words, or no quotation marks."));
         }
@@ -79,7 +98,8 @@ impl Archive {
             let excerpt = clip_chars(&hit.excerpt, HIT_CHARS);
             format!("\n#{} {}, offset {}: {excerpt}", hit.seq, hit.role, hit.offset)
         });
-        let more = if hits.len() > limit { "\n[for other matches, add words or search with before]" } else { "" };
+        let more = (hits.len() > limit && page < PAGES_MAX).then(|| format!("\n[more on page {}]", page + 1));
+        let more = more.unwrap_or_default();
         Ok(format!("{OUTPUT_LABEL}Matches, best first:{}{more}", lines.collect::<String>()))
     }
 }
