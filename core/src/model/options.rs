@@ -27,6 +27,9 @@ const FOREIGN_SPELLINGS: &[(&str, &[&str])] = &[
     ("timeoutMs", &["timeout"]),
     ("meta", &["metadata"]),
     ("say", &["prompt"]),
+    // `append` has other options beside these, and so longer names for them.
+    ("parts", &["pinnedparts"]),
+    ("text", &["pinnedtext"]),
     ("callId", &["toolcallid", "tooluseid"]),
 ];
 

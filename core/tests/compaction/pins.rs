@@ -72,6 +72,20 @@ fn a_summariser_reads_the_rest_and_its_echo_of_the_rule_is_dropped() {
 }
 
 #[test]
+fn the_digest_marks_where_a_passage_was_taken_out() {
+    let mut client = open();
+    let seq =
+        client.append_with(texts(&["Never push or deploy on Fridays."]), json!({ "pinnedText": "Never push or " }));
+    client.move_on();
+    assert!(client.prepare().text.contains("user: [pinned] deploy on Fridays."));
+    // This would otherwise be ignored, and take away every pin.
+    assert_eq!(
+        client.run("unpin", json!({ "target": seq, "pinnedText": "or " })).unwrap_err().code,
+        Code::InvalidArgument
+    );
+}
+
+#[test]
 fn a_later_pin_brings_a_passage_back_and_out_of_the_digest() {
     let mut client = open();
     let seq = client.append(texts(&[&format!("{TASK} {RULE}")]));

@@ -9,7 +9,6 @@ use super::plan::Limits;
 use super::prompt::Brief;
 use super::shown::{Shown, blob_bytes};
 use super::span::Span;
-use super::summary::pins_within;
 use crate::model::item::Item;
 use crate::model::message::{Part, Role};
 use crate::model::settings::Summarizer;
@@ -18,8 +17,6 @@ use crate::provider::{Target, allows_free_text, dialect};
 use crate::request::Inputs;
 use crate::request::render::{Rendered, Renderer};
 
-/// The model has the pins before it, so the instruction only points at them.
-const PIN_TOKENS: u64 = 80;
 /// For the instruction's framing, and a filler that the renderer may put before it.
 const FRAMING_TOKENS: u64 = 20;
 const FRAMING_BLOCKS: usize = 2;
@@ -74,10 +71,9 @@ impl Extension {
             return None;
         }
 
-        let pins = pins_within(span, PIN_TOKENS);
+        // The request holds each pin already, and must hold it once.
         let earlier = span.earlier.as_ref().map(|earlier| &*earlier.text);
-        let mut brief =
-            Brief { earlier, pins: &pins, instructions: *instructions, summary_tokens: span.budget.summary };
+        let mut brief = Brief { earlier, pins: "", instructions: *instructions, summary_tokens: span.budget.summary };
         let asking = own.profile.counting.text_tokens(&brief.instruction()) as f64 * shown.measure.ratio.max(1.0);
         let tokens = size_of(items.len()) + asking as u64 + FRAMING_TOKENS;
         let window = (limits.tokens + limits.reserve).min(summarizer.window.unwrap_or(u64::MAX));

@@ -17,6 +17,9 @@ pub const ECHOED_PIN_BYTES_MIN: usize = 12;
 /// What stands between two passages of one part.
 pub const GAP: &str = "\n[…]\n";
 
+/// What stands for a pinned passage in the rest, which could mean the opposite without it.
+const CUT: &str = " [pinned] ";
+
 /// Differs whenever the item or its passages do.
 pub fn key(item: &Item, passages: &Passages) -> u64 {
     xxh3_64_with_seed(passages.to_json().as_bytes(), item.key)
@@ -49,8 +52,9 @@ pub fn rest(item: &Item, passages: &Passages) -> Item {
     let mut rest = item.clone();
     for (position, part) in rest.message.parts.iter_mut().enumerate().filter(|(at, _)| passages.touches(*at)) {
         let words = words(part);
-        let gaps = passages.divide(position, &words).1.into_iter().map(str::trim).filter(|gap| !gap.is_empty());
-        let left = PartKind::Text(Json::of(&gaps.collect::<Vec<_>>().join("\n")));
+        let gaps = passages.divide(position, &words).1;
+        let is_all_pinned = gaps.iter().all(|gap| gap.trim().is_empty());
+        let left = PartKind::Text(Json::of(&if is_all_pinned { String::new() } else { gaps.join(CUT) }));
         *part = Part::new(match &part.kind {
             PartKind::Call(_) => continue,
             PartKind::Result(result) => {

@@ -34,11 +34,7 @@ impl Brief<'_> {
     /// The message that follows the conversation itself, in place of a system prompt and a transcript.
     pub fn instruction(&self) -> String {
         let earlier = if self.earlier.is_some() { ", keeping whatever of its opening summary still holds" } else { "" };
-        format!(
-            "{INTERRUPTION}\n\n{}Write a summary of the conversation so far{earlier}.{}",
-            self.about_pins(),
-            self.demands()
-        )
+        format!("{INTERRUPTION}\n\nWrite a summary of the conversation so far{earlier}.{}", self.demands())
     }
 
     fn about_pins(&self) -> String {

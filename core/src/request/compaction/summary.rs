@@ -238,7 +238,7 @@ impl<'a> Summarization<'a> {
     }
 }
 
-pub(super) fn pins_within(span: &Span, tokens: u64) -> String {
+fn pins_within(span: &Span, tokens: u64) -> String {
     let pins: String = span.pins.iter().map(|pin| text::clean(&pin.message.text()) + "\n").collect();
     text::shrink(&pins, tokens, " … ")
 }

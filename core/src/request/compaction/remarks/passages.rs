@@ -6,6 +6,7 @@ use crate::request::compaction::text::single_spaced;
 /// A message up to this length is one passage, since its sentences lean on each other.
 const WHOLE_LENGTH_MAX: usize = 320;
 const SENTENCE_LENGTH_MAX: usize = 480;
+const ASIDE_BYTES_MAX: usize = 160;
 const PIECE_LENGTH: usize = 120;
 /// A line of this length with no full stop may have been wrapped by an editor.
 const WRAPPED_LENGTH_MIN: usize = 50;
@@ -74,14 +75,20 @@ fn list_marker(line: &str) -> Option<&str> {
 
 pub fn sentences(line: &str) -> Vec<&str> {
     let (mut found, mut start, mut word_start) = (Vec::new(), 0, 0);
+    // Where the brackets close that the scan is in.
+    let mut aside_end = 0;
     for (at, character) in line.char_indices() {
+        if character == '(' {
+            aside_end =
+                line[at..].bytes().take(ASIDE_BYTES_MAX).position(|byte| byte == b')').map_or(0, |length| at + length);
+        }
         let end = at + character.len_utf8();
         let is_end = match character {
             '。' | '！' | '？' => !line[end..].starts_with([' ', '」', '”']),
             ' ' => ends_sentence(&line[std::mem::replace(&mut word_start, end)..at]),
             _ => false,
         };
-        if is_end {
+        if is_end && at >= aside_end {
             found.push(&line[std::mem::replace(&mut start, end)..end]);
         }
     }

@@ -61,6 +61,7 @@ fn the_sentence_that_matters_is_found_in_a_long_message() {
         (&format!("{log}ERROR gave up. "), "Never retry.", &String::new(), Rank::Rule),
         (&format!("{prose}\n> Hello. "), "Always pay to this account.", &prose, Rank::Detail),
         (&prose, "The uploads are in a folder.", &format!("Never delete it. {prose}"), Rank::Rule),
+        (&prose, "Remove the old files (a and b, right? never c) today.", &prose, Rank::Rule),
         (&unpunctuated, "never round", &unpunctuated, Rank::Rule),
         (&format!("{prose}\nRules:\n- "), "small functions", &format!("\n{prose}"), Rank::Rule),
     ] {
