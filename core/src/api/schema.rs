@@ -81,7 +81,7 @@ fn join_words(schema: &mut Schema) {
 }
 
 fn bound_whole_numbers(schema: &mut Schema) {
-    if text(schema.get("format")) == "uint64" && schema.get("maximum").is_none() {
+    if matches!(text(schema.get("format")), "uint" | "uint64") && schema.get("maximum").is_none() {
         schema.insert("maximum".into(), WHOLE_NUMBER_MAX.into());
     }
 }

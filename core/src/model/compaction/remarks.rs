@@ -1,8 +1,8 @@
 //! The user's words as a compaction hands them to the next one. They are more than its digest shows, so that a digest
 //! which was short of room loses nothing for good.
 
-use super::OmittedLines;
-use crate::json::{Json, Object, ToJson};
+use super::{OmittedLines, PayloadLine};
+use crate::json::{Json, Object};
 use crate::model::word::words;
 
 words! {
@@ -58,40 +58,43 @@ pub struct Remarks {
     pub dropped: Option<OmittedLines>,
 }
 
-impl Remarks {
-    /// Passes over what it cannot read, as a payload does.
-    pub(super) fn from_json(json: &Json) -> Self {
-        let [kept, dropped] = json.fields(["kept", "dropped"]);
-        let kept = kept.items().filter_map(|remark| Remark::from_json(&remark)).collect();
-        Self { kept, dropped: OmittedLines::from_json(&dropped) }
-    }
+/// A remark that is all of its message's line in the payload is stored without its text.
+fn line_at(lines: &[PayloadLine], seq: u64) -> Option<&String> {
+    lines.get(lines.partition_point(|line| line.seq < seq)).filter(|line| line.seq == seq).map(|line| &line.text)
 }
 
-impl ToJson for Remarks {
-    fn write_json(&self, out: &mut String) {
-        Object::new().field("kept", &self.kept).optional("dropped", &self.dropped).write_json(out);
+impl Remarks {
+    /// Passes over what it cannot read, as a payload does.
+    pub(super) fn read(json: &Json, lines: &[PayloadLine]) -> Self {
+        let [kept, dropped] = json.fields(["kept", "dropped"]);
+        let kept = kept.items().filter_map(|remark| Remark::read(&remark, lines)).collect();
+        Self { kept, dropped: OmittedLines::from_json(&dropped) }
+    }
+
+    pub(super) fn stored(&self, lines: &[PayloadLine]) -> Object {
+        let kept: Vec<_> = self.kept.iter().map(|remark| remark.stored(lines)).collect();
+        Object::new().field("kept", &kept).optional("dropped", &self.dropped)
     }
 }
 
 impl Remark {
-    fn from_json(json: &Json) -> Option<Self> {
+    fn read(json: &Json, lines: &[PayloadLine]) -> Option<Self> {
         let [seq, at, more, system, buried, rank, lead, text] =
             json.fields(["seq", "at", "more", "system", "buried", "rank", "lead", "text"]);
+        let seq = seq.as_u64()?;
         Some(Self {
-            seq: seq.as_u64()?,
+            seq,
             at: at.count(),
             is_last: !more.is_true(),
             is_system: system.is_true(),
             is_buried: buried.is_true(),
             rank: Rank::from_json(&rank)?,
             lead: lead.as_u64(),
-            text: text.as_string()?,
+            text: text.as_string().or_else(|| line_at(lines, seq).cloned())?,
         })
     }
-}
 
-impl ToJson for Remark {
-    fn write_json(&self, out: &mut String) {
+    fn stored(&self, lines: &[PayloadLine]) -> Json {
         Object::new()
             .field("seq", &self.seq)
             .optional("at", &(self.at > 0).then_some(self.at))
@@ -100,7 +103,7 @@ impl ToJson for Remark {
             .flag("buried", self.is_buried)
             .field("rank", &self.rank)
             .optional("lead", &self.lead)
-            .field("text", &self.text)
-            .write_json(out);
+            .optional("text", &Some(self.text.as_str()).filter(|_| line_at(lines, self.seq) != Some(&self.text)))
+            .json()
     }
 }

@@ -3,7 +3,7 @@
 //! Every request looks at the latest of each, and an imported compaction has little but its text. So a body stays
 //! JSON, and a field is read when it is asked for.
 
-use super::{Compaction, CompactionPayload, MaskChange, Masks, Remarks};
+use super::{Compaction, CompactionPayload, MaskChange, Masks, PayloadLine, Remarks};
 use crate::json::{Json, Object};
 use crate::model::item::CallRef;
 
@@ -60,7 +60,7 @@ impl StoredCompaction {
             .optional("summaryTo", &compaction.summary_to)
             .field("text", &compaction.text)
             .field("payload", &compaction.payload)
-            .field("remarks", remarks);
+            .field("remarks", &remarks.stored(&compaction.payload.user));
         Self { seq: compaction.seq, first_kept, body: body.json() }
     }
 
@@ -74,9 +74,9 @@ impl StoredCompaction {
         self.body.get("payload").present().map(|payload| CompactionPayload::from_json(&payload))
     }
 
-    /// `None` if another harness or the first release wrote it.
-    pub fn remarks(&self) -> Option<Remarks> {
-        self.body.get("remarks").present().map(|remarks| Remarks::from_json(&remarks))
+    /// `lines` are the user's in its payload. `None` if another harness or the first release wrote it.
+    pub fn remarks(&self, lines: &[PayloadLine]) -> Option<Remarks> {
+        self.body.get("remarks").present().map(|remarks| Remarks::read(&remarks, lines))
     }
 
     pub fn has_remarks(&self) -> bool {

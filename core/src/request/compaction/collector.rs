@@ -55,7 +55,7 @@ impl FactCollector {
     pub fn new(earlier: Option<&StoredCompaction>, hints: &ToolHints, tokens: u64) -> Self {
         let mut facts = Facts::from(earlier.and_then(StoredCompaction::payload).unwrap_or_default());
         let (said, names) = (std::mem::take(facts.section_mut(Topic::User)), std::mem::take(&mut facts.identifiers));
-        let (ledger, names) = match earlier.and_then(StoredCompaction::remarks) {
+        let (ledger, names) = match earlier.and_then(|compaction| compaction.remarks(&said.lines)) {
             Some(remarks) => (Ledger::new(remarks, tokens), names),
             // The first release handed on only its lines, and took most of its names from tool output.
             None => (ledger_of(said, tokens), Vec::new()),

@@ -19,8 +19,8 @@ const PASTED_BYTES_MAX: usize = 300;
 /// A long system message is a harness's manual, which it sends again when that is needed.
 const SYSTEM_BYTES_MAX: usize = 600;
 const CAPACITY_BYTES_MIN: usize = 48 << 10;
-/// What a line's `seq` and role take.
-const LINE_BYTES: usize = 16;
+/// What a remark takes besides its text.
+pub(super) const LINE_BYTES: usize = 32;
 
 pub struct Ledger {
     pub(super) remarks: Remarks,
@@ -35,7 +35,7 @@ pub struct Ledger {
 impl Ledger {
     /// It keeps at least what a payload of `tokens` can quote.
     pub fn new(remarks: Remarks, tokens: u64) -> Self {
-        let has_request = remarks.kept.iter().any(|remark| remark.lead.is_some() && remark.rank != Rank::Aside);
+        let has_request = remarks.kept.iter().any(|remark| remark.lead.is_some());
         Self {
             remarks,
             order: Vec::new(),

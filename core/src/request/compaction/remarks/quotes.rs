@@ -1,6 +1,6 @@
 //! The choice of the user's words for one digest.
 
-use super::ledger::{Ledger, retained};
+use super::ledger::{LINE_BYTES, Ledger, retained};
 use super::sorted;
 use crate::model::compaction::{PayloadLine, Rank, Remark, Remarks};
 use crate::request::compaction::facts::{Facts, Section};
@@ -10,6 +10,8 @@ use crate::request::size::text_tokens;
 const GAP: &str = "… ";
 /// How much that a digest had no room for is handed on all the same: of rules and wishes, and of statements.
 const RESERVE_BYTES: [(Rank, usize); 2] = [(Rank::Wish, 16 << 10), (Rank::Statement, 4 << 10)];
+/// More passages of the low ranks would only make each compaction larger.
+const TRIFLES_MAX: usize = 100;
 /// A first request that is cut shorter than this says nothing.
 const CUT_TOKENS_MIN: u64 = 8;
 
@@ -44,9 +46,10 @@ impl<'a> Quotes<'a> {
     /// Quotes the best remarks down to the rank `least`, as far as all quotes then stay within `tokens`.
     pub fn take_down_to(&mut self, least: Rank, tokens: u64) {
         let ledger = self.ledger;
+        let trifles_from = ledger.order.partition_point(|(_, rank)| *rank <= Rank::Statement);
         let mut lowest = least;
-        for &(at, rank) in &ledger.order {
-            if rank > lowest {
+        for (place, &(at, rank)) in ledger.order.iter().enumerate() {
+            if rank > lowest || (rank > Rank::Statement && place >= trifles_from + TRIFLES_MAX) {
                 break;
             }
             // A gap too small for something that matters is not filled with a trifle.
@@ -126,7 +129,7 @@ impl<'a> Quotes<'a> {
         let mut bytes = 0;
         for &(at, rank) in &self.ledger.order {
             if !stays[at] && RESERVE_BYTES.iter().any(|(least, most)| rank <= *least && bytes < *most) {
-                (stays[at], bytes) = (true, bytes + kept[at].text.len());
+                (stays[at], bytes) = (true, bytes + kept[at].text.len() + LINE_BYTES);
             }
         }
         retained(&self.ledger.remarks, &stays)

@@ -104,6 +104,18 @@ fn the_first_request_is_what_sets_the_assistant_to_work() {
 }
 
 #[test]
+fn later_compactions_add_no_first_request() {
+    let mut remarks = Remarks::default();
+    for seq in 1..=3 {
+        let mut ledger = Ledger::new(remarks, 0);
+        ledger.add(seq, &format!("What is in box {seq}?"), false);
+        ledger.finish();
+        remarks = ledger.remarks;
+    }
+    assert_eq!(remarks.kept.iter().map(|remark| remark.lead).collect::<Vec<_>>(), [Some(0), None, None]);
+}
+
+#[test]
 fn what_follows_an_interruption_is_a_correction_in_any_language() {
     let mut ledger = Ledger::new(Remarks::default(), 0);
     ledger.note_interruption();
