@@ -22,7 +22,7 @@ const QUOTED_CHARS_MAX: usize = 30;
 /// What a caller names of a message. With neither field, that is all of it.
 #[derive(Default)]
 pub struct Choice {
-    pub parts: Option<Vec<usize>>,
+    pub parts: Option<Vec<u64>>,
     pub text: Option<String>,
 }
 
@@ -44,11 +44,12 @@ impl Choice {
         if self.parts.as_ref().is_some_and(Vec::is_empty) {
             return Err(refusal("The list of parts is empty. Leave it out to mean the whole message", message));
         }
-        for &position in self.parts.iter().flatten() {
+        for &asked in self.parts.iter().flatten() {
+            let position = usize::try_from(asked).unwrap_or(usize::MAX);
             match message.parts.get(position) {
                 Some(part) if can_pin(message, part) => passages.push(Passage::whole(position)),
                 Some(_) => return Err(refusal(&format!("Part {position} cannot be sent by itself"), message)),
-                None => return Err(refusal(&format!("There is no part {position}"), message)),
+                None => return Err(refusal(&format!("There is no part {asked}"), message)),
             }
         }
         if let Some(text) = &self.text {

@@ -36,7 +36,7 @@ pub struct Append {
     pub pinned: bool,
     /// Pins only these parts of the one message, by their places in it, from 0.
     #[setters(into)]
-    pub pinned_parts: Option<Vec<usize>>,
+    pub pinned_parts: Option<Vec<u64>>,
     /// Pins only this passage, which the one message must have to the character.
     #[setters(into)]
     pub pinned_text: Option<String>,

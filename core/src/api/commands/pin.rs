@@ -21,7 +21,7 @@ pub struct Pin {
     #[setters(skip)]
     pub target: EntryName,
     /// Parts of it, by their places in the message, from 0.
-    pub parts: Option<Vec<usize>>,
+    pub parts: Option<Vec<u64>>,
     /// A passage, which one of its texts or tool results must have to the character.
     pub text: Option<String>,
 }
@@ -54,7 +54,7 @@ pub struct Unpin {
     #[setters(skip)]
     pub target: EntryName,
     /// Parts of it, by their places in the message, from 0.
-    pub parts: Option<Vec<usize>>,
+    pub parts: Option<Vec<u64>>,
     /// A passage, which one of its texts or tool results must have to the character.
     pub text: Option<String>,
 }
