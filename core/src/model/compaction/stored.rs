@@ -79,6 +79,11 @@ impl StoredCompaction {
         self.body.get("remarks").present().map(|remarks| Remarks::read(&remarks, lines))
     }
 
+    /// Whether another harness wrote it.
+    pub fn is_imported(&self) -> bool {
+        self.body.get("payload").is_null()
+    }
+
     pub fn has_remarks(&self) -> bool {
         !self.body.get("remarks").is_null()
     }

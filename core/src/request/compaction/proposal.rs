@@ -68,7 +68,7 @@ impl Proposal {
         let live = shown.last(selection.live().len());
         let arrived: u64 = live.filter(|(item, _)| item.seq > span.position.head).map(|(_, size)| size).sum();
 
-        for floor in [essential, 0].into_iter().take(1 + usize::from(essential > 0)) {
+        let mut fullest = |floor: u64| {
             let mut fitting = None;
             for (payload_quarters, carried_quarters) in ATTEMPTS {
                 let summary = match author.summary() {
@@ -88,11 +88,12 @@ impl Proposal {
                     fitting.get_or_insert(proposal);
                 }
             }
-            if fitting.is_some() {
-                return fitting;
-            }
+            fitting
+        };
+        match fullest(essential) {
+            None if essential > 0 => fullest(0),
+            proposal => proposal,
         }
-        None
     }
 
     fn sized(

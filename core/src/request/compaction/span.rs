@@ -132,7 +132,7 @@ impl<'a> Gathering<'a> {
         is_read: bool,
     ) -> Self {
         let (from, first_kept, has_backlog) = (inputs.position.first_kept, plan.first_kept(cut), selection.evicted > 0);
-        let is_imported = selection.compaction.as_ref().is_some_and(|compaction| compaction.payload().is_none());
+        let is_imported = selection.compaction.as_ref().is_some_and(StoredCompaction::is_imported);
         let earlier = selection.compaction.as_ref().and_then(|compaction| Summary::of(compaction, is_imported));
         // An imported compaction has no payload to go on from, and the first release's may have dropped the user's rules.
         let starts_over =

@@ -40,8 +40,8 @@ pub fn choose(collector: &FactCollector, summarized_to: u64, room: u64, names: u
     }
 
     // The state shares what is left in proportion, and hands back what it does not need.
-    let left = choice.spare().min(percent(STATE.iter().map(|(_, share)| share).sum()));
     let shares: u64 = STATE.iter().map(|(_, share)| share).sum();
+    let left = choice.spare().min(percent(shares));
     STATE.iter().for_each(|(topic, share)| choice.grow(*topic, (left * share / shares).max(SECTION_TOKENS_MIN)));
     choice.grow(Topic::Todos, percent(10));
     choice.quote(Rank::Wish, room);
