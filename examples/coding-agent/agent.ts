@@ -1,7 +1,8 @@
 // A coding agent with streaming, an approval and a sub-agent. Kill it anywhere and run it again: it carries on.
 import { appendFile, readFile } from "node:fs/promises";
 import { join, sep } from "node:path";
-import type { Dialect, Session, Tool, ToolCall, Turnlog } from "turnlog";
+import { defineTool, type Dialect, type Session, type ToolCall, type Turnlog } from "turnlog";
+import { z } from "zod";
 import type { Model } from "./models.js";
 
 export interface Harness<D extends Dialect> {
@@ -13,12 +14,6 @@ export interface Harness<D extends Dialect> {
   show(text: string): void;
 }
 
-const strings = (...names: string[]) => ({
-  type: "object",
-  properties: Object.fromEntries(names.map((name) => [name, { type: "string" }])),
-  required: names,
-});
-
 export async function runAgent<D extends Dialect>(harness: Harness<D>, thread: string, task: string): Promise<string> {
   const { log, model, folder } = harness;
   const settings = { dialect: model.dialect, model: model.name, system: "You are a careful engineer." };
@@ -27,24 +22,24 @@ export async function runAgent<D extends Dialect>(harness: Harness<D>, thread: s
     if (!join(folder, path).startsWith(join(folder, sep))) throw new Error(`${path} is outside the project`);
     return join(folder, path);
   }
-  const read: Tool<{ path: string }> = {
+  const read = defineTool({
     name: "read",
     description: "Read a file",
-    parameters: strings("path"),
+    parameters: z.object({ path: z.string() }),
     repeatable: true,
     run: ({ path }) => readFile(inside(path), "utf8"),
-  };
-  const addLine: Tool<{ path: string; line: string }> = {
+  });
+  const addLine = defineTool({
     name: "add_line",
     description: "Add a line to the end of a file",
-    parameters: strings("path", "line"),
+    parameters: z.object({ path: z.string(), line: z.string() }),
     needsApproval: true,
     run: ({ path, line }) => appendFile(inside(path), `${line}\n`).then(() => "Added."),
-  };
-  const review: Tool<{ task: string }> = {
+  });
+  const review = defineTool({
     name: "review",
     description: "Have a second engineer check the work",
-    parameters: strings("task"),
+    parameters: z.object({ task: z.string() }),
     // The child resumes where it stopped, and its result counts once however often it is posted.
     repeatable: true,
     async run({ task }, { callId }) {
@@ -53,7 +48,7 @@ export async function runAgent<D extends Dialect>(harness: Harness<D>, thread: s
       await session.inbox.post({ subagent: callId, task, status: "completed", text });
       return "The reviewer's report follows.";
     },
-  };
+  });
 
   const session: Session<D> = await log.open(thread, { ...settings, tools: [read, addLine, review] });
   return work(harness, session, task);

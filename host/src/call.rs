@@ -38,7 +38,7 @@ pub(crate) struct Dispatch {
 
 pub(crate) enum Runner {
     Session(Session),
-    Turnlog(Turnlog),
+    Turnlog(Box<Turnlog>),
 }
 
 impl Runner {

@@ -74,7 +74,7 @@ pub use self::endpoint::Endpoint;
 #[cfg(feature = "sandbox")]
 pub use self::engine::{Sandbox, SandboxOptions};
 pub use self::model::{Model, ModelError, Response};
-pub use self::opening::{CompactionAdvice, Opening};
+pub use self::opening::{CompactionAdvice, Configuring, Opening};
 pub use self::session::{Inbox, Session};
 pub use self::tool::{Policy, Tool, tool_fn};
 pub use self::turnlog::Turnlog;

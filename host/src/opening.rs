@@ -1,4 +1,4 @@
-//! The options and the functions that a session is opened with.
+//! The options and the functions that a session is opened with, and later changes to them.
 
 use std::sync::Arc;
 
@@ -6,10 +6,12 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 use turnlog_core::Error;
-use turnlog_core::api::{CompactionPlan, Event, History, Open, PreparedRequest, Setting, Settings};
+use turnlog_core::api::{
+    CompactionPlan, Configure, Configured, Event, History, Open, PreparedRequest, Setting, Settings,
+};
 use turnlog_stores::BoxError;
 
-use crate::driver::{Functions, encode};
+use crate::driver::{Functions, FunctionsChange, encode};
 use crate::{Model, Policy, Session, Tool, Turnlog};
 
 /// A session that opens when this is awaited. Functions are not recorded, so give them at each opening.
@@ -32,6 +34,68 @@ pub enum CompactionAdvice {
     Summary(String),
 }
 
+/// The methods that give a session its functions, for a type with the fields `settings` and `functions`.
+macro_rules! function_setters {
+    () => {
+        /// Adds a tool to the setting `tools`, which replaces the session's whole list, and lets this handle run it.
+        pub fn tool(mut self, tool: impl Tool) -> Self {
+            let definition = tool.definition();
+            self.functions.tools.insert(definition.call_name(), Arc::new(tool));
+            match &mut self.settings.tools {
+                Setting::Set(definitions) => definitions.push(definition),
+                unset => *unset = Setting::Set(vec![definition]),
+            }
+            self
+        }
+
+        /// Is asked about every call before it runs.
+        pub fn policy(mut self, policy: impl Policy) -> Self {
+            let policy = Arc::new(policy);
+            self.functions.policy = Some(Arc::new(move |call| {
+                let policy = policy.clone();
+                Box::pin(async move { policy.decide(call).await })
+            }));
+            self
+        }
+
+        /// Writes the summaries. By default the model given to `send` does.
+        pub fn summarize(mut self, model: impl Model) -> Self {
+            self.functions.summarize = Some(Arc::new(model));
+            self
+        }
+
+        /// Is called before each compaction. After an error the compaction goes on, with a warning.
+        pub fn before_compact<Advising>(
+            mut self,
+            hook: impl Fn(CompactionPlan) -> Advising + Send + Sync + 'static,
+        ) -> Self
+        where
+            Advising: Future<Output = Result<Option<CompactionAdvice>, BoxError>> + Send + 'static,
+        {
+            self.functions.before_compact = Some(Arc::new(move |plan| hook(plan).boxed()));
+            self
+        }
+
+        /// Counts a request's tokens, in place of the estimate. After an error the estimate is used, with a warning.
+        pub fn count_tokens<Counting>(
+            mut self,
+            count: impl Fn(PreparedRequest) -> Counting + Send + Sync + 'static,
+        ) -> Self
+        where
+            Counting: Future<Output = Result<u64, BoxError>> + Send + 'static,
+        {
+            self.functions.count_tokens = Some(Arc::new(move |request| count(request).boxed()));
+            self
+        }
+
+        /// Hears every event of the session, and turns on the `entry` events. It must not block.
+        pub fn on_event(mut self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Self {
+            self.functions.on_event = Some(Arc::new(listener));
+            self
+        }
+    };
+}
+
 impl Opening {
     pub(crate) fn new(log: Turnlog, command: Open, settings: Settings) -> Self {
         Self { log, command, settings, functions: Functions::default() }
@@ -52,56 +116,7 @@ impl Opening {
         Self { command: self.command.history(messages), ..self }
     }
 
-    /// Adds a tool to the setting `tools`, and lets this handle run it.
-    pub fn tool(mut self, tool: impl Tool) -> Self {
-        let definition = tool.definition();
-        self.functions.tools.insert(definition.call_name(), Box::new(tool));
-        match &mut self.settings.tools {
-            Setting::Set(definitions) => definitions.push(definition),
-            unset => *unset = Setting::Set(vec![definition]),
-        }
-        self
-    }
-
-    /// Is asked about every call before it runs.
-    pub fn policy(mut self, policy: impl Policy) -> Self {
-        let policy = Arc::new(policy);
-        self.functions.policy = Some(Box::new(move |call| {
-            let policy = policy.clone();
-            Box::pin(async move { policy.decide(call).await })
-        }));
-        self
-    }
-
-    /// Writes the summaries. By default the model given to `send` does.
-    pub fn summarize(mut self, model: impl Model) -> Self {
-        self.functions.summarize = Some(Arc::new(model));
-        self
-    }
-
-    /// Is called before each compaction. After an error the compaction goes on, with a warning.
-    pub fn before_compact<Advising>(mut self, hook: impl Fn(CompactionPlan) -> Advising + Send + Sync + 'static) -> Self
-    where
-        Advising: Future<Output = Result<Option<CompactionAdvice>, BoxError>> + Send + 'static,
-    {
-        self.functions.before_compact = Some(Box::new(move |plan| hook(plan).boxed()));
-        self
-    }
-
-    /// Counts a request's tokens, in place of the estimate. After an error the estimate is used, with a warning.
-    pub fn count_tokens<Counting>(mut self, count: impl Fn(PreparedRequest) -> Counting + Send + Sync + 'static) -> Self
-    where
-        Counting: Future<Output = Result<u64, BoxError>> + Send + 'static,
-    {
-        self.functions.count_tokens = Some(Box::new(move |request| count(request).boxed()));
-        self
-    }
-
-    /// Hears every event of the session, and turns on the `entry` events. It must not block.
-    pub fn on_event(mut self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Self {
-        self.functions.on_event = Some(Arc::new(listener));
-        self
-    }
+    function_setters!();
 }
 
 impl IntoFuture for Opening {
@@ -111,5 +126,40 @@ impl IntoFuture for Opening {
     fn into_future(self) -> Self::IntoFuture {
         let Self { log, command, settings, functions } = self;
         Box::pin(async move { Session::open(log, &encode(&command.settings(settings))?, functions).await })
+    }
+}
+
+/// A change of settings that is made when this is awaited. A function that is not given stays as it is.
+#[must_use = "nothing changes until this is awaited"]
+pub struct Configuring {
+    session: Session,
+    settings: Settings,
+    functions: Functions,
+    keeps_others: bool,
+}
+
+impl Configuring {
+    pub(crate) fn new(session: Session, settings: Settings) -> Self {
+        Self { session, settings, functions: Functions::default(), keeps_others: true }
+    }
+
+    /// Removes the policy, summariser, hooks and listener that this change does not give. Tools go with their setting.
+    pub fn without_other_functions(self) -> Self {
+        Self { keeps_others: false, ..self }
+    }
+
+    function_setters!();
+}
+
+impl IntoFuture for Configuring {
+    type Output = Result<Configured, Error>;
+    type IntoFuture = BoxFuture<'static, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        let Self { session, settings, functions, keeps_others } = self;
+        let keeps_tools = settings.tools == Setting::Keep;
+        let mut call = session.run(Configure::new(settings));
+        call.dispatch.hooks.change = Some(FunctionsChange { given: functions, keeps_tools, keeps_others });
+        call.into_future()
     }
 }

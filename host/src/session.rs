@@ -3,12 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use turnlog_core::api::{self, AddressInput, CallName, Command, EntryName, Json, Opened};
+use turnlog_core::api::{self, AddressInput, CallName, Command, EntryName, Json, Opened, Settings};
 use turnlog_core::{Address, Error};
 
 use crate::call::Runner;
 use crate::driver::{Functions, Handle};
-use crate::{Call, Model, ModelError, Turnlog, Untyped};
+use crate::{Call, Configuring, Model, ModelError, Turnlog, Untyped};
 
 /// One conversation. Every call sees what other writers have committed, and ends only when what it wrote is durable.
 ///
@@ -33,6 +33,12 @@ impl Session {
     /// What opening found: whether it created the session, and what was damaged.
     pub fn opened(&self) -> &Opened {
         &self.handle.opened
+    }
+
+    /// Changes settings, functions included. If any is refused, nothing changes. Calls under way keep the functions
+    /// that they began with.
+    pub fn configure(&self, settings: Settings) -> Configuring {
+        Configuring::new(self.clone(), settings)
     }
 
     /// Runs any command of [`api`] that acts on an open session.

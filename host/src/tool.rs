@@ -4,12 +4,15 @@ use std::marker::PhantomData;
 
 use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use serde_path_to_error::Segment;
 use turnlog_core::api::{Admission, Json, Tool as ToolDefinition, ToolCall};
 use turnlog_stores::BoxError;
 
 /// A tool that [`run_tools`](crate::Session::run_tools) runs. [`tool_fn`] makes one from a closure.
 pub trait Tool: Send + Sync + 'static {
-    /// What a call's arguments are read as. If they do not fit, the tool does not run, and the model is told why.
+    /// What a call's arguments are read as. If they do not fit, the call ends as `invalid-input` before any policy sees
+    /// it, and the model is told why.
     type Input: DeserializeOwned + Send;
 
     /// What the model is told about the tool, and how its calls are admitted. It is recorded in the settings.
@@ -86,6 +89,8 @@ where
 pub(crate) trait DynTool: Send + Sync {
     fn run_boxed(&self, call: ToolCall) -> BoxFuture<'_, Result<Json, BoxError>>;
     fn needs_approval_boxed(&self, call: ToolCall) -> BoxFuture<'_, Result<bool, BoxError>>;
+    /// Answers as the core's `Callback::NeedsApproval` describes.
+    fn validate(&self, call: &ToolCall) -> Value;
 }
 
 impl<T: Tool> DynTool for T {
@@ -94,17 +99,21 @@ impl<T: Tool> DynTool for T {
     }
 
     fn needs_approval_boxed(&self, call: ToolCall) -> BoxFuture<'_, Result<bool, BoxError>> {
-        Box::pin(async move {
-            match input_of(&call) {
-                Ok(input) => self.needs_approval(input).await,
-                // `run_boxed` refuses the same input before the tool sees it, and tells the model why.
-                Err(_) => Ok(false),
-            }
-        })
+        Box::pin(async move { self.needs_approval(input_of(&call)?).await })
+    }
+
+    fn validate(&self, call: &ToolCall) -> Value {
+        let Err(error) = input_of::<T::Input>(call) else { return json!({}) };
+        let path = error.path().iter().filter_map(|step| match step {
+            Segment::Seq { index } => Some(json!(index)),
+            Segment::Map { key } | Segment::Enum { variant: key } => Some(json!(key)),
+            Segment::Unknown => None,
+        });
+        json!({ "issues": [{ "path": path.collect::<Value>(), "message": error.inner().to_string() }] })
     }
 }
 
 /// By serde_json's rules, which are those that the tool's author wrote the type for.
-fn input_of<Input: DeserializeOwned>(call: &ToolCall) -> Result<Input, String> {
-    serde_json::from_str(call.input.raw()).map_err(|error| format!("its input does not fit: {error}"))
+fn input_of<Input: DeserializeOwned>(call: &ToolCall) -> Result<Input, serde_path_to_error::Error<serde_json::Error>> {
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(call.input.raw()))
 }

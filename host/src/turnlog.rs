@@ -8,11 +8,11 @@ use futures_util::{FutureExt, StreamExt, TryStreamExt, future};
 use tokio::io::AsyncRead;
 use tokio::sync::mpsc;
 use turnlog_core::Error;
-use turnlog_core::api::{self, AddressInput, Catalog, Command, Event, Scope, Settings, Summarizer};
+use turnlog_core::api::{self, AddressInput, Catalog, Command, Event, Json, Scope, Settings, Summarizer};
 use turnlog_stores::{AnyStore, MemoryStore};
 
 use crate::call::Runner;
-use crate::driver::{Arguments, Completion, Driver, Functions, Hooks, Listener, Reach};
+use crate::driver::{Arguments, Completion, CurrentFunctions, Driver, Functions, Hooks, Listener, Reach};
 use crate::engine::Engine;
 use crate::model::DynModel;
 use crate::{Call, Model, Opening, Session, Untyped};
@@ -29,6 +29,8 @@ pub struct Turnlog {
     pub(crate) summarizer: Option<(Summarizer, Arc<dyn DynModel>)>,
     pub(crate) on_event: Option<Listener>,
     catalog: Catalog,
+    /// The scopes that its addresses may not leave, the narrowest first.
+    within: Vec<Scope>,
 }
 
 impl Turnlog {
@@ -41,6 +43,7 @@ impl Turnlog {
             summarizer: None,
             on_event: None,
             catalog: Catalog::default(),
+            within: Vec::new(),
         }
     }
 
@@ -67,6 +70,14 @@ impl Turnlog {
     #[must_use]
     pub fn on_event(self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Self {
         Self { on_event: Some(Arc::new(listener)), ..self }
+    }
+
+    /// These sessions, for one tenant or one of its workspaces. A string is a thread in that scope. An address, fork,
+    /// parent or listing outside it is an `invalid_address`, and so is every call if `scope` has no tenant.
+    #[must_use]
+    pub fn scope(&self, scope: Scope) -> Self {
+        let tenant = Json::from_value(&scope).unwrap_or_default().get("tenant");
+        Self { within: [&[scope], &*self.within].concat(), ..self.confined_to(tenant.as_str().as_deref()) }
     }
 
     /// A `Turnlog` that reaches only the sessions of `tenant`, or with `None` only those that have no tenant. The
@@ -131,12 +142,12 @@ impl Turnlog {
 
     /// Runs any command of [`api`] that needs no open session.
     pub fn run<C: Command>(&self, command: C) -> Call<C> {
-        Call::new(Runner::Turnlog(self.clone()), command)
+        Call::new(Runner::Turnlog(self.clone().into()), command)
     }
 
     /// Runs a command that needs no session, given its name in the npm package and its options as a JSON object.
     pub fn run_json(&self, name: &str, args: impl Into<String>) -> Call<Untyped> {
-        Call::new(Runner::Turnlog(self.clone()), Untyped { name: name.into(), args: args.into() })
+        Call::new(Runner::Turnlog(self.clone().into()), Untyped { name: name.into(), args: args.into() })
     }
 
     /// The whole log as self-contained JSONL, which `import` reads back. For a large one, use `export_stream`.
@@ -159,14 +170,19 @@ impl Turnlog {
 
     /// The options of a command that needs no open session, with what only the driver may say.
     pub(crate) fn arguments(&self, args: &str) -> Result<Arguments, Error> {
-        let args = Arguments::parse(args)?.with("limits", self.store.limits()).without(Catalog::OPTION);
+        let args = self.scoped(Arguments::parse(args)?).with("limits", self.store.limits()).without(Catalog::OPTION);
         Ok(if self.catalog == Catalog::default() { args } else { args.with(Catalog::OPTION, &self.catalog) })
+    }
+
+    /// Has the core keep the addresses in `args` within this scope.
+    pub(crate) fn scoped(&self, args: Arguments) -> Arguments {
+        if self.within.is_empty() { args } else { args.with("$within", &self.within) }
     }
 
     /// Runs one command in an engine of its own.
     pub(crate) async fn execute(&self, name: String, args: String, hooks: Hooks) -> Result<Completion, Error> {
         let args = self.arguments(&args)?.text();
-        let driver = Driver::spawn(self, Functions::default().into(), MemoryStore::new().into())?;
+        let driver = Driver::spawn(self, CurrentFunctions::default(), MemoryStore::new().into())?;
         let outcome = driver.run(name, args, hooks).await;
         driver.settled().await;
         outcome

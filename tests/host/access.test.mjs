@@ -23,6 +23,7 @@ const VALUES = {
   name: "note",
   response: response({ type: "text", text: "Hello." }),
   seq: 3,
+  settings: { system: "Be brief." },
   status: "completed",
   subagent: "a",
   target: 3,
@@ -79,6 +80,17 @@ test("no route shows or changes another tenant's session", async (t) => {
   await rival.call("POST /v1/sessions/gift/import", before);
   assert.equal(await acme.call(`GET ${WORK}/export`), before);
   assert.equal((await acme.call("GET /v1/sessions")).sessions.length, 1);
+});
+
+test("a parent is in the token's tenant, and cannot be put in another", async (t) => {
+  const rival = (await withTokens(t)).as(RIVAL);
+  for (const route of [`PUT ${WORK}`, `POST ${WORK}/configure`]) {
+    const { settings } = await rival.call(route, { settings: { ...CLAUDE, parent: route } });
+    assert.deepEqual(settings.parent, { tenant: "rival", thread: route });
+    const refused = await rival.send(route, { settings: { parent: { tenant: "acme", thread: "work" } } });
+    assert.equal(refused.code, "invalid_address");
+    assert.deepEqual((await rival.call(`GET ${WORK}`)).settings, settings);
+  }
 });
 
 test("with tokens, only the health check and the description need none", async (t) => {

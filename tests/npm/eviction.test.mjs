@@ -122,3 +122,11 @@ check("a session that was made anew does not get the old one's state", {}, async
   await (await log.open("thread", CLAUDE)).close();
   await failsWith("session_gone", session.appendResponse(response("ANSWER")));
 });
+
+check("the functions that `configure` gave stay", { policy: () => "deny" }, async ({ session, evict }) => {
+  await session.configure({ policy: null });
+  await evict(() => session.configure({ tools: [READ] }));
+  await evict();
+  const { calls } = await session.send(() => response([toolUse("c1", "read")]), { say: "Go" });
+  assert.equal((await session.runTools(calls)).results[0].outcome, "success");
+});

@@ -12,6 +12,7 @@ const threadsIn = async (log, scope) => (await log.list(scope)).sessions.map(({ 
 const uses = {
   open: (log, address) => log.open(address, CLAUDE),
   "a parent": (log, address) => log.open("child", { ...CLAUDE, parent: address }),
+  "a later parent": async (log, address) => (await log.open("t")).configure({ parent: address }),
   ephemeral: (log, address) => log.ephemeral(CLAUDE, { address }),
   fork: async (log, address) => (await log.open("t")).fork(address),
   import: (log, address) => log.import([user("Hi")], address),

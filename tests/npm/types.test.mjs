@@ -13,7 +13,7 @@ test("every result and event has the fields that its type declares, and no other
     (type, object) =>
     (name, ...args) =>
       object[name](...args).then((value) => note(`Awaited<ReturnType<${type}["${name}"]>>`, value));
-  const onEvent = (event) => note("turnlog.TurnlogEvent", event);
+  const onEvent = (event) => note("turnlog.AnyEvent", event);
   const opened = await openSession({
     window: 8000,
     maxOutput: 1000,
@@ -56,6 +56,7 @@ test("every result and event has the fields that its type declares, and no other
   await prepare({ say: "Next." });
   await session("search", "note");
   await session("appendCustom", "plan", {});
+  await session("configure", { system: "Be brief." });
   await session("setTitle", "A title");
   await session("fork", "fork");
   await session("rewind", seq);

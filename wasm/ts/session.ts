@@ -1,4 +1,4 @@
-import { checkFunction, checkSignal, objectOf } from "./driver/arguments.js";
+import { checkFunction, checkSignal, objectOf, splitSettings } from "./driver/arguments.js";
 import { isResponse, providerError, responseError } from "./driver/failure.js";
 import type { Handle } from "./driver/handle.js";
 import { withTaggedBytes } from "./driver/json.js";
@@ -13,7 +13,7 @@ import type { Nullable } from "./types/nullable.js";
 import type * as Options from "./types/options.js";
 import type { ModelCall, PreparedRequest } from "./types/request.js";
 import type * as Results from "./types/results.js";
-import type { Address } from "./types/settings.js";
+import type { Address, SettingsChange } from "./types/settings.js";
 
 /** A call, or its id. Some providers repeat ids, and then only the call itself names exactly one. */
 type CallName = Core.CallName;
@@ -232,6 +232,18 @@ export class Session<D extends AnyDialect = Dialect> {
   /** Ends the turn. A response that calls no tool does so by itself. */
   endTurn(options?: OptionsOf<"endTurn"> | Results.Status): Promise<Core.EndedTurn> {
     return this.#run("endTurn", {}, typeof options === "string" ? { status: options } : options);
+  }
+
+  /**
+   * Changes settings, functions included. If any is refused, nothing changes. Calls under way keep the functions that
+   * they began with.
+   */
+  async configure<T extends AnyDialect = D, S extends AnyDialect = T>(
+    settings: SettingsChange<T, S>,
+  ): Promise<Results.Configured> {
+    const { functions, data } = splitSettings(settings);
+    const configured = this.#handle.configure({ options: { settings: data }, within: this.#within }, functions);
+    return configured as Promise<Results.Configured>;
   }
 
   /** Sets the title that listings show. */

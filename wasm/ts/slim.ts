@@ -1,4 +1,5 @@
 // The whole public surface, without the WebAssembly module: pass that as `new Turnlog({ wasm })`.
+export { defineTool } from "./define-tool.js";
 export { TurnlogError, type ErrorCode } from "./error.js";
 export type { Session } from "./session.js";
 export { memoryStore } from "./stores/memory.js";
@@ -24,4 +25,5 @@ export type * from "./types/options.js";
 export type * from "./types/request.js";
 export type * from "./types/results.js";
 export type * from "./types/settings.js";
+export type * from "./types/tools.js";
 export type * from "./types/transfer.js";

@@ -1,4 +1,4 @@
-import { checkFunction, checkStore, objectOf, splitSettings } from "./driver/arguments.js";
+import { checkFunction, checkLegacy, checkStore, objectOf, splitSettings } from "./driver/arguments.js";
 import { catalogText } from "./driver/catalog.js";
 import { loadEngine, start } from "./driver/engine.js";
 import { Handle } from "./driver/handle.js";
@@ -73,11 +73,12 @@ export class Turnlog {
   async #open<D extends AnyDialect>(input: CommandInput, settings: Settings<D, any> | undefined, options: OpenOptions) {
     const { authority, legacy, waitUntil = this.#options.waitUntil } = options;
     checkFunction("waitUntil", waitUntil);
-    const { functions, onEvent, data, declared } = splitSettings(settings, legacy);
-    const handle = new Handle({ store: this.#options.store, authority, functions, onEvent, waitUntil });
+    checkLegacy(legacy);
+    const { functions, data } = splitSettings(settings);
+    const handle = new Handle({ store: this.#options.store, authority, waitUntil }, { ...functions, legacy });
     await loadEngine(this.#options.wasm);
     const opened = await handle.open({
-      args: { ...input.args, functions: declared, limits: this.#limits, $catalog: this.#options.catalog },
+      args: { ...input.args, limits: this.#limits, $catalog: this.#options.catalog },
       options: { ...input.options, settings: data },
       constructorKeys: this.#constructorKeys,
       within: this.#within,

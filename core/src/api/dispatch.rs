@@ -57,6 +57,11 @@ pub(super) const fn on_engine<C: EngineCommand + Listable + 'static>() -> Listed
     }
 }
 
+/// A command on an open session that puts another handle in its place.
+pub(super) const fn on_slot<C: EngineCommand + Listable + 'static>() -> Listed {
+    Listed { needs_session: true, ..on_engine::<C>() }
+}
+
 fn read<C: Command>(io: &Io, driver_options: &[&str], args: &Json) -> Result<C> {
     let (command, warning) = options::read(C::NAME, driver_options, args)?;
     if let Some(warning) = warning {
@@ -82,12 +87,13 @@ pub async fn run(slot: &HandleSlot, io: &Io, name: &str, args: String) -> Result
     let Some(command) = listed(name) else {
         return Err(Error::invalid_argument(format!("There is no command {}.", name.to_json())));
     };
-    let args = scope::confine(args)?;
+    let args = scope::confine(name, args)?;
     let handle = command.needs_session.then(|| slot.get()).transpose()?;
     let mut io = io.clone();
     let args = match &handle {
         Some(handle) => {
             io.catalog = handle.catalog.clone();
+            io.is_traced = handle.functions.on_trace;
             args
         }
         None => catalog::take(args, &slot.last_catalog, &mut io)?,

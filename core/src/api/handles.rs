@@ -30,6 +30,13 @@ impl HandleSlot {
         self.handles.borrow_mut().insert(self.id, Rc::new(handle));
     }
 
+    /// Does nothing if `old` has been closed meanwhile.
+    pub fn replace(&self, old: &Rc<Handle>, new: Handle) {
+        if self.get().is_ok_and(|own| Rc::ptr_eq(&own, old)) {
+            self.fill(new);
+        }
+    }
+
     pub fn take(&self) -> Option<Rc<Handle>> {
         self.handles.borrow_mut().remove(&self.id)
     }

@@ -21,7 +21,7 @@ pub use dispatch::needs_session;
 pub use schema::{CommandSchema, Schemas, schemas};
 
 pub use crate::json::Json;
-pub use crate::log::entry::{Audience, ToolOutcome, TurnStatus};
+pub use crate::log::entry::{Audience, TurnStatus};
 pub use crate::model::address::AddressInput;
 pub use crate::model::call::*;
 pub use crate::model::catalog::{Catalog, Prices};
@@ -48,6 +48,7 @@ pub use crate::model::report::{Coverage, CoverageState, PrefixReport, RequestRep
 pub use crate::model::settings::{
     Background, CompactionSettings, Decision, Setting, Settings, Summarizer, Switch, Tool, ToolHint,
 };
+pub use crate::model::trace::*;
 pub use crate::model::written::*;
 pub use crate::session::inbox::{Delivery, PostedResult};
 pub use crate::session::legacy::{LegacyOptions, LegacySource};

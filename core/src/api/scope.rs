@@ -7,13 +7,18 @@ use crate::model::address::part;
 /// The option under which a driver lists the scopes, the narrowest first.
 const WITHIN: &str = "$within";
 const PARTS: [&str; 2] = ["tenant", "workspace"];
+/// The commands that, given no `scope`, would read the sessions that have no tenant.
+const OVER_A_SCOPE: &[&str] = &["list"];
 
 /// `args` with each address completed from the scopes that it lists. An address outside one of them is an error.
-pub fn confine(args: Json) -> Result<Json> {
+pub fn confine(command: &str, args: Json) -> Result<Json> {
     let Some(scopes) = args.get(WITHIN).present() else { return Ok(args) };
     let mut args = args.retain(|name| name != WITHIN);
     if args.get("ephemeral").is_true() && args.get("address").is_null() {
         args = args.with("address", &Object::new());
+    }
+    if OVER_A_SCOPE.contains(&command) && args.get("scope").is_null() {
+        args = args.with("scope", &Object::new());
     }
     for scope in scopes.items() {
         check(&scope)?;

@@ -31,6 +31,7 @@ struct Shared {
     now_ms: Cell<u64>,
     seed: [u8; 16],
     counter: Cell<u64>,
+    spans: Cell<u64>,
     current: Cell<TaskId>,
     spawned: RefCell<Vec<Task>>,
     ready: RefCell<VecDeque<TaskId>>,
@@ -54,7 +55,7 @@ impl Executor {
     }
 
     pub fn io(&self, operation: OperationId) -> Io {
-        Io { shared: self.shared.clone(), operation, scratch: false, catalog: Catalog::default() }
+        Io { shared: self.shared.clone(), operation, scratch: false, catalog: Catalog::default(), is_traced: false }
     }
 
     pub fn deliver(&mut self, effect: EffectId, reply: Reply) {
@@ -112,6 +113,8 @@ pub struct Io {
     scratch: bool,
     /// What the caller knows of models and hosts. Like the time, it comes with the command and is never stored.
     pub catalog: Catalog,
+    /// The driver takes the events for tracing.
+    pub is_traced: bool,
 }
 
 /// Puts a suspended task back in line.
@@ -150,8 +153,16 @@ impl Io {
 
     /// Up to 32 random characters of lower-case base32, five bits each.
     pub fn random_id(&self, length: usize) -> String {
+        self.id_at(self.shared.counter.replace(self.shared.counter.get() + 1), length)
+    }
+
+    /// An id for a pair of tracing events, if the driver takes them. These count down, so that they change no other id.
+    pub fn span_id(&self) -> Option<String> {
+        self.is_traced.then(|| self.id_at(!self.shared.spans.replace(self.shared.spans.get() + 1), 16))
+    }
+
+    fn id_at(&self, count: u64, length: usize) -> String {
         const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
-        let count = self.shared.counter.replace(self.shared.counter.get() + 1);
         // The time tells apart engines that were cloned with their seed, as snapshotted workers are.
         let hash = Sha256::new().chain_update(self.shared.seed).chain_update(count.to_le_bytes());
         let bytes = hash.chain_update(self.now_ms().to_le_bytes()).finalize();

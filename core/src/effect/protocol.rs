@@ -77,6 +77,9 @@ pub enum Callback {
     /// The `run` of the tool `args.name`, given `args.input` and `args.id`.
     Tool,
     /// The `needsApproval` function of the tool `args.name`, given `args.input` and `args.id`.
+    ///
+    /// With `args.validate` it is that tool's validator instead, which only a driver that declared one is asked for.
+    /// It answers `{ issues: [{ path?, message }] }`, or `{ value? }` with the input that the tool is to get.
     NeedsApproval,
     /// The `policy` setting, given the call in `args`.
     Policy,

@@ -4,6 +4,7 @@ pub use super::remedy::Remedy;
 use super::state::Branch;
 use crate::error::Result;
 use crate::json::Json;
+pub use crate::model::call::ToolOutcome;
 use crate::model::check;
 use crate::model::dialect::Dialect;
 use crate::model::item::{CallRef, Origin, Stop};
@@ -165,6 +166,8 @@ pub struct AdmissionEntry {
     pub call: CallRef,
     pub verdict: Verdict,
     pub reason: Option<String>,
+    /// The call's input as its tool's validator gave it. The verdict is on this, and not on what the model wrote.
+    pub input: Option<Json>,
 }
 
 words! {
@@ -197,28 +200,6 @@ words! {
         Denied = "denied",
         /// From here on the tool may have taken effect.
         Started = "started",
-    }
-}
-
-words! {
-    /// How a call ended.
-    pub enum ToolOutcome {
-        /// The tool gave a result.
-        Success = "success",
-        /// The tool failed, or said that its result is an error.
-        Error = "error",
-        /// The policy or a person refused it.
-        Denied = "denied",
-        /// It ran too long, and may have taken effect.
-        Timeout = "timeout",
-        /// There is no such tool.
-        UnknownTool = "unknown-tool",
-        /// Its input was not usable, so it was not run.
-        InvalidInput = "invalid-input",
-        /// The conversation moved on before it ran.
-        NotRun = "not-run",
-        /// It may or may not have taken effect.
-        Interrupted = "interrupted",
     }
 }
 

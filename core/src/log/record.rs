@@ -58,9 +58,11 @@ pub fn encode(seq: u64, id: &str, time: u64, kind: &Kind) -> String {
             header("pin").field("target", target).field("pinned", pinned).optional("passages", &passages.present())
         }
         Kind::Remedy(remedy) => header("remedy").flag("ignorable", remedy.is_ignorable()).field("body", remedy),
-        Kind::Admission(AdmissionEntry { call, verdict, reason }) => {
-            header("admission").field("call", call).field("verdict", verdict).optional("reason", reason)
-        }
+        Kind::Admission(AdmissionEntry { call, verdict, reason, input }) => header("admission")
+            .field("call", call)
+            .field("verdict", verdict)
+            .optional("reason", reason)
+            .optional("input", input),
         Kind::SubagentResult(result) => header("subagent-result").field("body", result),
         Kind::Delivery { results, text } => header("delivery").field("results", results).field("body", text),
         Kind::TurnEnd(status) => header("turn-end").field("status", status),
@@ -213,6 +215,7 @@ fn decode_kind(fields: &Fields) -> Option<Kind> {
             call: CallRef::from_json(fields.get("call"))?,
             verdict: Verdict::from_json(fields.get("verdict"))?,
             reason: string("reason"),
+            input: fields.get("input").clone().present(),
         }),
         "subagent-result" => Kind::SubagentResult(body),
         "delivery" => Kind::Delivery { results: fields.get("results").numbers(), text: body },

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::entry::{AdmissionEntry, Entry, Kind, Verdict};
+use super::entry::{AdmissionEntry, Entry, Kind};
 use crate::model::item::CallRef;
 use crate::model::message::Role;
 
@@ -99,11 +99,11 @@ impl Window {
     }
 
     /// The latest verdict on each call, with its `seq`, of those that came after the entry `after`.
-    pub fn verdicts_after(&self, after: u64) -> FxHashMap<CallRef, (u64, Verdict)> {
+    pub fn verdicts_after(&self, after: u64) -> FxHashMap<CallRef, (u64, &AdmissionEntry)> {
         let later = self.admissions.range(self.admissions.partition_point(|(seq, _)| *seq <= after)..);
         let mut verdicts = FxHashMap::default();
         for (seq, admission) in later {
-            verdicts.insert(admission.call, (*seq, admission.verdict));
+            verdicts.insert(admission.call, (*seq, admission));
         }
         verdicts
     }

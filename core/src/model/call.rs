@@ -60,6 +60,28 @@ words! {
     }
 }
 
+words! {
+    /// How a call ended.
+    pub enum ToolOutcome {
+        /// The tool gave a result.
+        Success = "success",
+        /// The tool failed, or said that its result is an error.
+        Error = "error",
+        /// The policy or a person refused it.
+        Denied = "denied",
+        /// It ran too long, and may have taken effect.
+        Timeout = "timeout",
+        /// There is no such tool.
+        UnknownTool = "unknown-tool",
+        /// Its input was not usable, so it was not run.
+        InvalidInput = "invalid-input",
+        /// The conversation moved on before it ran.
+        NotRun = "not-run",
+        /// It may or may not have taken effect.
+        Interrupted = "interrupted",
+    }
+}
+
 /// A call that has no result yet. An `interrupted` one may have taken effect.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -69,7 +91,7 @@ pub struct PendingCall {
     pub id: String,
     /// The tool's name.
     pub name: String,
-    /// The arguments.
+    /// The arguments, as the tool's validator gave them if it has one.
     pub input: Json,
     /// The OpenAI namespace that the tool is a member of.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -6,12 +6,13 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::compaction::{CompactionResult, CompactionStartEvent, MaskChange};
 use super::dialect::Dialect;
 use super::message::Role;
+use super::trace::{RequestEndEvent, RequestStartEvent, ToolEndEvent, ToolStartEvent};
 use crate::error::Error;
 use crate::json::Json;
 
 /// What a listener hears. Later releases may add types.
 #[derive(Debug, Clone, PartialEq, Serialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "TurnlogEvent"))]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "AnyEvent"))]
 #[serde(tag = "type", rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Event {
@@ -33,6 +34,14 @@ pub enum Event {
     Mask(MaskChange),
     /// How far an import has come.
     Progress(ProgressEvent),
+    /// A request goes to a model. Its end follows, whatever happens.
+    RequestStart(RequestStartEvent),
+    /// A request to a model has ended.
+    RequestEnd(RequestEndEvent),
+    /// A tool begins to run. Its end follows, whatever happens.
+    ToolStart(ToolStartEvent),
+    /// A tool's run has ended.
+    ToolEnd(ToolEndEvent),
 }
 
 // The derived form would buffer each field before it knows the type, which loses the text of a `Json`.
@@ -49,6 +58,10 @@ impl<'de> Deserialize<'de> for Event {
             "compaction-start" => json.decode().map(Self::CompactionStart),
             "compaction-end" => json.decode().map(Self::CompactionEnd),
             "mask" => json.decode().map(Self::Mask),
+            "request-start" => json.decode().map(Self::RequestStart),
+            "request-end" => json.decode().map(Self::RequestEnd),
+            "tool-start" => json.decode().map(Self::ToolStart),
+            "tool-end" => json.decode().map(Self::ToolEnd),
             _ => Err(Error::invalid_argument("an event of a known type")),
         };
         event.map_err(D::Error::custom)

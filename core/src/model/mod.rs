@@ -23,5 +23,6 @@ pub mod repair;
 pub mod report;
 pub mod request;
 pub mod settings;
+pub mod trace;
 pub mod word;
 pub mod written;

@@ -119,8 +119,11 @@ fn judge(command: &str, driver_options: &[&str], unknown: &[UnknownKey]) -> Resu
 fn refusal(command: &str, driver_options: &[&str], unknown: &UnknownKey) -> Option<String> {
     let is_outermost = unknown.within.is_empty();
     let settings = || settings::NAMES.iter().chain(FUNCTION_SETTINGS).filter(|_| is_outermost);
-    let misplaced =
-        |setting| format!("`{command}` does not take the setting `{setting}`. Pass it in the settings of `open`.");
+    let misplaced = |setting| {
+        format!(
+            "`{command}` does not take the setting `{setting}`. Pass it in the settings of `open`, or to `configure`."
+        )
+    };
     if settings().any(|setting| *setting == unknown.key) {
         return Some(misplaced(unknown.key.as_str()));
     }

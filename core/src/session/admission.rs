@@ -2,8 +2,8 @@
 
 use super::calls::{Calls, LocatedCall, NOT_RUN};
 use super::settings::StoredSettings;
-use super::{Handle, Session};
-use crate::effect::{Callback, FailureKind, Io};
+use super::{Handle, Session, validation};
+use crate::effect::{Callback, FailureKind, Io, seldom};
 use crate::error::Result;
 use crate::json::{Json, ToJson};
 use crate::log::entry::{AdmissionEntry, Draft, Kind, ToolOutcome, Verdict};
@@ -56,11 +56,25 @@ pub fn unknown_tool(call: &Call) -> Ruling {
 }
 
 pub fn verdict_entry(call: &LocatedCall, verdict: Verdict, reason: Option<String>) -> Kind {
-    Kind::Admission(AdmissionEntry { call: call.place, verdict, reason })
+    let input = call.checked.clone().filter(|checked| match verdict {
+        Verdict::Asked | Verdict::Approved => true,
+        Verdict::Started => !checked.means(&call.call.input),
+        Verdict::Denied => false,
+    });
+    Kind::Admission(AdmissionEntry { call: call.place, verdict, reason, input })
 }
 
-/// Asks the tool's rules and the caller's functions. The strictest answer holds, and an approval lifts only `ask`.
-pub async fn rule(handle: &Handle, io: &Io, settings: &StoredSettings, call: &LocatedCall) -> Ruling {
+/// The ruling of the tool's validator alone, which gives the call its checked input.
+pub async fn check_input(handle: &Handle, io: &Io, settings: &StoredSettings, call: &mut LocatedCall) -> Ruling {
+    if !validation::applies(handle, settings, call) {
+        return Ruling::Run;
+    }
+    seldom(validation::validate(io, settings, call)).await.err().unwrap_or(Ruling::Run)
+}
+
+/// Checks the input, then asks the tool's rules and the caller's functions. The strictest answer holds, and an approval
+/// lifts only `ask`.
+pub async fn rule(handle: &Handle, io: &Io, settings: &StoredSettings, call: &mut LocatedCall) -> Ruling {
     let Some(name) = &call.declared_name(settings) else { return unknown_tool(&call.call) };
     let Some(tool) = settings.tool(name) else { return unknown_tool(&call.call) };
     if call.state == CallState::Interrupted && !tool.repeatable {
@@ -69,6 +83,14 @@ pub async fn rule(handle: &Handle, io: &Io, settings: &StoredSettings, call: &Lo
     if !call.call.parses {
         let text = "The call's input is not valid JSON, so it was not run. Make the call again with valid JSON.";
         return Ruling::Refuse(ToolOutcome::InvalidInput, text.into());
+    }
+    match check_input(handle, io, settings, call).await {
+        Ruling::Run => {}
+        // Its first run may be the very reason that the input no longer passes.
+        _ if call.state == CallState::Interrupted => {
+            return Ruling::Refuse(ToolOutcome::Interrupted, INTERRUPTED.into());
+        }
+        refusal => return refusal,
     }
     // A rewind can remove the result of a denied call. The denial itself stands until someone approves the call.
     if call.state == CallState::New && matches!(call.verdict, Some((_, Verdict::Denied))) {
@@ -81,7 +103,7 @@ pub async fn rule(handle: &Handle, io: &Io, settings: &StoredSettings, call: &Lo
         (Callback::NeedsApproval, handle.functions.needs_approval.contains(name) && call.state != CallState::Approved),
     ];
     for (callback, _) in gates.into_iter().filter(|(_, applies)| *applies && tool.gate != Decision::Deny) {
-        let args = call.for_driver(if callback == Callback::Policy { &call.call.name } else { name });
+        let args = if callback == Callback::Policy { call.tool_call().into() } else { call.for_driver(name) };
         let (own, own_reason) = match io.call(callback, args, None, None).await {
             Ok(json) => read_decision(callback, &json.and_then(|json| Json::parse(json).ok()).unwrap_or_default()),
             Err(failure) if failure.kind == FailureKind::Aborted => {
@@ -143,9 +165,12 @@ pub async fn try_ruling(
     let Some(call) = calls.open_at(judged.place).filter(|call| call.verdict == judged.verdict) else {
         return Ok(Some(Admitted::Taken));
     };
+    let is_asked =
+        matches!(call.verdict, Some((_, Verdict::Asked))) && (call.checked.is_some() || judged.checked.is_none());
+    let call = &LocatedCall { checked: judged.checked.clone(), ..call.clone() };
     let entries = match ruling {
         Ruling::Run => vec![verdict_entry(call, Verdict::Started, None)],
-        Ruling::Ask(_) if matches!(call.verdict, Some((_, Verdict::Asked))) => Vec::new(),
+        Ruling::Ask(_) if is_asked => Vec::new(),
         Ruling::Ask(reason) => vec![verdict_entry(call, Verdict::Asked, reason.clone())],
         Ruling::Refuse(outcome @ (ToolOutcome::Interrupted | ToolOutcome::NotRun), text) => {
             vec![call.closed(*outcome, text)?]

@@ -35,11 +35,40 @@ pub struct LocatedCall {
     pub verdict: Option<(u64, Verdict)>,
     /// The user wrote again instead of approving it.
     pub is_overtaken: bool,
+    /// Its input as its tool's validator gave it. Once a caller has seen this, it does not change.
+    pub checked: Option<Json>,
+    /// This command has put it to the validator.
+    pub is_validated: bool,
+}
+
+/// What a driver needs to call one of a tool's functions.
+#[derive(Serialize)]
+pub struct DriverCall {
+    #[serde(flatten)]
+    call: ToolCall,
+    /// The declared name, if it differs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool: Option<String>,
+    /// Under this the driver keeps the validator's value for the rest of the command, since JSON may not hold all of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    key: Option<String>,
+}
+
+impl From<ToolCall> for DriverCall {
+    fn from(call: ToolCall) -> Self {
+        Self { call, tool: None, key: None }
+    }
 }
 
 impl LocatedCall {
     pub fn tool_call(&self) -> ToolCall {
-        ToolCall::new(self.id.clone(), &self.call)
+        let input = self.checked.as_ref().unwrap_or(&self.call.input).clone();
+        ToolCall { input, ..ToolCall::new(self.id.clone(), &self.call) }
+    }
+
+    /// Whether `input` is what the model wrote, or what the validator made of that.
+    pub fn has_input(&self, input: &Json) -> bool {
+        input.means(&self.call.input) || self.checked.as_ref().is_some_and(|checked| input.means(checked))
     }
 
     pub fn pending_call(&self) -> PendingCall {
@@ -52,16 +81,12 @@ impl LocatedCall {
         settings.declared_name(self.made_in.message.dialect, &self.call)
     }
 
-    /// What a driver needs to call one of the tool's functions: the call, and as `tool` the declared name if it differs.
-    pub fn for_driver(&self, declared_name: &str) -> impl Serialize {
-        #[derive(Serialize)]
-        struct Addressed {
-            #[serde(flatten)]
-            call: ToolCall,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            tool: Option<String>,
+    pub fn for_driver(&self, declared_name: &str) -> DriverCall {
+        DriverCall {
+            call: self.tool_call(),
+            tool: (declared_name != self.call.name).then(|| declared_name.to_owned()),
+            key: self.is_validated.then(|| format!("{}-{}", self.place.seq, self.place.position)),
         }
-        Addressed { call: self.tool_call(), tool: (declared_name != self.call.name).then(|| declared_name.to_owned()) }
     }
 
     /// Whether no request can be made while it is open.
@@ -115,7 +140,12 @@ impl Calls {
         let unapproved = of_last_step.map(|seq| lacking_inline_approval(&context.items, seq)).unwrap_or_default();
         for call in open {
             let place = call.place;
-            let verdict = verdicts.get(&place).copied();
+            let admission = verdicts.get(&place);
+            let verdict = admission.map(|(seq, admission)| (*seq, admission.verdict));
+            // What waits for a person stands only as it is recorded.
+            let shown = session.own.shown_inputs.iter().filter(|_| !matches!(verdict, Some((_, Verdict::Asked))));
+            let shown = shown.filter(|(own, _)| *own == place).map(|(_, input)| input);
+            let checked = admission.and_then(|(_, own)| own.input.as_ref()).into_iter().chain(shown).next().cloned();
             let tool = call.declared_name(settings).and_then(|name| settings.tool(&name));
             let asks = tool.is_some_and(|tool| tool.gate == Decision::Ask);
             let is_gated = call.call.parses && (asks || unapproved.contains(&call.id));
@@ -129,7 +159,7 @@ impl Calls {
             let is_overtaken =
                 state == CallState::NeedsApproval && last_user > verdict.map_or(place.seq, |(seq, _)| seq);
             calls.open_by_place.insert(place, calls.open.len());
-            calls.open.push(LocatedCall { state, verdict, is_overtaken, ..call });
+            calls.open.push(LocatedCall { state, verdict, is_overtaken, checked, ..call });
         }
         calls
     }
@@ -154,6 +184,8 @@ impl Calls {
             state: CallState::New,
             verdict: None,
             is_overtaken: false,
+            checked: None,
+            is_validated: false,
         })
     }
 
@@ -195,11 +227,16 @@ impl Calls {
         taken: &FxHashSet<CallRef>,
     ) -> Result<LocatedCall> {
         let CallName { id, name, input } = given;
-        let mut best: Option<([bool; 3], CallRef)> = None;
+        let mut best: Option<([bool; 4], CallRef)> = None;
         for &(place, call) in candidates.iter().filter(|(_, call)| name.as_ref().is_none_or(|name| *name == call.name))
         {
-            let is_open = self.open_at(place).is_some();
-            let rank = [taken.contains(&place), !input.is_null() && !input.means(&call.input), !is_open];
+            let open = self.open_at(place);
+            let has_input = || open.map_or_else(|| input.means(&call.input), |open| open.has_input(input));
+            let is_open = open.is_some();
+            // One call's checked input may be what the model wrote in another.
+            let is_shown_otherwise = open.and_then(|open| open.checked.as_ref()).is_some_and(|own| !own.means(input));
+            let is_named = !input.is_null();
+            let rank = [taken.contains(&place), is_named && !has_input(), !is_open, is_named && is_shown_otherwise];
             if best.is_none_or(|(least, other)| rank < least || (rank == least && is_open && place < other)) {
                 best = Some((rank, place));
             }

@@ -12,10 +12,11 @@ use crate::json::Json;
 use crate::model::catalog::Catalog;
 
 /// An open session. Its lock is held across store effects, and never across the caller's other functions.
+#[derive(Clone)]
 pub struct Handle {
-    session: Lock<Session>,
+    session: Rc<Lock<Session>>,
     /// Held while a summary is being written. It is taken before the session's lock, never under it.
-    pub summarizing: Lock<()>,
+    pub summarizing: Rc<Lock<()>>,
     pub functions: Functions,
     pub legacy: Option<Rc<Legacy>>,
     pub catalog: Catalog,
@@ -31,10 +32,14 @@ pub struct Functions {
     pub before_compact: bool,
     pub count_tokens: bool,
     pub on_entry: bool,
+    /// It takes the events for tracing, which a driver of the first release does not expect.
+    pub on_trace: bool,
     /// The names of the tools that have a `run`.
     pub run: Vec<String>,
     /// The names of the tools whose `needsApproval` is a function.
     pub needs_approval: Vec<String>,
+    /// The names of the tools that have a validator for their input.
+    pub validate: Vec<String>,
 }
 
 impl Functions {
@@ -49,7 +54,14 @@ impl Handle {
         functions.summarize = functions.summarize.detached();
         session.emits_entries = functions.on_entry;
         session.legacy.clone_from(&legacy);
-        Self { session: Lock::new(session), summarizing: Lock::new(()), functions, legacy, catalog }
+        Self { session: Rc::new(Lock::new(session)), summarizing: Rc::new(Lock::new(())), functions, legacy, catalog }
+    }
+
+    /// The same session behind the same locks, with `changes` to the fields of its functions.
+    pub fn with_functions(&self, changes: &Json) -> Result<Self> {
+        let own = Json::from_value(&self.functions)?;
+        let functions = changes.entries().fold(own, |all, (name, value)| all.with(&name, &value)).decode()?;
+        Ok(Self { functions, ..self.clone() })
     }
 
     /// The session as this handle last saw it. Enough for a write, which the store checks.

@@ -34,15 +34,17 @@ pub mod send;
 mod sent;
 pub mod settings;
 pub mod tool_result;
+pub mod trace;
 pub mod transcript;
 mod truncation;
+pub mod validation;
 
 use std::rc::Rc;
 
 pub use handle::Handle;
 
 use self::caches::Caches;
-use self::calls::Calls;
+use self::calls::{Calls, LocatedCall};
 use self::own_state::OwnState;
 use self::settings::StoredSettings;
 use crate::effect::{Io, seldom};
@@ -135,6 +137,13 @@ impl Session {
         let settings = self.settings(io).await?;
         let context = self.context(io, &settings).await?;
         Ok(Calls::of(self, &settings, &context))
+    }
+
+    /// The calls that have no result, less those that were overtaken or that this handle is running.
+    pub async fn pending_calls(&mut self, io: &Io) -> Result<Vec<LocatedCall>> {
+        let mut calls = self.calls(io).await?.open;
+        calls.retain(|call| !call.is_overtaken && !self.own.running.contains(&call.place));
+        Ok(calls)
     }
 
     /// Ends the turn if it is open, and gives its index.

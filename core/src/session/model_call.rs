@@ -87,7 +87,8 @@ pub async fn ask(
     }
 }
 
-fn whole(dialect: Dialect, json: Option<String>, on_delta: impl Fn(Delta)) -> ModelReply {
+/// Reads the text of a whole response.
+pub fn whole(dialect: Dialect, json: Option<String>, on_delta: impl Fn(Delta)) -> ModelReply {
     let text = json.unwrap_or_else(|| "null".into());
     let judged = match Json::parse(text.as_str()) {
         Ok(json) if json.is_string() => return ModelReply::Text(json.text().into()),

@@ -8,7 +8,7 @@ use super::legacy::LegacyProgress;
 use super::recover::Trials;
 use super::sent::{RequestRef, Sent};
 use crate::effect::Io;
-use crate::json::ToJson;
+use crate::json::{Json, ToJson};
 use crate::model::dialect::Dialect;
 use crate::model::item::CallRef;
 use crate::provider::Target;
@@ -36,6 +36,9 @@ pub struct OwnState {
     pub runs_ended_by: u64,
     /// The calls that this handle has admitted, and has neither run nor listed as interrupted.
     pub admitted: BTreeSet<CallRef>,
+    /// The checked input of each call that `pending` last listed, by which the caller may name that call.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shown_inputs: Vec<(CallRef, Json)>,
     /// The models whose window this handle has said to be assumed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub assumed_models: Vec<String>,

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::admission::{Admitted, Ruling};
 use super::calls::{Calls, LocatedCall, NOT_RUN};
 use super::settings::StoredSettings;
-use super::{Handle, STORE_ATTEMPTS_MAX, Session, admission, recall, tool_result};
+use super::{Handle, STORE_ATTEMPTS_MAX, Session, admission, recall, tool_result, trace};
 use crate::effect::{Callback, FailureKind, Io, join_all, seldom};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, ToJson};
@@ -105,8 +105,12 @@ pub async fn run_tools(
     let (is_aborted, results, failure, known) = Default::default();
     let batch = Batch { handle, io, settings, timeout_ms, is_aborted, results, failure, known };
     let (mut waiting, mut queue) = (Vec::new(), VecDeque::new());
-    for (at, (call, is_admitted)) in calls.into_iter().enumerate() {
-        let ruling = if is_admitted { Ruling::Run } else { admission::rule(handle, io, &batch.settings, &call).await };
+    for (at, (mut call, is_admitted)) in calls.into_iter().enumerate() {
+        let ruling = match is_admitted {
+            // The driver has kept no value from the command that admitted it.
+            true => admission::check_input(handle, io, &batch.settings, &mut call).await,
+            false => admission::rule(handle, io, &batch.settings, &mut call).await,
+        };
         let ruling = match ruling {
             Ruling::Run if !call.declared_name(&batch.settings).is_some_and(|name| batch.can_run(&name)) => {
                 // A handle that was opened without its tools must not use up calls that another could run.
@@ -206,7 +210,9 @@ impl Batch<'_> {
         let ruling =
             if self.is_aborted.get() { Ruling::Refuse(ToolOutcome::NotRun, NOT_RUN.into()) } else { Ruling::Run };
         let Admitted::Started { seq: started_at } = self.commit_ruling(at, call, &ruling).await? else { return Ok(()) };
+        let span = trace::start_tool(self.io, call);
         let mut returned = self.invoke(call).await;
+        trace::end_tool(self.io, span, returned.outcome);
         let mut session = self.handle.lock(self.io).await;
         session.own.running.remove(&call.place);
         let mut failures = 0;

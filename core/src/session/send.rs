@@ -9,7 +9,7 @@ use super::model_call::ModelReply;
 use super::recover::{self, Outcome, Trials};
 use super::respond::Step;
 use super::sent::RequestRef;
-use super::{Handle, Session, model_call, prepare, respond};
+use super::{Handle, Session, model_call, prepare, respond, trace};
 use crate::effect::{Callback, Io, seldom};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object};
@@ -19,6 +19,7 @@ use crate::model::item::{Origin, Stop};
 use crate::model::message::Role;
 use crate::model::prepared::PreparedRequest;
 use crate::model::refusal::RefusalKind;
+use crate::model::trace::RequestPurpose;
 use crate::provider::dialect;
 use crate::provider::response::{self, Classified, Delta, ProviderError, Response};
 
@@ -42,7 +43,7 @@ pub struct AsideAnswer {
     pub stop: Stop,
 }
 
-async fn ask_model(io: &Io, sent: &RequestRef, request: PreparedRequest) -> ModelReply {
+async fn ask_model(io: &Io, sent: &RequestRef, request: PreparedRequest, purpose: RequestPurpose) -> ModelReply {
     let emit = |delta| {
         io.emit(match delta {
             Delta::Text(text) => Event::Text(TextEvent { text }),
@@ -50,7 +51,10 @@ async fn ask_model(io: &Io, sent: &RequestRef, request: PreparedRequest) -> Mode
             Delta::Call { id, name } => Event::Call(CallEvent { id, name }),
         });
     };
-    model_call::ask(io, Callback::Model, sent.dialect, request.into_request(), None, emit).await
+    let span = trace::start_request(io, purpose, sent.dialect, &sent.model);
+    let reply = model_call::ask(io, Callback::Model, sent.dialect, request.into_request(), None, emit).await;
+    trace::end_request(io, span, &reply);
+    reply
 }
 
 fn not_a_response() -> Error {
@@ -105,7 +109,7 @@ pub async fn send(handle: &Rc<Handle>, io: &Io, job: Job) -> Result<Step> {
             }
         };
         job.say = None;
-        let mut reply = ask_model(io, &sent, request).await;
+        let mut reply = ask_model(io, &sent, request, RequestPurpose::Turn).await;
         let mut session = handle.lock(io).await;
         if let ModelReply::Response(response) | ModelReply::Aborted(Some(response)) = &reply
             && let Some((trials, _)) = trials.take()
@@ -166,7 +170,7 @@ pub async fn send(handle: &Rc<Handle>, io: &Io, job: Job) -> Result<Step> {
 pub async fn aside(handle: &Rc<Handle>, io: &Io, text: &str, job: Job) -> Result<AsideAnswer> {
     let job = Job { say: Some(format!("{ASIDE_NOTE}\n\n{text}")), dry_run: true, ..job };
     let (request, sent) = prepare::request(handle, io, &job).await?;
-    let response = match ask_model(io, &sent, request).await {
+    let response = match ask_model(io, &sent, request, RequestPurpose::Aside).await {
         ModelReply::Response(response) | ModelReply::Aborted(Some(response)) => response,
         ModelReply::Aborted(None) => {
             return Err(Error::new(Code::Aborted, "The side question was aborted. Nothing was stored."));

@@ -238,6 +238,11 @@ impl StoredSettings {
         Some([envelope.system_hash, envelope.tools_hash])
     }
 
+    /// Fails as any request would, whatever the history.
+    pub fn check_usable(&self) -> Result<()> {
+        Envelope::of(&self.target()?, &[]).map(drop)
+    }
+
     fn profile(&self) -> Option<Result<Profile>> {
         Some(Profile::of(&self.1, self.dialect()?, &self.get("model").as_str()?, &self.get("profile")))
     }

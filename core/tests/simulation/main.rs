@@ -66,7 +66,7 @@ fn no_promise_is_broken() {
         .chain(workload::TARGETS.iter().map(|(dialect, _)| *dialect))
         .chain(provider::ENDINGS.iter().map(|ending| ending.name()))
         .chain(["image/png", "application/pdf", "spoiled blob", "request without a blob", "trial", "passage alone"])
-        .chain(["extension", "idle compaction"])
+        .chain(["extension", "idle compaction", "validation"])
         .chain(reached)
         .filter(|_| seeds.end - seeds.start >= 500)
     {

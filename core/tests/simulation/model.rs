@@ -179,6 +179,11 @@ impl Model {
         assert!(runs <= verdicts("started"), "{id} ran with no durable start");
         assert!(name != "invented" && (runs == 1 || name == "fetch"), "{id} must not run");
         assert!(name != "write" || verdicts("approved") > 0, "{id} ran without approval");
+        let ruled = on_call.filter(|entry| entry.json["verdict"].is_string()).map(|entry| &entry.json);
+        // A denial ends what was shown before it.
+        for ruled in ruled.rev().take_while(|ruled| ruled["verdict"] != "denied") {
+            assert!(ruled["input"].is_null() || ruled["input"] == call["input"], "{call} is not what {ruled} was on");
+        }
     }
 
     /// Promises 2 to 5, of one request. A dry run or a trial is made from entries that were never written.

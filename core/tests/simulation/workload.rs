@@ -64,6 +64,7 @@ pub const RARER_COMMANDS: &[&str] = &[
     "import",
     "import",
     "check",
+    "configure",
     "transact",
     "find",
     "tail",
@@ -89,6 +90,8 @@ pub struct Workload {
     pub broken: Broken,
     has_rarer_commands: bool,
     pins_parts: bool,
+    /// Every tool has a validator.
+    pub validates: bool,
     /// On the cluster's clock, which ticks once for each command and each reply.
     idle_ms: Option<u64>,
     /// The summariser may get the last request plus one instruction.
@@ -120,6 +123,7 @@ impl Workload {
             broken: Broken::default(),
             marks: 0,
             has_rarer_commands: seed.is_multiple_of(5),
+            validates: seed % 4 == 1,
             pins_parts: seed.is_multiple_of(3),
             idle_ms: (seed % 7 < 2).then_some(10 + seed % 40),
             extends: seed.is_multiple_of(2),
@@ -179,6 +183,8 @@ impl Workload {
         let tools = json!([{ "name": "read" }, { "name": "fetch", "repeatable": true }, { "name": "write", "needsApproval": true }]);
         let functions =
             json!({ "run": ["read", "fetch", "write"], "summarize": self.chance(50), "policy": self.chance(30) });
+        let validated = if self.validates { functions["run"].clone() } else { json!([]) };
+        let functions = with(functions, json!({ "validate": validated, "onTrace": true }));
         let settings =
             with(self.target(10), json!({ "window": self.window(), "maxOutput": OUTPUT_TOKENS, "tools": tools }));
         let summarizer = json!({ "extend": self.extends });
@@ -242,6 +248,11 @@ impl Workload {
                 json!({ "to": seq })
             }
             "fork" => json!({ "address": "fork" }),
+            "configure" => {
+                let window = if self.chance(20) { 0 } else { self.window() };
+                let functions = json!({ "summarize": self.chance(50), "policy": self.chance(30) });
+                json!({ "settings": with(self.target(30), json!({ "window": window })), "functions": functions })
+            }
             "setTitle" => json!({ "title": "a title" }),
             "import" => {
                 self.imported += self.random.usize(1..4);
@@ -277,6 +288,17 @@ impl Workload {
             "tail" => json!({ "limit": 3 }),
             "list" | "export" | "check" => json!({ "address": THREAD, "limits": {} }),
             _ => json!({}),
+        }
+    }
+
+    /// A validator that adds another default each time, and whose driver cannot always hold that to the earlier one.
+    pub fn validate(&mut self, args: &Value) -> Reply {
+        match self.random.u8(..20) {
+            0 => fails(FailureKind::Error, "it broke"),
+            1 => fails(FailureKind::Aborted, "aborted"),
+            2 => returns(json!({ "issues": [{ "path": ["path"], "message": "no such file" }] })),
+            6.. if args["checked"].is_object() => returns(json!({ "value": args["checked"] })),
+            _ => returns(json!({ "value": { "default": self.random.u32(..) } })),
         }
     }
 

@@ -1,26 +1,26 @@
 //! The caller's functions for one session.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use turnlog_core::api::{Admission, CompactionPlan, Json, PreparedRequest, Summarizer, ToolCall};
+use turnlog_core::api::{Admission, CompactionPlan, Json, PreparedRequest, ToolCall};
 use turnlog_core::protocol::Callback;
 use turnlog_stores::BoxError;
 
 use super::{Listener, encode};
-use crate::CompactionAdvice;
 use crate::model::DynModel;
 use crate::tool::DynTool;
+use crate::{CompactionAdvice, Turnlog};
 
-type Function<In, Out> = Box<dyn Fn(In) -> BoxFuture<'static, Result<Out, BoxError>> + Send + Sync>;
+type Function<In, Out> = Arc<dyn Fn(In) -> BoxFuture<'static, Result<Out, BoxError>> + Send + Sync>;
 
 #[derive(Default)]
 pub struct Functions {
-    pub tools: BTreeMap<String, Box<dyn DynTool>>,
+    pub tools: BTreeMap<String, Arc<dyn DynTool>>,
     pub policy: Option<Function<ToolCall, Admission>>,
     pub summarize: Option<Arc<dyn DynModel>>,
     pub before_compact: Option<Function<CompactionPlan, Option<CompactionAdvice>>>,
@@ -28,9 +28,54 @@ pub struct Functions {
     pub on_event: Option<Listener>,
 }
 
+/// What `configure` does to a session's functions.
+pub struct FunctionsChange {
+    pub given: Functions,
+    pub keeps_tools: bool,
+    pub keeps_others: bool,
+}
+
+impl FunctionsChange {
+    pub fn applied_to(self, old: &Functions) -> Functions {
+        let (Self { given, keeps_tools, keeps_others }, none) = (self, Functions::default());
+        let kept = if keeps_others { old } else { &none };
+        Functions {
+            tools: if keeps_tools { old.tools.clone() } else { given.tools },
+            policy: given.policy.or(kept.policy.clone()),
+            summarize: given.summarize.or(kept.summarize.clone()),
+            before_compact: given.before_compact.or(kept.before_compact.clone()),
+            count_tokens: given.count_tokens.or(kept.count_tokens.clone()),
+            on_event: given.on_event.or(kept.on_event.clone()),
+        }
+    }
+}
+
+/// The functions that a session's next command gets. They outlive any one driver.
+#[derive(Clone, Default)]
+pub struct CurrentFunctions(Arc<Mutex<Arc<Functions>>>);
+
+impl CurrentFunctions {
+    pub fn new(functions: Functions) -> Self {
+        Self(Arc::new(Mutex::new(functions.into())))
+    }
+
+    pub fn get(&self) -> Arc<Functions> {
+        self.lock().clone()
+    }
+
+    pub fn set(&self, functions: Functions) {
+        *self.lock() = functions.into();
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Arc<Functions>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 impl Functions {
-    /// Tells the core which functions there are. `summarizer` is the one that the `Turnlog` has for all sessions.
-    pub fn declaration(&self, summarizer: Option<&Summarizer>) -> Value {
+    /// Tells the core which functions there are. The summariser that `log` has for all sessions comes first.
+    pub fn declaration(&self, log: &Turnlog) -> Value {
+        let summarizer = log.summarizer.as_ref().map(|(target, _)| target);
         let tools: Vec<_> = self.tools.keys().collect();
         json!({
             "summarize": summarizer.map_or(json!(self.summarize.is_some()), |summarizer| json!(summarizer)),
@@ -38,7 +83,10 @@ impl Functions {
             "beforeCompact": self.before_compact.is_some(),
             "countTokens": self.count_tokens.is_some(),
             "onEntry": self.on_event.is_some(),
+            // Any call may bring a listener of its own.
+            "onTrace": true,
             "run": tools,
+            "validate": tools,
             "needsApproval": tools,
         })
     }
@@ -52,11 +100,15 @@ impl Functions {
     ) -> Result<String, BoxError> {
         match callback {
             Callback::Tool => {
-                let (tool, call) = self.tool(args)?;
+                let (tool, call) = self.tool(&Json::parse(args)?)?;
                 Ok(tool.run_boxed(call).await?.raw().to_owned())
             }
             Callback::NeedsApproval => {
-                let (tool, call) = self.tool(args)?;
+                let args = Json::parse(args)?;
+                let (tool, call) = self.tool(&args)?;
+                if !args.get("validate").is_null() {
+                    return Ok(tool.validate(&call).to_string());
+                }
                 Ok(tool.needs_approval_boxed(call).await?.to_string())
             }
             Callback::Policy => apply(&self.policy, decode(args)?).await,
@@ -67,8 +119,7 @@ impl Functions {
     }
 
     /// The call of a member names its namespace or toolset as `tool`.
-    fn tool(&self, args: String) -> Result<(&dyn DynTool, ToolCall), BoxError> {
-        let args = Json::parse(args)?;
+    fn tool(&self, args: &Json) -> Result<(&dyn DynTool, ToolCall), BoxError> {
         let (call, group): (ToolCall, _) = (args.decode()?, args.get("tool"));
         let tool = self.tools.get(group.as_str().as_deref().unwrap_or(&call.name)).ok_or(MISSING)?;
         Ok((tool.as_ref(), call))

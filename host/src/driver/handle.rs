@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use tokio::sync::Mutex;
-use turnlog_core::api::{Close, Command, CommandOutput, Json, Open, Opened, Suspend};
+use turnlog_core::api::{Close, Command, CommandOutput, Configure, Fork, Json, Open, Opened, Suspend};
 use turnlog_core::{Code, Error};
 use turnlog_stores::{AnyStore, MemoryStore};
 
-use super::{Arguments, Completion, Driver, Functions, Hooks};
+use super::{Arguments, Completion, CurrentFunctions, Driver, Functions, Hooks};
 use crate::Turnlog;
 
 pub struct Handle {
     pub opened: Opened,
     log: Turnlog,
-    functions: Arc<Functions>,
+    functions: CurrentFunctions,
     /// Holds an ephemeral session, a history that is kept elsewhere, and dry runs.
     scratch: AnyStore,
     reopening: Arguments,
@@ -31,9 +31,8 @@ enum Phase {
 
 impl Handle {
     pub async fn open(log: Turnlog, args: &str, functions: Functions) -> Result<Self, Error> {
-        let declared = functions.declaration(log.summarizer.as_ref().map(|(target, _)| target));
-        let args = log.arguments(args)?.with("functions", declared);
-        let (functions, scratch) = (Arc::new(functions), AnyStore::from(MemoryStore::new()));
+        let args = log.arguments(args)?.with("functions", functions.declaration(&log));
+        let (functions, scratch) = (CurrentFunctions::new(functions), AnyStore::from(MemoryStore::new()));
         let driver = Driver::spawn(&log, functions.clone(), scratch.clone())?;
         let opened = run_own::<Open>(&driver, args.text()).await?;
         // The core makes up an ephemeral session's address. The settings are in the log by now.
@@ -42,7 +41,11 @@ impl Handle {
         Ok(Self { opened, log, functions, scratch, reopening, phase, callers: Arc::default() })
     }
 
-    pub async fn run(&self, name: String, args: String, hooks: Hooks) -> Result<Completion, Error> {
+    pub async fn run(&self, name: String, mut args: String, hooks: Hooks) -> Result<Completion, Error> {
+        // No other command of a session names an address, and some are large.
+        if [Fork::NAME, Configure::NAME].contains(&&*name) {
+            args = self.log.scoped(Arguments::parse(&args)?).text();
+        }
         let _caller = self.callers.clone();
         self.working_driver().await?.run(name, args, hooks).await
     }
@@ -86,7 +89,8 @@ impl Handle {
             Phase::Closed => return Err(Error::new(Code::SessionClosed, "The session is closed. Open it again.")),
         };
         let driver = Driver::spawn(&self.log, self.functions.clone(), self.scratch.clone())?;
-        run_own::<Open>(&driver, self.reopening.clone().with("state", state).text()).await?;
+        let args = self.reopening.clone().with("functions", self.functions.get().declaration(&self.log));
+        run_own::<Open>(&driver, args.with("state", state).text()).await?;
         *phase = Phase::Running(driver.clone());
         Ok(driver)
     }

@@ -21,7 +21,7 @@ use turnlog_core::api::Event;
 use turnlog_core::protocol::{Failure, FailureKind, Request};
 
 pub use self::arguments::{Arguments, encode};
-pub use self::functions::Functions;
+pub use self::functions::{CurrentFunctions, Functions, FunctionsChange};
 pub use self::handle::Handle;
 pub use self::reach::Reach;
 pub use self::task::Driver;
@@ -41,6 +41,8 @@ pub struct Hooks {
     pub model: Option<Arc<dyn DynModel>>,
     /// Ends whatever the command has asked of the caller's functions.
     pub abort: CancellationToken,
+    /// What becomes of the session's functions if the command succeeds.
+    pub change: Option<FunctionsChange>,
 }
 
 /// A command's result, with its media in place.

@@ -17,7 +17,7 @@ use turnlog_core::protocol::{Callback, Effect, EffectId, Failure, FailureKind, R
 use turnlog_stores::{AnyStore, describe};
 
 use super::media::Media;
-use super::{Completion, Functions, Hooks, failure};
+use super::{Completion, CurrentFunctions, Functions, Hooks, failure};
 use crate::model::{DynModel, Form};
 use crate::{ModelError, Response, Turnlog};
 
@@ -27,13 +27,15 @@ const INPUT_CHUNK_BYTES: usize = 256 << 10;
 /// What all operations of one instance share.
 pub struct Surroundings {
     pub log: Turnlog,
-    pub functions: Arc<Functions>,
+    pub functions: CurrentFunctions,
     pub scratch: AnyStore,
     pub closing: CancellationToken,
 }
 
 pub struct Operation {
     surroundings: Arc<Surroundings>,
+    /// The session's, as they were when the command began.
+    functions: Arc<Functions>,
     hooks: Hooks,
     media: Media,
     /// The answers that are being streamed, by the effect that asked for each.
@@ -45,11 +47,11 @@ pub struct Operation {
 impl Operation {
     pub fn new(surroundings: Arc<Surroundings>, hooks: Hooks) -> Self {
         let (media, streams, settled) = Default::default();
-        Self { surroundings, hooks, media, streams, settled }
+        Self { functions: surroundings.functions.get(), surroundings, hooks, media, streams, settled }
     }
 
     pub fn emit(&self, json: String) {
-        let Surroundings { log, functions, .. } = &*self.surroundings;
+        let (log, functions) = (&self.surroundings.log, &self.functions);
         let listeners = [&log.on_event, &functions.on_event, &self.hooks.on_event];
         if listeners.iter().all(|listener| listener.is_none()) {
             return;
@@ -108,7 +110,7 @@ impl Operation {
         args: String,
         request: Option<Request>,
     ) -> Result<Reply, Failure> {
-        let Surroundings { log, functions, .. } = &*self.surroundings;
+        let (log, functions) = (&self.surroundings.log, &self.functions);
         let request =
             request.map(|request| self.media.splice_request(request).try_into()).transpose().map_err(failure)?;
         match callback {

@@ -14,7 +14,7 @@ use turnlog_core::{Code, Error};
 use turnlog_stores::AnyStore;
 
 use super::operation::{Operation, Surroundings};
-use super::{Completion, Functions, Hooks};
+use super::{Arguments, Completion, CurrentFunctions, Functions, Hooks};
 use crate::Turnlog;
 use crate::engine::{Input, Instance};
 
@@ -42,14 +42,14 @@ pub struct Driver {
 }
 
 impl Driver {
-    pub fn spawn(log: &Turnlog, functions: Arc<Functions>, scratch: AnyStore) -> Result<Self, Error> {
+    pub fn spawn(log: &Turnlog, functions: CurrentFunctions, scratch: AnyStore) -> Result<Self, Error> {
         let instance = log.engine.instantiate()?;
         let (commands, received) = mpsc::unbounded_channel();
         let (report, status) = watch::channel(Status { memory_bytes: instance.memory_bytes(), is_settled: true });
         let closing = CancellationToken::new();
         let surroundings = Arc::new(Surroundings { log: log.clone(), functions, scratch, closing: closing.clone() });
         let (queued, operations, effects) = Default::default();
-        let task = Task { surroundings, queued, operations, last_operation: 0, effects };
+        let task = Task { surroundings, queued, operations, last_operation: 0, effects, configuring: None };
         tokio::spawn(task.run(instance, received, report));
         Ok(Self { commands, status, closing })
     }
@@ -96,6 +96,9 @@ struct Task {
     operations: HashMap<OperationId, Running>,
     last_operation: OperationId,
     effects: FuturesUnordered<BoxFuture<'static, Input>>,
+    /// The `configure` under way, with the functions that it brings. Later commands wait for it, so that none sees the
+    /// new settings with the old functions.
+    configuring: Option<(OperationId, Functions)>,
 }
 
 impl Task {
@@ -131,6 +134,7 @@ impl Task {
         loop {
             // A dropped call still records what it had said or begun. That must come before the caller's next call.
             if !self.queued.is_empty()
+                && self.configuring.is_none()
                 && !self.operations.values().any(Running::is_abandoned)
                 && let Some(command) = self.queued.pop_front()
             {
@@ -144,8 +148,15 @@ impl Task {
         }
     }
 
-    fn begin(&mut self, Command { name, args, hooks, outcome }: Command) -> Input {
+    fn begin(&mut self, Command { name, mut args, mut hooks, outcome }: Command) -> Input {
         self.last_operation = self.last_operation.wrapping_add(1);
+        if let Some(change) = hooks.change.take()
+            && let Ok(given) = Arguments::parse(&args)
+        {
+            let functions = change.applied_to(&self.surroundings.functions.get());
+            args = given.with("functions", functions.declaration(&self.surroundings.log)).text();
+            self.configuring = Some((self.last_operation, functions));
+        }
         let operation = Arc::new(Operation::new(self.surroundings.clone(), hooks));
         self.operations.insert(self.last_operation, Running { operation, outcome: Some(outcome) });
         Input::Start { operation: self.last_operation, command: name, args }
@@ -158,6 +169,12 @@ impl Task {
         | Output::Failed { operation: id, .. }
         | Output::Settled { operation: id }) = output;
         let Some(running) = self.operations.get_mut(&id) else { return };
+        let has_ended = matches!(output, Output::Done { .. } | Output::Failed { .. });
+        if let Some((_, functions)) = self.configuring.take_if(|(own, _)| *own == id && has_ended)
+            && matches!(output, Output::Done { .. })
+        {
+            self.surroundings.functions.set(functions);
+        }
         match output {
             Output::Effect { id, scratch, effect, .. } => {
                 let operation = running.operation.clone();

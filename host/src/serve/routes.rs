@@ -48,6 +48,7 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         session::<api::SearchSession>(GET, "/search"),
         session::<api::ReadEntry>(GET, "/read"),
         // Changing.
+        session::<api::Configure>(POST, "/configure"),
         session::<api::SetTitle>(PUT, "/title"),
         Route { action: Action::Fork, ..session::<api::Fork>(POST, "/fork") },
         session::<api::Rewind>(POST, "/rewind"),

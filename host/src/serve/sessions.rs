@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use turnlog::api::Json;
+use turnlog::api::{Json, Scope};
 use turnlog::{Address, Code, Error, Session, Turnlog};
 
 use super::input::Arguments;
@@ -96,7 +96,12 @@ impl Sessions {
 type Call = turnlog::Call<turnlog::Untyped>;
 
 async fn open_session(log: &Turnlog, address: &Address, args: Arguments) -> Result<Session, Error> {
-    log.confined_to(address.tenant.as_deref()).open_json(args.with("address", address).text()).await
+    // With a scope the core holds a parent to the tenant too, which no effect names.
+    let log = match &address.tenant {
+        Some(tenant) => log.scope(Scope::default().tenant(tenant)),
+        None => log.confined_to(None),
+    };
+    log.open_json(args.with("address", address).text()).await
 }
 
 /// Runs `call` even if its client goes away, so that a summary that it waited for serves the next request.

@@ -162,6 +162,35 @@ async fn a_confined_log_reaches_one_tenant_and_cannot_be_widened() {
 }
 
 #[tokio::test]
+async fn a_scope_completes_addresses_and_nothing_leaves_it() {
+    let log = new_log();
+    log.open("untenanted", settings()).await.unwrap();
+    let billing = log.scope(Scope::default().tenant("acme").workspace("billing"));
+    let session = billing.open("thread", settings()).await.unwrap();
+    while !session.suspend().await {}
+    assert_eq!(session.fork("fork").await.unwrap().address.key(), r#"["acme","billing","fork"]"#);
+    let listed = billing.run(turnlog::api::ListSessions::default()).await.unwrap().sessions;
+    assert_eq!(listed.iter().map(|card| card.address.tenant.as_deref()).collect::<Vec<_>>(), [Some("acme"); 2]);
+    for (tenant, workspace) in [("other", "billing"), ("acme", "sales")] {
+        let outside = Address { tenant: Some(tenant.into()), workspace: Some(workspace.into()), thread: "x".into() };
+        let scope = Scope::default().tenant(tenant).workspace(workspace);
+        for error in [
+            billing.open(&outside, settings()).await.unwrap_err(),
+            billing.open("child", settings().parent(outside.clone())).await.unwrap_err(),
+            session.configure(settings().parent(outside.clone())).await.unwrap_err(),
+            session.fork(&outside).await.unwrap_err(),
+            billing.export(&outside).await.unwrap_err(),
+            billing.delete(&outside).await.unwrap_err(),
+            billing.list(scope.clone()).await.unwrap_err(),
+            billing.scope(scope).open("x", settings()).await.unwrap_err(),
+            log.scope(Scope::default()).open("x", settings()).await.unwrap_err(),
+        ] {
+            assert_eq!(error.code, Code::InvalidAddress, "{error:?}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn an_entry_is_heard_even_after_another_listener_panics() {
     let (heard, mut entries) = tokio::sync::mpsc::unbounded_channel();
     let opening = new_log().on_event(|_| panic!("a bug of mine")).open("thread", settings()).on_event(move |event| {

@@ -2,9 +2,10 @@
 import { TurnlogError } from "../error.js";
 import type { Store } from "../stores/store.js";
 import type { LegacyStore } from "../types/options.js";
-import type { Settings, Tool } from "../types/settings.js";
+import type { SettingsChange, Tool } from "../types/settings.js";
 import type { Functions } from "./callbacks.js";
 import { withJsonSchemas } from "./schemas.js";
+import { validatorOf } from "./validation.js";
 
 const STORE_CALLBACKS = ["read", "append", "get", "put", "list", "delete"] as const;
 
@@ -36,13 +37,18 @@ export function checkStore(store: Store | undefined): void {
   throw new TurnlogError("invalid_argument", message);
 }
 
-/** Separates the settings that the core records from the functions, which stay here. The core gets their names. */
-export function splitSettings(settings: Settings<any, any> | undefined, legacy: LegacyStore | undefined) {
+export function checkLegacy(legacy: LegacyStore | undefined): void {
+  if (!legacy) return;
+  checkFunction("legacy.load", legacy.load, { optional: false });
+  checkFunction("legacy.save", legacy.save, { optional: !legacy.mirror });
+}
+
+/** Separates the settings that the core records from the functions, which stay here. Both have only what was given. */
+export function splitSettings(settings: SettingsChange<any, any> | undefined): { functions: Functions; data: object } {
   const { summarize, policy, beforeCompact, countTokens, onEvent, ...data } = objectOf("settings", settings);
   const hooks = { summarize, policy, beforeCompact, countTokens };
-  for (const [name, value] of Object.entries({ ...hooks, onEvent })) checkFunction(name, value);
-  if (legacy) checkFunction("legacy.load", legacy.load, { optional: false });
-  if (legacy) checkFunction("legacy.save", legacy.save, { optional: !legacy.mirror });
+  const given = Object.entries({ ...hooks, onEvent }).filter(([, value]) => value !== undefined);
+  for (const [name, value] of given) checkFunction(name, value);
   // A function that is never called is a mistake, however far its name is from a real one.
   const stray = Object.entries(data).find(([, value]) => typeof value === "function");
   if (stray) {
@@ -50,13 +56,15 @@ export function splitSettings(settings: Settings<any, any> | undefined, legacy: 
     throw new TurnlogError("invalid_argument", message);
   }
 
+  const functions: Functions = Object.fromEntries(given.map(([name, value]) => [name, value ?? undefined]));
   const tools = new Map<string, Tool>();
+  if (data.tools !== undefined) functions.tools = tools;
   if (Array.isArray(data.tools)) {
     data.tools = data.tools.map((tool: Tool) => {
       if (typeof tool !== "object" || tool === null) return tool;
       const name = callName(tool);
       checkFunction(`${name}.run`, tool.run);
-      if (typeof name === "string" && (tool.run || typeof tool.needsApproval === "function")) {
+      if (typeof name === "string" && (tool.run || typeof tool.needsApproval === "function" || validatorOf(tool))) {
         if (tools.has(name)) throw new TurnlogError("invalid_argument", `Two tools are named "${name}". Rename one.`);
         tools.set(name, tool);
       }
@@ -64,19 +72,25 @@ export function splitSettings(settings: Settings<any, any> | undefined, legacy: 
       return typeof tool.needsApproval === "function" ? { ...described, needsApproval: undefined } : described;
     });
   }
-  const namesWith = (key: keyof Tool) =>
-    [...tools.keys()].filter((name) => typeof tools.get(name)?.[key] === "function");
-  const hasHook = Object.fromEntries(Object.entries(hooks).map(([name, hook]) => [name, Boolean(hook)]));
+  return { functions, data };
+}
+
+/** Tells the core which functions there are. It says nothing of a key that `functions` lacks. */
+export function declaration(functions: Functions): object {
+  const has = (key: keyof Functions) => (key in functions ? Boolean(functions[key]) : undefined);
+  const toolsWith = (own: (tool: Tool) => unknown) =>
+    functions.tools && [...functions.tools].flatMap(([name, tool]) => (own(tool) ? name : []));
   return {
-    functions: { ...hooks, tools, legacy } satisfies Functions,
-    onEvent,
-    data,
-    declared: {
-      ...hasHook,
-      onEntry: Boolean(onEvent),
-      run: namesWith("run"),
-      needsApproval: namesWith("needsApproval"),
-    },
+    summarize: has("summarize"),
+    policy: has("policy"),
+    beforeCompact: has("beforeCompact"),
+    countTokens: has("countTokens"),
+    onEntry: has("onEvent"),
+    // Any call may bring a listener of its own.
+    onTrace: true,
+    run: toolsWith((tool) => tool.run),
+    needsApproval: toolsWith((tool) => typeof tool.needsApproval === "function"),
+    validate: toolsWith(validatorOf),
   };
 }
 

@@ -10,13 +10,14 @@ import { bytesOf, resultJson, toJson, withTaggedBytes } from "./json.js";
 import type { Operation } from "./operation.js";
 import type { Call, Reply } from "./protocol.js";
 import { type Source, sourceOf } from "./source.js";
+import { validate, validatorOf } from "./validation.js";
 
 /** The part of a session's settings that cannot be recorded. */
 export interface Functions extends Pick<
   Settings<AnyDialect>,
-  "summarize" | "policy" | "beforeCompact" | "countTokens"
+  "summarize" | "policy" | "beforeCompact" | "countTokens" | "onEvent"
 > {
-  tools: Map<string, Tool>;
+  tools?: Map<string, Tool>;
   legacy?: LegacyStore | undefined;
 }
 
@@ -27,6 +28,8 @@ export class Callbacks {
   /** Each ends the wait for one callback. */
   readonly #waiting = new Set<(interruption: Interruption, reason: unknown) => void>();
   readonly #streams = new Map<number, { source: Source; controller: AbortController }>();
+  /** What validators gave, by the core's key for each call. */
+  readonly #inputs = new Map<string, unknown>();
   readonly #onAbort = () => this.abort(this.#operation.context.signal?.reason);
   #aborted = false;
 
@@ -49,30 +52,31 @@ export class Callbacks {
             ? this.#modelReply(id, value, controller)
             : call.callback === "tool"
               ? after(withTaggedBytes(value), (tagged) => ({ text: resultJson(tagged) }))
-              : { text: toJson(value) },
+              : { text: args?.validate ? (value as string) : toJson(value) },
         );
     return isThenable(reply) ? this.#wait(reply, controller, call.timeoutMs) : reply;
   }
 
   #invoke({ callback }: Call, args: any, request: Request, { signal }: AbortController): unknown {
-    const { handle, model, authority } = this.#operation.context;
-    if (!handle) throw new Error(`there is no ${callback} function`);
-    const { functions } = handle;
+    const { handle, functions, model, authority } = this.#operation.context;
+    if (!handle || !functions) throw new Error(`there is no ${callback} function`);
     const context = { signal, authority, address: { ...handle.address } };
     // The call of a member names its namespace or toolset as `tool`.
-    const { tool: group, ...call } = args ?? {};
-    const tool = functions.tools.get(group ?? call.name);
+    const { tool: group, key, ...call } = args ?? {};
+    const tool = functions.tools?.get(group ?? call.name);
+    const validator = args?.validate && validatorOf(tool);
+    if (validator) return validate(validator, args, (value) => this.#inputs.set(key, value));
+    const input = key === undefined ? call.input : this.#inputs.get(key);
     switch (callback) {
       case "model":
         return model?.(request, context);
       case "summarize":
         return (functions.summarize ?? model)?.(request, context);
       case "tool":
-        return tool?.run?.(args.input, { ...context, callId: args.id, call });
+        return tool?.run?.(input, { ...context, callId: args.id, call });
       case "needsApproval":
         return (
-          typeof tool?.needsApproval === "function" &&
-          tool.needsApproval(args.input, { ...context, callId: args.id, call })
+          typeof tool?.needsApproval === "function" && tool.needsApproval(input, { ...context, callId: args.id, call })
         );
       case "policy":
         return functions.policy?.(args, context);

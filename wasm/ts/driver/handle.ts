@@ -2,11 +2,12 @@
 import { TurnlogError } from "../error.js";
 import { memoryStore } from "../stores/memory.js";
 import type { Store } from "../stores/store.js";
-import type { Opened } from "../types/generated.js";
+import type { Configured, Opened } from "../types/generated.js";
+import { declaration } from "./arguments.js";
 import type { Functions } from "./callbacks.js";
 import { loadedSessions, start } from "./engine.js";
 import { argumentsJson } from "./json.js";
-import { type Listener, notify } from "./listeners.js";
+import { notify } from "./listeners.js";
 import type { LoadedSession } from "./loaded.js";
 import { type Context, Operation } from "./operation.js";
 import { type CommandInput, commandJson } from "./options.js";
@@ -17,8 +18,6 @@ import { Timers } from "./timers.js";
 export interface HandleOptions {
   store: Store | undefined;
   authority: unknown;
-  functions: Functions;
-  onEvent: Listener | undefined;
   waitUntil: ((work: Promise<void>) => unknown) | undefined;
 }
 
@@ -47,25 +46,27 @@ const forgotten =
     : undefined;
 
 export class Handle {
-  readonly functions: Functions;
-  readonly onEvent: Listener | undefined;
   readonly timers = new Timers();
 
   address!: Address;
   readonly #options: HandleOptions;
   readonly #operations = new Set<Operation>();
   readonly #waitedFor = new Set<Operation>();
+  #functions: Functions;
+  #isConfiguring = false;
   #loaded: LoadedSession | undefined;
   #scratch: Store | undefined;
   #reopenArgs = "";
-  /** The calls that wait for the session to open again. They share no promise, which would be lost with its request. */
+  /**
+   * The calls that wait for the session to open again, or for `configure` to end. They share no promise, which would be
+   * lost with its request.
+   */
   readonly #queued: Call[] = [];
   #closing: Promise<void> | undefined;
 
-  constructor(options: HandleOptions) {
+  constructor(options: HandleOptions, functions: Functions) {
     this.#options = options;
-    this.functions = options.functions;
-    this.onEvent = options.onEvent;
+    this.#functions = functions;
   }
 
   get scratch(): Store {
@@ -78,7 +79,9 @@ export class Handle {
 
   /** Only `args` are given again after an eviction. The core has recorded and judged the rest by then. */
   async open(input: CommandInput): Promise<Opened> {
-    const opened = await this.#load(commandJson(input));
+    const opened = await this.#load(
+      commandJson({ ...input, args: { ...input.args, functions: declaration(this.#functions) } }),
+    );
     this.address = { ...opened.address };
     this.#reopenArgs = argumentsJson({ ...input.args, address: opened.address, reopen: opened.logId });
     return opened;
@@ -94,7 +97,7 @@ export class Handle {
       this.#loaded = session;
       forgotten?.unregister(this);
       forgotten?.register(this, session, this);
-      for (const call of this.#queued.splice(0)) this.#start(session, call);
+      this.#startQueued(session);
     };
     const operation = this.#newOperation<Opened>({ onOutcome });
     this.#start(session, { operation, command: "open", args });
@@ -107,25 +110,50 @@ export class Handle {
     return this.#submit(command, args, context);
   }
 
+  /** Later calls wait for it, so that none sees the new settings with the old functions. */
+  configure(input: CommandInput, changes: Functions): Promise<Configured> {
+    const args = commandJson({ ...input, args: { functions: declaration(changes) } });
+    const onOutcome = (error: unknown) => {
+      if (!error) this.#functions = { ...this.#functions, ...changes };
+      // It never started if the session failed to open again.
+      if (!this.#isConfiguring) return;
+      this.#isConfiguring = false;
+      if (this.#queued.length === 0) return;
+      if (this.#loaded && loadedSessions.touch(this.#loaded)) this.#startQueued(this.#loaded);
+      else this.#reopenForQueued();
+    };
+    return this.run("configure", args, { onOutcome });
+  }
+
   #submit<T>(command: string, args: string, context: Context = {}): Promise<T> {
     const operation = this.#newOperation<T>(context);
     const call = { operation, command, args };
-    if (this.#queued.length === 0 && this.#loaded && loadedSessions.touch(this.#loaded)) {
+    if (this.#queued.length === 0 && !this.#isConfiguring && this.#loaded && loadedSessions.touch(this.#loaded)) {
       this.#start(this.#loaded, call);
     } else {
       operation.tether?.hold();
-      if (this.#queued.push(call) === 1) void this.#reopen();
+      if (this.#queued.push(call) === 1 && !this.#isConfiguring) void this.#reopen();
     }
     return operation.result;
+  }
+
+  #startQueued(loaded: LoadedSession): void {
+    for (let call; !this.#isConfiguring && (call = this.#queued.shift());) this.#start(loaded, call);
+  }
+
+  #reopenForQueued(): void {
+    const tether = this.#queued[0]?.operation.tether;
+    if (tether) tether.send(() => void this.#reopen());
+    else if (this.#queued.length > 0) void this.#reopen();
   }
 
   /** If this fails, the evicted session keeps its state for the next attempt. */
   async #reopen(): Promise<void> {
     const suspended = await this.#loaded?.suspended;
     // Joined as text, because the arguments may hold a whole history.
-    const state = suspended ? `"state":${JSON.stringify(suspended.state)},` : "";
+    const own = JSON.stringify({ state: suspended?.state, functions: declaration(this.#functions) });
     // The queued calls are told of a failure.
-    this.#load(`{${state}${this.#reopenArgs.slice(1)}`).catch(() => {});
+    this.#load(`${own.slice(0, -1)},${this.#reopenArgs.slice(1)}`).catch(() => {});
   }
 
   /** If the opening failed only because its request ended, the next request in line takes it over. */
@@ -134,7 +162,7 @@ export class Handle {
       if (hasRequestEnded && !call.operation.tether?.isCut) this.#queued.push(call);
       else call.operation.abandon(error);
     }
-    this.#queued[0]?.operation.tether?.send(() => void this.#reopen());
+    this.#reopenForQueued();
   }
 
   #newOperation<T>(context: Context): Operation<T> {
@@ -144,7 +172,9 @@ export class Handle {
 
   #start(loaded: LoadedSession, { operation, command, args }: Call): void {
     operation.context.loaded = loaded;
+    operation.context.functions = this.#functions;
     loaded.users++;
+    if (command === "configure") this.#isConfiguring = true;
     if (command === "close") loadedSessions.remove(loaded);
     this.#operations.add(operation);
     this.#waitedFor.add(operation);

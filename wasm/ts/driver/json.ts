@@ -13,18 +13,23 @@ export function toJson(value: unknown): string | undefined {
   return needsReplacer(value, 0) ? JSON.stringify(value, replace) : JSON.stringify(value);
 }
 
-/** What a tool returned. The tool has run, so a value that JSON cannot hold must not look as if it had not. */
-export function resultJson(value: unknown): string | undefined {
+/** Like `toJson`, with a BigInt as a string. */
+export function jsonWithBigInts(value: unknown): string | undefined {
   try {
     return toJson(value);
   } catch {
-    try {
-      return JSON.stringify(value, function (key, own) {
-        return typeof own === "bigint" ? String(own) : replace.call(this, key, own);
-      });
-    } catch (cause) {
-      return toJson({ content: `The tool ran, but its result could not be stored. ${String(cause)}`, isError: true });
-    }
+    return JSON.stringify(value, function (key, own) {
+      return typeof own === "bigint" ? String(own) : replace.call(this, key, own);
+    });
+  }
+}
+
+/** What a tool returned. The tool has run, so a value that JSON cannot hold must not look as if it had not. */
+export function resultJson(value: unknown): string | undefined {
+  try {
+    return jsonWithBigInts(value);
+  } catch (cause) {
+    return toJson({ content: `The tool ran, but its result could not be stored. ${String(cause)}`, isError: true });
   }
 }
 

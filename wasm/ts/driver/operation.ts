@@ -17,6 +17,8 @@ import { newTether, REQUEST_ENDED } from "./tether.js";
 /** What a command may reach, beside what its session holds. */
 export interface Context {
   handle?: Handle;
+  /** The session's, as they were when the command started. */
+  functions?: Functions;
   loaded?: LoadedSession;
   store?: Store | undefined;
   authority?: unknown;
@@ -106,8 +108,8 @@ export class Operation<T = unknown> {
   }
 
   emit(json: string): void {
-    const { handle, onEvent } = this.context;
-    for (const listener of [handle?.onEvent, onEvent]) {
+    const { functions, onEvent } = this.context;
+    for (const listener of [functions?.onEvent, onEvent]) {
       if (listener) notify(listener, JSON.parse(this.media.splice(json)));
     }
   }

@@ -8,8 +8,8 @@ const DECLARATION_KEYS = ["native", "function", "functionDeclarations", "functio
 const AI_SDK_SCHEMA = Symbol.for("vercel.ai.schema");
 
 /** A copy of the tool, with the JSON Schema of each validator in its place. */
-export function withJsonSchemas<T>(tool: T): T {
-  if (Array.isArray(tool)) return tool.map(withJsonSchemas) as T;
+export function withJsonSchemas<T>(tool: T, remedy = "Pass a JSON Schema in its place"): T {
+  if (Array.isArray(tool)) return tool.map((own) => withJsonSchemas(own)) as T;
   if (typeof tool !== "object" || tool === null) return tool;
   const copy: Record<string, any> = { ...tool };
   for (const key of DECLARATION_KEYS) if (copy[key]) copy[key] = withJsonSchemas(copy[key]);
@@ -19,7 +19,7 @@ export function withJsonSchemas<T>(tool: T): T {
     } catch (cause) {
       const what = `\`${key}\` of ${copy.name ? `the tool ${JSON.stringify(copy.name)}` : "a tool"}`;
       const reason = cause instanceof Error ? cause.message : String(cause);
-      const message = `${what} is a validator that gives no JSON Schema (${reason}). Pass a JSON Schema in its place.`;
+      const message = `${what} is a validator that gives no JSON Schema (${reason}). ${remedy}.`;
       throw new TurnlogError("invalid_argument", message, { cause });
     }
   }

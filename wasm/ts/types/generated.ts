@@ -130,6 +130,10 @@ export interface Commands {
     options: Open;
     result: Opened;
   };
+  configure: {
+    options: Configure;
+    result: Configured;
+  };
   close: {
     options: Close;
     result: null;
@@ -157,6 +161,10 @@ export interface Commands {
   find: {
     options: Find;
     result: FoundEntry;
+  };
+  traceRequest: {
+    options: TraceRequest;
+    result: string | null;
   };
   prepareStep: {
     options: PrepareStep;
@@ -227,9 +235,53 @@ export interface AddedMessage {
 export interface Admission {
   /** Whether it runs, waits for approval, or is refused. */
   decision: Decision;
+  /** From `admit`, if the tool's validator gave one: the input to run the call with. A policy cannot set it. */
+  input?: any;
   /** The model is told the reason for a refusal. */
   reason?: string | undefined;
 }
+
+/** What a listener hears. Later releases may add types. */
+export type AnyEvent =
+  | ({
+      type: "entry";
+    } & EntryEvent)
+  | ({
+      type: "warning";
+    } & WarningEvent)
+  | ({
+      type: "text";
+    } & TextEvent)
+  | ({
+      type: "reasoning";
+    } & TextEvent)
+  | ({
+      type: "call";
+    } & CallEvent)
+  | ({
+      type: "compaction-start";
+    } & CompactionStartEvent)
+  | ({
+      type: "compaction-end";
+    } & CompactionResult)
+  | ({
+      type: "mask";
+    } & MaskChange)
+  | ({
+      type: "progress";
+    } & ProgressEvent)
+  | ({
+      type: "request-start";
+    } & RequestStartEvent)
+  | ({
+      type: "request-end";
+    } & RequestEndEvent)
+  | ({
+      type: "tool-start";
+    } & ToolStartEvent)
+  | ({
+      type: "tool-end";
+    } & ToolEndEvent);
 
 /** The outcome of `append`. */
 export interface Appended {
@@ -467,6 +519,14 @@ export interface CompactionStartEvent {
  * - `bytes`: The body came near the provider's limit in bytes.
  */
 export type CompactionTrigger = "threshold" | "background" | "manual" | "overflow" | "bytes";
+
+/** The outcome of `configure`. */
+export interface Configured {
+  /** The log's last entry. */
+  seq: number;
+  /** The settings in force. */
+  settings: Settings;
+}
 
 /** What the model sees of the entries `from` to `to`. */
 export interface Coverage {
@@ -936,7 +996,7 @@ export interface PendingCall {
   caller?: any;
   /** The call's id. */
   id: string;
-  /** The arguments. */
+  /** The arguments, as the tool's validator gave them if it has one. */
   input: any;
   /** The tool's name. */
   name: string;
@@ -1080,6 +1140,28 @@ export interface Repair {
   seq: number;
 }
 
+/** How a request to a model ended. */
+export interface RequestEndEvent {
+  /** Its wire format. */
+  dialect: Dialect;
+  /** If it failed, one word: the provider's code, or else the status, the class of what was thrown, or `other`. */
+  error?: string;
+  /** That of its start. */
+  id: string;
+  /** The model that it asked for. */
+  model: string;
+  /** Why it was made. */
+  purpose: RequestPurpose;
+  /** The model that answered, if the provider named it. */
+  responseModel?: string;
+  /** The HTTP status of a refusal. */
+  status?: number;
+  /** Why it ended. */
+  stop: Stop;
+  /** What the provider counted, even of an answer that did not end. */
+  usage?: Usage;
+}
+
 /** All that a request says of itself besides its body. */
 export interface RequestInfo {
   /** Opaque JSON that ties a response to this request, in any process. */
@@ -1104,6 +1186,15 @@ export interface RequestInfo {
   window: number;
 }
 
+/**
+ * Why a model was called.
+ *
+ * - `turn`: The conversation.
+ * - `aside`: A side question.
+ * - `summary`: A summary for a compaction.
+ */
+export type RequestPurpose = "turn" | "aside" | "summary";
+
 /** How a request differs from the log. */
 export interface RequestReport {
   /** What became of each entry. */
@@ -1114,6 +1205,18 @@ export interface RequestReport {
   prefix: PrefixReport;
   /** What was changed to obey the provider's rules. The log itself is never edited. */
   repairs: Repair[];
+}
+
+/** A request that is about to go to a model. */
+export interface RequestStartEvent {
+  /** Its wire format. */
+  dialect: Dialect;
+  /** Its end has the same, and no other event of any session does. */
+  id: string;
+  /** The model that it asks for. */
+  model: string;
+  /** Why it is made. */
+  purpose: RequestPurpose;
 }
 
 /**
@@ -1408,6 +1511,18 @@ export interface ToolCall {
   toolset?: string;
 }
 
+/** How a tool's run ended. */
+export interface ToolEndEvent {
+  /** The call's id. */
+  callId: string;
+  /** That of its start. */
+  id: string;
+  /** The tool's name. */
+  name: string;
+  /** How it ended. */
+  outcome: ToolOutcome;
+}
+
 /**
  * How a call ended.
  *
@@ -1438,6 +1553,16 @@ export interface ToolRun {
   waiting: PendingCall[];
 }
 
+/** A tool that is about to run. */
+export interface ToolStartEvent {
+  /** The call's id, which some providers repeat. */
+  callId: string;
+  /** Its end has the same, and no other event of any session does. */
+  id: string;
+  /** The tool's name. */
+  name: string;
+}
+
 /** The outcome of `transact`. */
 export interface Transacted {
   /** False if nothing was written, because the log had changed or there are `repeats`. */
@@ -1457,36 +1582,6 @@ export interface Transcript {
   /** How many rows the whole transcript has. */
   total: number;
 }
-
-/** What a listener hears. Later releases may add types. */
-export type TurnlogEvent =
-  | ({
-      type: "entry";
-    } & EntryEvent)
-  | ({
-      type: "warning";
-    } & WarningEvent)
-  | ({
-      type: "text";
-    } & TextEvent)
-  | ({
-      type: "reasoning";
-    } & TextEvent)
-  | ({
-      type: "call";
-    } & CallEvent)
-  | ({
-      type: "compaction-start";
-    } & CompactionStartEvent)
-  | ({
-      type: "compaction-end";
-    } & CompactionResult)
-  | ({
-      type: "mask";
-    } & MaskChange)
-  | ({
-      type: "progress";
-    } & ProgressEvent);
 
 /** Tokens as the provider counted them, in one meaning for all providers. */
 export interface Usage {
@@ -1796,6 +1891,12 @@ export interface CompactionSettings {
   tools?: {
     [k: string]: ToolHint;
   };
+}
+
+/** Changes settings on an open session. If any is refused, nothing changes. */
+export interface Configure {
+  /** The settings to change. Those that are left out stay as they were. */
+  settings: Settings;
 }
 
 /**
@@ -2574,6 +2675,20 @@ export interface ToolHint {
  * - `basic`: The least that any host takes. All else is told in descriptions, and no schema is refused.
  */
 export type ToolSchemas = "any" | "standard" | "anthropic" | "openai" | "gemini" | "moonshot" | "xai" | "basic";
+
+/**
+ * Tells the listener that a request starts or, with `id`, that it has ended. It neither reads nor writes the log.
+ */
+export interface TraceRequest {
+  dialect: Dialect;
+  /** As for `recover`. */
+  error?: unknown;
+  /** What the start gave. */
+  id?: string | undefined;
+  model: string;
+  /** As for `appendResponse`. With neither this nor `error`, the request was aborted. */
+  response?: unknown;
+}
 
 /** Rewinds and adds entries as one write, provided that the log has not changed since the adapter read it. */
 export interface Transact {

@@ -31,6 +31,12 @@ export type {
 /** What a sub-agent reports to its parent. */
 export interface SubagentResult extends Omit<Core.PostedResult, "seq"> {}
 
+/** The outcome of `configure`. */
+export interface Configured extends Omit<Core.Configured, "settings"> {
+  /** The settings in force. */
+  settings: Settings;
+}
+
 /** A session in figures. */
 export interface Stats extends Omit<Core.Stats, "settings"> {
   /** The settings in force. */

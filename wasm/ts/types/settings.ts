@@ -44,7 +44,13 @@ export interface Settings<D extends AnyDialect = Dialect, S extends AnyDialect =
   onEvent?: ((event: TurnlogEvent) => unknown) | undefined;
 }
 
-/** A tool that the model may call. */
+/** For `configure`. What is left out stays as it is, and `null` unsets a function too. */
+export interface SettingsChange<D extends AnyDialect = Dialect, S extends AnyDialect = D> extends Nullable<
+  Settings<D, S>,
+  "summarize" | "policy" | "beforeCompact" | "countTokens" | "onEvent"
+> {}
+
+/** A tool that the model may call. Its input is not checked, unless `defineTool` made it. */
 export interface Tool<Input = any> extends Omit<Core.Tool, "native" | "needsApproval"> {
   name: string;
   parameters?: object | undefined;

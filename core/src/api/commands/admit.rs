@@ -42,11 +42,11 @@ impl Command for Admit {
 impl SessionCommand for Admit {
     async fn run(self, handle: &Rc<Handle>, io: &Io) -> Result<Admission> {
         let name = CallName { id: self.call_id, name: self.name, input: self.input };
-        let denied = |reason: &str| Admission { decision: Decision::Deny, reason: Some(reason.into()) };
+        let denied = |reason: &str| Admission::new(Decision::Deny, reason);
         loop {
             let mut session = handle.synced(io).await?;
             let (settings, calls) = (session.settings(io).await?, session.calls(io).await?);
-            let call = calls.find(&name)?;
+            let mut call = calls.find(&name)?;
             if calls.open_at(call.place).is_none() {
                 return Ok(denied("The call has a result already."));
             }
@@ -54,16 +54,16 @@ impl SessionCommand for Admit {
                 return Ok(denied("The call has been started already."));
             }
             drop(session);
-            let ruling = admission::rule(handle, io, &settings, &call).await;
+            let ruling = admission::rule(handle, io, &settings, &mut call).await;
             session = handle.lock(io).await;
             return Ok(match admission::commit_ruling(&mut session, io, &call, &ruling).await? {
                 Admitted::Started { .. } => {
                     session.own.admitted.insert(call.place);
-                    Admission { decision: Decision::Allow, reason: None }
+                    Admission { decision: Decision::Allow, reason: None, input: call.checked }
                 }
                 Admitted::Waiting(_) => {
                     let reason = if let Ruling::Ask(reason) = ruling { reason } else { None };
-                    Admission { decision: Decision::Ask, reason }
+                    Admission { decision: Decision::Ask, reason, input: call.checked }
                 }
                 Admitted::Closed { text, .. } => denied(&text),
                 Admitted::Taken => continue,
@@ -82,17 +82,20 @@ pub struct Admission {
     /// The model is told the reason for a refusal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// From `admit`, if the tool's validator gave one: the input to run the call with. A policy cannot set it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input: Option<Json>,
 }
 
 impl Admission {
     /// A decision with its reason, as a policy gives it.
     pub fn new(decision: Decision, reason: impl Into<String>) -> Self {
-        Self { decision, reason: Some(reason.into()) }
+        Self { decision, reason: Some(reason.into()), input: None }
     }
 }
 
 impl From<Decision> for Admission {
     fn from(decision: Decision) -> Self {
-        Self { decision, reason: None }
+        Self { decision, reason: None, input: None }
     }
 }

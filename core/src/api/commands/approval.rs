@@ -123,7 +123,7 @@ async fn undecided(session: &mut Session, io: &Io, name: &CallName) -> Result<Lo
         None => "has a result already",
         Some(call) if call.is_overtaken => "was overtaken by a newer user message",
         Some(call) if call.state == CallState::Interrupted => "has been started already",
-        Some(_) if !name.input.is_null() && !name.input.means(&call.call.input) => "has other input now",
+        Some(_) if !name.input.is_null() && !call.has_input(&name.input) => "has other input now",
         Some(_) => return Ok(call),
     };
     let id = name.id.to_json();

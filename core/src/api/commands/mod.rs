@@ -16,6 +16,7 @@ mod aside;
 mod check;
 mod close;
 mod compact;
+mod configure;
 mod delete;
 mod end_turn;
 mod entries;
@@ -41,6 +42,7 @@ mod send;
 mod set_title;
 mod stats;
 mod suspend;
+mod trace;
 mod transact;
 mod transcript;
 
@@ -60,6 +62,7 @@ pub use aside::*;
 pub use check::*;
 pub use close::*;
 pub use compact::*;
+pub use configure::*;
 pub use delete::*;
 pub use end_turn::*;
 pub use entries::*;
@@ -84,7 +87,7 @@ pub use stats::*;
 pub use suspend::*;
 pub use transcript::*;
 
-use super::dispatch::{Listed, on_engine, on_session};
+use super::dispatch::{Listed, on_engine, on_session, on_slot};
 use crate::json::Verbatim;
 
 pub(super) const COMMANDS: &[Listed] = &[
@@ -126,6 +129,7 @@ pub(super) const COMMANDS: &[Listed] = &[
     on_session::<ReadStats>(),
     // Opening and closing.
     on_engine::<Open>(),
+    on_slot::<Configure>(),
     on_engine::<Close>(),
     on_engine::<Suspend>(),
     // For the npm package's adapters, and not exported.
@@ -134,6 +138,7 @@ pub(super) const COMMANDS: &[Listed] = &[
     on_session::<reconcile::EditItems>(),
     on_session::<transact::Transact>(),
     on_session::<find::Find>(),
+    on_session::<trace::TraceRequest>(),
     on_session::<Verbatim<prepare::PrepareStep>>(),
     on_session::<model_messages::Tail>(),
     on_session::<model_messages::LastStep>(),

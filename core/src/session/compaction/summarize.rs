@@ -8,6 +8,7 @@ use crate::log::Reader;
 use crate::model::compaction::{CompactionPlan, DigestReason, SummaryForm, SummaryRequest};
 use crate::model::prepared::Purpose;
 use crate::model::refusal::RefusalKind;
+use crate::model::trace::RequestPurpose;
 use crate::provider::Target;
 use crate::provider::response::{self, Classified};
 use crate::request::compaction::summary::{self, Route, Summarization, SummaryFailure};
@@ -16,7 +17,7 @@ use crate::request::render::Rendered;
 use crate::request::{Candidate, describe};
 use crate::session::job::Job;
 use crate::session::model_call::{ModelReply, TIMEOUT_CODE, ask};
-use crate::session::{Handle, media};
+use crate::session::{Handle, media, trace};
 
 /// The function that summaries go to, if there is one.
 pub fn callback(handle: &Handle, options: &Options, can_call_model: bool) -> Option<Callback> {
@@ -179,7 +180,9 @@ impl Commission<'_> {
         let mut info = describe(&self.reader.place.address.thread, target, &rendered, tokens, Purpose::Summary);
         info.report.prefix.stable = form == SummaryForm::Extension;
         let request = rendered.into_request(crate::json::encode(&info)?);
+        let span = trace::start_request(self.io, RequestPurpose::Summary, target.dialect, &target.model);
         let reply = ask(self.io, callback, target.dialect, request, self.timeout_ms(), |_| {}).await;
+        trace::end_request(self.io, span, &reply);
         self.bill.requests.push(SummaryRequest { model: target.model.clone(), form, tokens, usage: reply.usage() });
         Ok(match reply {
             ModelReply::Text(text) => Ok(text),

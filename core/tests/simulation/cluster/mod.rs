@@ -2,7 +2,7 @@
 
 mod outputs;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde_json::{Value, json};
 use turnlog_core::Engine;
@@ -42,6 +42,10 @@ struct Operation {
     /// The text of the model's latest answer, if it is to arrive whole, and what the listener has heard of it.
     said: Option<String>,
     heard: String,
+    /// The ids of the requests and runs that have started and not ended.
+    spans: BTreeSet<String>,
+    /// The process's when it began.
+    functions: Value,
 }
 
 struct Process {
@@ -204,6 +208,7 @@ impl<'a> Cluster<'a> {
     fn start_any(&mut self, at: usize) {
         let process = &self.processes[at];
         let (name, args) = match &process.log_id {
+            _ if process.operations.values().any(|operation| operation.name == "configure") => return,
             None if process.operations.is_empty() => ("open", self.workload.open_args()),
             Some(log_id) if process.operations.len() < OPERATIONS_PER_PROCESS_MAX => {
                 let model = &self.models[log_id];
@@ -234,7 +239,8 @@ impl<'a> Cluster<'a> {
         }
         let outputs = process.engine.start(id, 1, name, args.to_string(), self.clock);
         let began_at = self.models.get(&log_id).map_or(0, Model::head);
-        process.operations.insert(id, Operation { name, args, log_id, began_at, ..Operation::default() });
+        let functions = process.functions.clone();
+        process.operations.insert(id, Operation { name, args, log_id, began_at, functions, ..Operation::default() });
         self.observe(at, outputs);
     }
 

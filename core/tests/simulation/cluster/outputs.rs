@@ -6,6 +6,7 @@ use turnlog_core::{Code, Error};
 
 use super::{Cluster, InFlight, Operation, Waiter, count};
 use crate::media;
+use crate::support::with;
 
 impl Cluster<'_> {
     pub(super) fn observe(&mut self, at: usize, outputs: Vec<Output>) {
@@ -34,7 +35,10 @@ impl Cluster<'_> {
                 }
                 Output::Done { operation, json, request } => self.done(at, operation, &json, request),
                 Output::Failed { operation, error } => self.failed(at, operation, &error),
-                Output::Settled { operation } => drop(self.processes[at].operations.remove(&operation)),
+                Output::Settled { operation } => {
+                    let Operation { name, spans, .. } = self.processes[at].operations.remove(&operation).unwrap();
+                    assert!(spans.is_empty(), "{name} left {spans:?} with no end");
+                }
                 Output::Event { operation, json } => self.heard(at, operation, json),
             }
         }
@@ -49,6 +53,12 @@ impl Cluster<'_> {
         if event["type"] == "text" {
             operation.heard += event["text"].as_str().unwrap();
         }
+        match (event["type"].as_str().unwrap(), event["id"].as_str()) {
+            ("request-start" | "tool-start", Some(id)) => assert!(operation.spans.insert(id.into())),
+            ("request-end" | "tool-end", Some(id)) => assert!(operation.spans.remove(id), "{json} has no start"),
+            _ => return,
+        }
+        assert_eq!(crate::workload::marks(&json).next(), None, "{json} holds a message's text");
     }
 
     fn called(&mut self, waiter: Waiter, callback: Callback, args: &str, request: Option<Request>) -> Reply {
@@ -58,6 +68,19 @@ impl Cluster<'_> {
         if callback == Callback::Stream {
             let pieces = operation.streams.get_mut(&args["stream"].as_u64().unwrap()).unwrap();
             return pieces.pop_front().expect("a stream is not read past its end");
+        }
+        if args["validate"] == true {
+            count(self.tally, "validation");
+            return self.workload.validate(&args);
+        }
+        match callback {
+            Callback::Model | Callback::Tool => assert!(!operation.spans.is_empty(), "{callback:?} is in no span"),
+            Callback::Summarize => assert!(!operation.spans.is_empty() && operation.functions["summarize"] == true),
+            Callback::Policy => assert!(operation.functions["policy"] == true, "the command began with no policy"),
+            _ => {}
+        }
+        if self.workload.validates && matches!(callback, Callback::Policy | Callback::Tool) {
+            assert!(args["input"]["default"].is_number(), "{callback:?} got {args}, which was not validated");
         }
         if callback == Callback::Tool {
             self.workload.broken.assert_may_run(&args);
@@ -112,6 +135,10 @@ impl Cluster<'_> {
             ("import", _) => {
                 self.models[&self.store.log("imported").id].imported(args["count"].as_u64().unwrap() as usize)
             }
+            ("configure", _) => {
+                assert_eq!(result["settings"]["model"], args["settings"]["model"]);
+                process.functions = with(process.functions.take(), args["functions"].clone());
+            }
             ("reconcile", Some(model)) => model.reconciled(args["messages"].as_array().unwrap()),
             ("transcript", Some(model)) => model.shown(*began_at, args["limit"].as_u64().unwrap() as usize, &result),
             ("inboxPending", Some(model)) => model.pending(*began_at, &result),
@@ -139,6 +166,7 @@ impl Cluster<'_> {
             }
             WriteConflict | SessionIncomplete => operation.name == "import",
             InvalidArgument if matches!(operation.name, "pin" | "unpin") => error.message.contains("can be pinned are"),
+            InvalidArgument if operation.name == "configure" => operation.args["settings"]["window"] == 0,
             InvalidResponse => operation.name == "appendResponse",
             SessionNotFound | SessionExists | UnknownEntry | EmptyContext | UnknownCall | ApprovalPending
             | StaleApproval | ProviderError | Aborted => true,

@@ -10,6 +10,7 @@ import { withMarkers } from "./markers.js";
 import { type ModelMessage, partsOf, reviveUrls } from "./model-messages.js";
 import { forgetEarlyMessage, saveEarlyMessage } from "./save.js";
 import { type Cause, Streamed } from "./streamed.js";
+import { traced } from "./traced.js";
 
 type Request = PreparedRequest<"ai-sdk">;
 
@@ -175,7 +176,7 @@ class Steps {
         return { ...result, stream: streamed.stream };
       },
     };
-    return wrapLanguageModel({ model, middleware });
+    return wrapLanguageModel({ model, middleware: [middleware, traced(this.#session, request)] });
   }
 
   #follow(streamed: Streamed | undefined): void {

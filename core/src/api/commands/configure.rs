@@ -1,0 +1,80 @@
+use serde::{Deserialize, Serialize};
+
+use crate::api::command::{Command, EngineCommand};
+use crate::api::handles::HandleSlot;
+use crate::effect::Io;
+use crate::error::Result;
+use crate::json::{Json, Verbatim};
+use crate::model::address::Address;
+use crate::model::settings::Settings;
+use crate::session::settings;
+
+/// Changes settings on an open session. If any is refused, nothing changes.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Configure {
+    /// The settings to change. Those that are left out stay as they were.
+    settings: Verbatim<Settings>,
+    /// The fields that change in the driver's `functions`. It starts no other command until this one has ended.
+    #[serde(default, skip_serializing_if = "Json::is_null")]
+    #[cfg_attr(feature = "schema", schemars(skip))]
+    functions: Json,
+}
+
+impl Configure {
+    /// Changes these settings.
+    pub fn new(settings: Settings) -> Self {
+        let json = Json::from_value(&settings).expect("settings hold nothing that JSON cannot");
+        Self { settings: Verbatim { json, value: settings }, functions: Json::NULL }
+    }
+}
+
+impl Command for Configure {
+    const NAME: &'static str = "configure";
+    type Output = Configured;
+}
+
+impl EngineCommand for Configure {
+    async fn run(self, slot: &HandleSlot, io: &Io) -> Result<Configured> {
+        let (handle, given) = (slot.get()?, settings::checked(&self.settings)?);
+        let changed = self.functions.present().map(|changes| handle.with_functions(&changes)).transpose()?;
+        let mut session = handle.synced(io).await?;
+        let before = session.settings(io).await?;
+        let (after, _) = before.apply(&given)?;
+        // A session may get its settings bit by bit, but one that can make a request must not lose that.
+        if let Err(error) = after.check_usable()
+            && before.check_usable().is_ok()
+        {
+            return Err(error);
+        }
+        if let Some(parent) = given.get("parent").present().filter(|_| !session.log.reader.place.scratch) {
+            let address = &session.log.reader.place.address;
+            address.leaving_tenant_of(&Address::parse(&parent)?).into_iter().for_each(|warning| io.warn(warning));
+        }
+        session.change_settings(io, &given).await?;
+        let settings = session.settings(io).await?;
+        session.own.opened_dialect = session.own.opened_dialect.or(settings.dialect());
+        if given.has("tools") {
+            session.own.shown_inputs.clear();
+        }
+        // The commands under way hold the old handle, and so keep the functions that they began with.
+        if let Some(changed) = changed {
+            session.emits_entries = changed.functions.on_entry;
+            slot.replace(&handle, changed);
+        }
+        Ok(Configured { seq: session.log.head(), settings: settings.in_force() })
+    }
+}
+
+/// The outcome of `configure`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Configured {
+    /// The log's last entry.
+    pub seq: u64,
+    /// The settings in force.
+    #[cfg_attr(feature = "schema", schemars(with = "Settings"))]
+    pub settings: Json,
+}
