@@ -222,6 +222,11 @@ impl Session {
         self.run(api::Rewind::new(to))
     }
 
+    /// Goes back to one of a row's `versions`, with all that followed it.
+    pub fn switch_to(&self, seq: u64) -> Call<api::SwitchTo> {
+        self.run(api::SwitchTo::new(seq))
+    }
+
     /// Copies the session to a new address. Open that to go on there.
     pub fn fork(&self, address: impl Into<AddressInput>) -> Call<api::Fork> {
         self.run(api::Fork::new(address))

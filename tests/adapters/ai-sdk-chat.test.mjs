@@ -48,6 +48,56 @@ for (const version of AI_VERSIONS) {
         assert.deepEqual(app.outcomes.slice(3), ["regenerated", "regenerated", "edited"]);
       });
 
+      test("each version of a reply or a question can be shown again, and the chat goes on from it", async (t) => {
+        const app = await setUpChat(t, version, counting(), mode);
+        const { chat } = app;
+        const page = async () => app.loadUIMessages(await app.open());
+        const places = async () => {
+          const { messages, versions } = await page();
+          return messages.map(({ id }) => versions?.[id] && `${versions[id].index + 1} of ${versions[id].seqs.length}`);
+        };
+        async function show(at, index) {
+          const { messages, versions } = await page();
+          await (await app.open()).switchTo(versions[messages[at].id].seqs[index]);
+          chat.messages = await app.load();
+        }
+        await chat.sendMessage({ text: "One." });
+        assert.equal("versions" in (await page()), false);
+        await chat.regenerate();
+        await chat.sendMessage({ text: "Two." });
+        await chat.regenerate({ messageId: chat.messages[1].id });
+        assert.deepEqual(await places(), [undefined, "3 of 3"]);
+        const behind = await app.newTab();
+
+        await show(1, 1);
+        assert.deepEqual(await places(), [undefined, "2 of 3", undefined, undefined]);
+        await chat.sendMessage({ text: "Edited.", messageId: chat.messages[2].id });
+        await show(2, 0);
+        await chat.sendMessage({ text: "Three." });
+        assert.equal(app.sent().join(), "user: One.,assistant: Reply 2.,user: Two.,assistant: Reply 3.,user: Three.");
+        assert.deepEqual((await places()).slice(0, 4), [undefined, "2 of 3", "1 of 2", undefined]);
+        assert.deepEqual(app.outcomes.slice(-2), ["edited", "appended"]);
+
+        // A tab that still shows another version adds its message, and brings none of that version along.
+        await behind.sendMessage({ text: "Four." });
+        assert.deepEqual((await app.texts()).slice(3), ["Reply 3.", "Three.", "Reply 6.", "Four.", "Reply 7."]);
+        await show(1, 0);
+        await chat.regenerate();
+        assert.deepEqual([app.sent(), await places()], [["user: One."], [undefined, "4 of 4"]]);
+      });
+
+      test("a regeneration that is overtaken by a switch leaves the chosen version as it was", async (t) => {
+        let during = () => {};
+        const next = counting();
+        const app = await setUpChat(t, version, async () => (await during(), next()), mode);
+        await app.chat.sendMessage({ text: "One." });
+        const [before, { seq }] = [await app.load(), (await app.rows())[1]];
+        during = async () => (await app.open()).switchTo(seq);
+        await app.chat.regenerate();
+        assert.equal(app.chat.error, undefined);
+        assert.deepEqual(await app.load(), before);
+      });
+
       test("approvals and a client tool's result continue the reply, also after a reload", async (t) => {
         const app = await setUpChat(t, version, [call("pay", "pay", "locate"), "Done.", "Bye."], mode);
         await app.chat.sendMessage({ text: "Go." });

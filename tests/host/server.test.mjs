@@ -75,6 +75,17 @@ test("a session can be titled, searched, forked, rewound, exported, imported and
   assert.equal((await send(`GET ${WORK}/export`)).code, "session_not_found");
 });
 
+test("the transcript names the versions of a message, and a client switches to one", async (t) => {
+  const server = await serving(t, { messages: user("First.") });
+  const { call, send } = server;
+  await call(`POST ${WORK}/rewind`, { to: 0 });
+  await call(`POST ${WORK}/append`, { messages: user("Edited.") });
+  const [{ versions }] = (await call(`GET ${WORK}/transcript`)).rows;
+  await call(`POST ${WORK}/switch-to`, { seq: versions[0] });
+  assert.deepEqual(await texts(server, WORK), ["First."]);
+  assert.equal((await send(`POST ${WORK}/switch-to`, { seq: 1 })).code, "unknown_entry");
+});
+
 test("a message keeps its key order, its large numbers and its media", async (t) => {
   const input = '{"z":1,"10":0,"2":0,"n":9007199254740993}';
   const messages = JSON.stringify([...toolLoop(1), picture()]).replace('{"path":"src/module_0.rs"}', input);

@@ -60,6 +60,8 @@ test("every result and event has the fields that its type declares, and no other
   await session("setTitle", "A title");
   await session("fork", "fork");
   await session("rewind", seq);
+  await session("append", user("Instead"));
+  await session("switchTo", (await session("transcript")).rows.at(-1).versions[0]);
   const transcript = `${JSON.stringify(user("One"))}\n{"cut\n${JSON.stringify(user("Two"))}`;
   await log("import", transcript, "imported", { parent: "thread", onEvent });
   await log("check", "thread");

@@ -224,6 +224,11 @@ export class Session<D extends AnyDialect = Dialect> {
     return this.#run("rewind", { to });
   }
 
+  /** Goes back to one of a row's `versions`, with all that followed it. */
+  switchTo(seq: number): Promise<Results.Written> {
+    return this.#run("switchTo", { seq });
+  }
+
   /** Copies the session, up to the entry `at`, to a new address. Open that to go on there. */
   fork(address: Address | string, options?: OptionsOf<"fork", "address">): Promise<Core.Forked> {
     return this.#run("fork", { address }, options);

@@ -2,6 +2,7 @@
 
 pub use super::remedy::Remedy;
 use super::state::Branch;
+use super::versions::{Switch, Version, Versions};
 use crate::error::Result;
 use crate::json::Json;
 pub use crate::model::call::ToolOutcome;
@@ -83,10 +84,14 @@ pub enum Kind {
         text: Json,
     },
     TurnEnd(TurnStatus),
-    /// Undoes what follows `to`. It holds the branch as it was then, so that the fold never has to look back.
+    /// Goes on from `to`, and undoes what followed it. It holds the branch as it was then, so that the fold never has to look back.
     Rewind {
         to: u64,
         restores: Box<Branch>,
+        /// Those of the place that it leaves. Version 0.1.0 listed none.
+        versions: Option<Box<Versions>>,
+        /// Present if `to` had been undone itself.
+        switch: Option<Box<Switch>>,
     },
     Custom {
         name: String,
@@ -254,6 +259,19 @@ impl Kind {
             Self::Compaction(_) | Self::Damaged => true,
             _ => false,
         }
+    }
+
+    /// Whether this is a message of the conversation as the user sees it, and so can have versions.
+    pub fn takes_slot(&self) -> bool {
+        self.is_row() && matches!(self, Self::Message(message) if message.aside.is_none() && !message.left_out)
+    }
+
+    /// For a rewind after which some of the versions that it lists are written anew. Those are no alternatives.
+    pub fn replacing(mut self, is_replaced: &dyn Fn(&Version) -> bool) -> Self {
+        if let Self::Rewind { versions: Some(versions), .. } = &mut self {
+            versions.withdraw(is_replaced);
+        }
+        self
     }
 
     /// Whether a rewind leaves this in force. It undoes the conversation, but not facts such as a tool having run.

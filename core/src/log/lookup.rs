@@ -7,11 +7,30 @@ use rustc_hash::FxHashMap;
 use super::entry::{Entry, Kind};
 use super::index::{Key, SEGMENT_ENTRIES, seq_in_id};
 use super::reader::Reader;
+use super::slots::{Slot, Slots};
 use super::state::{Branch, Range, State};
 use super::{Log, snapshot};
 use crate::effect::{Io, seldom};
 use crate::error::Result;
 use crate::json::{Json, Object};
+
+/// The start of what a rewind undoes.
+#[derive(Default)]
+pub(super) struct Passed {
+    first_message: Option<u64>,
+    /// Those before that message.
+    rewinds: Vec<Rc<Entry>>,
+}
+
+impl Passed {
+    fn note(&mut self, entry: Entry, state: &State) {
+        if matches!(entry.kind, Kind::Rewind { .. }) {
+            self.rewinds.push(Rc::new(entry));
+        } else if entry.kind.takes_slot() && !state.is_rewound(entry.seq) {
+            self.first_message = Some(entry.seq);
+        }
+    }
+}
 
 impl Log {
     /// The entry at `seq`, from memory if it is there.
@@ -66,12 +85,18 @@ impl Log {
     /// The entry that has `id`, unless a rewind has freed it.
     pub async fn find(&mut self, io: &Io, id: &str) -> Result<Option<Rc<Entry>>> {
         let indexed = self.index.find(io, &self.reader, &self.state, Key::id(id), 0).await?;
+        let mut is_freed = false;
         for seq in indexed.into_iter().chain(seq_in_id(id)).filter(|seq| (1..=self.state.head).contains(seq)) {
-            let entry = self.entry(io, seq).await?;
-            // The newest comes first, and could take the id only if all before it had been undone.
-            if entry.id == id {
-                return Ok(self.state.is_in_force(&entry).then_some(entry));
+            // The newest comes first, and could take the id only if all before it had been undone. So an older one counts
+            // only if a switch has brought it back.
+            if is_freed && self.state.is_rewound(seq) {
+                continue;
             }
+            let entry = self.entry(io, seq).await?;
+            if entry.id == id && self.state.is_in_force(&entry) {
+                return Ok(Some(entry));
+            }
+            is_freed |= entry.id == id;
         }
         Ok(None)
     }
@@ -109,6 +134,17 @@ impl Log {
     /// The entry that undoes everything after `to`, which must not itself be rewound.
     pub async fn rewind(&self, io: &Io, to: u64) -> Result<Kind> {
         let mut restores = self.branch_at(io, to).await?;
+        let Passed { first_message, rewinds } = self.add_survivors(io, &mut restores, to, to).await?;
+        let mut slots = Slots::new(self, io, rewinds);
+        // Where the slot begins matters only if an earlier rewind may lie in it.
+        let after = if self.state.rewound_between(0, to + 1).is_empty() { to } else { slots.before(to + 1).await? };
+        let versions = slots.leaving(Slot { after, held: first_message }).await?;
+        Ok(Kind::Rewind { to, restores: Box::new(restores), versions: Some(Box::new(versions)), switch: None })
+    }
+
+    /// Adds to `restores`, the branch at `to`, what has come since and outlives a rewind. Calls after `shared` are gone.
+    pub(super) async fn add_survivors(&self, io: &Io, restores: &mut Branch, to: u64, shared: u64) -> Result<Passed> {
+        let mut passed = Passed::default();
         // A rewind undoes deliveries but not sub-agents' results, so every result after `to` is pending again.
         // Admissions stand too. Each earlier rewind has listed both for its own range, which need not be read again.
         let mut ranges = self.state.standing_with_rewinds(to + 1, self.head());
@@ -127,22 +163,25 @@ impl Log {
                     // That rewind's entry is damaged.
                     (_, Some(undone)) => ranges.push((undone.start, undone.end - 1)),
                     (Kind::SubagentResult(_), _) => restores.inbox.push(entry.seq),
-                    (Kind::Admission(admission), _) if admission.call.seq <= to => {
+                    (Kind::Admission(admission), _) if admission.call.seq <= shared => {
                         let latest = admissions.entry(admission.call).or_default();
                         *latest = entry.seq.max(*latest);
                     }
                     _ => {}
+                }
+                if passed.first_message.is_none() {
+                    passed.note(entry, &self.state);
                 }
             }
         }
         restores.admissions.extend(admissions.into_values());
         restores.admissions.sort_unstable();
         restores.inbox.sort_unstable();
-        Ok(Kind::Rewind { to, restores: Box::new(restores) })
+        Ok(passed)
     }
 
     /// The branch after the first `seq` entries, folded from the nearest rewind or checkpoint.
-    async fn branch_at(&self, io: &Io, seq: u64) -> Result<Branch> {
+    pub(super) async fn branch_at(&self, io: &Io, seq: u64) -> Result<Branch> {
         let mut state = State::default();
         if let Some((_, end)) = self.state.rewound.iter().rfind(|(_, end)| *end <= seq)
             && let Kind::Rewind { restores, .. } = &self.entry(io, *end).await?.kind

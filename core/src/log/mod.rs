@@ -9,9 +9,11 @@ mod reader;
 pub mod record;
 pub mod remedy;
 pub mod seal;
+mod slots;
 mod snapshot;
 mod state;
 pub mod store;
+mod versions;
 mod window;
 
 use std::rc::Rc;
@@ -22,8 +24,10 @@ use entry::{Entry, Kind};
 use index::Index;
 use reader::{PAGE_BYTES, PAGE_RECORDS};
 pub use reader::{Reader, Scan};
+pub use slots::{Slot, Slots};
 pub use state::{Branch, Range, State, runs};
 pub use store::Place;
+pub use versions::Version;
 pub use window::Window;
 
 use crate::effect::{Io, Page};

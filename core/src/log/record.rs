@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use super::entry::*;
 use super::seal::{SEAL_BYTES, from_hex, hex, is_intact, seal};
-use super::state::Branch;
+use super::state::{Branch, pairs};
+use super::versions::{Switch, Versions};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object, ToJson};
 use crate::model::dialect::Dialect;
@@ -66,7 +67,14 @@ pub fn encode(seq: u64, id: &str, time: u64, kind: &Kind) -> String {
         Kind::SubagentResult(result) => header("subagent-result").field("body", result),
         Kind::Delivery { results, text } => header("delivery").field("results", results).field("body", text),
         Kind::TurnEnd(status) => header("turn-end").field("status", status),
-        Kind::Rewind { to, restores } => header("rewind").field("to", to).field("body", &**restores),
+        Kind::Rewind { to, restores, versions, switch } => {
+            let header = match switch {
+                // It has a type of its own, so that a release which would take it for a rewind refuses it.
+                Some(switch) => switch.write(header("switch").field("to", to)),
+                None => header("rewind").field("to", to),
+            };
+            versions.iter().fold(header, |header, versions| versions.write(header)).field("body", &**restores)
+        }
         Kind::Custom { name, data } => header("custom").field("name", name).field("body", data),
         // Reached only when a log is copied: the place is kept, so that every other `seq` is.
         Kind::Ignorable => header("passed-over").field("ignorable", &true),
@@ -220,11 +228,24 @@ fn decode_kind(fields: &Fields) -> Option<Kind> {
         "subagent-result" => Kind::SubagentResult(body),
         "delivery" => Kind::Delivery { results: fields.get("results").numbers(), text: body },
         "turn-end" => Kind::TurnEnd(TurnStatus::from_json(fields.get("status"))?),
-        "rewind" => Kind::Rewind { to: number("to")?, restores: Box::new(Branch::from_json(&body)) },
+        "rewind" => decode_rewind(fields, None)?,
+        "switch" => {
+            let (rewound, switched) = (pairs(fields.get("rewound")), pairs(fields.get("switched")));
+            let switch = Switch { version: number("version")?, after: number("after")?, rewound, switched };
+            let to = number("to").filter(|to| Some(*to) < number("seq"))?;
+            switch.leads_to(to).then_some(())?;
+            decode_rewind(fields, Some(Box::new(switch)))?
+        }
         "custom" => Kind::Custom { name: string("name")?, data: body },
         "damaged" => Kind::Damaged,
         _ => return None,
     })
+}
+
+fn decode_rewind(fields: &Fields, switch: Option<Box<Switch>>) -> Option<Kind> {
+    let versions = Versions::read(fields.get("seq").as_u64()?, fields.get("versions"), fields.get("earlier"));
+    let restores = Box::new(Branch::from_json(&fields.body));
+    Some(Kind::Rewind { to: fields.get("to").as_u64()?, restores, versions: versions.map(Box::new), switch })
 }
 
 fn decode_message(fields: &Fields) -> Option<MessageEntry> {

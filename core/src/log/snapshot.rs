@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use super::entry::Remedy;
 use super::index::Keys;
 use super::seal::seal;
-use super::state::{Branch, Range, State};
+use super::state::{Branch, State, flat, pairs};
 use crate::json::{Json, Object};
 
 // Raise this whenever the fold or its state changes; older snapshots are then folded again.
 const VERSION: u64 = 1;
+// A release that knows no switch must not open the log from a snapshot, or it would never meet the entry that it refuses.
+const VERSION_AFTER_SWITCH: u64 = 2;
 
 pub const NAME: &str = "snapshot";
 
@@ -20,20 +22,12 @@ pub struct Snapshot {
     pub state: State,
 }
 
-fn flat(ranges: &[Range]) -> Vec<u64> {
-    ranges.iter().flat_map(|(from, to)| [*from, *to]).collect()
-}
-
-fn ranges(json: &Json) -> Vec<Range> {
-    json.numbers().chunks_exact(2).map(|pair| (pair[0], pair[1])).collect()
-}
-
 pub fn encode(log_id: &str, head_id: &str, state: &State) -> String {
     let settings = state.settings.iter().fold(Object::new(), |object, (name, seq)| object.field(name, seq));
     let remedies = state.remedies.iter().map(|(seq, remedy)| Object::new().field("seq", seq).field("remedy", remedy));
     seal(
         Object::new()
-            .field("snapshot", &VERSION)
+            .field("snapshot", if state.has_switch { &VERSION_AFTER_SWITCH } else { &VERSION })
             .field("log", log_id)
             .field("head", &state.head)
             .field("headId", head_id)
@@ -44,6 +38,7 @@ pub fn encode(log_id: &str, head_id: &str, state: &State) -> String {
             .optional("title", &state.title)
             .list("remedies", &remedies.collect::<Vec<_>>())
             .list("rewound", &flat(&state.rewound))
+            .list("switched", &flat(&state.switched))
             .list("damaged", &state.damaged)
             .list("gaps", &flat(&state.gaps))
             .field("lastWanted", &state.last_wanted)
@@ -56,7 +51,8 @@ pub fn encode(log_id: &str, head_id: &str, state: &State) -> String {
 
 /// `json` has passed its checksum.
 pub fn decode(json: &Json) -> Option<Snapshot> {
-    (json.get("snapshot").as_u64()? == VERSION).then_some(())?;
+    let version = json.get("snapshot").as_u64().filter(|version| [VERSION, VERSION_AFTER_SWITCH].contains(version))?;
+    let has_switch = version == VERSION_AFTER_SWITCH;
     let (mut settings, remedies) = (BTreeMap::default(), json.get("remedies"));
     for (name, seq) in json.get("settings").entries() {
         settings.insert(name.into_owned(), seq.as_u64()?);
@@ -70,9 +66,11 @@ pub fn decode(json: &Json) -> Option<Snapshot> {
         answered_tools: json.get("answeredTools").as_u64(),
         title: json.get("title").as_string(),
         remedies: remedies.collect::<Option<_>>()?,
-        rewound: ranges(&json.get("rewound")),
+        rewound: pairs(&json.get("rewound")),
+        switched: pairs(&json.get("switched")),
+        has_switch,
         damaged: json.get("damaged").numbers(),
-        gaps: ranges(&json.get("gaps")),
+        gaps: pairs(&json.get("gaps")),
         last_wanted: json.get("lastWanted").as_u64()?,
         gap_bytes: json.get("gapBytes").as_u64()?,
         keys: Keys::from_json(&json.get("keys"))?,

@@ -31,8 +31,12 @@ pub struct State {
     pub answered_tools: Option<u64>,
     /// Each with its `seq`, oldest first.
     pub remedies: Vec<(u64, Remedy)>,
-    /// What rewinds have undone, in order. Each range ends with its rewind entry.
+    /// What rewinds have undone, in order. Each range ends with its rewind or switch.
     pub rewound: Vec<Range>,
+    /// Each standing message that a switch has gone back to, with the latest such switch. In order.
+    pub switched: Vec<(u64, u64)>,
+    /// The log holds a switch, whether or not it stands.
+    pub has_switch: bool,
     pub damaged: Vec<u64>,
     /// Stretches that the live context can skip.
     pub gaps: Vec<Range>,
@@ -137,7 +141,16 @@ impl State {
                 self.remedies.push((seq, remedy.clone()));
             }
             Kind::Compaction(compaction) => self.gaps.retain(|(_, to)| *to >= compaction.first_kept),
+            Kind::Rewind { to, switch: Some(switch), .. } => {
+                self.has_switch = true;
+                self.rewound.retain(|(_, end)| *end <= switch.after);
+                self.rewound.extend(switch.rewound.iter().copied().chain([(to + 1, seq)]));
+                self.switched.retain(|(version, _)| *version <= switch.after);
+                self.switched.push((switch.version, seq));
+                self.switched.extend(&switch.switched);
+            }
             Kind::Rewind { to, .. } => {
+                self.switched.retain(|(version, _)| version <= to);
                 let mut from = to.saturating_add(1).min(seq);
                 while let Some((earlier, _)) = self.rewound.pop_if(|(_, end)| *end + 1 >= from) {
                     from = from.min(earlier);
@@ -163,6 +176,12 @@ impl State {
     /// The rewound range that `seq` lies in.
     pub fn rewound_range(&self, seq: u64) -> Option<Range> {
         containing(&self.rewound, seq)
+    }
+
+    /// The rewound ranges that lie after the entry `after` and end before the entry `before`.
+    pub fn rewound_between(&self, after: u64, before: u64) -> &[Range] {
+        let later = &self.rewound[self.rewound.partition_point(|(_, end)| *end <= after)..];
+        &later[..later.partition_point(|(_, end)| *end < before)]
     }
 
     pub fn is_rewound(&self, seq: u64) -> bool {
@@ -202,6 +221,15 @@ impl State {
 /// Sorted `seqs` as runs of neighbours.
 pub fn runs(seqs: &[u64]) -> Vec<Range> {
     seqs.chunk_by(|left, right| left + 1 == *right).map(|run| (run[0], run[run.len() - 1])).collect()
+}
+
+/// How a list of pairs is stored.
+pub fn flat(pairs: &[(u64, u64)]) -> Vec<u64> {
+    pairs.iter().flat_map(|(first, second)| [*first, *second]).collect()
+}
+
+pub fn pairs(json: &Json) -> Vec<(u64, u64)> {
+    json.numbers().chunks_exact(2).map(|pair| (pair[0], pair[1])).collect()
 }
 
 fn containing(ranges: &[Range], seq: u64) -> Option<Range> {

@@ -141,7 +141,8 @@ async fn append_over_duplicate(
         {
             return Ok(Appended::new(repeats::written(&stored), true));
         }
-        let mut batch = vec![session.log.rewind(io, stored.seq - 1).await?.into()];
+        let rewind = session.log.rewind(io, stored.seq - 1).await?;
+        let mut batch = vec![rewind.replacing(&|version| version.seq == stored.seq).into()];
         batch.extend(repeats::sort_out_repeats(session, io, &drafts, stored.seq).await?.0);
         if let Some(Draft { kind: Kind::Message(replacement), .. }) = batch.get_mut(1) {
             pin::carry_over(session.log.branch(), &stored, replacement);

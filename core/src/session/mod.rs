@@ -38,6 +38,7 @@ pub mod trace;
 pub mod transcript;
 mod truncation;
 pub mod validation;
+pub mod versions;
 
 use std::rc::Rc;
 

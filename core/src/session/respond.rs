@@ -10,7 +10,8 @@ use super::{STORE_ATTEMPTS_MAX, Session, append, truncation};
 use crate::effect::Io;
 use crate::error::{Code, Error, Result};
 use crate::json::Json;
-use crate::log::entry::{Audience, Draft, Entry, Kind, MessageEntry, TurnStatus};
+use crate::log::Log;
+use crate::log::entry::{Audience, Basis, Draft, Entry, Kind, MessageEntry, TurnStatus};
 use crate::model::call::ToolCall;
 use crate::model::check;
 use crate::model::dialect::Dialect;
@@ -97,6 +98,15 @@ fn landed_since(session: &Session, seq: u64, entries: &[MessageEntry]) -> Option
     (!landed.is_empty()).then_some(landed)
 }
 
+/// Whether a request was rewound or answered, or a switch has put messages into it that it did not have.
+fn is_obsolete(log: &Log, basis: Basis) -> bool {
+    let mut live = log.loaded_window().into_iter().flat_map(|window| window.entries.iter().rev());
+    let is_restored = |entry: &Rc<Entry>| basis.last < entry.seq && entry.seq <= basis.seq;
+    log.state().is_rewound(basis.last)
+        || log.branch().answered >= basis.last.max(1)
+        || (log.state().has_switch && live.any(is_restored))
+}
+
 pub async fn store_response(
     session: &mut Session,
     io: &Io,
@@ -116,9 +126,7 @@ pub async fn store_response(
         }
         let basis =
             request.filter(|request| *request.log_id == *session.log.reader.log_id).map(|request| request.basis);
-        let left_out = basis.is_some_and(|basis| {
-            session.log.state().is_rewound(basis.last) || session.log.branch().answered >= basis.last.max(1)
-        });
+        let left_out = basis.is_some_and(|basis| is_obsolete(&session.log, basis));
         // Each later message of a response follows the one before it, wherever that was placed.
         let drafts = entries.iter().enumerate().map(|(at, entry)| {
             let basis = basis.filter(|_| at == 0);

@@ -87,6 +87,10 @@ pub struct Row {
     /// Its request was rewound, or answered already, so the model is not sent it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub left_out: bool,
+    /// The `seq`s of the alternatives that regenerations and edits have left at this place, oldest first, with its own
+    /// among them. Absent if there is no other. `switchTo` takes one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub versions: Vec<u64>,
     /// What is pinned of it, if it is pinned in part.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pinned_parts: Vec<PinnedPart>,

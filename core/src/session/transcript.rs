@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::calls::call_id;
 use super::context::item_of;
 use super::row::{Row, RowCall, RowKind, RowResult, Transcript};
+use super::versions::{self, Seen};
 use super::{Handle, media};
 use crate::effect::{Io, seldom};
 use crate::error::Result;
@@ -36,11 +37,10 @@ pub async fn page(
 ) -> Result<Transcript> {
     let mut session = handle.synced(io).await?;
     let log = &mut session.log;
-    let runs = log
-        .state()
-        .standing(after.unwrap_or(0) + 1, before.map_or(log.head(), |before| before.saturating_sub(1).min(log.head())));
-    let is_forward = after.is_some();
-    let (mut entries, mut has_more) = rows(io, log, runs, limit, is_forward).await?;
+    let to = before.map_or(log.head(), |before| before.saturating_sub(1).min(log.head()));
+    let runs = log.state().standing_with_rewinds(after.unwrap_or(0) + 1, to);
+    let (is_forward, mut seen) = (after.is_some(), Seen::default());
+    let (mut entries, mut has_more) = rows(io, log, runs, limit, is_forward, &mut seen).await?;
     let mut page = PageEntries { part_pins: log.branch().part_pins.clone(), ..PageEntries::default() };
     while let Some((one, other)) = entries.first().zip(entries.last()).map(|(one, other)| (one.seq, other.seq)) {
         // An amendment may be shown twice too.
@@ -68,8 +68,12 @@ pub async fn page(
     }
     let shown = page.items.iter().take_while(|item| Some(item.seq) <= last).map(|item| &item.message);
     media::load_or_warn(io, &log.reader, shown).await?;
+    let mut rows = page.rows(last.unwrap_or_default());
+    if !log.state().rewound.is_empty() {
+        seldom(versions::name(log, io, &mut rows, seen)).await?;
+    }
     Ok(Transcript {
-        rows: page.rows(last.unwrap_or_default()),
+        rows,
         total: log.branch().rows,
         before: first.filter(|_| has_more && !is_forward),
         after: last.filter(|_| has_more && is_forward),
@@ -78,7 +82,14 @@ pub async fn page(
 
 /// The rows of one page from `runs`: the oldest, oldest first, or else the newest, newest first. Also tells whether
 /// there are more.
-async fn rows(io: &Io, log: &Log, mut runs: Vec<Range>, limit: usize, is_forward: bool) -> Result<(Vec<Entry>, bool)> {
+async fn rows(
+    io: &Io,
+    log: &Log,
+    mut runs: Vec<Range>,
+    limit: usize,
+    is_forward: bool,
+    seen: &mut Seen,
+) -> Result<(Vec<Entry>, bool)> {
     if is_forward {
         runs.reverse();
     }
@@ -99,9 +110,14 @@ async fn rows(io: &Io, log: &Log, mut runs: Vec<Range>, limit: usize, is_forward
         while !(has_more && is_forward)
             && let Some(entry) = scan.next(io).await?
         {
+            if log.state().is_rewound(entry.seq) {
+                seen.rewinds.push(Rc::new(entry));
+                continue;
+            }
             if !entry.kind.is_row() {
                 continue;
             }
+            seen.messages.extend(entry.kind.takes_slot().then_some(entry.seq));
             let own_bytes = row_bytes(&entry);
             bytes += own_bytes;
             found.push_back((entry, own_bytes));
@@ -212,6 +228,7 @@ impl PageEntries {
             model: origin.and_then(|origin| origin.model.clone()),
             usage: origin.and_then(|origin| origin.usage),
             stop: origin.and_then(|origin| origin.stop),
+            versions: Vec::new(),
             pinned_parts: pinned.map(|(passages, item)| passages.describe(item.seq, &item.message)).unwrap_or_default(),
             left_out: stored.is_some_and(|stored| stored.left_out),
             outcome: result.map(|result| result.outcome),

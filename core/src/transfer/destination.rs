@@ -200,8 +200,9 @@ impl Destination {
         if undone.is_empty() {
             return Ok(rewind);
         }
-        // A rewind cannot be undone, so a branch that was left is taken up again as a copy.
-        self.push(EntryPurpose::Other, None, rewind);
+        // A branch that was left is taken up again as a copy, since a switch would shut out older releases.
+        let copied: Vec<_> = undone.iter().map(|position| self.seq(*position)).collect();
+        self.push(EntryPurpose::Other, None, rewind.replacing(&|version| copied.contains(&version.seq)));
         for position in undone.into_iter().rev() {
             let original = self.original_seq(position).unwrap_or(1);
             let mut entry = self.log.reader.entry(io, original).await?;
@@ -233,7 +234,7 @@ impl Destination {
         }
         self.start_copying(header);
         let kind = self.return_to(io, self.paths.end).await?;
-        self.push(EntryPurpose::Replaces(seq as u32), None, kind);
+        self.push(EntryPurpose::Replaces(seq as u32), None, kind.replacing(&|version| version.seq >= seq));
         Ok(())
     }
 

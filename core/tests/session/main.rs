@@ -20,3 +20,4 @@ mod send;
 mod snapshots;
 mod tools;
 mod typed;
+mod versions;

@@ -67,6 +67,7 @@ fn no_promise_is_broken() {
         .chain(provider::ENDINGS.iter().map(|ending| ending.name()))
         .chain(["image/png", "application/pdf", "spoiled blob", "request without a blob", "trial", "passage alone"])
         .chain(["extension", "idle compaction", "validation"])
+        .chain(["switchTo", "switch"])
         .chain(reached)
         .filter(|_| seeds.end - seeds.start >= 500)
     {

@@ -9,7 +9,7 @@ use crate::wire::{self, Part};
 use crate::workload::{IMPORTED_MARK, OUTPUT_TOKENS, marks};
 use crate::{judge, media};
 
-const REWRITES: [&str; 6] = ["compaction", "mask", "settings", "rewind", "remedy", "pin"];
+const REWRITES: [&str; 7] = ["compaction", "mask", "settings", "rewind", "switch", "remedy", "pin"];
 const SNAPSHOT_BYTES_MAX: usize = 4096;
 
 struct StoredEntry {
@@ -46,6 +46,10 @@ impl StoredEntry {
     fn is_row(&self) -> bool {
         self.kind == "compaction" || (self.kind == "message" && self.json["audience"] != "model")
     }
+
+    fn can_have_versions(&self) -> bool {
+        self.kind == "message" && self.is_row() && self.json["aside"].is_null() && self.json["leftOut"].is_null()
+    }
 }
 
 fn stored_parts(record: &Value) -> Vec<Part<'_>> {
@@ -63,15 +67,48 @@ impl Model {
         &self.entries[seq as usize - 1]
     }
 
-    /// The `seq`s up to `head` that no rewind up to `head` has undone.
+    /// `seq`, and the entries that lead to it, newest first. A rewind or a switch goes on from its `to`.
+    fn path(&self, seq: u64) -> impl Iterator<Item = u64> {
+        let parent = |seq: &u64| (*seq > 0).then(|| self.at(*seq).json["to"].as_u64().unwrap_or(seq - 1));
+        std::iter::successors(Some(seq), parent).filter(|seq| *seq > 0)
+    }
+
+    /// The `seq`s that stand when the log ends at `head`.
     fn standing(&self, head: u64) -> Vec<u64> {
-        (1..=head).fold(Vec::new(), |mut standing, seq| {
-            if let Some(to) = self.at(seq).json["to"].as_u64() {
-                standing.retain(|kept| *kept <= to);
-            }
-            standing.push(seq);
-            standing
-        })
+        let mut standing: Vec<_> = self.path(head).collect();
+        standing.reverse();
+        standing
+    }
+
+    /// The messages up to `head` that follow the same message as `seq`, but for those that a duplicate has replaced.
+    fn versions(&self, head: u64, seq: u64) -> Vec<u64> {
+        let before = |seq: u64| self.path(seq).skip(1).find(|seq| self.at(*seq).can_have_versions());
+        let is_replaced = |own: u64| {
+            let mut lists = (own..=head).filter_map(|seq| self.at(seq).json["versions"].as_array());
+            lists.any(|list| list.chunks(2).any(|pair| pair[0] == own && pair[1] == 0))
+        };
+        let after = before(seq);
+        let later = (after.unwrap_or(0) + 1..=head).filter(|other| self.at(*other).can_have_versions());
+        later.filter(|other| before(*other) == after && !is_replaced(*other)).collect()
+    }
+
+    /// The messages that have been undone. Many are versions.
+    pub fn undone_messages(&self) -> Vec<u64> {
+        let standing = self.standing(self.head());
+        (1..=self.head()).filter(|seq| self.at(*seq).can_have_versions() && !standing.contains(seq)).collect()
+    }
+
+    /// Promise 1: a switch goes back to where its version was last left.
+    fn assert_restores(&self, switch: &Value) {
+        let (version, to) = (switch["version"].as_u64().unwrap(), switch["to"].as_u64().unwrap());
+        let tip = (1..=self.head()).rev().find(|head| self.path(*head).any(|seq| seq == version)).unwrap();
+        let kept = |head| self.path(head).filter(|seq| self.at(*seq).kind != "switch");
+        assert!(kept(to).eq(kept(tip)), "promise 1: {version} was left at {tip}: {switch}");
+    }
+
+    /// Promise 1: the version stands once `switchTo` has ended.
+    pub fn switched(&self, version: u64, head: u64) {
+        assert!(self.path(head).any(|seq| seq == version), "promise 1: {version} does not stand at {head}");
     }
 
     /// Promise 1: nothing lands twice, and no result is delivered twice.
@@ -87,6 +124,9 @@ impl Model {
             let is_twice =
                 delivered.into_iter().any(|seq| json["results"].as_array().is_some_and(|own| own.contains(seq)));
             assert!(!is_twice, "promise 1: delivered twice: {text}");
+        }
+        if kind == "switch" {
+            self.assert_restores(&json);
         }
         count(tally, if json["leftOut"] == true { "left out" } else { &kind });
         if kind == "compaction" {
@@ -142,7 +182,13 @@ impl Model {
         let seqs: Vec<_> = page["rows"].as_array().unwrap().iter().map(|row| row["seq"].as_u64().unwrap()).collect();
         let is_as_of = |head| {
             let rows: Vec<_> = self.standing(head).into_iter().filter(|seq| self.at(*seq).is_row()).collect();
-            page["total"] == rows.len() && rows[rows.len().saturating_sub(limit)..] == seqs
+            let has_its_versions = |(seq, row): (&u64, &Value)| {
+                let versions = self.at(*seq).can_have_versions().then(|| self.versions(head, *seq));
+                row["versions"] == serde_json::json!(versions.filter(|versions| versions.len() > 1))
+            };
+            page["total"] == rows.len()
+                && rows[rows.len().saturating_sub(limit)..] == seqs
+                && seqs.iter().zip(page["rows"].as_array().unwrap()).all(has_its_versions)
         };
         assert!(
             (began_at..=self.head()).any(is_as_of),
@@ -316,11 +362,11 @@ impl Model {
 
     /// Promise 5: search finds whatever the model was ever sent, unless a rewind took it back.
     pub fn searched(&self, began_at: u64, text: &str, found: &Value) {
-        let throughout = self.standing(self.head()).into_iter().filter(|seq| *seq <= began_at);
+        let stays = |seq: &u64| (began_at..=self.head()).all(|head| self.path(head).any(|own| own == *seq));
         let has_mark = |seq: &u64| {
             self.at(*seq).is_context() && self.at(*seq).mark.is_some_and(|mark| Some(mark) == marks(text).next())
         };
-        for seq in throughout.filter(has_mark) {
+        for seq in (1..=began_at).filter(has_mark).filter(stays) {
             assert!(
                 found["hits"].as_array().unwrap().iter().any(|hit| hit["seq"] == seq),
                 "promise 5: {text} is at {seq}"

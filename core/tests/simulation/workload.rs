@@ -92,6 +92,7 @@ pub struct Workload {
     pins_parts: bool,
     /// Every tool has a validator.
     pub validates: bool,
+    switches: bool,
     /// On the cluster's clock, which ticks once for each command and each reply.
     idle_ms: Option<u64>,
     /// The summariser may get the last request plus one instruction.
@@ -125,6 +126,7 @@ impl Workload {
             has_rarer_commands: seed.is_multiple_of(5),
             validates: seed % 4 == 1,
             pins_parts: seed.is_multiple_of(3),
+            switches: seed % 4 == 3 || seed % 32 == 16,
             idle_ms: (seed % 7 < 2).then_some(10 + seed % 40),
             extends: seed.is_multiple_of(2),
             imported: 0,
@@ -190,6 +192,17 @@ impl Workload {
         let summarizer = json!({ "extend": self.extends });
         let settings = with(settings, json!({ "compaction": { "idleMs": self.idle_ms, "summarizer": summarizer } }));
         json!({ "address": THREAD, "limits": {}, "settings": settings, "functions": functions })
+    }
+
+    /// Some seeds often rewind, and go back to what they have undone.
+    pub fn change_of_version(&mut self, head: u64, undone: impl Fn() -> Vec<u64>) -> Option<(&'static str, Value)> {
+        (self.switches && self.chance(30)).then_some(())?;
+        let (name, seq) = (self.random.choice(["rewind", "transcript", "switchTo"])?, self.random.u64(..head + 2));
+        let args = match name {
+            "switchTo" => json!({ "seq": self.random.choice(undone()).unwrap_or(seq) }),
+            _ => self.args(name, head),
+        };
+        Some((name, args))
     }
 
     pub fn command(&mut self, head: u64) -> (&'static str, Value) {

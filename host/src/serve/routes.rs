@@ -52,6 +52,7 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         session::<api::SetTitle>(PUT, "/title"),
         Route { action: Action::Fork, ..session::<api::Fork>(POST, "/fork") },
         session::<api::Rewind>(POST, "/rewind"),
+        session::<api::SwitchTo>(POST, "/switch-to"),
         session::<api::Pin>(POST, "/pin"),
         session::<api::Unpin>(POST, "/unpin"),
         session::<api::Amend>(POST, "/amend"),

@@ -78,6 +78,17 @@ async fn errors_have_their_codes() {
 }
 
 #[tokio::test]
+async fn a_regenerated_answer_is_brought_back() {
+    let session = greeted(&new_log()).await;
+    let first = session.send(says("A heron.")).await.unwrap().seq.unwrap();
+    session.rewind(first - 1).await.unwrap();
+    let second = session.send(says("A crane.")).await.unwrap().seq.unwrap();
+    session.switch_to(first).await.unwrap();
+    assert_eq!(texts(&session).await, ["Hello.", "A heron."]);
+    assert_eq!(session.transcript().await.unwrap().rows[1].versions, [first, second]);
+}
+
+#[tokio::test]
 async fn a_session_is_edited_exported_imported_listed_and_deleted() {
     let log = new_log();
     let session = greeted(&log).await;

@@ -26,6 +26,10 @@ export interface Commands {
     options: Rewind;
     result: Written;
   };
+  switchTo: {
+    options: SwitchTo;
+    result: Written;
+  };
   fork: {
     options: Fork;
     result: Forked;
@@ -1281,6 +1285,11 @@ export interface Row {
   turn?: number;
   /** What the response was billed for. */
   usage?: Usage;
+  /**
+   * The `seq`s of the alternatives that regenerations and edits have left at this place, oldest first, with its own
+   * among them. Absent if there is no other. `switchTo` takes one.
+   */
+  versions?: number[];
 }
 
 /** A call in the transcript. */
@@ -2609,6 +2618,12 @@ export interface Summarizer {
  * A driver that passes that to `open` as `state`, with `reopen`, goes on as if the handle had stayed open.
  */
 export type Suspend = object;
+
+/** Goes back to a version that a regeneration or an edit has left, with all that followed it. */
+export interface SwitchTo {
+  /** One of the `versions` of a row of the transcript. */
+  seq: number;
+}
 
 /**
  * Where a system message may stand among the messages.

@@ -93,6 +93,7 @@ const isOutOfContext = (entry: Entry) => entry.audience === "user" || entry.asid
 
 async function readEntries(session: Session, head: number, onReached: (seq: number) => void) {
   const shaping: Shaping[] = [];
+  const goesOnFrom = new Map<number, number>();
   let checked: Checked | undefined;
   let target: Partial<Target> = {};
   for await (const entry of entriesUpTo(session, head)) {
@@ -100,7 +101,7 @@ async function readEntries(session: Session, head: number, onReached: (seq: numb
     if (seq % PROGRESS_ENTRIES === 0) onReached(seq);
     if (type === "custom" && entry.name === CHECK_ENTRY) checked = body;
     if (type === "settings") target = { ...target, ...targetIn(body) };
-    while (type === "rewind" && (shaping.at(-1)?.seq ?? 0) > entry.to) shaping.pop();
+    if (type === "rewind" || type === "switch") goesOnFrom.set(seq, entry.to);
     if (!SHAPING.includes(type) || isOutOfContext(entry)) continue;
     const item: Shaping = { seq, type };
     if (type === "delivery") item.line = { seq, kind: type, text: clip(body, TEXT_CHARACTERS) };
@@ -112,7 +113,9 @@ async function readEntries(session: Session, head: number, onReached: (seq: numb
     }
     shaping.push(item);
   }
-  return { shaping, checked };
+  const standing = new Uint8Array(head + 1);
+  for (let seq = head; seq > 0; seq = Math.min(goesOnFrom.get(seq) ?? seq, seq - 1)) standing[seq] = 1;
+  return { shaping: shaping.filter(({ seq }) => standing[seq]), checked };
 }
 
 function targetIn(changed: object): Partial<Target> {

@@ -42,6 +42,7 @@ mod send;
 mod set_title;
 mod stats;
 mod suspend;
+mod switch_to;
 mod trace;
 mod transact;
 mod transcript;
@@ -85,6 +86,7 @@ pub use send::*;
 pub use set_title::*;
 pub use stats::*;
 pub use suspend::*;
+pub use switch_to::*;
 pub use transcript::*;
 
 use super::dispatch::{Listed, on_engine, on_session, on_slot};
@@ -98,6 +100,7 @@ pub(super) const COMMANDS: &[Listed] = &[
     on_session::<Pin>(),
     on_session::<Unpin>(),
     on_session::<Rewind>(),
+    on_session::<SwitchTo>(),
     on_session::<Fork>(),
     on_session::<EndTurn>(),
     on_session::<SetTitle>(),

@@ -58,7 +58,7 @@ pub async fn append(
 ) -> Result<CompactionResult> {
     loop {
         let (state, then) = (session.log.state(), span.position);
-        if state.rewound.last().is_some_and(|(from, to)| *to > then.head && *from <= then.head) {
+        if state.rewound_range(then.head).is_some_and(|(_, end)| end > then.head) {
             return Ok(Skip::Rewound.into());
         }
         if state.branch.compaction != then.compaction {

@@ -212,7 +212,8 @@ impl<'a> Cluster<'a> {
             None if process.operations.is_empty() => ("open", self.workload.open_args()),
             Some(log_id) if process.operations.len() < OPERATIONS_PER_PROCESS_MAX => {
                 let model = &self.models[log_id];
-                let (name, mut args) = self.workload.command(model.head());
+                let change = self.workload.change_of_version(model.head(), || model.undone_messages());
+                let (name, mut args) = change.unwrap_or_else(|| self.workload.command(model.head()));
                 if let Some(words) = (name == "reconcile").then(|| model.latest_words()).flatten() {
                     args["messages"]
                         .as_array_mut()

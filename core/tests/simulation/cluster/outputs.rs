@@ -141,6 +141,7 @@ impl Cluster<'_> {
             }
             ("reconcile", Some(model)) => model.reconciled(args["messages"].as_array().unwrap()),
             ("transcript", Some(model)) => model.shown(*began_at, args["limit"].as_u64().unwrap() as usize, &result),
+            ("switchTo", Some(model)) => model.switched(args["seq"].as_u64().unwrap(), result["seq"].as_u64().unwrap()),
             ("inboxPending", Some(model)) => model.pending(*began_at, &result),
             ("search", Some(model)) => model.searched(*began_at, args["text"].as_str().unwrap(), &result),
             _ => {}

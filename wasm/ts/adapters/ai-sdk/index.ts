@@ -3,4 +3,4 @@ export { hooks, type Hooks, type HooksOptions } from "./hooks.js";
 export { loadLastStep } from "./last-step.js";
 export { saveUIMessage } from "./save.js";
 export { type Synced, type SyncOptions, syncUIMessages } from "./sync.js";
-export { loadUIMessages, type UIMessageLike, type UIMessagePage } from "./ui-messages.js";
+export { loadUIMessages, type UIMessageLike, type UIMessagePage, type UIVersions } from "./ui-messages.js";

@@ -27,6 +27,16 @@ export interface UIMessagePage<M> {
   before: number | null;
   /** Entries in this page that could not be read. */
   damage: Damage[];
+  /** By its id, each message that was regenerated or edited. Absent if the page has none. */
+  versions?: Record<string, UIVersions>;
+}
+
+/** What a page needs for "2 of 3". */
+export interface UIVersions {
+  /** Oldest first. `session.switchTo` takes one. */
+  seqs: number[];
+  /** The place in `seqs` of the version that is shown, from 0. */
+  index: number;
 }
 
 interface Saved {
@@ -125,5 +135,14 @@ export async function loadUIMessages<M extends UIMessageLike = UIMessageLike>(
     groups.push(group);
   }
   const messages = groups.toReversed().map(({ message }) => message as M);
-  return { messages, before, damage: damage.filter(({ seq = 0 }) => seq >= (before ?? 0)) };
+  const versions = groups.flatMap(({ seq, rows, message }) => {
+    const seqs = rows[0]?.versions;
+    return seqs ? [[message.id, { seqs, index: seqs.indexOf(seq) }] as const] : [];
+  });
+  return {
+    messages,
+    before,
+    damage: damage.filter(({ seq = 0 }) => seq >= (before ?? 0)),
+    ...(versions.length > 0 && { versions: Object.fromEntries(versions) }),
+  };
 }
