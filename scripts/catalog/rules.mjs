@@ -134,6 +134,8 @@ const gpt = within({ family: ["gpt"] }, [
     rule({ since: "5.6" }, { keepsReasoning: true, ...patches(32, 65_535, 30_000, 120) }),
   ]),
   rule({ model: ["*-#*", "!o#*"], since: "5.6" }, { imagePatchesMax: 30_000 }),
+  // developers.openai.com/api/docs/guides/prompt-caching
+  rule({ given: ["gpt-#*", "openai/gpt-#*"], since: "5.6" }, { cacheBreakpoints: true }),
   rule({ model: ["*-#*", "!o#*"], since: "6.2" }, { bindsReasoning: true }),
   rule({ model: ["*mini*"], before: "5.2" }, patches(32, 65_535, 1536, 120)),
   rule({ model: ["*nano*"], before: "5.2" }, patches(32, 65_535, 1536, 150)),

@@ -10,11 +10,13 @@ import { examples, read } from "./pages.mjs";
 
 const modules = examples.filter(({ language, mark }) => ["ts", "js"].includes(language) && mark !== "example");
 
-/** Calls the first tool that it is offered, once. */
-const model = ({ body, messages }) =>
-  body.tools && messages.length === 1
-    ? { calls: [{ name: body.tools[0].name, input: { path: "absent" } }] }
-    : "A heron.";
+/** Calls the first tool that it is offered, once, and obeys a schema. The fallback's recipe needs one model to be down. */
+function model({ body, messages }) {
+  if (body.model === "claude-opus-4-5") return { error: { status: 529, message: "Overloaded" } };
+  if (body.response_format) return JSON.stringify({ bird: "A heron." });
+  const tool = messages.length === 1 && body.tools?.[0];
+  return tool ? { calls: [{ name: tool.name, input: { path: "absent" } }] } : "A heron.";
+}
 
 test("every example type-checks, and the whole programs among them run", async (t) => {
   const sources = Object.fromEntries(modules.map(({ name, code }) => [`${name}.ts`, `${code}export {};\n`]));

@@ -4,7 +4,7 @@ import type { Handle } from "./driver/handle.js";
 import { withTaggedBytes } from "./driver/json.js";
 import type { Context } from "./driver/operation.js";
 import { type CommandInput, commandJson, keepValuesOf } from "./driver/options.js";
-import type { ErrorCode } from "./error.js";
+import { type ErrorCode, TurnlogError } from "./error.js";
 import type { ArgumentsOf, CommandName, OptionsOf, ResultOf } from "./types/commands.js";
 import type { AnyDialect, Dialect, Message } from "./types/dialects.js";
 import type { Inbox } from "./types/inbox.js";
@@ -36,6 +36,18 @@ function withBasis(
 ): object {
   const { request, basis, ...rest } = keepValuesOf(options, "request", "basis", "signal", "onEvent");
   return { ...(basis ? {} : rest), basis: request?.basis ?? basis };
+}
+
+/** The core takes the tools of `once` as it takes the session's: as data. It warns of a `run` that cannot be used. */
+function asData(options: Options.SendOptions<any> | undefined): object | undefined {
+  if (typeof options?.context === "function") {
+    throw new TurnlogError("invalid_argument", "`context` takes no function here. Pass what that returns.");
+  }
+  const given = options?.once?.tools;
+  if (!Array.isArray(given)) return options;
+  const { tools } = splitSettings({ tools: given }).data as { tools: object[] };
+  const marked = tools.map((tool, at) => (given[at]?.run ? { ...tool, run: true } : tool));
+  return { ...options, once: { ...options?.once, tools: marked } };
 }
 
 const CODES_FOR_UNWRITABLE: Partial<Record<CommandName, ErrorCode>> = {
@@ -85,8 +97,8 @@ export class Session<D extends AnyDialect = Dialect> {
   }
 
   /** The next request: repaired, and compacted if it must be. */
-  prepare<T extends AnyDialect = D>(options?: Options.PrepareOptions<T>): Promise<PreparedRequest<T>> {
-    return this.#run("prepare", {}, options) as Promise<PreparedRequest<T>>;
+  async prepare<T extends AnyDialect = D>(options?: Options.PrepareOptions<T>): Promise<PreparedRequest<T>> {
+    return this.#run("prepare", {}, asData(options)) as Promise<PreparedRequest<T>>;
   }
 
   /** Stores a provider's whole response, with its usage and stop reason. */
@@ -119,7 +131,7 @@ export class Session<D extends AnyDialect = Dialect> {
     options?: Options.SendOptions<T>,
   ): Promise<Results.Step> {
     checkFunction("call", call, { optional: false });
-    return this.#run("send", {}, options, call);
+    return this.#run("send", {}, asData(options), call);
   }
 
   /** Asks a side question. It sees the context and shows in the transcript, but never enters the context. */
@@ -129,7 +141,7 @@ export class Session<D extends AnyDialect = Dialect> {
     options?: Omit<Options.SendOptions<T>, "say">,
   ): Promise<Core.AsideAnswer> {
     checkFunction("call", call, { optional: false });
-    return this.#run("aside", { text }, options, call);
+    return this.#run("aside", { text }, asData(options), call);
   }
 
   /**

@@ -46,7 +46,7 @@ pub use crate::model::refusal::RefusalKind;
 pub use crate::model::repair::Repair;
 pub use crate::model::report::{Coverage, CoverageState, PrefixReport, RequestReport};
 pub use crate::model::settings::{
-    Background, CompactionSettings, Decision, Setting, Settings, Summarizer, Switch, Tool, ToolHint,
+    Background, CompactionSettings, Decision, Once, Setting, Settings, Summarizer, Switch, Tool, ToolHint,
 };
 pub use crate::model::trace::*;
 pub use crate::model::written::*;

@@ -98,6 +98,8 @@ fn encode_message(header: Object, entry: &MessageEntry) -> Object {
         .optional("usage", &entry.origin.usage)
         .optional("stop", &entry.origin.stop)
         .flag("undercounted", entry.origin.is_undercounted)
+        .optional("transient", &(entry.origin.transient > 0).then_some(entry.origin.transient))
+        .flag("once", entry.origin.is_detour)
         .optional("container", &entry.origin.container.clone().present())
         .optional("basis", &entry.basis)
         .flag("leftOut", entry.left_out);
@@ -269,6 +271,8 @@ fn decode_message(fields: &Fields) -> Option<MessageEntry> {
             usage: Usage::from_record(fields.get("usage")),
             stop: Stop::from_json(fields.get("stop")),
             is_undercounted: fields.get("undercounted").is_true(),
+            transient: fields.get("transient").as_u64().unwrap_or_default().min(u32::MAX.into()),
+            is_detour: fields.get("once").is_true(),
             container: fields.get("container").clone(),
         },
         basis: Basis::from_json(fields.get("basis")),

@@ -55,6 +55,10 @@ pub struct Origin {
     pub stop: Option<Stop>,
     /// The count of the prompt in `usage` is not of the whole request.
     pub is_undercounted: bool,
+    /// The estimate, before calibration, of the `context` that its request alone held. 0 if there was none.
+    pub transient: u64,
+    /// Its request went to another model or had another start than the session's own, so the next does not extend it.
+    pub is_detour: bool,
     /// The sandbox in which it ran code: `{ id, expiresAt? }`, or `null`.
     pub container: Json,
 }

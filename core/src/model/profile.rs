@@ -143,6 +143,9 @@ pub struct ProfileOverrides {
     /// Add cache markers, in a dialect that has them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_markers: Option<bool>,
+    /// It takes OpenAI's `prompt_cache_breakpoint`, which a request with `context` needs to find the cache.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cache_breakpoints: Option<bool>,
     /// Whose rules the schemas of tools are made to obey.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_schemas: Option<ToolSchemas>,

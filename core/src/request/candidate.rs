@@ -34,6 +34,7 @@ pub struct Candidate {
     shown: Shown,
     /// What the caller's `countTokens` makes of it, once it has been asked.
     counted: Option<u64>,
+    has_assumed: bool,
 }
 
 /// A request that fits.
@@ -44,6 +45,8 @@ pub struct Fitted {
     pub rendered: Rendered,
     pub tokens: u64,
     pub coverage: Vec<Coverage>,
+    /// It has a mask or a compaction that the log does not.
+    pub has_assumed: bool,
 }
 
 impl Cache {
@@ -53,7 +56,8 @@ impl Cache {
     }
 
     fn measurer<'a>(&'a mut self, inputs: &'a Inputs) -> Measurer<'a> {
-        Measurer { target: &inputs.target, options: &inputs.options, meter: &mut self.meter, edits: &mut self.edits }
+        let (target, options, transient) = (&inputs.target, &inputs.options, inputs.transient.as_ref());
+        Measurer { target, options, transient, meter: &mut self.meter, edits: &mut self.edits }
     }
 }
 
@@ -61,7 +65,7 @@ impl Candidate {
     pub fn new(inputs: Inputs, cache: &mut Cache) -> Self {
         let (limits, selection) = (Limits::of(&inputs), Selection::of(&inputs));
         let shown = cache.measurer(&inputs).measure(&selection);
-        Self { inputs, limits, selection, shown, counted: None }
+        Self { inputs, limits, selection, shown, counted: None, has_assumed: false }
     }
 
     /// Its size by our estimate.
@@ -119,6 +123,12 @@ impl Candidate {
         let Self { inputs, limits, selection, shown, .. } = self;
         let trigger = inputs.options.budget(limits.window, limits.tokens, shown.measure.fixed).trigger;
         self.tokens() <= trigger.midpoint(limits.tokens) && selection.evicted == 0 && !limits.is_heavy(shown)
+    }
+
+    /// Whether it can go as it is. An estimate that rests on no count of the provider's needs some slack.
+    pub fn fits(&self) -> bool {
+        let is_sure = self.shown.measure.anchored || self.counted.is_some();
+        self.has_slack() || (is_sure && !self.exceeds_window() && !self.limits.is_heavy(&self.shown))
     }
 
     /// A context with a backlog must be compacted whatever its count is.
@@ -202,12 +212,13 @@ impl Candidate {
             }
         }
         self.shown = cache.measurer(&self.inputs).measure(&selection);
-        (self.selection, self.counted) = (selection, None);
+        (self.selection, self.counted, self.has_assumed) = (selection, None, true);
     }
 
     /// The request, whether it fits or not.
     pub fn render(&self, cache: &mut Cache) -> Result<Rendered> {
-        cache.renderer.render(&self.inputs.target, self.shown.to_render())
+        let transient = self.inputs.transient.as_ref().map(|transient| &transient.item);
+        cache.renderer.render_with(&self.inputs.target, self.shown.to_render(), transient)
     }
 
     /// The request and the bytes of its body, media included. It fails if there are too many tokens.
@@ -233,10 +244,10 @@ impl Candidate {
 
     /// `standing` gives the runs between two entries that no rewind has undone.
     pub fn finish(self, rendered: Rendered, standing: &dyn Fn(u64, u64) -> Vec<(u64, u64)>) -> Fitted {
-        let Self { inputs, selection, shown, counted, .. } = self;
+        let Self { inputs, selection, shown, counted, has_assumed, .. } = self;
         let coverage = coverage::of(&selection, &shown, &rendered.left_out, inputs.position.head, standing);
         let tokens = counted.unwrap_or(shown.measure.tokens);
-        Fitted { inputs, items: shown.repinned.unwrap_or(shown.items), rendered, tokens, coverage }
+        Fitted { inputs, items: shown.repinned.unwrap_or(shown.items), rendered, tokens, coverage, has_assumed }
     }
 
     pub fn exceeds_window(&self) -> bool {
@@ -246,7 +257,7 @@ impl Candidate {
     /// The error for a request that nothing can make fit, and whose body has `bytes`.
     pub fn overflow(&self, bytes: u64) -> Error {
         let Self { inputs, selection, shown, .. } = self;
-        let fixed = shown.fixed_tokens(selection);
+        let (context, fixed) = (shown.transient_tokens, shown.fixed_tokens(selection) - shown.transient_tokens);
         let pinned = shown.tokens_of(selection, &|seq| selection.pins.contains(&seq)) + shown.excerpt_tokens(&|_| true);
         let (tokens, Limits { window, reserve, tokens: limit, .. }) = (self.tokens(), self.limits);
         let cause = if self.exceeds_window() {
@@ -257,7 +268,10 @@ impl Candidate {
         } else {
             format!("The request's body has {bytes} bytes, and the limit is {}.", inputs.bytes_max)
         };
-        let remedy = if inputs.options.enabled || fixed + pinned >= limit {
+        let remedy = if context > 0 && fixed + pinned < limit && inputs.options.enabled {
+            let bytes = inputs.transient.as_ref().map_or(0, |transient| transient.item.message.raw.bytes());
+            format!("Its `context` takes {context} tokens and {bytes} bytes: shorten that.")
+        } else if inputs.options.enabled || fixed + pinned + context >= limit {
             let output = inputs.target.output_setting();
             format!(
                 "Compaction cannot make it fit: shorten or unpin what must stay, lower `{output}`, or raise `window`."
@@ -272,6 +286,7 @@ impl Candidate {
             .field("reserve", &reserve)
             .field("fixed", &fixed)
             .field("pinned", &pinned)
+            .optional("context", &(context > 0).then_some(context))
             .field("bytes", &bytes)
             .field("bytesMax", &inputs.bytes_max);
         Error::new(Code::ContextOverflow, format!("{cause} {remedy}")).with_details(details.json())

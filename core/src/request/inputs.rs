@@ -31,6 +31,15 @@ pub struct Inputs {
     pub estimate_per_count: Option<f64>,
     /// The model has not answered for `idleMs`, so a rewrite loses no cache.
     pub is_cold: bool,
+    pub transient: Option<Transient>,
+}
+
+/// What a caller gives as `context`: a user message for one request, which is no part of the history.
+#[derive(Clone)]
+pub struct Transient {
+    pub item: Rc<Item>,
+    /// Its estimate, before calibration.
+    pub tokens: u64,
 }
 
 /// Where the log stood when the inputs were gathered.

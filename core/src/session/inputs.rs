@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::job::Job;
 use super::preliminaries::Preliminaries;
-use super::{Session, compaction, container, learnt};
+use super::{Session, compaction, container, learnt, once};
 use crate::effect::Io;
 use crate::error::Result;
 use crate::log::entry::Kind;
@@ -14,21 +14,26 @@ use crate::request::{Context, Inputs, LogPosition};
 
 /// The inputs of a request for `job`, as of the head that this handle knows.
 pub async fn gather(session: &mut Session, io: &Io, job: &Job) -> Result<Inputs> {
-    let (settings, context) = if job.dry_run {
-        let Preliminaries { settings, context, entries } = Preliminaries::of(session, io, job).await?;
-        (settings, with_appended(context, session.log.head(), entries)?)
+    // The overrides are applied again, since another handle may have recorded others while a summariser ran.
+    let (own, settings) = job.settings(&session.settings(io).await?)?;
+    let mut context = if job.dry_run {
+        let Preliminaries { context, entries } = Preliminaries::of(session, io, job).await?;
+        with_appended(context, session.log.head(), entries)?
     } else {
-        // The overrides are applied again, since another handle may have recorded others while a summariser ran.
-        let (settings, _) = session.settings(io).await?.apply(&job.overrides)?;
-        let context = session.context(io, &settings).await?;
-        (settings, context)
+        session.context(io, &settings).await?
     };
+    let is_elsewhere = !job.once.is_null() && once::is_elsewhere(&own, &settings);
+    if !job.once.is_null() && once::has_other_prompt(&own, &settings) {
+        // The provider's counts include the session's own prompt.
+        context.rewritten_at = session.log.head() + 1;
+    }
     let (target, options) = (session.target(&settings)?, session.caches.options(&settings)?);
     session.own.warn_if_assumed(io, &target);
     let (state, branch) = (session.log.state(), session.log.branch());
     let is_cold = options.idle_ms.is_some_and(|life| compaction::idle_ms(&session.log, io.now_ms()) >= Some(life));
     let mut inputs = Inputs {
         is_cold,
+        transient: job.context.for_target(&target, session.own.opened_dialect.or(own.dialect()))?,
         window: target.profile.window.unwrap_or_default(),
         bytes_max: target.profile.body_bytes_max,
         tokens_max: None,
@@ -38,7 +43,7 @@ pub async fn gather(session: &mut Session, io: &Io, job: &Job) -> Result<Inputs>
         context,
         pins: branch.whole_pins(),
         position: LogPosition { head: state.head, first_kept: branch.first_kept, compaction: branch.compaction },
-        estimate_per_count: session.own.estimate_per_count,
+        estimate_per_count: session.own.estimate_per_count.filter(|_| !is_elsewhere),
     };
     if job.is_for_framework {
         Rc::make_mut(&mut inputs.options).recall = false;

@@ -1,6 +1,8 @@
 //! What a caller asks of one request.
 
-use super::settings;
+use super::once::{self, GivenContext};
+use super::sent::RequestRef;
+use super::settings::{self, StoredSettings};
 use crate::error::Result;
 use crate::json::Json;
 use crate::log::entry::Remedy;
@@ -12,6 +14,9 @@ const OVERRIDES: &[&str] = &["dialect", "model", "window", "maxOutput", "extra"]
 pub struct Job {
     /// Settings for this request, or `null`. Unless it is a dry run, they are recorded before it is fitted.
     pub overrides: Json,
+    /// Settings for this request alone, or `null`.
+    pub once: Json,
+    pub context: GivenContext,
     /// A user message to add first.
     pub say: Option<String>,
     /// Write nothing and call no model.
@@ -24,11 +29,32 @@ pub struct Job {
     pub trial: Vec<Remedy>,
     /// Compacts by a digest alone, as a trial did.
     pub is_digest_only: bool,
+    /// Assumes a mask or a compaction only if the request cannot go without, since no later request would extend it.
+    pub rewrites_last: bool,
 }
 
 impl Job {
     pub fn dry_run() -> Self {
         Self { dry_run: true, ..Self::default() }
+    }
+
+    /// The dry run of a request like `sent`.
+    pub fn repeating(sent: &RequestRef) -> Self {
+        let context =
+            if sent.transient > 0 { GivenContext::Sent { tokens: sent.transient } } else { GivenContext::None };
+        Self { once: sent.once.clone(), context, ..Self::dry_run() }
+    }
+
+    /// Whether anything holds for this request alone.
+    pub fn is_one_off(&self) -> bool {
+        !self.once.is_null() || !self.context.is_none()
+    }
+
+    /// The session's settings once the overrides are recorded, and those of this request.
+    pub fn settings(&self, stored: &StoredSettings) -> Result<(StoredSettings, StoredSettings)> {
+        let (own, _) = stored.apply(&self.overrides)?;
+        let of_request = once::applied(&own, &self.once)?;
+        Ok((own, of_request))
     }
 
     /// The dry run of this job with `trial`, once its preliminaries are in the log.
@@ -40,11 +66,13 @@ impl Job {
         Self { is_for_framework: true, ..self }
     }
 
-    /// Takes the overrides from the text of a command's options, since settings are recorded as they were given.
+    /// Reads the text of a command's options, since settings are recorded and sent as they were given.
     pub fn with_overrides(options: &Json) -> Result<Self> {
         let given = options.retain(|name| OVERRIDES.contains(&name) && !options.get(name).is_null());
         let overrides =
             if given.entries().next().is_some() { settings::checked(&given.decode()?)? } else { Json::NULL };
-        Ok(Self { overrides, ..Self::default() })
+        let [once, context] = options.fields(["once", "context"]);
+        let (once, context) = (once::checked(&once)?, GivenContext::read(&context)?);
+        Ok(Self { overrides, once, context, ..Self::default() })
     }
 }

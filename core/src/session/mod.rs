@@ -17,6 +17,7 @@ pub mod legacy;
 pub mod media;
 pub mod model_call;
 pub mod naming;
+mod once;
 pub mod open;
 pub mod own_state;
 pub mod pin;

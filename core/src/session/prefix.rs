@@ -19,8 +19,9 @@ const OTHER_SETTINGS: [&str; 7] = ["window", "maxOutput", "compaction", "recall"
 /// `messages` are the new request's: each one's `seq`, and the hash of everything up to it.
 pub async fn report(session: &mut Session, io: &Io, messages: &[(u64, u64)], dry_run: bool) -> Result<PrefixReport> {
     let log = &session.log;
-    // A trial that was not adopted has left nothing to extend.
-    let last = session.own.last_request.as_ref().filter(|sent| sent.request.trial.is_empty());
+    // Neither a trial that was not adopted nor a detour has left anything to extend.
+    let last =
+        session.own.last_request.as_ref().filter(|sent| sent.request.trial.is_empty() && !sent.request.is_detour());
     let own = last.map(|sent| sent.request.basis).filter(|basis| !is_overtaken(log, basis));
     let previous = own.or_else(|| responses(log).next_back().map(|(_, basis)| basis));
     // With no request on record, the messages so far are taken to have been sent as they were appended.
@@ -67,15 +68,19 @@ fn live_entries(log: &Log) -> impl DoubleEndedIterator<Item = &Rc<Entry>> {
     log.loaded_window().into_iter().flat_map(|window| &window.entries)
 }
 
-/// The `seq` of each live response, with the request that it answered. Oldest first.
+/// The `seq` of each live response, with the request that it answered, unless that was a detour. Oldest first.
 fn responses(log: &Log) -> impl DoubleEndedIterator<Item = (u64, Basis)> {
-    live_entries(log).filter_map(|entry| Some((entry.seq, entry.message()?.basis?)))
+    live_entries(log).filter_map(|entry| Some((entry.seq, own_basis(entry)?)))
+}
+
+fn own_basis(entry: &Entry) -> Option<Basis> {
+    entry.message().filter(|message| !message.origin.is_detour)?.basis
 }
 
 /// Whether the last response answers a later request than `own`, which another handle must have made.
 fn is_overtaken(log: &Log, own: &Basis) -> bool {
     let mut later = live_entries(log).rev().take_while(|entry| entry.seq > own.seq);
-    later.find_map(|entry| entry.message()?.basis).is_some_and(|basis| basis.seq > own.seq)
+    later.find_map(|entry| own_basis(entry)).is_some_and(|basis| basis.seq > own.seq)
 }
 
 /// The assistant's message that ended the last request. It may have been trimmed there, or be joined to the next.

@@ -3,8 +3,7 @@
 use std::rc::Rc;
 
 use super::job::Job;
-use super::settings::StoredSettings;
-use super::{Session, calls, open};
+use super::{Session, calls, once, open};
 use crate::effect::{Io, seldom};
 use crate::error::{Code, Error, Result};
 use crate::log::Log;
@@ -16,8 +15,6 @@ use crate::provider::dialect;
 use crate::request::Context;
 
 pub struct Preliminaries {
-    /// With the job's overrides.
-    pub settings: StoredSettings,
     /// Without `entries`.
     pub context: Context,
     pub entries: Vec<Kind>,
@@ -26,8 +23,10 @@ pub struct Preliminaries {
 impl Preliminaries {
     pub async fn of(session: &mut Session, io: &Io, job: &Job) -> Result<Self> {
         let (settings, change) = session.settings(io).await?.apply(&job.overrides)?;
-        let dialect = session.target(&settings)?.dialect;
-        let context = session.context(io, &settings).await?;
+        let of_request = once::applied(&settings, &job.once)?;
+        let dialect = session.target(&of_request)?.dialect;
+        let dialect = settings.dialect().unwrap_or(dialect);
+        let context = session.context(io, &of_request).await?;
         let mut entries: Vec<_> = change.into_iter().collect();
         let is_overtaken = job.say.is_some();
         entries.extend(calls::closing_results(session, &settings, &context, is_overtaken || job.dry_run)?);
@@ -41,7 +40,7 @@ impl Preliminaries {
         } else if context.items.is_empty() && context.preamble.is_empty() && context.compaction.is_none() {
             return Err(Error::new(Code::EmptyContext, "The session has no message for the model. Append one first."));
         }
-        Ok(Self { settings, context, entries })
+        Ok(Self { context, entries })
     }
 }
 

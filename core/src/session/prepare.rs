@@ -2,16 +2,17 @@
 
 use std::rc::Rc;
 
-use super::compaction::fit;
+use super::compaction::{fit, one_off};
 use super::job::Job;
 use super::sent::{RequestRef, Sent};
-use super::{Handle, Session, learnt, media, prefix, preliminaries, recover};
+use super::{Handle, Session, learnt, media, once, prefix, preliminaries, recover};
 use crate::effect::{Guard, Io, seldom};
 use crate::error::Result;
 use crate::json::{self, Json};
 use crate::log::entry::Basis;
 use crate::model::damage::Damage;
 use crate::model::prepared::{PreparedRequest, Purpose};
+use crate::model::report::PrefixReport;
 use crate::request::{Fitted, describe};
 
 /// As [`request`], with the remedies that `recover` is trying.
@@ -36,7 +37,9 @@ async fn request_with(
 ) -> Result<(PreparedRequest, RequestRef)> {
     if !job.dry_run {
         // Settings that no request can fit must fail this call alone, and not be left for every later one.
-        if needs_dry_run(&mut session, io, job).await? {
+        if job.is_one_off() {
+            seldom(one_off::check_fit(handle, io, &mut session, job)).await?;
+        } else if needs_dry_run(&mut session, io, job).await? {
             seldom(fit(handle, io, &mut session, &Job { dry_run: true, ..job.clone() })).await?;
         }
         preliminaries::append(&mut session, io, job).await?;
@@ -44,6 +47,7 @@ async fn request_with(
     loop {
         let head = session.log.head();
         let (fitted, blob_bytes) = match &*job.trial {
+            [] if job.is_one_off() => seldom(fit_one_off(handle, io, &mut session, job)).await?,
             [] => fit_with_media(handle, io, &mut session, job).await?,
             trial => {
                 let trying = Job { say: job.say.clone().filter(|_| job.dry_run), ..job.trying(trial.to_vec()) };
@@ -55,6 +59,16 @@ async fn request_with(
         }
         preliminaries::append(&mut session, io, &Job { say: None, ..job.clone() }).await?;
     }
+}
+
+async fn fit_one_off(
+    handle: &Rc<Handle>,
+    io: &Io,
+    session: &mut Guard<'_, Session>,
+    job: &Job,
+) -> Result<(Fitted, u64)> {
+    let job = one_off::settle(handle, io, session, job).await?;
+    fit_with_media(handle, io, session, &job).await
 }
 
 /// Whether `job` changes the settings, so that a dry run should try them first. With a backlog that is skipped,
@@ -98,21 +112,34 @@ async fn finish(
     session: &mut Session,
     io: &Io,
     job: &Job,
-    Fitted { inputs, rendered, tokens, coverage, .. }: Fitted,
+    Fitted { inputs, rendered, tokens, coverage, has_assumed, .. }: Fitted,
     blob_bytes: u64,
 ) -> Result<(PreparedRequest, RequestRef)> {
-    let (log, target) = (&session.log, &inputs.target);
+    let (mut is_elsewhere, mut is_rewritten) = (false, has_assumed && job.is_one_off());
+    // What a trial assumes is recorded once it is answered, unless the settings of `once` have made it necessary.
+    is_rewritten &= job.trial.is_empty() || !job.once.is_null();
+    if !job.once.is_null() {
+        let (own, of_request) = job.settings(&session.settings(io).await?)?;
+        once::warn_of_unrunnable(io, &own, &job.once);
+        is_elsewhere = own.get("model").is_string() && once::is_elsewhere(&own, &of_request);
+        is_rewritten |= once::has_other_prompt(&own, &of_request);
+    }
+    let (log, target, transient) = (&session.log, &inputs.target, inputs.transient.as_ref());
     let messages: Vec<_> = rendered.messages.iter().map(|message| (message.seq, message.prefix)).collect();
-    let prefix = messages.last().map_or(0, |(_, prefix)| *prefix);
     let reference = RequestRef {
         log_id: log.reader.log_id.to_string(),
-        basis: Basis { seq: log.head(), last: log.branch().last_message, prefix },
+        basis: Basis { seq: log.head(), last: log.branch().last_message, prefix: rendered.prefix },
         dialect: target.dialect,
         model: target.model.clone(),
         issuer: target.profile.issuer.clone(),
         tokens,
         bytes: rendered.body_bytes() + blob_bytes,
         trial: job.trial.clone(),
+        once: job.once.clone(),
+        transient: transient.map_or(0, |transient| transient.tokens),
+        has_transient_media: transient.is_some_and(|transient| transient.item.may_send_media()),
+        is_elsewhere,
+        is_rewritten,
     };
     let mut info = describe(&log.reader.place.address.thread, target, &rendered, tokens, Purpose::Turn);
     let lost = |sha256: &String| Damage::new(media::lost_message(sha256));
@@ -123,6 +150,11 @@ async fn finish(
     info.report.prefix = prefix::report(session, io, &messages, job.dry_run).await?;
     if !job.trial.is_empty() && !info.report.prefix.stable {
         info.report.prefix.reason = Some("trial".into());
+    } else if is_elsewhere || (is_rewritten && !info.report.prefix.stable) {
+        let (reason, at) = (if job.once.is_null() { "context" } else { "once" }, info.report.prefix.at.take());
+        let at =
+            ["dialect", "model", "tools", "system"].into_iter().find(|name| job.once.has(name)).map(Into::into).or(at);
+        info.report.prefix = PrefixReport { stable: false, at, reason: Some(reason.into()), seq: None };
     }
     if !job.dry_run {
         let last = session.own.last_request.replace(Sent { request: reference.clone(), is_answered: false });

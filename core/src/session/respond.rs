@@ -16,7 +16,7 @@ use crate::model::call::ToolCall;
 use crate::model::check;
 use crate::model::dialect::Dialect;
 use crate::model::item::{Origin, Stop, Usage};
-use crate::model::message::Role;
+use crate::model::message::{Part, Role};
 use crate::provider::response::{self, Response};
 use crate::provider::{self, dialect};
 
@@ -78,11 +78,16 @@ pub async fn response_entries(
         check::within_message_limit("The response", &message.raw)?;
         let mut origin = Origin::default();
         if message.role == Role::Assistant {
-            origin = Origin { model: model.clone(), issuer: issuer.clone(), ..origin };
+            let is_detour = request.is_some_and(RequestRef::is_detour);
+            origin = Origin { model: model.clone(), issuer: issuer.clone(), is_detour, ..origin };
+            if Some(at) == last || message.parts.iter().any(Part::is_reasoning) {
+                origin.transient = request.map_or(0, |request| request.transient);
+            }
             text += &provider::of(dialect).answer(message);
         }
         if Some(at) == last {
             (origin.usage, origin.stop) = (response.usage, Some(response.stop));
+            origin.is_undercounted = request.is_some_and(|request| request.is_rewritten);
             origin.container = response.container.clone();
         }
         entries.push(append::message_entry(session, io, message, origin).await?);

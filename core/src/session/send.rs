@@ -102,7 +102,8 @@ pub async fn send(handle: &Rc<Handle>, io: &Io, job: Job) -> Result<Step> {
                 return end_unanswered(&mut *handle.lock(io).await, io, earlier_text).await;
             }
             Err(error) => {
-                if error.code == Code::ContextOverflow && job.say.is_some() {
+                // A request with `context` or `once` is found too large before its words are appended.
+                if error.code == Code::ContextOverflow && job.say.is_some() && !job.is_one_off() {
                     handle.lock(io).await.end_turn(io, TurnStatus::Failed).await?;
                 }
                 return Err(error);

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+use super::once;
 use crate::json::{Json, Object, ToJson};
 use crate::log::entry::{Basis, Remedy};
 use crate::model::dialect::Dialect;
@@ -19,6 +20,15 @@ pub struct RequestRef {
     pub bytes: u64,
     /// The remedies that it tries, which its response is to record.
     pub trial: Vec<Remedy>,
+    /// The settings that held for it alone, or `null`.
+    pub once: Json,
+    /// The estimate of its `context`, before calibration, and whether that held media.
+    pub transient: u64,
+    pub has_transient_media: bool,
+    /// It went to another model than the session's.
+    pub is_elsewhere: bool,
+    /// It had a prompt, a mask or a compaction of its own, so the provider's count says nothing of the history.
+    pub is_rewritten: bool,
 }
 
 /// The last request that a handle made.
@@ -30,6 +40,11 @@ pub struct Sent {
 }
 
 impl RequestRef {
+    /// Whether the session's next request extends the one before this.
+    pub fn is_detour(&self) -> bool {
+        self.is_elsewhere || self.is_rewritten
+    }
+
     pub fn from_json(json: &Json) -> Option<Self> {
         let [log_id, dialect, model, issuer, tokens, bytes] =
             json.fields(["log", "dialect", "model", "issuer", "tokens", "bytes"]);
@@ -43,6 +58,11 @@ impl RequestRef {
             tokens: tokens.as_u64()?.min(u32::MAX.into()),
             bytes: bytes.as_u64()?.min(u32::MAX.into()),
             trial: Remedy::list(&json.get("trial")),
+            once: once::checked(&json.get("once")).ok()?,
+            transient: json.get("transient").as_u64().unwrap_or_default().min(u32::MAX.into()),
+            has_transient_media: json.get("transientMedia").is_true(),
+            is_elsewhere: json.get("elsewhere").is_true(),
+            is_rewritten: json.get("rewritten").is_true(),
         })
     }
 }
@@ -59,6 +79,11 @@ impl ToJson for RequestRef {
             .field("tokens", &self.tokens)
             .field("bytes", &self.bytes)
             .list("trial", &self.trial)
+            .optional("once", &self.once.clone().present())
+            .optional("transient", &(self.transient > 0).then_some(self.transient))
+            .flag("transientMedia", self.has_transient_media)
+            .flag("elsewhere", self.is_elsewhere)
+            .flag("rewritten", self.is_rewritten)
             .write_json(out);
     }
 }

@@ -13,6 +13,7 @@ mod cluster;
 mod judge;
 mod media;
 mod model;
+mod one_off;
 mod provider;
 mod wire;
 mod workload;
@@ -66,8 +67,8 @@ fn no_promise_is_broken() {
         .chain(workload::TARGETS.iter().map(|(dialect, _)| *dialect))
         .chain(provider::ENDINGS.iter().map(|ending| ending.name()))
         .chain(["image/png", "application/pdf", "spoiled blob", "request without a blob", "trial", "passage alone"])
-        .chain(["extension", "idle compaction", "validation"])
         .chain(["switchTo", "switch"])
+        .chain(["extension", "idle compaction", "validation", "detour", "extended with context"])
         .chain(reached)
         .filter(|_| seeds.end - seeds.start >= 500)
     {

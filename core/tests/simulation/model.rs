@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::cluster::{Tally, count};
 use crate::wire::{self, Part};
 use crate::workload::{IMPORTED_MARK, OUTPUT_TOKENS, marks};
-use crate::{judge, media};
+use crate::{judge, media, one_off};
 
 const REWRITES: [&str; 7] = ["compaction", "mask", "settings", "rewind", "switch", "remedy", "pin"];
 const SNAPSHOT_BYTES_MAX: usize = 4096;
@@ -117,6 +117,7 @@ impl Model {
         let kind = json["type"].as_str().unwrap().to_owned();
         let mark = matches!(&*kind, "message" | "subagent-result").then(|| marks(text).next()).flatten();
         assert_eq!(json["seq"], self.head() + 1);
+        one_off::assert_unstored(text);
         let earlier = if kind == "subagent-result" { (1..=self.head()).collect() } else { self.standing(self.head()) };
         for other in earlier.into_iter().map(|seq| self.at(seq)) {
             assert!(mark.is_none() || other.mark != mark, "promise 1: stored twice: {text}");
@@ -254,6 +255,9 @@ impl Model {
             self.assert_extension([info["dialect"].clone(), info["model"].clone(), parsed["tools"].take()], &messages);
             count(tally, "extension");
         }
+        if one_off::is_detour(info) {
+            return count(tally, "detour");
+        }
         if info["purpose"] == "summary" || is_dry || is_trial {
             return;
         }
@@ -266,7 +270,8 @@ impl Model {
             return;
         }
         let target = [info["dialect"].clone(), info["model"].clone(), parsed["tools"].take()];
-        let request = Sent { head, target, messages: messages.into_iter().map(judge::as_cached).collect() };
+        let request =
+            Sent { head, target, messages: one_off::lasting(messages).into_iter().map(judge::as_cached).collect() };
         let at = self.sent.partition_point(|sent| sent.head <= head);
         if let Some(earlier) =
             at.checked_sub(1).map(|at| &self.sent[at]).filter(|sent| self.must_extend(sent, &request))
@@ -276,7 +281,7 @@ impl Model {
                 "promise 4: {head} does not extend {}",
                 earlier.head
             );
-            count(tally, "extended");
+            count(tally, if info["basis"]["transient"].is_null() { "extended" } else { "extended with context" });
         }
         assert_ne!(info["report"]["prefix"]["reason"], "unrecorded", "promise 4: at {head}");
         self.sent.insert(at, request);

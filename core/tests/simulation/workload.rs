@@ -93,6 +93,7 @@ pub struct Workload {
     /// Every tool has a validator.
     pub validates: bool,
     switches: bool,
+    has_one_offs: bool,
     /// On the cluster's clock, which ticks once for each command and each reply.
     idle_ms: Option<u64>,
     /// The summariser may get the last request plus one instruction.
@@ -125,6 +126,7 @@ impl Workload {
             marks: 0,
             has_rarer_commands: seed.is_multiple_of(5),
             validates: seed % 4 == 1,
+            has_one_offs: seed % 11 > 7,
             pins_parts: seed.is_multiple_of(3),
             switches: seed % 4 == 3 || seed % 32 == 16,
             idle_ms: (seed % 7 < 2).then_some(10 + seed % 40),
@@ -240,6 +242,8 @@ impl Workload {
                 }
                 args
             }
+            "prepare" | "send" if self.has_one_offs && self.chance(60) => self.one_off(),
+            "aside" if self.has_one_offs => with(json!({ "text": self.text() }), self.one_off()),
             "prepare" | "send" if self.chance(10) => self.target(70),
             "prepare" => json!({ "dryRun": self.chance(20) }),
             "appendResponse" => json!({ "response": self.whole_response() }),

@@ -1040,7 +1040,7 @@ export interface PostedResult {
 export interface PrefixReport {
   /** The first place that differs, such as `messages[4]` or `tools[1].description`. */
   at?: string;
-  /** The kind of change, such as `compaction`, `mask`, `idle`, `settings`, `rewind` or `trial`. */
+  /** The kind of change, such as `compaction`, `mask`, `idle`, `settings`, `rewind`, `once` or `trial`. */
   reason?: string;
   /** The entry that records the change. */
   seq?: number;
@@ -1778,6 +1778,11 @@ export interface Approve {
  * The settings given here hold for this question alone.
  */
 export interface Aside {
+  /**
+   * Text or content parts for this request alone, such as retrieved passages. They follow the history, count
+   * against the window, and are not stored.
+   */
+  context?: readonly unknown[] | undefined;
   /** The dialect to switch to. */
   dialect?: Dialect | undefined;
   /** Further fields of the request's body, as an object. */
@@ -1786,6 +1791,8 @@ export interface Aside {
   maxOutput?: number | undefined;
   /** The model to switch to. */
   model?: string | undefined;
+  /** Settings for this request alone. */
+  once?: Once | undefined;
   /** The question. */
   text: string;
   /** The model's window, in tokens. */
@@ -2158,6 +2165,28 @@ export interface ListSessions {
  */
 export type MessageContent = "any" | "string" | "not-blank";
 
+/** Settings for one request. None is recorded, so the next request is the session's own again. */
+export interface Once {
+  /** The provider's wire format. With another than the session's, its `extra`, `profile` and `issuer` do not apply. */
+  dialect?: Dialect | undefined;
+  /** Merged over the session's `extra`. A field that is `null` is left out of the request. */
+  extra?: object | undefined;
+  /** In place of the session's, for a backend that cannot read its signed reasoning. */
+  issuer?: string | undefined;
+  /** The tokens reserved for the response. */
+  maxOutput?: number | undefined;
+  /** The model's name, as the provider spells it. */
+  model?: string | undefined;
+  /** In place of the session's, for a model at another host. */
+  profile?: ProfileOverrides | undefined;
+  /** In place of the session's system prompt. */
+  system?: readonly unknown[] | undefined;
+  /** Declared in place of the session's tools. `runTools` still runs the session's, and only those. */
+  tools?: readonly Tool[] | undefined;
+  /** The context window in tokens. */
+  window?: number | undefined;
+}
+
 /** Opens the session at an address, and records the settings that differ from its own. */
 export interface Open {
   /** Where the session lives. An ephemeral one needs no thread. */
@@ -2227,9 +2256,14 @@ export interface PlanLaunch {
 /**
  * Makes the next request: repaired, and compacted if it must be.
  *
- * The settings among its options are changed, and recorded, before the request is made.
+ * The settings among its options are changed, and recorded, before the request is made. Those in `once` are not.
  */
 export interface Prepare {
+  /**
+   * Text or content parts for this request alone, such as retrieved passages. They follow the history, count
+   * against the window, and are not stored.
+   */
+  context?: readonly unknown[] | undefined;
   /** The provider's wire format, from this request on. */
   dialect?: Dialect | undefined;
   /** Writes nothing and calls no model. */
@@ -2240,6 +2274,8 @@ export interface Prepare {
   maxOutput?: number | undefined;
   /** The model, from this request on. */
   model?: string | undefined;
+  /** Settings for this request alone. */
+  once?: Once | undefined;
   /** A user message to append first. */
   say?: string | undefined;
   /** The context window in tokens, from this request on. */
@@ -2263,6 +2299,8 @@ export interface ProfileOverrides {
   bodyBytesMax?: number | undefined;
   /** It reads media from an S3 bucket. */
   bucketMedia?: boolean | undefined;
+  /** It takes OpenAI's `prompt_cache_breakpoint`, which a request with `context` needs to find the cache. */
+  cacheBreakpoints?: boolean | undefined;
   /** Add cache markers, in a dialect that has them. */
   cacheMarkers?: boolean | undefined;
   /** Where it takes Bedrock's cache points, the user's own included. */
@@ -2505,9 +2543,15 @@ export interface SearchSession {
  * Prepares a request, gives it to the model and stores the response.
  *
  * If the provider refuses the history, it recovers and tries again, a bounded number of times. Unless there is a
- * `summarize` setting, the same model writes summaries too. The settings given here are recorded.
+ * `summarize` setting, the same model writes summaries too. The settings given here are recorded, but for those
+ * in `once`.
  */
 export interface SendRequest {
+  /**
+   * Text or content parts for this request alone, such as retrieved passages. They follow the history, count
+   * against the window, and are not stored.
+   */
+  context?: readonly unknown[] | undefined;
   /** The dialect to switch to. */
   dialect?: Dialect | undefined;
   /** Further fields of the request's body, as an object. */
@@ -2516,6 +2560,8 @@ export interface SendRequest {
   maxOutput?: number | undefined;
   /** The model to switch to. */
   model?: string | undefined;
+  /** Settings for this request alone. */
+  once?: Once | undefined;
   /** A user message to append first. */
   say?: string | undefined;
   /** The model's window, in tokens. */

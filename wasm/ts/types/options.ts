@@ -3,7 +3,7 @@ import type { AnyDialect, Dialect, Message } from "./dialects.js";
 import type { TurnlogEvent } from "./events.js";
 import type * as Core from "./generated.js";
 import type { Nullable } from "./nullable.js";
-import type { Address, CallbackContext } from "./settings.js";
+import type { Address, CallbackContext, Settings } from "./settings.js";
 
 /** What all sessions of a `Turnlog` share. */
 export interface TurnlogOptions extends Pick<OpenOptions, "legacy" | "waitUntil"> {
@@ -55,15 +55,35 @@ export interface LegacyStore extends Core.LegacyOptions {
 /** For `append`. */
 export interface AppendOptions extends Omit<Core.Append, "messages" | "dialect"> {}
 
+/** Text, or a list of strings and content parts, for one request. It follows the history, and is not stored. */
+export type RequestContext = string | readonly (string | object)[];
+
+/** Settings for one request. None is recorded, so the next request is the session's own again. */
+export interface Once<D extends AnyDialect = Dialect>
+  extends Omit<Core.Once, "system" | "tools" | "profile">, Pick<Settings, "system" | "profile"> {
+  dialect?: D | undefined;
+  /** Declared in place of the session's tools. `runTools` still runs the session's, and only those. */
+  tools?: Settings["tools"];
+}
+
+interface OneRequest<D extends AnyDialect> {
+  /** Text or parts for this request alone, such as retrieved passages. They count against the window. */
+  context?: RequestContext | null | undefined;
+  /** Settings for this request alone. */
+  once?: Once<D> | null | undefined;
+}
+
 /** For `prepare`. */
-export interface PrepareOptions<D extends AnyDialect = Dialect> extends Core.Prepare {
+export interface PrepareOptions<D extends AnyDialect = Dialect>
+  extends Omit<Core.Prepare, keyof OneRequest<D>>, OneRequest<D> {
   dialect?: D | undefined;
   /** Stops waiting for a summary. */
   signal?: AbortSignal | undefined;
 }
 
 /** For `send`. */
-export interface SendOptions<D extends AnyDialect = Dialect> extends Core.SendRequest {
+export interface SendOptions<D extends AnyDialect = Dialect>
+  extends Omit<Core.SendRequest, keyof OneRequest<D>>, OneRequest<D> {
   dialect?: D | undefined;
   /** Stops waiting for the model. What it has said so far is kept. */
   signal?: AbortSignal | undefined;

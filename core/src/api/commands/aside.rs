@@ -8,6 +8,7 @@ use crate::effect::Io;
 use crate::error::Result;
 use crate::json::{Json, Verbatim, mismatch};
 use crate::model::dialect::Dialect;
+use crate::model::settings::Once;
 use crate::session::job::Job;
 use crate::session::send::AsideAnswer;
 use crate::session::{Handle, send};
@@ -39,12 +40,28 @@ pub struct Aside {
     #[cfg_attr(feature = "schema", schemars(extend("type" = "object")))]
     #[setters(into)]
     pub extra: Option<Json>,
+    /// Text or content parts for this request alone, such as retrieved passages. They follow the history, count
+    /// against the window, and are not stored.
+    #[cfg_attr(feature = "schema", schemars(extend("type" = ["string", "array"], "items" = {})))]
+    #[setters(into)]
+    pub context: Option<Json>,
+    /// Settings for this request alone.
+    pub once: Option<Once>,
 }
 
 impl Aside {
     /// Asks this question.
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), dialect: None, model: None, window: None, max_output: None, extra: None }
+        Self {
+            text: text.into(),
+            dialect: None,
+            model: None,
+            window: None,
+            max_output: None,
+            extra: None,
+            context: None,
+            once: None,
+        }
     }
 }
 

@@ -10,12 +10,13 @@ use crate::json::{Json, Verbatim};
 use crate::model::dialect::Dialect;
 use crate::model::prepared::PreparedRequest;
 use crate::model::request::Request;
+use crate::model::settings::Once;
 use crate::session::job::Job;
 use crate::session::{Handle, prepare};
 
 /// Makes the next request: repaired, and compacted if it must be.
 ///
-/// The settings among its options are changed, and recorded, before the request is made.
+/// The settings among its options are changed, and recorded, before the request is made. Those in `once` are not.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, Setters)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
@@ -38,6 +39,13 @@ pub struct Prepare {
     #[cfg_attr(feature = "schema", schemars(extend("type" = "object")))]
     #[setters(into)]
     pub extra: Option<Json>,
+    /// Text or content parts for this request alone, such as retrieved passages. They follow the history, count
+    /// against the window, and are not stored.
+    #[cfg_attr(feature = "schema", schemars(extend("type" = ["string", "array"], "items" = {})))]
+    #[setters(into)]
+    pub context: Option<Json>,
+    /// Settings for this request alone.
+    pub once: Option<Once>,
     /// A user message to append first.
     #[setters(into)]
     pub say: Option<String>,

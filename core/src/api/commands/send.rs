@@ -8,6 +8,7 @@ use crate::effect::Io;
 use crate::error::{Error, Result};
 use crate::json::{Json, Verbatim};
 use crate::model::dialect::Dialect;
+use crate::model::settings::Once;
 use crate::session::job::Job;
 use crate::session::respond::Step;
 use crate::session::{Handle, send};
@@ -15,7 +16,8 @@ use crate::session::{Handle, send};
 /// Prepares a request, gives it to the model and stores the response.
 ///
 /// If the provider refuses the history, it recovers and tries again, a bounded number of times. Unless there is a
-/// `summarize` setting, the same model writes summaries too. The settings given here are recorded.
+/// `summarize` setting, the same model writes summaries too. The settings given here are recorded, but for those
+/// in `once`.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, Setters)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
@@ -40,6 +42,13 @@ pub struct SendRequest {
     #[cfg_attr(feature = "schema", schemars(extend("type" = "object")))]
     #[setters(into)]
     pub extra: Option<Json>,
+    /// Text or content parts for this request alone, such as retrieved passages. They follow the history, count
+    /// against the window, and are not stored.
+    #[cfg_attr(feature = "schema", schemars(extend("type" = ["string", "array"], "items" = {})))]
+    #[setters(into)]
+    pub context: Option<Json>,
+    /// Settings for this request alone.
+    pub once: Option<Once>,
     /// Only so that it can be refused: the call would cost money.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     #[cfg_attr(feature = "schema", schemars(skip))]

@@ -1,6 +1,7 @@
 //! A session's settings, as a caller gives them.
 
 mod compaction;
+mod once;
 mod setting;
 mod tool;
 
@@ -8,6 +9,7 @@ use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 
 pub use compaction::{Background, CompactionSettings, Summarizer, ToolHint};
+pub use once::Once;
 pub use setting::{Setting, Switch};
 pub use tool::{Decision, Tool};
 pub(crate) use tool::{call_name, native_name};

@@ -59,7 +59,11 @@ impl WriteEnvelope for AiSdk {
 
     fn complete(&self, target: &Target, params: Json, _: &mut Vec<Repair>) -> Result<Completed> {
         let finish = Markers::of(target, &params).map(|markers| Box::new(markers) as Box<dyn Finish>);
-        Ok(Completed { body: params.clone(), params, finish })
+        Ok(Completed {
+            body: params.clone(),
+            params,
+            finish: finish.or_else(|| markers::BREAKPOINTS.for_target(target)),
+        })
     }
 
     fn may_hold_marker(&self, message: &Json) -> bool {

@@ -23,7 +23,7 @@ impl MendHistory for AiSdk {
             Fix::EndsWithAssistant => "A13",
             Fix::Surrogate => "A19",
             Fix::DanglingReasoning => "A22",
-            Fix::StaleReasoning => "A24",
+            Fix::StaleReasoning | Fix::TransientReasoning => "A24",
             Fix::MediaExcess => "A34",
             Fix::EmptyResult => "C9",
             Fix::NineId => "C10",

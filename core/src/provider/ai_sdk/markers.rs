@@ -6,12 +6,28 @@
 use crate::json::{Json, Object};
 use crate::provider::Target;
 use crate::provider::anthropic::markers::{LOOK_BACK_BLOCKS, MARKERS_MAX};
-use crate::provider::envelope::{self, Finish, Layout, RenderedMessage, Unfinished};
+use crate::provider::envelope::{self, Breakpoints, Finish, Layout, RenderedMessage, Unfinished};
 
 pub const OPTIONS_KEY: &str = "providerOptions";
 /// The providers for Vertex, OpenRouter and the gateways read Anthropic's option too.
 const MARKER: &str = r#"{"anthropic":{"cacheControl":{"type":"ephemeral"}}}"#;
 const BEDROCK_MARKER: &str = r#"{"bedrock":{"cachePoint":{"type":"default"}}}"#;
+
+/// OpenAI's breakpoints, which its provider reads on a text part and on a result's output.
+pub const BREAKPOINTS: Breakpoints = Breakpoints {
+    text_type: "text",
+    marked: |part| {
+        let fields = r#"{"providerOptions":{"openai":{"promptCacheBreakpoint":{"mode":"explicit"}}}}"#;
+        let marked = |holder: &Json| envelope::merge(holder, &Json::trusted(fields.into()));
+        let [kind, output] = part.fields(["type", "output"]);
+        let is_plain_result = output.get("type").is_any(&["text", "json", "error-text", "error-json"]);
+        if is_plain_result {
+            Some(part.with("output", &marked(&output)))
+        } else {
+            kind.is("text").then(|| marked(part))
+        }
+    },
+};
 
 /// The options that stand for a marker in Anthropic's form.
 pub fn as_options(marker: &Json) -> Object {
@@ -49,10 +65,11 @@ impl Finish for Markers {
         let Unfinished { messages, fields, .. } = request;
         let used = self.fixed + layout.marked.iter().map(|at| count(&messages[*at].json)).sum::<usize>();
         let is_free = |at: &usize| layout.marked.last().is_none_or(|last_of_user| last_of_user < at);
-        let Some(last) = messages.len().checked_sub(1).filter(|last| used < MARKERS_MAX && is_free(last)) else {
+        let end = layout.transient_start.unwrap_or(messages.len());
+        let Some(last) = end.checked_sub(1).filter(|last| used < MARKERS_MAX && is_free(last)) else {
             return;
         };
-        if self.marks_request {
+        if self.marks_request && layout.transient_start.is_none() {
             fields.extend(["\"", OPTIONS_KEY, "\":", MARKER, ","]);
         } else {
             mark(&mut messages[last], target);

@@ -1,6 +1,7 @@
 //! The histories that the Messages API takes.
 
 use super::Anthropic;
+use super::betas::is_from_code;
 use super::response::PYTHON;
 use crate::json::Json;
 use crate::model::message::{Call, Media, MediaSource, Message, Part, PartKind, Reasoning, Role, ToolResult};
@@ -35,7 +36,7 @@ impl MendHistory for Anthropic {
             Fix::Surrogate => "A19",
             Fix::ForeignReasoning | Fix::UnsignedReasoning => "A21",
             Fix::DanglingReasoning => "A22",
-            Fix::StaleReasoning => "A24",
+            Fix::StaleReasoning | Fix::TransientReasoning => "A24",
             Fix::SetAside => "A26",
             Fix::Fallback => "A28",
             Fix::UnreadableSummary | Fix::SummaryAsText => "A29",
@@ -102,6 +103,14 @@ impl MendHistory for Anthropic {
                 links.report(message.item.seq, Fix::ServerTool);
             }
         }
+    }
+
+    fn holds_turn_open(&self, message: &Message) -> bool {
+        let blocks = || message.parts.iter().map(|part| &part.raw);
+        let is_answered = |call: &Json| blocks().any(|block| block.get("tool_use_id") == call.get("id"));
+        blocks().any(|block| {
+            is_from_code(block) || (block.get("type").text().ends_with("_tool_use") && !is_answered(block))
+        })
     }
 
     fn precedes_takeover(&self, message: &Message, position: usize) -> bool {

@@ -1,7 +1,8 @@
 //! Anthropic's cache markers.
 //!
 //! A marker never changes the shape of a message, so that a request still extends the last one when markers are set
-//! aside. A last message that is a plain string is therefore marked by the request's own `cache_control`.
+//! aside. A last message that is a plain string is therefore marked by the request's own `cache_control`. Only where
+//! `context` follows does the string become a text block, which is the same to the provider's cache.
 //!
 //! The user's markers are judged first, as if there were no others. Ours take the places that they leave.
 
@@ -17,6 +18,7 @@ use crate::provider::profile::Profile;
 
 const KEY: &str = "cache_control";
 pub const MARKER: Raw = Raw(r#"{"type":"ephemeral"}"#);
+const LONG_MARKER: Raw = Raw(r#"{"type":"ephemeral","ttl":"1h"}"#);
 /// No model caches fewer than 512 tokens.
 pub const CACHED_BYTES_MIN: usize = 2048;
 pub const MARKERS_MAX: usize = 4;
@@ -176,7 +178,10 @@ pub fn limit_messages(request: &mut Unfinished, layout: &Layout, mut kept: Kept)
 /// Marks the first or the last block of the message that can bear a marker. Neither the calls in `unseen` nor their
 /// results can.
 pub fn mark(message: &mut RenderedMessage, last: bool, unseen: &[Json]) -> bool {
-    let mut blocks: Vec<_> = message.json.get("content").items().collect();
+    mark_among(message.json.get("content").items().collect(), message, last, unseen, &MARKER)
+}
+
+fn mark_among(mut blocks: Vec<Json>, message: &mut RenderedMessage, last: bool, unseen: &[Json], marker: &Raw) -> bool {
     let can_bear = |block: &&mut Json| match &*block.get("type").text() {
         "tool_use" | "tool_result" => unseen.is_empty() || !unseen.contains(&block.first_of(&["id", "tool_use_id"])),
         "text" => !is_blank(&block.get("text")),
@@ -184,39 +189,50 @@ pub fn mark(message: &mut RenderedMessage, last: bool, unseen: &[Json]) -> bool 
     };
     let mut bearers = blocks.iter_mut().filter(can_bear);
     let Some(block) = (if last { bearers.next_back() } else { bearers.next() }) else { return false };
-    *block = block.with(KEY, &MARKER);
+    *block = block.with(KEY, marker);
     message.set_json(message.json.with("content", &blocks));
     true
 }
 
-/// Marks the end of the request, and the start of a long last step, as far as the user's markers leave room.
+/// Marks the end of the history, and the start of a long last step, as far as the user's markers leave room.
 /// `marks_head` says that one of ours is on the tools or the system prompt.
 pub fn place(request: &mut Unfinished, layout: &Layout, kept: Kept, marks_head: bool, profile: &Profile) {
     let Unfinished { messages, fields, .. } = request;
+    let (has_context, end) = (layout.transient_start.is_some(), layout.transient_start.unwrap_or(messages.len()));
+    let messages = &mut messages[..end];
     let mut free = MARKERS_MAX.saturating_sub(kept.count + usize::from(marks_head));
     let is_cached = |message: &RenderedMessage| {
         let [content, clear_at] = message.json.fields(["content", "clear_at"]);
         !(clear_at.is("next_user_message") || content.is_null() || content.raw() == "[]")
     };
-    let Some(last) = messages.iter().rposition(is_cached).filter(|_| !kept.is_automatic) else { return };
+    // The request's own marker falls on the `context`, where no later request finds it.
+    let Some(last) = messages.iter().rposition(is_cached).filter(|_| !kept.is_automatic || has_context) else { return };
     let start = layout.step_start.min(last);
     // The model never sees a call that its code made, nor the result.
-    let first = if profile.request_marker { start } else { 0 };
+    let first = if profile.request_marker && !has_context { start } else { 0 };
     let step = if layout.features & CALLS_FROM_CODE == 0 { &[] } else { &messages[first..] };
     let contents: Vec<_> = step.iter().map(|message| message.json.get("content")).collect();
     let unseen: Vec<_> =
         contents.iter().flat_map(Json::items).filter(is_from_code).map(|call| call.get("id")).collect();
+    let marker = if kept.is_automatic && kept.has_long && !kept.has_short { LONG_MARKER } else { MARKER };
+    let mark = |message: &mut RenderedMessage, last: bool| {
+        let blocks = match message.json.get("content") {
+            text if text.is_string() && last && has_context && profile.request_marker => vec![text_block(&text)],
+            blocks => blocks.items().collect(),
+        };
+        is_cached(message) && mark_among(blocks, message, last, &unseen, &marker)
+    };
     if free > 0 && kept.last_message.is_none_or(|at| at < last) {
-        if !profile.request_marker {
-            // The nearest block stands in for a plain string.
+        if !profile.request_marker || has_context {
+            // The nearest block stands in for what cannot bear a marker.
             let unmarked = &mut messages[kept.last_message.map_or(0, |at| at + 1)..=last];
-            unmarked.iter_mut().rev().any(|message| is_cached(message) && mark(message, true, &unseen));
-        } else if !mark(&mut messages[last], true, &unseen) {
+            unmarked.iter_mut().rev().any(|message| mark(message, true));
+        } else if !mark(&mut messages[last], true) {
             fields.extend(["\"", KEY, "\":", MARKER.0, ","]);
         }
         free -= 1;
     }
     if free > 0 && layout.step_blocks > LOOK_BACK_BLOCKS && kept.last_message.is_none_or(|at| at < start) {
-        messages[start..last].iter_mut().any(|message| is_cached(message) && mark(message, false, &unseen));
+        messages[start..last].iter_mut().any(|message| mark(message, false));
     }
 }

@@ -23,7 +23,7 @@ impl MendHistory for BedrockConverse {
             Fix::StandInTool => "B6",
             Fix::ResultShape | Fix::ResultMedia => "B7",
             Fix::ForeignReasoning | Fix::UnsignedReasoning | Fix::DanglingReasoning => "B8",
-            Fix::StaleReasoning | Fix::SetAside => "B8",
+            Fix::StaleReasoning | Fix::TransientReasoning | Fix::SetAside => "B8",
             Fix::MediaType | Fix::MediaRefused | Fix::MediaExcess => "B9",
             Fix::DocumentName | Fix::BareDocument => "B10",
             Fix::CacheMarker => "B11",

@@ -168,7 +168,7 @@ pub fn place(
     }
     // Ours follow the user's, which may last longer.
     let first = layout.marked.last().map_or(0, |last| last + 1);
-    let mut end = request.messages.len();
+    let mut end = layout.transient_start.unwrap_or(request.messages.len());
     if free > 0 {
         // For a model that takes no point after a result, that is the last text.
         let unmarked = request.messages.get_mut(first..layout.bearers_end).unwrap_or_default();

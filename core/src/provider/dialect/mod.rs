@@ -5,6 +5,7 @@ mod codec;
 mod detect;
 mod foreign;
 mod result;
+mod said;
 pub mod seals;
 pub mod shared;
 
@@ -13,6 +14,7 @@ pub use codec::{Approval, Claim, Codec, Decision};
 pub(super) use detect::block_claimants;
 pub use detect::detect;
 pub use result::result_message;
+pub use said::{said_items, user_message};
 
 use crate::error::{Code, Error, Result};
 use crate::json::Json;

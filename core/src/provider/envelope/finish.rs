@@ -44,6 +44,8 @@ pub struct Layout<'a> {
     pub step_blocks: usize,
     /// No message from this index on can bear a cache marker.
     pub bearers_end: usize,
+    /// The index at which the request's own `context` begins. No later request can read what is cached from there on.
+    pub transient_start: Option<usize>,
 }
 
 /// One request's own copy of what may still change.

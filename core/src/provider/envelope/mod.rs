@@ -1,5 +1,6 @@
 //! All of a request but its messages: the system prompt, tools, limits and `extra`, as SDK parameters and as a body.
 
+mod breakpoints;
 mod finish;
 mod native;
 mod order;
@@ -11,6 +12,7 @@ use std::rc::Rc;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+pub use breakpoints::Breakpoints;
 pub use finish::{Features, Finish, Layout, RenderedMessage, Unfinished};
 pub use order::in_known_order;
 pub use system::SystemText;

@@ -19,7 +19,7 @@ impl MendHistory for Gemini {
             Fix::ResultShape | Fix::CallInput => "G5",
             Fix::EndsWithAssistant => "G6",
             Fix::UnsignedCall => "G8",
-            Fix::ForeignReasoning | Fix::StaleReasoning | Fix::SetAside => "G9",
+            Fix::ForeignReasoning | Fix::StaleReasoning | Fix::TransientReasoning | Fix::SetAside => "G9",
             Fix::BlankText | Fix::EmptyMessage | Fix::EmptyUser | Fix::DanglingReasoning | Fix::ForeignPart => "G11",
             Fix::ResultMedia => "G12",
             Fix::CallName => "G13",

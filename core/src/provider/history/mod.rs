@@ -107,6 +107,11 @@ pub trait MendHistory {
     /// Mends the parts of the assistant's messages that refer to each other by ids of the dialect's own.
     fn link_parts(&self, _: &mut [Outgoing], _: &mut Links) {}
 
+    /// Whether the response waits for a tool that the provider runs, so that only results may follow it.
+    fn holds_turn_open(&self, _: &Message) -> bool {
+        false
+    }
+
     /// Whether another model took over the response after the part at `position`.
     fn precedes_takeover(&self, _: &Message, _position: usize) -> bool {
         false

@@ -9,7 +9,9 @@ use crate::provider::Target;
 use crate::provider::anthropic::markers::{self, CACHED_BYTES_MIN, Kept};
 use crate::provider::dialect::Claim;
 use crate::provider::dialect::shared::{text_block, typed};
-use crate::provider::envelope::{self, Completed, Declaration, Finish, Layout, SystemText, Unfinished, WriteEnvelope};
+use crate::provider::envelope::{
+    self, Breakpoints, Completed, Declaration, Finish, Layout, SystemText, Unfinished, WriteEnvelope,
+};
 use crate::provider::profile::{Family, SystemMessages};
 
 impl WriteEnvelope for OpenAiChat {
@@ -69,7 +71,11 @@ impl WriteEnvelope for OpenAiChat {
 
     fn complete(&self, target: &Target, params: Json, repairs: &mut Vec<Repair>) -> Result<Completed> {
         if !target.profile.cache_markers {
-            return Ok(Completed { body: params.clone(), params, finish: None });
+            return Ok(Completed {
+                body: params.clone(),
+                params,
+                finish: Breakpoints::on_the_wire("text").for_target(target),
+            });
         }
         let (params, kept) = markers::limit_params(params, repairs);
         Ok(Completed { body: params.clone(), params, finish: Some(Box::new(Markers(kept))) })

@@ -31,7 +31,7 @@ impl MendHistory for OpenAiChat {
             Fix::CutOffCall | Fix::CallInput => "C17",
             Fix::UnsignedCall => "C19",
             Fix::Surrogate => "A19",
-            Fix::StaleReasoning => "A24",
+            Fix::StaleReasoning | Fix::TransientReasoning => "A24",
             _ => return None,
         })
     }

@@ -1,11 +1,13 @@
 //! All of a request but its messages.
 
 use super::OpenAiResponses;
+use crate::error::Result;
 use crate::json::Json;
+use crate::model::repair::Repair;
 use crate::provider::Target;
 use crate::provider::dialect::Claim;
 use crate::provider::dialect::shared::typed;
-use crate::provider::envelope::{self, Declaration, WriteEnvelope};
+use crate::provider::envelope::{self, Breakpoints, Completed, Declaration, WriteEnvelope};
 
 impl WriteEnvelope for OpenAiResponses {
     fn path(&self, _: &Target) -> String {
@@ -44,5 +46,13 @@ impl WriteEnvelope for OpenAiResponses {
 
     fn system_and_tools(&self, params: &Json) -> [Json; 2] {
         params.fields(["instructions", "tools"])
+    }
+
+    fn complete(&self, target: &Target, params: Json, _: &mut Vec<Repair>) -> Result<Completed> {
+        Ok(Completed {
+            body: params.clone(),
+            params,
+            finish: Breakpoints::on_the_wire("input_text").for_target(target),
+        })
     }
 }

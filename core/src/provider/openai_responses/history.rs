@@ -22,7 +22,7 @@ impl MendHistory for OpenAiResponses {
             Fix::UnsignedReasoning => "R7",
             Fix::Fields => "R8",
             Fix::ForeignReasoning | Fix::SetAside | Fix::Covered | Fix::UnreadableSummary | Fix::SummaryAsText => "R9",
-            Fix::StaleReasoning => "R11",
+            Fix::StaleReasoning | Fix::TransientReasoning => "R11",
             Fix::TextType => "R12",
             Fix::ResultShape => "R13",
             Fix::CallName => "R14",

@@ -93,6 +93,7 @@ pub struct Profile {
     pub image_patches_max: u64,
     pub pdf_pages_max: u64,
     pub cache_markers: bool,
+    pub cache_breakpoints: bool,
     pub tool_schemas: ToolSchemas,
     /// In declarations and in the history alike.
     pub tool_name_length_max: u64,
@@ -231,6 +232,7 @@ impl Profile {
             image_patches_max: UNLIMITED,
             pdf_pages_max: UNLIMITED,
             cache_markers: rules.cache_markers,
+            cache_breakpoints: false,
             tool_schemas: ToolSchemas::Standard,
             tool_name_length_max: 64,
             tools_max: UNLIMITED,

@@ -76,6 +76,7 @@ pub fn apply(profile: &mut Profile, overrides: &ProfileOverrides) -> Result<()> 
     set(&mut profile.counting.text_percent, count("textPercent", overrides.text_percent.map(Into::into), 1)?);
     set(&mut profile.counting.keeps_reasoning, overrides.keeps_reasoning);
     set(&mut profile.request_marker, overrides.request_marker);
+    set(&mut profile.cache_breakpoints, overrides.cache_breakpoints);
     set(&mut profile.cache_markers, overrides.cache_markers);
     set(&mut profile.tool_schemas, overrides.tool_schemas);
     set(&mut profile.tool_name_length_max, count("toolNameLengthMax", overrides.tool_name_length_max, 8)?);

@@ -65,7 +65,8 @@ impl Extension {
         let count_up_to = |seq: u64| shown.items.iter().rposition(|item| item.seq <= seq).map_or(0, |at| at + 1);
         let sent = count_up_to(served.head);
         let items = &shown.items[..sent.max(count_up_to(span.to()))];
-        let size_of = |count: usize| shown.measure.fixed + shown.measure.items[..count].iter().sum::<u64>();
+        let fixed = shown.measure.fixed - shown.transient_tokens;
+        let size_of = |count: usize| fixed + shown.measure.items[..count].iter().sum::<u64>();
         let cache = PromptCache::of(own, size_of(sent))?;
         if served.age_ms >= cache.life_ms.min(inputs.options.idle_ms.unwrap_or(u64::MAX)) {
             return None;

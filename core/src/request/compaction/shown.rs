@@ -16,6 +16,7 @@ use crate::model::item::{CallRef, Item};
 use crate::model::message::{Message, Part, PartKind, Role};
 use crate::model::passage::{PartPins, Passages};
 use crate::provider::{ANY_MEDIA_DIALECT, Target, dialect};
+use crate::request::Transient;
 use crate::request::render::{self, Covered};
 use crate::request::size::{Measure, Meter, Sizing};
 
@@ -31,7 +32,10 @@ pub struct Shown {
     pub covered: Vec<u64>,
     /// One for each message that is pinned in part.
     pub excerpts: Vec<Excerpt>,
+    /// Its `fixed` part includes the request's own `context`, which no compaction takes away either.
     pub measure: Measure,
+    /// The size of that `context`.
+    pub transient_tokens: u64,
     /// About the size of the body, media included.
     pub bytes: u64,
 }
@@ -67,6 +71,7 @@ struct CompactionMessage {
 pub struct Measurer<'a> {
     pub target: &'a Target,
     pub options: &'a Options,
+    pub transient: Option<&'a Transient>,
     pub meter: &'a mut Meter,
     pub edits: &'a mut Edits,
 }
@@ -135,8 +140,12 @@ impl Measurer<'_> {
             excerpt.tokens = if excerpt.stands_alone { whole } else { own.min(whole) };
         }
         let fixed_bytes = (system.raw().len() + tools.raw().len()) as u64;
-        let bytes = fixed_bytes + sent.iter().map(|item| sent_bytes(item)).sum::<u64>();
-        Shown { items, repinned, covered, excerpts, measure, bytes }
+        let sent = sent.iter().chain(self.transient.map(|transient| &transient.item));
+        let bytes = fixed_bytes + sent.map(|item| sent_bytes(item)).sum::<u64>();
+        let transient_tokens = self.transient.map_or(0, |it| (it.tokens as f64 * measure.ratio).ceil() as u64);
+        measure.fixed += transient_tokens;
+        measure.tokens += transient_tokens;
+        Shown { items, repinned, covered, excerpts, measure, transient_tokens, bytes }
     }
 
     /// They are yet to be measured.

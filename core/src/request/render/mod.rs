@@ -18,6 +18,7 @@ mod replies;
 mod request;
 mod results;
 mod step;
+mod transient;
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -77,7 +78,21 @@ struct LastRender {
 
 impl Renderer {
     pub fn render(&mut self, target: &Target, items: &[Rc<Item>]) -> Result<Rendered> {
-        let outline = Outline::of(target, items);
+        self.render_with(target, items, None)
+    }
+
+    /// `transient` is the request's own `context`. It is a step of its own, and so changes none before it.
+    pub fn render_with(
+        &mut self,
+        target: &Target,
+        items: &[Rc<Item>],
+        transient: Option<&Rc<Item>>,
+    ) -> Result<Rendered> {
+        let mut outline = Outline::of(target, items);
+        if let Some(transient) = transient.filter(|item| item.may_send_media()) {
+            let sent = [&items[outline.start..], std::slice::from_ref(transient)].concat();
+            outline.excess = media::excess(&target.profile, &sent);
+        }
         let is_same_start = |last: &LastRender| same_start(&last.keys, &items[..outline.start]) == outline.start;
         let last =
             self.last.take().filter(|last| last.outline == outline && last.target == *target && is_same_start(last));
@@ -85,11 +100,14 @@ impl Renderer {
             Some(last) => last,
             None => LastRender::start(target, outline, items)?,
         });
-        last.catch_up(items);
+        let (before, after) =
+            items.split_at(transient.map_or(items.len(), |_| transient::place(target, &last.outline, items)));
+        last.catch_up(before);
+        let history = transient.map(|transient| last.add(transient, after));
         if last.output.messages.len() <= usize::from(last.envelope.system_message.is_some()) {
             return Err(Error::new(Code::EmptyContext, "There is no message to send. Append one from the user first."));
         }
-        Ok(Rendered::new(target, &last.envelope, &last.output))
+        Ok(Rendered::new(target, &last.envelope, &last.output, history.as_ref()))
     }
 }
 
@@ -136,6 +154,17 @@ impl LastRender {
             self.keys.extend(step.iter().map(|item| item.key));
             self.checkpoints.push((end, pass.output.checkpoint()));
         }
+    }
+
+    /// Renders `transient` and what follows it with no checkpoint, so the next render takes them back. Gives the output
+    /// as it was before them.
+    fn add(&mut self, transient: &Rc<Item>, after: &[Rc<Item>]) -> Checkpoint {
+        let history = self.output.checkpoint();
+        let mut pass = Pass::new(&self.target, &self.outline, &mut self.output);
+        for step in [std::slice::from_ref(transient)].into_iter().chain(pair::steps(after)) {
+            step::write_step(&mut pass, step);
+        }
+        history
     }
 }
 

@@ -68,9 +68,11 @@ impl Output {
         self.ids.truncate(ids);
     }
 
-    pub fn layout(&self) -> Layout<'_> {
-        let Progress { features, step_start, step_blocks, bearers_end, .. } = self.progress;
-        Layout { features, marked: &self.marked, step_start, step_blocks, bearers_end }
+    /// `history` is the output as it was before the request's own `context`, if it has one.
+    pub fn layout(&self, history: Option<&Checkpoint>) -> Layout<'_> {
+        let Progress { step_start, step_blocks, bearers_end, .. } = history.map_or(self.progress, |it| it.progress);
+        let (features, transient_start) = (self.progress.features, history.map(|it| it.lengths[0]));
+        Layout { features, marked: &self.marked, step_start, step_blocks, bearers_end, transient_start }
     }
 }
 

@@ -30,6 +30,9 @@ pub fn is_stale(pass: &mut Pass, item: &Item, messages: &[Outgoing]) -> bool {
     if !pass.target.profile.binds_reasoning {
         return false;
     }
+    if item.origin.transient > 0 {
+        return true;
+    }
     let Some(recorded) = item.origin.prefix else {
         return item.prefix_rewritten || pass.output.progress.reasoning.has_hole;
     };
@@ -52,7 +55,8 @@ pub fn keeps_reasoning(pass: &mut Pass, item: &Item, part: &Part, reasoning: &Re
     let fix = if item.set_aside.reasoning {
         Some(Fix::SetAside)
     } else {
-        pass.provider.refuses_reasoning(pass.target, part, reasoning).or(is_stale.then_some(Fix::StaleReasoning))
+        let stale = if item.origin.transient > 0 { Fix::TransientReasoning } else { Fix::StaleReasoning };
+        pass.provider.refuses_reasoning(pass.target, part, reasoning).or(is_stale.then_some(stale))
     };
     let chain = &mut pass.output.progress.reasoning;
     chain.has_hole |= chain.has_begun && fix.is_some() && !lacks_seal;

@@ -1,6 +1,6 @@
 //! A finished render, and the request that is made of it.
 
-use super::output::Output;
+use super::output::{Checkpoint, Output};
 use crate::model::message::Role;
 use crate::model::repair::Repair;
 use crate::model::request::{Piece, Request};
@@ -11,6 +11,8 @@ use crate::provider::history::Fix;
 #[derive(Debug, Clone)]
 pub struct Rendered {
     pub messages: Vec<RenderedMessage>,
+    /// The hash of all that comes before the request's own `context`, which is what a later request can extend.
+    pub prefix: u64,
     pub repairs: Vec<Repair>,
     /// The entries of which nothing is sent.
     pub left_out: Vec<u64>,
@@ -24,7 +26,9 @@ pub struct Rendered {
 }
 
 impl Rendered {
-    pub(super) fn new(target: &Target, envelope: &Envelope, output: &Output) -> Self {
+    pub(super) fn new(target: &Target, envelope: &Envelope, output: &Output, history: Option<&Checkpoint>) -> Self {
+        let layout = output.layout(history);
+        let lasting = &output.messages[..layout.transient_start.unwrap_or(output.messages.len())];
         let mut request = Unfinished {
             params: envelope.params.clone(),
             body: envelope.body.clone(),
@@ -34,7 +38,7 @@ impl Rendered {
             fields: String::new(),
         };
         if let Some(finish) = &envelope.finish {
-            finish.finish(target, &output.layout(), &mut request);
+            finish.finish(target, &layout, &mut request);
         }
         let Unfinished { params, body, messages, mut repairs, headers, fields: mut opening } = request;
         let messages_key = target.rules().messages_key;
@@ -48,6 +52,7 @@ impl Rendered {
         }
         Self {
             messages,
+            prefix: lasting.last().map_or(0, |last| last.prefix),
             repairs,
             left_out: output.left_out.clone(),
             path: envelope.path.clone(),

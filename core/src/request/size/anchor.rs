@@ -20,6 +20,8 @@ pub struct Size {
     pub has_calls: bool,
     /// The prompt that this item answered, if that count still describes the items before it.
     prompt: Option<u64>,
+    /// The estimate of the `context` that this count includes, and that no later request holds.
+    transient: u64,
     /// How often the provider may have read the prompt again, after its own tools, and added it to that count.
     extra_rounds: u64,
     has_summary: bool,
@@ -33,6 +35,7 @@ impl Size {
             known: if item.set_aside.media { 0 } else { estimate.media },
             starts_turn: item.message.role == Role::User && item.message.results().next().is_none(),
             has_calls: item.message.calls().next().is_some(),
+            transient: item.origin.transient,
             extra_rounds: estimate.provider_parts.div_ceil(2),
             has_summary: estimate.has_summary,
             ..Self::default()
@@ -70,6 +73,8 @@ pub struct Anchor {
     pub prompt: u64,
     /// The part of it that leaves with its turn.
     pub reasoning: u64,
+    /// The estimate of the part that left with its request.
+    pub transient: u64,
 }
 
 /// Compares each count with the one before it. Gives a sample for each, and the last count that is plausible.
@@ -87,13 +92,16 @@ pub fn find(fixed: u64, sizes: &[Size]) -> (Vec<Sample>, Option<Anchor>) {
         if let Some(mut prompt) = size.prompt.filter(is_believed) {
             let before = anchor.as_ref().map_or(0, |anchor| anchor.prompt.saturating_sub(anchor.reasoning));
             let certain = before + since.known + reasoning;
+            let (transient, gone) = (size.transient, anchor.as_ref().map_or(0, |anchor| anchor.transient));
+            let estimated = (since.estimated + transient).saturating_sub(gone);
+            // The errors in the estimates of two large `context`s would drown a small step.
+            let is_telling = estimated * 4 >= transient + gone;
             if size.extra_rounds > 0 {
-                prompt = (certain + since.estimated).clamp(prompt / (size.extra_rounds + 1), prompt);
-            } else if since.extra_rounds == 0 {
-                let counted = prompt.saturating_sub(certain);
-                samples.push(Sample { estimated: since.estimated, counted, is_whole: anchor.is_none() });
+                prompt = (certain + estimated).clamp(prompt / (size.extra_rounds + 1), prompt);
+            } else if since.extra_rounds == 0 && is_telling {
+                samples.push(Sample { estimated, counted: prompt.saturating_sub(certain), is_whole: anchor.is_none() });
             }
-            anchor = Some(Anchor { at, prompt, reasoning });
+            anchor = Some(Anchor { at, prompt, reasoning, transient });
             since = Size::default();
         }
         last_prompt = size.prompt.or(last_prompt);

@@ -92,7 +92,7 @@ impl Meter {
         let mut items: Vec<u64> = sizes.iter().enumerate().map(tokens_of).collect();
         let mut fixed = ratio.scale(fixed);
         if let Some(anchor) = &anchor {
-            let gone = if turn > anchor.at { anchor.reasoning } else { 0 };
+            let gone = ratio.scale(anchor.transient) + if turn > anchor.at { anchor.reasoning } else { 0 };
             spread(anchor.prompt.saturating_sub(gone), &mut fixed, &mut items[..anchor.at]);
         }
         let tokens = fixed + items.iter().sum::<u64>();
@@ -104,6 +104,13 @@ impl Meter {
         let counting = self.counting(sizing);
         let estimate = self.estimates.entry(item.key).or_insert_with(|| Estimate::of_message(&counting, &item.message));
         (estimate.text as f64 * ratio).ceil() as u64 + estimate.media
+    }
+
+    /// The size of a message that no later request holds, before calibration.
+    pub fn estimate_once(counting: &Counting, item: &Item) -> u64 {
+        let estimate = Estimate::of_message(counting, &item.message);
+        // The renderer may put a filler before it.
+        estimate.text + estimate.media + counting.framing.message
     }
 
     fn counting(&mut self, sizing: &Sizing) -> Counting {

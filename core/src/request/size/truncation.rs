@@ -47,6 +47,8 @@ struct Series {
     of_last_turn: u64,
     /// Their sum at the time of the sound count, which may fall by as much.
     may_fall: u64,
+    /// The `context` of the request whose count is being taken, which leaves with it.
+    transient: u64,
     follows_results: bool,
     /// The host has shown that it counts uncached tokens only, so no count of it proves anything.
     omits_cached: bool,
@@ -78,11 +80,13 @@ impl Meter {
             // An imported count is of a request that another harness made.
             let is_comparable = item.seq > since
                 && origin.prefix.is_some()
+                && !origin.is_detour
                 && origin.model.as_deref().is_some_and(|own| tokens::is_same_model(own, model));
             if estimate.provider_parts > 0 && item.message.role == Role::Assistant {
                 // Its count may add up several rounds, or precede the provider's own summary.
                 series.grown += series.sound.take().unwrap_or(0);
             } else if let Some(usage) = origin.usage.filter(|usage| is_comparable && usage.input > 0) {
+                series.transient = origin.transient;
                 series.take(usage);
             }
             series.add(item, &estimate);
@@ -121,7 +125,8 @@ impl Series {
         if count >= least {
             // More than was sent is something that the host added, and may not add again.
             self.sound = Some(count.min(expected + self.grown / 8 + self.unsure));
-            (self.grown, self.unsure, self.may_fall) = (0, 0, self.media + self.of_turn + self.of_last_turn);
+            self.may_fall = self.media + self.of_turn + self.of_last_turn + self.transient;
+            (self.grown, self.unsure) = (0, 0);
             return Count::Whole;
         }
         if count + self.may_fall * 3 / 2 + SLACK_TOKENS + least / 50 >= least {

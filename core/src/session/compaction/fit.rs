@@ -15,7 +15,7 @@ use crate::model::prepared::Purpose;
 use crate::request::compaction::{Author, Cut};
 use crate::request::{Candidate, Fitted, NextMove, describe};
 use crate::session::job::Job;
-use crate::session::{Handle, Session, media};
+use crate::session::{Handle, Session, media, once};
 
 /// Each rewrite makes measured progress, and a request needs a few at most. This is a backstop.
 const REWRITES_MAX: usize = 12;
@@ -25,6 +25,8 @@ const COUNTS_MAX: usize = 8;
 pub async fn fit(handle: &Rc<Handle>, io: &Io, session: &mut Guard<'_, Session>, job: &Job) -> Result<Fitted> {
     let candidate = candidate(session, io, job).await?;
     let can_summarize = summarize::callback(handle, &candidate.inputs.options, job.can_call_model).is_some();
+    // `countTokens` is written for the session's own model.
+    let may_count = handle.functions.count_tokens && (job.once.is_null() || !is_elsewhere(session, io, job).await?);
     let mut fitting = Fitting {
         handle,
         io,
@@ -33,7 +35,7 @@ pub async fn fit(handle: &Rc<Handle>, io: &Io, session: &mut Guard<'_, Session>,
         candidate,
         can_summarize,
         may_ask: !job.dry_run && !job.is_digest_only && (can_summarize || handle.functions.before_compact),
-        counts_left: if handle.functions.count_tokens { COUNTS_MAX } else { 0 },
+        counts_left: if may_count { COUNTS_MAX } else { 0 },
         rewrites: 0,
         bytes_max: None,
         is_lifted: false,
@@ -58,6 +60,11 @@ pub async fn fit(handle: &Rc<Handle>, io: &Io, session: &mut Guard<'_, Session>,
         // A plan measures the stored messages, and translation has made them larger. It gets one more try.
         *bytes_max = Some(candidate.bytes_that_fit(bytes));
     }
+}
+
+async fn is_elsewhere(session: &mut Session, io: &Io, job: &Job) -> Result<bool> {
+    let (own, of_request) = job.settings(&session.settings(io).await?)?;
+    Ok(once::is_elsewhere(&own, &of_request))
 }
 
 struct Fitting<'a, 'lock> {
@@ -90,7 +97,7 @@ impl Fitting<'_, '_> {
         if let Some(bytes) = self.bytes_max {
             self.candidate.limit_bytes(bytes);
         }
-        if self.rewrites >= REWRITES_MAX {
+        if self.rewrites >= REWRITES_MAX || (self.job.rewrites_last && self.candidate.fits()) {
             return Ok(true);
         }
         let is_summarizing = self.handle.summarizing.is_locked();
@@ -98,8 +105,7 @@ impl Fitting<'_, '_> {
             NextMove::Send => Ok(true),
             NextMove::SummarizeSoon => {
                 if self.may_ask && !is_summarizing {
-                    let Job { can_call_model, is_for_framework, .. } = *self.job;
-                    let job = Job { can_call_model, is_for_framework, ..Job::default() };
+                    let job = Job { overrides: Json::NULL, say: None, ..self.job.clone() };
                     self.io.spawn(run::in_background(self.handle.clone(), self.io.clone(), job));
                 }
                 Ok(true)

@@ -4,6 +4,7 @@
 mod bill;
 mod entry;
 mod fit;
+pub mod one_off;
 mod run;
 mod served;
 mod summarize;

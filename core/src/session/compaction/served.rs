@@ -11,10 +11,12 @@ use crate::session::Session;
 /// A change of these loses the cache, although the hash of a request does not show it.
 const UNHASHED_SETTINGS: [&str; 5] = ["dialect", "model", "issuer", "profile", "extra"];
 
-/// The assistant's live messages, newest first.
+/// The assistant's live messages that answer the session's own requests, newest first.
 fn responses(log: &Log) -> impl Iterator<Item = &Rc<Entry>> {
     let entries = log.loaded_window().into_iter().flat_map(|window| window.entries.iter().rev());
-    entries.filter(|entry| entry.message().is_some_and(|message| message.role == Role::Assistant))
+    entries.filter(|entry| {
+        entry.message().is_some_and(|message| message.role == Role::Assistant && !message.origin.is_detour)
+    })
 }
 
 /// The time since the model last answered. The log alone decides it, so that every handle makes the same request.
@@ -28,7 +30,8 @@ pub fn last_served(session: &Session, now_ms: u64) -> Option<Served> {
     let recorded = responses(log).find_map(|entry| entry.message()?.basis);
     // A response that was appended as a plain message does not name its request, so only its handle knows that.
     let last = own.last_request.as_ref().map(|sent| &sent.request);
-    let made = [last, own.answered_request.as_ref()].into_iter().flatten().map(|request| request.basis);
+    let made = [last, own.answered_request.as_ref()].into_iter().flatten().filter(|request| !request.is_detour());
+    let made = made.map(|request| request.basis);
     let basis = made.filter(|basis| basis.seq < log.branch().last_response).chain(recorded).max_by_key(|it| it.seq)?;
     let response = responses(log).take_while(|entry| entry.seq > basis.seq).last()?;
     let is_changed = |name: &&str| log.state().settings.get(*name).is_some_and(|seq| *seq > basis.seq);

@@ -16,6 +16,7 @@ use crate::provider::response::{Classified, ProviderError};
 use crate::request::render::{self, Renderer};
 use crate::request::{Inputs, with_set_aside};
 use crate::session::job::Job;
+use crate::session::once::CONTEXT_SEQ;
 use crate::session::prepare::fit_with_media;
 use crate::session::sent::RequestRef;
 use crate::session::{Handle, Session, inputs};
@@ -37,7 +38,8 @@ pub async fn choose(
     Ok(match classified.kind {
         RefusalKind::TooManyBytes if classified.images_max.is_some() => {
             let inputs =
-                inputs::gather(&mut *handle.lock(io).await, io, &Job::dry_run().trying(refused.trial.clone())).await?;
+                inputs::gather(&mut *handle.lock(io).await, io, &Job::repeating(refused).trying(refused.trial.clone()))
+                    .await?;
             fewer_images(&inputs, refused, classified.images_max.flatten())
         }
         RefusalKind::TooManyTokens | RefusalKind::TooManyBytes => lower_limit(handle, io, refused, classified).await?,
@@ -47,9 +49,15 @@ pub async fn choose(
                 Some(index) => seq_of_sent(handle, io, &mut session, refused, index).await?,
                 None => None,
             };
-            let inputs = inputs::gather(&mut session, io, &Job::dry_run().trying(refused.trial.clone())).await?;
+            let inputs =
+                inputs::gather(&mut session, io, &Job::repeating(refused).trying(refused.trial.clone())).await?;
             let rule = classified.rule.and_then(|rule| switched_on(&inputs, rule));
-            let has_parts = classified.refused != SetAside::default();
+            // What is refused in the request's own `context` is no reason to leave anything out of the history.
+            let may_be_context = match named {
+                Some(seq) => seq == CONTEXT_SEQ && refused.transient > 0,
+                None => refused.has_transient_media && classified.refused.media,
+            };
+            let has_parts = classified.refused != SetAside::default() && !may_be_context;
             rule.or_else(|| {
                 has_parts.then(|| parts_to_set_aside(&session.log, &inputs, refused, classified, error, named))?
             })
@@ -113,7 +121,7 @@ async fn seq_of_sent(
         return Ok(session.caches.sent_messages.get(index).map(|(seq, _)| *seq));
     }
     // The caches were dropped since, so the request is made again. Its hash tells whether it is the same.
-    let messages = match seldom(fit_with_media(handle, io, session, &Job::dry_run())).await {
+    let messages = match seldom(fit_with_media(handle, io, session, &Job::repeating(refused))).await {
         Ok((fitted, _)) => fitted.rendered.messages,
         Err(error) if error.code == Code::ContextOverflow => return Ok(None),
         Err(error) => return Err(error),
@@ -133,8 +141,9 @@ fn parts_to_set_aside(
     named: Option<u64>,
 ) -> Option<Remedy> {
     let (parts, messages) = (classified.refused, inputs.context.messages());
-    // Another model may well take the media that this one cannot see or fetch.
-    let model = parts.media.then(|| refused.model.clone());
+    // Another model may well take the media that this one cannot see or fetch, and a fallback's refusal says
+    // nothing of the session's own model.
+    let model = (parts.media || refused.is_elsewhere).then(|| refused.model.clone());
     let is_attempt = |remedy: &&Remedy| matches!(remedy, Remedy::SetAside { model: its, .. } if *its == model);
     let attempts = remedies_since_response(log).filter(is_attempt).count();
 

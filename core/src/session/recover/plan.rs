@@ -27,11 +27,12 @@ pub async fn plan(
     refused: &RequestRef,
 ) -> Result<Option<Trials>> {
     let mut session = handle.lock(io).await;
-    let settings = session.settings(io).await?;
+    let job = Job::repeating(refused);
+    let (_, settings) = job.settings(&session.settings(io).await?)?;
     if !settings.allows_trials() || !settings.get("model").is(&refused.model) {
         return Ok(None);
     }
-    let inputs = inputs::gather(&mut session, io, &Job::dry_run()).await?;
+    let inputs = inputs::gather(&mut session, io, &job).await?;
     let Some(mut case) = Case::new(refused, Clues::of(error), inputs, settings.get("profile")) else { return Ok(None) };
     if case.accepted > 0 {
         case.accepted_tools = answered_tools(&mut session, io).await?;
@@ -83,7 +84,7 @@ pub async fn plan(
         _ => arrange(suspects, TRIALS_MAX),
     };
 
-    let mut requests = vec![(case.rendered.head(), Some(refused.basis.prefix), case.rendered.body_bytes())];
+    let mut requests = vec![(case.rendered.head(), refused.basis.prefix, case.rendered.body_bytes())];
     let mut used = if used < groups.len() { used } else { 0 };
     while planned.len() < TRIALS_MAX
         && let Some(group) = groups.get(used)
@@ -91,7 +92,7 @@ pub async fn plan(
         used += 1;
         if let Some((trial, fitted)) = size::feasible(handle, io, refused, group.clone(), true).await? {
             let rendered = fitted.rendered;
-            let request = (rendered.head(), rendered.messages.last().map(|last| last.prefix), rendered.body_bytes());
+            let request = (rendered.head(), rendered.prefix, rendered.body_bytes());
             if !requests.contains(&request) {
                 requests.push(request);
                 planned.push(trial);

@@ -52,7 +52,7 @@ pub async fn feasible(
     trial: Vec<Remedy>,
     is_guess: bool,
 ) -> Result<Option<(Vec<Remedy>, Fitted)>> {
-    let mut job = Job::dry_run().trying(trial);
+    let mut job = Job::repeating(refused).trying(trial);
     for _ in 0..LIMITS_TRIED_MAX {
         if let Some(fitted) = fitted(handle, io, &mut handle.lock(io).await, &job).await? {
             return Ok(Some((job.trial, fitted)));

@@ -131,7 +131,7 @@ pub async fn current_trial(
     session: &mut Guard<'_, Session>,
     job: &Job,
 ) -> Result<Vec<Remedy>> {
-    let (settings, _) = session.settings(io).await?.apply(&job.overrides)?;
+    let (_, settings) = job.settings(&session.settings(io).await?)?;
     let trials = under_way(session, io, &settings.get("model").text()).await;
     // A framework's next request waits for its user.
     let is_late = |trials: &Trials| job.is_for_framework || io.now_ms().saturating_sub(trials.kept_at) > PROMPT_MS_MAX;
@@ -196,10 +196,10 @@ async fn record(
         answered.model,
         changes.join(" ")
     ));
-    if !is_undisturbed {
+    if !is_undisturbed || answered.is_detour() {
         return Ok(answered.basis);
     }
-    let (fitted, _) = fit_with_media(handle, io, session, &Job { is_digest_only: true, ..Job::default() }).await?;
-    let is_same = fitted.rendered.messages.last().is_some_and(|last| last.prefix == answered.basis.prefix);
+    let job = Job { is_digest_only: true, dry_run: false, ..Job::repeating(answered) };
+    let is_same = fit_with_media(handle, io, session, &job).await?.0.rendered.prefix == answered.basis.prefix;
     Ok(Basis { seq: if is_same { session.log.head() } else { answered.basis.seq }, ..answered.basis })
 }

@@ -5,8 +5,8 @@ use turnlog_core::protocol::{Callback, Effect, OperationId, Output, Reply, Reque
 use turnlog_core::{Code, Error};
 
 use super::{Cluster, InFlight, Operation, Waiter, count};
-use crate::media;
 use crate::support::with;
+use crate::{media, one_off};
 
 impl Cluster<'_> {
     pub(super) fn observe(&mut self, at: usize, outputs: Vec<Output>) {
@@ -106,6 +106,7 @@ impl Cluster<'_> {
         let is_dry = operation.name == "aside" || operation.args["dryRun"] == true;
         self.workload.dialect = info["dialect"].as_str().unwrap().into();
         self.workload.broken.assert_unsent(body);
+        one_off::assert_own(&operation.args, &info, body);
         count(self.tally, &self.workload.dialect);
         let model = self.models.get_mut(&operation.log_id).unwrap();
         model.requested(&info, body, self.workload.window(), is_dry, self.tally);
@@ -159,7 +160,8 @@ impl Cluster<'_> {
         let is_expected = match error.code {
             StoreFailed | CallbackFailed => operation.met_fault,
             SessionGone => is_replaced || operation.name == "open",
-            // Only pins can leave too little room.
+            // Only pins and `context` can leave too little room.
+            ContextOverflow if operation.args["context"].is_string() => error.message.contains("`context` takes"),
             ContextOverflow => !error.details.as_ref().unwrap().contains(r#""pinned":0,"#),
             // The list may end with another item by now, in any dialect.
             WriteConflict | InvalidMessage if operation.name == "editItems" => {

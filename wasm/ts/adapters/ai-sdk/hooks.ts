@@ -3,6 +3,8 @@ import { generateText, wrapLanguageModel } from "ai";
 import { checkSession } from "../../command.js";
 import type { TurnlogError } from "../../error.js";
 import type { Session } from "../../session.js";
+import type { Awaitable } from "../../stores/store.js";
+import type { Once, RequestContext } from "../../types/options.js";
 import type { ModelCall, PreparedRequest } from "../../types/request.js";
 import { prepareStep } from "../commands.js";
 import { addInput } from "./input.js";
@@ -33,13 +35,17 @@ export interface HooksOptions {
    * and fails if that does. By default the error goes to `console.error`.
    */
   onError?: ((error: TurnlogError) => unknown) | undefined;
+  /** Text or parts that follow the history in each step, and are not stored. A function is asked before each step. */
+  context?: RequestContext | null | ((step: any) => Awaitable<RequestContext | null | undefined>) | undefined;
+  /** The call's model is for this call alone, and is not recorded as the session's. An object also gives its limits. */
+  once?: boolean | Omit<Once, "dialect" | "model" | "tools"> | undefined;
 }
 
 /** Makes the AI SDK store every step in `session`, and send only requests that are valid and fit. */
-export function hooks(session: Session<"ai-sdk">, { onError = console.error }: HooksOptions = {}): Hooks {
+export function hooks(session: Session<"ai-sdk">, { onError = console.error, ...options }: HooksOptions = {}): Hooks {
   checkSession(session);
   const report = (error: TurnlogError) => void onError(error);
-  const steps = new Steps(session, report);
+  const steps = new Steps(session, report, options);
   const onStepEnd = (step: unknown) => steps.finish(step).catch(report);
   return {
     prepareStep: (step) => steps.prepare(step),
@@ -52,6 +58,7 @@ export function hooks(session: Session<"ai-sdk">, { onError = console.error }: H
 class Steps {
   readonly #session: Session<"ai-sdk">;
   readonly #report: (error: TurnlogError) => void;
+  readonly #options: HooksOptions;
   /** The system messages that the call's list begins with. Like its `system`, they are the call's alone. */
   #instructions: ModelMessage[] = [];
   #stepNumber = 0;
@@ -64,7 +71,8 @@ class Steps {
   #saving: Promise<unknown> = Promise.resolve();
   #keeping = Promise.resolve();
 
-  constructor(session: Session<"ai-sdk">, report: (error: TurnlogError) => void) {
+  constructor(session: Session<"ai-sdk">, report: (error: TurnlogError) => void, options: HooksOptions) {
+    this.#options = options;
     this.#session = session;
     this.#report = report;
   }
@@ -77,7 +85,7 @@ class Steps {
     this.#stepNumber = step.stepNumber;
     const steering = step.experimental_steeringMessages;
     if (step.stepNumber > 0 && steering) await addInput(this.#session, steering);
-    const request = await this.#nextRequest(step.model);
+    const request = await this.#nextRequest(step);
     this.#follow(undefined);
     this.#request = request;
     // The SDK runs the call's own tools, so the session's are left out. `#watch` applies the output limit.
@@ -99,17 +107,24 @@ class Steps {
   }
 
   /** The session follows the SDK's model, unless it knows no window for that name and has a model of its own. */
-  async #nextRequest(model: any): Promise<Request> {
+  async #nextRequest(step: any): Promise<Request> {
+    const [{ model }, { context: given, once }] = [step, this.#options];
+    const context = typeof given === "function" ? await given(step) : given;
     const summarize: ModelCall<"ai-sdk"> = async ({ params }, { signal }) => {
       const { messages, instructions: system, maxOutputTokens } = params;
       const options = { model, system, messages: reviveUrls(messages), maxOutputTokens, abortSignal: signal };
       const { text, finishReason, rawFinishReason, usage } = await generateText(options);
       return { text, finishReason, rawFinishReason, usage };
     };
-    const prepare = (settings: object) => prepareStep(this.#session, { dialect: "ai-sdk", ...settings }, summarize);
+    const prepare = (settings: object) => {
+      const scoped = once ? { once: { ...settings, ...(once !== true && once) } } : settings;
+      return prepareStep(this.#session, { dialect: "ai-sdk", context, ...scoped }, summarize);
+    };
     return prepare({ model: model.modelId }).catch(async (error: TurnlogError) => {
-      if (error.code !== "unknown_model" || !(await this.#session.stats()).settings.model) throw error;
-      return prepare({});
+      const own = error.code === "unknown_model" ? await this.#session.stats() : undefined;
+      if (!own?.settings.model) throw error;
+      // The response of a fallback must not be put down to the session's model.
+      return prepare(once ? { model: model.modelId, window: own.window } : {});
     });
   }
 

@@ -30,12 +30,19 @@ export function withMarkers(params: Part, request: Part): Part {
   const excess = [...onMessages, ...(isOurs ? [params] : [])].toReversed().slice(0, Math.max(0, count - MARKERS_MAX));
   // A marker on the system prompt outlives every compaction.
   const system = prompt.filter(({ role }) => role === "system");
-  const head =
-    asked && atEnd && count === 1 && JSON.stringify([system, tools]).length >= CACHED_CHARS_MIN && system.at(-1);
+  // Before `context`, ours is on a message and not on the request.
+  const ours = asked
+    ? atEnd
+    : request.messages
+        .filter(({ role }: Part) => role !== "system")
+        .map(markerOf)
+        .findLast(Boolean);
+  const head = ours && count === 1 && JSON.stringify([system, tools]).length >= CACHED_CHARS_MIN && system.at(-1);
   const mend = (holder: Part) => {
     if (excess.includes(holder)) return marked(holder, undefined);
     // No marker of five minutes may come before one of an hour.
-    return holder === head || (atEnd?.ttl === "1h" && markerOf(holder)) ? marked(holder, atEnd) : holder;
+    if (atEnd?.ttl === "1h" && markerOf(holder)) return marked(holder, atEnd);
+    return holder === head ? marked(holder, ours) : holder;
   };
   return count === 0 ? params : { ...mend(params), prompt: prompt.map(mend) };
 }

@@ -135,6 +135,7 @@ impl<'a> Search<'a> {
     fn markers(&mut self) {
         let is_alone = self.found.is_empty();
         self.add_rule("requestMarker", &false, Loss::Nothing, Some(self.case.accepted == 0));
+        self.add_rule("cacheBreakpoints", &false, Loss::Detail, Some(self.case.accepted == 0));
         self.add_rule("cacheMarkers", &false, Loss::Detail, Some(self.case.accepted == 0));
         self.found.retain(|suspect| !is_alone || suspect.evidence < Evidence::New);
     }

@@ -1,0 +1,135 @@
+//! What holds for one request alone: its `context` and the settings of `once`.
+
+use std::rc::Rc;
+
+use super::settings::{self, StoredSettings};
+use crate::effect::Io;
+use crate::error::{Error, Result};
+use crate::json::{Json, mismatch};
+use crate::model::check;
+use crate::model::dialect::Dialect;
+use crate::model::item::Item;
+use crate::model::message::Role;
+use crate::model::settings::call_name;
+use crate::provider::{Target, dialect};
+use crate::request::Transient;
+use crate::request::size::Meter;
+
+/// The `seq` that reports give for `context`, which is no entry.
+pub const CONTEXT_SEQ: u64 = 0;
+/// A driver sets this field of a tool that came with a function.
+const RUN: &str = "run";
+
+#[derive(Clone, Default)]
+pub enum GivenContext {
+    #[default]
+    None,
+    /// Strings and content parts. There is at least one.
+    Items(Rc<[Json]>),
+    /// That of a request which has been sent, of which only the size was kept.
+    Sent { tokens: u64 },
+}
+
+impl GivenContext {
+    /// Blank text and an empty list are no context, since a search may find nothing.
+    pub fn read(given: &Json) -> Result<Self> {
+        if given.is_null() {
+            return Ok(Self::None);
+        } else if !given.is_string() && !given.is_array() {
+            return Err(mismatch("context", "text, or a list of content parts", given));
+        }
+        check::within_message_limit("`context`", given)?;
+        let items = dialect::said_items(given);
+        Ok(if items.is_empty() { Self::None } else { Self::Items(items.into()) })
+    }
+
+    pub fn is_none(&self) -> bool {
+        matches!(self, Self::None)
+    }
+
+    /// Its parts may be in the request's dialect or in the session's `own`, so that a fallback can be given the same.
+    pub fn for_target(&self, target: &Target, own: Option<Dialect>) -> Result<Option<Transient>> {
+        let (message, tokens) = match self {
+            Self::None => return Ok(None),
+            Self::Sent { tokens } => (dialect::text_message(target.dialect, Role::User, "…"), Some(*tokens)),
+            Self::Items(items) => {
+                let mut dialects = [target.dialect].into_iter().chain(own);
+                let message = dialects.find_map(|dialect| dialect::user_message(dialect, items));
+                (message.ok_or_else(|| not_content(target.dialect, items))?, None)
+            }
+        };
+        let item = Rc::new(Item::new(CONTEXT_SEQ, message));
+        let tokens = tokens.unwrap_or_else(|| Meter::estimate_once(&target.profile.counting, &item));
+        Ok(Some(Transient { item, tokens }))
+    }
+}
+
+fn not_content(dialect: Dialect, items: &[Json]) -> Error {
+    let is_wrong = |item: &&Json| dialect::user_message(dialect, std::slice::from_ref(item)).is_none();
+    let expected = format!("text, or a part with text or media in the {} dialect", dialect.as_str());
+    mismatch("context[]", &expected, items.iter().find(is_wrong).unwrap_or(&Json::NULL))
+}
+
+/// The settings of `once` as they are applied, or `null` if it has none.
+pub fn checked(once: &Json) -> Result<Json> {
+    let once = once.retain(|name| !(matches!(name, "dialect" | "model" | "extra") && once.get(name).is_null()));
+    if once.entries().next().is_some() { settings::checked(&once.decode()?) } else { Ok(Json::NULL) }
+}
+
+/// `own` with `once` laid over it. What a change of dialect or model implies holds here too.
+pub fn applied(own: &StoredSettings, once: &Json) -> Result<StoredSettings> {
+    if once.is_null() {
+        return Ok(own.clone());
+    }
+    let mut given = once.retain(|name| name != "extra");
+    if once.has("tools") {
+        let tools: Vec<_> = once.get("tools").items().map(|tool| tool.retain(|key| key != RUN)).collect();
+        given = if tools.is_empty() { given.with("recall", &false) } else { given.with("tools", &tools) };
+    }
+    let (StoredSettings(settings, catalog), _) = own.apply(&given)?;
+    let extra = once.get("extra").present().map(|extra| laid_over(&settings.get("extra"), &extra));
+    Ok(StoredSettings(extra.map_or(settings.clone(), |extra| settings.with("extra", &extra)), catalog))
+}
+
+/// A call may be run in another process, and days later, when only the session's tools are known.
+pub fn warn_of_unrunnable(io: &Io, own: &StoredSettings, once: &Json) {
+    for tool in once.get("tools").items().filter(|tool| tool.get(RUN).is_true()) {
+        let name = call_name(&tool.get("name"), &tool.get("native"));
+        if own.tool(&name.text()).is_none() {
+            io.warn(format!(
+                "`runTools` will not run {}, which is a tool of `once` alone. Add it to the session's `tools`, or \
+                 answer its calls with `appendToolResult`.",
+                name.raw()
+            ));
+        }
+    }
+}
+
+/// Objects are merged field by field. A `null` stays, to remove its field from the request. A schema is replaced whole,
+/// since two that are merged describe neither answer.
+fn laid_over(base: &Json, over: &Json) -> Json {
+    if !base.is_object() || !over.is_object() {
+        return over.clone();
+    }
+    over.entries().fold(base.clone(), |merged, (key, value)| {
+        let is_replaced = key.to_ascii_lowercase().ends_with("schema") || is_other_variant(&base.get(&key), &value);
+        merged.with(&key, &if is_replaced { value } else { laid_over(&base.get(&key), &value) })
+    })
+}
+
+/// `{ type: "disabled" }` must not keep the budget of `{ type: "enabled", budget_tokens }`.
+fn is_other_variant(base: &Json, over: &Json) -> bool {
+    over.has("type") && over.get("type") != base.get("type")
+}
+
+/// Whether requests with these two settings go to different models or hosts.
+pub fn is_elsewhere(own: &StoredSettings, other: &StoredSettings) -> bool {
+    ["dialect", "model", "issuer", "profile"].iter().any(|name| own.get(name) != other.get(name))
+}
+
+/// Whether they have different system prompts or tools.
+pub fn has_other_prompt(own: &StoredSettings, other: &StoredSettings) -> bool {
+    let tools = |settings: &StoredSettings| settings.get("extra").get("tools");
+    ["system", "tools", "recall"].iter().any(|name| own.get(name) != other.get(name))
+        || (own.dialect() == other.dialect() && tools(own) != tools(other))
+}
