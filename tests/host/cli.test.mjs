@@ -65,6 +65,7 @@ test("an export read from standard input gives the same request, media included"
   const original = await turnlog.text(["prepare", "work", ...CLAUDE]);
   await turnlog.text(["import", "-", "--thread", "copy"], { input: await turnlog.text(["export", "work"]) });
   assert.ok(original.includes(pngBase64()));
+  assert.match(await turnlog.text(["prepare", "copy", "--context", "- A passage"]), /- A passage/);
   assert.equal(await turnlog.text(["prepare", "copy"]), original);
 });
 

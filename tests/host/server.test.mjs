@@ -27,6 +27,18 @@ const metric = async (server, name) =>
 
 const summarizer = (provider) => ["--summary-url", `${provider.url}/v1`, "--summary-model", "gpt-4.1-mini"];
 
+test("context and once hold for one request, and the fallback's response is stored by its basis", async (t) => {
+  const { call } = await serving(t, { messages: user("Refund?") });
+  const once = { dialect: "openai-chat", model: "gpt-4o" };
+  const { body, basis } = await call(`POST ${WORK}/prepare`, { context: "A passage.", once });
+  assert.deepEqual([body.model, body.messages.at(-1)], ["gpt-4o", user("A passage.")]);
+  const choices = [{ message: { role: "assistant", content: "Yes." }, finish_reason: "stop" }];
+  await call(`POST ${WORK}/append-response`, { response: { choices }, basis });
+  const next = await call(`POST ${WORK}/prepare`, { say: "Thanks." });
+  assert.equal(next.body.model, CLAUDE.model);
+  assert.deepEqual(JSON.stringify(next.body).match(/Refund|passage|Yes|Thanks/g), ["Refund", "Yes", "Thanks"]);
+});
+
 test("a turn with an approval and a sub-agent goes through the routes", async (t) => {
   const tools = [{ name: "deploy", description: "Deploy", parameters: { type: "object" }, needsApproval: true }];
   const { call } = await serving(t, { settings: { tools }, messages: user("Ship it.") });

@@ -3,8 +3,9 @@
 use std::rc::Rc;
 
 use super::job::Job;
+use super::one_off::once;
 use super::preliminaries::Preliminaries;
-use super::{Session, compaction, container, learnt, once};
+use super::{Session, compaction, container, learnt};
 use crate::effect::Io;
 use crate::error::Result;
 use crate::log::entry::Kind;

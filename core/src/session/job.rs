@@ -1,6 +1,6 @@
 //! What a caller asks of one request.
 
-use super::once::{self, GivenContext};
+use super::one_off::{GivenContext, once};
 use super::sent::RequestRef;
 use super::settings::{self, StoredSettings};
 use crate::error::Result;
@@ -40,9 +40,12 @@ impl Job {
 
     /// The dry run of a request like `sent`.
     pub fn repeating(sent: &RequestRef) -> Self {
-        let context =
-            if sent.transient > 0 { GivenContext::Sent { tokens: sent.transient } } else { GivenContext::None };
-        Self { once: sent.once.clone(), context, ..Self::dry_run() }
+        let context = if sent.one_off.transient > 0 {
+            GivenContext::Sent { tokens: sent.one_off.transient }
+        } else {
+            GivenContext::None
+        };
+        Self { once: sent.one_off.once.clone(), context, ..Self::dry_run() }
     }
 
     /// Whether anything holds for this request alone.

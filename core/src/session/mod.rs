@@ -17,7 +17,7 @@ pub mod legacy;
 pub mod media;
 pub mod model_call;
 pub mod naming;
-mod once;
+mod one_off;
 pub mod open;
 pub mod own_state;
 pub mod pin;

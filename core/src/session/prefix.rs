@@ -20,8 +20,11 @@ const OTHER_SETTINGS: [&str; 7] = ["window", "maxOutput", "compaction", "recall"
 pub async fn report(session: &mut Session, io: &Io, messages: &[(u64, u64)], dry_run: bool) -> Result<PrefixReport> {
     let log = &session.log;
     // Neither a trial that was not adopted nor a detour has left anything to extend.
-    let last =
-        session.own.last_request.as_ref().filter(|sent| sent.request.trial.is_empty() && !sent.request.is_detour());
+    let last = session
+        .own
+        .last_request
+        .as_ref()
+        .filter(|sent| sent.request.trial.is_empty() && !sent.request.one_off.is_detour());
     let own = last.map(|sent| sent.request.basis).filter(|basis| !is_overtaken(log, basis));
     let previous = own.or_else(|| responses(log).next_back().map(|(_, basis)| basis));
     // With no request on record, the messages so far are taken to have been sent as they were appended.

@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use super::job::Job;
-use super::{Session, calls, once, open};
+use super::one_off::once;
+use super::{Session, calls, open};
 use crate::effect::{Io, seldom};
 use crate::error::{Code, Error, Result};
 use crate::log::Log;

@@ -2,17 +2,17 @@
 
 use std::rc::Rc;
 
-use super::compaction::{fit, one_off};
+use super::compaction::fit;
 use super::job::Job;
+use super::one_off::{self, OneOff};
 use super::sent::{RequestRef, Sent};
-use super::{Handle, Session, learnt, media, once, prefix, preliminaries, recover};
+use super::{Handle, Session, learnt, media, prefix, preliminaries, recover};
 use crate::effect::{Guard, Io, seldom};
 use crate::error::Result;
 use crate::json::{self, Json};
 use crate::log::entry::Basis;
 use crate::model::damage::Damage;
 use crate::model::prepared::{PreparedRequest, Purpose};
-use crate::model::report::PrefixReport;
 use crate::request::{Fitted, describe};
 
 /// As [`request`], with the remedies that `recover` is trying.
@@ -112,19 +112,13 @@ async fn finish(
     session: &mut Session,
     io: &Io,
     job: &Job,
-    Fitted { inputs, rendered, tokens, coverage, has_assumed, .. }: Fitted,
+    fitted: Fitted,
     blob_bytes: u64,
 ) -> Result<(PreparedRequest, RequestRef)> {
-    let (mut is_elsewhere, mut is_rewritten) = (false, has_assumed && job.is_one_off());
-    // What a trial assumes is recorded once it is answered, unless the settings of `once` have made it necessary.
-    is_rewritten &= job.trial.is_empty() || !job.once.is_null();
-    if !job.once.is_null() {
-        let (own, of_request) = job.settings(&session.settings(io).await?)?;
-        once::warn_of_unrunnable(io, &own, &job.once);
-        is_elsewhere = own.get("model").is_string() && once::is_elsewhere(&own, &of_request);
-        is_rewritten |= once::has_other_prompt(&own, &of_request);
-    }
-    let (log, target, transient) = (&session.log, &inputs.target, inputs.transient.as_ref());
+    let one_off =
+        if job.is_one_off() { seldom(OneOff::of(session, io, job, &fitted)).await? } else { OneOff::default() };
+    let Fitted { inputs, rendered, tokens, coverage, .. } = fitted;
+    let (log, target) = (&session.log, &inputs.target);
     let messages: Vec<_> = rendered.messages.iter().map(|message| (message.seq, message.prefix)).collect();
     let reference = RequestRef {
         log_id: log.reader.log_id.to_string(),
@@ -135,11 +129,7 @@ async fn finish(
         tokens,
         bytes: rendered.body_bytes() + blob_bytes,
         trial: job.trial.clone(),
-        once: job.once.clone(),
-        transient: transient.map_or(0, |transient| transient.tokens),
-        has_transient_media: transient.is_some_and(|transient| transient.item.may_send_media()),
-        is_elsewhere,
-        is_rewritten,
+        one_off,
     };
     let mut info = describe(&log.reader.place.address.thread, target, &rendered, tokens, Purpose::Turn);
     let lost = |sha256: &String| Damage::new(media::lost_message(sha256));
@@ -147,14 +137,9 @@ async fn finish(
     info.report.repairs.extend(learnt::repairs(&inputs));
     info.report.coverage = coverage;
     info.report.damage = log.damage().into_iter().chain(session.caches.missing_media.iter().map(lost)).collect();
-    info.report.prefix = prefix::report(session, io, &messages, job.dry_run).await?;
+    info.report.prefix = reference.one_off.explain(prefix::report(session, io, &messages, job.dry_run).await?);
     if !job.trial.is_empty() && !info.report.prefix.stable {
         info.report.prefix.reason = Some("trial".into());
-    } else if is_elsewhere || (is_rewritten && !info.report.prefix.stable) {
-        let (reason, at) = (if job.once.is_null() { "context" } else { "once" }, info.report.prefix.at.take());
-        let at =
-            ["dialect", "model", "tools", "system"].into_iter().find(|name| job.once.has(name)).map(Into::into).or(at);
-        info.report.prefix = PrefixReport { stable: false, at, reason: Some(reason.into()), seq: None };
     }
     if !job.dry_run {
         let last = session.own.last_request.replace(Sent { request: reference.clone(), is_answered: false });

@@ -78,16 +78,16 @@ pub async fn response_entries(
         check::within_message_limit("The response", &message.raw)?;
         let mut origin = Origin::default();
         if message.role == Role::Assistant {
-            let is_detour = request.is_some_and(RequestRef::is_detour);
+            let is_detour = request.is_some_and(|request| request.one_off.is_detour());
             origin = Origin { model: model.clone(), issuer: issuer.clone(), is_detour, ..origin };
             if Some(at) == last || message.parts.iter().any(Part::is_reasoning) {
-                origin.transient = request.map_or(0, |request| request.transient);
+                origin.transient = request.map_or(0, |request| request.one_off.transient);
             }
             text += &provider::of(dialect).answer(message);
         }
         if Some(at) == last {
             (origin.usage, origin.stop) = (response.usage, Some(response.stop));
-            origin.is_undercounted = request.is_some_and(|request| request.is_rewritten);
+            origin.is_undercounted = request.is_some_and(|request| request.one_off.is_rewritten);
             origin.container = response.container.clone();
         }
         entries.push(append::message_entry(session, io, message, origin).await?);

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::once;
+use super::one_off::OneOff;
 use crate::json::{Json, Object, ToJson};
 use crate::log::entry::{Basis, Remedy};
 use crate::model::dialect::Dialect;
@@ -20,15 +20,7 @@ pub struct RequestRef {
     pub bytes: u64,
     /// The remedies that it tries, which its response is to record.
     pub trial: Vec<Remedy>,
-    /// The settings that held for it alone, or `null`.
-    pub once: Json,
-    /// The estimate of its `context`, before calibration, and whether that held media.
-    pub transient: u64,
-    pub has_transient_media: bool,
-    /// It went to another model than the session's.
-    pub is_elsewhere: bool,
-    /// It had a prompt, a mask or a compaction of its own, so the provider's count says nothing of the history.
-    pub is_rewritten: bool,
+    pub one_off: OneOff,
 }
 
 /// The last request that a handle made.
@@ -40,11 +32,6 @@ pub struct Sent {
 }
 
 impl RequestRef {
-    /// Whether the session's next request extends the one before this.
-    pub fn is_detour(&self) -> bool {
-        self.is_elsewhere || self.is_rewritten
-    }
-
     pub fn from_json(json: &Json) -> Option<Self> {
         let [log_id, dialect, model, issuer, tokens, bytes] =
             json.fields(["log", "dialect", "model", "issuer", "tokens", "bytes"]);
@@ -58,11 +45,7 @@ impl RequestRef {
             tokens: tokens.as_u64()?.min(u32::MAX.into()),
             bytes: bytes.as_u64()?.min(u32::MAX.into()),
             trial: Remedy::list(&json.get("trial")),
-            once: once::checked(&json.get("once")).ok()?,
-            transient: json.get("transient").as_u64().unwrap_or_default().min(u32::MAX.into()),
-            has_transient_media: json.get("transientMedia").is_true(),
-            is_elsewhere: json.get("elsewhere").is_true(),
-            is_rewritten: json.get("rewritten").is_true(),
+            one_off: OneOff::read(json)?,
         })
     }
 }
@@ -70,7 +53,7 @@ impl RequestRef {
 // It begins with the basis as the log stores it.
 impl ToJson for RequestRef {
     fn write_json(&self, out: &mut String) {
-        Object::new()
+        let fields = Object::new()
             .spread(&Json::of(&self.basis))
             .field("log", &self.log_id)
             .field("dialect", &self.dialect)
@@ -78,13 +61,8 @@ impl ToJson for RequestRef {
             .field("issuer", &self.issuer)
             .field("tokens", &self.tokens)
             .field("bytes", &self.bytes)
-            .list("trial", &self.trial)
-            .optional("once", &self.once.clone().present())
-            .optional("transient", &(self.transient > 0).then_some(self.transient))
-            .flag("transientMedia", self.has_transient_media)
-            .flag("elsewhere", self.is_elsewhere)
-            .flag("rewritten", self.is_rewritten)
-            .write_json(out);
+            .list("trial", &self.trial);
+        self.one_off.write(fields).write_json(out);
     }
 }
 

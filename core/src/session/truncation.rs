@@ -27,7 +27,7 @@ pub async fn judge_count(
 ) -> Result<Option<Cut>> {
     // The count of several steps is of a later request than ours.
     let (Some(request), Some(usage), [entry]) = (request, response.usage, entries) else { return Ok(None) };
-    if !(COUNT_MIN..request.tokens).contains(&usage.input) || response.is_edited || request.is_detour() {
+    if !(COUNT_MIN..request.tokens).contains(&usage.input) || response.is_edited || request.one_off.is_detour() {
         return Ok(None);
     }
     let settings = session.settings(io).await?;

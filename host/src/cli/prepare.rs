@@ -20,6 +20,9 @@ pub struct Options {
     /// Append a user message first
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     say: Option<String>,
+    /// Text for this request alone, such as retrieved passages. It is not stored
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    context: Option<String>,
     /// The form of the request
     #[arg(long, value_parser = dialect_parser(Dialect::ALL))]
     dialect: Option<Dialect>,
@@ -47,12 +50,12 @@ struct Printed<'a> {
 }
 
 pub async fn prepare(global: &Global, options: Options) -> Result<()> {
-    let Options { thread, say, dialect, model, window, max_output, dry_run, summarizer } = options;
+    let Options { thread, say, context, dialect, model, window, max_output, dry_run, summarizer } = options;
     // Without both, a thread that does not exist is more likely misspelt than new.
     let can_begin = say.is_some() && model.is_some();
     let mut command = Prepare::default().dry_run(dry_run);
     (command.say, command.dialect, command.model) = (say, dialect, model);
-    (command.window, command.max_output) = (window, max_output);
+    (command.window, command.max_output, command.context) = (window, max_output, context.map(Into::into));
     let (log, address) = (summarizer.apply_to(global.log().await?).await?, global.address(thread));
     let opening = || log.open(&address, Settings::default());
     let session = match open_and_warn(opening().create(false)).await {

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::stream;
 use serde_json::json;
-use turnlog::api::{CompactionResult, CompactionSource, Purpose, RefusalKind, Stop, Summarizer};
+use turnlog::api::{CompactionResult, CompactionSource, Once, Purpose, RefusalKind, Stop, Summarizer};
 use turnlog::{Code, CompactionAdvice, ModelError, Opening, PreparedRequest, Response};
 
 use crate::support::*;
@@ -48,6 +48,16 @@ async fn a_model_that_fails_gives_a_typed_error_and_the_session_goes_on() {
         assert!(error.code == code && error.message.contains(words), "{error:?}");
         assert_eq!(session.send(says("Hi.")).await.unwrap().text, "Hi.");
     }
+}
+
+#[tokio::test]
+async fn context_and_once_hold_for_one_request() {
+    let session = greeted(&new_log()).await;
+    let own = session.prepare().await.unwrap();
+    let once = Once::default().model("gpt-4o").extra(json!({ "seed": 7 }));
+    let request = session.prepare().with(|prepare| prepare.context("A passage.").once(once)).await.unwrap();
+    assert!(["gpt-4o", r#""seed":7"#, "A passage."].iter().all(|text| request.body().contains(text)));
+    assert_eq!(session.prepare().await.unwrap().body(), own.body());
 }
 
 fn too_long() -> ModelError {

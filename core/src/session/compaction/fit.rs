@@ -15,7 +15,8 @@ use crate::model::prepared::Purpose;
 use crate::request::compaction::{Author, Cut};
 use crate::request::{Candidate, Fitted, NextMove, describe};
 use crate::session::job::Job;
-use crate::session::{Handle, Session, media, once};
+use crate::session::one_off::once;
+use crate::session::{Handle, Session, media};
 
 /// Each rewrite makes measured progress, and a request needs a few at most. This is a backstop.
 const REWRITES_MAX: usize = 12;

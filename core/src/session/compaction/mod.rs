@@ -4,7 +4,6 @@
 mod bill;
 mod entry;
 mod fit;
-pub mod one_off;
 mod run;
 mod served;
 mod summarize;
@@ -21,7 +20,7 @@ use crate::error::Result;
 use crate::request::Candidate;
 
 /// The request for `job` as it would be now, as of the head that this handle knows.
-async fn candidate(session: &mut Session, io: &Io, job: &Job) -> Result<Candidate> {
+pub async fn candidate(session: &mut Session, io: &Io, job: &Job) -> Result<Candidate> {
     let inputs = inputs::gather(session, io, job).await?;
     Ok(Candidate::new(inputs, &mut session.caches.request))
 }

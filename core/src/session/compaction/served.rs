@@ -30,7 +30,8 @@ pub fn last_served(session: &Session, now_ms: u64) -> Option<Served> {
     let recorded = responses(log).find_map(|entry| entry.message()?.basis);
     // A response that was appended as a plain message does not name its request, so only its handle knows that.
     let last = own.last_request.as_ref().map(|sent| &sent.request);
-    let made = [last, own.answered_request.as_ref()].into_iter().flatten().filter(|request| !request.is_detour());
+    let made =
+        [last, own.answered_request.as_ref()].into_iter().flatten().filter(|request| !request.one_off.is_detour());
     let made = made.map(|request| request.basis);
     let basis = made.filter(|basis| basis.seq < log.branch().last_response).chain(recorded).max_by_key(|it| it.seq)?;
     let response = responses(log).take_while(|entry| entry.seq > basis.seq).last()?;

@@ -16,7 +16,7 @@ use crate::provider::response::{Classified, ProviderError};
 use crate::request::render::{self, Renderer};
 use crate::request::{Inputs, with_set_aside};
 use crate::session::job::Job;
-use crate::session::once::CONTEXT_SEQ;
+use crate::session::one_off::CONTEXT_SEQ;
 use crate::session::prepare::fit_with_media;
 use crate::session::sent::RequestRef;
 use crate::session::{Handle, Session, inputs};
@@ -54,8 +54,8 @@ pub async fn choose(
             let rule = classified.rule.and_then(|rule| switched_on(&inputs, rule));
             // What is refused in the request's own `context` is no reason to leave anything out of the history.
             let may_be_context = match named {
-                Some(seq) => seq == CONTEXT_SEQ && refused.transient > 0,
-                None => refused.has_transient_media && classified.refused.media,
+                Some(seq) => seq == CONTEXT_SEQ && refused.one_off.transient > 0,
+                None => refused.one_off.has_transient_media && classified.refused.media,
             };
             let has_parts = classified.refused != SetAside::default() && !may_be_context;
             rule.or_else(|| {
@@ -143,7 +143,7 @@ fn parts_to_set_aside(
     let (parts, messages) = (classified.refused, inputs.context.messages());
     // Another model may well take the media that this one cannot see or fetch, and a fallback's refusal says
     // nothing of the session's own model.
-    let model = (parts.media || refused.is_elsewhere).then(|| refused.model.clone());
+    let model = (parts.media || refused.one_off.is_elsewhere).then(|| refused.model.clone());
     let is_attempt = |remedy: &&Remedy| matches!(remedy, Remedy::SetAside { model: its, .. } if *its == model);
     let attempts = remedies_since_response(log).filter(is_attempt).count();
 

@@ -196,7 +196,7 @@ async fn record(
         answered.model,
         changes.join(" ")
     ));
-    if !is_undisturbed || answered.is_detour() {
+    if !is_undisturbed || answered.one_off.is_detour() {
         return Ok(answered.basis);
     }
     let job = Job { is_digest_only: true, dry_run: false, ..Job::repeating(answered) };

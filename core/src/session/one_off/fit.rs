@@ -5,13 +5,13 @@
 
 use std::rc::Rc;
 
-use super::{candidate, fit};
+use super::{GivenContext, once};
 use crate::effect::{Guard, Io};
 use crate::error::{Code, Result};
 use crate::json::Json;
 use crate::request::NextMove;
+use crate::session::compaction::{candidate, fit};
 use crate::session::job::Job;
-use crate::session::once::{self, GivenContext};
 use crate::session::{Handle, Session};
 
 /// Fails if nothing can make the request fit, and writes nothing.
