@@ -10,3 +10,4 @@ pub use crate::effect::{
 };
 pub use crate::media::BlobReader;
 pub use crate::model::request::{Blob, MEDIA_MARKER_PREFIX, Piece, Request};
+pub use crate::session::live::notice::LIVE_VALUE;

@@ -58,13 +58,16 @@ mod driver;
 #[cfg(feature = "endpoint")]
 mod endpoint;
 mod engine;
+mod follow;
 mod model;
 mod opening;
 mod session;
 mod tool;
 mod turnlog;
 
-pub use turnlog_core::api::{Catalog, Dialect, Event, Json, PreparedRequest, Settings, Tool as ToolDefinition};
+pub use turnlog_core::api::{
+    Catalog, Dialect, Event, FollowEvent, Json, PreparedRequest, Settings, Tool as ToolDefinition,
+};
 pub use turnlog_core::{Address, Code, Error, api};
 pub use turnlog_stores::BoxError;
 

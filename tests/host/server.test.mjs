@@ -3,10 +3,13 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { Turnlog } from "turnlog";
+import { fileStore } from "turnlog/file";
 import { findProgram, needs, root } from "../support/environment.mjs";
 import { commandLine, newStore, startServer } from "../support/host.mjs";
 import { run } from "../support/process.mjs";
 import { startProvider } from "../support/provider/index.mjs";
+import { startSteered } from "../support/steered.mjs";
 import { CLAUDE, picture, pngBase64, response, toolLoop, user } from "./conversations.mjs";
 
 const WORK = "/v1/sessions/work";
@@ -168,6 +171,35 @@ test("a follower gets every entry in order, from other processes too, and can re
   await server.call(`DELETE ${WORK}`);
   for await (const event of events) seen.push(event);
   assert.equal(seen.at(-1).data.error.code, "session_gone");
+});
+
+test("a follower gets the live answer of another process from its start, and again when it resumes", async (t) => {
+  const [store, model] = [newStore("file"), await startSteered(t)];
+  const server = await startServer(t, { store });
+  const session = await new Turnlog({ store: fileStore(store.slice("file:".length)) }).open("work", CLAUDE);
+  const { seq } = await session.append(user("Hi"));
+  const next = async (events) => {
+    const { event, id, data } = (await events.next()).value;
+    return [event, id || undefined, data.text ?? data.seq ?? data.after];
+  };
+  const early = await server.follow(`${WORK}/events?after=${seq}`);
+  const sent = session.send(({ body }) => fetch(model.url, { method: "POST", body }), { live: true });
+  const answer = (await model.answer(1)).say("One");
+  const begun = [
+    ["answer-start", undefined, seq],
+    ["text", undefined, "One"],
+  ];
+  assert.deepEqual([await next(early), await next(early)], begun);
+  const resumed = await server.follow(`${WORK}/events`, { "last-event-id": seq });
+  assert.deepEqual([await next(resumed), await next(resumed)], begun);
+  answer.say(", two.").end();
+  await sent;
+  const ended = [
+    ["text", undefined, ", two."],
+    ["entry", seq + 1, seq + 1],
+    ["answer-end", undefined, seq + 1],
+  ];
+  assert.deepEqual([await next(early), await next(early), await next(early)], ended);
 });
 
 test("a cursor that is not of this log is refused, where following it would skip entries", async (t) => {

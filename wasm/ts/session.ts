@@ -1,5 +1,6 @@
 import { checkFunction, checkSignal, objectOf, splitSettings } from "./driver/arguments.js";
 import { isResponse, providerError, responseError } from "./driver/failure.js";
+import { looks } from "./driver/follow.js";
 import type { Handle } from "./driver/handle.js";
 import { withTaggedBytes } from "./driver/json.js";
 import type { Context } from "./driver/operation.js";
@@ -7,6 +8,7 @@ import { type CommandInput, commandJson, keepValuesOf } from "./driver/options.j
 import { type ErrorCode, TurnlogError } from "./error.js";
 import type { ArgumentsOf, CommandName, OptionsOf, ResultOf } from "./types/commands.js";
 import type { AnyDialect, Dialect, Message } from "./types/dialects.js";
+import type { FollowEvent } from "./types/events.js";
 import type { Inbox } from "./types/inbox.js";
 import type * as Core from "./types/generated.js";
 import type { Nullable } from "./types/nullable.js";
@@ -138,7 +140,7 @@ export class Session<D extends AnyDialect = Dialect> {
   async aside<T extends AnyDialect = D>(
     text: string,
     call: ModelCall<NoInfer<T>>,
-    options?: Omit<Options.SendOptions<T>, "say">,
+    options?: Omit<Options.SendOptions<T>, "say" | "live">,
   ): Promise<Core.AsideAnswer> {
     checkFunction("call", call, { optional: false });
     return this.#run("aside", { text }, asData(options), call);
@@ -194,6 +196,18 @@ export class Session<D extends AnyDialect = Dialect> {
   /** The log's own records after the `seq` `after`, for following a session or reading custom entries back. */
   entries(options?: Options.EntriesOptions): Promise<Results.Entries> {
     return this.#run("entries", {}, options);
+  }
+
+  /**
+   * The entries of every writer that follow the `seq` `after`, and the text of each live answer from its start. It ends
+   * when `signal` aborts or the session is closed, and fails with `session_gone` if the session is deleted.
+   */
+  async *follow(options?: Options.FollowOptions): AsyncGenerator<FollowEvent, void, undefined> {
+    const { signal, ...start } = objectOf("options", options);
+    checkSignal(signal);
+    for await (const { events } of looks((place) => this.#run("follow", {}, place), start as Core.Follow, signal)) {
+      for (const event of events) if (!signal?.aborted) yield event;
+    }
   }
 
   /** Stores JSON of your own under `name`. Neither the model nor the transcript shows it. */

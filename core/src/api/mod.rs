@@ -52,6 +52,7 @@ pub use crate::model::trace::*;
 pub use crate::model::written::*;
 pub use crate::session::inbox::{Delivery, PostedResult};
 pub use crate::session::legacy::{LegacyOptions, LegacySource};
+pub use crate::session::live::follower::{AnswerEndEvent, AnswerStartEvent, FollowEvent};
 pub use crate::session::respond::Step;
 pub use crate::session::row::*;
 pub use crate::session::run::{CallOutcome, ToolRun};

@@ -3,8 +3,8 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
-use std::future::{Future, poll_fn};
-use std::pin::Pin;
+use std::future::{Future, pending, poll_fn};
+use std::pin::{Pin, pin};
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
@@ -137,7 +137,9 @@ struct Awaited<'a> {
 
 impl Drop for Awaited<'_> {
     fn drop(&mut self) {
-        self.shared.waiting.borrow_mut().remove(&self.id);
+        if self.shared.waiting.borrow_mut().remove(&self.id).is_none() {
+            self.shared.replies.borrow_mut().remove(&self.id);
+        }
     }
 }
 
@@ -218,6 +220,20 @@ impl Io {
         }
     }
 
+    /// Waits by the driver's timer. False if that was cut short: the caller has aborted, or the driver has no timer.
+    pub async fn sleep(&self, delay_ms: u32) -> bool {
+        let timer =
+            Effect::Call { callback: Callback::Stream, args: "{}".into(), request: None, timeout_ms: Some(delay_ms) };
+        self.perform(timer).await.is_err_and(|failure| failure.kind == FailureKind::Timeout)
+    }
+
+    /// Ends when the time has passed, and so never if there is no timer. It is for [`first`].
+    pub async fn pause(&self, delay_ms: u32) {
+        if !self.sleep(delay_ms).await {
+            pending().await
+        }
+    }
+
     pub fn output(&self, output: Output) {
         self.shared.outputs.borrow_mut().push(output);
     }
@@ -271,6 +287,15 @@ pub async fn both<A, B>(
         }
     })
     .await
+}
+
+/// Runs two futures until one ends, and gives up the other. Neither may be waiting for a lock.
+pub async fn first(one: impl Future<Output = ()>, other: impl Future<Output = ()>) {
+    let (mut one, mut other) = (pin!(one), pin!(other));
+    poll_fn(
+        |context| if one.as_mut().poll(context).is_ready() { Poll::Ready(()) } else { other.as_mut().poll(context) },
+    )
+    .await;
 }
 
 /// Runs the futures together, within the calling task.

@@ -4,7 +4,7 @@ mod io;
 mod lock;
 mod protocol;
 
-pub use io::{Executor, Io, both, join_all, seldom};
+pub use io::{Executor, Io, both, first, join_all, seldom};
 pub use lock::{Guard, Lock};
 pub use protocol::{
     Callback, Card, Cards, Effect, EffectId, Failure, FailureKind, HandleId, OperationId, Output, Page, Reply,

@@ -73,6 +73,8 @@ pub enum Callback {
     Summarize,
     /// The next piece of the stream that effect `args.stream` opened: [`Reply::Text`] with an SDK's event as JSON,
     /// or [`Reply::Bytes`] with part of a response's body. Either is `None` at the end.
+    ///
+    /// With no `args.stream` it is a timer: nothing comes, so the reply is the failure of its `timeout_ms`.
     Stream,
     /// The `run` of the tool `args.name`, given `args.input` and `args.id`.
     Tool,

@@ -4,7 +4,7 @@ pub use super::remedy::Remedy;
 use super::state::Branch;
 use super::versions::{Switch, Version, Versions};
 use crate::error::Result;
-use crate::json::Json;
+use crate::json::{Json, Object};
 pub use crate::model::call::ToolOutcome;
 use crate::model::check;
 use crate::model::dialect::Dialect;
@@ -221,6 +221,14 @@ impl From<MessageEntry> for Kind {
 }
 
 impl Entry {
+    /// Its record, or a stand-in if that is damaged.
+    pub fn shown_record(&self) -> Json {
+        match self.kind {
+            Kind::Damaged => Object::new().field("seq", &self.seq).field("type", "damaged").json(),
+            _ => self.record.clone(),
+        }
+    }
+
     pub fn message(&self) -> Option<&MessageEntry> {
         match &self.kind {
             Kind::Message(message) => Some(message),

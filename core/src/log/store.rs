@@ -84,19 +84,20 @@ impl Place {
         Ok(matches!(reply, Reply::Flag(true)))
     }
 
-    async fn get(&self, io: &Io, name: String) -> Result<Option<String>> {
+    pub async fn get(&self, io: &Io, name: String) -> Result<Option<String>> {
         match self.perform(io, "get a value", Effect::Get { address: self.address.clone(), name }).await? {
             Reply::Text(value) => Ok(value),
             _ => Err(failed("get a value", Failure::unexpected_reply())),
         }
     }
 
-    async fn put(&self, io: &Io, log_id: &str, name: String, value: String, durable: bool) -> Result<()> {
+    pub async fn put(&self, io: &Io, log_id: &str, name: String, value: String, durable: bool) -> Result<()> {
         let effect = Effect::Put { address: self.address.clone(), log_id: log_id.into(), name, value, durable };
         self.perform(io, "put a value", effect).await.map(drop)
     }
 
-    fn chunk_bytes(&self) -> usize {
+    /// The most that one value should hold.
+    pub fn chunk_bytes(&self) -> usize {
         CHUNK_BYTES_MAX.min(self.limits.value_bytes as usize)
     }
 

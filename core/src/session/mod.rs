@@ -14,6 +14,7 @@ mod inputs;
 pub mod job;
 pub mod learnt;
 pub mod legacy;
+pub mod live;
 pub mod media;
 pub mod model_call;
 pub mod naming;
@@ -55,6 +56,7 @@ use crate::json::Json;
 use crate::log::Log;
 use crate::log::entry::{Draft, Entry, Kind, TurnStatus};
 use crate::model::event::{EntryEvent, Event};
+use crate::model::message::Message;
 use crate::provider::{DEFAULT_DIALECT, Target};
 use crate::request::Context;
 
@@ -162,16 +164,21 @@ async fn announce(session: &Session, io: &Io, entry: &Entry) {
     let message = context::message_of(entry, session.own.opened_dialect.unwrap_or(DEFAULT_DIALECT));
     // Nothing may fail the command now. Without its media the event keeps the markers.
     let _ = media::load(io, &session.log.reader, &message).await;
-    io.emit(Event::Entry(EntryEvent {
+    let precedes = session.log.loaded_window().map_or(0, |window| window.overtaken_by(entry.seq));
+    io.emit(Event::Entry(entry_event(entry, message, precedes)));
+}
+
+fn entry_event(entry: &Entry, message: Option<Message>, precedes: u64) -> EntryEvent {
+    EntryEvent {
         seq: entry.seq,
         id: entry.id.clone(),
         time: entry.time,
-        kind: entry.record.get("type").text().into(),
+        kind: entry.shown_record().get("type").text().into(),
         role: message.as_ref().map(|message| message.role),
         dialect: message.as_ref().map(|message| message.dialect),
         context: message.is_some().then(|| entry.kind.is_context()),
-        precedes: session.log.loaded_window().map(|window| window.overtaken_by(entry.seq)).filter(|count| *count > 0),
+        precedes: (precedes > 0).then_some(precedes),
         body: if message.is_some() { None } else { entry.record.get("body").present() },
         message: message.map(|message| message.raw),
-    }));
+    }
 }

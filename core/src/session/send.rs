@@ -5,6 +5,7 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use super::job::Job;
+use super::live::feed::Feed;
 use super::model_call::ModelReply;
 use super::recover::{self, Outcome, Trials};
 use super::respond::Step;
@@ -43,13 +44,21 @@ pub struct AsideAnswer {
     pub stop: Stop,
 }
 
-async fn ask_model(io: &Io, sent: &RequestRef, request: PreparedRequest, purpose: RequestPurpose) -> ModelReply {
+async fn ask_model(
+    io: &Io,
+    sent: &RequestRef,
+    request: PreparedRequest,
+    purpose: RequestPurpose,
+    feed: Option<&Feed>,
+) -> ModelReply {
     let emit = |delta| {
-        io.emit(match delta {
+        let event = match delta {
             Delta::Text(text) => Event::Text(TextEvent { text }),
             Delta::Reasoning(text) => Event::Reasoning(TextEvent { text }),
             Delta::Call { id, name } => Event::Call(CallEvent { id, name }),
-        });
+        };
+        feed.inspect(|feed| feed.hear(&event));
+        io.emit(event);
     };
     let span = trace::start_request(io, purpose, sent.dialect, &sent.model);
     let reply = model_call::ask(io, Callback::Model, sent.dialect, request.into_request(), None, emit).await;
@@ -89,7 +98,7 @@ fn blame(error: &ProviderError, classified: &Classified) -> String {
     }
 }
 
-pub async fn send(handle: &Rc<Handle>, io: &Io, job: Job) -> Result<Step> {
+pub async fn send(handle: &Rc<Handle>, io: &Io, job: Job, feed: Option<&Feed>) -> Result<Step> {
     let mut job = Job { can_call_model: true, ..job };
     let (mut recoveries, mut pauses, mut earlier_text) = (0, 0, String::new());
     // With the error that began them.
@@ -110,7 +119,10 @@ pub async fn send(handle: &Rc<Handle>, io: &Io, job: Job) -> Result<Step> {
             }
         };
         job.say = None;
-        let mut reply = ask_model(io, &sent, request, RequestPurpose::Turn).await;
+        if let Some(feed) = feed {
+            feed.ask(handle, io, sent.basis).await;
+        }
+        let mut reply = ask_model(io, &sent, request, RequestPurpose::Turn, feed).await;
         let mut session = handle.lock(io).await;
         if let ModelReply::Response(response) | ModelReply::Aborted(Some(response)) = &reply
             && let Some((trials, _)) = trials.take()
@@ -171,7 +183,7 @@ pub async fn send(handle: &Rc<Handle>, io: &Io, job: Job) -> Result<Step> {
 pub async fn aside(handle: &Rc<Handle>, io: &Io, text: &str, job: Job) -> Result<AsideAnswer> {
     let job = Job { say: Some(format!("{ASIDE_NOTE}\n\n{text}")), dry_run: true, ..job };
     let (request, sent) = prepare::request(handle, io, &job).await?;
-    let response = match ask_model(io, &sent, request, RequestPurpose::Aside).await {
+    let response = match ask_model(io, &sent, request, RequestPurpose::Aside, None).await {
         ModelReply::Response(response) | ModelReply::Aborted(Some(response)) => response,
         ModelReply::Aborted(None) => {
             return Err(Error::new(Code::Aborted, "The side question was aborted. Nothing was stored."));

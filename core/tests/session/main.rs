@@ -12,6 +12,7 @@ mod eviction;
 mod framework;
 mod growth;
 mod inbox;
+mod live;
 mod log;
 mod options;
 mod reconcile;

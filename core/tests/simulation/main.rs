@@ -10,6 +10,7 @@ mod responses;
 mod support;
 
 mod cluster;
+mod follower;
 mod judge;
 mod media;
 mod model;
@@ -69,6 +70,7 @@ fn no_promise_is_broken() {
         .chain(["image/png", "application/pdf", "spoiled blob", "request without a blob", "trial", "passage alone"])
         .chain(["switchTo", "switch"])
         .chain(["extension", "idle compaction", "validation", "detour", "extended with context"])
+        .chain(["live text", "live answer stored", "live answer given up", "publish", "findAnswer"])
         .chain(reached)
         .filter(|_| seeds.end - seeds.start >= 500)
     {

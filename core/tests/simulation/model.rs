@@ -149,6 +149,13 @@ impl Model {
         assert!(seq <= self.head() && self.at(seq).mark == marks(given).next(), "promise 1: not at {seq}: {given}");
     }
 
+    /// What the model said in that entry, without its reasoning.
+    pub fn answer_at(&self, seq: u64) -> String {
+        let json = &self.at(seq).json;
+        let parts = if json["role"] == "assistant" { stored_parts(json) } else { Vec::new() };
+        parts.into_iter().filter_map(|part| if let Part::Text(text) = part { Some(text) } else { None }).collect()
+    }
+
     /// The words of the latest reply that made no call, as a client keeps them.
     pub fn latest_words(&self) -> Option<String> {
         let replies = self.standing(self.head()).into_iter().rev().map(|seq| self.at(seq));

@@ -88,6 +88,8 @@ pub struct Workload {
     pub dialect: String,
     pub has_media: bool,
     pub broken: Broken,
+    /// Most answers are live, and every process follows.
+    pub is_live: bool,
     has_rarer_commands: bool,
     pins_parts: bool,
     /// Every tool has a validator.
@@ -127,6 +129,7 @@ impl Workload {
             has_rarer_commands: seed.is_multiple_of(5),
             validates: seed % 4 == 1,
             has_one_offs: seed % 11 > 7,
+            is_live: seed % 13 > 9 && seed % 2 == 1,
             pins_parts: seed.is_multiple_of(3),
             switches: seed % 4 == 3 || seed % 32 == 16,
             idle_ms: (seed % 7 < 2).then_some(10 + seed % 40),
@@ -210,6 +213,14 @@ impl Workload {
     pub fn command(&mut self, head: u64) -> (&'static str, Value) {
         if !self.repeatable.is_empty() && self.chance(5) {
             return self.repeatable[self.random.usize(..self.repeatable.len())].clone();
+        }
+        if self.is_live && self.chance(50) {
+            return match self.random.u8(..20) {
+                0 => ("publish", json!({})),
+                1 => ("findAnswer", json!({})),
+                2..6 => ("send", json!({ "live": true })),
+                _ => ("follow", json!({})),
+            };
         }
         if self.has_rarer_commands && self.chance(25) {
             let name = RARER_COMMANDS[self.random.usize(..RARER_COMMANDS.len())];

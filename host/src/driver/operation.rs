@@ -148,9 +148,12 @@ impl Operation {
     async fn read_stream(&self, args: &str) -> Result<Reply, Failure> {
         #[derive(Deserialize)]
         struct StreamArgs {
-            stream: EffectId,
+            stream: Option<EffectId>,
         }
-        let StreamArgs { stream: id } = serde_json::from_str(args).map_err(failure)?;
+        // With no stream it is the core's timer, which ends at its time-out.
+        let StreamArgs { stream: Some(id) } = serde_json::from_str(args).map_err(failure)? else {
+            return std::future::pending().await;
+        };
         let mut stream = self.streams.lock().await.remove(&id).ok_or_else(|| failure("the stream has ended"))?;
         let Some(piece) = stream.next().await.transpose().map_err(ModelError::into_failure)? else {
             return Ok(Reply::Bytes(None));

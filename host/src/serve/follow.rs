@@ -11,20 +11,15 @@ use axum::http::HeaderMap;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
-use serde::Deserialize;
 use tokio::sync::{OwnedSemaphorePermit, watch};
-use turnlog::api::{Command, Json, ReadEntries};
+use turnlog::api::{Command, Follow, Followed, Json};
 use turnlog::{Address, Code, Error};
-use turnlog_core::protocol::{Effect, Page, Reply};
+use turnlog_core::protocol::{Effect, LIVE_VALUE, Page, Reply};
 
 use super::Server;
 use super::input::Arguments;
 use super::refusal::Refusal;
 use super::warnings::Warnings;
-
-/// How soon a follower sees what did not come through this server's routes.
-const POLL: Duration = Duration::from_millis(500);
-const ENTRIES_PER_READ: u32 = 200;
 
 /// Lets a write wake the followers of its session at once.
 #[derive(Default)]
@@ -65,10 +60,11 @@ pub async fn follow(
     });
     let after = resumed.transpose()?.or(given.take("after")?).unwrap_or(0);
     let (writes, stopping) = (server.followers.subscribe(&address), server.stopping.clone());
-    let mut follower = Follower { server, address, after, log_id: given.take("logId")?, writes, _permit: permit };
-    // Read before answering, so that a missing session gets its status. The comment flushes the headers.
-    follower.has_news().await?;
-    let first = [vec![Event::default().comment("following")], follower.read().await?].concat();
+    let (log_id, place) = (given.take("logId")?, Arguments::default().with("after", after));
+    let mut follower =
+        Follower { server, address, log_id, place, quiet: None, wait: Duration::ZERO, writes, _permit: permit };
+    // Look before answering, so that a missing session gets its status. The comment flushes the headers.
+    let first = [vec![Event::default().comment("following")], follower.look().await?].concat();
     let later = stream::unfold(Some(follower), async |follower| {
         let mut follower = follower?;
         Some(match follower.wait().await {
@@ -80,11 +76,18 @@ pub async fn follow(
     Ok(Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default()).into_response())
 }
 
+/// The log's head and its live value, which are all that a look depends on while no answer is under way.
+type Glance = (u64, Option<String>);
+
 struct Follower {
     server: Arc<Server>,
     address: Address,
-    after: u64,
     log_id: Option<String>,
+    /// Where the next look starts.
+    place: Arguments,
+    /// How the store was before the last look, if that left nothing to wait for.
+    quiet: Option<Glance>,
+    wait: Duration,
     writes: watch::Receiver<()>,
     _permit: OwnedSemaphorePermit,
 }
@@ -92,49 +95,56 @@ struct Follower {
 impl Follower {
     async fn wait(&mut self) -> Result<Vec<Event>, Error> {
         loop {
-            if self.has_news().await? {
-                let events = self.read().await?;
-                if !events.is_empty() {
-                    return Ok(events);
-                }
+            if !self.wait.is_zero() {
+                let _ = tokio::time::timeout(self.wait, self.writes.changed()).await;
             }
-            let _ = tokio::time::timeout(POLL, self.writes.changed()).await;
+            let events = self.look().await?;
+            if !events.is_empty() {
+                return Ok(events);
+            }
         }
     }
 
-    /// Asks the store alone, so that a quiet session needs no instance.
-    async fn has_news(&mut self) -> Result<bool, Error> {
-        let from = self.after.saturating_add(1).min(u32::MAX.into());
-        let read = Effect::Read { address: self.address.clone(), from, count: 1, max_bytes: 1 };
-        match self.server.log.store().perform(read).await {
+    async fn look(&mut self) -> Result<Vec<Event>, Error> {
+        let glance = self.glance().await?;
+        if glance.is_some() && glance == self.quiet {
+            return Ok(Vec::new());
+        }
+        let args = std::mem::take(&mut self.place).with("records", true);
+        let done = match self.server.sessions.run(&self.address, Follow::NAME, &args, &Warnings::default()).await {
+            Err(error) if error.code == Code::SessionNotFound && self.log_id.is_some() => return Err(gone()),
+            done => done?,
+        };
+        let found: Followed = Json::parse(done)?.decode()?;
+        self.place = Arguments::default().with("cursor", &found.cursor);
+        self.quiet = glance.filter(|_| !found.answering && found.wait_ms > 0);
+        self.wait = Duration::from_millis(found.wait_ms.into());
+        Ok(found.events.iter().map(server_sent).collect())
+    }
+
+    /// Asks the store alone, so that a quiet session needs no instance. `None` if there has never been a session.
+    async fn glance(&mut self) -> Result<Option<Glance>, Error> {
+        let (store, address) = (self.server.log.store(), || self.address.clone());
+        let read = Effect::Read { address: address(), from: u32::MAX.into(), count: 1, max_bytes: 1 };
+        let get = Effect::Get { address: address(), name: LIVE_VALUE.into() };
+        let (page, live) = tokio::join!(store.perform(read), store.perform(get));
+        match page {
             Reply::Page(Some(Page { log_id, head, .. })) if *self.log_id.get_or_insert(log_id.clone()) == log_id => {
-                // Waiting until the log is that long would skip every entry before that point.
-                if head < self.after {
-                    let (after, remedy) = (self.after, "The session may have been made anew: follow it from 0");
-                    let message =
-                        format!("There is no entry {after} to follow on from, as the last is {head}. {remedy}.");
-                    return Err(Error::new(Code::UnknownEntry, message));
-                }
-                Ok(head > self.after)
+                Ok(Some((head, if let Reply::Text(value) = live { value } else { None })))
             }
             Reply::Failed(failure) => Err(Error::new(Code::StoreFailed, failure.message)),
-            _ if self.log_id.is_none() => Ok(false),
-            _ => Err(Error::new(Code::SessionGone, "The session was deleted. If it was made anew, follow it from 0.")),
+            _ if self.log_id.is_none() => Ok(None),
+            _ => Err(gone()),
         }
     }
+}
 
-    async fn read(&mut self) -> Result<Vec<Event>, Error> {
-        #[derive(Deserialize)]
-        struct Entries {
-            entries: Vec<Json>,
-        }
-        let args = Arguments::default().with("after", self.after).with("limit", ENTRIES_PER_READ);
-        let done = self.server.sessions.run(&self.address, ReadEntries::NAME, &args, &Warnings::default()).await?;
-        let mut events = Vec::new();
-        for entry in Json::parse(done)?.decode::<Entries>()?.entries {
-            self.after = entry.get("seq").decode()?;
-            events.push(Event::default().event("entry").id(self.after.to_string()).data(entry.raw()));
-        }
-        Ok(events)
-    }
+fn gone() -> Error {
+    Error::new(Code::SessionGone, "The session was deleted. If it was made anew, follow it from 0.")
+}
+
+/// Only an entry has an id, so a client that resumes gets the answer under way from its start again.
+fn server_sent(event: &Json) -> Event {
+    let (named, record) = (Event::default().event(event.get("type").as_str().unwrap_or_default()), event.get("record"));
+    if record.is_null() { named.data(event.raw()) } else { named.id(record.get("seq").raw()).data(record.raw()) }
 }

@@ -60,12 +60,14 @@ pub fn workspace() -> Field {
 pub fn follow() -> Operation {
     let after = "Only what lies after this seq. A Last-Event-ID header overrides it.";
     let log_id = "From `open`. Refuses a session that was made anew since.";
+    let description = "Follows the log. Each `entry` event has a record as its data, and its seq as its id. The events \
+                       of a live answer have a FollowEvent as their data, and no id.";
     Operation {
         fields: vec![
             optional("after", json!({ "type": "integer", "minimum": 0, "description": after })),
             optional("logId", json!({ "type": "string", "description": log_id })),
         ],
-        ..own("follow", "Follows the log. Each `entry` event has its seq as its id.", json!({ "type": "string" }))
+        ..own("follow", description, json!({ "type": "string" }))
     }
 }
 

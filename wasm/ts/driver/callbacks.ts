@@ -32,6 +32,7 @@ export class Callbacks {
   readonly #inputs = new Map<string, unknown>();
   readonly #onAbort = () => this.abort(this.#operation.context.signal?.reason);
   #aborted = false;
+  #hasSlept = false;
 
   constructor(operation: Operation) {
     this.#operation = operation;
@@ -43,6 +44,7 @@ export class Callbacks {
   call(id: number, call: Call, request: Request | undefined): Awaitable<Reply> {
     if (this.#aborted) throw new Interruption("aborted", "the caller aborted");
     const args = JSON.parse(this.#operation.media.splice(call.args));
+    if (call.callback === "stream" && args.stream === undefined) return this.#sleep(call.timeoutMs ?? 0);
     const stream = call.callback === "stream" ? this.#streams.get(args.stream) : undefined;
     const controller = stream?.controller ?? new AbortController();
     const reply = stream
@@ -107,6 +109,12 @@ export class Callbacks {
     return "stream";
   }
 
+  /** The core's timer. It ends as a call does that never answers. */
+  #sleep(delayMs: number): Promise<Reply> {
+    this.#hasSlept = true;
+    return this.#wait(new Promise(() => {}), new AbortController(), delayMs);
+  }
+
   #wait(reply: PromiseLike<Reply>, controller: AbortController, timeoutMs: number | undefined): Promise<Reply> {
     return new Promise((resolve, reject) => {
       const interrupt = (interruption: Interruption, reason: unknown) => {
@@ -148,6 +156,9 @@ export class Callbacks {
 
   release(): void {
     this.ignoreSignal();
+    // The core gives up a timer once it has what it waited for.
+    if (this.#hasSlept)
+      for (const interrupt of this.#waiting) interrupt(new Interruption("aborted", "ended"), undefined);
     for (const { source } of this.#streams.values()) source.cancel();
     this.#streams.clear();
   }

@@ -1,7 +1,7 @@
 import type * as Core from "./generated.js";
 import type { AnyEvent } from "./generated.js";
 
-export type { AnyEvent } from "./generated.js";
+export type { AnyEvent, FollowEvent } from "./generated.js";
 
 /** The start and the end of each request to a model, and of each run of a tool. */
 export type TraceEvent = Extract<AnyEvent, { type: `${"request" | "tool"}-${"start" | "end"}` }>;

@@ -126,6 +126,10 @@ export interface Commands {
     options: ReadEntries;
     result: Entries;
   };
+  follow: {
+    options: Follow;
+    result: Followed;
+  };
   stats: {
     options: ReadStats;
     result: Stats;
@@ -169,6 +173,14 @@ export interface Commands {
   traceRequest: {
     options: TraceRequest;
     result: string | null;
+  };
+  publish: {
+    options: Publish;
+    result: Published;
+  };
+  findAnswer: {
+    options: FindAnswer;
+    result: FoundAnswer;
   };
   prepareStep: {
     options: PrepareStep;
@@ -243,6 +255,20 @@ export interface Admission {
   input?: any;
   /** The model is told the reason for a refusal. */
   reason?: string | undefined;
+}
+
+/** The end of one response of the model. */
+export interface AnswerEndEvent {
+  /**
+   * Its entry, which came just before. Null if it was given up, was overtaken, or its writer died: discard its text.
+   */
+  seq: number | null;
+}
+
+/** The start of one response of the model. */
+export interface AnswerStartEvent {
+  /** The `seq` of the log's last entry when the model was asked. */
+  after: number;
 }
 
 /** What a listener hears. Later releases may add types. */
@@ -354,11 +380,15 @@ export type ChatChange = "none" | "appended" | "edited" | "regenerated" | "answe
 export interface ChatPlan {
   /** The messages to add. */
   added: AddedMessage[];
+  /** Another request is answering this one, so the plan is empty. */
+  answering?: boolean;
   /** The parts of a tool message to add first: decisions, then the client's results as they were outlined. */
   answers: any[];
   change: ChatChange;
   /** And after those, the results of calls that will never run. */
   closings: any[];
+  /** The change to add last, which claims the answer. */
+  reservation?: any;
   /** The last entry that stays. */
   rewindTo: number | null;
   /** The messages that the log has too. */
@@ -755,12 +785,53 @@ export interface FinishedRun {
   text: string;
 }
 
+/** What a follower hears. Later releases may add types. */
+export type FollowEvent =
+  | ({
+      type: "entry";
+    } & EntryEvent)
+  | ({
+      type: "answer-start";
+    } & AnswerStartEvent)
+  | ({
+      type: "text";
+    } & TextEvent)
+  | ({
+      type: "reasoning";
+    } & TextEvent)
+  | ({
+      type: "call";
+    } & CallEvent)
+  | ({
+      type: "answer-end";
+    } & AnswerEndEvent);
+
+/** What a follower has found. */
+export interface Followed {
+  /** A live writer is at work. While none is, a look finds nothing unless the log or the value `live` has changed. */
+  answering: boolean;
+  /** For the next look. Opaque, and good only for the release that gave it. */
+  cursor: any;
+  /** Each is a `FollowEvent`. */
+  events: FollowEvent[];
+  /** How long to wait before the next look. 0 if there is more already. */
+  waitMs: number;
+}
+
 /** The outcome of `fork`. */
 export interface Forked {
   /** Where the copy lives. */
   address: Address;
   /** The copy's last entry. */
   seq: number;
+}
+
+/** The outcome of `findAnswer`. */
+export interface FoundAnswer {
+  /** The `seq` of the log's last entry. */
+  head: number;
+  /** The `seq` that the answer began after. Null if none is under way. */
+  since: number | null;
 }
 
 /** The outcome of `find`. */
@@ -1073,6 +1144,13 @@ export interface ProviderCheck {
   own: boolean;
   /** Each repair once, with how often it is needed and the first of its places. */
   repairs: NeededRepair[];
+}
+
+/** The outcome of `publish`. */
+export interface Published {
+  waitMs: number;
+  /** Opaque. */
+  writer: any;
 }
 
 /**
@@ -1996,6 +2074,9 @@ export interface Find {
   id: string;
 }
 
+/** Says whether a live answer is under way. If its writer may have died, it watches for a few seconds. */
+export type FindAnswer = object;
+
 /** Ends a run, once its process has ended and all of its output is recorded. */
 export interface FinishRun {
   /** The caller stopped the process. */
@@ -2009,6 +2090,16 @@ export interface FinishRun {
   exitCode?: number | undefined;
   /** What the run's last step gave. */
   state: unknown;
+}
+
+/** One look at the session, for a follower. `session.follow` runs it again and again. */
+export interface Follow {
+  /** Only entries with a higher `seq`. By default all. */
+  after?: number | undefined;
+  /** What the last look gave. It takes the place of `after`. */
+  cursor?: unknown;
+  /** Gives each entry as `{ type, record }`, with the record as `entries` has it. */
+  records?: boolean | undefined;
 }
 
 /** Copies the session to a new address. Open that to go on there. */
@@ -2229,6 +2320,8 @@ export interface PlanChat {
   dialect: Dialect;
   /** The whole chat, or only its end. */
   list: readonly ChatMessage[];
+  /** The request will give a live answer, so its write claims that. */
+  live?: boolean | undefined;
   /** The message that is edited, regenerated or continued. */
   messageId?: string | undefined;
   /** The client asks for a reply again. */
@@ -2395,6 +2488,20 @@ export interface ProfileOverrides {
   video?: boolean | undefined;
 }
 
+/** Begins, goes on with or ends a live answer. Run it one at a time, and at least every `waitMs` until the end. */
+export interface Publish {
+  /** The `basis` of the request that the model has been sent since the last one. */
+  basis?: unknown;
+  end?: boolean | undefined;
+  /** The `text`, `reasoning` and `call` events since then. */
+  events?: readonly unknown[] | undefined;
+  /**
+   * What the last one gave. With none, or one that has ended, the answer is claimed. That is `write_conflict` if
+   * another request has it.
+   */
+  writer?: unknown;
+}
+
 /**
  * The messages that the next request is made from: compacted if they must be, but not repaired, and with open calls
  * left open.
@@ -2556,6 +2663,8 @@ export interface SendRequest {
   dialect?: Dialect | undefined;
   /** Further fields of the request's body, as an object. */
   extra?: object | undefined;
+  /** Lets followers in any process see the answer while it arrives. */
+  live?: boolean | undefined;
   /** The most tokens that the response may have. */
   maxOutput?: number | undefined;
   /** The model to switch to. */

@@ -102,6 +102,12 @@ export interface PageOptions extends Nullable<Core.ReadTranscript, "before" | "a
 /** For `entries`. */
 export interface EntriesOptions extends Nullable<Core.ReadEntries, "after"> {}
 
+/** For `follow`. */
+export interface FollowOptions extends Nullable<Pick<Core.Follow, "after">, "after"> {
+  /** Ends the following, with no error. */
+  signal?: AbortSignal | undefined;
+}
+
 /** A change to what the transcript shows of a message. What the model is sent stays as it is. */
 export interface Amendment extends Omit<Core.Amend, "target"> {
   message?: object | undefined;

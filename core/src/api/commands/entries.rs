@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::api::command::{Command, SessionCommand};
 use crate::effect::Io;
 use crate::error::Result;
-use crate::json::{Json, Object};
+use crate::json::Json;
 use crate::limits::PAGE_BYTES_MAX;
 use crate::log::Reader;
 use crate::log::entry::Kind;
@@ -59,10 +59,7 @@ impl SessionCommand for ReadEntries {
                 after = after.max(end);
                 break;
             };
-            let record = match entry.kind {
-                Kind::Damaged => Object::new().field("seq", &entry.seq).field("type", "damaged").json(),
-                _ => entry.record.clone(),
-            };
+            let record = entry.shown_record();
             let has =
                 |field, wanted: &Option<String>| wanted.as_ref().is_none_or(|wanted| record.get(field).is(wanted));
             // A damaged record may have been one of those wanted.

@@ -22,10 +22,12 @@ mod end_turn;
 mod entries;
 mod export;
 mod find;
+mod follow;
 mod fork;
 mod import;
 mod inbox;
 mod list;
+mod live;
 mod model_messages;
 mod open;
 mod pending;
@@ -68,6 +70,7 @@ pub use delete::*;
 pub use end_turn::*;
 pub use entries::*;
 pub use export::*;
+pub use follow::*;
 pub use fork::*;
 pub use import::*;
 pub use inbox::*;
@@ -129,6 +132,7 @@ pub(super) const COMMANDS: &[Listed] = &[
     on_session::<ReadEntry>(),
     on_session::<ReadTranscript>(),
     on_session::<ReadEntries>(),
+    on_session::<Follow>(),
     on_session::<ReadStats>(),
     // Opening and closing.
     on_engine::<Open>(),
@@ -142,6 +146,8 @@ pub(super) const COMMANDS: &[Listed] = &[
     on_session::<transact::Transact>(),
     on_session::<find::Find>(),
     on_session::<trace::TraceRequest>(),
+    on_session::<live::Publish>(),
+    on_session::<live::FindAnswer>(),
     on_session::<Verbatim<prepare::PrepareStep>>(),
     on_session::<model_messages::Tail>(),
     on_session::<model_messages::LastStep>(),

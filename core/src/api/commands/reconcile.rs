@@ -67,6 +67,9 @@ pub struct PlanChat {
     regenerate: bool,
     /// The message that is edited, regenerated or continued.
     message_id: Option<String>,
+    /// The request will give a live answer, so its write claims that.
+    #[serde(default)]
+    live: bool,
 }
 
 /// A message of a chat, in outline.
@@ -87,10 +90,11 @@ impl Command for PlanChat {
 
 impl SessionCommand for PlanChat {
     async fn run(self, handle: &Rc<Handle>, io: &Io) -> Result<ChatPlan> {
-        let Self { dialect, list, regenerate, message_id } = self;
+        let Self { dialect, list, regenerate, message_id, live } = self;
         let given = |ChatMessage { id, role, messages }| Ok(Given { id, role, messages: parse(dialect, &messages)? });
         let list = list.into_iter().map(given).collect::<Result<_>>()?;
-        Chat { dialect, list, regenerates: regenerate, named: message_id }.plan(handle, io).await
+        let plan = Chat { dialect, list, regenerates: regenerate, named: message_id }.plan(handle, io).await?;
+        plan.beside_live_answer(handle, io, live).await
     }
 }
 

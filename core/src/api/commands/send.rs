@@ -4,12 +4,13 @@ use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 
 use crate::api::command::{Command, SessionCommand};
-use crate::effect::Io;
+use crate::effect::{Io, seldom};
 use crate::error::{Error, Result};
 use crate::json::{Json, Verbatim};
 use crate::model::dialect::Dialect;
 use crate::model::settings::Once;
 use crate::session::job::Job;
+use crate::session::live::feed::Feed;
 use crate::session::respond::Step;
 use crate::session::{Handle, send};
 
@@ -49,6 +50,9 @@ pub struct SendRequest {
     pub context: Option<Json>,
     /// Settings for this request alone.
     pub once: Option<Once>,
+    /// Lets followers in any process see the answer while it arrives.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub live: Option<bool>,
     /// Only so that it can be refused: the call would cost money.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     #[cfg_attr(feature = "schema", schemars(skip))]
@@ -66,6 +70,11 @@ impl SessionCommand for Verbatim<SendRequest> {
         if self.value.dry_run {
             return Err(Error::invalid_argument("`send` has no dry run. Use `prepare`."));
         }
-        send::send(handle, io, Job { say: self.value.say, ..Job::with_overrides(&self.json)? }).await
+        let job = Job { say: self.value.say, ..Job::with_overrides(&self.json)? };
+        if self.value.live == Some(true) {
+            let feed = Feed::default();
+            return seldom(feed.publish(io, send::send(handle, io, job, Some(&feed)))).await;
+        }
+        send::send(handle, io, job, None).await
     }
 }

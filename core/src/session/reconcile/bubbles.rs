@@ -10,14 +10,18 @@ use crate::session::{Handle, transcript};
 
 const FIRST_PAGE_ROWS: usize = 16;
 const PAGE_ROWS: usize = 200;
+/// Begins the id under which an adapter resumes a reply that has no entry yet.
+const STAND_IN_PREFIX: &str = "turnlog-live-";
 
 pub struct Bubble {
     /// That of its first row.
     pub seq: u64,
     /// The client's, or else that of its first row.
     pub id: String,
+    /// That of its first row.
+    entry_id: String,
     /// Whether the log has been told the client's id for it.
-    pub is_named: bool,
+    is_named: bool,
     pub role: Role,
     pub messages: Vec<Message>,
     /// False if only the client vouches for it.
@@ -48,6 +52,11 @@ fn is_of_reply(row: &Row) -> bool {
 }
 
 impl Bubble {
+    /// Whether a client may know it as `id`, which is not its own. One that resumed it came before it was named.
+    pub fn may_go_by(&self, id: &str) -> bool {
+        !self.is_named || id == self.entry_id || id.starts_with(STAND_IN_PREFIX)
+    }
+
     fn of(rows: &[Row]) -> Option<Self> {
         let first = rows.first()?;
         let client_id = client_view(first).and_then(|view| view.get("id").as_string());
@@ -59,6 +68,7 @@ impl Bubble {
         }
         Some(Self {
             seq: first.seq,
+            entry_id: first.id.clone(),
             is_named: client_id.is_some(),
             id: client_id.unwrap_or_else(|| first.id.clone()),
             role: if is_of_reply(first) { Role::Assistant } else { first.role? },

@@ -94,7 +94,7 @@ impl Chat {
         if given.role == Role::Assistant {
             // A stream that broke off leaves only the start of a reply on one side.
             let is_like = |ours: &&String| ours.starts_with(&theirs) || theirs.starts_with(*ours);
-            return has_id || (!held.is_named && ours.iter().any(is_like));
+            return has_id || (held.may_go_by(&given.id) && ours.iter().any(is_like));
         }
         // Only a message that may have been edited comes with its files.
         has_id && ours.contains(&&theirs) && (!self.names(&given.id) || has_same_media(held, given))
@@ -108,12 +108,12 @@ impl Chat {
             let is_asked = matches!(given, [own] if own.role == Role::User && self.names(&own.id));
             let added = vec![AddedMessage { index: *start, sent: true }];
             let edit = ChatPlan::new(ChatChange::Edited, Some(held.first()?.seq - 1), added);
-            return (is_asked && (*agreed == 0 || is_latest)).then_some(edit);
+            return (is_asked && (*agreed == 0 || is_latest)).then_some(ChatPlan { is_same_edit: *agreed > 0, ..edit });
         }
         let reply = held.get(*agreed).filter(|next| *agreed == given.len() && next.role == Role::Assistant)?;
         let is_named = self.names(&reply.id) || self.names(&given.last()?.id);
         // A client makes up its own id for a reply that was sent without one.
-        let may_be_meant = is_latest && !(self.named.is_some() && reply.is_named);
+        let may_be_meant = is_latest && self.named.as_ref().is_none_or(|id| reply.may_go_by(id));
         (is_named || may_be_meant).then(|| ChatPlan::new(ChatChange::Regenerated, Some(reply.seq - 1), Vec::new()))
     }
 
@@ -160,9 +160,7 @@ impl Chat {
         // Instructions are the server's to give.
         let is_sent = |role| role == Role::User || (is_new && role == Role::Assistant);
         ChatPlan {
-            change,
             stale: has_diverged || first > unshared || (change == ChatChange::None && is_overtaken()),
-            rewind_to: None,
             shared: shared.filter(|_| !has_diverged).collect(),
             answers,
             closings: closings.into_iter().map(|part| part.raw).collect(),
@@ -170,6 +168,7 @@ impl Chat {
                 .iter()
                 .map(|(index, given)| AddedMessage { index: *index, sent: is_sent(given.role) })
                 .collect(),
+            ..ChatPlan::new(change, None, Vec::new())
         }
     }
 

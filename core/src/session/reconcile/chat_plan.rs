@@ -39,6 +39,15 @@ pub struct ChatPlan {
     pub(super) closings: Vec<Json>,
     /// The messages to add.
     pub(super) added: Vec<AddedMessage>,
+    /// Another request is answering this one, so the plan is empty.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) answering: bool,
+    /// The change to add last, which claims the answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) reservation: Option<Json>,
+    /// The edit gives the latest question the words that it has.
+    #[serde(skip)]
+    pub(super) is_same_edit: bool,
 }
 
 /// A message of a chat's list, and its first entry.
@@ -60,6 +69,17 @@ pub(super) struct AddedMessage {
 
 impl ChatPlan {
     pub(super) fn new(change: ChatChange, rewind_to: Option<u64>, added: Vec<AddedMessage>) -> Self {
-        Self { change, stale: false, rewind_to, shared: Vec::new(), answers: Vec::new(), closings: Vec::new(), added }
+        Self {
+            change,
+            stale: false,
+            rewind_to,
+            shared: Vec::new(),
+            answers: Vec::new(),
+            closings: Vec::new(),
+            added,
+            answering: false,
+            reservation: None,
+            is_same_edit: false,
+        }
     }
 }

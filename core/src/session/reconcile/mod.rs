@@ -13,6 +13,7 @@ pub mod resent;
 mod shared_reply;
 pub mod step;
 mod tail;
+mod under_way;
 mod unheld;
 pub mod write;
 

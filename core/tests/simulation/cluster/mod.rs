@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use turnlog_core::Engine;
 use turnlog_core::protocol::{Effect, EffectId, FailureKind, OperationId, Output, Reply};
 
+use crate::follower::Follower;
 use crate::media;
 use crate::model::Model;
 use crate::support::{Loaded, Store, THREAD, World, fails};
@@ -50,6 +51,7 @@ struct Operation {
 
 struct Process {
     engine: Engine,
+    follower: Follower,
     /// Changes with each crash.
     life: u64,
     log_id: Option<String>,
@@ -111,6 +113,7 @@ impl<'a> Cluster<'a> {
             life: seed as u64,
             log_id: None,
             functions: Value::Null,
+            follower: Follower::default(),
             operations: BTreeMap::new(),
         }
     }
@@ -223,6 +226,12 @@ impl<'a> Cluster<'a> {
                 (name, args)
             }
             _ => return,
+        };
+        let process = &mut self.processes[at];
+        let args = match (name, &process.log_id) {
+            ("follow", _) if process.operations.values().any(|other| other.name == name) => return,
+            ("follow", Some(log_id)) => process.follower.args(log_id),
+            _ => args,
         };
         self.start(at, name, args);
     }

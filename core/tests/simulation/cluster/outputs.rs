@@ -1,23 +1,32 @@
 //! What a process does with its engine's outputs, and the checks on each.
 
 use serde_json::Value;
-use turnlog_core::protocol::{Callback, Effect, OperationId, Output, Reply, Request};
+use turnlog_core::protocol::{Callback, Effect, FailureKind, OperationId, Output, Reply, Request};
 use turnlog_core::{Code, Error};
 
 use super::{Cluster, InFlight, Operation, Waiter, count};
-use crate::support::with;
+use crate::support::{fails, with};
 use crate::{media, one_off};
 
 impl Cluster<'_> {
     pub(super) fn observe(&mut self, at: usize, outputs: Vec<Output>) {
-        let mut later = Vec::new();
+        let (mut later, at_once_percent) = (Vec::new(), if self.workload.is_live { 50 } else { 85 });
         for output in outputs {
             match output {
                 Output::Effect { operation, id, effect, .. } => {
                     let waiter = Waiter { process: at, life: self.processes[at].life, operation, effect: id };
                     let next = match effect {
+                        // The core's timer. The longest is for a store that never answers, which this one does.
+                        Effect::Call { callback: Callback::Stream, args, timeout_ms, .. } if args == "{}" => {
+                            if timeout_ms > Some(1000) {
+                                continue;
+                            }
+                            InFlight::Reply(waiter, fails(FailureKind::Timeout, "the time has passed"))
+                        }
                         // Most pieces come at once, or a run would spend its steps on little else.
-                        Effect::Call { callback: Callback::Stream, args, .. } if self.workload.chance(85) => {
+                        Effect::Call { callback: Callback::Stream, args, .. }
+                            if self.workload.chance(at_once_percent) =>
+                        {
                             let piece = self.called(waiter, Callback::Stream, &args, None);
                             later.extend(self.processes[at].engine.resume(id, piece, self.clock));
                             continue;
@@ -140,6 +149,7 @@ impl Cluster<'_> {
                 assert_eq!(result["settings"]["model"], args["settings"]["model"]);
                 process.functions = with(process.functions.take(), args["functions"].clone());
             }
+            ("follow", Some(model)) => process.follower.told(&result, model, self.tally),
             ("reconcile", Some(model)) => model.reconciled(args["messages"].as_array().unwrap()),
             ("transcript", Some(model)) => model.shown(*began_at, args["limit"].as_u64().unwrap() as usize, &result),
             ("switchTo", Some(model)) => model.switched(args["seq"].as_u64().unwrap(), result["seq"].as_u64().unwrap()),
@@ -167,6 +177,7 @@ impl Cluster<'_> {
             WriteConflict | InvalidMessage if operation.name == "editItems" => {
                 operation.args["expected"][0].is_object()
             }
+            WriteConflict if operation.name == "publish" => true,
             WriteConflict | SessionIncomplete => operation.name == "import",
             InvalidArgument if matches!(operation.name, "pin" | "unpin") => error.message.contains("can be pinned are"),
             InvalidArgument if operation.name == "configure" => operation.args["settings"]["window"] == 0,

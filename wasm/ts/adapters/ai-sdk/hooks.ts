@@ -8,6 +8,7 @@ import type { Once, RequestContext } from "../../types/options.js";
 import type { ModelCall, PreparedRequest } from "../../types/request.js";
 import { prepareStep } from "../commands.js";
 import { addInput } from "./input.js";
+import { LiveAnswer } from "./live.js";
 import { withMarkers } from "./markers.js";
 import { type ModelMessage, partsOf, reviveUrls } from "./model-messages.js";
 import { forgetEarlyMessage, saveEarlyMessage } from "./save.js";
@@ -28,8 +29,16 @@ export interface Hooks {
   onAbort(): Promise<void>;
 }
 
+/** The hooks of a live answer. */
+export interface LiveHooks extends Hooks {
+  /** Ends the answer when the call stops after a step with tool calls. */
+  onFinish(): Promise<void>;
+}
+
 /** For `hooks`. */
 export interface HooksOptions {
+  /** Any process can follow the answer with `resumeUIStream` or `session.follow`, and no second call can give it. */
+  live?: boolean | undefined;
   /**
    * Told when a step could not be stored, since the SDK ignores what its callbacks throw. The next step tries again,
    * and fails if that does. By default the error goes to `console.error`.
@@ -41,14 +50,26 @@ export interface HooksOptions {
   once?: boolean | Omit<Once, "dialect" | "model" | "tools"> | undefined;
 }
 
+/** With `live`, the hooks also publish the answer while it arrives. */
+export function hooks(session: Session<"ai-sdk">, options: HooksOptions & { live: true }): LiveHooks;
 /** Makes the AI SDK store every step in `session`, and send only requests that are valid and fit. */
-export function hooks(session: Session<"ai-sdk">, { onError = console.error, ...options }: HooksOptions = {}): Hooks {
+export function hooks(session: Session<"ai-sdk">, options?: HooksOptions): Hooks;
+export function hooks(
+  session: Session<"ai-sdk">,
+  { onError = console.error, live, ...options }: HooksOptions = {},
+): Hooks {
   checkSession(session);
   const report = (error: TurnlogError) => void onError(error);
-  const steps = new Steps(session, report, options);
-  const onStepEnd = (step: unknown) => steps.finish(step).catch(report);
+  const answer = live ? new LiveAnswer(session, report) : undefined;
+  const steps = new Steps(session, report, options, answer);
+  const onStepEnd = (step: unknown) =>
+    steps
+      .finish(step)
+      .catch(report)
+      .then(() => answer?.stepped());
   return {
-    prepareStep: (step) => steps.prepare(step),
+    ...(answer && { onFinish: () => answer.end() }),
+    prepareStep: (step) => (answer ? answer.endOnFailure(steps.prepare(step)) : steps.prepare(step)),
     onStepEnd,
     onStepFinish: onStepEnd,
     onAbort: () => steps.keepStreamed("aborted"),
@@ -59,6 +80,7 @@ class Steps {
   readonly #session: Session<"ai-sdk">;
   readonly #report: (error: TurnlogError) => void;
   readonly #options: HooksOptions;
+  readonly #live: LiveAnswer | undefined;
   /** The system messages that the call's list begins with. Like its `system`, they are the call's alone. */
   #instructions: ModelMessage[] = [];
   #stepNumber = 0;
@@ -71,8 +93,14 @@ class Steps {
   #saving: Promise<unknown> = Promise.resolve();
   #keeping = Promise.resolve();
 
-  constructor(session: Session<"ai-sdk">, report: (error: TurnlogError) => void, options: HooksOptions) {
+  constructor(
+    session: Session<"ai-sdk">,
+    report: (error: TurnlogError) => void,
+    options: HooksOptions,
+    live?: LiveAnswer,
+  ) {
     this.#options = options;
+    this.#live = live;
     this.#session = session;
     this.#report = report;
   }
@@ -85,6 +113,7 @@ class Steps {
     this.#stepNumber = step.stepNumber;
     const steering = step.experimental_steeringMessages;
     if (step.stepNumber > 0 && steering) await addInput(this.#session, steering);
+    await this.#live?.begin();
     const request = await this.#nextRequest(step);
     this.#follow(undefined);
     this.#request = request;
@@ -141,10 +170,11 @@ class Steps {
   }
 
   /** Stores the part of a response that had arrived. Several callbacks may ask; the later ones wait for the first. */
-  keepStreamed(cause: Cause): Promise<void> {
+  async keepStreamed(cause: Cause): Promise<void> {
     const response = this.#streamed?.response(cause);
     if (response) this.#keeping = this.#save(response).catch(this.#report);
-    return this.#keeping;
+    await this.#keeping;
+    await this.#live?.end();
   }
 
   async #save(response: object | undefined): Promise<void> {
@@ -180,15 +210,24 @@ class Steps {
     const limit = request.params.maxOutputTokens;
     const capped = (params: any) =>
       limit ? { ...params, maxOutputTokens: Math.min(limit, params.maxOutputTokens ?? limit) } : params;
+    const live = this.#live;
+    const ask = (call: () => unknown): Promise<any> => {
+      const asking = () => Promise.resolve(call()).catch(learn);
+      return live ? live.ask(request, asking) : asking();
+    };
     const middleware = {
       transformParams: async ({ params }: any) => withMarkers(capped(params), request.params),
-      wrapGenerate: ({ doGenerate }: any) => Promise.resolve(doGenerate()).catch(learn),
+      wrapGenerate: async ({ doGenerate, params }: any) => {
+        const result = await ask(doGenerate);
+        live?.received(result, params.abortSignal);
+        return result;
+      },
       wrapStream: async ({ doStream, params }: any) => {
-        const result = await Promise.resolve(doStream()).catch(learn);
+        const result = await ask(doStream);
         const onBreak = (cause: Cause) => this.keepStreamed(cause);
         const streamed = new Streamed(result.stream, params.abortSignal, { onBreak, onError });
         this.#follow(streamed);
-        return { ...result, stream: streamed.stream };
+        return { ...result, stream: live?.tap(streamed.stream) ?? streamed.stream };
       },
     };
     return wrapLanguageModel({ model, middleware: [middleware, traced(this.#session, request)] });

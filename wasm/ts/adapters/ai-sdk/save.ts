@@ -11,6 +11,31 @@ const RECENT_MESSAGES = 16;
 /** Messages that came before `hooks` had stored their first step, as happens when a client leaves or a call fails. */
 const early = new WeakMap<AnySession, UIMessageLike>();
 
+interface Hold {
+  /** A step is under way. */
+  isStepping: boolean;
+  message?: UIMessageLike | undefined;
+  release(): Promise<void>;
+}
+
+const holds = new WeakMap<AnySession, Hold>();
+
+/**
+ * Keeps a message that comes in mid-step until the live answer has ended. Saving it would change the reply's id between
+ * a client's loading the chat and its resuming the reply, and that client would then have it twice.
+ */
+export function holdMessages(session: AnySession): Hold {
+  const hold: Hold = {
+    isStepping: true,
+    async release() {
+      if (holds.get(session) === hold) holds.delete(session);
+      if (hold.message) await saveUIMessage(session, hold.message);
+    },
+  };
+  holds.set(session, hold);
+  return hold;
+}
+
 /**
  * Stores a reply as the UI stream built it, with its id, metadata and data parts. Call it from that stream's
  * `onFinish`. Without it they are stored when the client next sends its list.
@@ -18,6 +43,9 @@ const early = new WeakMap<AnySession, UIMessageLike>();
 export async function saveUIMessage(session: Session<"ai-sdk">, message: UIMessageLike): Promise<void> {
   checkSession(session);
   checkMessages([message], { needsIds: false });
+  const hold = holds.get(session);
+  if (hold) hold.message = hold.isStepping ? message : undefined;
+  if (hold?.isStepping) return;
   early.set(session, message);
   const { changes } = await transact(session, async () => {
     let count = 0;

@@ -16,6 +16,8 @@ export interface SyncOptions {
   trigger?: "submit-message" | "regenerate-message" | (string & {}) | undefined;
   /** The message that is edited, regenerated or continued. */
   messageId?: string | null | undefined;
+  /** This request will answer with `hooks(session, { live: true })`. The answer then counts as under way from here on. */
+  live?: boolean | undefined;
   /** As for the SDK's `convertToModelMessages`. */
   tools?: object | undefined;
   /** As for the SDK's `convertToModelMessages`. */
@@ -30,6 +32,8 @@ export interface Synced {
   change: "appended" | "edited" | "regenerated" | "answered" | "none";
   /** The log has gone on since the list was made, or an approved call is running. The client should load it again. */
   stale: boolean;
+  /** Another request is giving a live answer to this one. Nothing was stored: call no model, and resume that answer. */
+  answering: boolean;
 }
 
 /**
@@ -43,19 +47,21 @@ export async function syncUIMessages(
 ): Promise<Synced> {
   checkSession(session);
   checkMessages(messages);
-  const { trigger, messageId, ...conversion } = options ?? {};
+  const { trigger, messageId, live, ...conversion } = options ?? {};
   const list = await Promise.all(messages.map((message) => outline(message, message.id === messageId, conversion)));
-  const asked = { list, regenerate: trigger === "regenerate-message", messageId: messageId ?? undefined };
+  const asked = { list, regenerate: trigger === "regenerate-message", messageId: messageId ?? undefined, live };
+  let hadNews = false;
   const { plan } = await transact(session, async () => {
     const plan = await run(session, "planChat", { dialect: "ai-sdk", ...asked });
-    return {
-      plan,
-      rewindTo: plan.rewindTo ?? undefined,
-      changes: await changesFor(session, plan, messages, conversion),
-    };
+    hadNews ||= plan.change === "appended" || plan.change === "regenerated";
+    const changes = await changesFor(session, plan, messages, conversion);
+    if (plan.reservation) changes.push(plan.reservation as Change);
+    return { plan, rewindTo: plan.rewindTo ?? undefined, changes };
   });
   const granted = plan.answers.flatMap(({ approvalId }) => approvalId ?? []);
-  return { messages: await lastStep(session, granted), change: plan.change, stale: plan.stale };
+  // A request that has lost the race to store the same thing leaves the answer to the winner.
+  const answering = plan.answering || (!live && hadNews && plan.change === "none" && !plan.stale);
+  return { messages: await lastStep(session, granted), change: plan.change, stale: plan.stale, answering };
 }
 
 async function changesFor(session: AnySession, plan: ChatPlan, list: readonly UIMessageLike[], options: SyncOptions) {

@@ -82,6 +82,9 @@ function withoutStepBeyond(steps: number, parts: Part[]): Part[] {
   return parts.filter(isStepStart).length > steps ? parts.filter((part, at) => at < last || isUiOnly(part)) : parts;
 }
 
+/** The parts of a group, less a step that was saved with it and has no row yet. */
+export const storedParts = ({ rows, message }: Group): Part[] => withoutStepBeyond(countSteps(rows), message.parts);
+
 function toGroup(rows: Row[]): Group {
   const { seq, id, meta } = rows[0] as Row;
   const saved = savedIn(rows[0]);

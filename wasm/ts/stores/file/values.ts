@@ -24,7 +24,9 @@ export function overwriteValue(path: string, { value, durable }: StorePut): bool
   const fd = durable || length > IN_PLACE_BYTES_MAX ? undefined : ifPresent(() => fs.openSync(path, "r+"));
   if (fd === undefined) return false;
   try {
-    return fs.writeSync(fd, `${value}\0`, 0) === length;
+    // Nothing of a longer value may stay behind the NUL, since a live answer's text is wiped this way.
+    const total = Math.max(length, fs.fstatSync(fd).size);
+    return total <= IN_PLACE_BYTES_MAX && fs.writeSync(fd, value + "\0".repeat(total - length + 1), 0) === total;
   } finally {
     fs.closeSync(fd);
   }
