@@ -84,6 +84,7 @@
 // A result must not depend on the order of a hash map.
 #![warn(clippy::iter_over_hash_type)]
 
+mod accounting;
 mod agent;
 pub mod api;
 mod effect;

@@ -6,8 +6,22 @@ use std::path::{Path, PathBuf};
 
 /// A module may import only those before it, so no two can import each other.
 const LAYERS: &[&str] = &[
-    "limits", "error", "json", "model", "media", "search", "effect", "log", "provider", "request", "session",
-    "transfer", "agent", "api", "protocol",
+    "limits",
+    "error",
+    "json",
+    "model",
+    "media",
+    "search",
+    "effect",
+    "log",
+    "provider",
+    "request",
+    "session",
+    "transfer",
+    "agent",
+    "accounting",
+    "api",
+    "protocol",
 ];
 
 /// What a module may not import although it comes earlier. Without effects and the log, a layer is pure.

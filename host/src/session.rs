@@ -193,6 +193,16 @@ impl Session {
     pub fn stats(&self) -> Call<api::ReadStats> {
         self.run(api::ReadStats::default())
     }
+
+    /// The tokens that the session was billed for, and their cost.
+    pub fn usage(&self) -> Call<api::ReadUsage> {
+        self.run(api::ReadUsage::default())
+    }
+
+    /// The requests that read less from the provider's cache than they could have, and why.
+    pub fn cache_report(&self) -> Call<api::ReadCacheReport> {
+        self.run(api::ReadCacheReport::default())
+    }
 }
 
 /// Edits. A target is an entry's `seq` or its id.

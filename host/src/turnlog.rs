@@ -115,6 +115,11 @@ impl Turnlog {
         self.run(api::ListSessions::default().scope(scope))
     }
 
+    /// The tokens that one tenant's sessions were billed for, and their cost.
+    pub fn usage(&self, scope: Scope) -> Call<api::TotalUsage> {
+        self.run(api::TotalUsage::default().scope(scope))
+    }
+
     /// Removes a session with its snapshots and media. Handles that have it open then fail with `session_gone`.
     pub fn delete(&self, address: impl Into<AddressInput>) -> Call<api::DeleteSession> {
         self.run(api::DeleteSession::new(address))

@@ -42,3 +42,29 @@ for (const version of AI_VERSIONS) {
     });
   }
 }
+
+/** `model`, whose stream gives only the parts that `keeps` names, and then breaks. */
+function breakingAfterItsCount(ai, model, keeps) {
+  async function* parts(stream) {
+    for await (const part of stream) if (part.type === "finish" || keeps.test(part.type)) yield part;
+    throw new Error("The connection was lost.");
+  }
+  const wrapStream = async ({ doStream }) => ({ stream: ReadableStream.from(parts((await doStream()).stream)) });
+  return ai.wrapLanguageModel({ model, middleware: { wrapStream } });
+}
+
+for (const version of AI_VERSIONS) {
+  for (const keeps of [/^text/, /^reasoning/, /^tool/]) {
+    test(
+      `in version ${version}, a stream that breaks after its count is billed: ${keeps}`,
+      needsFrameworks,
+      async (t) => {
+        const sdk = await setUp(t, version, [{ ...call("locate"), text: "Let me see.", reasoning: "Hm." }]);
+        const model = breakingAfterItsCount(sdk.ai, (await sdk.options()).model, keeps);
+        await sdk.streamText({ prompt: "Do it.", model }).catch(() => {});
+        const { requests, input, output } = (await sdk.log.usage()).total;
+        assert.deepEqual({ requests, input, output }, { requests: 1, ...sdk.provider.requests[0].counted });
+      },
+    );
+  }
+}

@@ -90,7 +90,10 @@ describe("AWS's SDK", () => {
       stopReason: "tool_use",
       usage,
     });
-    assert.deepEqual([step.stop, step.usage], ["calls", { input: 321, cached: 20, output: 4, reasoning: 0 }]);
+    assert.deepEqual(
+      [step.stop, step.usage],
+      ["calls", { input: 321, cached: 20, cacheWrite: 300, output: 4, reasoning: 0 }],
+    );
     assert.deepEqual(await lastMessage(session), assistant(redacted("AAEC"), { hologram: { a: 1 } }, call("a")));
   });
 });

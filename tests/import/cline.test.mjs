@@ -200,13 +200,17 @@ test("Cline: its own summary becomes a compaction", async () => {
   }
 });
 
-test("Cline: times, models and usage carry over, until a request shows that it left out older turns", async () => {
+test("Cline: times, models and usage carry over, but no size rests on a request that left out older turns", async () => {
   const used = (prompt) => ({ ...says("ok"), metrics: { tokens: { prompt, completion: 5, cached: 100 } } });
   const { log, result: found } = await imported([TASK, used(9000), user("on"), used(2000), user("on"), used(2500)]);
   const responses = (await records(log)).filter(({ role }) => role === "assistant");
   assert.deepEqual(
-    responses.map(({ usage }) => usage?.input),
-    [9100, undefined, undefined],
+    responses.map(({ usage, undercounted }) => [usage.input, undercounted]),
+    [
+      [9100, undefined],
+      [2100, true],
+      [2600, true],
+    ],
   );
   assert.deepEqual([responses[0].time, responses[0].model], [ts, MODEL]);
   assert.match(found.notes.map(({ message }) => message).join("\n"), /^.*left out older turns.*$/);

@@ -287,6 +287,16 @@ export class Session<D extends AnyDialect = Dialect> {
     return this.#run("stats") as Promise<Results.Stats>;
   }
 
+  /** The tokens that the session was billed for, and their cost. */
+  usage(options?: OptionsOf<"usage">): Promise<Results.UsageReport> {
+    return this.#run("usage", {}, options);
+  }
+
+  /** The requests that read less from the provider's cache than they could have, and why. It reads the whole log. */
+  cacheReport(options?: OptionsOf<"cacheReport">): Promise<Results.CacheReport> {
+    return this.#run("cacheReport", {}, options);
+  }
+
   /** Stops background work and frees the session's memory now. A session that is never closed loses nothing. */
   close(): Promise<void> {
     return this.#handle.close();

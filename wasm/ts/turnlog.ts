@@ -11,7 +11,7 @@ import type { ArgumentsOf, CommandName, OptionsOf, ResultOf } from "./types/comm
 import type { AnyDialect, Dialect } from "./types/dialects.js";
 import type { Nullable } from "./types/nullable.js";
 import type { CallOptions, EphemeralOptions, OpenOptions, TurnlogOptions } from "./types/options.js";
-import type { Listing } from "./types/results.js";
+import type { Listing, UsageReport } from "./types/results.js";
 import type { Address, Settings } from "./types/settings.js";
 import type { Checked, CheckOptions, Imported, ImportOptions, ImportSource } from "./types/transfer.js";
 
@@ -168,6 +168,11 @@ export class Turnlog {
     return this.#run("list", { scope: scope ?? {} }, options);
   }
 
+  /** The tokens that one tenant's sessions were billed for, and their cost. The scope is that of `list`. */
+  async usage(scope?: StoreScope, options?: CallOptions & OptionsOf<"totalUsage", "scope">): Promise<UsageReport> {
+    return this.#run("totalUsage", { scope: scope ?? {} }, options);
+  }
+
   /** Removes a session with its snapshots and media. Handles that have it open then fail with `session_gone`. */
   async delete(address: Address | string, options?: CallOptions): Promise<ResultOf<"delete">> {
     return this.#run("delete", { address }, callOptions(options));
@@ -187,7 +192,7 @@ export class Turnlog {
   ): Promise<ResultOf<Name>> {
     const { authority, onEvent, ...rest } = objectOf("options", options);
     checkFunction("onEvent", onEvent);
-    const readsModels = command === "import" || command === "check";
+    const readsModels = ["import", "check", "totalUsage"].includes(command);
     const json = commandJson({
       args: { ...args, limits: this.#limits, $catalog: readsModels ? this.#options.catalog : undefined },
       options: rest,

@@ -49,6 +49,7 @@ pub use crate::model::settings::{
     Background, CompactionSettings, Decision, Once, Setting, Settings, Summarizer, Switch, Tool, ToolHint,
 };
 pub use crate::model::trace::*;
+pub use crate::model::usage::{CacheMiss, CacheReport, MissCause, UsageFigure, UsageGroup, UsageReport};
 pub use crate::model::written::*;
 pub use crate::session::inbox::{Delivery, PostedResult};
 pub use crate::session::legacy::{LegacyOptions, LegacySource};

@@ -235,6 +235,12 @@ impl Log {
         }
     }
 
+    /// Saves the state although this handle may only have read, since the stored snapshot lacks a part of it.
+    pub(super) async fn replace_snapshot(&mut self, io: &Io) {
+        self.writes.unsaved_bytes += 1;
+        self.save_snapshot(io).await;
+    }
+
     /// Makes the message's inline media durable as blobs, and gives its JSON with their markers in place.
     pub async fn store_media(&self, io: &Io, message: &Message) -> Result<Json> {
         let (text, mut places) = (message.raw.raw(), media::places(message));

@@ -1,5 +1,6 @@
 //! What a log can hold. docs/format.md gives each entry's stored form.
 
+use super::bill::Bill;
 pub use super::remedy::Remedy;
 use super::state::Branch;
 use super::versions::{Switch, Version, Versions};
@@ -97,6 +98,8 @@ pub enum Kind {
         name: String,
         data: Json,
     },
+    /// Requests that were billed and left no message.
+    Usage(Box<Bill>),
     /// A newer release's entry that is flagged as safe to pass over.
     Ignorable,
     /// A record that failed its checksum, or that the store lost. Never written.

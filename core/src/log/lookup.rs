@@ -9,6 +9,7 @@ use super::index::{Key, SEGMENT_ENTRIES, seq_in_id};
 use super::reader::Reader;
 use super::slots::{Slot, Slots};
 use super::state::{Branch, Range, State};
+use super::tally::Tally;
 use super::{Log, snapshot};
 use crate::effect::{Io, seldom};
 use crate::error::Result;
@@ -186,15 +187,12 @@ impl Log {
         if let Some((_, end)) = self.state.rewound.iter().rfind(|(_, end)| *end <= seq)
             && let Kind::Rewind { restores, .. } = &self.entry(io, *end).await?.kind
         {
-            (state.head, state.branch) = (*end, (**restores).clone());
+            (state.head, state.branch, state.tally) = (*end, (**restores).clone(), Tally::lost());
         }
         let segments = state.head / SEGMENT_ENTRIES + 1..=seq / SEGMENT_ENTRIES;
         for head in segments.rev().map(|segments| segments * SEGMENT_ENTRIES) {
-            let stored = self.reader.place.get_cached(io, &checkpoint_name(head)).await;
-            let found = stored.as_ref().and_then(snapshot::decode);
-            if let Some(found) = found.filter(|found| *found.log_id == *self.reader.log_id && found.state.head == head)
-            {
-                state = found.state;
+            if let Some(found) = checkpoint(io, &self.reader, head).await {
+                state = found;
                 break;
             }
         }
@@ -213,9 +211,15 @@ fn checkpoint_name(head: u64) -> String {
     format!("checkpoint-{head}")
 }
 
-/// A snapshot of the branch alone, kept at the end of each segment for rewinds to start from.
+pub(super) async fn checkpoint(io: &Io, reader: &Reader, head: u64) -> Option<State> {
+    let found = snapshot::decode(&reader.place.get_cached(io, &checkpoint_name(head)).await?)?;
+    (*found.log_id == *reader.log_id && found.state.head == head).then_some(found.state)
+}
+
+/// A snapshot of the branch and the totals alone, kept at the end of each segment for rewinds and sums to start from.
 pub(super) async fn save_checkpoint(io: &Io, reader: &Reader, head_id: &str, state: &State) {
-    let checkpoint = State { head: state.head, branch: state.branch.clone(), ..State::default() };
+    let checkpoint =
+        State { head: state.head, branch: state.branch.clone(), tally: state.tally.clone(), ..State::default() };
     let text = snapshot::encode(&reader.log_id, head_id, &checkpoint);
     reader.place.put_cached(io, &reader.log_id, &checkpoint_name(state.head), &text).await;
 }

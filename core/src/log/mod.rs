@@ -1,6 +1,7 @@
 //! One append-only log, and the fold over it.
 
 mod append;
+pub mod bill;
 pub mod entry;
 pub mod glance;
 mod index;
@@ -13,6 +14,8 @@ mod slots;
 mod snapshot;
 mod state;
 pub mod store;
+pub mod sums;
+mod tally;
 mod versions;
 mod window;
 
@@ -27,6 +30,7 @@ pub use reader::{Reader, Scan};
 pub use slots::{Slot, Slots};
 pub use state::{Branch, Range, State, runs};
 pub use store::Place;
+pub use tally::Account;
 pub use versions::Version;
 pub use window::Window;
 

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::bill::Bill;
 use super::entry::*;
 use super::seal::{SEAL_BYTES, from_hex, hex, is_intact, seal};
 use super::state::{Branch, pairs};
@@ -12,6 +13,7 @@ use crate::model::dialect::Dialect;
 use crate::model::item::{CallRef, Origin, Stop, Usage};
 use crate::model::message::Role;
 use crate::model::passage::Passages;
+use crate::model::usage::Charge;
 
 /// Enough for most headers, and for the checksum after the body.
 const HEADER_BYTES: usize = 256;
@@ -76,6 +78,7 @@ pub fn encode(seq: u64, id: &str, time: u64, kind: &Kind) -> String {
             versions.iter().fold(header, |header, versions| versions.write(header)).field("body", &**restores)
         }
         Kind::Custom { name, data } => header("custom").field("name", name).field("body", data),
+        Kind::Usage(bill) => header("usage").field("ignorable", &true).field("body", &**bill),
         // Reached only when a log is copied: the place is kept, so that every other `seq` is.
         Kind::Ignorable => header("passed-over").field("ignorable", &true),
         Kind::Damaged => header("damaged"),
@@ -96,6 +99,8 @@ fn encode_message(header: Object, entry: &MessageEntry) -> Object {
         .optional("model", &entry.origin.model)
         .optional("issuer", &entry.origin.issuer)
         .optional("usage", &entry.origin.usage)
+        .list("rounds", &entry.origin.rounds)
+        .flag("copied", entry.origin.is_copy)
         .optional("stop", &entry.origin.stop)
         .flag("undercounted", entry.origin.is_undercounted)
         .optional("transient", &(entry.origin.transient > 0).then_some(entry.origin.transient))
@@ -239,6 +244,7 @@ fn decode_kind(fields: &Fields) -> Option<Kind> {
             decode_rewind(fields, Some(Box::new(switch)))?
         }
         "custom" => Kind::Custom { name: string("name")?, data: body },
+        "usage" => Bill::from_json(&body)?.into(),
         "damaged" => Kind::Damaged,
         _ => return None,
     })
@@ -269,6 +275,8 @@ fn decode_message(fields: &Fields) -> Option<MessageEntry> {
             issuer: fields.get("issuer").as_string(),
             prefix: None,
             usage: Usage::from_record(fields.get("usage")),
+            rounds: Charge::list(fields.get("rounds")),
+            is_copy: fields.get("copied").is_true(),
             stop: Stop::from_json(fields.get("stop")),
             is_undercounted: fields.get("undercounted").is_true(),
             transient: fields.get("transient").as_u64().unwrap_or_default().min(u32::MAX.into()),
@@ -297,15 +305,25 @@ impl CallRef {
 impl ToJson for Usage {
     fn write_json(&self, out: &mut String) {
         let totals = Object::new().field("input", &self.input).field("output", &self.output);
-        totals.field("cached", &self.cached).field("reasoning", &self.reasoning).write_json(out);
+        let parts = totals.field("cached", &self.cached).field("reasoning", &self.reasoning);
+        let [write, long_write] = [self.cache_write, self.cache_write_1h].map(|count| (count > 0).then_some(count));
+        parts.optional("cacheWrite", &write).optional("cacheWrite1h", &long_write).write_json(out);
     }
 }
 
 impl Usage {
-    fn from_record(json: &Json) -> Option<Self> {
-        let [input, output, cached, reasoning] =
-            json.fields(["input", "output", "cached", "reasoning"]).map(|count| count.as_u64());
-        Some(Self { input: input?, output: output?, cached: cached?, reasoning: reasoning? })
+    pub(super) fn from_record(json: &Json) -> Option<Self> {
+        let keys = ["input", "output", "cached", "reasoning", "cacheWrite", "cacheWrite1h"];
+        let [input, output, cached, reasoning, write, long_write] = json.fields(keys).map(|count| count.as_u64());
+        let (cache_write, cache_write_1h) = (write.unwrap_or(0), long_write.unwrap_or(0));
+        Some(Self {
+            input: input?,
+            output: output?,
+            cached: cached?,
+            reasoning: reasoning?,
+            cache_write,
+            cache_write_1h,
+        })
     }
 }
 

@@ -6,6 +6,7 @@ use super::entry::Remedy;
 use super::index::Keys;
 use super::seal::seal;
 use super::state::{Branch, State, flat, pairs};
+use super::tally::Tally;
 use crate::json::{Json, Object};
 
 // Raise this whenever the fold or its state changes; older snapshots are then folded again.
@@ -45,6 +46,7 @@ pub fn encode(log_id: &str, head_id: &str, state: &State) -> String {
             .field("gapBytes", &state.gap_bytes)
             .field("branch", &state.branch)
             .flag("knowsPassages", !state.branch.pins.is_empty())
+            .field("usage", &state.tally)
             .field("keys", &state.keys),
     )
 }
@@ -74,6 +76,7 @@ pub fn decode(json: &Json) -> Option<Snapshot> {
         last_wanted: json.get("lastWanted").as_u64()?,
         gap_bytes: json.get("gapBytes").as_u64()?,
         keys: Keys::from_json(&json.get("keys"))?,
+        tally: Tally::from_json(&json.get("usage")),
         branch: Branch::from_json(&json.get("branch")),
     };
     // An older release takes every pin for one of a whole message, and its snapshots say so.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::entry::{Entry, Kind, Remedy};
 use super::index::Keys;
+use super::tally::Tally;
 use crate::json::{Json, Object, ToJson};
 use crate::model::message::Role;
 use crate::model::passage::{PartPins, Passages};
@@ -44,6 +45,7 @@ pub struct State {
     pub last_wanted: u64,
     pub gap_bytes: u64,
     pub keys: Keys,
+    pub tally: Tally,
     pub branch: Branch,
 }
 
@@ -112,6 +114,7 @@ impl State {
         let seq = entry.seq;
         self.head = seq;
         self.keys.add(entry);
+        self.tally.apply(entry);
         self.track_gaps(entry);
         self.branch.apply(entry);
         match &entry.kind {

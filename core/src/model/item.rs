@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::json::Json;
 use crate::model::message::{Message, PartKind};
+use crate::model::usage::{Charge, is_zero};
 use crate::model::word::words;
 
 /// A call is named by its place, because providers' ids repeat.
@@ -52,6 +53,10 @@ pub struct Origin {
     /// The hash of the request that it answers.
     pub prefix: Option<u64>,
     pub usage: Option<Usage>,
+    /// The requests that were billed on the way to it, beside the last, which `usage` counts.
+    pub rounds: Vec<Charge>,
+    /// Another entry accounts for `usage`.
+    pub is_copy: bool,
     pub stop: Option<Stop>,
     /// The count of the prompt in `usage` is not of the whole request.
     pub is_undercounted: bool,
@@ -88,6 +93,7 @@ impl SetAside {
 /// Tokens as the provider counted them, in one meaning for all providers.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Usage {
     /// The whole prompt, cached tokens included.
@@ -98,6 +104,12 @@ pub struct Usage {
     pub cached: u64,
     /// The part of `output` that was reasoning, where the provider says.
     pub reasoning: u64,
+    /// The part of `input` that was written to the cache, if any was and the provider says.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub cache_write: u64,
+    /// The part of `cacheWrite` that is kept for an hour, which costs more.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub cache_write_1h: u64,
 }
 
 words! {

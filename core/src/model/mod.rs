@@ -24,5 +24,6 @@ pub mod report;
 pub mod request;
 pub mod settings;
 pub mod trace;
+pub mod usage;
 pub mod word;
 pub mod written;

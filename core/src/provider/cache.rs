@@ -10,8 +10,10 @@ use crate::model::profile::ProfileOverrides;
 const READ_PRICE: f64 = 0.1;
 const WRITE_PRICE: f64 = 1.25;
 /// Few providers cache a shorter prompt.
-const CACHED_TOKENS_MIN: u64 = 1024;
-const MINUTE_MS: u64 = 60_000;
+pub const CACHED_TOKENS_MIN: u64 = 1024;
+/// How long an entry lasts after its last use, and one that was asked to last longer.
+pub const LIFE_MS: u64 = 5 * 60_000;
+pub const LONG_LIFE_MS: u64 = 60 * 60_000;
 
 /// Prices are multiples of that of plain input.
 pub struct PromptCache {
@@ -44,7 +46,7 @@ impl PromptCache {
         Some(Self {
             read_price,
             write_price,
-            life_ms: if is_long { 60 * MINUTE_MS } else { 5 * MINUTE_MS },
+            life_ms: if is_long { LONG_LIFE_MS } else { LIFE_MS },
             reach_blocks: if needs_markers { LOOK_BACK_BLOCKS } else { usize::MAX },
         })
     }

@@ -4,10 +4,11 @@ use crate::effect::{Callback, Effect, Failure, FailureKind, Io, Reply};
 use crate::error::{Code, Error};
 use crate::json::Json;
 use crate::model::dialect::Dialect;
-use crate::model::item::{Stop, Usage};
+use crate::model::item::Stop;
 use crate::model::request::Request;
+use crate::model::usage::Charge;
 use crate::provider::dialect;
-use crate::provider::response::{self, Assembler, Delta, ProviderError, Response};
+use crate::provider::response::{Assembler, Delta, ProviderError, Response};
 
 /// The code of a reply that did not end in the time that [`ask`] gave it.
 pub const TIMEOUT_CODE: &str = "timeout";
@@ -25,18 +26,19 @@ pub enum ModelReply {
 }
 
 impl ModelReply {
-    /// What the provider counted, even of a response that did not end.
-    pub fn usage(&self) -> Option<Usage> {
+    /// All or the start of an answer.
+    pub fn response(&self) -> Option<&Response> {
         match self {
             Self::Response(response) | Self::Aborted(Some(response)) | Self::Failed(_, Some(response)) => {
-                response.usage
+                Some(response)
             }
             _ => None,
         }
     }
 }
 
-/// Calls `callback` with `request`, and reads its reply to the end, whatever form that takes.
+/// Calls `callback` with `request`, and reads its reply to the end, whatever form that takes. Also gives what was billed
+/// for it, as a reply with no answer can be.
 pub async fn ask(
     io: &Io,
     callback: Callback,
@@ -44,13 +46,36 @@ pub async fn ask(
     request: Request,
     timeout_ms: Option<u32>,
     on_delta: impl Fn(Delta),
-) -> ModelReply {
+) -> (ModelReply, Vec<Charge>) {
     let mut assembler = Assembler::new(dialect);
+    let reply = read(io, callback, &mut assembler, request, timeout_ms, on_delta).await;
+    with_charges(reply, &assembler)
+}
+
+/// As [`ask`], for the text of a whole response that the caller got by itself.
+pub fn read_whole(dialect: Dialect, json: String) -> (ModelReply, Vec<Charge>) {
+    let mut assembler = Assembler::new(dialect);
+    with_charges(whole(&mut assembler, Some(json), |_| {}), &assembler)
+}
+
+fn with_charges(reply: ModelReply, assembler: &Assembler) -> (ModelReply, Vec<Charge>) {
+    let charges = reply.response().map_or_else(|| assembler.charges(), Response::charges);
+    (reply, charges)
+}
+
+async fn read(
+    io: &Io,
+    callback: Callback,
+    assembler: &mut Assembler,
+    request: Request,
+    timeout_ms: Option<u32>,
+    on_delta: impl Fn(Delta),
+) -> ModelReply {
     let started_ms = io.now_ms();
     let effect = Effect::Call { callback, args: "{}".into(), request: Some(request), timeout_ms };
     let stream = match io.perform_with_id(effect).await {
         Ok((id, Reply::Stream)) => serde_json::json!({ "stream": id }).to_string(),
-        Ok((_, Reply::Text(json))) => return whole(dialect, json, on_delta),
+        Ok((_, Reply::Text(json))) => return whole(assembler, json, on_delta),
         Ok(_) => return ended_early(&Failure::unexpected_reply(), assembler),
         Err(failure) => return ended_early(&failure, assembler),
     };
@@ -82,24 +107,20 @@ pub async fn ask(
             ModelReply::Failed(error, assembler.abort(Stop::Error))
         }
         Ok(response) if assembler.was_streamed() => ModelReply::Response(response),
-        Ok(response) => announced(dialect, response, on_delta),
+        Ok(response) => announced(assembler.dialect, response, on_delta),
         Err(error) => ModelReply::Failed(error, assembler.abort(Stop::Error)),
     }
 }
 
-/// Reads the text of a whole response.
-pub fn whole(dialect: Dialect, json: Option<String>, on_delta: impl Fn(Delta)) -> ModelReply {
+fn whole(assembler: &mut Assembler, json: Option<String>, on_delta: impl Fn(Delta)) -> ModelReply {
     let text = json.unwrap_or_else(|| "null".into());
     let judged = match Json::parse(text.as_str()) {
         Ok(json) if json.is_string() => return ModelReply::Text(json.text().into()),
-        Ok(json) => response::judge(dialect, &json),
+        Ok(json) => assembler.whole(json),
         // It is a body as it came, which may be a page of errors or nothing at all.
-        Err(_) => {
-            let mut assembler = Assembler::new(dialect);
-            assembler.bytes(text.as_bytes()).and_then(|_| assembler.finish())
-        }
+        Err(_) => assembler.bytes(text.as_bytes()).and_then(|_| assembler.finish()),
     };
-    match judged.map(|response| announced(dialect, response, on_delta)) {
+    match judged.map(|response| announced(assembler.dialect, response, on_delta)) {
         Ok(reply) => reply,
         Err(error) if error.code.as_deref() == Some("invalid_response") => {
             ModelReply::Invalid(Error::new(Code::InvalidResponse, error.message))
@@ -120,7 +141,7 @@ fn announced(dialect: Dialect, mut response: Response, on_delta: impl Fn(Delta))
     }
 }
 
-fn ended_early(failure: &Failure, assembler: Assembler) -> ModelReply {
+fn ended_early(failure: &Failure, assembler: &Assembler) -> ModelReply {
     match failure.kind {
         FailureKind::Aborted => ModelReply::Aborted(assembler.abort(Stop::Aborted)),
         FailureKind::Timeout => {

@@ -11,7 +11,7 @@ use crate::model::address::Address;
 
 /// What the store keeps of a session whose history is kept elsewhere.
 const STORED_WITHOUT_HISTORY: &[&str] =
-    &["dialect", "model", "window", "maxOutput", "compaction", "trials", "profile", "issuer", "parent"];
+    &["dialect", "model", "window", "maxOutput", "compaction", "trials", "profile", "issuer", "parent", "prices"];
 const CREATE_ATTEMPTS_MAX: usize = 8;
 
 pub fn scratch(address: &Address) -> Place {

@@ -10,7 +10,7 @@ use super::model_call::ModelReply;
 use super::recover::{self, Outcome, Trials};
 use super::respond::Step;
 use super::sent::RequestRef;
-use super::{Handle, Session, model_call, prepare, respond, trace};
+use super::{Handle, Session, model_call, prepare, respond, trace, unanswered};
 use crate::effect::{Callback, Io, seldom};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object};
@@ -21,6 +21,7 @@ use crate::model::message::Role;
 use crate::model::prepared::PreparedRequest;
 use crate::model::refusal::RefusalKind;
 use crate::model::trace::RequestPurpose;
+use crate::model::usage::Charge;
 use crate::provider::dialect;
 use crate::provider::response::{self, Classified, Delta, ProviderError, Response};
 
@@ -50,7 +51,7 @@ async fn ask_model(
     request: PreparedRequest,
     purpose: RequestPurpose,
     feed: Option<&Feed>,
-) -> ModelReply {
+) -> (ModelReply, Vec<Charge>) {
     let emit = |delta| {
         let event = match delta {
             Delta::Text(text) => Event::Text(TextEvent { text }),
@@ -61,9 +62,9 @@ async fn ask_model(
         io.emit(event);
     };
     let span = trace::start_request(io, purpose, sent.dialect, &sent.model);
-    let reply = model_call::ask(io, Callback::Model, sent.dialect, request.into_request(), None, emit).await;
-    trace::end_request(io, span, &reply);
-    reply
+    let (reply, charges) = model_call::ask(io, Callback::Model, sent.dialect, request.into_request(), None, emit).await;
+    trace::end_request(io, span, &reply, &charges);
+    (reply, charges)
 }
 
 fn not_a_response() -> Error {
@@ -122,8 +123,11 @@ pub async fn send(handle: &Rc<Handle>, io: &Io, job: Job, feed: Option<&Feed>) -
         if let Some(feed) = feed {
             feed.ask(handle, io, sent.basis).await;
         }
-        let mut reply = ask_model(io, &sent, request, RequestPurpose::Turn, feed).await;
+        let (mut reply, charges) = ask_model(io, &sent, request, RequestPurpose::Turn, feed).await;
         let mut session = handle.lock(io).await;
+        if reply.response().is_none() {
+            seldom(unanswered::bill(&mut session, io, RequestPurpose::Turn, &sent, &charges)).await;
+        }
         if let ModelReply::Response(response) | ModelReply::Aborted(Some(response)) = &reply
             && let Some((trials, _)) = trials.take()
         {
@@ -139,7 +143,11 @@ pub async fn send(handle: &Rc<Handle>, io: &Io, job: Job, feed: Option<&Feed>) -
         }
         let error = match reply {
             ModelReply::Response(response) | ModelReply::Aborted(Some(response)) => {
-                let step = respond::store_response(&mut session, io, sent.dialect, &response, answered).await?;
+                let step = respond::store_response(&mut session, io, sent.dialect, &response, answered).await;
+                if step.as_ref().is_err_and(unanswered::is_refused) {
+                    seldom(unanswered::bill(&mut session, io, RequestPurpose::Turn, &sent, &charges)).await;
+                }
+                let step = step?;
                 earlier_text += &step.text;
                 if step.stop == Stop::Paused && !step.left_out && pauses < PAUSES_MAX {
                     pauses += 1;
@@ -183,18 +191,33 @@ pub async fn send(handle: &Rc<Handle>, io: &Io, job: Job, feed: Option<&Feed>) -
 pub async fn aside(handle: &Rc<Handle>, io: &Io, text: &str, job: Job) -> Result<AsideAnswer> {
     let job = Job { say: Some(format!("{ASIDE_NOTE}\n\n{text}")), dry_run: true, ..job };
     let (request, sent) = prepare::request(handle, io, &job).await?;
-    let response = match ask_model(io, &sent, request, RequestPurpose::Aside, None).await {
+    let (reply, charges) = ask_model(io, &sent, request, RequestPurpose::Aside, None).await;
+    let mut session = handle.lock(io).await;
+    let answer = store_aside(&mut session, io, text, &sent, reply).await;
+    // A write that seemed to fail may have stored the count.
+    if answer.as_ref().is_err_and(|error| error.code != Code::StoreFailed) {
+        seldom(unanswered::bill(&mut session, io, RequestPurpose::Aside, &sent, &charges)).await;
+    }
+    answer
+}
+
+async fn store_aside(
+    session: &mut Session,
+    io: &Io,
+    text: &str,
+    sent: &RequestRef,
+    reply: ModelReply,
+) -> Result<AsideAnswer> {
+    let response = match reply {
         ModelReply::Response(response) | ModelReply::Aborted(Some(response)) => response,
         ModelReply::Aborted(None) => {
-            return Err(Error::new(Code::Aborted, "The side question was aborted. Nothing was stored."));
+            return Err(Error::new(Code::Aborted, "The side question was aborted. No answer was stored."));
         }
         ModelReply::Failed(error, _) => return Err(provider_error(error, false)),
         ModelReply::Text(_) => return Err(not_a_response()),
         ModelReply::Invalid(error) => return Err(error),
     };
-    let mut session = handle.lock(io).await;
-    let (mut entries, answer) =
-        respond::response_entries(&mut session, io, sent.dialect, &response, Some(&sent)).await?;
+    let (mut entries, answer) = respond::response_entries(session, io, sent.dialect, &response, Some(sent)).await?;
     entries.insert(0, MessageEntry::new(&dialect::text_message(sent.dialect, Role::User, text), Origin::default()));
     loop {
         let index = session.log.branch().asides + 1;

@@ -6,7 +6,7 @@ use super::recall;
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object, ToJson, Verbatim, mismatch};
 use crate::log::entry::Kind;
-use crate::model::catalog::Catalog;
+use crate::model::catalog::{Catalog, Prices};
 use crate::model::check;
 use crate::model::dialect::Dialect;
 use crate::model::message::Call;
@@ -78,6 +78,9 @@ pub fn checked(Verbatim { json, value: settings }: &Verbatim<Settings>) -> Resul
     }
     if settings.profile.value().is_some() {
         Profile::check_overrides(&json.get("profile"))?;
+    }
+    if settings.prices.value().is_some_and(|prices| prices.values().any(Prices::has_negative)) {
+        return Err(mismatch("prices", "zero or more", &json.get("prices")));
     }
     Options::new(settings.compaction.value().cloned(), false)?;
     match settings.parent.value() {

@@ -8,6 +8,7 @@ use crate::model::dialect::Dialect;
 use crate::model::event::Event;
 use crate::model::item::Stop;
 use crate::model::trace::{RequestEndEvent, RequestPurpose, RequestStartEvent, ToolEndEvent, ToolStartEvent};
+use crate::model::usage::Charge;
 use crate::provider::response::ProviderError;
 
 const ERROR_WORD_BYTES_MAX: usize = 64;
@@ -19,7 +20,7 @@ pub fn start_request(io: &Io, purpose: RequestPurpose, dialect: Dialect, model: 
     Some(start)
 }
 
-pub fn end_request(io: &Io, start: Option<RequestStartEvent>, reply: &ModelReply) {
+pub fn end_request(io: &Io, start: Option<RequestStartEvent>, reply: &ModelReply, charges: &[Charge]) {
     let Some(RequestStartEvent { id, purpose, dialect, model }) = start else { return };
     let (stop, response, error, status) = match reply {
         ModelReply::Response(response) => (response.stop, Some(response), None, None),
@@ -30,7 +31,8 @@ pub fn end_request(io: &Io, start: Option<RequestStartEvent>, reply: &ModelReply
             (Stop::Error, partial.as_ref(), Some(word_for(error)), error.status.map(u64::from))
         }
     };
-    let (response_model, usage) = (response.and_then(|response| response.model.clone()), reply.usage());
+    let response_model = response.and_then(|response| response.model.clone());
+    let usage = charges.last().and_then(|charge| charge.usage);
     let end = RequestEndEvent { id, purpose, dialect, model, stop, response_model, usage, error, status };
     io.emit(Event::RequestEnd(end));
 }

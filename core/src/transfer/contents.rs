@@ -9,8 +9,9 @@ use crate::json::{Json, Object, ToJson, clip_chars};
 use crate::log::entry::{Audience, Entry, Kind};
 use crate::model::catalog::Catalog;
 use crate::model::dialect::Dialect;
-use crate::model::item::Origin;
+use crate::model::item::{Origin, Usage};
 use crate::model::message::Message;
+use crate::model::usage::Charge;
 use crate::provider::dialect;
 use crate::provider::profile::Profile;
 
@@ -30,6 +31,8 @@ pub enum ImportStepKind {
         tokens_before: Option<u64>,
         /// The messages that follow it are the whole context, the summary included.
         is_restated: bool,
+        /// The request for the summary, if the file counts it.
+        request: Option<Charge>,
     },
     /// The conversation goes on from an earlier place.
     Branch(Position),
@@ -196,13 +199,27 @@ impl Contents {
     }
 
     pub fn compaction(&mut self, summary: String, first_kept: Position, tokens_before: Option<u64>) {
-        self.step(ImportStepKind::Compaction { summary, first_kept, tokens_before, is_restated: false });
+        self.step(ImportStepKind::Compaction { summary, first_kept, tokens_before, is_restated: false, request: None });
     }
 
     /// A compaction whose harness writes the new context out in full. Those messages must follow.
     pub fn restating_compaction(&mut self, summary: String) {
         let first_kept = self.position();
-        self.step(ImportStepKind::Compaction { summary, first_kept, tokens_before: None, is_restated: true });
+        self.step(ImportStepKind::Compaction {
+            summary,
+            first_kept,
+            tokens_before: None,
+            is_restated: true,
+            request: None,
+        });
+    }
+
+    /// Gives the count of the request that the compaction just added was made with.
+    pub fn bill_compaction(&mut self, usage: Option<Usage>) {
+        let Conversation { header, steps, .. } = self.conversation();
+        if let Some(ImportStep { kind: ImportStepKind::Compaction { request, .. }, .. }) = steps.last_mut() {
+            *request = usage.map(|usage| Charge::of(usage).or_model(header.model.as_deref()));
+        }
     }
 
     pub fn branch(&mut self, from: Position) {
@@ -275,6 +292,11 @@ impl Contents {
                     .model
                     .as_ref()
                     .and_then(|model| self.issuer.of(&self.catalog, parsed.message.dialect, model));
+                let Details { origin, is_derived, .. } = &mut parsed.details;
+                // The file has this response, and its count, in another place too.
+                if *is_derived && origin.usage.is_some() {
+                    (origin.is_copy, origin.rounds) = (true, Vec::new());
+                }
                 self.has_messages = true;
                 let earlier_orphans = self.counts.orphan_results;
                 self.counts.add(&parsed.message, &parsed.details, &mut conversation.open_calls);

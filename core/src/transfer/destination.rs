@@ -3,13 +3,14 @@
 use std::mem::take;
 
 use super::contents::{Details, Header, ImportStep, ImportStepKind, Position};
-use super::existing::{EntryPurpose, Existing, Match, step_hash};
+use super::existing::{EntryPurpose, Existing, Match, step_bill, step_hash};
 use super::formats::ImportFormat;
 use super::paths::Paths;
 use crate::effect::{Io, seldom};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object, ToJson, floor_boundary};
 use crate::limits::TITLE_BYTES_MAX;
+use crate::log::bill::Bill;
 use crate::log::entry::{Audience, CompactionEntry, Draft, Kind, MessageEntry};
 use crate::log::{Log, Place};
 use crate::model::message::{PartKind, Role};
@@ -78,6 +79,9 @@ impl Destination {
             let found = self.existing.next(&step.kind, hash);
             if let Match::Differs(seq) = found {
                 seldom(self.replace_from(io, seq, &format!("line {}", step.stamp.line), header)).await?;
+            }
+            if let Some((seq, stated_at)) = self.existing.take_recounted() {
+                seldom(self.correct_bill(io, seq, stated_at, Some(&step.kind))).await?;
             }
             self.paths.add(&step.kind);
             let seq = match found {
@@ -160,10 +164,11 @@ impl Destination {
                     audience == Some(Audience::Model) && (parsed.message.role == Role::System || has_summary);
                 MessageEntry { message, audience, injected, meta, ..MessageEntry::new(&parsed.message, origin) }.into()
             }
-            ImportStepKind::Compaction { summary, tokens_before, is_restated, .. } => {
+            ImportStepKind::Compaction { summary, tokens_before, is_restated, request, .. } => {
                 let payload =
                     Object::new().flag("restated", is_restated).field("text", &summary).field("source", "model");
-                let payload = payload.optional("tokensBefore", &tokens_before).field("imported", &self.format).json();
+                let payload = payload.optional("tokensBefore", &tokens_before).field("imported", &self.format);
+                let payload = payload.list("requests", request.as_slice()).json();
                 Kind::Compaction(CompactionEntry { first_kept: self.first_kept(self.paths.end - 1), payload })
             }
             ImportStepKind::Branch(from) => seldom(self.return_to(io, from)).await?,
@@ -235,6 +240,22 @@ impl Destination {
         self.start_copying(header);
         let kind = self.return_to(io, self.paths.end).await?;
         self.push(EntryPurpose::Replaces(seq as u32), None, kind.replacing(&|version| version.seq >= seq));
+        // The file's own version of these responses follows, and they were billed once.
+        for (seq, stated_at) in take(&mut self.existing.replaced_bills) {
+            self.correct_bill(io, seq, stated_at, None).await?;
+        }
+        Ok(())
+    }
+
+    /// Withdraws what the entry `stated_at` counts for the one at `seq`, and counts what `step` says in its place.
+    async fn correct_bill(&mut self, io: &Io, seq: u64, stated_at: u64, step: Option<&ImportStepKind>) -> Result<()> {
+        let stated = self.log.reader.entry(io, stated_at).await?;
+        let (old, new) = (Bill::of(&stated), step.and_then(step_bill));
+        let Some(Bill { purpose, dialect, .. }) = old.as_ref().or(new.as_ref()) else { return Ok(()) };
+        let (purpose, dialect) = (*purpose, *dialect);
+        let [withdrawn, requests] = [old, new].map(|bill| bill.map(|bill| bill.requests).unwrap_or_default());
+        let bill = Bill { purpose, dialect, requests, corrects: Some(seq), withdrawn };
+        self.push(EntryPurpose::Other, Some(stated.time), bill.into());
         Ok(())
     }
 

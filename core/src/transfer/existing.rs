@@ -13,8 +13,10 @@ use crate::effect::Io;
 use crate::error::Result;
 use crate::json::Json;
 use crate::log::Log;
-use crate::log::entry::{Entry, Kind, ToolOutcome};
+use crate::log::bill::Bill;
+use crate::log::entry::{Entry, Kind, MessageEntry, ToolOutcome};
 use crate::model::message::{Message, Role};
+use crate::model::trace::RequestPurpose;
 use crate::provider::dialect;
 use crate::session::reconcile::likeness::senses;
 
@@ -70,6 +72,25 @@ pub fn step_hash(step: &ImportStepKind) -> u32 {
     }
 }
 
+/// What the step's entry will account for.
+pub fn step_bill(step: &ImportStepKind) -> Option<Bill> {
+    match step {
+        ImportStepKind::Message(parsed) if parsed.details.origin.usage.is_some() => {
+            let entry = MessageEntry::new(&parsed.message, parsed.details.origin.clone());
+            Some(Bill::of_response(&MessageEntry { audience: parsed.details.audience, ..entry }, true))
+        }
+        ImportStepKind::Compaction { request: Some(request), .. } => {
+            Some(Bill::new(RequestPurpose::Summary, None, vec![request.clone()]))
+        }
+        _ => None,
+    }
+}
+
+fn tokens(bill: Option<Bill>) -> u64 {
+    let counts = bill.iter().flat_map(|bill| &bill.requests).filter_map(|request| request.usage);
+    counts.fold(0, |sum: u64, usage| sum.saturating_add(usage.input).saturating_add(usage.output))
+}
+
 #[derive(Default)]
 struct LoggedStep {
     seq: u64,
@@ -77,6 +98,8 @@ struct LoggedStep {
     /// A message that was appended, not imported. The file may hold it, but need not.
     is_appended: bool,
     is_branch: bool,
+    /// The tokens that are counted for an imported step, and the entry that says so: its own, or a correction.
+    billed: (u64, u64),
     /// Of an appended message: whether it is the assistant's, and what it says.
     is_answer: bool,
     senses: Vec<u64>,
@@ -103,6 +126,10 @@ pub struct Existing {
     pub imported: BTreeMap<String, Json>,
     /// The names of those that the user set. An import leaves them alone.
     pub chosen: FxHashSet<String>,
+    /// Of each billed step that the file no longer has: its `seq`, and the entry that states its bill.
+    pub replaced_bills: Vec<(u64, u64)>,
+    /// The same for the step that was matched last, if the file now counts more for it.
+    recounted: Option<(u64, u64)>,
 }
 
 impl Existing {
@@ -125,7 +152,13 @@ impl Existing {
                     Kind::Custom { name, data } => name.ends_with(":branch") && data.is_null(),
                     kind => matches!(kind, Kind::Rewind { .. }),
                 };
-                self.unmatched.push_back(LoggedStep { seq, hash, is_branch, ..LoggedStep::default() });
+                let billed = (tokens(Bill::of(entry)), seq);
+                self.unmatched.push_back(LoggedStep { seq, hash, is_branch, billed, ..LoggedStep::default() });
+            }
+            (Some(_), Kind::Usage(bill)) => {
+                if let Ok(at) = self.unmatched.binary_search_by_key(&bill.corrects, |logged| Some(logged.seq)) {
+                    self.unmatched[at].billed = (tokens(Bill::of(entry)), seq);
+                }
             }
             (Some(EntryPurpose::Copy(original)), _) => _ = self.copies.insert(original.into(), seq),
             (Some(EntryPurpose::Replaces(from)), _) => {
@@ -147,6 +180,7 @@ impl Existing {
                     hash: hash(message.message.raw()),
                     is_appended: true,
                     is_branch: false,
+                    billed: (0, 0),
                     is_answer: read.as_ref().is_some_and(|read| read.role == Role::Assistant),
                     senses: read.as_ref().map(senses).unwrap_or_default(),
                 });
@@ -176,12 +210,27 @@ impl Existing {
         }
         match self.unmatched.pop_front() {
             None => Match::New,
-            Some(logged) if logged.hash == hash => Match::At(logged.seq),
+            Some(LoggedStep { seq, hash: own, is_appended, billed, .. }) if own == hash => {
+                // A harness may write a response's count well after the response.
+                self.recounted = (!is_appended && tokens(step_bill(step)) > billed.0).then_some((seq, billed.1));
+                Match::At(seq)
+            }
             Some(logged) => {
-                self.unmatched.clear();
-                Match::Differs(logged.seq)
+                let seq = logged.seq;
+                self.unmatched.push_front(logged);
+                self.forget_unmatched();
+                Match::Differs(seq)
             }
         }
+    }
+
+    pub fn take_recounted(&mut self) -> Option<(u64, u64)> {
+        self.recounted.take()
+    }
+
+    fn forget_unmatched(&mut self) {
+        let billed = self.unmatched.drain(..).filter(|logged| logged.billed.0 > 0);
+        self.replaced_bills = billed.map(|logged| (logged.seq, logged.billed.1)).collect();
     }
 
     /// Matches a client's copy of appended messages, which it may have respelt, joined or split into items.
@@ -206,7 +255,7 @@ impl Existing {
     /// Forgets the imported steps beyond those read from the file if they start with a rewind, and gives its `seq`.
     pub fn take_rewind_ahead(&mut self) -> Option<u64> {
         let seq = self.unmatched.iter().find(|logged| !logged.is_appended).filter(|logged| logged.is_branch)?.seq;
-        self.unmatched.clear();
+        self.forget_unmatched();
         Some(seq)
     }
 

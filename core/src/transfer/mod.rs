@@ -19,6 +19,6 @@ mod source;
 pub use check::{Checked, Location, NeededRepair, ProviderCheck, check_input, check_session};
 pub use counts::ImportCounts;
 pub use export::{Exported, export};
-pub use formats::{ImportFormat, agent_stream};
+pub use formats::{ImportFormat, agent_stream, kept_changes};
 pub use import::{Imported, import};
 pub use input::Decoder;

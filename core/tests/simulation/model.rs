@@ -218,6 +218,33 @@ impl Model {
         assert!((began_at..=self.head()).any(is_as_of), "promise 1: the inbox holds {seqs:?}");
     }
 
+    /// Promise 5: the totals are the sum of every count in the log, rewound or not, as it was at some moment of the call.
+    pub fn billed(&self, began_at: u64, period: &Value, report: &Value) {
+        let period = period["since"].as_u64().unwrap_or(0)..period["until"].as_u64().unwrap_or(u64::MAX);
+        let is_as_of = |head: u64| {
+            let records = (1..=head).map(|seq| &self.at(seq).json);
+            let in_period = records.filter(|json| period.contains(&json["time"].as_u64().unwrap()));
+            let holders = in_period.flat_map(|json| {
+                let lists = [&json["rounds"], &json["body"]["requests"]].into_iter().filter_map(Value::as_array);
+                lists.flatten().chain([json])
+            });
+            let counts: Vec<_> = holders.map(|holder| &holder["usage"]).filter(|usage| usage.is_object()).collect();
+            let sum = |key| counts.iter().map(|usage| usage[key].as_u64().unwrap()).sum::<u64>();
+            report["total"]["requests"] == counts.len()
+                && ["input", "cached", "output"].iter().all(|key| report["total"][key] == sum(key))
+        };
+        assert!((began_at..=self.head()).any(is_as_of), "promise 5: {period:?} was billed {report}");
+    }
+
+    /// Promise 4: a miss is of a response, and of no more tokens than it did not read from the cache.
+    pub fn missed(&self, report: &Value) {
+        for miss in report["misses"].as_array().unwrap() {
+            let usage = &self.at(miss["seq"].as_u64().unwrap()).json["usage"];
+            let unread = usage["input"].as_u64().unwrap() - usage["cached"].as_u64().unwrap();
+            assert!(miss["tokens"].as_u64().unwrap() <= unread, "promise 4: {miss} of {usage}");
+        }
+    }
+
     /// A tool runs after its start is durable, once unless it is repeatable, and only with its approval.
     pub fn runs(&mut self, call: &Value) {
         let (id, name) = (call["id"].as_str().unwrap(), &call["name"]);

@@ -54,6 +54,9 @@ pub const COMMANDS: &[(&str, u32)] = &[
     ("endTurn", 1),
     ("setTitle", 1),
     ("stats", 1),
+    ("usage", 2),
+    ("totalUsage", 1),
+    ("cacheReport", 1),
     ("list", 1),
     ("export", 1),
     ("close", 1),
@@ -313,6 +316,12 @@ impl Workload {
             }
             "lastStep" => json!({ "dialect": "ai-sdk" }),
             "find" => json!({ "id": format!("id{}", self.random.usize(..=self.marks)) }),
+            // The cluster's clock ticks some ten times for each entry.
+            "usage" if self.chance(70) => {
+                let since = self.random.u64(..head * 8);
+                json!({ "since": since, "until": since + self.random.u64(..head * 12) })
+            }
+            "totalUsage" => json!({ "limits": {} }),
             "tail" => json!({ "limit": 3 }),
             "list" | "export" | "check" => json!({ "address": THREAD, "limits": {} }),
             _ => json!({}),

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::builder::NonEmptyStringValueParser;
 use clap::{ValueEnum, value_parser};
+use turnlog::api::Scope;
 use turnlog::store::{AnyStore, MemoryStore};
 use turnlog::{Address, Catalog, Code, Error, Session, Settings, Turnlog};
 
@@ -54,6 +55,10 @@ enum EngineKind {
 impl Global {
     pub fn address(&self, thread: String) -> Address {
         Address { tenant: self.tenant.clone(), workspace: self.workspace.clone(), thread }
+    }
+
+    pub fn scope(&self) -> Scope {
+        self.workspace.iter().fold(self.tenant.iter().fold(Scope::default(), Scope::tenant), Scope::workspace)
     }
 
     /// The sessions of `--tenant`. Warnings are printed as they come.

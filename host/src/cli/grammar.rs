@@ -7,7 +7,7 @@ use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser
 
 use super::endpoints::SummaryOptions;
 use super::global::Global;
-use super::{chat, compact, import, prepare, remove, run, search, show};
+use super::{chat, compact, import, prepare, remove, run, search, show, usage};
 use crate::serve;
 
 /// Lets a prompt begin with a hyphen if it has a space, as "- fix this" does. Allowing every hyphen would turn a
@@ -47,6 +47,7 @@ Examples:
   turnlog prepare work --say 'Carry on.' --dialect openai-chat --model gpt-5 > request.json
   turnlog search work ECONNRESET
   turnlog check session.jsonl
+  turnlog usage --cache session.jsonl
   turnlog serve
 
 Exit codes: 0 done, 1 failed, 2 wrong usage, 3 no such session, 4 check found a problem, 130 cancelled.";
@@ -92,6 +93,15 @@ pub enum Command {
     /// Print a session's settings and sizes
     #[command(after_help = "Example:\n  turnlog stats work --json | jq .tokens")]
     Stats { thread: String },
+    /// Print the tokens that were billed and their cost, and what missed the provider's cache
+    ///
+    /// It takes one session, a transcript of another harness with its sub-agents, or else all of the tenant's
+    /// sessions. Costs are estimates in US dollars, from list prices.
+    #[command(after_help = "Examples:
+  turnlog usage --since 30d --tenant acme
+  turnlog usage work --cache
+  turnlog usage --cache ~/.claude/projects/my-project/SESSION.jsonl")]
+    Usage(usage::Options),
     /// List what a session has learnt from its provider's refusals
     #[command(after_help = "Example:\n  turnlog remedies work")]
     Remedies { thread: String },

@@ -73,6 +73,22 @@ fn child_address(global: &Global, parent: &Address, path: &Path) -> Address {
     global.address(format!("{}/{}", parent.thread, stem(path)))
 }
 
+/// Imports one file and its sub-agents' files into `log`, and says nothing but what is damaged.
+pub async fn import_quietly(global: &Global, log: &Turnlog, path: &Path) -> Result<()> {
+    let own = global.address(thread_of(path));
+    let children = subagent_files(path)?.into_iter().map(|path| (child_address(global, &own, &path), path));
+    for (address, path) in std::iter::once((own.clone(), path.to_owned())).chain(children) {
+        let imported = log.import(reading(&path)?, address).await;
+        terminal::clear_status();
+        let damaged = imported.with_context(|| path.display().to_string())?.damaged;
+        if damaged > 0 {
+            let places = counted(damaged, "place", "places");
+            warn(&terminal::one_line(&format!("{}: {places} cannot be read. See turnlog check.", path.display())));
+        }
+    }
+    Ok(())
+}
+
 struct Importer<'a> {
     global: &'a Global,
     log: Turnlog,

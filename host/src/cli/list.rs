@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 use turnlog::Turnlog;
-use turnlog::api::{ListSessions, Scope, SessionCard};
+use turnlog::api::{ListSessions, SessionCard};
 
 use super::global::Global;
 use super::terminal::{self, counted, one_line};
@@ -42,8 +42,7 @@ pub async fn list(global: &Global, limit: Option<u32>) -> Result<()> {
 
 impl WholeListing {
     pub async fn read(global: &Global, log: &Turnlog, limit: Option<u32>) -> Result<Self> {
-        let scope = global.tenant.iter().fold(Scope::default(), Scope::tenant);
-        let mut command = ListSessions::default().scope(global.workspace.iter().fold(scope, Scope::workspace));
+        let mut command = ListSessions::default().scope(global.scope());
         let (mut all, limit) = (Self::default(), limit.map_or(usize::MAX, |limit| limit as usize));
         loop {
             let page = log.run(command.clone().limit(PAGE_CARDS.min(limit - all.sessions.len()) as u64)).await?;

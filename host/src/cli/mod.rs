@@ -22,8 +22,10 @@ mod run;
 mod search;
 mod show;
 mod stats;
+mod table;
 mod terminal;
 pub mod time;
+mod usage;
 mod warnings;
 
 use std::process::ExitCode;
@@ -76,6 +78,7 @@ async fn dispatch(command: Command, global: &Global) -> Result<Exit> {
         Command::Remedies { thread } => remedies::remedies(global, thread).await?,
         Command::Unlearn { thread, seq } => remedies::unlearn(global, thread, seq).await?,
         Command::Stats { thread } => stats::stats(global, thread).await?,
+        Command::Usage(options) => usage::usage(global, options).await?,
         Command::Serve { options, summarizer } => {
             let log = summarizer.apply_to(global.unconfined_log().await?).await?;
             serve::serve(log, global.tenant.clone(), options).await?;

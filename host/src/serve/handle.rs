@@ -91,14 +91,15 @@ async fn command(
     let without_session = |args: Arguments| {
         log.confined_to(address.tenant.as_deref()).run_json(route.name(), args.text()).on_event(warnings.listener())
     };
+    let scope = || serde_json::json!({ "tenant": address.tenant, "workspace": address.workspace });
     Ok(match route.action {
         Action::Open => sessions.open(address, given, warnings).await?,
         Action::List => {
-            let scope = serde_json::json!({ "tenant": address.tenant, "workspace": address.workspace });
             let cursor = given.take::<String>("cursor")?.filter(|cursor| !cursor.is_empty());
             cursor.iter().try_for_each(|cursor| log.store().check_cursor(cursor))?;
-            without_session(given.with("cursor", cursor).with("scope", scope)).await?
+            without_session(given.with("cursor", cursor).with("scope", scope())).await?
         }
+        Action::Usage => without_session(given.with("scope", scope())).await?,
         Action::Check | Action::Delete | Action::Import => {
             let done = to_the_end(without_session(given.with("address", address)).source(Cursor::new(body))).await?;
             if route.action != Action::Check {

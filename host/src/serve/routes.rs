@@ -9,6 +9,7 @@ use super::schema::{self, Field, Operation};
 
 const SESSIONS: &str = "/v1/sessions";
 const SESSION: &str = "/v1/sessions/{thread}";
+const USAGE: &str = "/v1/usage";
 const GET: Method = Method::GET;
 const PUT: Method = Method::PUT;
 const POST: Method = Method::POST;
@@ -23,6 +24,7 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         engine::<api::ImportTranscript>(POST, &format!("{SESSION}/import"), Action::Import, &["dialect"]),
         engine::<api::ExportSession>(GET, &format!("{SESSION}/export"), Action::Export, &[]),
         engine::<api::CheckTranscript>(GET, &format!("{SESSION}/check"), Action::Check, &[]),
+        engine::<api::TotalUsage>(GET, USAGE, Action::Usage, &["since", "until"]),
         // Steps.
         session::<api::Append>(POST, "/append"),
         session::<api::Prepare>(POST, "/prepare"),
@@ -47,6 +49,8 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         session::<api::ReadEntries>(GET, "/entries"),
         session::<api::SearchSession>(GET, "/search"),
         session::<api::ReadEntry>(GET, "/read"),
+        session::<api::ReadUsage>(GET, "/usage"),
+        session::<api::ReadCacheReport>(GET, "/cache-report"),
         // Changing.
         session::<api::Configure>(POST, "/configure"),
         session::<api::SetTitle>(PUT, "/title"),
@@ -81,6 +85,7 @@ pub enum Action {
     Open,
     Fork,
     List,
+    Usage,
     Delete,
     Import,
     Export,
@@ -109,7 +114,7 @@ impl Route {
         // An import's body is the transcript.
         let takes_json = [POST, PUT].contains(&method) && action != Action::Import;
         let (mut query, body) = if takes_json { (Vec::new(), fields) } else { (fields, Vec::new()) };
-        if path.starts_with(SESSIONS) {
+        if path.starts_with(SESSIONS) || path == USAGE {
             query.insert(0, schema::workspace());
         }
         Self { method, path: path.into(), action, operation, query, body }

@@ -1,8 +1,8 @@
 use std::io::Cursor;
 
 use futures_util::future::try_join_all;
-use turnlog::api::{DeleteSession, HitRole, Scope, SetTitle};
-use turnlog::{Address, Code, Json, Session, Settings, Turnlog};
+use turnlog::api::{DeleteSession, HitRole, Prices, Scope, SetTitle};
+use turnlog::{Address, Code, Dialect, Json, Session, Settings, Turnlog};
 
 use crate::support::*;
 
@@ -220,4 +220,25 @@ async fn a_command_in_the_wrong_place_is_told_where_to_go() {
     assert!(log.run(SetTitle::new("Title")).await.unwrap_err().message.contains("Open one"));
     assert!(session.run(DeleteSession::new("thread")).await.unwrap_err().message.contains("on the `Turnlog`"));
     assert_eq!(texts(&session).await, ["Hello."]);
+}
+
+#[tokio::test]
+async fn usage_is_priced_by_the_setting_and_added_up_for_a_scope() {
+    let log = new_log();
+    let prices = [("mine", Prices::new(2.0, 10.0).cached(0.5))];
+    let settings = Settings::new(Dialect::Anthropic, "mine").window(9000_u64).prices(prices);
+    let session = log.open("thread", settings).await.unwrap();
+    for _ in 0..2 {
+        session.append(user("Hello.")).await.unwrap();
+        let usage = serde_json::json!({ "input_tokens": 2000, "output_tokens": 100 });
+        session
+            .append_response(serde_json::json!({ "role": "assistant", "content": "Hi.", "usage": usage }))
+            .await
+            .unwrap();
+    }
+    let usage = session.usage().await.unwrap();
+    assert_eq!((usage.total.requests, usage.total.cost), (2, Some(0.01)));
+    assert_eq!(log.usage(Scope::default()).await.unwrap(), usage);
+    assert_eq!(log.usage(Scope::default()).with(|usage| usage.until(1)).await.unwrap().total.requests, 0);
+    assert_eq!(session.cache_report().await.unwrap().misses[0].cost, Some(0.003));
 }

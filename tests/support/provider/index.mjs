@@ -17,7 +17,7 @@ export const HTTP_DIALECTS = APIS.map((api) => api.dialect);
 /**
  * `script` is a list of replies, given in order, or a function, sync or async, from a request to its reply.
  *
- * A request is `{ dialect, path, headers, body, stream, tokens, messages, refused? }`, where each message is
+ * A request is `{ dialect, path, headers, body, stream, tokens, messages, refused?, counted? }`, where each message is
  * `{ role, text, calls: [{ id, name, input }], results: [{ id, text }] }` whatever the dialect.
  *
  * A reply is text, `{ error: { status, message, headers? } }`, or `{ text?, reasoning?, calls?: [{ name, input }],
@@ -80,6 +80,7 @@ async function serve(provider, script, incoming, outgoing) {
   if (scripted === undefined) throw new Error("the script has no more replies");
   if (scripted.error) return refuse(scripted.error);
   const reply = complete(scripted, request, provider.requests.indexOf(request) + 1);
+  request.counted = { input: reply.inputTokens, output: reply.outputTokens };
   if (!request.stream) return sendJson(outgoing, 200, api.response(reply));
   provider.openStreams++;
   outgoing.on("close", () => provider.openStreams--);

@@ -134,6 +134,14 @@ export interface Commands {
     options: ReadStats;
     result: Stats;
   };
+  usage: {
+    options: ReadUsage;
+    result: UsageReport;
+  };
+  cacheReport: {
+    options: ReadCacheReport;
+    result: CacheReport;
+  };
   open: {
     options: Open;
     result: Opened;
@@ -201,6 +209,10 @@ export interface Commands {
   list: {
     options: ListSessions;
     result: Listing;
+  };
+  totalUsage: {
+    options: TotalUsage;
+    result: UsageReport;
   };
   delete: {
     options: DeleteSession;
@@ -335,6 +347,30 @@ export interface AsideAnswer {
   stop: Stop;
   /** What the model said. */
   text: string;
+}
+
+/** A request that read less from the cache than it could have. */
+export interface CacheMiss {
+  /** Why it did not. */
+  cause: MissCause;
+  /** What those tokens cost beyond a read from the cache, in US dollars. Absent if the model has no known price. */
+  cost?: number;
+  /** The evidence, in a few words for a person. */
+  detail: string;
+  /** Its response. */
+  seq: number;
+  /** When that came, in milliseconds since 1970. */
+  time: number;
+  /** How many more tokens the cache could have served. */
+  tokens: number;
+}
+
+/** The requests that missed the cache. docs/cost.md says what counts as a miss. */
+export interface CacheReport {
+  /** Oldest first: the latest 10,000 at most. */
+  misses: CacheMiss[];
+  /** How many earlier ones are left out. `until` reaches them. */
+  omitted?: number;
 }
 
 /** The start of a call, whose input is still to come. */
@@ -993,6 +1029,19 @@ export interface MaskChange {
   /** The size of the request before it. */
   tokensBefore: number;
 }
+
+/**
+ * Why a request read less from the cache than it could have.
+ *
+ * - `system`: The system prompt changed.
+ * - `tools`: The tools changed.
+ * - `model`: It went to another model.
+ * - `compaction`: A summary or a digest replaced older messages.
+ * - `mask`: Stubs replaced older output.
+ * - `idle`: It came after the cache had expired.
+ * - `unknown`: The log holds nothing that explains it.
+ */
+export type MissCause = "system" | "tools" | "model" | "compaction" | "mask" | "idle" | "unknown";
 
 /** A message for the model, with its entry. */
 export interface ModelMessage {
@@ -1672,6 +1721,10 @@ export interface Transcript {
 
 /** Tokens as the provider counted them, in one meaning for all providers. */
 export interface Usage {
+  /** The part of `input` that was written to the cache, if any was and the provider says. */
+  cacheWrite?: number;
+  /** The part of `cacheWrite` that is kept for an hour, which costs more. */
+  cacheWrite1h?: number;
   /** The part of `input` that was read from the cache. */
   cached?: number;
   /** The whole prompt, cached tokens included. */
@@ -1680,6 +1733,58 @@ export interface Usage {
   output: number;
   /** The part of `output` that was reasoning, where the provider says. */
   reasoning?: number;
+}
+
+/** What the provider counted of some requests. */
+export interface UsageFigure {
+  /** The part of `input` that was written to the cache. */
+  cacheWrite: number;
+  /** The part of `input` that was read from the cache. */
+  cached: number;
+  /** An estimate in US dollars. Absent if any of the requests has no known price. */
+  cost?: number;
+  /** All tokens of their prompts, `cached` and `cacheWrite` included. */
+  input: number;
+  /** Reasoning included. */
+  output: number;
+  /** The part of `output` that was reasoning, where the provider says. */
+  reasoning: number;
+  /** How many they are. */
+  requests: number;
+}
+
+/** The requests to one model for one purpose. */
+export interface UsageGroup {
+  /** The part of `input` that was written to the cache. */
+  cacheWrite: number;
+  /** The part of `input` that was read from the cache. */
+  cached: number;
+  /** An estimate in US dollars. Absent if any of the requests has no known price. */
+  cost?: number;
+  /** All tokens of their prompts, `cached` and `cacheWrite` included. */
+  input: number;
+  /** As it was asked for. Null if an import does not name it. */
+  model: string | null;
+  /** Reasoning included. */
+  output: number;
+  /** What they were for. */
+  purpose: RequestPurpose;
+  /** The part of `output` that was reasoning, where the provider says. */
+  reasoning: number;
+  /** How many they are. */
+  requests: number;
+}
+
+/** All that was billed. docs/cost.md says what counts. */
+export interface UsageReport {
+  /** How many sessions cannot be read in full, so that the figures may be too low. */
+  damaged?: number;
+  /** By model, and then by purpose. */
+  groups: UsageGroup[];
+  /** The sum of the groups. It has a `cost` only if each of them has. */
+  total: UsageFigure;
+  /** How many more requests were answered, or begun, with no count from the provider. They are in no figure. */
+  uncounted?: number;
 }
 
 /** A fault that did not fail the call. */
@@ -2380,6 +2485,20 @@ export interface Prepare {
  */
 export type PrepareStep = Prepare;
 
+/** A model's list prices, in US dollars for a million tokens. */
+export interface Prices {
+  /** Of input that is written to the cache, if that has a price of its own. */
+  cacheWrite?: number | undefined;
+  /** Of input that is written to the cache for an hour. By default twice `input`, if there is a `cacheWrite`. */
+  cacheWrite1h?: number | undefined;
+  /** Of input that is read from the cache, if that has a price of its own. */
+  cached?: number | undefined;
+  /** Of input that is neither read from the cache nor written to it. */
+  input: number;
+  /** Of output, reasoning included. */
+  output: number;
+}
+
 /** Rules to use in place of those that the model's name implies. */
 export interface ProfileOverrides {
   /** User and assistant must take turns. */
@@ -2502,6 +2621,14 @@ export interface Publish {
   writer?: unknown;
 }
 
+/** The requests that read less from the provider's cache than they could have, and why. It reads the whole log. */
+export interface ReadCacheReport {
+  /** Only responses from this time on, in milliseconds since 1970. */
+  since?: number | undefined;
+  /** Only responses before this time. */
+  until?: number | undefined;
+}
+
 /**
  * The messages that the next request is made from: compacted if they must be, but not repaired, and with open calls
  * left open.
@@ -2544,6 +2671,14 @@ export interface ReadTranscript {
   before?: number | undefined;
   /** The most rows in the page. The default is 100. A page also ends at 32 MB. */
   limit?: number | undefined;
+}
+
+/** The tokens that the session was billed for, and their cost. */
+export interface ReadUsage {
+  /** Only responses from this time on, in milliseconds since 1970. */
+  since?: number | undefined;
+  /** Only responses before this time. */
+  until?: number | undefined;
 }
 
 /**
@@ -2704,6 +2839,15 @@ export interface Settings {
   model?: string | undefined;
   /** The session that started this one as a sub-agent. */
   parent?: AddressInput | undefined;
+  /**
+   * What models cost, by the names that they are asked for under. It overrides the catalog in `usage` and
+   * `cacheReport`, for earlier requests too.
+   */
+  prices?:
+    | {
+        [k: string]: Prices;
+      }
+    | undefined;
   /** Overrides of the rules that the model's name selects. See docs/providers.md. */
   profile?: ProfileOverrides | undefined;
   /** Gives the model two tools, which `runTools` runs itself, to search the whole log and read it back. */
@@ -2845,6 +2989,16 @@ export interface ToolHint {
  * - `basic`: The least that any host takes. All else is told in descriptions, and no schema is refused.
  */
 export type ToolSchemas = "any" | "standard" | "anthropic" | "openai" | "gemini" | "moonshot" | "xai" | "basic";
+
+/** The tokens that one tenant's sessions were billed for, and their cost. */
+export interface TotalUsage {
+  /** Whose sessions. No tenant means none, never all; no workspace means all of the tenant's. */
+  scope?: Scope | undefined;
+  /** Only responses from this time on, in milliseconds since 1970. */
+  since?: number | undefined;
+  /** Only responses before this time. */
+  until?: number | undefined;
+}
 
 /**
  * Tells the listener that a request starts or, with `id`, that it has ended. It neither reads nor writes the log.

@@ -3,6 +3,8 @@ import type { Settings } from "./settings.js";
 
 export type {
   Appended,
+  CacheMiss,
+  CacheReport,
   Damage,
   Delivery,
   Entries,
@@ -11,6 +13,7 @@ export type {
   LearntRemedy,
   Listing,
   PendingCall,
+  Prices,
   Recovery,
   Remedies,
   Role,
@@ -25,6 +28,9 @@ export type {
   ToolRun,
   Transcript,
   Usage,
+  UsageFigure,
+  UsageGroup,
+  UsageReport,
   Written,
 } from "./generated.js";
 

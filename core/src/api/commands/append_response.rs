@@ -4,13 +4,13 @@ use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 
 use crate::api::command::{Command, SessionCommand};
-use crate::effect::Io;
-use crate::error::Result;
+use crate::effect::{Io, seldom};
+use crate::error::{Code, Result};
 use crate::json::Json;
 use crate::model::check;
 use crate::provider::response;
 use crate::session::respond::Step;
-use crate::session::{Handle, recover, respond};
+use crate::session::{Handle, recover, respond, unanswered};
 
 /// Stores a provider's whole response, with its usage and stop reason.
 #[derive(Debug, Clone, Serialize, Deserialize, Setters)]
@@ -48,7 +48,11 @@ impl SessionCommand for AppendResponse {
             Some(request) => request.dialect,
             None => session.settings(io).await?.required_dialect()?,
         };
-        let response = response::read(dialect, &self.response)?;
+        let response = response::read(dialect, &self.response);
+        if response.as_ref().is_err_and(|error| error.code == Code::ProviderError) {
+            seldom(unanswered::bill_body(&mut session, io, dialect, &self.response, request.as_ref())).await;
+        }
+        let response = response?;
         let request = match request {
             Some(request) => {
                 Some(recover::adopt(handle, io, &mut session, request, recover::is_answer(&response)).await)

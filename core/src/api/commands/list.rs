@@ -34,7 +34,7 @@ pub struct ListSessions {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "schema", schemars(skip))]
     #[setters(skip)]
-    limits: Option<DeclaredLimits>,
+    pub(super) limits: Option<DeclaredLimits>,
 }
 
 /// A tenant, or one of its workspaces.

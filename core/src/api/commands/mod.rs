@@ -48,6 +48,7 @@ mod switch_to;
 mod trace;
 mod transact;
 mod transcript;
+mod usage;
 
 pub use admit::*;
 pub use agent_finish::*;
@@ -91,6 +92,7 @@ pub use stats::*;
 pub use suspend::*;
 pub use switch_to::*;
 pub use transcript::*;
+pub use usage::*;
 
 use super::dispatch::{Listed, on_engine, on_session, on_slot};
 use crate::json::Verbatim;
@@ -134,6 +136,8 @@ pub(super) const COMMANDS: &[Listed] = &[
     on_session::<ReadEntries>(),
     on_session::<Follow>(),
     on_session::<ReadStats>(),
+    on_session::<ReadUsage>(),
+    on_session::<ReadCacheReport>(),
     // Opening and closing.
     on_engine::<Open>(),
     on_slot::<Configure>(),
@@ -154,6 +158,7 @@ pub(super) const COMMANDS: &[Listed] = &[
     on_session::<model_messages::ReadContext>(),
     // Whole sessions.
     on_engine::<ListSessions>(),
+    on_engine::<TotalUsage>(),
     on_engine::<DeleteSession>(),
     on_engine::<ImportTranscript>(),
     on_engine::<ExportSession>(),

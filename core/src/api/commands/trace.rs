@@ -39,12 +39,12 @@ impl SessionCommand for TraceRequest {
     async fn run(self, _: &Rc<Handle>, io: &Io) -> Result<Option<String>> {
         let (Self { dialect, model, id, response, error }, purpose) = (self, RequestPurpose::Turn);
         let Some(id) = id else { return Ok(trace::start_request(io, purpose, dialect, &model).map(|start| start.id)) };
-        let reply = match (error.present(), response.present()) {
-            (Some(error), _) => ModelReply::Failed(ProviderError::from_json(&error), None),
-            (None, Some(response)) => model_call::whole(dialect, Some(response.raw().into()), |_| {}),
-            (None, None) => ModelReply::Aborted(None),
+        let (reply, charges) = match (error.present(), response.present()) {
+            (Some(error), _) => (ModelReply::Failed(ProviderError::from_json(&error), None), Vec::new()),
+            (None, Some(response)) => model_call::read_whole(dialect, response.raw().into()),
+            (None, None) => (ModelReply::Aborted(None), Vec::new()),
         };
-        trace::end_request(io, Some(RequestStartEvent { id, purpose, dialect, model }), &reply);
+        trace::end_request(io, Some(RequestStartEvent { id, purpose, dialect, model }), &reply, &charges);
         Ok(None)
     }
 }

@@ -5,6 +5,8 @@ mod once;
 mod setting;
 mod tool;
 
+use std::collections::BTreeMap;
+
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +17,7 @@ pub use tool::{Decision, Tool};
 pub(crate) use tool::{call_name, native_name};
 
 use super::address::AddressInput;
+use super::catalog::Prices;
 use super::dialect::Dialect;
 use super::profile::ProfileOverrides;
 use crate::json::Json;
@@ -34,6 +37,7 @@ pub const NAMES: &[&str] = &[
     "profile",
     "issuer",
     "parent",
+    "prices",
 ];
 
 /// How a session talks to its model.
@@ -91,6 +95,10 @@ pub struct Settings {
     /// The session that started this one as a sub-agent.
     #[serde(default, skip_serializing_if = "Setting::is_keep")]
     pub parent: Setting<AddressInput>,
+    /// What models cost, by the names that they are asked for under. It overrides the catalog in `usage` and
+    /// `cacheReport`, for earlier requests too.
+    #[serde(default, skip_serializing_if = "Setting::is_keep")]
+    pub prices: Setting<BTreeMap<String, Prices>>,
 }
 
 impl Settings {
@@ -125,6 +133,12 @@ settable_from! {
 impl<const N: usize> From<[Tool; N]> for Setting<Vec<Tool>> {
     fn from(tools: [Tool; N]) -> Self {
         Self::Set(tools.into())
+    }
+}
+
+impl<const N: usize> From<[(&str, Prices); N]> for Setting<BTreeMap<String, Prices>> {
+    fn from(prices: [(&str, Prices); N]) -> Self {
+        Self::Set(prices.into_iter().map(|(model, prices)| (model.to_owned(), prices)).collect())
     }
 }
 

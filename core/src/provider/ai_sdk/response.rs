@@ -5,9 +5,13 @@ use super::content;
 use super::stream::Events;
 use crate::json::{Json, Object, Raw};
 use crate::model::item::{Stop, Usage};
+use crate::model::usage::Charge;
 use crate::provider::anthropic::Anthropic;
-use crate::provider::response::shared::{container, count};
+use crate::provider::response::shared::{LONG_WRITES, container, count};
 use crate::provider::response::{Pieces, ReadResponse, Refusals, StopReasons, Stream};
+
+/// Where the result that a stream is folded into has the usage of each step but the last.
+pub(super) const EARLIER_USAGE: &str = "earlierUsage";
 
 const STOP_REASONS: StopReasons = &[
     (Stop::Complete, &["stop"]),
@@ -66,7 +70,19 @@ impl ReadResponse for AiSdk {
             output: count(usage, &["outputTokens", "outputTokens.total", "completionTokens"]).unwrap_or(0),
             cached: count(usage, &cached).unwrap_or(0),
             reasoning: count(usage, &reasoning).unwrap_or(0),
+            cache_write: count(usage, &["inputTokenDetails.cacheWriteTokens", "inputTokens.cacheWrite"]).unwrap_or(0),
+            cache_write_1h: count(&raw, &[LONG_WRITES]).unwrap_or(0),
         })
+    }
+
+    /// The steps before the last, and the rounds within each.
+    fn rounds(&self, result: &Json, usage: &Json) -> Vec<Charge> {
+        let mut earlier: Vec<_> = result.get("steps").items().map(|step| step.get("usage")).collect();
+        earlier.pop();
+        earlier.extend(result.get(EARLIER_USAGE).items());
+        let within = |usage: &Json| Anthropic.rounds(&Json::NULL, &usage.get("raw"));
+        let of_step = |usage| within(usage).into_iter().chain([Charge { model: None, usage: self.usage(usage) }]);
+        earlier.iter().flat_map(of_step).chain(within(usage)).collect()
     }
 
     fn stop_reasons(&self) -> StopReasons {

@@ -1,7 +1,7 @@
 //! The parts of the AI SDK's `fullStream`.
 
 use super::content::from_content;
-use super::response::finish_reason;
+use super::response::{EARLIER_USAGE, finish_reason};
 use crate::json::{Json, Object};
 use crate::model::call::INTERRUPTED;
 use crate::model::dialect::Dialect;
@@ -18,6 +18,7 @@ pub struct Events {
     content: Vec<(Json, Partial)>,
     response: Json,
     usage: Json,
+    earlier_usage: Vec<Json>,
     reason: Json,
     raw_reason: Json,
     metadata: Json,
@@ -57,6 +58,7 @@ impl Stream for Events {
             }
             "finish-step" => {
                 self.end_step();
+                self.earlier_usage.extend(self.usage.clone().present());
                 [self.response, self.usage, self.metadata] = part.fields(["response", "usage", "providerMetadata"]);
                 self.take_reason(part, Json::NULL);
             }
@@ -79,6 +81,7 @@ impl Stream for Events {
         let reason = self.reason.clone().or(Json::of(UNKNOWN_REASON));
         let whole = Object::new().field("responseMessages", &[&self.messages[..], &self.step_messages()].concat());
         let whole = whole.field("rawFinishReason", &self.raw_reason).field("providerMetadata", &self.metadata);
+        let whole = whole.list(EARLIER_USAGE, &self.earlier_usage);
         whole.field("response", &self.response).field("usage", &self.usage).field("finishReason", &reason).json()
     }
 

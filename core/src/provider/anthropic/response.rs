@@ -4,8 +4,9 @@ use super::Anthropic;
 use super::stream::Events;
 use crate::json::{Json, Object};
 use crate::model::item::{Stop, Usage};
+use crate::model::usage::Charge;
 use crate::provider::response::python::{Dump, without_underscore};
-use crate::provider::response::shared::{container, count, has_type, map_list, without_parsed};
+use crate::provider::response::shared::{LONG_WRITES, container, count, has_type, map_list, without_parsed};
 use crate::provider::response::{Cause, Pieces, ReadResponse, Refusals, StopReasons, Stream};
 
 const STOP_REASONS: StopReasons = &[
@@ -60,6 +61,10 @@ pub(super) const PYTHON: Dump = Dump {
     binary: &[],
 };
 
+fn is_round(round: &Json) -> bool {
+    round.get("type").is_any(&["message", "fallback_message"])
+}
+
 impl ReadResponse for Anthropic {
     fn response_key(&self) -> &'static str {
         "content"
@@ -79,17 +84,27 @@ impl ReadResponse for Anthropic {
 
     fn usage(&self, usage: &Json) -> Option<Usage> {
         // The top level adds up the rounds of a server-side loop. Only the last round describes the context.
-        let is_round = |round: &Json| round.get("type").is_any(&["message", "fallback_message"]);
         let usage = &usage.get("iterations").items().filter(is_round).last().unwrap_or_else(|| usage.clone());
         let cached = count(usage, &["cache_read_input_tokens"]).unwrap_or(0);
+        let cache_write = count(usage, &["cache_creation_input_tokens"]).unwrap_or(0);
         Some(Usage {
-            input: count(usage, &["input_tokens"])?
-                + count(usage, &["cache_creation_input_tokens"]).unwrap_or(0)
-                + cached,
+            input: count(usage, &["input_tokens"])? + cache_write + cached,
             output: count(usage, &["output_tokens"]).unwrap_or(0),
             cached,
             reasoning: count(usage, &["output_tokens_details.thinking_tokens"]).unwrap_or(0),
+            cache_write,
+            cache_write_1h: count(usage, &[LONG_WRITES]).unwrap_or(0),
         })
+    }
+
+    /// The earlier rounds of a server-side loop, a compaction, and what an advisor was asked.
+    fn rounds(&self, _: &Json, usage: &Json) -> Vec<Charge> {
+        let mut rounds: Vec<_> = usage.get("iterations").items().collect();
+        if let Some(last) = rounds.iter().rposition(is_round) {
+            rounds.remove(last);
+        }
+        let charge = |round: &Json| Charge { model: round.get("model").as_string(), usage: self.usage(round) };
+        rounds.iter().map(charge).filter(|charge| charge.usage.is_some()).collect()
     }
 
     fn stop_reasons(&self) -> StopReasons {

@@ -77,11 +77,14 @@ impl ReadResponse for BedrockConverse {
     fn usage(&self, usage: &Json) -> Option<Usage> {
         let cached = count(usage, &["cacheReadInputTokens", "cacheReadInputTokenCount"]).unwrap_or(0);
         let written = count(usage, &["cacheWriteInputTokens", "cacheWriteInputTokenCount"]).unwrap_or(0);
+        let long_writes = usage.get("cacheDetails").items().find(|detail| detail.get("ttl").is("1h"));
         Some(Usage {
             input: count(usage, &["inputTokens"])? + cached + written,
             output: count(usage, &["outputTokens"]).unwrap_or(0),
             cached,
             reasoning: 0,
+            cache_write: written,
+            cache_write_1h: long_writes.and_then(|detail| count(&detail, &["inputTokens"])).unwrap_or(0),
         })
     }
 

@@ -114,6 +114,11 @@ impl Listing {
         reached.unwrap_or(base).decode().ok()
     }
 
+    /// The sizes of a prompt above which its prices change.
+    pub fn price_steps(&self) -> Vec<u64> {
+        self.figure("prices").get("tiers").items().filter_map(|tier| tier.get("above").as_u64()).collect()
+    }
+
     fn figure(&self, key: &str) -> Json {
         self.entries.iter().rev().find_map(|entry| entry.get(key).present()).unwrap_or_default()
     }

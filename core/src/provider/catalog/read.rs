@@ -143,10 +143,8 @@ impl Reader {
     }
 
     fn prices(&mut self, json: &Json, other_key: &str) -> Result<()> {
-        let Prices { input, cached, cache_write, output } = self.typed(&json.retain(|key| key != other_key))?;
-        let is_negative =
-            [Some(input), cached, cache_write, Some(output)].into_iter().flatten().any(|price| price < 0.0);
-        if is_negative { Err(mismatch("prices", "zero or more", json)) } else { Ok(()) }
+        let prices: Prices = self.typed(&json.retain(|key| key != other_key))?;
+        if prices.has_negative() { Err(mismatch("prices", "zero or more", json)) } else { Ok(()) }
     }
 
     /// The fields that this release can follow.

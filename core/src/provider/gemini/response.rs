@@ -4,6 +4,7 @@ use super::Gemini;
 use super::stream::Events;
 use crate::json::{Json, Raw};
 use crate::model::item::{Stop, Usage};
+use crate::model::usage::Charge;
 use crate::provider::response::ending::UNKNOWN_REASON;
 use crate::provider::response::python::{Dump, in_camel_case};
 use crate::provider::response::shared::count;
@@ -110,7 +111,15 @@ impl ReadResponse for Gemini {
             output: count(usage, &["candidatesTokenCount", "candidates_token_count"]).unwrap_or(0) + reasoning,
             cached: count(usage, &["cachedContentTokenCount", "cached_content_token_count"]).unwrap_or(0),
             reasoning,
+            ..Usage::default()
         })
+    }
+
+    /// What its own tools gave is read in a further round, which the count of the prompt leaves out.
+    fn rounds(&self, _: &Json, usage: &Json) -> Vec<Charge> {
+        let input =
+            count(usage, &["toolUsePromptTokenCount", "tool_use_prompt_token_count"]).filter(|input| *input > 0);
+        input.map(|input| Charge::of(Usage { input, ..Usage::default() })).into_iter().collect()
     }
 
     fn stop_reasons(&self) -> StopReasons {

@@ -9,18 +9,19 @@ use super::error::excerpt;
 use super::framing::{Event, EventSplitter};
 use super::repeats::without_repeated_calls;
 use super::stream::{Frames, Live, Stream};
-use super::{Delta, ProviderError, Response, judge, usage};
+use super::{Delta, ProviderError, Response, charges, judge, usage};
 use crate::json::{Json, Object, ToJson};
 use crate::limits::MESSAGE_BYTES_MAX;
 use crate::model::dialect::Dialect;
 use crate::model::item::Stop;
 use crate::model::message::Role;
+use crate::model::usage::Charge;
 use crate::provider::{self, dialect};
 
 type Result<T> = std::result::Result<T, ProviderError>;
 
 pub struct Assembler {
-    dialect: Dialect,
+    pub dialect: Dialect,
     stream: Box<dyn Stream>,
     splitter: EventSplitter,
     /// In place of the splitter.
@@ -38,6 +39,8 @@ pub struct Assembler {
     failure: Option<ProviderError>,
     /// The last event, and the last one that was not of the dialect. If the stream breaks off, they may say why.
     suspects: [Json; 2],
+    /// A whole body, or the event that ended the stream with an error. Either may hold a count.
+    ending: Json,
 }
 
 impl Assembler {
@@ -55,7 +58,14 @@ impl Assembler {
             is_done: false,
             failure: None,
             suspects: Default::default(),
+            ending: Json::NULL,
         }
+    }
+
+    /// Takes a response that was not streamed.
+    pub fn whole(&mut self, body: Json) -> Result<Response> {
+        self.ending = body;
+        judge(self.dialect, &self.ending)
     }
 
     /// Takes one event of an SDK's stream.
@@ -145,10 +155,26 @@ impl Assembler {
             let message = dialect::text_message(self.dialect, Role::Assistant, &text).raw;
             messages.push(if provider::rules(self.dialect).has_items { Json::of(&[message]) } else { message });
         }
-        let so_far = provider::of(self.dialect).unpack(&self.stream.whole());
+        let (provider, whole) = (provider::of(self.dialect), self.stream.whole());
+        let so_far = provider.unpack(&whole);
         let model = so_far.as_ref().and_then(|so_far| so_far.model.as_string()).filter(|model| !model.is_empty());
-        let usage = so_far.and_then(|so_far| usage(self.dialect, &so_far.usage));
-        (!messages.is_empty()).then_some(Response { model, usage, ..Response::new(messages, stop) })
+        let counts = so_far.map(|so_far| so_far.usage).unwrap_or_default();
+        let usage = usage(self.dialect, &counts).or_else(|| self.final_charges().pop()?.usage);
+        let rounds = provider.rounds(&whole, &counts);
+        (!messages.is_empty()).then_some(Response { model, usage, rounds, ..Response::new(messages, stop) })
+    }
+
+    /// What the provider has billed of a response that did not end well. One that it has begun and not refused is
+    /// billed even with no count.
+    pub fn charges(&self) -> Vec<Charge> {
+        let counted = [self.final_charges(), charges(self.dialect, &self.stream.whole())];
+        let uncounted = (self.has_begun && self.failure.is_none()).then(Charge::default);
+        counted.into_iter().find(|charges| !charges.is_empty()).unwrap_or_else(|| uncounted.into_iter().collect())
+    }
+
+    fn final_charges(&self) -> Vec<Charge> {
+        let body = if self.has_events { self.ending.get("response") } else { Json::NULL };
+        charges(self.dialect, &body.or(self.ending.clone()))
     }
 
     fn progress(&mut self) -> Result<Vec<Delta>> {
@@ -164,6 +190,9 @@ impl Assembler {
             return;
         }
         self.failure = self.stream.error_in(event).or_else(|| ProviderError::within(event));
+        if self.failure.is_some() {
+            self.ending = event.clone();
+        }
         if event.is_string() {
             self.is_plain = true;
             self.live.text(event);
@@ -206,7 +235,7 @@ impl Assembler {
         let events: Vec<Json> = match Json::parse(&*text) {
             Ok(chunks) if chunks.is_array() && self.stream.may_be_one_list() => chunks.items().collect(),
             Ok(words) if words.is_string() => return Err(ProviderError::of_page(&words.text())),
-            Ok(whole) => return judge(self.dialect, &whole).map(Some),
+            Ok(whole) => return self.whole(whole).map(Some),
             Err(_) => {
                 text.lines().filter(|line| !line.trim().is_empty()).map_while(|line| Json::parse(line).ok()).collect()
             }

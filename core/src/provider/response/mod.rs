@@ -21,11 +21,12 @@ pub use classify::{Cause, Classified, Clues, Refusals, Suspicion, classify};
 pub use ending::stop;
 pub use error::ProviderError;
 pub use stream::{Frames, Stream};
-pub use whole::{edits_context, judge, read, usage};
+pub use whole::{charges, edits_context, judge, read, usage};
 
 use crate::json::Json;
 use crate::model::item::{Stop, Usage};
 use crate::model::message::Message;
+use crate::model::usage::Charge;
 
 /// What a dialect must know about the responses and errors of its provider.
 pub trait ReadResponse {
@@ -39,6 +40,11 @@ pub trait ReadResponse {
     fn refusals(&self) -> Refusals;
     /// The start of a streamed response.
     fn stream(&self) -> Box<dyn Stream>;
+
+    /// What a whole response with this `usage` was billed for beside its last request, which [`Self::usage`] counts.
+    fn rounds(&self, _response: &Json, _usage: &Json) -> Vec<Charge> {
+        Vec::new()
+    }
 
     /// The reader of a body that starts with this byte, if it is framed in a way of the dialect's own.
     fn frames(&self, _first_byte: u8) -> Option<Box<dyn Frames>> {
@@ -88,6 +94,8 @@ pub struct Response {
     pub messages: Vec<Json>,
     pub model: Option<String>,
     pub usage: Option<Usage>,
+    /// As [`ReadResponse::rounds`] gives them.
+    pub rounds: Vec<Charge>,
     pub stop: Stop,
     /// Why this is only the start of an answer, if its stop reason is an error or is not known.
     pub failure: Option<ProviderError>,
@@ -101,8 +109,23 @@ pub struct Response {
 
 impl Response {
     fn new(messages: Vec<Json>, stop: Stop) -> Self {
-        let container = Json::NULL;
-        Self { messages, model: None, usage: None, stop, failure: None, is_empty: false, container, is_edited: false }
+        let (rounds, container) = (Vec::new(), Json::NULL);
+        Self {
+            messages,
+            model: None,
+            usage: None,
+            rounds,
+            stop,
+            failure: None,
+            is_empty: false,
+            container,
+            is_edited: false,
+        }
+    }
+
+    /// Every request that it was billed for, the last one last.
+    pub fn charges(&self) -> Vec<Charge> {
+        [&self.rounds[..], &[Charge { model: None, usage: self.usage }]].concat()
     }
 }
 

@@ -7,6 +7,9 @@ use crate::model::item::Usage;
 /// Far above any window, and low enough that sums and products of counts cannot overflow.
 const TOKENS_MAX: u64 = u32::MAX as u64;
 
+/// Where Anthropic, and the gateways that pass its counts on, count what is written to the cache for an hour.
+pub const LONG_WRITES: &str = "cache_creation.ephemeral_1h_input_tokens";
+
 /// `object` without the fields that `is_refused` names. With none of them, it keeps its bytes.
 pub fn without(object: Json, is_refused: &dyn Fn(&str, &Json) -> bool) -> Json {
     if !object.entries().any(|(key, value)| is_refused(&key, &value)) {
@@ -53,14 +56,19 @@ pub fn usage_with_details(usage: &Json, input_key: &str, output_key: &str) -> Op
     let cached =
         [&cached_path, "prompt_cache_hit_tokens", "num_cached_tokens", "cached_tokens", "cache_read_input_tokens"];
     let cached = count(usage, &cached).unwrap_or(0);
+    let write_path = format!("{input_key}_details.cache_write_tokens");
+    let cache_write = count(usage, &[&write_path, "cache_creation_input_tokens"]).unwrap_or(0);
     // Some compatible hosts leave cached tokens out of the input, or reasoning out of the output.
     let input = if cached > input { input + cached } else { input };
+    let input = if cached + cache_write > input { input + cache_write } else { input };
     let unlisted = count(usage, &["total_tokens"]).unwrap_or(0).saturating_sub(input + output);
     Some(Usage {
         input,
         output: output + unlisted,
         cached,
         reasoning: count(usage, &[&reasoning_path]).unwrap_or(unlisted),
+        cache_write,
+        cache_write_1h: count(usage, &[LONG_WRITES]).unwrap_or(0),
     })
 }
 

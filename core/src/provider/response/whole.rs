@@ -10,6 +10,7 @@ use crate::json::Json;
 use crate::model::dialect::Dialect;
 use crate::model::item::{Stop, Usage};
 use crate::model::message::{Part, PartKind};
+use crate::model::usage::Charge;
 use crate::provider::dialect::Approval;
 use crate::provider::{self, dialect};
 
@@ -53,6 +54,7 @@ pub fn judge(dialect: Dialect, body: &Json) -> Result<Response, ProviderError> {
             messages: pieces.messages.iter().map(|message| replayed(dialect, stop, message).detached()).collect(),
             model: pieces.model.as_string().filter(|model| !model.is_empty()),
             usage: usage(dialect, &pieces.usage),
+            rounds: provider.rounds(body, &pieces.usage),
             stop,
             failure,
             is_empty,
@@ -117,4 +119,13 @@ pub fn edits_context(value: &Json) -> bool {
 /// Reads a response's usage object. `None` if it does not count the prompt.
 pub fn usage(dialect: Dialect, usage: &Json) -> Option<Usage> {
     provider::of(dialect).usage(usage)
+}
+
+/// What the provider counted of a body, even of one that is no answer. The last request comes last.
+pub fn charges(dialect: Dialect, body: &Json) -> Vec<Charge> {
+    let provider = provider::of(dialect);
+    let counts = provider.unpack(body).map_or_else(|| body.get("usage"), |pieces| pieces.usage);
+    let mut charges = provider.rounds(body, &counts);
+    charges.extend(provider.usage(&counts).filter(|usage| usage.input > 0).map(Charge::of));
+    charges
 }

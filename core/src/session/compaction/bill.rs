@@ -2,12 +2,11 @@
 
 use crate::effect::Io;
 use crate::json::{Json, Object};
+use crate::log::bill::UNUSED_SUMMARY_ENTRY;
 use crate::log::entry::Kind;
 use crate::model::compaction::{StoredCompaction, SummaryRequest};
 use crate::session::Handle;
 
-/// The custom entry for requests whose compaction was not recorded.
-const UNUSED_ENTRY: &str = "summary-requests";
 /// In a compaction's body: `{ model, compactions }`, the model that gets transcripts alone, and for how long.
 const PAUSE_FIELD: &str = "extensionPaused";
 /// A failed extension wastes a fraction of what a good one saves, so the model is tried again after this many.
@@ -44,7 +43,7 @@ impl Bill {
             return;
         }
         let data = Object::new().field("requests", &self.requests).json();
-        let entry = Kind::Custom { name: UNUSED_ENTRY.into(), data };
+        let entry = Kind::Custom { name: UNUSED_SUMMARY_ENTRY.into(), data };
         if let Err(error) = handle.lock(io).await.commit_one(io, entry).await {
             io.warn(format!("The tokens of an unused summary could not be recorded: {}", error.message));
         }

@@ -9,6 +9,7 @@ use crate::model::compaction::{CompactionPlan, DigestReason, SummaryForm, Summar
 use crate::model::prepared::Purpose;
 use crate::model::refusal::RefusalKind;
 use crate::model::trace::RequestPurpose;
+use crate::model::usage::Charge;
 use crate::provider::Target;
 use crate::provider::response::{self, Classified};
 use crate::request::compaction::summary::{self, Route, Summarization, SummaryFailure};
@@ -181,9 +182,16 @@ impl Commission<'_> {
         info.report.prefix.stable = form == SummaryForm::Extension;
         let request = rendered.into_request(crate::json::encode(&info)?);
         let span = trace::start_request(self.io, RequestPurpose::Summary, target.dialect, &target.model);
-        let reply = ask(self.io, callback, target.dialect, request, self.timeout_ms(), |_| {}).await;
-        trace::end_request(self.io, span, &reply);
-        self.bill.requests.push(SummaryRequest { model: target.model.clone(), form, tokens, usage: reply.usage() });
+        let (reply, charges) = ask(self.io, callback, target.dialect, request, self.timeout_ms(), |_| {}).await;
+        trace::end_request(self.io, span, &reply, &charges);
+        let billed = |Charge { model, usage }| SummaryRequest {
+            model: model.unwrap_or_else(|| target.model.clone()),
+            form,
+            tokens,
+            usage,
+        };
+        let charges = if charges.is_empty() { vec![Charge::default()] } else { charges };
+        self.bill.requests.extend(charges.into_iter().map(billed));
         Ok(match reply {
             ModelReply::Text(text) => Ok(text),
             ModelReply::Response(response) => summary::text_of(target, &response),

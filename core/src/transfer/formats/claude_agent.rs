@@ -1,5 +1,7 @@
 //! The turns of one agent in a session of Claude Code: the main agent, or a sub-agent.
 
+use rustc_hash::FxHashMap;
+
 use super::claude_compaction::compact;
 use super::claude_turns::{Link, TurnKind, Turns};
 use super::links::Links;
@@ -8,9 +10,11 @@ use super::set_text;
 use crate::json::{Json, Object};
 use crate::log::entry::Audience;
 use crate::model::dialect::Dialect;
-use crate::model::item::{Origin, Stop};
+use crate::model::hash::hash;
+use crate::model::item::{Origin, Stop, Usage};
 use crate::model::message::{Part, PartKind};
-use crate::provider::response;
+use crate::model::usage::Charge;
+use crate::provider::{self, response};
 use crate::transfer::contents::{Contents, Details, ImportStepKind};
 
 #[derive(Default)]
@@ -19,6 +23,10 @@ pub struct Agent {
     pub pending: Pending,
     /// The id of the pending response.
     response_id: Json,
+    /// The output of each earlier response, by a hash of its id and its input. A file may hold one in several places.
+    billed: FxHashMap<u64, u64>,
+    /// What that had for the pending response when it began.
+    billed_before: Option<u64>,
     /// The line of a compaction whose summary has not come yet.
     pub boundary: Option<Json>,
 }
@@ -44,7 +52,7 @@ impl Agent {
             // Without ids, the lines of one response cannot be told from a second response.
             let from = from.filter(|_| !id.is_null() && !is_api_error && self.response_id != id);
             self.start_turn(TurnKind::Messages, from, out);
-            (self.boundary, self.response_id) = (None, id);
+            (self.boundary, self.response_id) = (None, id.clone());
             set_text(&mut out.header().model, &model);
         }
         let partial = self.pending.response.get_or_insert_with(|| {
@@ -54,7 +62,19 @@ impl Agent {
         });
         // Each line repeats the usage so far, so the last one counts.
         let origin = &mut partial.details.origin;
-        origin.usage = response::usage(Dialect::Anthropic, &usage).filter(|usage| usage.input > 0).or(origin.usage);
+        if let Some(own) = response::usage(Dialect::Anthropic, &usage).filter(|usage| usage.input > 0) {
+            let key = hash(id.raw()) ^ own.input;
+            if origin.usage.replace(own).is_none() {
+                self.billed_before = self.billed.get(&key).copied().filter(|_| !id.is_null());
+            }
+            self.billed.insert(key, own.output.max(self.billed_before.unwrap_or(0)));
+            origin.is_copy = self.billed_before.is_some();
+            origin.rounds = match self.billed_before {
+                None => provider::of(Dialect::Anthropic).rounds(message, &usage),
+                Some(before) if before >= own.output => Vec::new(),
+                Some(before) => vec![Charge::of(Usage { output: own.output - before, ..Usage::default() })],
+            };
+        }
         let stop = stop.as_str().map(|stop| response::stop(Dialect::Anthropic, &stop));
         origin.stop = is_api_error.then_some(Stop::Error).or(stop).or(origin.stop);
         if content.is_string() {

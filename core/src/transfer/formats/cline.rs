@@ -107,6 +107,7 @@ impl Cline {
             let origin = Origin {
                 model: set_model(&model, out),
                 usage: self.usage(&metrics, out),
+                is_undercounted: self.is_truncated,
                 stop: stop(&blocks),
                 ..Origin::default()
             };
@@ -148,7 +149,7 @@ impl Cline {
                  them all until it compacts.",
             );
         }
-        (!self.is_truncated).then_some(Usage { input, output, cached, ..Usage::default() })
+        Some(Usage { input, output, cached, ..Usage::default() })
     }
 }
 

@@ -9,6 +9,7 @@ use crate::log::entry::Audience;
 use crate::model::calendar::time_ms;
 use crate::model::dialect::Dialect;
 use crate::model::item::{Origin, Usage};
+use crate::model::usage::Charge;
 use crate::transfer::contents::{Contents, Details, Position};
 
 const DIALECT: Dialect = Dialect::OpenAiResponses;
@@ -16,6 +17,8 @@ const DIALECT: Dialect = Dialect::OpenAiResponses;
 const OTHER_ITEMS: [&str; 5] =
     ["agent_message", "compaction", "compaction_summary", "configuration_update", "context_compaction"];
 const UNSENT_ITEMS: [&str; 3] = ["ghost_snapshot", "compaction_trigger", "other"];
+/// Bounds what one response accounts for, in a file of nothing but counts.
+const UNANSWERED_MAX: usize = 1000;
 const REPLIES_KEPT: usize = 3;
 const REPLY_CHARS_MAX: usize = 1200;
 
@@ -28,6 +31,10 @@ pub struct Codex {
     is_response_over: bool,
     /// Usage that came before its response.
     early_usage: Option<Usage>,
+    /// Counts whose responses left no item. The next response accounts for them.
+    unanswered: Vec<Charge>,
+    /// What a `token_usage_record` counted, until a `token_count` repeats it. None does for a remote compaction.
+    recorded: Option<Usage>,
     /// Codex repeats its token counts. Only one with a new total is new.
     last_total: Json,
     last_user_item: Position,
@@ -56,16 +63,18 @@ impl FormatReader for Codex {
             "inter_agent_communication" => return self.item(agent_message(&payload), line, out),
             "session_meta" => read_meta(&payload, expected_ordinal, out),
             "turn_context" => {
+                self.drop_early_usage(out);
                 self.release(out);
-                self.early_usage = None;
                 set_text(&mut out.header().model, &payload.get("model"));
             }
+            "token_usage_record" => self.recorded = read_usage(&payload.get("usage")),
             _ => {}
         }
         self.keep(&kind, line, out);
     }
 
     fn finish(&mut self, out: &mut Contents) {
+        self.drop_early_usage(out);
         self.release(out);
     }
 }
@@ -74,6 +83,14 @@ impl Codex {
     fn release(&mut self, out: &mut Contents) {
         self.pending.release(DIALECT, out);
         self.is_response_over = false;
+    }
+
+    /// No response will claim it, but it was billed.
+    fn drop_early_usage(&mut self, out: &mut Contents) {
+        let charge = self.early_usage.take().map(|usage| Charge::of(usage).or_model(out.header().model.as_deref()));
+        let pending = self.pending.response.as_mut().map(|response| &mut response.details.origin.rounds);
+        let list = pending.unwrap_or(&mut self.unanswered);
+        list.extend(charge.filter(|_| list.len() < UNANSWERED_MAX));
     }
 
     fn keep(&mut self, kind: &str, line: Json, out: &mut Contents) {
@@ -97,8 +114,8 @@ impl Codex {
                 self.release(out);
             }
             let response = self.pending.response.get_or_insert_with(|| {
-                let origin =
-                    Origin { model: out.header().model.clone(), usage: self.early_usage.take(), ..Origin::default() };
+                let (usage, rounds) = (self.early_usage.take(), std::mem::take(&mut self.unanswered));
+                let origin = Origin { model: out.header().model.clone(), usage, rounds, ..Origin::default() };
                 // The transcript shows a summary once, as its compaction.
                 let audience = line.get("metadata").get("compaction_output").is_true().then_some(Audience::Model);
                 let details = Details { origin, ..Details::shown_to(audience) };
@@ -166,13 +183,12 @@ impl Codex {
     fn count(&mut self, info: &Json, out: &mut Contents) {
         set_window(info, out);
         let [total, last] = info.fields(["total_token_usage", "last_token_usage"]);
-        let [input, output, cached, reasoning] =
-            counts(&last, ["input_tokens", "output_tokens", "cached_input_tokens", "reasoning_output_tokens"]);
-        if input == 0 || (total == self.last_total && !total.is_null()) {
+        let usage = read_usage(&last);
+        if usage.is_none() || (total == self.last_total && !total.is_null()) {
             return;
         }
-        self.last_total = total;
-        let usage = Some(Usage { input, output, cached, reasoning });
+        (self.last_total, self.recorded) = (total, None);
+        self.drop_early_usage(out);
         match &mut self.pending.response {
             Some(PartialResponse { details, .. }) if details.origin.usage.is_none() => details.origin.usage = usage,
             _ => self.early_usage = usage,
@@ -181,8 +197,8 @@ impl Codex {
     }
 
     fn compaction(&mut self, payload: &Json, out: &mut Contents) {
+        let usage = self.early_usage.take().or(self.recorded.take());
         self.release(out);
-        self.early_usage = None;
         let [summary, history] = payload.fields(["message", "replacement_history"]);
         if history.items().next().is_none() {
             out.note_if_empty(&summary.as_string().unwrap_or_default());
@@ -191,9 +207,11 @@ impl Codex {
         let summary = summary.unwrap_or_else(|| "Codex compacted the earlier turns.".into());
         if !history.is_array() {
             let first_kept = out.position();
-            return out.compaction(summary, first_kept, None);
+            out.compaction(summary, first_kept, None);
+            return out.bill_compaction(usage);
         }
         out.restating_compaction(summary);
+        out.bill_compaction(usage);
         // Any other provider cannot read an encrypted summary, and would see only prompts that look unanswered.
         let is_encrypted = history.items().any(|item| item.get("encrypted_content").is_string());
         let mut replies = (is_encrypted && !self.replies.is_empty()).then(|| {
@@ -209,6 +227,13 @@ impl Codex {
             }
         }
     }
+}
+
+fn read_usage(usage: &Json) -> Option<Usage> {
+    let [input, output, cached, reasoning] =
+        counts(usage, ["input_tokens", "output_tokens", "cached_input_tokens", "reasoning_output_tokens"]);
+    let cache_write = usage.get("cache_write_input_tokens").count();
+    (input > 0).then_some(Usage { input, output, cached, reasoning, cache_write, cache_write_1h: 0 })
 }
 
 fn read_meta(meta: &Json, expected_ordinal: Option<u64>, out: &mut Contents) {

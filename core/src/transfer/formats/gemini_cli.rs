@@ -9,6 +9,7 @@ use crate::log::entry::Audience;
 use crate::model::calendar::time_ms;
 use crate::model::dialect::Dialect;
 use crate::model::item::{Origin, Usage};
+use crate::model::usage::Charge;
 use crate::transfer::contents::{Contents, Details};
 
 #[derive(Default)]
@@ -137,9 +138,12 @@ fn read_response(message: &Json, content: &Json, details: Details, out: &mut Con
         }
     }
     let [input, output, cached, reasoning] = counts(&tokens, ["input", "output", "cached", "thoughts"]);
-    let usage = (input > 0).then_some(Usage { input, output: output.saturating_add(reasoning), cached, reasoning });
+    let output = output.saturating_add(reasoning);
+    let usage = (input > 0).then_some(Usage { input, output, cached, reasoning, ..Usage::default() });
+    let of_tools = Usage { input: tokens.get("tool").count(), ..Usage::default() };
+    let rounds = (of_tools.input > 0).then(|| Charge::of(of_tools)).into_iter().collect();
     set_text(&mut out.header().model, &model);
-    let origin = Origin { model: model.as_string(), usage, ..Origin::default() };
+    let origin = Origin { model: model.as_string(), usage, rounds, ..Origin::default() };
     let of_results = Details { is_derived: details.is_derived, ..Details::shown_to(details.audience) };
     out.message(Dialect::Gemini, turn("model", &said), Details { origin, ..details });
     if !results.is_empty() {

@@ -14,6 +14,7 @@ mod codex_item;
 mod compose;
 mod gemini_chat;
 mod gemini_cli;
+pub mod kept_changes;
 mod links;
 mod list;
 mod opencode;

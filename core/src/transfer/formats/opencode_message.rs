@@ -178,7 +178,7 @@ fn usage(tokens: &Json) -> Option<Usage> {
     let input = input.saturating_add(cached).saturating_add(written);
     // Whether `output` includes the reasoning depends on the version.
     let output = if total > input { total - input } else { output.saturating_add(reasoning) };
-    (input > 0).then_some(Usage { input, output, cached, reasoning })
+    (input > 0).then_some(Usage { input, output, cached, reasoning, cache_write: written, cache_write_1h: 0 })
 }
 
 fn stop(reason: &str) -> Stop {

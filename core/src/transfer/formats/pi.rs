@@ -2,7 +2,7 @@
 
 use super::compose::dialect_of;
 use super::links::Links;
-use super::pi_message::{read_harness_message, read_message};
+use super::pi_message::{read_harness_message, read_message, read_usage};
 use super::pi_prompt::Versions;
 use super::{FormatReader, set_text};
 use crate::json::Json;
@@ -144,6 +144,7 @@ impl Pi {
             None => out.damaged("The first entry that this compaction keeps is missing, so it keeps them all."),
         }
         out.compaction(summary, self.first_kept, tokens.as_u64());
+        out.bill_compaction(read_usage(&line.get("usage")));
         if let Some(checkpoint) = line.get("systemMessage").present() {
             self.settings.apply(&checkpoint, true, out.header());
         }

@@ -77,15 +77,12 @@ fn read_response(message: &Json, content: &Json, details: Details, out: &mut Con
     let dialect = dialect_of(&api.or(provider).text());
     out.header().dialect = Some(dialect);
     set_text(&mut out.header().model, &model);
-    let [input, output, cached, written] = counts(&usage, ["input", "output", "cacheRead", "cacheWrite"]);
-    let input = input.saturating_add(cached).saturating_add(written);
     let stop = stop.as_str().map(|stop| match &*stop {
         "stop" => Stop::Complete,
         "toolUse" => Stop::Calls,
         other => Stop::from_word(other).unwrap_or(Stop::Other),
     });
-    let usage = (input > 0).then_some(Usage { input, output, cached, reasoning: usage.get("reasoning").count() });
-    let origin = Origin { model: model.as_string(), usage, stop, ..Origin::default() };
+    let origin = Origin { model: model.as_string(), usage: read_usage(&usage), stop, ..Origin::default() };
     let meta = error.present().map(|error| Object::new().field("error", &error).json()).unwrap_or_default();
     // pi never sends a response that failed or was aborted.
     let audience = matches!(stop, Some(Stop::Aborted | Stop::Error)).then_some(Audience::User).or(details.audience);
@@ -95,6 +92,13 @@ fn read_response(message: &Json, content: &Json, details: Details, out: &mut Con
         content.items().map(|block| signed_block(dialect, &block)).collect()
     };
     out.message(dialect, response(dialect, blocks), Details { origin, meta, audience, ..details });
+}
+
+pub fn read_usage(usage: &Json) -> Option<Usage> {
+    let [input, output, cached, cache_write] = counts(usage, ["input", "output", "cacheRead", "cacheWrite"]);
+    let [reasoning, cache_write_1h] = usage.fields(["reasoning", "cacheWrite1h"]).map(|count| count.count());
+    let input = input.saturating_add(cached).saturating_add(cache_write);
+    (input > 0).then_some(Usage { input, output, cached, reasoning, cache_write, cache_write_1h })
 }
 
 /// pi keeps each provider's seals and ids in fields of its own. They go back where that provider wants them.

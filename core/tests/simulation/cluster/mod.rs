@@ -82,6 +82,8 @@ pub struct Cluster<'a> {
     in_flight: Vec<InFlight>,
     /// Every snapshot ever saved, of any log.
     snapshots: Vec<String>,
+    /// The session has never been deleted, so its forks and imports add nothing to what it was billed.
+    has_one_life: bool,
     fault_percent: u32,
     clock: u64,
     is_verbose: bool,
@@ -97,6 +99,7 @@ impl<'a> Cluster<'a> {
             processes: Vec::new(),
             in_flight: Vec::new(),
             snapshots: Vec::new(),
+            has_one_life: true,
             fault_percent: [0, 2, 8][seed as usize % 3],
             clock: 0,
             is_verbose,
@@ -325,6 +328,7 @@ impl<'a> Cluster<'a> {
                 None
             }
             Effect::Delete { address } => {
+                self.has_one_life = false;
                 // A command that is under way finds the log's media gone.
                 let model = self.store.logs.get(address).and_then(|log| self.models.get_mut(&log.id));
                 let files = media::FILES.iter().map(|file| &*file.sha256).filter(|_| self.workload.has_media);

@@ -153,6 +153,9 @@ impl Cluster<'_> {
             ("reconcile", Some(model)) => model.reconciled(args["messages"].as_array().unwrap()),
             ("transcript", Some(model)) => model.shown(*began_at, args["limit"].as_u64().unwrap() as usize, &result),
             ("switchTo", Some(model)) => model.switched(args["seq"].as_u64().unwrap(), result["seq"].as_u64().unwrap()),
+            ("usage", Some(model)) => model.billed(*began_at, args, &result),
+            ("totalUsage", Some(model)) if self.has_one_life => model.billed(*began_at, args, &result),
+            ("cacheReport", Some(model)) => model.missed(&result),
             ("inboxPending", Some(model)) => model.pending(*began_at, &result),
             ("search", Some(model)) => model.searched(*began_at, args["text"].as_str().unwrap(), &result),
             _ => {}

@@ -12,7 +12,7 @@ import { LiveAnswer } from "./live.js";
 import { withMarkers } from "./markers.js";
 import { type ModelMessage, partsOf, reviveUrls } from "./model-messages.js";
 import { forgetEarlyMessage, saveEarlyMessage } from "./save.js";
-import { type Cause, Streamed } from "./streamed.js";
+import { type Cause, Streamed, Unanswered } from "./streamed.js";
 import { traced } from "./traced.js";
 
 type Request = PreparedRequest<"ai-sdk">;
@@ -164,7 +164,7 @@ class Steps {
     while (own[0]?.role === "tool") own.shift();
     // A stream that brought nothing but an error is a refusal. Stored as an answer, it would spend the remedy.
     const isBare = own.flatMap(partsOf).every(({ type }) => type === "custom");
-    if (this.#streamed?.hasFailed && isBare) return this.#save(undefined);
+    if (this.#streamed?.hasFailed && isBare) return this.#save(usage?.inputTokens ? new Unanswered(usage) : undefined);
     const ending = { usage, finishReason, rawFinishReason, providerMetadata };
     return this.#save({ response: { messages: own, modelId: response.modelId }, ...ending });
   }
@@ -187,7 +187,7 @@ class Steps {
       this.#session.appendResponse(response, { request }).catch((error: TurnlogError) => {
         // A step that failed before it said anything leaves nothing to write again.
         if (error.code !== "provider_error") throw error;
-        this.#report(error);
+        if (!(response instanceof Unanswered)) this.#report(error);
       });
     await this.#flush();
     await saveEarlyMessage(this.#session);

@@ -10,6 +10,17 @@ export interface StreamListener {
   onError(error: unknown): Promise<unknown>;
 }
 
+/** A step that said nothing. `appendResponse` refuses it as the provider's failure, and keeps its count. */
+export class Unanswered {
+  readonly text = "";
+  readonly finishReason = "error";
+  readonly usage: object;
+
+  constructor(usage: object) {
+    this.usage = usage;
+  }
+}
+
 export class Streamed {
   /** For the SDK to read in place of the model's. */
   readonly stream: ReadableStream;
@@ -63,15 +74,15 @@ export class Streamed {
     else this.#open.set(type + id, part);
   }
 
-  /** For `appendResponse`. Nothing if the model had said nothing. */
+  /** For `appendResponse`. Nothing if the model had said nothing, and nothing was counted. */
   response(cause: Cause): object | undefined {
-    const content = this.#content;
+    const [content, usage] = [this.#content, this.#finish?.usage];
     // The SDK starts the tools once the model has finished, so the model must hear that they may have run.
     if (this.#finish && content.some(({ type }) => type === "tool-call")) {
-      return { content, finishReason: this.#finish.finishReason };
+      return { content, finishReason: this.#finish.finishReason, usage };
     }
     const text = content.map((part) => (part.type === "text" ? part.text : "")).join("");
-    return text.trim() ? { text, finishReason: cause } : undefined;
+    return text.trim() ? { text, finishReason: cause, usage } : usage && new Unanswered(usage);
   }
 }
 
