@@ -24,6 +24,12 @@ const BUGS = [
     planted: "Vec::new()",
   },
   {
+    name: "a switch brings back what had been rewound within its branch",
+    file: "log/state.rs",
+    sound: "switch.rewound.iter().copied().chain(",
+    planted: "switch.rewound.iter().copied().take(0).chain(",
+  },
+  {
     name: "a blob of the right length is taken to be intact",
     file: "media/reader.rs",
     sound: "!self.is_damaged && format!",

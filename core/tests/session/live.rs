@@ -236,6 +236,22 @@ fn a_later_answer_takes_over_and_a_rewind_ends_one() {
 }
 
 #[test]
+fn a_switch_to_a_later_version_ends_an_answer() {
+    let world = World::default();
+    let mut client = world.open(json!({}));
+    let earlier = client.play("U:one")[0];
+    client.ok("rewind", json!({ "to": 0 }));
+    let later = client.play("U:two")[0];
+    client.ok("switchTo", json!({ "seq": earlier }));
+    let (mut writer, mut follower) = (Writer::begin(&world, None), Follower::at_head(&world));
+    writer.say("early").tick();
+    assert_eq!(follower.look(), "<early");
+    client.ok("switchTo", json!({ "seq": later }));
+    writer.say(" still").tick();
+    assert_eq!(follower.look(), "[switch]!>");
+}
+
+#[test]
 fn text_that_could_not_be_wiped_is_not_told_after_its_entry() {
     let world = World::default();
     let mut writer = Writer::begin(&world, Some("go"));

@@ -129,7 +129,8 @@ fn answers(entry: &Entry, last: u64) -> bool {
 }
 
 fn undoes(entry: &Entry, last: u64) -> bool {
-    matches!(entry.kind, Kind::Rewind { to, .. } if to < last)
+    // A switch may go on from a later entry than those that it undoes, and never leaves the newest message last.
+    matches!(&entry.kind, Kind::Rewind { to, switch, .. } if *to < last || switch.is_some())
 }
 
 impl Follower {

@@ -80,7 +80,7 @@ async function* replay(session: AnySession, { since, head, messageId }: Found, s
   let hasEnded = false;
   for await (const look of looks((options) => run(session, "follow", options), { after }, signal)) {
     const entries = look.events.filter((event) => event.type === "entry");
-    hasEnded ||= entries.some(({ kind }) => kind === "rewind");
+    hasEnded ||= entries.some(({ kind }) => kind === "rewind" || kind === "switch");
     // The stored form of a step takes the place of the pieces that came with it.
     const stored = look.events.findLastIndex((event) => event.type === "answer-end" && event.seq !== null);
     for (const row of await rowsOf(session, after, entries)) {
