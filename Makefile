@@ -2,6 +2,7 @@
 
 .PHONY: fuzz plant-bugs build package www host quick engines test test-rust test-js test-install test-local-model lint types format run tour bench fit-size
 .PHONY: compare page test-quick fixtures frameworks validator test-next test-git rust-agent test-library program-files
+.PHONY: support-chat support-chat-app
 .NOTPARALLEL:
 
 MODULES := node_modules/.package-lock.json
@@ -49,6 +50,12 @@ frameworks: tests/adapters/frameworks/$(MODULES) tests/packaging/tools/$(MODULES
 # What judges the schemas of tools.
 validator: tests/support/validator/$(MODULES)
 
+# examples/support-chat, which imports the package in dist/.
+support-chat: package support-chat-app
+
+support-chat-app: examples/support-chat/$(MODULES)
+	cd examples/support-chat && npm run --silent build
+
 test: test-rust test-library test-js
 
 test-rust:
@@ -61,7 +68,7 @@ test-library: build
 	cargo test --release -p turnlog --doc
 
 # make test-js TESTS=tests/npm/send.test.mjs
-test-js: build engines frameworks validator rust-agent
+test-js: build engines frameworks validator rust-agent support-chat
 	$(NODE_TEST) $(TESTS)
 
 # The edit loop: make test-quick TESTS=tests/npm/send.test.mjs. It builds only what those files need.
@@ -69,7 +76,8 @@ test-quick: quick $(call if-testing,www/% host/server%,page) \
 		$(call if-testing,www/% host/% agents/% examples/shell%,host) \
 		$(call if-testing,dialects/random-schemas%,validator) \
 		$(call if-testing,examples/rust-agent%,rust-agent) \
-		$(call if-testing,stores/% host/cluster% packaging/runtimes%,engines) \
+		$(call if-testing,examples/support-chat%,support-chat-app) \
+		$(call if-testing,examples/support-chat% stores/% host/cluster% packaging/runtimes%,engines) \
 		$(call if-testing,adapters/% packaging/% examples/frameworks%,frameworks)
 	$(NODE_TEST) $(TESTS)
 

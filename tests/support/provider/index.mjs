@@ -22,7 +22,8 @@ export const HTTP_DIALECTS = APIS.map((api) => api.dialect);
  *
  * A reply is text, `{ error: { status, message, headers? } }`, or `{ text?, reasoning?, calls?: [{ name, input }],
  * cutOff?, fault? }`. `cutOff` reports the output limit. `fault` spoils a stream after its text: "error" sends an
- * error event, "drop" breaks the connection, "hang" sends nothing more.
+ * error event, "drop" breaks the connection, "hang" sends nothing more. With `hold`, a promise, a stream waits for it
+ * before its last piece of text.
  *
  * A prompt above `window` tokens, or a body above `bodyBytesMax`, is refused in the provider's own words, or in
  * `provider.overflowWords`.
@@ -138,7 +139,11 @@ async function sendEvents(outgoing, api, reply, request) {
   if (reply.fault) events = events.slice(0, events.findLastIndex(api.isText) + 1);
   if (reply.fault === "error") events.push(api.streamError("Overloaded"));
   outgoing.writeHead(200, { "content-type": api.streamType ?? "text/event-stream" });
-  for (const event of events) await new Promise((resolve) => outgoing.write((api.frame ?? frame)(event), resolve));
+  const lastText = reply.hold && events.findLast(api.isText);
+  for (const event of events) {
+    if (event === lastText) await reply.hold;
+    await new Promise((resolve) => outgoing.write((api.frame ?? frame)(event), resolve));
+  }
   if (reply.fault === "drop") outgoing.socket?.end();
   else if (reply.fault !== "hang") outgoing.end();
 }
