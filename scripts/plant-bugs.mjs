@@ -47,6 +47,12 @@ const BUGS = [
     sound: "results.sort_by_key(|result| result.call);",
     planted: "",
   },
+  {
+    name: "a follower is told a live answer's pieces at every look",
+    file: "session/live/follower.rs",
+    sound: ".skip(self.pieces as usize)",
+    planted: "",
+  },
 ];
 
 const root = fileURLToPath(new URL("..", import.meta.url));

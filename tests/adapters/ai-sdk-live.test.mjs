@@ -171,7 +171,12 @@ function liveChats(version, kind) {
     await Promise.all([asked, tab.resuming]);
     await tab.addToolApprovalResponse({ id: tab.lastMessage.parts.at(-1).approval.id, approved: true });
     const approved = tab.sendMessage();
-    const answer = (await model.answer(4)).say("Paid");
+    const tool = await model.answer(4);
+    // A reservation alone would have run out by now.
+    await sleep(10_500);
+    assert.equal(await isUnderWay(), true);
+    tool.say("Done").end();
+    const answer = (await model.answer(5)).say("Paid");
     const other = await resumed(one);
     await other.shows("Hi|/[weather output-available]|Pay|/[pay output-available]/Paid");
     answer.end();
@@ -180,10 +185,13 @@ function liveChats(version, kind) {
   });
 
   test("a tab that kept a part of the reply names it, and the SDK's own retry is live too", async (t) => {
-    const { model, newTab } = await newChat(t);
+    const { model, newTab, resumed } = await newChat(t);
     const tab = await newTab(one, { maxRetries: 1 });
     void tab.sendMessage({ text: "Hi" });
-    (await model.answer(1)).fail(500, "Down.");
+    const failing = await model.answer(1);
+    const other = await resumed(two);
+    await until(() => other.messages.length === 2);
+    failing.fail(500, "Down.");
     const answer = (await model.answer(2)).say("One, ");
     await tab.shows("Hi|/One, ");
     await tab.stop();
@@ -191,8 +199,8 @@ function liveChats(version, kind) {
     answer.say("two");
     await tab.shows("Hi|/One, two");
     answer.end();
-    await resuming;
-    assert.deepEqual([shown(tab.messages), tab.status], ["Hi|/One, two", "ready"]);
+    await Promise.all([resuming, other.resuming]);
+    for (const own of [tab, other]) assert.deepEqual([shown(own.messages), own.status], ["Hi|/One, two", "ready"]);
   });
 
   test("a long tool on a server with a slow clock looks busy, and a killed server does not", async (t) => {

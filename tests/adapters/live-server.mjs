@@ -36,7 +36,7 @@ async function route(method, url, body) {
     model: createAnthropic({ apiKey: "test", baseURL: modelUrl })("claude-sonnet-4-5"),
     tools: {
       weather: ai.tool({ inputSchema, execute }),
-      pay: ai.tool({ inputSchema, needsApproval: true, execute: () => "paid" }),
+      pay: ai.tool({ inputSchema, needsApproval: true, execute }),
     },
     messages,
     maxRetries,

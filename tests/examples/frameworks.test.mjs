@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { AI_VERSIONS, compileInProject, needsFrameworks, outline, providerFor } from "../adapters/support.mjs";
 import { root } from "../support/environment.mjs";
 import { runNode, runScript } from "../support/process.mjs";
@@ -10,8 +11,8 @@ import { runNode, runScript } from "../support/process.mjs";
 const FOLDER = "examples/frameworks";
 const TURN = ["user: What stands in the river?", "assistant: A heron."];
 
-async function setUp(t, names, aiVersion) {
-  const provider = await providerFor(t, () => "A heron.");
+async function setUp(t, names, aiVersion, delayMs = 0) {
+  const provider = await providerFor(t, () => sleep(delayMs, "A heron."));
   const cwd = await compileInProject(
     names.map((name) => `${FOLDER}/${name}.ts`),
     aiVersion,
@@ -27,7 +28,7 @@ async function setUp(t, names, aiVersion) {
     for (const _ of [1, 2]) assert.match(await runNode([program], { cwd, env }), /A heron\./);
     assert.deepEqual(outline(provider.requests.at(-1)), [...TURN, TURN[0]]);
   }
-  return { options: { cwd, env }, assertResumes };
+  return { options: { cwd, env }, provider, assertResumes };
 }
 
 for (const version of AI_VERSIONS) {
@@ -52,6 +53,19 @@ for (const version of AI_VERSIONS) {
       ["Hi.", "A heron."],
     );
     assert.ok(stream.includes(`"messageId":"${loaded[1].id}"`));
+  });
+
+  test(`the live route for ai ${version} gives two requests one answer`, needsFrameworks, async (t) => {
+    const { options, provider } = await setUp(t, ["live-route"], version, 1500);
+    const client = `
+      import { POST, resume } from "./live-route.js";
+      const messages = [{ id: "u", role: "user", parts: [{ type: "text", text: "Hi." }] }];
+      const post = () => POST(new Request("http://127.0.0.1/", { method: "POST", body: JSON.stringify({ id: "chat", messages }) }));
+      const streams = await Promise.all([post(), post()].map(async (response) => (await response).text()));
+      console.log(JSON.stringify([...streams, (await resume("chat", AbortSignal.timeout(60_000))).status]));`;
+    const [one, two, status] = JSON.parse(await runScript(client, options));
+    for (const stream of [one, two]) assert.match(stream, /heron[^]*"finish"/);
+    assert.deepEqual([provider.requests.length, status], [1, 204]);
   });
 }
 

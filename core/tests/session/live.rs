@@ -264,6 +264,19 @@ fn text_that_could_not_be_wiped_is_not_told_after_its_entry() {
 }
 
 #[test]
+fn neither_an_answer_whose_end_was_not_written_nor_a_copied_claim_holds_up_the_next() {
+    let world = World::default();
+    let mut client = world.open(json!({}));
+    client.play("U:go");
+    let writer = client.ok("publish", json!({}))["writer"].take();
+    client.ok("fork", json!({ "address": "copy" }));
+    world.open_with(json!({ "address": "copy" })).unwrap().ok("publish", json!({}));
+    client.on_store = Box::new(|effect| if matches!(effect, Effect::Put { .. }) { Fault::Fail } else { Fault::None });
+    client.ok("publish", json!({ "writer": writer, "end": true }));
+    world.reopen().ok("publish", json!({}));
+}
+
+#[test]
 fn of_two_claims_that_race_one_fails() {
     let world = World::default();
     let mut loser = world.open(json!({}));

@@ -46,7 +46,7 @@ impl SessionCommand for Publish {
     async fn run(self, handle: &Rc<Handle>, io: &Io) -> Result<Published> {
         let mut writer = Writer::from_json(&self.writer);
         if !self.end && (self.writer.is_null() || writer.has_ended()) {
-            writer = Writer::new(io, claim::begin(handle, io, writer.since()).await?);
+            writer = Writer::new(io, claim::begin(handle, io).await?);
         }
         let session = handle.lock(io).await;
         if !self.basis.is_null() {
@@ -57,6 +57,10 @@ impl SessionCommand for Publish {
         writer.add(&reader, &self.events);
         let writing = async { if self.end { writer.end(io, &reader).await } else { writer.flush(io, &reader).await } };
         first(writing, io.pause(PATIENCE_MS)).await;
+        if self.end && writer.is_behind() {
+            // If this fails too, the lease runs out by itself.
+            let _ = claim::end(handle, io, writer.since()).await;
+        }
         Ok(Published { writer: writer.json(), wait_ms: TICK_MS })
     }
 }

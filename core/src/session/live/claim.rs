@@ -8,6 +8,7 @@ use super::{HEARTBEAT_MS, lease_left};
 use crate::effect::Io;
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object};
+use crate::log::Log;
 use crate::log::entry::Kind;
 use crate::session::Handle;
 
@@ -15,6 +16,8 @@ const CLAIM: &str = "turnlog.answer";
 /// A request has stored what it is to answer. It claims again when it calls the model.
 const RESERVED: &str = "reserved";
 const BEGUN: &str = "begun";
+/// The answer has ended, and the store did not take the notice that says so.
+const ENDED: &str = "ended";
 /// Between a claim and its notice come only a few entries, such as settings.
 const RECENT_ENTRIES: u64 = 16;
 /// A sign of life whose date is older than this is not from a slow clock.
@@ -33,8 +36,20 @@ struct Sign {
 }
 
 /// The change that an adapter adds to its write, if it will answer what it writes.
-pub fn reservation() -> Json {
-    Object::new().field("name", CLAIM).field("data", RESERVED).json()
+pub fn reservation(log: &Log) -> Json {
+    Object::new().field("name", CLAIM).field("data", &data(log, RESERVED)).json()
+}
+
+/// It names its log, since a fork copies the claim and not the answer.
+fn data(log: &Log, state: &str) -> Json {
+    Object::new().field("state", state).field("log", &*log.reader.log_id).json()
+}
+
+/// Says in the log that the answer which began after `since` has ended, so that the next is not held up for a lease.
+pub async fn end(handle: &Handle, io: &Io, since: u64) -> Result<u64> {
+    let mut session = handle.lock(io).await;
+    let data = data(&session.log, ENDED).with("since", &since);
+    session.commit_one(io, Kind::Custom { name: CLAIM.into(), data }).await
 }
 
 /// The log's head when the answer under way began, if there is one.
@@ -44,18 +59,16 @@ pub async fn under_way(handle: &Handle, io: &Io) -> Result<Option<u64>> {
 }
 
 /// Claims the answer to the newest message, and gives the `seq` that it begins after. Of two that race, one fails.
-///
-/// `earlier` is that of the caller's last attempt, whose end the store may have missed.
-pub async fn begin(handle: &Handle, io: &Io, earlier: u64) -> Result<u64> {
+pub async fn begin(handle: &Handle, io: &Io) -> Result<u64> {
     loop {
         let (head, sign) = sign(handle, io).await?;
-        let is_rival = |sign: &Sign| sign.is_to_newest && sign.since != earlier;
+        let is_rival = |sign: &Sign| sign.is_to_newest;
         if confirm(handle, io, sign.filter(is_rival)).await?.as_ref().is_some_and(is_rival) {
             let message = "Another request is answering this message, so the model was not called. Follow that answer.";
             return Err(Error::new(Code::WriteConflict, message));
         }
-        let claim = Kind::Custom { name: CLAIM.into(), data: Json::of(BEGUN) };
         let mut session = handle.lock(io).await;
+        let claim = Kind::Custom { name: CLAIM.into(), data: data(&session.log, BEGUN) };
         if session.log.head() == head && session.commit(io, vec![claim.into()]).await?.is_some() {
             return Ok(head + 1);
         }
@@ -70,13 +83,17 @@ async fn sign(handle: &Handle, io: &Io) -> Result<(u64, Option<Sign>)> {
     let noticed = notice.as_ref().map_or(0, |notice| notice.since);
     let rewound = log.state().rewound.last().map_or(0, |(_, end)| *end);
     let from = noticed.max(rewound).max(branch.last_response).max(head.saturating_sub(RECENT_ENTRIES)) + 1;
-    let (mut claim, mut scan) = (None, log.reader.scan_conversation(vec![(from, head)]));
+    let (mut claim, mut ended, mut scan) = (None, None, log.reader.scan_conversation(vec![(from, head)]));
     while let Some(entry) = scan.next(io).await? {
         if let Kind::Custom { name, data } = &entry.kind
             && name == CLAIM
+            && data.get("log").is(&log.reader.log_id)
         {
-            let is_to_newest = data.is(BEGUN) && branch.last_message < entry.seq;
-            claim = Some(Sign { since: entry.seq, is_to_newest, time: entry.time, beat: 0 });
+            let is_to_newest = data.get("state").is(BEGUN) && branch.last_message < entry.seq;
+            match data.get("since").as_u64() {
+                Some(since) => ended = ended.max(Some(since)),
+                None => claim = Some(Sign { since: entry.seq, is_to_newest, time: entry.time, beat: 0 }),
+            }
         }
     }
     // The log may know of an end that the writer could not tell.
@@ -88,7 +105,7 @@ async fn sign(handle: &Handle, io: &Io) -> Result<(u64, Option<Sign>)> {
         time,
         beat,
     });
-    Ok((head, claim.or(of_notice)))
+    Ok((head, claim.or(of_notice).filter(|sign| Some(sign.since) != ended)))
 }
 
 /// A sign that looks too old or too new may come from a clock that is out. Then only a change shows life.

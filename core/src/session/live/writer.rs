@@ -61,6 +61,11 @@ impl Writer {
         self.notice.has_ended
     }
 
+    /// Whether the store has yet to take something that it must know.
+    pub fn is_behind(&self) -> bool {
+        self.has_news
+    }
+
     /// The model is asked for the next response, whose text starts afresh.
     pub fn ask(&mut self, basis: Basis) {
         let Notice { key, since, last, pages, pieces, .. } = &mut self.notice;
@@ -106,6 +111,7 @@ impl Writer {
         (self.notice.has_ended, self.notice.pages) = (true, 0);
         self.notice.pieces.clear();
         self.unwritten.clear();
+        self.has_news = !self.has_yielded;
         for _ in 0..ENDING_ATTEMPTS_MAX {
             self.attempt(io, reader).await;
             if !self.is_failing {

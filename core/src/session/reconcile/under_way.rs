@@ -20,7 +20,9 @@ impl ChatPlan {
             return Ok(Self { answering: true, stale: self.stale, ..Self::new(ChatChange::None, None, Vec::new()) });
         }
         let is_refused = self.stale && self.change == ChatChange::None;
-        self.reservation = (reserves && !is_refused).then(claim::reservation);
+        if reserves && !is_refused {
+            self.reservation = Some(claim::reservation(&handle.lock(io).await.log));
+        }
         Ok(self)
     }
 }

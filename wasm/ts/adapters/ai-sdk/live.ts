@@ -9,6 +9,14 @@ import { holdMessages } from "./save.js";
 const STALL_MS_MAX = 10_000;
 const TOOLS_MS_MAX = 3_600_000;
 
+/** The sessions whose next call runs approved tools, which the SDK does before it calls any hook. */
+const approving = new WeakSet<AnySession>();
+
+export function expectApprovedTools(session: AnySession, areExpected: boolean): void {
+  if (areExpected) approving.add(session);
+  else approving.delete(session);
+}
+
 export class LiveAnswer {
   readonly #session: AnySession;
   readonly #report: (error: TurnlogError) => void;
@@ -28,6 +36,10 @@ export class LiveAnswer {
   constructor(session: AnySession, report: (error: TurnlogError) => void) {
     this.#session = session;
     this.#report = report;
+    if (!approving.delete(session)) return;
+    this.#stallsAt = Date.now() + TOOLS_MS_MAX;
+    // The first step claims again if this is refused.
+    this.#publishing = this.#claim().catch(() => {});
   }
 
   /** Fails only if another request is giving this answer. */
@@ -35,6 +47,10 @@ export class LiveAnswer {
     this.#stallsAt = Infinity;
     if (this.#isOpen) return;
     await this.#publishing;
+    if (!this.#isOpen) await this.#claim();
+  }
+
+  async #claim(): Promise<void> {
     try {
       this.#take(await run(this.#session, "publish", { writer: this.#writer }));
     } catch (error) {
@@ -98,6 +114,8 @@ export class LiveAnswer {
   }
 
   async end(): Promise<void> {
+    // It may still be claiming.
+    if (!this.#isOpen) await this.#publishing;
     if (this.#isOpen) {
       this.#isOpen = false;
       this.#cancelTick?.();

@@ -15,6 +15,8 @@ import { addRow } from "./ui-parts.js";
 
 /** As in core/src/session/reconcile/bubbles.rs. */
 const STAND_IN_PREFIX = "turnlog-live-";
+/** After an attempt that brought nothing, another may follow: the SDK retries, and an app may ask another model. */
+const RETRY_WAIT_MS = 5000;
 const BROKEN_OFF = { type: "error", errorText: "The answer broke off." };
 
 /** For `resumeUIStream`. */
@@ -76,8 +78,8 @@ async function* replay(session: AnySession, { since, head, messageId }: Found, s
   let isWhole = group !== undefined && group.rows.some(({ seq }) => seq > since);
   /** An earlier answer may still be running. */
   let isOurs = false;
-  /** Whether the answer has ended since the last look, whose successor then has its last entries. */
   let hasEnded = false;
+  let idleMs = 0;
   for await (const look of looks((options) => run(session, "follow", options), { after }, signal)) {
     const entries = look.events.filter((event) => event.type === "entry");
     hasEnded ||= entries.some(({ kind }) => kind === "rewind" || kind === "switch");
@@ -87,7 +89,9 @@ async function* replay(session: AnySession, { since, head, messageId }: Found, s
       hasEnded ||= row.role === "user";
       if (row.role === "user") break;
       addRow(parts, row);
-      if (row.role === "assistant") isWhole = row.stop !== "error";
+      if (row.role !== "assistant") continue;
+      isWhole = row.stop !== "error";
+      hasEnded ||= !isWhole;
     }
     after = entries.at(-1)?.seq ?? after;
     chunks.addStored(parts);
@@ -102,9 +106,10 @@ async function* replay(session: AnySession, { since, head, messageId }: Found, s
     if (hasEnded) break;
     if (!look.answering && look.waitMs > 0) {
       const found = await run(session, "findAnswer", {});
-      hasEnded = found.since === null && found.head === after;
+      idleMs = found.since === null && found.head === after ? idleMs + look.waitMs : 0;
+      hasEnded = idleMs > (isWhole ? 0 : RETRY_WAIT_MS);
       if (hasEnded) break;
-    }
+    } else idleMs = 0;
   }
   if (hasEnded) yield [isWhole && !chunks.isInStep ? { type: "finish" } : BROKEN_OFF];
 }

@@ -6,6 +6,7 @@ import { type AnySession, type Change, run, transact } from "../commands.js";
 import { refresh } from "./compare.js";
 import { checkMessages, toChanges, toResult } from "./convert.js";
 import { lastStep } from "./last-step.js";
+import { expectApprovedTools } from "./live.js";
 import { type Part, toChange } from "./model-messages.js";
 import { outline } from "./outline.js";
 import { callsOf, type Group, groupsBackwards, type UIMessageLike } from "./ui-messages.js";
@@ -59,6 +60,7 @@ export async function syncUIMessages(
     return { plan, rewindTo: plan.rewindTo ?? undefined, changes };
   });
   const granted = plan.answers.flatMap(({ approvalId }) => approvalId ?? []);
+  expectApprovedTools(session, granted.length > 0);
   // A request that has lost the race to store the same thing leaves the answer to the winner.
   const answering = plan.answering || (!live && hadNews && plan.change === "none" && !plan.stale);
   return { messages: await lastStep(session, granted), change: plan.change, stale: plan.stale, answering };
