@@ -52,11 +52,16 @@ pub struct DriverCall {
     /// Under this the driver keeps the validator's value for the rest of the command, since JSON may not hold all of it.
     #[serde(skip_serializing_if = "Option::is_none")]
     key: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    validate: bool,
+    /// What the validator gave before. The driver holds its new value to that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    checked: Option<Json>,
 }
 
 impl From<ToolCall> for DriverCall {
     fn from(call: ToolCall) -> Self {
-        Self { call, tool: None, key: None }
+        Self { call, tool: None, key: None, validate: false, checked: None }
     }
 }
 
@@ -83,10 +88,16 @@ impl LocatedCall {
 
     pub fn for_driver(&self, declared_name: &str) -> DriverCall {
         DriverCall {
-            call: self.tool_call(),
             tool: (declared_name != self.call.name).then(|| declared_name.to_owned()),
             key: self.is_validated.then(|| format!("{}-{}", self.place.seq, self.place.position)),
+            ..self.tool_call().into()
         }
+    }
+
+    /// A validator always gets what the model wrote, since it may not take its own output.
+    pub fn for_validator(&self, declared_name: &str) -> DriverCall {
+        let call = ToolCall::new(self.id.clone(), &self.call);
+        DriverCall { call, validate: true, checked: self.checked.clone(), ..self.for_driver(declared_name) }
     }
 
     /// Whether no request can be made while it is open.

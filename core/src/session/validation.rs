@@ -3,8 +3,6 @@
 //! A validator may fill in defaults and transform values, and need not give the same twice. So the first result that a
 //! caller is shown stands, and is recorded with the call's admission.
 
-use serde::Serialize;
-
 use super::admission::{Ruling, verdict_entry};
 use super::calls::{LocatedCall, NOT_RUN};
 use super::settings::StoredSettings;
@@ -31,15 +29,6 @@ pub fn applies(handle: &Handle, settings: &StoredSettings, call: &LocatedCall) -
 
 /// Sets the call's `checked` input, or gives the ruling that refuses it.
 pub async fn validate(io: &Io, settings: &StoredSettings, call: &mut LocatedCall) -> std::result::Result<(), Ruling> {
-    #[derive(Serialize)]
-    struct Question<'a> {
-        validate: bool,
-        /// What the validator gave before. The driver holds the new value to it.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        checked: &'a Option<Json>,
-        #[serde(flatten)]
-        call: super::calls::DriverCall,
-    }
     let invalid = |text: String| Err(Ruling::Refuse(ToolOutcome::InvalidInput, text));
     let unchecked = |why: &str| {
         let why = clip_chars(why, ISSUE_CHARS_MAX);
@@ -47,8 +36,7 @@ pub async fn validate(io: &Io, settings: &StoredSettings, call: &mut LocatedCall
     };
     let name = call.declared_name(settings).unwrap_or_default();
     call.is_validated = true;
-    let as_made = LocatedCall { checked: None, ..call.clone() };
-    let question = Question { validate: true, checked: &call.checked, call: as_made.for_driver(&name) };
+    let question = call.for_validator(&name);
     let timeout_ms = settings.tool(&name).and_then(|tool| tool.timeout_ms);
     let answer = match io.call(Callback::NeedsApproval, question, None, timeout_ms).await {
         Ok(json) => json.and_then(|json| Json::parse(json).ok()).unwrap_or_default(),
