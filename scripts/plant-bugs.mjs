@@ -18,6 +18,12 @@ const BUGS = [
     planted: "call.place == judged.place",
   },
   {
+    name: "a call runs with other input than was approved",
+    file: "session/validation.rs",
+    sound: "(Some(value), Some(earlier)) if !value.means(earlier) => invalid(CHANGED.into()),",
+    planted: "(Some(value), Some(_)) => Ok(call.checked = Some(value)),",
+  },
+  {
     name: "a snapshot forgets the inbox",
     file: "log/state.rs",
     sound: 'json.get("inbox").numbers()',

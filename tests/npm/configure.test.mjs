@@ -121,3 +121,27 @@ test("an answer under way is stored, and heard by the listener that it began wit
   assert.deepEqual(heard, ["request-start", "request-end"]);
   assert.equal(bodyOf(await session.prepare({ say: "Again" })).messages[1].content, "Hello");
 });
+
+describe("a `send` that is under way stays with its model", () => {
+  const OTHER = { dialect: "openai-chat", model: "gpt-5" };
+  const tooLong = () => Promise.reject({ status: 400, message: "prompt is too long: 9000 tokens > 6000 maximum" });
+  for (const [name, settings, first, options] of [
+    ["after a pause", {}, () => ({ ...response("Wait."), stop_reason: "pause_turn" })],
+    ["after a refusal", {}, tooLong, { model: "claude-sonnet-4-5" }],
+    ["after a summary", { window: 6000, maxOutput: 500 }, () => response("In short.")],
+  ]) {
+    test(name, async () => {
+      const [{ session }, models] = [await openSession(settings), []];
+      await session.append(filler(70));
+      async function call({ model, purpose }) {
+        if (purpose === "turn") models.push(model);
+        if ((await session.stats()).settings.model === OTHER.model) return response("Done.");
+        await session.configure(OTHER);
+        return first();
+      }
+      assert.match((await session.send(call, { say: "Go", ...options })).text, /Done/);
+      assert.deepEqual([...new Set(models)], ["claude-sonnet-4-5"]);
+      assert.equal((await session.prepare({ say: "Next" })).model, OTHER.model);
+    });
+  }
+});

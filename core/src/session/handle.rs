@@ -1,5 +1,6 @@
 //! What `open` gives a caller: a session behind its lock.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
@@ -20,6 +21,8 @@ pub struct Handle {
     pub functions: Functions,
     pub legacy: Option<Rc<Legacy>>,
     pub catalog: Catalog,
+    /// The dialect, model and limits that the commands on this handle began with, once `configure` has left them.
+    pub left_target: Rc<OnceCell<Json>>,
 }
 
 /// Which of the caller's functions the driver holds. The core asks for no other.
@@ -54,7 +57,14 @@ impl Handle {
         functions.summarize = functions.summarize.detached();
         session.emits_entries = functions.on_entry;
         session.legacy.clone_from(&legacy);
-        Self { session: Rc::new(Lock::new(session)), summarizing: Rc::new(Lock::new(())), functions, legacy, catalog }
+        Self {
+            session: Rc::new(Lock::new(session)),
+            summarizing: Rc::new(Lock::new(())),
+            functions,
+            left_target: Rc::default(),
+            legacy,
+            catalog,
+        }
     }
 
     /// The same session behind the same locks, with `changes` to the fields of its functions.
@@ -62,6 +72,10 @@ impl Handle {
         let own = Json::from_value(&self.functions)?;
         let functions = changes.entries().fold(own, |all, (name, value)| all.with(&name, &value)).decode()?;
         Ok(Self { functions, ..self.clone() })
+    }
+
+    pub fn is_on_session_of(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.session, &other.session)
     }
 
     /// The session as this handle last saw it. Enough for a write, which the store checks.

@@ -48,6 +48,14 @@ impl Job {
         Self { once: sent.one_off.once.clone(), context, ..Self::dry_run() }
     }
 
+    /// Goes on with the dialect, model and limits in `target`, although the session has moved to others.
+    pub fn stay_with(&mut self, target: &Json) {
+        let target = target.retain(|name| name == "dialect" || !self.once.has("model"));
+        self.once = self.once.entries().fold(target, |once, (name, value)| once.with(&name, &value));
+        // They were recorded before the move, which they must not undo.
+        self.overrides = Json::NULL;
+    }
+
     /// Whether anything holds for this request alone.
     pub fn is_one_off(&self) -> bool {
         !self.once.is_null() || !self.context.is_none()

@@ -105,6 +105,7 @@ pub async fn send(handle: &Rc<Handle>, io: &Io, job: Job, feed: Option<&Feed>) -
     // With the error that began them.
     let mut trials: Option<(Trials, ProviderError)> = None;
     loop {
+        let left_target = handle.left_target.get().inspect(|target| job.stay_with(target));
         job.trial = trials.as_ref().map(|(trials, _)| trials.current()).unwrap_or_default();
         let (request, mut sent) = match prepare::request(handle, io, &job).await {
             Ok(prepared) => prepared,
@@ -120,6 +121,10 @@ pub async fn send(handle: &Rc<Handle>, io: &Io, job: Job, feed: Option<&Feed>) -
             }
         };
         job.say = None;
+        // `configure` came while a summary was being written.
+        if left_target.is_none() && handle.left_target.get().is_some() {
+            continue;
+        }
         if let Some(feed) = feed {
             feed.ask(handle, io, sent.basis).await;
         }

@@ -4,10 +4,13 @@ use crate::api::command::{Command, EngineCommand};
 use crate::api::handles::HandleSlot;
 use crate::effect::Io;
 use crate::error::Result;
-use crate::json::{Json, Verbatim};
+use crate::json::{Json, Object, Verbatim};
 use crate::model::address::Address;
 use crate::model::settings::Settings;
 use crate::session::settings;
+
+/// What a `send` under way keeps, since its function is for one provider.
+const TARGET: [&str; 4] = ["dialect", "model", "window", "maxOutput"];
 
 /// Changes settings on an open session. If any is refused, nothing changes.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -38,8 +41,11 @@ impl Command for Configure {
 impl EngineCommand for Configure {
     async fn run(self, slot: &HandleSlot, io: &Io) -> Result<Configured> {
         let (handle, given) = (slot.get()?, settings::checked(&self.settings)?);
-        let changed = self.functions.present().map(|changes| handle.with_functions(&changes)).transpose()?;
         let mut session = handle.synced(io).await?;
+        // Another `configure` may have had the lock first.
+        let current = slot.get().ok().filter(|current| current.is_on_session_of(&handle));
+        let current = current.unwrap_or_else(|| handle.clone());
+        let mut changed = current.with_functions(&self.functions)?;
         let before = session.settings(io).await?;
         let (after, _) = before.apply(&given)?;
         // A session may get its settings bit by bit, but one that can make a request must not lose that.
@@ -58,11 +64,13 @@ impl EngineCommand for Configure {
         if given.has("tools") {
             session.own.shown_inputs.clear();
         }
-        // The commands under way hold the old handle, and so keep the functions that they began with.
-        if let Some(changed) = changed {
-            session.emits_entries = changed.functions.on_entry;
-            slot.replace(&handle, changed);
+        // The commands under way hold the old handle, and so keep the functions and the model that they began with.
+        if ["dialect", "model"].iter().any(|name| before.get(name) != settings.get(name)) {
+            let target = TARGET.iter().fold(Object::new(), |target, name| target.field(name, &before.get(name)));
+            std::mem::take(&mut changed.left_target).get_or_init(|| target.json());
         }
+        session.emits_entries = changed.functions.on_entry;
+        slot.replace(&current, changed);
         Ok(Configured { seq: session.log.head(), settings: settings.in_force() })
     }
 }
