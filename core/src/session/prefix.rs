@@ -103,10 +103,11 @@ fn cause_since(log: &Log, since: u64) -> Option<(u64, &'static str)> {
     let rewind = state.rewound.last().map(|(_, seq)| (*seq, "rewind"));
     let certain = rewrites(state).chain(TARGET_SETTINGS.iter().filter_map(setting)).chain(rewind).filter(is_new);
     // A late response is placed straight after the request that it answers, and so before messages already sent.
-    let late_response = responses(log).find(|(seq, basis)| *seq > since && basis.seq < since);
+    let is_late = |entry: &&Rc<Entry>| entry.message().and_then(|own| own.basis).is_some_and(|basis| basis.seq < since);
+    let late_response = live_entries(log).filter(|entry| entry.seq > since).find(is_late);
     let remedies = state.remedies.iter().map(|(seq, _)| (*seq, "remedy"));
     let possible = OTHER_SETTINGS.iter().filter_map(setting).chain(remedies).filter(is_new);
     // Settings come first, since they lie furthest forward in the prefix.
     let first = certain.max_by_key(|(seq, reason)| (*reason == "settings", *seq));
-    first.or(late_response.map(|(seq, _)| (seq, "response"))).or_else(|| possible.max())
+    first.or(late_response.map(|entry| (entry.seq, "response"))).or_else(|| possible.max())
 }
