@@ -133,3 +133,10 @@ test("the misses of real sessions are found, with their causes and prices", need
     assert.ok(misses.every(({ cost }) => cost > 0));
   }
 });
+
+test("a stored log with a correction, rounds and an unanswered request keeps its figures", async () => {
+  const log = newLog();
+  await log.import(readFileSync(join(root, "tests/stores/exports/usage.jsonl")), "work");
+  assert.deepEqual(await totalsOf(log), [4, 1570, 0, 900, 51]);
+  assert.equal((await log.usage()).total.cost, (670 * 3 + 500 * 3.75 + 400 * 6 + 51 * 15) / 1e6);
+});

@@ -63,8 +63,8 @@ test("the fixture of the current format holds every type of entry that docs/form
   // A spilled record is read as the entry that it stands for.
   const files = gunzipSync(readFileSync(join(FIXTURES, version, "files.json.gz"))).toString();
   if (files.includes('\\"type\\":\\"spilled\\"')) held.add("spilled");
-  // This type is newer than the stores' fixtures. tests/npm/versions.test.mjs reads the export that holds it.
-  if (readFileSync(join(root, "tests/stores/exports/switches.jsonl"), "utf8").includes('"type":"switch"'))
-    held.add("switch");
+  // These types are newer than the stores' fixtures. The tests of versions and usage read the exports that hold them.
+  for (const [type, name] of Object.entries({ switch: "switches.jsonl", usage: "usage.jsonl" }))
+    if (readFileSync(join(root, "tests/stores/exports", name), "utf8").includes(`"type":"${type}"`)) held.add(type);
   assert.deepEqual([...held].toSorted(), listed.toSorted());
 });

@@ -185,6 +185,9 @@ impl Walk<'_> {
                 "the prompt shrank at a new turn, as when reasoning is dropped"
             }
             None if request.lasting < before.lasting => "the prompt shrank",
+            None if request.turn > before.turn && request.usage.cached == 0 => {
+                "a new turn read nothing, as when the system prompt or tools change"
+            }
             None if request.turn > before.turn => "at the start of a turn",
             None => "in mid-turn, with no change in the log",
         };

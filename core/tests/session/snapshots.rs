@@ -103,3 +103,28 @@ fn reading_changes_nothing() {
     client.ok("close", json!({}));
     assert_eq!(world.store().logs, before);
 }
+
+#[test]
+fn totals_that_an_earlier_release_did_not_save_are_folded_once() {
+    let world = World::default();
+    let mut client = world.open(json!({}));
+    for _ in 0..1100 {
+        client.append(message("U:Go on."));
+        let answer = json!({ "role": "assistant", "content": "OK.", "usage": { "input_tokens": 3 } });
+        client.ok("appendResponse", json!({ "response": answer }));
+        client.pass_time(1000);
+    }
+    let last = client.ok("transcript", json!({ "limit": 1 }))["rows"][0]["time"].take();
+    for value in world.store().logs.values_mut().flat_map(|log| log.values.values_mut()) {
+        let older = value.split(r#","sum":"#).next().unwrap().replace(r#""usage":"#, r#""unknown":"#);
+        *value = format!("{older},\"sum\":\"{:08x}\"}}", xxhash_rust::xxh3::xxh3_64(older.as_bytes()) as u32);
+    }
+    let saved = || world.store().log("thread").values.values().filter(|value| value.contains(r#""usage":{"#)).count();
+    let mut client = world.reopen();
+    client.append(message("U:And now?"));
+    assert_eq!(saved(), 0);
+    assert_eq!(client.ok("usage", json!({}))["total"]["input"], 3300);
+    // The snapshot and two checkpoints.
+    assert_eq!(saved(), 3);
+    assert_eq!(world.reopen().ok("usage", json!({ "until": last }))["total"]["input"], 3297);
+}

@@ -174,7 +174,7 @@ impl Cluster<'_> {
             StoreFailed | CallbackFailed => operation.met_fault,
             SessionGone => is_replaced || operation.name == "open",
             // Only pins and `context` can leave too little room.
-            ContextOverflow if operation.args["context"].is_string() => error.message.contains("`context` takes"),
+            ContextOverflow if error.message.contains("`context` takes") => operation.args["context"].is_string(),
             ContextOverflow => !error.details.as_ref().unwrap().contains(r#""pinned":0,"#),
             // The list may end with another item by now, in any dialect.
             WriteConflict | InvalidMessage if operation.name == "editItems" => {
