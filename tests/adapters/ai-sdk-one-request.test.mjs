@@ -23,6 +23,19 @@ for (const version of AI_VERSIONS) {
       assert.doesNotMatch(JSON.stringify(await (await app.open()).entries()), /To do/);
     });
 
+    for (const [options, message] of [
+      [{ contxt: "x" }, /Write `context`/],
+      [{ onec: true }, /Write `once`/],
+      [{ system: "Be brief." }, /`hooks` does not take the setting `system`/],
+      [{ once: { tools: [] } }, /`once.tools` has no effect/],
+    ]) {
+      test(`${JSON.stringify(options)} is refused`, async (t) => {
+        const app = await setUp(t, version, []);
+        const call = app.generateText({ prompt: "Go", ...app.hooks(await app.open(), options) });
+        await assert.rejects(call, { code: "invalid_argument", message });
+      });
+    }
+
     for (const name of ["claude-haiku-4-5", "a-model-of-our-own"]) {
       test(`${name} answers once, and the session keeps its own model`, async (t) => {
         const app = await setUp(t, version, ["One.", "Two."]);

@@ -76,6 +76,18 @@ for (const [library, schema] of Object.entries(LIBRARIES)) {
   });
 }
 
+test("the policy judges the value that would run, also where JSON cannot hold it", async () => {
+  const parameters = z.object({
+    limit: z
+      .number()
+      .optional()
+      .transform((limit) => limit ?? Infinity),
+  });
+  const policy = ({ input }) => (input.limit > 100 ? "deny" : "allow");
+  const { session } = await called({ parameters }, [{}, { limit: 5 }], { policy });
+  assert.deepEqual(await outcomes(session), ["denied", "success"]);
+});
+
 describe("the model is told what to correct", () => {
   const lines = z.object({ lines: z.array(z.object({ cents: z.number() })) });
   const fail = () => assert.fail("no database");

@@ -134,6 +134,7 @@ describe("context", () => {
   for (const [context, options, content] of [
     [["One", { type: "text", text: "Two" }, " "], {}, ["One", "Two"].map((text) => ({ type: "text", text }))],
     [[IMAGE], {}, [IMAGE]],
+    [[{ ...IMAGE, cache_control: { type: "ephemeral" } }], {}, [IMAGE]],
     [[IMAGE], { once: FALLBACK }, [{ type: "image_url", image_url: { url: `data:image/png;base64,${PNG}` } }]],
     [["One", "Two"], { once: { dialect: "gemini", model: MODELS.gemini } }, [{ text: "One" }, { text: "Two" }]],
   ]) {
@@ -213,6 +214,43 @@ describe("context", () => {
     const call = (request) => (bodyOf(request).messages.length > 1 ? Promise.reject(error) : response("OK"));
     await failsWith("provider_error", session.send(call, { context: [IMAGE] }));
     assert.deepEqual((await session.remedies()).remedies, []);
+  });
+
+  test("media in it that costs more than was estimated is not charged to the history", async () => {
+    const { session } = await openSession();
+    const context = [{ type: "document", source: { type: "url", url: "https://example.com/long.pdf" } }];
+    const counted = { ...response("OK"), usage: { input_tokens: 100_000, output_tokens: 1 } };
+    await session.send(() => counted, { say: "Sum it up.", context });
+    assert.ok((await session.prepare({ say: "Thanks." })).tokens < 100);
+  });
+
+  test("citations of it are shown, and not sent again", async () => {
+    const { session } = await openSession();
+    const citations = [{ type: "char_location", document_index: 0, cited_text: "30 days" }];
+    await session.send(() => response([{ type: "text", text: "A month.", citations }]), {
+      say: "When?",
+      context: "30 days",
+    });
+    const { params, report } = await session.prepare({ say: "Thanks." });
+    assert.doesNotMatch(JSON.stringify(params), /citations/);
+    assert.match(JSON.stringify(params.messages[1]), /A month/);
+    assert.deepEqual(
+      report.repairs.map(({ kind }) => kind),
+      ["context-citation"],
+    );
+    assert.match(await logOf(session), /document_index/);
+  });
+
+  test("a history that is kept elsewhere goes without its bound reasoning", async () => {
+    const history = [
+      user("One"),
+      assistant([
+        { type: "thinking", thinking: "bound", signature: "c2ln" },
+        { type: "text", text: "OK" },
+      ]),
+    ];
+    const { session } = await openSession({ model: "claude-opus-5-5" }, { history });
+    assert.doesNotMatch(bodyTextOf(await session.prepare({ say: "Two", context: "PASSAGE" })), /bound/);
   });
 
   test("a host that refuses breakpoints is found out", async () => {
@@ -298,15 +336,27 @@ describe("once", () => {
     assert.equal((await textsOf(session)).filter((text) => text === "Read a").length, 1);
   });
 
-  test("a fallback's smaller window is learnt for it alone", async (t) => {
-    const { provider, session, call } = await connect(t, undefined, OWN);
-    await session.append(filler(70));
-    await session.send(call, { say: "One" });
-    provider.window = 4000;
-    assert.equal((await session.send(call, { say: "Two", once: FALLBACK })).text, "OK.");
-    const request = await session.prepare({ say: "Three" });
-    assert.deepEqual([request.report.prefix, request.params.messages.length], [{ stable: true }, 145]);
-  });
+  for (const [extra, once, absent] of [
+    [{ max_tokens: 8000 }, { maxOutput: 200 }, /8000/],
+    [{ tool_choice: { type: "any" } }, { tools: [] }, /tool_choice/],
+  ]) {
+    test(`${JSON.stringify(once)} overrules ${JSON.stringify(extra)}`, async () => {
+      const { session } = await openSession({ tools: [READ], extra });
+      assert.doesNotMatch(bodyTextOf(await session.prepare({ say: "Go", once })), absent);
+      assert.match(bodyTextOf(await session.prepare()), absent);
+    });
+  }
+
+  for (const once of [FALLBACK, { dialect: "openai-chat", issuer: "gateway" }])
+    test(`the smaller window of ${JSON.stringify(once)} is not the session's`, async (t) => {
+      const { provider, session, call } = await connect(t, undefined, OWN);
+      await session.append(filler(70));
+      await session.send(call, { say: "One" });
+      provider.window = 4000;
+      assert.equal((await session.send(call, { say: "Two", once })).text, "OK.");
+      const request = await session.prepare({ say: "Three" });
+      assert.deepEqual([request.report.prefix, request.params.messages.length], [{ stable: true }, 145]);
+    });
 
   test("a session that stays with its fallback is still compacted, and its own model is not asked", async (t) => {
     const { provider, session, call } = await connect(t, undefined, { window: 8000 }, { window: 7000 });
@@ -373,6 +423,9 @@ for (const [options, code, message] of [
   [{ context: [toolUse("a", "read")] }, "invalid_argument", /context\[\]/],
   [{ context: [null] }, "invalid_argument", /context\[\]/],
   [{ context: () => "late" }, "invalid_argument", /context/],
+  [{ context: Buffer.from("abc") }, "invalid_argument", /bytes/],
+  [{ once: { tools: [{ name: "a b" }] } }, "invalid_argument", /a b/],
+  [{ once: { extra: { messages: [] } } }, "invalid_argument", /messages/],
   [{ once: true }, "invalid_argument", /once/],
   [{ once: { modle: "gpt-4o" } }, "invalid_argument", /`model`/],
   [{ once: { temperature: 0 } }, "invalid_argument", /temperature/],
@@ -383,7 +436,7 @@ for (const [options, code, message] of [
 ]) {
   test(`bad input changes nothing: ${JSON.stringify(options).slice(0, 70)}`, async () => {
     const { session } = await openSession({ window: 10_000 });
-    await session.append([...filler(70), user("Still there?")]);
+    await session.append([...filler(code === "context_overflow" ? 70 : 1), user("Still there?")]);
     const before = await logOf(session);
     const error = await failsWith(code, session.send(assert.fail, { say: "Go", ...options }));
     assert.match(error.message, message);

@@ -2,7 +2,7 @@ import { checkFunction, checkSignal, objectOf, splitSettings } from "./driver/ar
 import { isResponse, providerError, responseError } from "./driver/failure.js";
 import { looks } from "./driver/follow.js";
 import type { Handle } from "./driver/handle.js";
-import { withTaggedBytes } from "./driver/json.js";
+import { bytesOf, withTaggedBytes } from "./driver/json.js";
 import type { Context } from "./driver/operation.js";
 import { type CommandInput, commandJson, keepValuesOf } from "./driver/options.js";
 import { type ErrorCode, TurnlogError } from "./error.js";
@@ -42,8 +42,9 @@ function withBasis(
 
 /** The core takes the tools of `once` as it takes the session's: as data. It warns of a `run` that cannot be used. */
 function asData(options: Options.SendOptions<any> | undefined): object | undefined {
-  if (typeof options?.context === "function") {
-    throw new TurnlogError("invalid_argument", "`context` takes no function here. Pass what that returns.");
+  // The core would see no function, and bytes as their base64.
+  if ([options?.context].flat().some((item) => typeof item === "function" || bytesOf(item))) {
+    throw new TurnlogError("invalid_argument", "`context` takes text or content parts, and no function or bare bytes.");
   }
   const given = options?.once?.tools;
   if (!Array.isArray(given)) return options;
@@ -303,8 +304,12 @@ export class Session<D extends AnyDialect = Dialect> {
   }
 
   /** @internal For the other entry points. The symbol is global, because a bundler may load this module twice. */
-  [Symbol.for("turnlog.command")](command: CommandName, { args, options }: CommandInput, model?: ModelCall<any>) {
-    return this.#run(command, args, options, model);
+  [Symbol.for("turnlog.command")](
+    command: CommandName,
+    { args, options, hooksKeys }: CommandInput,
+    model?: ModelCall<any>,
+  ) {
+    return this.#run(command, args, options, model, hooksKeys);
   }
 
   #run<Name extends CommandName>(
@@ -312,13 +317,14 @@ export class Session<D extends AnyDialect = Dialect> {
     args?: ArgumentsOf<Name>,
     options?: object,
     model?: ModelCall<any>,
+    hooksKeys?: CommandInput["hooksKeys"],
   ): Promise<ResultOf<Name>> {
     try {
       const { signal, onEvent, ...rest } = objectOf<Context>("options", options);
       checkSignal(signal);
       checkFunction("onEvent", onEvent);
       const within = args && "address" in args ? this.#within : undefined;
-      const json = commandJson({ options: rest, args, within }, CODES_FOR_UNWRITABLE[command]);
+      const json = commandJson({ options: rest, args, within, hooksKeys }, CODES_FOR_UNWRITABLE[command]);
       return this.#handle.run(command, json, { signal, onEvent, model });
     } catch (error) {
       return Promise.reject(error);

@@ -60,6 +60,18 @@ struct Unsent {
     with_functions: Option<Json>,
     /// The keys that `new Turnlog` did not know. It cannot ask, because it runs before the engine has loaded.
     constructor: Option<Json>,
+    /// The keys that the AI SDK adapter's `hooks` did not know.
+    hooks: Option<Json>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[expect(dead_code, reason = "only the names are needed")]
+struct HooksOptions {
+    on_error: Option<IgnoredAny>,
+    context: Option<IgnoredAny>,
+    once: Option<IgnoredAny>,
+    live: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -94,6 +106,8 @@ fn judge_unsent<T: DeserializeOwned>(
 ) -> Result<Option<String>> {
     let constructor_keys = unsent.constructor.map(|keys| json::read::<ConstructorOptions>(&keys).1);
     let of_constructor = judge("new Turnlog", &[], &constructor_keys.unwrap_or_default())?;
+    let of_hooks =
+        judge("hooks", &[], &unsent.hooks.map(|keys| json::read::<HooksOptions>(&keys).1).unwrap_or_default())?;
     let mut misfit = None;
     if let Some(marked) = unsent.with_functions {
         let (options, keys) = json::read::<T>(&marked);
@@ -103,7 +117,10 @@ fn judge_unsent<T: DeserializeOwned>(
     let of_command = judge(command, driver_options, &unknown)?;
     match misfit {
         Some(error) => Err(Error::new(error.code, error.message.replace(FUNCTION, "a function"))),
-        None => Ok(of_constructor.into_iter().chain(of_command).reduce(|first, second| format!("{first} {second}"))),
+        None => Ok([of_constructor, of_hooks, of_command]
+            .into_iter()
+            .flatten()
+            .reduce(|first, second| format!("{first} {second}"))),
     }
 }
 

@@ -268,7 +268,8 @@ impl Candidate {
         } else {
             format!("The request's body has {bytes} bytes, and the limit is {}.", inputs.bytes_max)
         };
-        let remedy = if context > 0 && fixed + pinned < limit && inputs.options.enabled {
+        let rest = if inputs.options.enabled { fixed + pinned } else { tokens - context };
+        let remedy = if context > 0 && rest < limit {
             let bytes = inputs.transient.as_ref().map_or(0, |transient| transient.item.message.raw.bytes());
             format!("Its `context` takes {context} tokens and {bytes} bytes: shorten that.")
         } else if inputs.options.enabled || fixed + pinned + context >= limit {

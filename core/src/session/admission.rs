@@ -103,7 +103,7 @@ pub async fn rule(handle: &Handle, io: &Io, settings: &StoredSettings, call: &mu
         (Callback::NeedsApproval, handle.functions.needs_approval.contains(name) && call.state != CallState::Approved),
     ];
     for (callback, _) in gates.into_iter().filter(|(_, applies)| *applies && tool.gate != Decision::Deny) {
-        let args = if callback == Callback::Policy { call.tool_call().into() } else { call.for_driver(name) };
+        let args = call.for_driver(if callback == Callback::Policy { &call.call.name } else { name });
         let (own, own_reason) = match io.call(callback, args, None, None).await {
             Ok(json) => read_decision(callback, &json.and_then(|json| Json::parse(json).ok()).unwrap_or_default()),
             Err(failure) if failure.kind == FailureKind::Aborted => {

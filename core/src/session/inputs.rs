@@ -29,6 +29,10 @@ pub async fn gather(session: &mut Session, io: &Io, job: &Job) -> Result<Inputs>
         context.rewritten_at = session.log.head() + 1;
     }
     let (target, options) = (session.target(&settings)?, session.caches.options(&settings)?);
+    // A history that is kept elsewhere does not say which responses had a `context`. This caller's are likely to.
+    if session.stored.is_some() && !job.context.is_none() && target.profile.binds_reasoning {
+        learnt::flag_unhashed_responses(&mut context);
+    }
     session.own.warn_if_assumed(io, &target);
     let (state, branch) = (session.log.state(), session.log.branch());
     let is_cold = options.idle_ms.is_some_and(|life| compaction::idle_ms(&session.log, io.now_ms()) >= Some(life));

@@ -56,16 +56,17 @@ pub fn try_out(inputs: &mut Inputs, stated: &Json, trial: &[Remedy]) {
     }
     if trial.iter().any(Remedy::is_rewrite) {
         inputs.context.rewritten_at = inputs.position.head + 1;
-        // As `context::load` flags each response that has no hash of its request.
-        change_items(&mut inputs.context, &|item| {
-            let is_flagged = item.message.role == Role::Assistant && item.origin.prefix.is_none();
-            (is_flagged && !item.prefix_rewritten).then(|| Item {
-                key: !item.key,
-                prefix_rewritten: true,
-                ..item.clone()
-            })
-        });
+        flag_unhashed_responses(&mut inputs.context);
     }
+}
+
+/// Takes the prefix of each response that has no hash of its request to have changed, as `context::load` does after a
+/// rewrite.
+pub fn flag_unhashed_responses(context: &mut Context) {
+    change_items(context, &|item| {
+        let is_flagged = item.message.role == Role::Assistant && item.origin.prefix.is_none();
+        (is_flagged && !item.prefix_rewritten).then(|| Item { key: !item.key, prefix_rewritten: true, ..item.clone() })
+    });
 }
 
 fn apply_one(inputs: &mut Inputs, stated: &Json, remedy: &Remedy, is_unanswered: bool) {

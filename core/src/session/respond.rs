@@ -87,7 +87,7 @@ pub async fn response_entries(
         }
         if Some(at) == last {
             (origin.usage, origin.stop) = (response.usage, Some(response.stop));
-            origin.is_undercounted = request.is_some_and(|request| request.one_off.is_rewritten);
+            origin.is_undercounted = request.is_some_and(|request| !request.one_off.is_measurable());
             origin.rounds = response.rounds.clone();
             origin.container = response.container.clone();
         }

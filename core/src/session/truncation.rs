@@ -27,7 +27,11 @@ pub async fn judge_count(
 ) -> Result<Option<Cut>> {
     // The count of several steps is of a later request than ours.
     let (Some(request), Some(usage), [entry]) = (request, response.usage, entries) else { return Ok(None) };
-    if !(COUNT_MIN..request.tokens).contains(&usage.input) || response.is_edited || request.one_off.is_detour() {
+    if !(COUNT_MIN..request.tokens).contains(&usage.input)
+        || response.is_edited
+        || request.one_off.is_detour()
+        || !request.one_off.is_measurable()
+    {
         return Ok(None);
     }
     let settings = session.settings(io).await?;

@@ -1,5 +1,6 @@
 // The core's commands for adapters. core/src/api/commands describes them.
 import { command } from "../command.js";
+import type { CommandInput } from "../driver/options.js";
 import { TurnlogError } from "../error.js";
 import type { Session } from "../session.js";
 import type { ArgumentsOf, CommandName } from "../types/commands.js";
@@ -15,8 +16,8 @@ export type { Change, ModelMessage as Stored } from "../types/generated.js";
 export const run = <Name extends CommandName>(session: AnySession, name: Name, args: ArgumentsOf<Name>) =>
   command(session, name, { args });
 
-export const prepareStep = (session: AnySession, settings: object, summarize: ModelCall<"ai-sdk">) =>
-  command(session, "prepareStep", { args: settings }, summarize) as Promise<PreparedRequest<"ai-sdk">>;
+export const prepareStep = (session: AnySession, input: CommandInput, summarize: ModelCall<"ai-sdk">) =>
+  command(session, "prepareStep", input, summarize) as Promise<PreparedRequest<"ai-sdk">>;
 
 export type Write = Omit<ArgumentsOf<"transact">, "head">;
 

@@ -81,7 +81,7 @@ export class Callbacks {
           typeof tool?.needsApproval === "function" && tool.needsApproval(input, { ...context, callId: args.id, call })
         );
       case "policy":
-        return functions.policy?.(args, context);
+        return functions.policy?.({ ...call, input }, context);
       case "beforeCompact":
         return functions.beforeCompact?.(args, context);
       case "countTokens":

@@ -14,18 +14,24 @@ export interface CommandInput {
   args?: object | undefined;
   /** The options of `new Turnlog` that it did not know. */
   constructorKeys?: readonly string[] | undefined;
+  /** The same, for the AI SDK adapter's `hooks`. */
+  hooksKeys?: readonly string[] | undefined;
   /** The scopes that its addresses may not leave, the narrowest first. */
   within?: readonly object[] | undefined;
 }
 
+const withoutValues = (keys: readonly string[]) => Object.fromEntries(keys.map((key) => [key, true]));
+
 /** The JSON that a command starts with. `code` is the error for a value that JSON cannot hold. */
-export function commandJson({ options, args, constructorKeys, within }: CommandInput, code?: ErrorCode): string {
+export function commandJson(input: CommandInput, code?: ErrorCode): string {
+  const { options, args, constructorKeys = [], hooksKeys = [], within } = input;
   const all = { ...options, ...args, $within: within };
   const marked = markFunctions(options, OPTION_DEPTH_MAX);
-  if (marked === options && !constructorKeys?.length) return argumentsJson(all, code);
+  if (marked === options && constructorKeys.length + hooksKeys.length === 0) return argumentsJson(all, code);
   const $unsent = {
     withFunctions: marked === options ? undefined : { ...(marked as object), ...args },
-    constructor: Object.fromEntries(constructorKeys?.map((key) => [key, true]) ?? []),
+    constructor: withoutValues(constructorKeys),
+    hooks: withoutValues(hooksKeys),
   };
   return argumentsJson({ ...all, $unsent }, code);
 }

@@ -79,6 +79,10 @@ impl Command for PrepareStep {
 impl SessionCommand for Verbatim<PrepareStep> {
     async fn run(self, handle: &Rc<Handle>, io: &Io) -> Result<PreparedRequest> {
         let job = Job { can_call_model: true, ..job(&self.json, self.value.0)? }.for_framework();
+        if let Some(name) = ["dialect", "tools"].into_iter().find(|name| job.once.has(name)) {
+            let message = format!("`once.{name}` has no effect in `hooks`. The call's own model and tools are used.");
+            return Err(Error::invalid_argument(message));
+        }
         Ok(prepare::next_request(handle, io, job).await?.0)
     }
 }

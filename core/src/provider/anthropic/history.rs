@@ -113,6 +113,10 @@ impl MendHistory for Anthropic {
         })
     }
 
+    fn cites_by_place(&self, part: &Part) -> bool {
+        part.raw.get("citations").items().any(|cited| cited.has("document_index") || cited.has("search_result_index"))
+    }
+
     fn precedes_takeover(&self, message: &Message, position: usize) -> bool {
         message.parts.iter().skip(position + 1).any(|part| is_opaque(part, "fallback"))
     }

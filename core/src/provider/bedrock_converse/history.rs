@@ -32,6 +32,10 @@ impl MendHistory for BedrockConverse {
         })
     }
 
+    fn cites_by_place(&self, part: &Part) -> bool {
+        part.raw.has("citationsContent")
+    }
+
     fn field_rules(&self) -> &'static [FieldRule] {
         &[|_, _, message| only_fields(message, &["role", "content"]), list_of_blocks]
     }

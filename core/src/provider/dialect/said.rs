@@ -6,11 +6,15 @@ use crate::model::dialect::Dialect;
 use crate::model::message::{Message, Part, PartKind, Role};
 use crate::provider;
 
-/// The items of `content`, which is text or a list, without any blank text.
+/// The items of `content`, which is text or a list, without any blank text. No later request has them, so a cache
+/// marker on one would only take the place of the history's.
 pub fn said_items(content: &Json) -> Vec<Json> {
     let items: Vec<_> = if content.is_array() { content.items().collect() } else { vec![content.clone()] };
     let is_bare_text = |item: &Json| item.get("type").is("text") && item.entries().count() == 2;
-    let items = items.into_iter().map(|item| if is_bare_text(&item) { item.get("text") } else { item });
+    let is_marker = |key: &str| matches!(key, "cache_control" | "prompt_cache_breakpoint");
+    let items = items.into_iter().filter(|item| !item.has("cachePoint"));
+    let items = items.map(|item| if item.is_object() { item.retain(|key| !is_marker(key)) } else { item });
+    let items = items.map(|item| if is_bare_text(&item) { item.get("text") } else { item });
     items.filter(|item| !(item.is_string() && is_blank(item))).collect()
 }
 

@@ -44,6 +44,7 @@ fixes! {
     ForeignReasoning "foreign-reasoning" "Reasoning that this provider cannot read is left out."
     UnsignedReasoning "unsigned-reasoning" "Reasoning with no signature is left out."
     TransientReasoning "context-reasoning" "Reasoning is left out, because it is bound to the `context` of its request."
+    TransientCitation "context-citation" "Citations are left out, because they may point into the `context` of their request."
     StaleReasoning "stale-reasoning" "Reasoning is left out, because what came before it has changed."
     DanglingReasoning "dangling-reasoning" "Reasoning that leads to nothing is left out."
     SetAside "set-aside" "A part that the provider refused, or that the store has lost, is left out."

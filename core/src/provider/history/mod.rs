@@ -112,6 +112,11 @@ pub trait MendHistory {
         false
     }
 
+    /// Whether the text cites a document or a search result by its place in the request.
+    fn cites_by_place(&self, _: &Part) -> bool {
+        false
+    }
+
     /// Whether another model took over the response after the part at `position`.
     fn precedes_takeover(&self, _: &Message, _position: usize) -> bool {
         false

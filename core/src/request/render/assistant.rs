@@ -81,6 +81,10 @@ fn mend_said<'a>(
             said.calls.push(SentCall { item, call, raw: part.raw, message: said.messages.len(), answered });
             Some(mended)
         }
+        PartKind::Text(_) if item.origin.transient > 0 && pass.provider.cites_by_place(&part) => {
+            pass.report(item.seq, Fix::TransientCitation);
+            parts::mend_part(pass, item, message, at, Part::new(part.kind))
+        }
         _ if is_native && is_superseded(pass, item, position, &part) => None,
         PartKind::Reasoning(reasoning) if is_native => {
             reasoning::keeps_reasoning(pass, item, &part, reasoning, cursor.is_stale).then_some(part)

@@ -14,11 +14,15 @@ use crate::session::compaction::{candidate, fit};
 use crate::session::job::Job;
 use crate::session::{Handle, Session};
 
-/// Fails if nothing can make the request fit, and writes nothing.
+/// Fails if the request cannot be made, and writes nothing.
 pub async fn check_fit(handle: &Rc<Handle>, io: &Io, session: &mut Guard<'_, Session>, job: &Job) -> Result<()> {
     let job = Job { dry_run: true, rewrites_last: true, ..job.clone() };
-    if !candidate(session, io, &job).await?.has_slack() {
+    let candidate = candidate(session, io, &job).await?;
+    if !candidate.has_slack() {
         fit(handle, io, session, &job).await?;
+    } else if !job.once.is_null() {
+        // Some settings are found wrong only as they are written.
+        candidate.render(&mut session.caches.request)?;
     }
     Ok(())
 }

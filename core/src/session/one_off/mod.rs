@@ -24,6 +24,8 @@ pub struct OneOff {
     pub has_transient_media: bool,
     /// It went to another model than the session's.
     pub is_elsewhere: bool,
+    /// That model has the name of the session's own, at another host. Remedies go by the name, so none may be recorded.
+    pub is_namesake: bool,
     /// It had a prompt, a mask or a compaction of its own, so the provider's count says nothing of the history.
     pub is_rewritten: bool,
 }
@@ -40,6 +42,7 @@ impl OneOff {
             transient: transient.map_or(0, |transient| transient.tokens),
             has_transient_media: transient.is_some_and(|transient| transient.item.may_send_media()),
             is_elsewhere: own.get("model").is_string() && once::is_elsewhere(&own, &of_request),
+            is_namesake: once::is_namesake(&own, &of_request),
             is_rewritten: has_own_rewrite || once::has_other_prompt(&own, &of_request),
         })
     }
@@ -47,6 +50,11 @@ impl OneOff {
     /// Whether the session's next request extends the one before this.
     pub fn is_detour(&self) -> bool {
         self.is_elsewhere || self.is_rewritten
+    }
+
+    /// Whether the provider's count of it tells the size of the history. Media may be estimated far too low.
+    pub fn is_measurable(&self) -> bool {
+        !self.is_rewritten && !self.has_transient_media
     }
 
     /// Names the option as the cause of a detour's other prefix, since no entry records that.
@@ -66,13 +74,14 @@ impl OneOff {
 
     /// Reads the fields that [`Self::write`] has added to a request's `basis`. A caller can hand back anything.
     pub fn read(basis: &Json) -> Option<Self> {
-        let [once, transient, media, elsewhere, rewritten] =
-            basis.fields(["once", "transient", "transientMedia", "elsewhere", "rewritten"]);
+        let [once, transient, media, elsewhere, namesake, rewritten] =
+            basis.fields(["once", "transient", "transientMedia", "elsewhere", "namesake", "rewritten"]);
         Some(Self {
             once: once::checked(&once).ok()?,
             transient: transient.as_u64().unwrap_or_default().min(u32::MAX.into()),
             has_transient_media: media.is_true(),
             is_elsewhere: elsewhere.is_true(),
+            is_namesake: namesake.is_true(),
             is_rewritten: rewritten.is_true(),
         })
     }
@@ -83,6 +92,7 @@ impl OneOff {
             .optional("transient", &(self.transient > 0).then_some(self.transient))
             .flag("transientMedia", self.has_transient_media)
             .flag("elsewhere", self.is_elsewhere)
+            .flag("namesake", self.is_namesake)
             .flag("rewritten", self.is_rewritten)
     }
 }

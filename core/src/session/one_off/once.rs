@@ -4,10 +4,22 @@ use crate::effect::Io;
 use crate::error::Result;
 use crate::json::Json;
 use crate::model::settings::call_name;
+use crate::provider;
 use crate::session::settings::{self, StoredSettings};
 
 /// A driver sets this field of a tool that came with a function.
 const RUN: &str = "run";
+/// The fields of `extra`, in any dialect, that make sense only in a request with tools.
+const TOOL_FIELDS: [&str; 8] = [
+    "tools",
+    "tool_choice",
+    "toolChoice",
+    "parallel_tool_calls",
+    "toolConfig",
+    "tool_config",
+    "config.tools",
+    "config.toolConfig",
+];
 
 /// The settings of `once` as they are applied, or `null` if it has none.
 pub fn checked(once: &Json) -> Result<Json> {
@@ -25,9 +37,27 @@ pub fn applied(own: &StoredSettings, once: &Json) -> Result<StoredSettings> {
         let tools: Vec<_> = once.get("tools").items().map(|tool| tool.retain(|key| key != RUN)).collect();
         given = if tools.is_empty() { given.with("recall", &false) } else { given.with("tools", &tools) };
     }
-    let (StoredSettings(settings, catalog), _) = own.apply(&given)?;
-    let extra = once.get("extra").present().map(|extra| laid_over(&settings.get("extra"), &extra));
-    Ok(StoredSettings(extra.map_or(settings.clone(), |extra| settings.with("extra", &extra)), catalog))
+    let (settings, _) = own.apply(&given)?;
+    let mut extra = settings.get("extra");
+    // What the session's `extra` says of these would overrule `once`, or be refused beside it.
+    if let Some(dialect) = settings.dialect().filter(|_| once.get("maxOutput").as_u64().is_some()) {
+        extra = provider::of(dialect).output_fields().limits.iter().fold(extra, |extra, path| without(&extra, path));
+    }
+    if given.has("recall") {
+        extra = TOOL_FIELDS.iter().fold(extra, |extra, path| without(&extra, path));
+    }
+    let extra = once.get("extra").present().map_or(extra.clone(), |over| laid_over(&extra, &over));
+    let StoredSettings(settings, catalog) = settings;
+    Ok(StoredSettings(if extra.is_null() { settings } else { settings.with("extra", &extra) }, catalog))
+}
+
+/// `path` has dots between its keys.
+fn without(object: &Json, path: &str) -> Json {
+    match path.split_once('.') {
+        None if object.has(path) => object.retain(|key| key != path),
+        Some((key, rest)) if object.has(key) => object.with(key, &without(&object.get(key), rest)),
+        _ => object.clone(),
+    }
 }
 
 /// A call may be run in another process, and days later, when only the session's tools are known.
@@ -64,6 +94,11 @@ fn is_other_variant(base: &Json, over: &Json) -> bool {
 /// Whether requests with these two settings go to different models or hosts.
 pub fn is_elsewhere(own: &StoredSettings, other: &StoredSettings) -> bool {
     ["dialect", "model", "issuer", "profile"].iter().any(|name| own.get(name) != other.get(name))
+}
+
+/// Whether they go to models of one name at different hosts.
+pub fn is_namesake(own: &StoredSettings, other: &StoredSettings) -> bool {
+    own.get("model") == other.get("model") && is_elsewhere(own, other)
 }
 
 /// Whether they have different system prompts or tools.

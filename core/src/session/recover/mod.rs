@@ -62,6 +62,10 @@ pub async fn answer(
     }
     if let Some(remedy) = known {
         let mut session = handle.lock(io).await;
+        if refused.one_off.is_namesake {
+            let subject = trials::subject_of(refused);
+            return Ok(Outcome::Try(Trials::new(&session, &subject, classified.suspicion, &[vec![remedy]], 0)));
+        }
         // Two callers may report the same refusal.
         if remedies_since_response(&session.log).next_back() != Some(&remedy) {
             learnt::record(&mut session, io, &[remedy]).await?;
@@ -85,7 +89,7 @@ pub async fn recover(
 ) -> Result<Recovery> {
     let classified = response::classify(error);
     let Some(refused) = refused else { return Ok(advice(&classified, false)) };
-    let earlier = trials::under_way(&mut *handle.lock(io).await, io, &refused.model).await;
+    let earlier = trials::under_way(&mut *handle.lock(io).await, io, &trials::subject_of(refused)).await;
     let earlier = earlier.filter(|trials| !trials.are_over());
     let outcome = match earlier {
         // Two callers may report the same refusal.

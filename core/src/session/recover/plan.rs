@@ -6,7 +6,7 @@ use super::arrange::arrange;
 use super::evidence::{Case, Evidence, is_common};
 use super::size;
 use super::suspects::{self, Loss, Suspect};
-use super::trials::{TRIALS_MAX, Trials, under_way};
+use super::trials::{TRIALS_MAX, Trials, subject_of, under_way};
 use crate::effect::Io;
 use crate::error::Result;
 use crate::json::{Json, Object};
@@ -58,7 +58,7 @@ pub async fn plan(
         let remedies = suspects.iter_mut().flat_map(|suspect| &mut suspect.remedies);
         remedies.for_each(|remedy| size::doubt(remedy, session.log.state()));
     }
-    let used = under_way(&mut session, io, &refused.model).await.map_or(0, |earlier| earlier.used);
+    let used = under_way(&mut session, io, &subject_of(refused)).await.map_or(0, |earlier| earlier.used);
     drop(session);
 
     let parts = SetAside { media: true, ..SetAside::default() };
@@ -100,7 +100,7 @@ pub async fn plan(
         }
     }
     let session = handle.lock(io).await;
-    Ok((requests.len() > 1).then(|| Trials::new(&session, &refused.model, classified.suspicion, &planned, used)))
+    Ok((requests.len() > 1).then(|| Trials::new(&session, &subject_of(refused), classified.suspicion, &planned, used)))
 }
 
 /// The tools as they were at the last response, if they have changed since.

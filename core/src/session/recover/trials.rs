@@ -15,6 +15,7 @@ use crate::model::item::Stop;
 use crate::model::refusal::RefusalKind;
 use crate::provider::response::{Response, Suspicion};
 use crate::session::job::Job;
+use crate::session::one_off::once;
 use crate::session::prepare::fit_with_media;
 use crate::session::sent::RequestRef;
 use crate::session::{Handle, Session, learnt};
@@ -30,6 +31,7 @@ const VALUE: &str = "trials";
 #[serde(rename_all = "camelCase")]
 pub struct Trials {
     log_id: String,
+    /// As [`subject`] gives it.
     model: String,
     /// The log's [`progress`] when they began.
     progress: u64,
@@ -101,6 +103,15 @@ impl Trials {
     }
 }
 
+/// Whose trials they are. Those of a model at another host must not be tried on the session's own of that name.
+pub(super) fn subject(model: &str, is_namesake: bool) -> String {
+    if is_namesake { format!("{model} elsewhere") } else { model.into() }
+}
+
+pub(super) fn subject_of(request: &RequestRef) -> String {
+    subject(&request.model, request.one_off.is_namesake)
+}
+
 fn progress(log: &Log) -> u64 {
     log.branch().last_response.max(log.branch().compaction)
 }
@@ -131,8 +142,9 @@ pub async fn current_trial(
     session: &mut Guard<'_, Session>,
     job: &Job,
 ) -> Result<Vec<Remedy>> {
-    let (_, settings) = job.settings(&session.settings(io).await?)?;
-    let trials = under_way(session, io, &settings.get("model").text()).await;
+    let (own, settings) = job.settings(&session.settings(io).await?)?;
+    let trials =
+        under_way(session, io, &subject(&settings.get("model").text(), once::is_namesake(&own, &settings))).await;
     // A framework's next request waits for its user.
     let is_late = |trials: &Trials| job.is_for_framework || io.now_ms().saturating_sub(trials.kept_at) > PROMPT_MS_MAX;
     let is_moot = |trials: &Trials| trials.suspicion == Suspicion::IfRepeated && is_late(trials);
@@ -163,7 +175,7 @@ pub async fn adopt(
         return answered;
     }
     let mut basis = Basis { prefix: Basis::OF_LOST_TRIAL, ..answered.basis };
-    if is_proof && session.log.branch().answered < answered.basis.last.max(1) {
+    if is_proof && !answered.one_off.is_namesake && session.log.branch().answered < answered.basis.last.max(1) {
         match record(handle, io, session, &answered).await {
             Ok(recorded) => basis = recorded,
             // The response cannot be had again, and the remedy can.

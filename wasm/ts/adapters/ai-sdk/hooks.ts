@@ -137,7 +137,8 @@ class Steps {
 
   /** The session follows the SDK's model, unless it knows no window for that name and has a model of its own. */
   async #nextRequest(step: any): Promise<Request> {
-    const [{ model }, { context: given, once }] = [step, this.#options];
+    const [{ model }, { context: given, once, ...unknown }] = [step, this.#options];
+    const hooksKeys = step.stepNumber === 0 ? Object.keys(unknown) : [];
     const context = typeof given === "function" ? await given(step) : given;
     const summarize: ModelCall<"ai-sdk"> = async ({ params }, { signal }) => {
       const { messages, instructions: system, maxOutputTokens } = params;
@@ -147,7 +148,7 @@ class Steps {
     };
     const prepare = (settings: object) => {
       const scoped = once ? { once: { ...settings, ...(once !== true && once) } } : settings;
-      return prepareStep(this.#session, { dialect: "ai-sdk", context, ...scoped }, summarize);
+      return prepareStep(this.#session, { args: { dialect: "ai-sdk", context, ...scoped }, hooksKeys }, summarize);
     };
     return prepare({ model: model.modelId }).catch(async (error: TurnlogError) => {
       const own = error.code === "unknown_model" ? await this.#session.stats() : undefined;
