@@ -225,6 +225,11 @@ impl Workload {
                 _ => ("follow", json!({})),
             };
         }
+        // By the weights alone, few calls are shown, approved and then run.
+        if self.validates && self.chance(30) {
+            let name = ["pending", "approve", "runTools"][self.random.usize(..3)];
+            return (name, self.args(name, head));
+        }
         if self.has_rarer_commands && self.chance(25) {
             let name = RARER_COMMANDS[self.random.usize(..RARER_COMMANDS.len())];
             let args = self.args(name, head);
@@ -334,7 +339,7 @@ impl Workload {
             0 => fails(FailureKind::Error, "it broke"),
             1 => fails(FailureKind::Aborted, "aborted"),
             2 => returns(json!({ "issues": [{ "path": ["path"], "message": "no such file" }] })),
-            6.. if args["checked"].is_object() => returns(json!({ "value": args["checked"] })),
+            9.. if args["checked"].is_object() => returns(json!({ "value": args["checked"] })),
             _ => returns(json!({ "value": { "default": self.random.u32(..) } })),
         }
     }
