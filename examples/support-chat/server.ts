@@ -43,7 +43,11 @@ const app = new Hono();
 app.post("/api/chat", async (c) => {
   const { id, messages: list, trigger, messageId } = await c.req.json<Posted>();
   const session = await open(c, id);
-  const { messages, change, stale, answering } = await syncUIMessages(session, list, { trigger, messageId });
+  const { messages, change, stale, answering } = await syncUIMessages(session, list, {
+    trigger,
+    messageId,
+    live: true,
+  });
   if (change === "none" && (stale || answering)) return c.text("The chat has changed. Load it again.", 409);
 
   const context = retrieve(list.at(-1));

@@ -217,11 +217,11 @@ impl Workload {
         if !self.repeatable.is_empty() && self.chance(5) {
             return self.repeatable[self.random.usize(..self.repeatable.len())].clone();
         }
-        if self.is_live && self.chance(50) {
+        if self.is_live && self.chance(75) {
             return match self.random.u8(..20) {
                 0 => ("publish", json!({})),
                 1 => ("findAnswer", json!({})),
-                2..6 => ("send", json!({ "live": true })),
+                2..5 => ("send", json!({ "live": true, "say": self.text() })),
                 _ => ("follow", json!({})),
             };
         }

@@ -72,6 +72,8 @@ enum InFlight {
     /// With no waiter, its sender has given up, and it may land all the same.
     Effect(Option<Waiter>, Effect),
     Reply(Waiter, Reply),
+    /// A slow piece of a live answer.
+    Piece(Waiter, Reply),
 }
 
 pub struct Cluster<'a> {
@@ -124,9 +126,11 @@ impl<'a> Cluster<'a> {
     pub fn run(mut self, steps: usize) {
         // Some seeds are calm, so that conversations get far; in others everything overlaps.
         let eagerness = self.workload.random.u32(2..30);
+        // Live answers come slowly, so that followers meet them under way.
+        let steps = if self.workload.is_live { steps * 5 } else { steps };
         for _ in 0..steps {
             let process = self.workload.random.usize(..PROCESSES);
-            match self.workload.random.u32(..1000) {
+            match self.workload.random.u32(..if self.workload.is_live { 5000 } else { 1000 }) {
                 0..4 => self.processes[process] = self.process(),
                 4..10 => self.spoil_snapshot(),
                 10 => self.start(process, "delete", json!({ "address": THREAD, "limits": {} })),
@@ -266,6 +270,10 @@ impl<'a> Cluster<'a> {
     fn advance(&mut self) {
         let (waiter, reply) = match self.in_flight.swap_remove(self.workload.random.usize(..self.in_flight.len())) {
             InFlight::Reply(waiter, reply) => (waiter, reply),
+            InFlight::Piece(waiter, reply) if self.workload.chance(90) => {
+                return self.in_flight.push(InFlight::Piece(waiter, reply));
+            }
+            InFlight::Piece(waiter, reply) => (waiter, reply),
             InFlight::Effect(None, effect) => return drop(self.perform(effect)),
             InFlight::Effect(Some(waiter), effect) if self.workload.chance(self.fault_percent) => {
                 match self.workload.random.u8(..3) {

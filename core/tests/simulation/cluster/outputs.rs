@@ -10,7 +10,7 @@ use crate::{media, one_off};
 
 impl Cluster<'_> {
     pub(super) fn observe(&mut self, at: usize, outputs: Vec<Output>) {
-        let (mut later, at_once_percent) = (Vec::new(), if self.workload.is_live { 50 } else { 85 });
+        let mut later = Vec::new();
         for output in outputs {
             match output {
                 Output::Effect { operation, id, effect, .. } => {
@@ -23,10 +23,14 @@ impl Cluster<'_> {
                             }
                             InFlight::Reply(waiter, fails(FailureKind::Timeout, "the time has passed"))
                         }
-                        // Most pieces come at once, or a run would spend its steps on little else.
                         Effect::Call { callback: Callback::Stream, args, .. }
-                            if self.workload.chance(at_once_percent) =>
+                            if self.processes[at].operations[&operation].args["live"] == true
+                                && self.workload.chance(30) =>
                         {
+                            InFlight::Piece(waiter, self.called(waiter, Callback::Stream, &args, None))
+                        }
+                        // Most pieces come at once, or a run would spend its steps on little else.
+                        Effect::Call { callback: Callback::Stream, args, .. } if self.workload.chance(85) => {
                             let piece = self.called(waiter, Callback::Stream, &args, None);
                             later.extend(self.processes[at].engine.resume(id, piece, self.clock));
                             continue;
