@@ -27,12 +27,14 @@ for (const version of AI_VERSIONS) {
       [{ contxt: "x" }, /Write `context`/],
       [{ onec: true }, /Write `once`/],
       [{ system: "Be brief." }, /`hooks` does not take the setting `system`/],
+      [{ once: "false" }, /`once` one of those/],
+      [{ live: "false" }, /`live` must be/],
       [{ once: { tools: [] } }, /`once.tools` has no effect/],
     ]) {
       test(`${JSON.stringify(options)} is refused`, async (t) => {
         const app = await setUp(t, version, []);
-        const call = app.generateText({ prompt: "Go", ...app.hooks(await app.open(), options) });
-        await assert.rejects(call, { code: "invalid_argument", message });
+        const calling = async () => app.generateText({ prompt: "Go", ...app.hooks(await app.open(), options) });
+        await assert.rejects(calling, { code: "invalid_argument", message });
       });
     }
 

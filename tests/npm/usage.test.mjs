@@ -329,3 +329,12 @@ test("a period's totals are exact when clocks go back, and models change without
     t.mock.timers.reset();
   }
 });
+
+test("a bound that JSON cannot hold is refused, and not taken for none", async () => {
+  const { log, session } = await openSession();
+  for (const bound of [NaN, Infinity, new Date("no date")]) {
+    await failsWith("invalid_argument", log.usage({}, { since: bound }));
+    await failsWith("invalid_argument", session.usage({ until: bound }));
+    await failsWith("invalid_argument", session.follow({ after: bound }).next());
+  }
+});

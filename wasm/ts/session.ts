@@ -1,4 +1,4 @@
-import { checkFunction, checkSignal, objectOf, splitSettings } from "./driver/arguments.js";
+import { checkBounds, checkFunction, checkSignal, objectOf, splitSettings } from "./driver/arguments.js";
 import { isResponse, providerError, responseError } from "./driver/failure.js";
 import { looks } from "./driver/follow.js";
 import type { Handle } from "./driver/handle.js";
@@ -206,6 +206,7 @@ export class Session<D extends AnyDialect = Dialect> {
   async *follow(options?: Options.FollowOptions): AsyncGenerator<FollowEvent, void, undefined> {
     const { signal, ...start } = objectOf("options", options);
     checkSignal(signal);
+    checkBounds(start, "after");
     for await (const { events } of looks((place) => this.#run("follow", {}, place), start as Core.Follow, signal)) {
       for (const event of events) if (!signal?.aborted) yield event;
     }
@@ -289,12 +290,14 @@ export class Session<D extends AnyDialect = Dialect> {
   }
 
   /** The tokens that the session was billed for, and their cost. */
-  usage(options?: OptionsOf<"usage">): Promise<Results.UsageReport> {
+  async usage(options?: OptionsOf<"usage">): Promise<Results.UsageReport> {
+    checkBounds(options, "since", "until");
     return this.#run("usage", {}, options);
   }
 
   /** The requests that read less from the provider's cache than they could have, and why. It reads the whole log. */
-  cacheReport(options?: OptionsOf<"cacheReport">): Promise<Results.CacheReport> {
+  async cacheReport(options?: OptionsOf<"cacheReport">): Promise<Results.CacheReport> {
+    checkBounds(options, "since", "until");
     return this.#run("cacheReport", {}, options);
   }
 

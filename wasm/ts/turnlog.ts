@@ -1,4 +1,4 @@
-import { checkFunction, checkLegacy, checkStore, objectOf, splitSettings } from "./driver/arguments.js";
+import { checkBounds, checkFunction, checkLegacy, checkStore, objectOf, splitSettings } from "./driver/arguments.js";
 import { catalogText } from "./driver/catalog.js";
 import { loadEngine, start } from "./driver/engine.js";
 import { Handle } from "./driver/handle.js";
@@ -170,6 +170,7 @@ export class Turnlog {
 
   /** The tokens that one tenant's sessions were billed for, and their cost. The scope is that of `list`. */
   async usage(scope?: StoreScope, options?: CallOptions & OptionsOf<"totalUsage", "scope">): Promise<UsageReport> {
+    checkBounds(options, "since", "until");
     return this.#run("totalUsage", { scope: scope ?? {} }, options);
   }
 

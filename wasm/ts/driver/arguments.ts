@@ -21,6 +21,15 @@ export function objectOf<T extends object>(name: string, value: T | null | undef
   throw new TurnlogError("invalid_argument", `The ${name} must be an object.`);
 }
 
+/** JSON writes NaN, an infinity and a date that is not valid as null, which the core would take for no bound at all. */
+export function checkBounds(options: unknown, ...names: string[]): void {
+  for (const name of names) {
+    const bound = (options as Record<string, unknown> | undefined)?.[name];
+    if (!(typeof bound === "number" || bound instanceof Date) || Number.isFinite(Number(bound))) continue;
+    throw new TurnlogError("invalid_argument", `\`${name}\` must be a whole number, and is ${String(bound)}.`);
+  }
+}
+
 export function checkSignal(signal: AbortSignal | undefined): void {
   if (signal != null && typeof signal.addEventListener !== "function") {
     throw new TurnlogError(

@@ -1,7 +1,7 @@
 // The per-step callbacks of generateText, streamText and ToolLoopAgent.
 import { generateText, wrapLanguageModel } from "ai";
 import { checkSession } from "../../command.js";
-import type { TurnlogError } from "../../error.js";
+import { TurnlogError } from "../../error.js";
 import type { Session } from "../../session.js";
 import type { Awaitable } from "../../stores/store.js";
 import type { Once, RequestContext } from "../../types/options.js";
@@ -59,6 +59,9 @@ export function hooks(
   { onError = console.error, live, ...options }: HooksOptions = {},
 ): Hooks {
   checkSession(session);
+  if (typeof (live ?? false) !== "boolean" || !["boolean", "object"].includes(typeof (options.once ?? false))) {
+    throw new TurnlogError("invalid_argument", "`live` must be true or false, and `once` one of those or an object.");
+  }
   const report = (error: TurnlogError) => void onError(error);
   const answer = live ? new LiveAnswer(session, report) : undefined;
   const steps = new Steps(session, report, options, answer);
@@ -84,6 +87,8 @@ class Steps {
   /** The system messages that the call's list begins with. Like its `system`, they are the call's alone. */
   #instructions: ModelMessage[] = [];
   #stepNumber = 0;
+  /** The last step was left out, so a further one would answer what another call has been asked. */
+  #isOvertaken = false;
   /** The request that still waits for its response. */
   #request: Request | undefined;
   #streamed: Streamed | undefined;
@@ -110,13 +115,17 @@ class Steps {
     if (step.stepNumber === 0) await this.#begin(step);
     // The caller may have replaced our `onStepEnd`, which leaves the last step unstored.
     else if (step.stepNumber > this.#stepNumber && this.#request) await this.finish(step.steps.at(-1));
+    if (step.stepNumber > 0 && this.#isOvertaken) {
+      const message = "The conversation has been edited or answered since this call began, so it stops. Load it again.";
+      throw new TurnlogError("write_conflict", message);
+    }
     this.#stepNumber = step.stepNumber;
     const steering = step.experimental_steeringMessages;
     if (step.stepNumber > 0 && steering) await addInput(this.#session, steering);
     await this.#live?.begin();
     const request = await this.#nextRequest(step);
     this.#follow(undefined);
-    this.#request = request;
+    [this.#request, this.#isOvertaken] = [request, false];
     // The SDK runs the call's own tools, so the session's are left out. `#watch` applies the output limit.
     const { messages, instructions, tools: _, maxOutputTokens: __, ...extra } = request.params;
     return {
@@ -185,11 +194,14 @@ class Steps {
     this.#follow(undefined);
     if (!response) return;
     this.#unsaved = () =>
-      this.#session.appendResponse(response, { request }).catch((error: TurnlogError) => {
-        // A step that failed before it said anything leaves nothing to write again.
-        if (error.code !== "provider_error") throw error;
-        if (!(response instanceof Unanswered)) this.#report(error);
-      });
+      this.#session.appendResponse(response, { request }).then(
+        ({ leftOut }) => (this.#isOvertaken = leftOut),
+        (error: TurnlogError) => {
+          // A step that failed before it said anything leaves nothing to write again.
+          if (error.code !== "provider_error") throw error;
+          if (!(response instanceof Unanswered)) this.#report(error);
+        },
+      );
     await this.#flush();
     await saveEarlyMessage(this.#session);
   }
