@@ -71,6 +71,9 @@ describe("context", () => {
       const breaks = (list) => list.filter(({ prefix }) => !prefix.stable).length;
       assert.ok(breaks(reports) > 0 && breaks(reports) <= breaks(plain.reports) + 1, `${breaks(reports)} breaks`);
       assert.doesNotMatch(log, /TODO-/);
+      t.diagnostic(
+        `${breaks(reports)} breaks against ${breaks(plain.reports)}, and ${log.length / plain.log.length} times the log`,
+      );
       assert.ok(log.length <= plain.log.length * 1.05, `${log.length} bytes, against ${plain.log.length}`);
     });
   }

@@ -82,9 +82,12 @@ async function viewOf(session) {
 
 /** Without what differs between any two logs, or is only known less exactly by a handle that was out of memory. */
 function comparable(value) {
-  const isLeftOut = (key, own) =>
-    ["time", "log", "address", "at"].includes(key) || (key === "id" && /^\w{10}\.\d+$/.test(own));
-  return JSON.parse(JSON.stringify(value, (key, own) => (isLeftOut(key, own) ? undefined : own)));
+  const isRandomId = (holder, id) => /^\w{10}\.\d+$/.test(id) || /^(request|tool)-(start|end)$/.test(holder.type);
+  function replacer(key, own) {
+    const isLeftOut = ["time", "log", "address", "at"].includes(key) || (key === "id" && isRandomId(this, own));
+    return isLeftOut ? undefined : own;
+  }
+  return JSON.parse(JSON.stringify(value, replacer));
 }
 
 /** Gives each step's name, the results of its calls, and the view after it. */
