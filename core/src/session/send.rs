@@ -14,7 +14,7 @@ use super::{Handle, Session, model_call, prepare, respond, trace, unanswered};
 use crate::effect::{Callback, Io, seldom};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object};
-use crate::log::entry::{Audience, Draft, Kind, MessageEntry, TurnStatus};
+use crate::log::entry::{Audience, Basis, Draft, Kind, MessageEntry, TurnStatus};
 use crate::model::event::{CallEvent, Event, TextEvent};
 use crate::model::item::{Origin, Stop};
 use crate::model::message::Role;
@@ -138,6 +138,10 @@ pub async fn send(handle: &Rc<Handle>, io: &Io, job: Job, feed: Option<&Feed>) -
         {
             let is_proof = trials.hold_in(&session.log) && recover::is_answer(response);
             sent = seldom(recover::adopt(handle, io, &mut session, sent, is_proof)).await;
+        }
+        if matches!(reply, ModelReply::Failed(_, Some(_))) && !sent.trial.is_empty() {
+            // Any steps that it had finished are kept, and no later request extends a trial that was not adopted.
+            sent.basis.prefix = Basis::OF_LOST_TRIAL;
         }
         let mut answered = Some(&sent);
         if let ModelReply::Aborted(partial) | ModelReply::Failed(_, partial) = &mut reply

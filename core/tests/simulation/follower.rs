@@ -30,7 +30,8 @@ impl Follower {
     /// Entries come once and in order. An answer's text comes once, between its start and its end, before its entry.
     pub fn told(&mut self, found: &Value, model: &Model, tally: &mut Tally) {
         self.cursor = found["cursor"].clone();
-        for event in found["events"].as_array().unwrap() {
+        let mut events = found["events"].as_array().unwrap().iter().peekable();
+        while let Some(event) = events.next() {
             match event["type"].as_str().unwrap() {
                 "entry" => {
                     self.after += 1;
@@ -50,7 +51,10 @@ impl Follower {
                     let known = marks(text).count();
                     text.push_str(event["text"].as_str().filter(|_| kind == "text").unwrap_or_default());
                     for mark in marks(text).skip(known) {
-                        assert!(self.had.insert(mark), "mark{mark}x came twice, or after its entry");
+                        // An answer that was overtaken may still land first, and then ends the one that overtook it.
+                        let is_of_entry = events.peek().is_some_and(|next| next["type"] == "entry")
+                            && marks(&model.answer_at(self.after + 1)).any(|own| own == mark);
+                        assert!(self.had.insert(mark) || is_of_entry, "mark{mark}x came twice, or after its entry");
                         count(tally, "live text");
                     }
                 }

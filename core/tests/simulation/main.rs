@@ -24,8 +24,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use cluster::{Cluster, Tally};
 
 const SEEDS_DEFAULT: u64 = 2000;
-/// These reach a fault that the first 2,000 do not: a handle that had missed a blob planned otherwise than a new one.
-const RARE_SEEDS: [u64; 2] = [2296, 2752];
+/// These reach cases that the first 2,000 do not: a handle that had missed a blob, a trial whose stream broke after a
+/// call, and an overtaken live answer that landed first.
+const RARE_SEEDS: [u64; 4] = [2296, 2752, 3524, 4613];
 /// Several failures often tell more than the first.
 const FAILURES_MAX: usize = 5;
 
