@@ -28,7 +28,7 @@ use index::Index;
 use reader::{PAGE_BYTES, PAGE_RECORDS};
 pub use reader::{Reader, Scan};
 pub use slots::{Slot, Slots};
-pub use state::{Branch, Range, State, runs};
+pub use state::{Branch, Range, State, runs, take_from_last_run};
 pub use store::Place;
 pub use tally::Account;
 pub use versions::Version;

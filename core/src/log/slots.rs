@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::Log;
 use super::entry::{Entry, Kind};
 use super::seal::seal;
-use super::state::{Range, State};
+use super::state::{Range, State, take_from_last_run};
 use super::versions::{Switch, Version, Versions};
 use crate::effect::Io;
 use crate::error::Result;
@@ -65,14 +65,8 @@ impl<'a> Slots<'a> {
         }
         let (mut found, mut count) = (None, FIRST_READ_ENTRIES);
         while found.is_none()
-            && let Some((from, to)) = runs.pop()
+            && let Some(read) = take_from_last_run(&mut runs, count, is_forward)
         {
-            let span = count.min(to - from + 1);
-            let (read, rest) = match is_forward {
-                true => ((from, from + span - 1), (from + span, to)),
-                false => ((to + 1 - span, to), (from, to - span)),
-            };
-            runs.extend((rest.0 <= rest.1).then_some(rest));
             let mut scan = self.log.reader.scan_conversation(vec![read]);
             while !(is_forward && found.is_some())
                 && let Some(entry) = scan.next(self.io).await?

@@ -18,6 +18,19 @@ const DAMAGED_MAX: usize = 100;
 /// Both ends included.
 pub type Range = (u64, u64);
 
+/// Cuts up to `count` entries off the last of `runs`: off its start if `is_forward`, or else off its end.
+pub fn take_from_last_run(runs: &mut Vec<Range>, count: u64, is_forward: bool) -> Option<Range> {
+    let (from, to) = runs.pop()?;
+    let span = count.min(to - from + 1);
+    let (taken, rest) = if is_forward {
+        ((from, from + span - 1), (from + span, to))
+    } else {
+        ((to + 1 - span, to), (from, to - span))
+    };
+    runs.extend((rest.0 <= rest.1).then_some(rest));
+    Some(taken)
+}
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct State {
     pub head: u64,

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::json::Json;
 use crate::limits::PAGE_BYTES_MAX;
 use crate::log::entry::{Entry, Kind, ToolOutcome};
-use crate::log::{Log, Range};
+use crate::log::{Log, Range, take_from_last_run};
 use crate::model::item::{CallRef, Item};
 use crate::model::message::{PartKind, Role};
 use crate::model::passage::PartPins;
@@ -95,16 +95,11 @@ async fn rows(
     }
     let (mut rows, mut bytes, mut has_more) = (Vec::new(), 0, false);
     let mut slack = SMALL_READ_ENTRIES;
-    while !has_more && let Some((from, to)) = runs.pop() {
-        // One row more than asked for tells whether there is another page.
-        let span = ((limit + 1 - rows.len()) as u64 + slack).min(to - from + 1);
+    // One row more than asked for tells whether there is another page.
+    while !has_more
+        && let Some(read) = take_from_last_run(&mut runs, (limit + 1 - rows.len()) as u64 + slack, is_forward)
+    {
         slack = (slack * 2).min(LARGE_READ_ENTRIES);
-        let (read, rest) = if is_forward {
-            ((from, from + span - 1), (from + span, to))
-        } else {
-            ((to + 1 - span, to), (from, to - span))
-        };
-        runs.extend((rest.0 <= rest.1).then_some(rest));
         // A scan goes forwards only, so for the newest rows it drops older ones as the page overflows.
         let (mut scan, mut found) = (log.reader.scan_conversation(vec![read]), VecDeque::new());
         while !(has_more && is_forward)
