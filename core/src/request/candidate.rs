@@ -6,7 +6,7 @@ use super::compaction::{
     Author, Cut, Edits, Extension, Gathering, Limits, Measurer, NextMove, Order, Plan, Proposal, Selection, Shown,
     Span, blob_bytes,
 };
-use super::inputs::Inputs;
+use super::inputs::{Inputs, after_rewrite};
 use super::render::{Rendered, Renderer};
 use super::size::{Count, Meter};
 use super::{compaction, coverage};
@@ -14,7 +14,6 @@ use crate::error::{Code, Error, Result};
 use crate::json::Object;
 use crate::model::compaction::{Calibration, CompactionTrigger, MaskChange, Masks, StoredMask};
 use crate::model::item::{Item, Usage};
-use crate::model::message::Role;
 use crate::model::report::Coverage;
 use crate::provider::Target;
 
@@ -207,8 +206,8 @@ impl Candidate {
     fn assume(&mut self, cache: &mut Cache, mut selection: Selection) {
         // A real rewrite would flag each response that has no hash of its request, so a dry run does the same.
         for item in &mut selection.messages[selection.older..] {
-            if item.message.role == Role::Assistant && item.origin.prefix.is_none() && !item.prefix_rewritten {
-                *item = Rc::new(Item { key: !item.key, prefix_rewritten: true, ..(**item).clone() });
+            if let Some(flagged) = after_rewrite(item) {
+                *item = Rc::new(flagged);
             }
         }
         self.shown = cache.measurer(&self.inputs).measure(&selection);

@@ -7,6 +7,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::compaction::{Options, pinned};
 use crate::model::compaction::{StoredCompaction, StoredMask};
 use crate::model::item::{Item, SetAside};
+use crate::model::message::Role;
 use crate::model::passage::PartPins;
 use crate::provider::Target;
 
@@ -97,6 +98,13 @@ impl Context {
             (None, mask) => mask.as_ref()?.ratio(model),
         }
     }
+}
+
+/// `item` as it is after a rewrite, if that changes it: a response with no hash of its request is taken to have lost
+/// its prefix.
+pub fn after_rewrite(item: &Item) -> Option<Item> {
+    let is_unhashed = item.message.role == Role::Assistant && item.origin.prefix.is_none();
+    (is_unhashed && !item.prefix_rewritten).then(|| Item { key: !item.key, prefix_rewritten: true, ..item.clone() })
 }
 
 /// `item` with `parts` left out too.

@@ -14,4 +14,4 @@ pub mod size;
 pub use candidate::{Cache, Candidate, Fitted};
 pub use compaction::NextMove;
 pub use describe::describe;
-pub use inputs::{Context, Inputs, LogPosition, Transient, with_set_aside};
+pub use inputs::{Context, Inputs, LogPosition, Transient, after_rewrite, with_set_aside};

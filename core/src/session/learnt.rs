@@ -11,11 +11,10 @@ use crate::log::entry::{Kind, Remedy};
 use crate::log::remedy::FOR_GOOD;
 use crate::model::hash::hash;
 use crate::model::item::Item;
-use crate::model::message::Role;
 use crate::model::profile::{CallIds, SystemMessages};
 use crate::model::repair::Repair;
 use crate::model::settings::call_name;
-use crate::request::{Context, Inputs, with_set_aside};
+use crate::request::{Context, Inputs, after_rewrite, with_set_aside};
 
 /// No real server has a limit this low. A lower one came from a stray refusal, so it applies only until the next
 /// response.
@@ -63,10 +62,7 @@ pub fn try_out(inputs: &mut Inputs, stated: &Json, trial: &[Remedy]) {
 /// Takes the prefix of each response that has no hash of its request to have changed, as `context::load` does after a
 /// rewrite.
 pub fn flag_unhashed_responses(context: &mut Context) {
-    change_items(context, &|item| {
-        let is_flagged = item.message.role == Role::Assistant && item.origin.prefix.is_none();
-        (is_flagged && !item.prefix_rewritten).then(|| Item { key: !item.key, prefix_rewritten: true, ..item.clone() })
-    });
+    change_items(context, &after_rewrite);
 }
 
 fn apply_one(inputs: &mut Inputs, stated: &Json, remedy: &Remedy, is_unanswered: bool) {
