@@ -18,6 +18,16 @@ pub fn scratch(address: &Address) -> Place {
     Place { address: address.clone(), limits: StoreLimits::default(), scratch: true }
 }
 
+/// Warns if the settings `given` name a `parent` outside the tenant of the stored session at `place`.
+pub fn warn_of_foreign_parent(io: &Io, place: &Place, given: &Json) -> Result<()> {
+    if let Some(parent) = given.get("parent").present().filter(|_| !place.scratch)
+        && let Some(warning) = place.address.leaving_tenant_of(&Address::parse(&parent)?)
+    {
+        io.warn(warning);
+    }
+    Ok(())
+}
+
 /// The session at `place` with `given` recorded, and whether this call created it.
 pub async fn open_session(io: &Io, place: &Place, given: &Json, create: bool) -> Result<(Session, bool)> {
     for _ in 0..CREATE_ATTEMPTS_MAX {

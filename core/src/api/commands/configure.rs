@@ -5,9 +5,8 @@ use crate::api::handles::HandleSlot;
 use crate::effect::Io;
 use crate::error::Result;
 use crate::json::{Json, Object, Verbatim};
-use crate::model::address::Address;
 use crate::model::settings::Settings;
-use crate::session::settings;
+use crate::session::{open, settings};
 
 /// What a `send` under way keeps, since its function is for one provider.
 const TARGET: [&str; 4] = ["dialect", "model", "window", "maxOutput"];
@@ -54,10 +53,7 @@ impl EngineCommand for Configure {
         {
             return Err(error);
         }
-        if let Some(parent) = given.get("parent").present().filter(|_| !session.log.reader.place.scratch) {
-            let address = &session.log.reader.place.address;
-            address.leaving_tenant_of(&Address::parse(&parent)?).into_iter().for_each(|warning| io.warn(warning));
-        }
+        open::warn_of_foreign_parent(io, &session.log.reader.place, &given)?;
         session.change_settings(io, &given).await?;
         let settings = session.settings(io).await?;
         session.own.opened_dialect = session.own.opened_dialect.or(settings.dialect());

@@ -112,9 +112,7 @@ impl EngineCommand for Open {
         let create = !is_reopened && self.create.unwrap_or(true);
         let suspended = self.state.as_ref().map(Json::decode::<SuspendedHandle>).transpose()?;
         let place = self.place(io)?;
-        if let Some(parent) = given.get("parent").present().filter(|_| !self.ephemeral) {
-            place.address.leaving_tenant_of(&Address::parse(&parent)?).into_iter().for_each(|warning| io.warn(warning));
-        }
+        open::warn_of_foreign_parent(io, &place, &given)?;
         let mut legacy = self.legacy.filter(|_| !place.scratch).map(|options| Legacy::new(&options, &place));
         let (mut session, created) = match (&legacy, &self.history) {
             (Some(_), Some(_)) => return Err(Error::invalid_argument("Pass `history` or `legacy`, not both.")),
