@@ -38,7 +38,7 @@ pub(super) fn answering(codec: &dyn Codec, result: ToolResult, call: &Json, valu
 }
 
 fn listed_parts(codec: &dyn Codec, list: &Json) -> Option<Vec<Part>> {
-    if codec.takes_text_blocks_as_output() && list.items().all(is_bare_text) {
+    if codec.takes_text_blocks_as_output() && list.items().all(|item| is_bare_text(&item)) {
         content_parts(codec, list)
     } else {
         mcp_parts(list).or_else(|| content_parts(codec, list))
@@ -46,7 +46,7 @@ fn listed_parts(codec: &dyn Codec, list: &Json) -> Option<Vec<Part>> {
 }
 
 /// Whether the block is `{ type: "text", text }`, which MCP and most dialects write alike.
-fn is_bare_text(block: Json) -> bool {
+pub(super) fn is_bare_text(block: &Json) -> bool {
     block.get("type").is("text") && block.entries().count() == 2
 }
 

@@ -1,5 +1,6 @@
 //! Text or parts that a caller gives without a message around them.
 
+use super::result::is_bare_text;
 use super::{block, is_blank, read};
 use crate::json::Json;
 use crate::model::dialect::Dialect;
@@ -10,7 +11,6 @@ use crate::provider;
 /// marker on one would only take the place of the history's.
 pub fn said_items(content: &Json) -> Vec<Json> {
     let items: Vec<_> = if content.is_array() { content.items().collect() } else { vec![content.clone()] };
-    let is_bare_text = |item: &Json| item.get("type").is("text") && item.entries().count() == 2;
     let is_marker = |key: &str| matches!(key, "cache_control" | "prompt_cache_breakpoint");
     let items = items.into_iter().filter(|item| !item.has("cachePoint"));
     let items = items.map(|item| if item.is_object() { item.retain(|key| !is_marker(key)) } else { item });

@@ -3,7 +3,7 @@
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::notice::{self, Key, Notice, number};
+use super::notice::{self, Key, Notice};
 use super::{LEASE_MS, lease_left};
 use crate::effect::Io;
 use crate::error::{Code, Error, Result};
@@ -143,7 +143,7 @@ impl Follower {
             let [last, pages, pieces, bytes, hash] = open.numbers().try_into().unwrap_or_default();
             Progress { last, pages, pieces, bytes, hash }
         });
-        let (after, alive_until) = (number(json, "after"), number(json, "aliveUntil"));
+        let (after, alive_until) = (json.get("after").count(), json.get("aliveUntil").count());
         Self { after, met: Key::from_json(json), open, pulse: json.get("pulse").as_string(), alive_until }
     }
 

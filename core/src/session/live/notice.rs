@@ -45,14 +45,15 @@ pub struct Notice {
     pub has_ended: bool,
 }
 
-pub fn number(json: &Json, key: &str) -> u64 {
-    json.get(key).as_u64().unwrap_or_default()
-}
-
 impl Key {
     pub fn from_json(json: &Json) -> Self {
         let writer = json.get("writer").text().into();
-        Self { basis: number(json, "basis"), rank: number(json, "rank"), step: number(json, "step"), writer }
+        Self {
+            basis: json.get("basis").count(),
+            rank: json.get("rank").count(),
+            step: json.get("step").count(),
+            writer,
+        }
     }
 
     pub fn object(&self) -> Object {
@@ -65,12 +66,12 @@ impl Notice {
     pub fn from_json(json: &Json) -> Self {
         Self {
             key: Key::from_json(json),
-            since: number(json, "since"),
-            last: number(json, "last"),
-            beat: number(json, "beat"),
-            time: number(json, "time"),
-            pages: number(json, "pages"),
-            pages_used: number(json, "pagesUsed"),
+            since: json.get("since").count(),
+            last: json.get("last").count(),
+            beat: json.get("beat").count(),
+            time: json.get("time").count(),
+            pages: json.get("pages").count(),
+            pages_used: json.get("pagesUsed").count(),
             pieces: json.get("pieces").items().collect(),
             has_ended: json.get("ended").is_true(),
         }
