@@ -104,9 +104,8 @@ impl Query {
         let plain = self.simplifier.plain(json).as_bytes();
         let mut evidence = Evidence::new(plain.len(), voice);
         self.finder.find(plain, &mut |found| is_structure(plain, found.start, found.end) || evidence.add(found));
-        let may_hold = |literal: &Literal| literal.needles.iter().all(|needle| contains(plain, needle));
-        let is_verbatim = self.puts_verbatim_first && may_hold(&self.whole);
-        let has_quoted = !self.quoted.is_empty() && self.quoted.iter().all(may_hold);
+        let is_verbatim = self.puts_verbatim_first && self.whole.may_be_in(plain);
+        let has_quoted = !self.quoted.is_empty() && self.quoted.iter().all(|literal| literal.may_be_in(plain));
         evidence.tier = self.tier(&evidence, has_quoted, is_verbatim);
         evidence
     }
@@ -131,10 +130,7 @@ impl Query {
         let mut reading = Reading::new(plain, speech, voice, rarity);
         self.finder.find(plain, &mut |found| reading.add(found));
         let (mut evidence, mut score, passage) = reading.finish(context);
-        let find = |literal: &Literal| {
-            let may_hold = literal.needles.iter().all(|needle| contains(plain, needle));
-            may_hold.then(|| literal.phrase.find(text)).flatten()
-        };
+        let find = |literal: &Literal| literal.may_be_in(plain).then(|| literal.phrase.find(text)).flatten();
         let verbatim = find(&self.whole);
         let quoted = self.quoted.iter().map(find).collect::<Option<Vec<_>>>().and_then(|all| all.into_iter().next());
         evidence.tier = self.tier(&evidence, quoted.is_some(), self.puts_verbatim_first && verbatim.is_some());
@@ -187,6 +183,10 @@ impl Literal {
     fn quoted(text: &str, simplifier: &mut Simplifier) -> Self {
         let words = text.replace(|character: char| character.is_whitespace() || "'’".contains(character), "\n");
         Self { phrase: Phrase::loose(text), ..Self::new(&words, simplifier) }
+    }
+
+    fn may_be_in(&self, plain: &[u8]) -> bool {
+        self.needles.iter().all(|needle| contains(plain, needle))
     }
 }
 
