@@ -85,7 +85,8 @@ pub enum Kind {
         text: Json,
     },
     TurnEnd(TurnStatus),
-    /// Goes on from `to`, and undoes what followed it. It holds the branch as it was then, so that the fold never has to look back.
+    /// Goes on from `to`, and undoes what followed it. It holds the branch as it was then, so that the fold never has to
+    /// look back.
     Rewind {
         to: u64,
         restores: Box<Branch>,

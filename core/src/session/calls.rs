@@ -59,12 +59,6 @@ pub struct DriverCall {
     checked: Option<Json>,
 }
 
-impl From<ToolCall> for DriverCall {
-    fn from(call: ToolCall) -> Self {
-        Self { call, tool: None, key: None, validate: false, checked: None }
-    }
-}
-
 impl LocatedCall {
     pub fn tool_call(&self) -> ToolCall {
         let input = self.checked.as_ref().unwrap_or(&self.call.input).clone();
@@ -88,9 +82,11 @@ impl LocatedCall {
 
     pub fn for_driver(&self, declared_name: &str) -> DriverCall {
         DriverCall {
+            call: self.tool_call(),
             tool: (declared_name != self.call.name).then(|| declared_name.to_owned()),
             key: self.is_validated.then(|| format!("{}-{}", self.place.seq, self.place.position)),
-            ..self.tool_call().into()
+            validate: false,
+            checked: None,
         }
     }
 
