@@ -15,7 +15,7 @@ pub(crate) type Result<T> = std::result::Result<T, Error>;
 pub enum Code {
     /// The address has no thread id.
     MissingThread,
-    /// A stored session was asked for, but there is no store.
+    /// There is no store, or it lacks an optional callback that the operation needs.
     MissingStore,
     /// The session has no dialect or no model yet.
     MissingSettings,

@@ -175,7 +175,8 @@ impl Turnlog {
 
     /// The options of a command that needs no open session, with what only the driver may say.
     pub(crate) fn arguments(&self, args: &str) -> Result<Arguments, Error> {
-        let args = self.scoped(Arguments::parse(args)?).with("limits", self.store.limits()).without(Catalog::OPTION);
+        let limits = serde_json::json!({ "valueBytes": self.store.limits().value_bytes, "storeCalls": true });
+        let args = self.scoped(Arguments::parse(args)?).with("limits", limits).without(Catalog::OPTION);
         Ok(if self.catalog == Catalog::default() { args } else { args.with(Catalog::OPTION, &self.catalog) })
     }
 

@@ -13,6 +13,7 @@ export type {
   StorePage,
   StorePut,
   StoreRead,
+  StoreReplace,
   StoreScope,
   StoreTarget,
 } from "./stores/store.js";

@@ -182,7 +182,7 @@ export class Turnlog {
   /** Null tells the core that there is no store. */
   get #limits() {
     const { store } = this.#options;
-    return store ? { valueBytes: store.limits?.valueBytes } : null;
+    return store ? { valueBytes: store.limits?.valueBytes, storeCalls: true } : null;
   }
 
   async #run<Name extends CommandName>(

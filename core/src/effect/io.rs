@@ -248,7 +248,7 @@ impl Failure {
         Self::new("the reply does not fit the effect")
     }
 
-    fn new(message: &str) -> Self {
+    pub(crate) fn new(message: &str) -> Self {
         Self { kind: FailureKind::Error, message: message.into(), details: None }
     }
 }

@@ -3,6 +3,7 @@
 mod io;
 mod lock;
 mod protocol;
+mod store_call;
 
 pub use io::{Executor, Io, both, first, join_all, seldom};
 pub use lock::{Guard, Lock};
@@ -10,3 +11,4 @@ pub use protocol::{
     Callback, Card, Cards, Effect, EffectId, Failure, FailureKind, HandleId, OperationId, Output, Page, Reply,
     StoreLimits,
 };
+pub use store_call::{Replacement, StoreCall};

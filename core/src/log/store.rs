@@ -1,10 +1,11 @@
 //! The store's callbacks as typed calls, with values split to its limit.
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::seal::is_intact;
-use crate::effect::{Effect, Failure, Io, Page, Reply, StoreLimits};
+use crate::effect::{Effect, Failure, Io, Page, Reply, StoreCall, StoreLimits};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, floor_boundary};
 use crate::media::{BlobReader, chunk_name};
@@ -20,7 +21,7 @@ const CHUNK_COUNT_BYTES: usize = 16;
 #[derive(Debug, Clone)]
 pub struct Place {
     pub address: Address,
-    pub limits: StoreLimits,
+    pub limits: Limits,
     /// The handle's private memory store, rather than the caller's.
     pub scratch: bool,
 }
@@ -38,16 +39,48 @@ pub fn failed(action: &str, failure: Failure) -> Error {
 #[serde(rename_all = "camelCase")]
 pub struct DeclaredLimits {
     value_bytes: Option<u64>,
+    #[serde(default)]
+    store_calls: bool,
+}
+
+/// What a store can take.
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    pub value_bytes: u32,
+    /// Its driver knows [`StoreCall`].
+    pub store_calls: bool,
+}
+
+impl Limits {
+    /// Those of a handle's private store.
+    pub fn of_scratch() -> Self {
+        Self { value_bytes: StoreLimits::default().value_bytes, store_calls: true }
+    }
 }
 
 /// A driver that declares no limits has no store.
-pub fn limits(declared: Option<DeclaredLimits>) -> Result<StoreLimits> {
+pub fn limits(declared: Option<DeclaredLimits>) -> Result<Limits> {
     let message = "There is no store. Pass one, such as fileStore or memoryStore, or use an ephemeral session.";
-    match declared.ok_or_else(|| Error::new(Code::MissingStore, message))?.value_bytes {
-        None => Ok(StoreLimits::default()),
-        Some(bytes @ VALUE_BYTES_MIN..) => Ok(StoreLimits { value_bytes: bytes.try_into().unwrap_or(u32::MAX) }),
-        _ => Err(Error::invalid_argument(format!("The store's limits.valueBytes must be at least {VALUE_BYTES_MIN}."))),
-    }
+    let DeclaredLimits { value_bytes, store_calls } =
+        declared.ok_or_else(|| Error::new(Code::MissingStore, message))?;
+    let value_bytes = match value_bytes {
+        None => StoreLimits::default().value_bytes,
+        Some(bytes @ VALUE_BYTES_MIN..) => bytes.try_into().unwrap_or(u32::MAX),
+        Some(_) => {
+            let message = format!("The store's limits.valueBytes must be at least {VALUE_BYTES_MIN}.");
+            return Err(Error::invalid_argument(message));
+        }
+    };
+    Ok(Limits { value_bytes, store_calls })
+}
+
+/// For a feature that cannot do without one of the optional callbacks.
+pub fn lacks(callback: &str, feature: &str) -> Error {
+    let message = format!(
+        "The store has no `{callback}` callback, which {feature} needs. Add it, or use a built-in store. Nothing was \
+         changed."
+    );
+    Error::new(Code::MissingStore, message)
 }
 
 pub fn sha256(text: &str) -> String {
@@ -66,6 +99,30 @@ impl Place {
     /// From a command's `address` and `limits`.
     pub fn new(address: &AddressInput, declared: Option<DeclaredLimits>) -> Result<Self> {
         Ok(Self { address: address.checked()?, limits: limits(declared)?, scratch: false })
+    }
+
+    /// Stands for all sessions of a tenant, or of one of its workspaces, in a [`call`](Self::call).
+    pub fn of_scope(tenant: Option<String>, workspace: Option<String>, limits: Limits) -> Self {
+        Self { address: Address { tenant, workspace, thread: String::new() }, limits, scratch: false }
+    }
+
+    /// The result of an optional callback. `None` if the store lacks it.
+    pub async fn call<T: DeserializeOwned>(&self, io: &Io, action: &str, call: StoreCall) -> Result<Option<T>> {
+        if !self.limits.store_calls {
+            return Ok(None);
+        }
+        let Reply::Text(result) = self.perform(io, action, call.into_effect(self.address.clone())?).await? else {
+            return Err(failed(action, Failure::unexpected_reply()));
+        };
+        let result = result.map(|text| Json::parse(text)?.decode()).transpose();
+        result.map_err(|error| {
+            failed(action, Failure::new(&format!("its result has the wrong shape. {}", error.message)))
+        })
+    }
+
+    /// Ends a command that has deleted or replaced something, however many sessions that was.
+    pub async fn purge(&self, io: &Io) -> Result<()> {
+        self.call::<Json>(io, "clear its files of erased text", StoreCall::Purge {}).await.map(drop)
     }
 
     pub async fn perform(&self, io: &Io, action: &str, effect: Effect) -> Result<Reply> {

@@ -2,10 +2,11 @@
 
 use super::settings::StoredSettings;
 use super::{Session, append, learnt};
-use crate::effect::{Io, StoreLimits};
+use crate::effect::Io;
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object};
 use crate::log::entry::{Draft, Kind};
+use crate::log::store::Limits;
 use crate::log::{Log, Place};
 use crate::model::address::Address;
 
@@ -15,7 +16,7 @@ const STORED_WITHOUT_HISTORY: &[&str] =
 const CREATE_ATTEMPTS_MAX: usize = 8;
 
 pub fn scratch(address: &Address) -> Place {
-    Place { address: address.clone(), limits: StoreLimits::default(), scratch: true }
+    Place { address: address.clone(), limits: Limits::of_scratch(), scratch: true }
 }
 
 /// Warns if the settings `given` name a `parent` outside the tenant of the stored session at `place`.

@@ -1,6 +1,6 @@
 //! Which tenants' sessions an engine may touch, whatever it asks for.
 
-use turnlog_core::protocol::Effect;
+use turnlog_core::protocol::{Effect, StoreCall};
 
 #[derive(Clone)]
 pub enum Reach {
@@ -18,6 +18,7 @@ impl Reach {
 
     pub fn allows(&self, effect: &Effect) -> bool {
         match effect {
+            Effect::Get { name, .. } if !matches!(self, Self::AllTenants) && reveals_other_tenants(name) => false,
             Effect::Read { address, .. }
             | Effect::Append { address, .. }
             | Effect::Get { address, .. }
@@ -36,4 +37,8 @@ impl Reach {
             Self::Nothing => false,
         }
     }
+}
+
+fn reveals_other_tenants(name: &str) -> bool {
+    StoreCall::from_name(name).and_then(Result::ok).is_some_and(|call| call.reveals_other_tenants())
 }

@@ -3,10 +3,11 @@
 use std::pin::Pin;
 use std::sync::Arc;
 
-use turnlog_core::protocol::{Effect, Failure, FailureKind, Reply, StoreLimits};
-use turnlog_core::{Code, Error};
+use turnlog_core::protocol::{Effect, Failure, FailureKind, Reply, StoreCall, StoreLimits};
+use turnlog_core::{Address, Code, Error};
 
 use crate::contract::Store;
+use crate::errors::Unsupported;
 use crate::{Batch, BoxError, Listing, Range, Value, describe};
 
 /// A [`Store`] of any type. Clones share it.
@@ -92,7 +93,13 @@ async fn perform(store: &impl Store, effect: Effect) -> Result<Reply, BoxError> 
             let records = checked_records(records)?;
             Reply::Flag(store.append(Batch { address, log_id, seq, records, time, card }).await?)
         }
-        Effect::Get { address, name } => Reply::Text(store.get(address, checked_name(name)?).await?),
+        Effect::Get { address, name } => Reply::Text(match StoreCall::from_name(&name).transpose()? {
+            Some(optional) => match call(store, address, optional).await {
+                Err(error) if error.is::<Unsupported>() => None,
+                result => Some(result?),
+            },
+            None => store.get(address, checked_name(name)?).await?,
+        }),
         Effect::Put { address, log_id, name, value, durable } => {
             store.put(Value { address, log_id, name: checked_name(name)?, text: value, durable }).await?;
             Reply::Done
@@ -103,6 +110,16 @@ async fn perform(store: &impl Store, effect: Effect) -> Result<Reply, BoxError> 
         }
         Effect::Delete { address } => Reply::Flag(store.delete(address).await?),
         _ => return Err("A store performs storage effects only.".into()),
+    })
+}
+
+/// The JSON of an optional method's result.
+async fn call(store: &impl Store, address: Address, call: StoreCall) -> Result<String, BoxError> {
+    Ok(match call {
+        StoreCall::Replace(replacement) => serde_json::to_string(&store.replace(address, replacement).await?)?,
+        StoreCall::Purge {} => serde_json::to_string(&store.purge().await?)?,
+        StoreCall::Tenants {} => serde_json::to_string(&store.tenants().await?)?,
+        _ => return Err(Unsupported.into()),
     })
 }
 

@@ -1,13 +1,15 @@
 //! What every store must do.
 
-use turnlog_core::protocol::{Cards, Page, StoreLimits};
+use turnlog_core::protocol::{Cards, Page, Replacement, StoreLimits};
 use turnlog_core::{Address, Error};
 
+use crate::errors::Unsupported;
 use crate::{Batch, BoxError, Listing, Range, Value};
 
 /// Six methods that move text and know nothing of what it means. Each may be written as an `async fn`.
 ///
-/// An error reaches the caller as `store_failed`. Methods that later releases add will have defaults.
+/// An error reaches the caller as `store_failed`. The methods with defaults are optional: a feature that needs one
+/// takes a slower way without it, or fails with `missing_store` before it changes anything.
 pub trait Store: Send + Sync + 'static {
     /// A run of records, or `None` if there is no log at the address.
     fn read(&self, range: Range) -> impl Future<Output = Result<Option<Page>, BoxError>> + Send;
@@ -26,6 +28,25 @@ pub trait Store: Send + Sync + 'static {
 
     /// Removes the log and its values. True if there was one.
     fn delete(&self, address: Address) -> impl Future<Output = Result<bool, BoxError>> + Send;
+
+    /// Rewrites a log, all or nothing. True once that is durable; false, with nothing changed, on a conflict.
+    fn replace(
+        &self,
+        _address: Address,
+        _replacement: Replacement,
+    ) -> impl Future<Output = Result<bool, BoxError>> + Send {
+        async { Err(Unsupported.into()) }
+    }
+
+    /// Leaves nothing in the store's files of what has been deleted or replaced.
+    fn purge(&self) -> impl Future<Output = Result<(), BoxError>> + Send {
+        async { Ok(()) }
+    }
+
+    /// Every tenant that has a session, in any order. `None` stands for the sessions that have no tenant.
+    fn tenants(&self) -> impl Future<Output = Result<Vec<Option<String>>, BoxError>> + Send {
+        async { Err(Unsupported.into()) }
+    }
 
     /// What is larger than these sizes is split before it reaches the store.
     fn limits(&self) -> StoreLimits {

@@ -22,3 +22,15 @@ pub fn not_opened(error: anyhow::Error) -> turnlog_core::Error {
         Error::new(Code::StoreFailed, format!("The store could not be opened: {}", describe(&*error)))
     })
 }
+
+/// What an optional method gives by default.
+#[derive(Debug)]
+pub struct Unsupported;
+
+impl std::fmt::Display for Unsupported {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("the store does not implement this optional method")
+    }
+}
+
+impl std::error::Error for Unsupported {}

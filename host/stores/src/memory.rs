@@ -1,9 +1,9 @@
 //! The store in memory, which also holds ephemeral sessions and dry runs.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use turnlog_core::protocol::{Cards, Page};
+use turnlog_core::protocol::{Cards, Page, Replacement};
 use turnlog_core::{Address, Error};
 
 use crate::contract::Store;
@@ -71,6 +71,15 @@ impl Store for MemoryStore {
         Ok(self.logs().remove(&address).is_some())
     }
 
+    async fn replace(&self, address: Address, replacement: Replacement) -> Result<bool, BoxError> {
+        Ok(self.logs().get_mut(&address).is_some_and(|log| log.replace(replacement)))
+    }
+
+    async fn tenants(&self) -> Result<Vec<Option<String>>, BoxError> {
+        let tenants: BTreeSet<_> = self.logs().keys().map(|address| address.tenant.clone()).collect();
+        Ok(tenants.into_iter().collect())
+    }
+
     fn check_cursor(&self, cursor: &str) -> Result<(), Error> {
         Place::parse(cursor).map(drop)
     }
@@ -98,6 +107,22 @@ impl Log {
         if let Some(card) = batch.card {
             self.card = card;
         }
+        true
+    }
+
+    fn replace(&mut self, replacement: Replacement) -> bool {
+        if self.id != replacement.log_id || replacement.head != self.records.len() as u64 {
+            return false;
+        }
+        for (seq, record) in replacement.records {
+            match self.records.get_mut(seq as usize - 1) {
+                Some(old) => *old = record,
+                None => self.records.push(record),
+            }
+        }
+        let keep = BTreeSet::from_iter(replacement.keep);
+        self.values.retain(|name, _| keep.contains(name));
+        (self.id, self.card) = (replacement.new_log_id, replacement.card);
         true
     }
 }

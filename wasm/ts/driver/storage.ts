@@ -1,5 +1,5 @@
 // Performs an effect with a store's callbacks, and checks the shape of what they return.
-import type { Awaitable, Store, StoreAddress, StoreCards, StorePage } from "../stores/store.js";
+import type { Awaitable, Store, StoreAddress, StoreCards, StoreGet, StorePage } from "../stores/store.js";
 import { after } from "./awaitable.js";
 import type { Address, Reply, StorageEffect } from "./protocol.js";
 
@@ -13,11 +13,25 @@ export function performStorage(store: Store, authority: unknown, effect: Storage
     Object.assign(fields, { address: storeAddress(fields.address), authority });
   if ("read" in effect) return after(store.read(target(effect.read)), pageReply);
   if ("append" in effect) return after(store.append(target(effect.append)), flagReply);
-  if ("get" in effect) return after(store.get(target(effect.get)), textReply);
+  if ("get" in effect) {
+    const request = target(effect.get);
+    return request.name.startsWith("{") ? callOptional(store, request) : after(store.get(request), textReply);
+  }
   if ("put" in effect) return after(store.put(target(effect.put)), () => "done");
   if ("delete" in effect) return after(store.delete(target(effect.delete)), flagReply);
   const { tenant, workspace, limit, cursor } = effect.list;
   return after(store.list({ scope: { tenant, workspace }, limit, cursor, authority }), cardsReply);
+}
+
+/** The name is a `StoreCall` of the core's, which also checks the result. */
+function callOptional(store: Store, { name, address, authority }: StoreGet): Awaitable<Reply> {
+  const [callback, fields] = Object.entries<object>(JSON.parse(name))[0]!;
+  const method: unknown = Reflect.get(store, callback);
+  if (typeof method !== "function") return { text: null };
+  const { tenant, workspace, thread } = address;
+  const subject = thread ? { address } : { scope: { tenant, workspace } };
+  const result: Awaitable<unknown> = method.call(store, { ...fields, ...subject, authority });
+  return after(result, (value) => ({ text: JSON.stringify(value ?? null) }));
 }
 
 const isText = (value: unknown) => typeof value === "string";

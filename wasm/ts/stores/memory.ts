@@ -3,7 +3,7 @@ import type { Store, StoreAddress } from "./store.js";
 
 interface Log {
   readonly address: StoreAddress;
-  readonly id: string;
+  id: string;
   readonly records: string[];
   readonly values: Map<string, string>;
   card: string;
@@ -48,5 +48,15 @@ export function memoryStore(): Store {
       );
     },
     delete: ({ address }) => logs.delete(address.key),
+    replace({ address, logId, head, newLogId, records, keep, card }) {
+      const log = logs.get(address.key);
+      if (log?.id !== logId || head !== log.records.length) return false;
+      for (const [seq, record] of records) log.records[seq - 1] = record;
+      const kept = new Set(keep);
+      for (const name of log.values.keys()) if (!kept.has(name)) log.values.delete(name);
+      Object.assign(log, { id: newLogId, card });
+      return true;
+    },
+    tenants: () => [...new Set(Array.from(logs.values(), ({ address }) => address.tenant ?? null))],
   };
 }

@@ -1,5 +1,6 @@
 /**
- * Where sessions are kept: six callbacks, sync or async, that move text and know nothing of what it means.
+ * Where sessions are kept: six callbacks, sync or async, that move text and know nothing of what it means. A feature
+ * that needs one of the optional ones takes a slower way without it, or fails before it changes anything.
  * The text is well formed and has no NUL. `turnlog/testing` checks a store against this contract.
  */
 export interface Store {
@@ -17,6 +18,12 @@ export interface Store {
   list(request: StoreList): Awaitable<StoreCards>;
   /** Removes the log and its values. True if there was one. */
   delete(request: StoreTarget): Awaitable<boolean>;
+  /** Rewrites a log, all or nothing. True once that is durable; false, with nothing changed, on a conflict. */
+  replace?(request: StoreReplace): Awaitable<boolean>;
+  /** Leaves nothing in the store's files of what has been deleted or replaced. */
+  purge?(request: Pick<StoreTarget, "authority">): Awaitable<void>;
+  /** Every tenant that has a session, in any order. Null stands for the sessions that have no tenant. */
+  tenants?(request: Pick<StoreTarget, "authority">): Awaitable<readonly (string | null)[]>;
 }
 
 /** A value, or a promise of it. */
@@ -79,6 +86,22 @@ export interface StoreAppend extends StoreTarget {
   readonly time: number;
   /** What listings show from now on. The first batch always has one. */
   readonly card?: string | undefined;
+}
+
+/** The request of `replace`. The log's time in listings stays as it is. */
+export interface StoreReplace extends StoreTarget {
+  /** Only the log with this id is replaced. */
+  readonly logId: string;
+  /** It is replaced only if this is the `seq` of its last record. */
+  readonly head: number;
+  /** The log's id from then on, so that no append or value that was meant for the old text can land. */
+  readonly newLogId: string;
+  /** Each `seq` whose record changes, with the new one, in order. The last may be `head + 1`, which is appended. */
+  readonly records: readonly (readonly [seq: number, record: string])[];
+  /** The names of the values that stay. All others go. */
+  readonly keep: readonly string[];
+  /** What listings show from then on. */
+  readonly card: string;
 }
 
 /** The request of `get`. */

@@ -45,6 +45,9 @@ impl Command for DeleteSession {
 
 impl EngineCommand for DeleteSession {
     async fn run(self, _: &HandleSlot, io: &Io) -> Result<Deleted> {
-        Ok(Deleted { deleted: Place::new(&self.address, self.limits)?.delete(io).await? })
+        let place = Place::new(&self.address, self.limits)?;
+        let deleted = place.delete(io).await?;
+        place.purge(io).await?;
+        Ok(Deleted { deleted })
     }
 }

@@ -1,0 +1,60 @@
+//! The optional callbacks of a store.
+
+use serde::{Deserialize, Serialize};
+
+use super::Effect;
+use crate::error::Result;
+use crate::json::{self, Json};
+use crate::model::address::Address;
+
+/// A call that a store need not know. Only a driver whose `limits` say `storeCalls: true` is sent one.
+///
+/// [`Effect`] cannot grow, so the call travels as an [`Effect::Get`] whose name is the call's JSON. A call that is about
+/// a whole tenant has an address with an empty thread. The reply is the JSON of the result as a value's text, or no
+/// value if the store lacks the callback.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum StoreCall {
+    /// Rewrite a log, all or nothing. The result is true once that is durable, and false on a conflict.
+    Replace(Replacement),
+    /// Leave nothing in the store's files of what has been deleted or replaced. The result is `null`.
+    Purge {},
+    /// Name every tenant that has a session. The result is a list in any order, with `null` for no tenant.
+    Tenants {},
+}
+
+/// A log with some of its records changed, under a new id. Its time in listings stays as it is.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Replacement {
+    /// Only the log with this id is replaced.
+    pub log_id: String,
+    /// It is replaced only if this is the `seq` of its last record.
+    pub head: u64,
+    /// The log's id from then on, so that no append or value that was meant for the old text can land.
+    pub new_log_id: String,
+    /// Each `seq` whose record changes, with the new one, in order. The last may be `head + 1`, which is appended.
+    pub records: Vec<(u64, String)>,
+    /// The names of the values that stay. All others go.
+    pub keep: Vec<String>,
+    /// What listings show from then on.
+    pub card: String,
+}
+
+impl StoreCall {
+    /// The call that an [`Effect::Get`] of this name stands for. `None` for the name of a value.
+    pub fn from_name(name: &str) -> Option<Result<Self>> {
+        name.starts_with('{').then(|| Json::parse(name)?.decode())
+    }
+
+    /// Whether it concerns all tenants, whichever its address names.
+    pub fn reveals_other_tenants(&self) -> bool {
+        matches!(self, Self::Tenants {})
+    }
+
+    pub(crate) fn into_effect(self, address: Address) -> Result<Effect> {
+        Ok(Effect::Get { address, name: json::encode(&self)? })
+    }
+}
