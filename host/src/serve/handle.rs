@@ -99,7 +99,7 @@ async fn command(
             cursor.iter().try_for_each(|cursor| log.store().check_cursor(cursor))?;
             without_session(given.with("cursor", cursor).with("scope", scope())).await?
         }
-        Action::Usage => without_session(given.with("scope", scope())).await?,
+        Action::Scope => to_the_end(without_session(given.with("scope", scope()))).await?,
         Action::Check | Action::Delete | Action::Import => {
             let done = to_the_end(without_session(given.with("address", address)).source(Cursor::new(body))).await?;
             if route.action != Action::Check {

@@ -9,7 +9,6 @@ use super::schema::{self, Field, Operation};
 
 const SESSIONS: &str = "/v1/sessions";
 const SESSION: &str = "/v1/sessions/{thread}";
-const USAGE: &str = "/v1/usage";
 const GET: Method = Method::GET;
 const PUT: Method = Method::PUT;
 const POST: Method = Method::POST;
@@ -24,7 +23,8 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         engine::<api::ImportTranscript>(POST, &format!("{SESSION}/import"), Action::Import, &["dialect"]),
         engine::<api::ExportSession>(GET, &format!("{SESSION}/export"), Action::Export, &[]),
         engine::<api::CheckTranscript>(GET, &format!("{SESSION}/check"), Action::Check, &[]),
-        engine::<api::TotalUsage>(GET, USAGE, Action::Usage, &["since", "until"]),
+        // All sessions of the tenant, or of a workspace.
+        scope::<api::TotalUsage>(GET, "/v1/usage", &["since", "until"]),
         // Steps.
         session::<api::Append>(POST, "/append"),
         session::<api::Prepare>(POST, "/prepare"),
@@ -85,7 +85,8 @@ pub enum Action {
     Open,
     Fork,
     List,
-    Usage,
+    /// Runs the command with the caller's tenant and workspace as its `scope`.
+    Scope,
     Delete,
     Import,
     Export,
@@ -108,13 +109,18 @@ fn engine<C: Command>(method: Method, path: &str, action: Action, fields: &[&str
     Route::new(method, path, action, operation)
 }
 
+/// A command over the caller's scope.
+fn scope<C: Command>(method: Method, path: &str, fields: &[&str]) -> Route {
+    engine::<C>(method, path, Action::Scope, fields)
+}
+
 impl Route {
     fn new(method: Method, path: &str, action: Action, operation: Operation) -> Self {
         let fields = operation.fields.clone();
         // An import's body is the transcript.
         let takes_json = [POST, PUT].contains(&method) && action != Action::Import;
         let (mut query, body) = if takes_json { (Vec::new(), fields) } else { (fields, Vec::new()) };
-        if path.starts_with(SESSIONS) || path == USAGE {
+        if path.starts_with("/v1/") {
             query.insert(0, schema::workspace());
         }
         Self { method, path: path.into(), action, operation, query, body }
