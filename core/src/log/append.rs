@@ -10,7 +10,7 @@ use super::store::{Place, failed};
 use super::{Log, lookup, snapshot};
 use crate::effect::{Effect, Failure, Io, Reply, seldom};
 use crate::error::{Code, Error, Result};
-use crate::json::{Json, Object, ToJson};
+use crate::json::{Json, ToJson};
 use crate::media;
 use crate::model::message::Message;
 
@@ -116,29 +116,6 @@ impl Log {
         let first_kept = self.branch().first_kept;
         let has_changed = |name: &str| first_kept > 0 && self.state.settings.get(name) > Some(&first_kept);
         changed.raw().len() >= BLOB_BYTES_MIN && changed.entries().any(|(name, _)| has_changed(&name))
-    }
-
-    /// The session's card, which listings show, if `entries` change it.
-    async fn card(&mut self, io: &Io, entries: &[Rc<Entry>]) -> Result<Option<String>> {
-        let (mut title, mut parent) = (None, None);
-        for entry in entries {
-            match &entry.kind {
-                Kind::Title(text) => title = Some(text.clone()),
-                Kind::Settings { changed, .. } => {
-                    parent = changed.entries().find(|(name, _)| name == "parent").or(parent)
-                }
-                _ => {}
-            }
-        }
-        if self.head() > 0 && title.is_none() && parent.is_none() {
-            return Ok(None);
-        }
-        let parent = match parent {
-            Some((_, parent)) => parent,
-            None => seldom(self.setting(io, "parent")).await?,
-        };
-        let card = Object::new().field("address", &self.reader.place.address);
-        Ok(Some(card.field("title", &title.or(self.state.title.clone())).optional("parent", &parent.present()).text()))
     }
 
     /// Finds out what became of a batch that was not acknowledged. It may have landed all the same.

@@ -2,6 +2,7 @@
 
 mod append;
 pub mod bill;
+pub mod card;
 pub mod entry;
 pub mod glance;
 mod index;
