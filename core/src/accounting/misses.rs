@@ -92,6 +92,7 @@ impl Walk<'_> {
             Kind::Compaction(_) => self.change(entry, MissCause::Compaction, "older turns were replaced".into()),
             Kind::Mask(_) => self.change(entry, MissCause::Mask, "old output became stubs".into()),
             Kind::Pin { .. } => self.change(entry, MissCause::Unknown, "a pin changed".into()),
+            Kind::Redaction { .. } => self.change(entry, MissCause::Unknown, "text was redacted".into()),
             Kind::Remedy(_) => self.change(entry, MissCause::Unknown, "a refusal was remedied".into()),
             Kind::Custom { name, data } if entry.is_imported() => {
                 if let Some((cause, detail)) = self.kept.read(name, data) {

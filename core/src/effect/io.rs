@@ -149,6 +149,10 @@ impl Io {
         Self { scratch, ..self.clone() }
     }
 
+    pub fn operation(&self) -> OperationId {
+        self.operation
+    }
+
     pub fn now_ms(&self) -> u64 {
         self.shared.now_ms.get()
     }

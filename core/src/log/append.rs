@@ -8,11 +8,9 @@ use super::reader::PAGE_RECORDS;
 use super::record::{self, Decoded};
 use super::store::{Place, failed};
 use super::{Log, lookup, snapshot};
-use crate::effect::{Effect, Failure, Io, Reply, seldom};
+use crate::effect::{Effect, Failure, Io, Page, Reply, seldom};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, ToJson};
-use crate::media;
-use crate::model::message::Message;
 
 const LOG_ID_CHARS: usize = 20;
 // Each conflict means that another writer got through, so this is reached only by starvation or a broken store.
@@ -21,7 +19,7 @@ const CONFLICTS_WITHOUT_PROGRESS_MAX: u32 = 50;
 // Opening folds at most this much on top of the snapshot.
 const SNAPSHOT_EVERY_BYTES: usize = 64 << 10;
 const SMALL_SNAPSHOT_BYTES: usize = 1 << 10;
-const BLOB_BYTES_MIN: usize = 1 << 10;
+pub(super) const BLOB_BYTES_MIN: usize = 1 << 10;
 
 /// What a handle counts of its own appends.
 #[derive(Default)]
@@ -63,12 +61,13 @@ impl Log {
     /// its operation still makes sense.
     pub async fn try_append(&mut self, io: &Io, drafts: Vec<Draft>) -> Result<Option<Vec<Rc<Entry>>>> {
         if drafts.is_empty() {
+            self.loose_media.clear();
             return Ok(Some(Vec::new()));
         }
         let (entries, records) = self.encode(io, drafts).await?;
         let effect = Effect::Append {
             address: self.reader.place.address.clone(),
-            log_id: self.reader.log_id.to_string(),
+            log_id: self.reader.stored_id.to_string(),
             seq: self.head() + 1,
             records,
             time: io.now_ms(),
@@ -101,7 +100,7 @@ impl Log {
             records.push(if fits && !self.is_passing_setting(&entry) {
                 text.to_owned()
             } else {
-                let sha256 = seldom(self.reader.place.put_blob(io, &self.reader.log_id, text)).await?;
+                let sha256 = seldom(self.reader.put_blob(io, text)).await?;
                 record::encode_spilled(&entry, &sha256, text.len())
             });
             entries.push(Rc::new(entry));
@@ -131,17 +130,13 @@ impl Log {
             Err(error) if error.code == Code::SessionGone && head > 0 => return Err(error),
             Err(error) => return Err(failure.unwrap_or(error)),
         };
-        if self.continues_with(io, &page.records, &entries).await? {
+        if self.continues_with(io, &page, &entries).await? {
             return Ok(Some(self.acknowledge(io, entries).await));
         }
         if let Some(error) = failure {
             return Err(error);
         }
-        if page.head < head {
-            self.sync(io).await?
-        } else {
-            self.catch_up(io, page).await?
-        }
+        self.take_news(io, page).await?;
         self.writes.conflicts += 1;
         self.writes.conflicts_without_progress += u32::from(self.head() == head);
         if self.writes.conflicts > CONFLICTS_MAX
@@ -157,20 +152,26 @@ impl Log {
         Ok(None)
     }
 
-    /// Whether the `stored` records are this batch. Two batches can begin with the same caller's id, so the last entry
-    /// is compared too.
-    async fn continues_with(&self, io: &Io, stored: &[String], entries: &[Rc<Entry>]) -> Result<bool> {
-        let (Some(text), Some(first), Some(last)) = (stored.first(), entries.first(), entries.last()) else {
+    /// Whether `page` begins with this batch. Two batches can begin with the same caller's id, so the last entry is
+    /// compared too.
+    async fn continues_with(&self, io: &Io, page: &Page, entries: &[Rc<Entry>]) -> Result<bool> {
+        let (Some(text), Some(first), Some(last)) = (page.records.first(), entries.first(), entries.last()) else {
             return Ok(false);
         };
+        // The batch may have landed and been redacted since.
+        let is_same = |stored: Entry, own: &Entry| match self.reader.is_replaced_in(page) {
+            true => stored.id == own.id && stored.time == own.time,
+            false => stored.record == own.record,
+        };
         Ok(record::has_id(text, first.seq, &first.id)
-            && self.reader.decode(io, first.seq, text.clone()).await?.record == first.record
-            && (first.seq == last.seq || self.reader.entry(io, last.seq).await?.record == last.record))
+            && is_same(self.reader.decode(io, first.seq, text.clone()).await?, first)
+            && (first.seq == last.seq || is_same(self.reader.entry(io, last.seq).await?, last)))
     }
 
     /// Folds a batch that the store has taken, and saves the caches that are due.
     async fn acknowledge(&mut self, io: &Io, entries: Vec<Rc<Entry>>) -> Vec<Rc<Entry>> {
         (self.writes.conflicts, self.writes.conflicts_without_progress) = (0, 0);
+        self.loose_media.clear();
         let turn = self.branch().turn;
         let mut rewritten = false;
         for entry in &entries {
@@ -202,12 +203,12 @@ impl Log {
     /// Saves the state as it is now, at best effort, if this handle has written since it last did.
     pub fn save_snapshot(&mut self, io: &Io) -> impl Future<Output = ()> + use<> {
         let is_due = std::mem::take(&mut self.writes.unsaved_bytes) > 0;
-        let text = is_due.then(|| snapshot::encode(&self.reader.log_id, &self.head_id, &self.state));
+        let text = is_due.then(|| snapshot::encode(&self.reader.stored_id, &self.head_id, &self.state));
         self.writes.snapshot_bytes = text.as_ref().map_or(self.writes.snapshot_bytes, String::len);
         let (io, reader) = (io.clone(), self.reader.clone());
         async move {
             if let Some(text) = text {
-                reader.place.put_cached(&io, &reader.log_id, snapshot::NAME, &text).await;
+                reader.put_cached(&io, snapshot::NAME, &text).await;
             }
         }
     }
@@ -216,24 +217,6 @@ impl Log {
     pub(super) async fn replace_snapshot(&mut self, io: &Io) {
         self.writes.unsaved_bytes += 1;
         self.save_snapshot(io).await;
-    }
-
-    /// Makes the message's inline media durable as blobs, and gives its JSON with their markers in place.
-    pub async fn store_media(&self, io: &Io, message: &Message) -> Result<Json> {
-        let (text, mut places) = (message.raw.raw(), media::places(message));
-        places.retain(|place| place.len() >= BLOB_BYTES_MIN && media::is_base64(text[place.clone()].as_bytes()));
-        // Where a message quotes a marker, its media stays inline, so that no reader can take the one for the other.
-        if places.is_empty() || media::mentions_marker(text) {
-            return Ok(message.raw.clone());
-        }
-        let (mut marked, mut copied) = (String::new(), 0);
-        for place in places {
-            let data = &text[place.clone()];
-            let sha256 = seldom(self.reader.place.put_blob(io, &self.reader.log_id, data)).await?;
-            marked.extend([&text[copied..place.start], &media::marker(&sha256, data)]);
-            copied = place.end;
-        }
-        Ok(Json::trusted(marked + &text[copied..]))
     }
 
     /// Refuses a log that an import or fork has not finished.

@@ -101,6 +101,10 @@ pub enum Kind {
     },
     /// Requests that were billed and left no message.
     Usage(Box<Bill>),
+    /// Text was erased from these entries.
+    Redaction {
+        entries: Vec<u64>,
+    },
     /// A newer release's entry that is flagged as safe to pass over.
     Ignorable,
     /// A record that failed its checksum, or that the store lost. Never written.

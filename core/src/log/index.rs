@@ -239,7 +239,7 @@ impl Index {
     async fn save(&mut self, io: &Io, reader: &Reader, run: Run, shard: &str, value: Rc<str>) -> Rc<str> {
         let name = name(run, shard);
         let text = seal(Object::new().field("log", &reader.log_id).field("name", &name).field("rows", &value));
-        reader.place.put_cached(io, &reader.log_id, &name, &text).await;
+        reader.put_cached(io, &name, &text).await;
         self.remember(run, shard, value)
     }
 

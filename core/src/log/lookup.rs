@@ -221,5 +221,5 @@ pub(super) async fn save_checkpoint(io: &Io, reader: &Reader, head_id: &str, sta
     let checkpoint =
         State { head: state.head, branch: state.branch.clone(), tally: state.tally.clone(), ..State::default() };
     let text = snapshot::encode(&reader.log_id, head_id, &checkpoint);
-    reader.place.put_cached(io, &reader.log_id, &checkpoint_name(state.head), &text).await;
+    reader.put_cached(io, &checkpoint_name(state.head), &text).await;
 }

@@ -7,6 +7,7 @@ pub mod entry;
 pub mod glance;
 mod index;
 mod lookup;
+mod media;
 mod reader;
 pub mod record;
 pub mod remedy;
@@ -35,7 +36,7 @@ pub use tally::Account;
 pub use versions::Version;
 pub use window::Window;
 
-use crate::effect::{Io, Page};
+use crate::effect::{Io, Page, seldom};
 use crate::error::{Code, Error, Result};
 use crate::json::ToJson;
 use crate::model::damage::Damage;
@@ -53,12 +54,13 @@ pub struct Log {
     /// What only the store can see, such as a torn batch.
     store_damage: Vec<String>,
     writes: append::Writes,
+    loose_media: media::LooseMedia,
 }
 
 impl Log {
-    fn empty(place: Place, log_id: &str) -> Self {
+    fn empty(place: Place, stored_id: &str) -> Self {
         Self {
-            reader: Reader { place: Rc::new(place), log_id: log_id.into() },
+            reader: Reader::new(Rc::new(place), stored_id),
             state: State::default(),
             head_id: String::new(),
             window: None,
@@ -66,6 +68,7 @@ impl Log {
             index: Index::default(),
             store_damage: Vec::new(),
             writes: append::Writes::default(),
+            loose_media: media::LooseMedia::default(),
         }
     }
 
@@ -131,6 +134,14 @@ impl Log {
     /// Folds what other writers have committed.
     pub async fn sync(&mut self, io: &Io) -> Result<()> {
         let page = self.reader.page(io, self.head() + 1, PAGE_RECORDS).await?;
+        self.take_news(io, page).await
+    }
+
+    /// `page` starts after the head.
+    async fn take_news(&mut self, io: &Io, page: Page) -> Result<()> {
+        if self.reader.is_replaced_in(&page) {
+            return seldom(self.reopen(io)).await;
+        }
         if page.head >= self.head() {
             return self.catch_up(io, page).await;
         }
@@ -140,11 +151,22 @@ impl Log {
         Ok(())
     }
 
+    /// Forgets all that was read, since a redaction has rewritten the log.
+    async fn reopen(&mut self, io: &Io) -> Result<()> {
+        let fresh = Self::open(io, &self.reader.place).await?.filter(|fresh| fresh.reader.log_id == self.reader.log_id);
+        let mut fresh = fresh.ok_or_else(|| self.reader.gone())?;
+        self.loose_media.put_again(io, &fresh.reader).await?;
+        (fresh.writes, fresh.loose_media) = (std::mem::take(&mut self.writes), std::mem::take(&mut self.loose_media));
+        *self = fresh;
+        Ok(())
+    }
+
     /// Folds the whole log again, for when the state points at something that is not there any more.
     pub async fn refold(&mut self, io: &Io) -> Result<()> {
-        let mut fresh = Self::empty((*self.reader.place).clone(), &self.reader.log_id);
+        let mut fresh = Self::empty((*self.reader.place).clone(), &self.reader.stored_id);
         let page = fresh.reader.page(io, 1, PAGE_RECORDS).await?;
         fresh.catch_up(io, page).await?;
+        fresh.loose_media = std::mem::take(&mut self.loose_media);
         *self = fresh;
         Ok(())
     }

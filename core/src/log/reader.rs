@@ -17,21 +17,55 @@ pub const PAGE_BYTES: u32 = 1 << 20;
 #[derive(Debug, Clone)]
 pub struct Reader {
     pub place: Rc<Place>,
+    /// The id that the log was created with. It tells this session from another at the same address.
     pub log_id: Rc<str>,
+    /// The id that the store had for it when it was opened. Each redaction gives it another, with the same start.
+    pub stored_id: Rc<str>,
+}
+
+/// Ends the part of a stored id that lasts.
+pub(super) const ID_SEPARATOR: char = '-';
+
+fn lasting_id(stored_id: &str) -> &str {
+    stored_id.split(ID_SEPARATOR).next().unwrap_or_default()
 }
 
 impl Reader {
+    pub fn new(place: Rc<Place>, stored_id: &str) -> Self {
+        Self { place, log_id: lasting_id(stored_id).into(), stored_id: stored_id.into() }
+    }
+
+    /// Whether the log has been rewritten since this reader was made. Its `seq`s mean the same, so a scan can go on.
+    pub fn is_replaced_in(&self, page: &Page) -> bool {
+        *page.log_id != *self.stored_id
+    }
+
+    /// Like all of a reader's writes, this does nothing once the log has been deleted or rewritten.
+    pub async fn put(&self, io: &Io, name: String, value: String) -> Result<()> {
+        self.place.put(io, &self.stored_id, name, value, false).await
+    }
+
+    pub async fn put_blob(&self, io: &Io, text: &str) -> Result<String> {
+        self.place.put_blob(io, &self.stored_id, text).await
+    }
+
+    pub async fn put_cached(&self, io: &Io, name: &str, text: &str) {
+        self.place.put_cached(io, &self.stored_id, name, text).await;
+    }
+
+    pub(super) fn gone(&self) -> Error {
+        let address = self.place.address.to_json();
+        let message = format!("The session at {address} was deleted after it was opened. Open it again.");
+        Error::new(Code::SessionGone, message)
+    }
+
     /// Up to `count` records from `from` on. The page is empty only if `from` lies past the head.
     pub async fn page(&self, io: &Io, from: u64, count: u32) -> Result<Page> {
         self.check(self.place.read(io, from, count, PAGE_BYTES).await?, from, count)
     }
 
     pub(super) fn check(&self, page: Option<Page>, from: u64, count: u32) -> Result<Page> {
-        let Some(mut page) = page.filter(|page| *page.log_id == *self.log_id) else {
-            let address = self.place.address.to_json();
-            let message = format!("The session at {address} was deleted after it was opened. Open it again.");
-            return Err(Error::new(Code::SessionGone, message));
-        };
+        let mut page = page.filter(|page| lasting_id(&page.log_id) == &*self.log_id).ok_or_else(|| self.gone())?;
         if page.records.is_empty() && from <= page.head {
             let message = format!("it has {} records, but gave none from {from} on", page.head);
             return Err(failed("read", Failure { kind: FailureKind::Error, message, details: None }));
@@ -43,15 +77,24 @@ impl Reader {
 
     /// The entry in `text`, which the store holds at `seq`.
     pub async fn decode(&self, io: &Io, seq: u64, text: String) -> Result<Entry> {
-        let (sha256, bytes) = match record::decode(seq, text)? {
-            Decoded::Entry(entry) => return Ok(entry),
-            Decoded::Spilled { sha256, bytes } => (sha256, bytes),
-        };
-        let whole = seldom(self.place.get_blob(io, &sha256, bytes)).await?;
-        Ok(match whole.map(|text| record::decode(seq, text)).transpose()? {
-            Some(Decoded::Entry(entry)) => entry,
-            _ => record::damaged(seq),
-        })
+        match record::decode(seq, text)? {
+            Decoded::Entry(entry) => Ok(entry),
+            Decoded::Spilled { sha256, bytes } => seldom(self.spilled(io, seq, sha256, bytes)).await,
+        }
+    }
+
+    async fn spilled(&self, io: &Io, seq: u64, sha256: String, bytes: u64) -> Result<Entry> {
+        if let Some(whole) = self.place.get_blob(io, &sha256, bytes).await? {
+            return Ok(match record::decode(seq, whole)? {
+                Decoded::Entry(entry) => entry,
+                Decoded::Spilled { .. } => record::damaged(seq),
+            });
+        }
+        // A redaction may have replaced the record, and removed its blob, since the record was read.
+        match self.page(io, seq, 1).await?.records.pop().filter(|text| !text.contains(&sha256)) {
+            Some(text) => self.decode(io, seq, text).await,
+            None => Ok(record::damaged(seq)),
+        }
     }
 
     /// A damaged entry if the log does not reach that far.

@@ -79,6 +79,9 @@ pub fn encode(seq: u64, id: &str, time: u64, kind: &Kind) -> String {
         }
         Kind::Custom { name, data } => header("custom").field("name", name).field("body", data),
         Kind::Usage(bill) => header("usage").field("ignorable", &true).field("body", &**bill),
+        Kind::Redaction { entries } => {
+            header("redaction").field("ignorable", &true).field("body", &Object::new().field("entries", entries))
+        }
         // Reached only when a log is copied: the place is kept, so that every other `seq` is.
         Kind::Ignorable => header("passed-over").field("ignorable", &true),
         Kind::Damaged => header("damaged"),
@@ -245,6 +248,7 @@ fn decode_kind(fields: &Fields) -> Option<Kind> {
         }
         "custom" => Kind::Custom { name: string("name")?, data: body },
         "usage" => Bill::from_json(&body)?.into(),
+        "redaction" => Kind::Redaction { entries: body.get("entries").numbers() },
         "damaged" => Kind::Damaged,
         _ => return None,
     })

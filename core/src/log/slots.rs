@@ -137,7 +137,7 @@ impl<'a> Slots<'a> {
         }
         if is_saved {
             let text = seal(found.write(Object::new().field("log", &reader.log_id).field("id", &rewind.id)));
-            reader.place.put_cached(self.io, &reader.log_id, &name, &text).await;
+            reader.put_cached(self.io, &name, &text).await;
         }
         Ok(found.listed)
     }

@@ -40,6 +40,7 @@ pub fn encode(log_id: &str, head_id: &str, state: &State) -> String {
             .list("remedies", &remedies.collect::<Vec<_>>())
             .list("rewound", &flat(&state.rewound))
             .list("switched", &flat(&state.switched))
+            .optional("redaction", &(state.redaction > 0).then_some(state.redaction))
             .list("damaged", &state.damaged)
             .list("gaps", &flat(&state.gaps))
             .field("lastWanted", &state.last_wanted)
@@ -71,6 +72,7 @@ pub fn decode(json: &Json) -> Option<Snapshot> {
         rewound: pairs(&json.get("rewound")),
         switched: pairs(&json.get("switched")),
         has_switch,
+        redaction: json.get("redaction").count(),
         damaged: json.get("damaged").numbers(),
         gaps: pairs(&json.get("gaps")),
         last_wanted: json.get("lastWanted").as_u64()?,

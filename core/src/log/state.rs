@@ -51,6 +51,8 @@ pub struct State {
     pub switched: Vec<(u64, u64)>,
     /// The log holds a switch, whether or not it stands.
     pub has_switch: bool,
+    /// The latest redaction, or 0. Whatever was read before it may hold text that has been erased.
+    pub redaction: u64,
     pub damaged: Vec<u64>,
     /// Stretches that the live context can skip.
     pub gaps: Vec<Range>,
@@ -173,6 +175,7 @@ impl State {
                 }
                 self.rewound.push((from, seq));
             }
+            Kind::Redaction { .. } => self.redaction = seq,
             Kind::Damaged if self.damaged.len() < DAMAGED_MAX => self.damaged.push(seq),
             _ => {}
         }

@@ -152,6 +152,17 @@ impl Passages {
         texts
     }
 
+    /// The same passages in `new`, which is `old` after `edit`. One that cannot be found there pins its whole part.
+    pub fn moved(&self, old: &Message, new: &Message, edit: &mut dyn FnMut(&str) -> Option<String>) -> Self {
+        let moved = |(own, text): (Passage, String)| {
+            let text = edit(&text).unwrap_or(text);
+            let found = Passage::occurrences(new, &text).filter(|other| other.part == own.part && !own.is_whole());
+            let nearest = (!text.is_empty()).then(|| found.min_by_key(|other| other.start.abs_diff(own.start)));
+            nearest.flatten().unwrap_or(Passage::whole(own.part))
+        };
+        self.texts(old).into_iter().map(moved).collect()
+    }
+
     /// As a caller is told of them. `message` is the one at `seq`.
     pub fn describe(&self, seq: u64, message: &Message) -> Vec<PinnedPart> {
         let described =

@@ -31,7 +31,7 @@ pub struct PrefixReport {
     /// The first place that differs, such as `messages[4]` or `tools[1].description`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<String>,
-    /// The kind of change, such as `compaction`, `mask`, `idle`, `settings`, `rewind`, `once` or `trial`.
+    /// The kind of change, such as `compaction`, `mask`, `idle`, `settings`, `rewind`, `redaction`, `once` or `trial`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     /// The entry that records the change.

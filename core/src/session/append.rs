@@ -120,7 +120,7 @@ async fn parse(session: &mut Session, io: &Io, stated: Option<Dialect>, messages
 }
 
 /// The entry for `message`, once its media is durable.
-pub async fn message_entry(session: &Session, io: &Io, message: &Message, origin: Origin) -> Result<MessageEntry> {
+pub async fn message_entry(session: &mut Session, io: &Io, message: &Message, origin: Origin) -> Result<MessageEntry> {
     Ok(MessageEntry { message: session.log.store_media(io, message).await?, ..MessageEntry::new(message, origin) })
 }
 

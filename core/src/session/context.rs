@@ -87,7 +87,9 @@ pub fn rewrites(state: &State) -> impl Iterator<Item = (u64, &'static str)> {
     let remedies = state.remedies.iter().filter(|(_, remedy)| remedy.is_rewrite());
     // Pinning changes a request only if the pinned message could have been compacted or masked.
     let pins = (branch.compaction > 0 || branch.mask > 0).then_some((branch.pins_changed, "pin"));
-    let folded = [(branch.compaction, "compaction"), (branch.mask, "mask")].into_iter().chain(pins);
+    let folded = [(branch.compaction, "compaction"), (branch.mask, "mask"), (state.redaction, "redaction")]
+        .into_iter()
+        .chain(pins);
     folded.chain(settings).chain(remedies.map(|(seq, _)| (*seq, "remedy"))).filter(|(seq, _)| *seq > 0)
 }
 

@@ -87,7 +87,7 @@ async fn copy_batch(io: &Io, source: &Reader, log: &mut Log, last: u64) -> Resul
 async fn copy_media(io: &Io, source: &Reader, target: &Reader, entry: &Entry) -> Result<()> {
     for blob in media::blobs_in(entry) {
         match source.place.get_blob(io, &blob.sha256, blob.bytes).await? {
-            Some(text) => drop(target.place.put_blob(io, &target.log_id, &text).await?),
+            Some(text) => drop(target.put_blob(io, &text).await?),
             None => io.warn(format!("The store has lost the media {}.", blob.sha256)),
         }
     }

@@ -7,6 +7,7 @@ pub mod calls;
 pub mod compaction;
 mod container;
 pub mod context;
+pub mod erasure;
 pub mod fork;
 pub mod handle;
 pub mod inbox;
@@ -117,6 +118,12 @@ impl Session {
     }
 
     pub async fn settings(&mut self, io: &Io) -> Result<StoredSettings> {
+        // Whatever uses a cache asks for the settings first.
+        let redaction = self.log.state().redaction;
+        if std::mem::replace(&mut self.own.redaction, redaction) != redaction {
+            self.caches = Caches::default();
+            self.own.shown_inputs.clear();
+        }
         self.caches.settings(&mut self.log, io).await
     }
 

@@ -39,12 +39,19 @@ pub struct OwnState {
     /// The checked input of each call that `pending` last listed, by which the caller may name that call.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shown_inputs: Vec<(CallRef, Json)>,
+    /// The latest redaction that this handle has met.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub redaction: u64,
     /// The models whose window this handle has said to be assumed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub assumed_models: Vec<String>,
     /// The calls that this handle is running. They belong to a command under way, which a new handle does not have.
     #[serde(skip)]
     pub running: BTreeSet<CallRef>,
+}
+
+fn is_zero(number: &u64) -> bool {
+    *number == 0
 }
 
 impl OwnState {

@@ -138,7 +138,7 @@ impl Restore {
     }
 
     async fn put_blob(&self, io: &Io, data: &str) -> Result<()> {
-        self.log.reader.place.put_blob(io, &self.log.reader.log_id, data).await.map(drop)
+        self.log.reader.put_blob(io, data).await.map(drop)
     }
 
     async fn add(&mut self, io: &Io, entry: Entry, source: &mut Source) -> Result<()> {

@@ -61,7 +61,8 @@ pub async fn append(
         if state.rewound_range(then.head).is_some_and(|(_, end)| end > then.head) {
             return Ok(Skip::Rewound.into());
         }
-        if state.branch.compaction != then.compaction {
+        // A summary of what has been redacted since would bring that text back.
+        if state.branch.compaction != then.compaction || state.redaction > then.head {
             return Ok(Skip::Superseded.into());
         }
         let candidate = candidate(session, io, job).await?;

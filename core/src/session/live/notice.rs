@@ -96,7 +96,7 @@ impl Notice {
     }
 
     pub async fn write(&self, io: &Io, reader: &Reader) -> Result<()> {
-        put(io, reader, LIVE_VALUE.into(), seal::seal(self.object())).await
+        reader.put(io, LIVE_VALUE.into(), seal::seal(self.object())).await
     }
 
     /// Changes with each notice that is written.
@@ -112,7 +112,7 @@ pub async fn read_page(io: &Io, reader: &Reader, key: &Key, page: u64) -> Option
 }
 
 pub async fn write_page(io: &Io, reader: &Reader, key: &Key, page: u64, pieces: &[Json]) -> Result<()> {
-    put(io, reader, page_name(page), seal::seal(key.object().list("pieces", pieces))).await
+    reader.put(io, page_name(page), seal::seal(key.object().list("pieces", pieces))).await
 }
 
 /// Wipes the first `known` pages, and those after them that any writer has left.
@@ -122,7 +122,7 @@ pub async fn wipe_pages(io: &Io, reader: &Reader, mut known: u64) -> Result<()> 
     }
     let outcome = RefCell::new(Ok(()));
     let wipe = async |page| {
-        if let Err(error) = put(io, reader, page_name(page), String::new()).await {
+        if let Err(error) = reader.put(io, page_name(page), String::new()).await {
             *outcome.borrow_mut() = Err(error);
         }
     };
@@ -139,8 +139,4 @@ fn page_name(page: u64) -> String {
 
 async fn get(io: &Io, reader: &Reader, name: String) -> Result<Option<Json>> {
     Ok(reader.place.get(io, name).await?.filter(|text| seal::is_intact(text)).and_then(|text| Json::parse(text).ok()))
-}
-
-async fn put(io: &Io, reader: &Reader, name: String, value: String) -> Result<()> {
-    reader.place.put(io, &reader.log_id, name, value, false).await
 }

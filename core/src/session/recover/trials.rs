@@ -131,7 +131,7 @@ pub(super) async fn under_way(session: &mut Session, io: &Io, model: &str) -> Op
 pub(super) async fn keep(session: &mut Session, io: &Io, trials: Trials) {
     let trials = Trials { kept_at: io.now_ms(), ..trials };
     let (reader, json) = (&session.log.reader, Json::from_value(&trials).unwrap_or_default());
-    reader.place.put_cached(io, &reader.log_id, VALUE, &seal(Object::new().field("trials", &json))).await;
+    reader.put_cached(io, VALUE, &seal(Object::new().field("trials", &json))).await;
     session.own.trials = Some(trials);
 }
 

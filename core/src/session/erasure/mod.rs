@@ -1,0 +1,4 @@
+//! Taking text out of entries.
+
+pub mod rewrite;
+mod walk;
