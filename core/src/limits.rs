@@ -22,3 +22,8 @@ pub(crate) const PAGE_BYTES_MAX: u64 = 32 << 20;
 pub(crate) const IMPORT_VALUE_BYTES_MAX: usize = 2 * MESSAGE_BYTES_MAX;
 /// The text of one search.
 pub(crate) const QUERY_BYTES_MAX: usize = 16 << 10;
+/// The text of a redaction. A shorter one would be found where nobody meant it.
+pub(crate) const REDACTED_BYTES_MIN: usize = 6;
+pub(crate) const REDACTED_BYTES_MAX: usize = 1 << 20;
+/// What stands in its place.
+pub(crate) const REPLACEMENT_BYTES_MAX: usize = 100;

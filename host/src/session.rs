@@ -242,6 +242,11 @@ impl Session {
         self.run(api::Fork::new(address))
     }
 
+    /// Erases a text, or one entry's content, from all that the store holds of this session. It cannot be undone.
+    pub fn redact(&self, what: api::Redact) -> Call<api::Redact> {
+        self.run(what)
+    }
+
     /// Sets the title that listings show.
     pub fn set_title(&self, title: impl Into<String>) -> Call<api::SetTitle> {
         self.run(api::SetTitle::new(title))

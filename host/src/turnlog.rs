@@ -125,6 +125,11 @@ impl Turnlog {
         self.run(api::DeleteSession::new(address))
     }
 
+    /// Erases a text from every session of one tenant, for good.
+    pub fn redact(&self, scope: Scope, text: impl Into<String>) -> Call<api::RedactAll> {
+        self.run(api::RedactAll::new(text).scope(scope))
+    }
+
     /// Copies a list of messages, another harness's transcript or an export into the session at `address`. The format
     /// is detected, and a second run adds only what is new.
     pub fn import(

@@ -247,6 +247,17 @@ export class Session<D extends AnyDialect = Dialect> {
     return this.#run("amend", { target }, change);
   }
 
+  /**
+   * Erases a text, or one entry's content, from all that the store holds of this session. It cannot be undone. Forks and
+   * children have copies of their own, which `log.redact` reaches.
+   */
+  async redact(
+    what: { text: string } | { target: Target },
+    options?: OptionsOf<"redact", "text" | "target">,
+  ): Promise<Results.Redacted> {
+    return this.#run("redact", {}, { ...objectOf("what to redact", what), ...objectOf("options", options) });
+  }
+
   /** Undoes everything after the entry `to`, in both views. The log keeps it. */
   rewind(to: Target): Promise<Results.Written> {
     return this.#run("rewind", { to });

@@ -11,7 +11,7 @@ import type { ArgumentsOf, CommandName, OptionsOf, ResultOf } from "./types/comm
 import type { AnyDialect, Dialect } from "./types/dialects.js";
 import type { Nullable } from "./types/nullable.js";
 import type { CallOptions, EphemeralOptions, OpenOptions, TurnlogOptions } from "./types/options.js";
-import type { Listing, UsageReport } from "./types/results.js";
+import type { Listing, RedactedSessions, UsageReport } from "./types/results.js";
 import type { Address, Settings } from "./types/settings.js";
 import type { Checked, CheckOptions, Imported, ImportOptions, ImportSource } from "./types/transfer.js";
 
@@ -177,6 +177,16 @@ export class Turnlog {
   /** Removes a session with its snapshots and media. Handles that have it open then fail with `session_gone`. */
   async delete(address: Address | string, options?: CallOptions): Promise<ResultOf<"delete">> {
     return this.#run("delete", { address }, callOptions(options));
+  }
+
+  /** Erases a text from every session of one tenant, for good. The scope is that of `list`. */
+  async redact(
+    scope: StoreScope,
+    what: { text: string },
+    options?: CallOptions & OptionsOf<"redactAll", "scope" | "text">,
+  ): Promise<RedactedSessions> {
+    const given = { ...objectOf("what to redact", what), ...objectOf("options", options) };
+    return this.#run("redactAll", { scope: scope ?? {} }, given);
   }
 
   /** Null tells the core that there is no store. */

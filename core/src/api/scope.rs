@@ -8,7 +8,7 @@ use crate::model::address::part;
 const WITHIN: &str = "$within";
 const PARTS: [&str; 2] = ["tenant", "workspace"];
 /// The commands that, given no `scope`, would read the sessions that have no tenant.
-const OVER_A_SCOPE: &[&str] = &["list", "totalUsage"];
+const OVER_A_SCOPE: &[&str] = &["list", "totalUsage", "redactAll"];
 
 /// `args` with each address completed from the scopes that it lists. An address outside one of them is an error.
 pub fn confine(command: &str, args: Json) -> Result<Json> {

@@ -124,7 +124,7 @@ pub enum Reply {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Page {
-    /// The id that the log was created with.
+    /// The id that the log was created with, or that its last replacement gave it.
     pub log_id: String,
     /// The `seq` of the log's last record.
     pub head: u64,
@@ -132,6 +132,17 @@ pub struct Page {
     pub records: Vec<String>,
     /// Damage that only the store can see, such as a torn batch, in words.
     pub damage: Vec<String>,
+}
+
+impl Page {
+    /// The part of a `log_id` that no redaction changes. It is the `logId` that `open` gives.
+    pub fn lasting_id(log_id: &str) -> &str {
+        log_id.split('-').next().unwrap_or_default()
+    }
+
+    pub(crate) fn id_after_replacing(lasting_id: &str, suffix: &str) -> String {
+        format!("{lasting_id}-{suffix}")
+    }
 }
 
 /// One page of a listing.

@@ -23,7 +23,6 @@ impl Log {
     }
 
     /// The card of the folded state, for a write that leaves the listing's time as it is.
-    #[allow(dead_code)]
     pub(super) async fn current_card(&mut self, io: &Io) -> Result<String> {
         self.card_after(io, &[]).await
     }

@@ -23,16 +23,9 @@ pub struct Reader {
     pub stored_id: Rc<str>,
 }
 
-/// Ends the part of a stored id that lasts.
-pub(super) const ID_SEPARATOR: char = '-';
-
-fn lasting_id(stored_id: &str) -> &str {
-    stored_id.split(ID_SEPARATOR).next().unwrap_or_default()
-}
-
 impl Reader {
     pub fn new(place: Rc<Place>, stored_id: &str) -> Self {
-        Self { place, log_id: lasting_id(stored_id).into(), stored_id: stored_id.into() }
+        Self { place, log_id: Page::lasting_id(stored_id).into(), stored_id: stored_id.into() }
     }
 
     /// Whether the log has been rewritten since this reader was made. Its `seq`s mean the same, so a scan can go on.
@@ -65,7 +58,8 @@ impl Reader {
     }
 
     pub(super) fn check(&self, page: Option<Page>, from: u64, count: u32) -> Result<Page> {
-        let mut page = page.filter(|page| lasting_id(&page.log_id) == &*self.log_id).ok_or_else(|| self.gone())?;
+        let mut page =
+            page.filter(|page| Page::lasting_id(&page.log_id) == &*self.log_id).ok_or_else(|| self.gone())?;
         if page.records.is_empty() && from <= page.head {
             let message = format!("it has {} records, but gave none from {from} on", page.head);
             return Err(failed("read", Failure { kind: FailureKind::Error, message, details: None }));

@@ -53,7 +53,7 @@ pub async fn messages(handle: &Handle, io: &Io, messages: Json, options: AppendO
     for (at, message) in parsed.iter().enumerate() {
         let Pinned { pinned, passages } =
             pin.as_ref().map(|choice| Pinned::default().with(choice, message)).transpose()?.unwrap_or_default();
-        let entry = message_entry(&session, io, message, Origin::default()).await?;
+        let entry = message_entry(&mut session, io, message, Origin::default()).await?;
         let id = id.as_ref().map(|id| repeats::id_in_list(id, at));
         drafts.push(Draft {
             id,

@@ -1,6 +1,7 @@
 //! The way over from a store of whole histories: adopt once, mirror back, and fall back while the log fails.
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use derive_setters::Setters;
@@ -12,7 +13,7 @@ use crate::effect::{Callback, Failure, Io, Lock, seldom};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object};
 use crate::log::entry::{Draft, Kind, MessageEntry};
-use crate::log::{Log, Place};
+use crate::log::{Log, Place, Range};
 use crate::model::dialect::Dialect;
 use crate::model::hash::hash;
 use crate::model::message::{Message, Role};
@@ -53,13 +54,16 @@ pub struct LegacyProgress {
 }
 
 pub struct Legacy {
-    place: Place,
+    pub place: Place,
     mirrors: bool,
     reads_old_store: bool,
     pub progress: LegacyProgress,
     /// Saves must not overtake each other.
     saving: Lock<()>,
 }
+
+/// In place of the hash of a message that a redaction has changed.
+const REDACTED: u64 = 0;
 
 fn old_store_failed(action: &str, failure: &Failure) -> Error {
     Error::new(Code::CallbackFailed, format!("The legacy store failed to {action}: {}", failure.message))
@@ -78,6 +82,11 @@ impl Legacy {
             progress: LegacyProgress::default(),
             saving: Lock::new(()),
         }
+    }
+
+    /// The old store has messages that have changed since.
+    pub fn mirror_again(&self) {
+        self.progress.saved_through.set(0);
     }
 
     pub async fn open(&self, io: &Io, given: &Json, is_reopened: bool) -> Result<(Session, bool)> {
@@ -174,7 +183,15 @@ async fn adopt_newer(io: &Io, session: &mut Session, old: &Json) -> Result<()> {
     loop {
         // What a rewind took back is still in the old store, until the next turn is mirrored.
         let all = vec![(1, session.log.head())];
-        let own: Vec<_> = in_dialect(dialect, &messages(io, session, all).await?).iter().map(gist).collect();
+        let (messages, redacted) = messages(io, session, all).await?;
+        let mut own = Vec::new();
+        for (seq, message) in messages {
+            let gists = in_dialect(dialect, &[message]).into_iter().map(|json| gist(&json));
+            own.extend(
+                gists
+                    .map(|gist| gist.map(|(role, hash)| (role, if redacted.contains(&seq) { REDACTED } else { hash }))),
+            );
+        }
         // A different answer to the same question means that the old store was edited. After a rewind it may instead be
         // a new answer, so it is adopted.
         let is_edit = |its: Option<(Role, u64)>, unmatched: &[_]| {
@@ -184,6 +201,11 @@ async fn adopt_newer(io: &Io, session: &mut Session, old: &Json) -> Result<()> {
         let (mut unmatched, mut newer) = (&own[..], Vec::new());
         for message in old.items() {
             let its = gist(&message);
+            // The old store may still have the words that were erased, and must not bring them back.
+            if newer.is_empty() && unmatched.first() == Some(&its.map(|(role, _)| (role, REDACTED))) {
+                unmatched = &unmatched[1..];
+                continue;
+            }
             match newer.is_empty().then(|| unmatched.iter().position(|own| *own == its)).flatten() {
                 Some(at) => unmatched = &unmatched[at + 1..],
                 None if newer.is_empty() && is_edit(its, unmatched) => unmatched = &unmatched[1..],
@@ -208,19 +230,25 @@ async fn old_dialect(io: &Io, session: &mut Session) -> Result<Dialect> {
     session.own.opened_dialect.map_or(session.settings(io).await?.required_dialect(), Ok)
 }
 
-/// The messages in `runs` of entries.
-async fn messages(io: &Io, session: &mut Session, runs: Vec<(u64, u64)>) -> Result<Vec<Message>> {
+/// The messages in `runs` of entries, each with its `seq`, and the `seq`s that redactions have changed.
+async fn messages(io: &Io, session: &mut Session, runs: Vec<Range>) -> Result<(Vec<(u64, Message)>, BTreeSet<u64>)> {
     let dialect = old_dialect(io, session).await?;
-    let (mut scan, mut messages) = (session.log.reader.scan_conversation(runs), Vec::new());
+    let (mut scan, mut messages, mut redacted) =
+        (session.log.reader.scan_conversation(runs), Vec::new(), BTreeSet::new());
     while let Some(entry) = scan.next(io).await? {
-        messages.extend(message_of(&entry, dialect).filter(|_| entry.kind.is_context()));
+        if let Kind::Redaction { entries } = &entry.kind {
+            redacted.extend(entries);
+        }
+        let message = message_of(&entry, dialect).filter(|_| entry.kind.is_context());
+        messages.extend(message.map(|message| (entry.seq, message)));
     }
-    Ok(messages)
+    Ok((messages, redacted))
 }
 
-/// The same, to be saved over `old`.
-async fn messages_with_media(io: &Io, session: &mut Session, runs: Vec<(u64, u64)>, old: &Json) -> Result<Vec<Json>> {
-    let (mut messages, reader) = (messages(io, session, runs).await?, session.log.reader.clone());
+/// The messages in `runs` of entries, to be saved over `old`.
+async fn messages_with_media(io: &Io, session: &mut Session, runs: Vec<Range>, old: &Json) -> Result<Vec<Json>> {
+    let mut messages: Vec<_> = messages(io, session, runs).await?.0.into_iter().map(|(_, message)| message).collect();
+    let reader = session.log.reader.clone();
     if !media::load(io, &reader, &messages).await?.is_empty() {
         // The old store may have the last good copy. Making drafts of its messages stores their media again.
         append::history(session, io, old).await?;

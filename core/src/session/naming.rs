@@ -16,19 +16,22 @@ pub async fn entry(
     wanted: &str,
     is_wanted: impl Fn(&Kind) -> bool,
 ) -> Result<Rc<Entry>> {
-    let log = &mut session.log;
-    let entry = match name {
-        EntryName::Seq(seq) if (1..=log.head()).contains(seq) => Some(log.entry(io, *seq).await?),
-        EntryName::Seq(_) => None,
-        EntryName::Id(id) => log.find(io, id).await?,
-    };
-    let why = match entry {
+    let why = match any_entry(session, io, name).await? {
         None => "is not in the log".into(),
-        Some(entry) if log.state().is_rewound(entry.seq) => "has been rewound".into(),
+        Some(entry) if session.log.state().is_rewound(entry.seq) => "has been rewound".into(),
         Some(entry) if !is_wanted(&entry.kind) => format!("is not {wanted}"),
         Some(entry) => return Ok(entry),
     };
     Err(Error::new(Code::UnknownEntry, format!("Entry {name} {why}. Take a `seq` or an id from the transcript.")))
+}
+
+/// The entry that `name` names, if there is one. A `seq` finds a rewound one too.
+pub async fn any_entry(session: &mut Session, io: &Io, name: &EntryName) -> Result<Option<Rc<Entry>>> {
+    match name {
+        EntryName::Seq(seq) if (1..=session.log.head()).contains(seq) => session.log.entry(io, *seq).await.map(Some),
+        EntryName::Seq(_) => Ok(None),
+        EntryName::Id(id) => session.log.find(io, id).await,
+    }
 }
 
 /// The last `seq` that a rewind or fork to `name` keeps. 0 keeps no message.

@@ -7,7 +7,7 @@ use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser
 
 use super::endpoints::SummaryOptions;
 use super::global::Global;
-use super::{chat, compact, import, prepare, remove, run, search, show, usage};
+use super::{chat, compact, import, prepare, redact, remove, run, search, show, usage};
 use crate::serve;
 
 /// Lets a prompt begin with a hyphen if it has a space, as "- fix this" does. Allowing every hyphen would turn a
@@ -124,6 +124,15 @@ pub enum Command {
         #[arg(value_name = "FILE|THREAD")]
         subject: PathBuf,
     },
+    /// Erase a text or an entry's content from a session, for good
+    ///
+    /// The text comes from a file or standard input, so that it is in no shell's history and no list of processes. It
+    /// goes from messages, rewound entries, summaries, titles and the store's own files, however it is escaped.
+    #[command(after_help = "Examples:
+  turnlog redact work --text-file leaked-key.txt
+  turnlog redact --all --tenant acme --text-file - < card.txt
+  turnlog redact work --entry 42")]
+    Redact(redact::Options),
     /// Delete sessions, with their snapshots and media
     #[command(visible_alias = "delete", after_help = "Examples:\n  turnlog rm work scratch\n  turnlog rm -r imported")]
     Rm(remove::Options),

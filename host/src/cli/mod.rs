@@ -15,6 +15,7 @@ mod list;
 mod options;
 mod prepare;
 mod reading;
+mod redact;
 mod remedies;
 mod remove;
 mod rollouts;
@@ -75,6 +76,7 @@ async fn dispatch(command: Command, global: &Global) -> Result<Exit> {
         Command::Ls { limit } => list::list(global, limit).await?,
         Command::Show(options) => show::show(global, options).await?,
         Command::Search(options) => search::search(global, options).await?,
+        Command::Redact(options) => redact::redact(global, options).await?,
         Command::Remedies { thread } => remedies::remedies(global, thread).await?,
         Command::Unlearn { thread, seq } => remedies::unlearn(global, thread, seq).await?,
         Command::Stats { thread } => stats::stats(global, thread).await?,

@@ -25,6 +25,7 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         engine::<api::CheckTranscript>(GET, &format!("{SESSION}/check"), Action::Check, &[]),
         // All sessions of the tenant, or of a workspace.
         scope::<api::TotalUsage>(GET, "/v1/usage", &["since", "until"]),
+        scope::<api::RedactAll>(POST, "/v1/redact", &["text", "with"]),
         // Steps.
         session::<api::Append>(POST, "/append"),
         session::<api::Prepare>(POST, "/prepare"),
@@ -60,6 +61,7 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         session::<api::Pin>(POST, "/pin"),
         session::<api::Unpin>(POST, "/unpin"),
         session::<api::Amend>(POST, "/amend"),
+        session::<api::Redact>(POST, "/redact"),
         session::<api::AppendCustom>(POST, "/append-custom"),
         // The server's own.
         Route::new(GET, &format!("{SESSION}/events"), Action::Follow, schema::follow()),

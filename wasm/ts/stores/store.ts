@@ -61,7 +61,7 @@ export interface StoreRead extends StoreTarget {
 
 /** The answer of `read`. */
 export interface StorePage {
-  /** The id that the log was created with. */
+  /** The id that the log was created with, or that `replace` last gave it. */
   readonly logId: string;
   /** The `seq` of the log's last record. */
   readonly head: number;

@@ -15,6 +15,8 @@ export type {
   PendingCall,
   Prices,
   Recovery,
+  Redacted,
+  RedactedSessions,
   Remedies,
   Role,
   Row,

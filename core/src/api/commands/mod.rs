@@ -36,6 +36,7 @@ mod prepare;
 mod read;
 mod reconcile;
 mod recover;
+mod redact;
 mod remedies;
 mod rewind;
 mod run_tools;
@@ -82,6 +83,7 @@ pub use pin::*;
 pub use prepare::Prepare;
 pub use read::*;
 pub use recover::*;
+pub use redact::*;
 pub use remedies::*;
 pub use rewind::*;
 pub use run_tools::*;
@@ -109,6 +111,7 @@ pub(super) const COMMANDS: &[Listed] = &[
     on_session::<Fork>(),
     on_session::<EndTurn>(),
     on_session::<SetTitle>(),
+    on_session::<Redact>(),
     // Requests and responses.
     on_session::<Verbatim<SendRequest>>(),
     on_session::<Verbatim<Aside>>(),
@@ -160,6 +163,7 @@ pub(super) const COMMANDS: &[Listed] = &[
     on_engine::<ListSessions>(),
     on_engine::<TotalUsage>(),
     on_engine::<DeleteSession>(),
+    on_engine::<RedactAll>(),
     on_engine::<ImportTranscript>(),
     on_engine::<ExportSession>(),
     on_engine::<CheckTranscript>(),

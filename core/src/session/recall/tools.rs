@@ -50,7 +50,7 @@ pub(super) fn is_own_traffic(text: &str) -> bool {
 }
 
 /// False if a message with this JSON is none of that.
-pub(super) fn may_be_own_traffic(json: &str) -> bool {
+pub fn may_be_own_traffic(json: &str) -> bool {
     [SEARCH, OUTPUT_LABEL].iter().any(|sign| contains(json.as_bytes(), sign.as_bytes()))
 }
 

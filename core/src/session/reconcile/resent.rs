@@ -76,8 +76,9 @@ pub async fn store(handle: &Rc<Handle>, io: &Io, list: &Resent) -> Result<bool> 
         let mut drafts = Vec::new();
         for message in &messages {
             check::within_message_limit("The message", &message.raw)?;
-            drafts
-                .push(Draft::from(Kind::from(append::message_entry(&session, io, message, Origin::default()).await?)));
+            drafts.push(Draft::from(Kind::from(
+                append::message_entry(&mut session, io, message, Origin::default()).await?,
+            )));
         }
         if session.log.head() == head && session.commit(io, drafts).await?.is_some() {
             if let Some(&first) = meeting.left_out.first() {
