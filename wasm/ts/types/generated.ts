@@ -42,6 +42,10 @@ export interface Commands {
     options: SetTitle;
     result: Written;
   };
+  redact: {
+    options: Redact;
+    result: Redacted;
+  };
   send: {
     options: SendRequest;
     result: Step;
@@ -217,6 +221,10 @@ export interface Commands {
   delete: {
     options: DeleteSession;
     result: Deleted;
+  };
+  redactAll: {
+    options: RedactAll;
+    result: RedactedSessions;
   };
   import: {
     options: ImportTranscript;
@@ -731,7 +739,7 @@ export interface EntryText {
  * Why an operation failed. docs/errors.md gives the remedy for each.
  *
  * - `missing_thread`: The address has no thread id.
- * - `missing_store`: A stored session was asked for, but there is no store.
+ * - `missing_store`: There is no store, or it lacks an optional callback that the operation needs.
  * - `missing_settings`: The session has no dialect or no model yet.
  * - `invalid_address`: A part of the address is not usable text.
  * - `invalid_argument`: An option or setting has the wrong type or value.
@@ -1160,7 +1168,9 @@ export interface PostedResult {
 export interface PrefixReport {
   /** The first place that differs, such as `messages[4]` or `tools[1].description`. */
   at?: string;
-  /** The kind of change, such as `compaction`, `mask`, `idle`, `settings`, `rewind`, `once` or `trial`. */
+  /**
+   * The kind of change, such as `compaction`, `mask`, `idle`, `settings`, `rewind`, `redaction`, `once` or `trial`.
+   */
   reason?: string;
   /** The entry that records the change. */
   seq?: number;
@@ -1234,6 +1244,26 @@ export interface Recovery {
   retry: boolean;
   /** How long the provider asks you to wait first. */
   retryAfterMs?: number;
+}
+
+/** The outcome of `redact`. */
+export interface Redacted {
+  /** The `seq` of each entry that changed. */
+  entries: number[];
+}
+
+/** What a redaction changed in one session. */
+export interface RedactedSession {
+  /** Where it is stored. */
+  address: Address;
+  /** The `seq` of each entry that changed. */
+  entries: number[];
+}
+
+/** The outcome of a redaction across sessions. */
+export interface RedactedSessions {
+  /** The sessions that held the text. */
+  sessions: RedactedSession[];
 }
 
 /**
@@ -2719,6 +2749,26 @@ export interface Recover {
   basis?: unknown;
   /** What the provider or its SDK threw: `{ status?, headers?, body?, message? }`, the error's body, or its text. */
   error: unknown;
+}
+
+/** Erases a text, or one entry's content, from all that the store holds of a session. It cannot be undone. */
+export interface Redact {
+  /** In place of `text`, the entry whose content is to go. It may have been rewound. */
+  target?: EntryName | undefined;
+  /** What to erase, in the same case: at least 6 bytes. It is found however it is escaped. */
+  text?: string | undefined;
+  /** What stands in its place: `[redacted]` by default, and at most 100 bytes. */
+  with?: string | undefined;
+}
+
+/** Erases a text from every session of one tenant, and so from forks and children too. It cannot be undone. */
+export interface RedactAll {
+  /** Whose sessions. No tenant means none, never all; no workspace means all of the tenant's. */
+  scope?: Scope | undefined;
+  /** What to erase, in the same case: at least 6 bytes. It is found however it is escaped. */
+  text: string;
+  /** What stands in its place: `[redacted]` by default, and at most 100 bytes. */
+  with?: string | undefined;
 }
 
 /** Gives the ledger's next text, with this session as the newest of at most 500. */
