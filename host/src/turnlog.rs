@@ -92,6 +92,13 @@ impl Turnlog {
         &self.store
     }
 
+    /// For the binary's server, which meters each session's use of the store.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_store(self, store: AnyStore) -> Self {
+        Self { store, ..self }
+    }
+
     /// Creates the session at `address`, or resumes it. A string is a thread. Any number of handles, in any number of
     /// processes, may have one session open.
     ///

@@ -93,7 +93,7 @@ test("a parent is in the token's tenant, and cannot be put in another", async (t
   }
 });
 
-test("with tokens, only the health check and the description need none", async (t) => {
+test("with tokens, only the probes and the description need none", async (t) => {
   const server = await withTokens(t);
   const open = [];
   for (const { name, route, body, isPublic } of await everyRequest(server)) {
@@ -102,7 +102,7 @@ test("with tokens, only the health check and the description need none", async (
       assert.equal((await server.as(token).send(route, body)).status, isPublic ? 200 : 401, route);
     }
   }
-  assert.deepEqual(open, ["health", "openapi"]);
+  assert.deepEqual(open, ["health", "openapi", "ready"]);
 });
 
 test("a foreign Host or Origin is refused, unless the operator allows it", async (t) => {

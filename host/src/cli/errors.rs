@@ -47,7 +47,7 @@ impl Global {
         let causes = error.chain().map(|cause| cause.downcast_ref().map_or_else(|| cause.to_string(), reword));
         let message = causes.collect::<Vec<_>>().join(": ");
         terminal::note(&if self.json {
-            error_json(&code, &message, typed.and_then(|typed| typed.details.as_deref()))
+            error_json(&code, &message, typed.and_then(|typed| typed.details.as_deref()), None)
         } else {
             format!("turnlog: {message} [{code}]")
         });
@@ -60,15 +60,18 @@ impl Global {
 }
 
 /// The JSON of an error, as the command line and the server give it.
-pub fn error_json(code: &str, message: &str, details: Option<&str>) -> String {
+pub fn error_json(code: &str, message: &str, details: Option<&str>, request_id: Option<&str>) -> String {
     #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
     struct Described<'a> {
         code: &'a str,
         message: &'a str,
         #[serde(skip_serializing_if = "Option::is_none")]
         details: Option<Json>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        request_id: Option<&'a str>,
     }
-    let error = Described { code, message, details: details.and_then(|details| Json::parse(details).ok()) };
+    let error = Described { code, message, details: details.and_then(|details| Json::parse(details).ok()), request_id };
     format!("{{\"error\":{}}}", serde_json::to_string(&error).expect("an error is plain data"))
 }
 

@@ -3,6 +3,21 @@
 #[cfg(unix)]
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
+#[derive(PartialEq)]
+#[cfg_attr(windows, expect(dead_code, reason = "Windows has only Ctrl-C"))]
+pub enum Interrupt {
+    CtrlC,
+    Terminate,
+    HangUp,
+}
+
+impl Interrupts {
+    /// Waits for one, and says whether it was Ctrl-C.
+    pub async fn next(&mut self) -> bool {
+        self.which().await == Interrupt::CtrlC
+    }
+}
+
 #[cfg(unix)]
 pub struct Interrupts {
     interrupt: Signal,
@@ -21,12 +36,11 @@ impl Interrupts {
         })
     }
 
-    /// Waits for one, and says whether it was Ctrl-C.
-    pub async fn next(&mut self) -> bool {
+    pub async fn which(&mut self) -> Interrupt {
         tokio::select! {
-            _ = self.interrupt.recv() => true,
-            _ = self.terminate.recv() => false,
-            Some(()) = async { self.hangup.as_mut()?.recv().await } => false,
+            _ = self.interrupt.recv() => Interrupt::CtrlC,
+            _ = self.terminate.recv() => Interrupt::Terminate,
+            Some(()) = async { self.hangup.as_mut()?.recv().await } => Interrupt::HangUp,
         }
     }
 }
@@ -49,7 +63,7 @@ impl Interrupts {
         tokio::signal::windows::ctrl_c().map(Self)
     }
 
-    pub async fn next(&mut self) -> bool {
-        self.0.recv().await.is_some()
+    pub async fn which(&mut self) -> Interrupt {
+        self.0.recv().await.map_or(Interrupt::Terminate, |()| Interrupt::CtrlC)
     }
 }

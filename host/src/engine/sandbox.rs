@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use tokio::runtime::{Handle, RuntimeFlavor};
 use turnlog_core::Error;
-use turnlog_core::protocol::Output;
+use turnlog_core::protocol::{Output, Reply};
 use wasmtime::{Config, Memory, Module, Store, StoreLimits, StoreLimitsBuilder, Trap, TypedFunc, UpdateDeadline};
 
 use super::{HANDLE, Input, cache, failed};
@@ -16,6 +16,9 @@ static GUEST: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/guest.wasm"));
 
 /// How often a running guest is checked against its deadline.
 const TICK: Duration = Duration::from_millis(20);
+/// A step with more input than this, or in an instance with more memory, is expected to be long.
+const SHORT_INPUT_BYTES: usize = 128 << 10;
+const SHORT_INSTANCE_BYTES: usize = 16 << 20;
 
 /// What each instance of a [`Sandbox`] may use, and where the compiled core is kept.
 #[derive(Debug, Clone)]
@@ -128,7 +131,10 @@ impl Instance {
     pub fn step(&mut self, input: Input, now_ms: u64) -> Result<Vec<Output>, Error> {
         self.store.data_mut().step_began = Instant::now();
         self.store.set_epoch_deadline(1);
-        self.call(input, now_ms).map_err(|error| self.explain(&error))
+        let is_long = input_bytes(&input) > SHORT_INPUT_BYTES || self.memory_bytes() > SHORT_INSTANCE_BYTES;
+        let call = || self.call(input, now_ms);
+        let outcome = if is_long && has_other_workers() { tokio::task::block_in_place(call) } else { call() };
+        outcome.map_err(|error| self.explain(&error))
     }
 
     fn call(&mut self, input: Input, now_ms: u64) -> wasmtime::Result<Vec<Output>> {
@@ -170,11 +176,23 @@ impl Instance {
     }
 }
 
+fn input_bytes(input: &Input) -> usize {
+    match input {
+        Input::Start { args: text, .. } | Input::Resume { reply: Reply::Text(Some(text)), .. } => text.len(),
+        Input::Resume { reply: Reply::Page(Some(page)), .. } => page.records.iter().map(String::len).sum(),
+        Input::Resume { reply: Reply::Bytes(Some(bytes)), .. } => bytes.len(),
+        Input::Resume { .. } => 0,
+    }
+}
+
+fn has_other_workers() -> bool {
+    Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread
+}
+
 fn on_tick(elapsed: Duration, deadline: Duration) -> UpdateDeadline {
     if elapsed >= deadline {
         return UpdateDeadline::Interrupt;
     }
-    let has_other_workers = || Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread;
     if elapsed >= TICK && has_other_workers() {
         // Most steps take microseconds, so they run in place. A long one lets another thread take over the rest of
         // this worker's tasks, and other sessions do not wait for it.

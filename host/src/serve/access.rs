@@ -13,6 +13,7 @@ use reqwest::Url;
 use turnlog::{Code, Error};
 
 use super::refusal::Refusal;
+use super::routes::{HEALTH, READY};
 use super::{Options, Server};
 
 pub struct Access {
@@ -72,13 +73,15 @@ fn host_name(authority: &str) -> Option<String> {
 
 pub async fn guard(State(server): State<Arc<Server>>, request: Request, next: Next) -> Response {
     let other_site = match server.access.check(request.headers()) {
+        // A probe names the machine as its prober knows it, and its answer tells nothing of any session.
+        Err(_) if [HEALTH, READY].contains(&request.uri().path()) => None,
         Ok(origin) => origin,
         Err(refusal) => return refusal.into_response(),
     };
     let mut response = if other_site.is_some() && request.method() == Method::OPTIONS {
         let preflight = [
             (ACCESS_CONTROL_ALLOW_METHODS, "GET, PUT, POST, DELETE"),
-            (ACCESS_CONTROL_ALLOW_HEADERS, "authorization, content-type, last-event-id"),
+            (ACCESS_CONTROL_ALLOW_HEADERS, "authorization, content-type, last-event-id, x-request-id"),
             (ACCESS_CONTROL_MAX_AGE, "600"),
         ];
         (StatusCode::NO_CONTENT, preflight).into_response()
@@ -88,7 +91,10 @@ pub async fn guard(State(server): State<Arc<Server>>, request: Request, next: Ne
     let headers = response.headers_mut();
     if let Some(origin) = other_site {
         headers.insert(ACCESS_CONTROL_ALLOW_ORIGIN, origin);
-        headers.insert(ACCESS_CONTROL_EXPOSE_HEADERS, super::warnings::HEADER.into());
+        headers.insert(
+            ACCESS_CONTROL_EXPOSE_HEADERS,
+            HeaderValue::from_static("turnlog-warning, x-request-id, retry-after"),
+        );
     }
     headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));

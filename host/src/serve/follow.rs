@@ -7,19 +7,26 @@ use std::convert::Infallible;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use axum::http::HeaderMap;
+use axum::http::request::Parts;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
-use tokio::sync::{OwnedSemaphorePermit, watch};
+use tokio::sync::watch;
 use turnlog::api::{Command, Follow, Followed, Json};
 use turnlog::{Address, Code, Error};
 use turnlog_core::protocol::{Effect, LIVE_VALUE, Page, Reply};
 
 use super::Server;
+use super::callers::Caller;
+use super::handle::extension;
 use super::input::Arguments;
+use super::memory::{Class, Lease};
+use super::observe::Served;
 use super::refusal::Refusal;
+use super::store::read_head;
+use super::tenants::{Permit, Tenant};
 use super::warnings::Warnings;
+use super::work::{Answer, Demand, aside};
 
 /// Lets a write wake the followers of its session at once.
 #[derive(Default)]
@@ -51,28 +58,35 @@ pub async fn follow(
     server: Arc<Server>,
     address: Address,
     mut given: Arguments,
-    headers: &HeaderMap,
-    permit: OwnedSemaphorePermit,
+    head: &Parts,
+    Caller { tenant, revoked }: Caller,
+    permit: Permit,
 ) -> Result<Response, Refusal> {
-    let resumed = headers.get("last-event-id").filter(|id| !id.is_empty()).map(|id| {
+    let resumed = head.headers.get("last-event-id").filter(|id| !id.is_empty()).map(|id| {
         let seq = id.to_str().ok().and_then(|id| id.parse().ok());
         seq.ok_or_else(|| Refusal::invalid("Last-Event-ID must be the seq of an entry."))
     });
     let after = resumed.transpose()?.or(given.take("after")?).unwrap_or(0);
     let (writes, stopping) = (server.followers.subscribe(&address), server.stopping.clone());
-    let (log_id, place) = (given.take("logId")?, Arguments::default().with("after", after));
-    let mut follower =
-        Follower { server, address, log_id, place, quiet: None, wait: Duration::ZERO, writes, _permit: permit };
-    // Look before answering, so that a missing session gets its status. The comment flushes the headers.
-    let first = [vec![Event::default().comment("following")], follower.look().await?].concat();
-    let later = stream::unfold(Some(follower), async |follower| {
-        let mut follower = follower?;
+    let (log_id, place) = (given.take("logId")?, place_at("after", after));
+    permit.connection.begin_event_stream();
+    let (quiet, wait, lease) = (None, Duration::ZERO, None);
+    let mut follower = Follower { server, tenant, address, log_id, place, quiet, wait, writes, lease, _permit: permit };
+    // A missing session or a wrong cursor gets its status from a look. Any other follower need not wait for memory yet.
+    let is_sound = follower.glance().await?.is_some_and(|(head, _)| after <= head);
+    let mut first = if is_sound { Vec::new() } else { follower.look().await? };
+    // The comment flushes the headers.
+    first.insert(0, Event::default().comment("following"));
+    let served = Arc::clone(extension::<Served>(head));
+    let later = stream::unfold(Some((follower, served)), async |state| {
+        let (mut follower, served) = state?;
         Some(match follower.wait().await {
-            Ok(events) => (events, Some(follower)),
-            Err(error) => (vec![Event::default().event("error").data(Refusal::from(error).json())], None),
+            Ok(events) => (events, Some((follower, served))),
+            Err(refusal) => (vec![Event::default().event("error").data(refusal.json(&served.id))], None),
         })
     });
-    let events = stream::iter([first]).chain(later).flat_map(stream::iter).take_until(stopping.cancelled_owned());
+    let events = stream::iter([first]).chain(later).flat_map(stream::iter);
+    let events = events.take_until(stopping.cancelled_owned()).take_until(revoked.cancelled_owned());
     Ok(Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default()).into_response())
 }
 
@@ -81,6 +95,7 @@ type Glance = (u64, Option<String>);
 
 struct Follower {
     server: Arc<Server>,
+    tenant: Arc<Tenant>,
     address: Address,
     log_id: Option<String>,
     /// Where the next look starts.
@@ -89,54 +104,75 @@ struct Follower {
     quiet: Option<Glance>,
     wait: Duration,
     writes: watch::Receiver<()>,
-    _permit: OwnedSemaphorePermit,
+    /// For the events of the last look. The next begins only when the connection has taken them.
+    lease: Option<Lease>,
+    _permit: Permit,
 }
 
 impl Follower {
-    async fn wait(&mut self) -> Result<Vec<Event>, Error> {
+    async fn wait(&mut self) -> Result<Vec<Event>, Refusal> {
         loop {
+            self.lease = None;
             if !self.wait.is_zero() {
                 let _ = tokio::time::timeout(self.wait, self.writes.changed()).await;
             }
-            let events = self.look().await?;
-            if !events.is_empty() {
-                return Ok(events);
+            match self.look().await {
+                Ok(events) if events.is_empty() => {}
+                // It has waited for memory, and can go on waiting.
+                Err(refusal) if refusal.is_rate_limited() => {}
+                outcome => return outcome,
             }
         }
     }
 
-    async fn look(&mut self) -> Result<Vec<Event>, Error> {
+    async fn look(&mut self) -> Result<Vec<Event>, Refusal> {
         let glance = self.glance().await?;
         if glance.is_some() && glance == self.quiet {
             return Ok(Vec::new());
         }
-        let args = std::mem::take(&mut self.place).with("records", true);
-        let done = match self.server.sessions.run(&self.address, Follow::NAME, &args, &Warnings::default()).await {
-            Err(error) if error.code == Code::SessionNotFound && self.log_id.is_some() => return Err(gone()),
+        let class = if self.wait.is_zero() { Class::Bulk } else { Class::Small };
+        let demand = Demand { tenant: self.tenant.clone(), bytes: 0, class, scans: true };
+        let warnings = Warnings::default();
+        let looking = self.server.sessions.run(&self.address, Follow::NAME, &self.place, &demand, &warnings);
+        let Answer { text, lease } = match looking.await {
+            Err(refusal) if refusal.is(Code::SessionNotFound) && self.log_id.is_some() => return Err(gone().into()),
             done => done?,
         };
-        let found: Followed = Json::parse(done)?.decode()?;
-        self.place = Arguments::default().with("cursor", &found.cursor);
-        self.quiet = glance.filter(|_| !found.answering && found.wait_ms > 0);
-        self.wait = Duration::from_millis(found.wait_ms.into());
-        Ok(found.events.iter().map(server_sent).collect())
+        self.lease = Some(lease);
+        aside(text.len(), || {
+            let found: Followed = Json::parse(text)?.decode()?;
+            self.place = place_at("cursor", &found.cursor);
+            self.quiet = glance.filter(|_| !found.answering && found.wait_ms > 0);
+            self.wait = Duration::from_millis(found.wait_ms.into());
+            Ok(found.events.iter().map(server_sent).collect())
+        })
     }
 
     /// Asks the store alone, so that a quiet session needs no instance. `None` if there has never been a session.
     async fn glance(&mut self) -> Result<Option<Glance>, Error> {
-        let (store, address) = (self.server.log.store(), || self.address.clone());
-        let read = Effect::Read { address: address(), from: u32::MAX.into(), count: 1, max_bytes: 1 };
+        let (store, address) = (&self.tenant.store, || self.address.clone());
         let get = Effect::Get { address: address(), name: LIVE_VALUE.into() };
-        let (page, live) = tokio::join!(store.perform(read), store.perform(get));
+        let (page, live) = tokio::join!(store.perform(read_head(address())), store.perform(get));
         match page {
-            Reply::Page(Some(Page { log_id, head, .. })) if *self.log_id.get_or_insert(log_id.clone()) == log_id => {
+            Reply::Page(Some(Page { log_id, head, .. })) if self.is_own(Page::lasting_id(&log_id)) => {
                 Ok(Some((head, if let Reply::Text(value) = live { value } else { None })))
             }
-            Reply::Failed(failure) => Err(Error::new(Code::StoreFailed, failure.message)),
+            Reply::Failed(failure) => Err(Error::new(
+                Code::StoreFailed,
+                format!("The store failed to read: {}. Try again.", failure.message.trim_end_matches('.')),
+            )),
             _ if self.log_id.is_none() => Ok(None),
             _ => Err(gone()),
         }
     }
+
+    fn is_own(&mut self, log_id: &str) -> bool {
+        self.log_id.get_or_insert_with(|| log_id.into()) == log_id
+    }
+}
+
+fn place_at(field: &'static str, value: impl serde::Serialize) -> Arguments {
+    Arguments::default().with(field, value).with("records", true)
 }
 
 fn gone() -> Error {

@@ -3,41 +3,53 @@
 use std::io::Cursor;
 use std::sync::Arc;
 
-use axum::body::{Body, BodyDataStream};
+use axum::body::BodyDataStream;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, Request};
-use axum::http::header::CONTENT_TYPE;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
-use futures_util::{StreamExt, stream};
 use serde::Deserialize;
-use tokio::sync::OwnedSemaphorePermit;
-use turnlog::{Address, Code, Error};
+use turnlog::{Address, Code, Error, Turnlog};
 
 use super::input::{Arguments, discard, read_body};
 use super::observe::Served;
+use super::output::{self, json};
 use super::refusal::Refusal;
 use super::routes::{Action, Route};
-use super::sessions::to_the_end;
 use super::warnings::Warnings;
+use super::work::{Answer, Demand, aside};
 use super::{Server, follow, openapi};
+
+const HEALTHY: &str = r#"{"status":"ok"}"#;
 
 type PathParts = Result<Path<Vec<String>>, PathRejection>;
 
 pub async fn handle(server: Arc<Server>, route: &'static Route, path: PathParts, request: Request) -> Response {
-    let mut served = Served { route: route.name(), tenant: None };
     let (head, body) = request.into_parts();
+    extension::<Served>(&head).route.get_or_init(|| route.name());
     let mut body = body.into_data_stream();
-    let mut response = match route.action {
-        Action::Health => json(r#"{"status":"ok"}"#),
-        Action::OpenApi => json(openapi::DOCUMENT.as_str()),
-        _ => admitted(&server, route, path, &head, &mut body, &mut served).await.into_response(),
+    let outcome = match route.action {
+        Action::Health => Ok(json(HEALTHY)),
+        Action::Ready => server.commons.watchdog.check().await.map(|()| json(HEALTHY)).map_err(Refusal::from),
+        Action::OpenApi => Ok(json(openapi::DOCUMENT.as_str())),
+        Action::Metrics => metrics(&server, route, &head),
+        _ => admitted(&server, route, path, &head, &mut body).await,
     };
-    if !response.status().is_success() {
+    if outcome.is_err() {
         tokio::spawn(discard(body));
     }
-    response.extensions_mut().insert(served);
-    response
+    outcome.into_response()
+}
+
+pub fn extension<T: Send + Sync + 'static>(head: &Parts) -> &Arc<T> {
+    head.extensions.get().expect("each request is given one")
+}
+
+/// No tenant's limits apply, since the figures matter most when those are reached.
+fn metrics(server: &Server, route: &Route, head: &Parts) -> Result<Response, Refusal> {
+    server.callers.check_operator(&head.headers)?;
+    Arguments::default().add_query(&route.query, head.uri.query().unwrap_or_default())?;
+    Ok(server.metrics.response(server.sessions.usage(), server.followers.count(), &server.commons.memory))
 }
 
 async fn admitted(
@@ -46,35 +58,38 @@ async fn admitted(
     path: PathParts,
     head: &Parts,
     body: &mut BodyDataStream,
-    served: &mut Served,
 ) -> Result<Response, Refusal> {
-    let tenant = server.tenants.identify(&head.headers)?;
-    served.tenant = tenant.name.clone();
-    let permit = tenant.admit()?;
+    let caller = server.callers.identify(&head.headers)?;
+    let tenant = &caller.tenant;
+    extension::<Served>(head).tenant.get_or_init(|| tenant.name.clone());
+    let permit = tenant.admit(Arc::clone(extension(head)))?;
+    server.commons.watchdog.check_if_silent().await?;
 
     let mut given = Arguments::default();
     given.add_query(&route.query, head.uri.query().unwrap_or_default())?;
-    let mut body = read_body(body, server.body_bytes_max).await?;
-    if route.action != Action::Import {
-        given.add_body(&route.body, &std::mem::take(&mut body))?;
-    }
+    let (mut body, _lease) = read_body(server, body, &tenant.memory).await?;
+    let demand = aside(body.len(), || {
+        let demand = Demand::new(tenant.clone(), &body, route.scans());
+        if route.action != Action::Import {
+            given.add_body(&route.body, &std::mem::take(&mut body))?;
+        }
+        Ok::<_, Refusal>(demand)
+    })?;
     let Path(mut path) =
         path.map_err(|_| Error::new(Code::InvalidAddress, "The thread must be percent-encoded UTF-8."))?;
     let thread = path.pop().unwrap_or_default();
     let address = Address { tenant: tenant.name.clone(), workspace: given.take("workspace")?, thread };
 
-    let server = server.clone();
     match route.action {
-        Action::Metrics => Ok(server.metrics.response(server.sessions.usage(), server.followers.count())),
-        Action::Export => export(server, address, permit).await,
-        Action::Follow => follow::follow(server, address, given, &head.headers, permit).await,
+        Action::Export => output::export(&server.log, address, demand, permit).await,
+        Action::Follow => follow::follow(server.clone(), address, given, head, caller, permit).await,
         _ => {
             let warnings = Warnings::default();
-            let done = command(&server, route, &address, given, body, &warnings).await?;
+            let done = command(server, route, &address, given, body, &demand, &warnings).await?;
             if !route.method.is_safe() {
                 server.followers.wake(&address);
             }
-            Ok((warnings.headers(), json(done)).into_response())
+            Ok((warnings.headers(), output::answer(done, permit)).into_response())
         }
     }
 }
@@ -85,23 +100,26 @@ async fn command(
     address: &Address,
     mut given: Arguments,
     body: Vec<u8>,
+    demand: &Demand,
     warnings: &Warnings,
-) -> Result<String, Refusal> {
+) -> Result<Answer, Refusal> {
     let Server { log, sessions, .. } = server;
     let without_session = |args: Arguments| {
-        log.confined_to(address.tenant.as_deref()).run_json(route.name(), args.text()).on_event(warnings.listener())
+        sessions.run_alone(demand, move |log: Turnlog| {
+            log.run_json(route.name(), args.text()).on_event(warnings.listener()).source(Cursor::new(body))
+        })
     };
     let scope = || serde_json::json!({ "tenant": address.tenant, "workspace": address.workspace });
     Ok(match route.action {
-        Action::Open => sessions.open(address, given, warnings).await?,
+        Action::Open => sessions.open(address, given, demand, warnings).await?,
         Action::List => {
             let cursor = given.take::<String>("cursor")?.filter(|cursor| !cursor.is_empty());
             cursor.iter().try_for_each(|cursor| log.store().check_cursor(cursor))?;
             without_session(given.with("cursor", cursor).with("scope", scope())).await?
         }
-        Action::Scope => to_the_end(without_session(given.with("scope", scope()))).await?,
+        Action::Scope => without_session(given.with("scope", scope())).await?,
         Action::Check | Action::Delete | Action::Import => {
-            let done = to_the_end(without_session(given.with("address", address)).source(Cursor::new(body))).await?;
+            let done = without_session(given.with("address", address)).await?;
             if route.action != Action::Check {
                 sessions.forget(address);
             }
@@ -109,9 +127,9 @@ async fn command(
         }
         Action::Fork => {
             let target = given.take("address")?.map(|target: ForkTarget| target.beside(address)).transpose()?;
-            sessions.run(address, route.name(), &given.with("address", target), warnings).await?
+            sessions.run(address, route.name(), &given.with("address", target), demand, warnings).await?
         }
-        _ => sessions.run(address, route.name(), &given, warnings).await?,
+        _ => sessions.run(address, route.name(), &given, demand, warnings).await?,
     })
 }
 
@@ -132,19 +150,4 @@ impl ForkTarget {
             Self::Address { workspace, thread, .. } => Ok(Address { tenant: source.tenant.clone(), workspace, thread }),
         }
     }
-}
-
-async fn export(server: Arc<Server>, address: Address, permit: OwnedSemaphorePermit) -> Result<Response, Refusal> {
-    let mut parts = server.log.confined_to(address.tenant.as_deref()).export_stream(address).inspect(move |_| {
-        // The request counts against its tenant for as long as the stream lives.
-        let _permit = &permit;
-    });
-    // A failure before the first text gets its status. A later one breaks the connection, so that it is not missed.
-    let first = parts.next().await.transpose()?;
-    let body = Body::from_stream(stream::iter(first.map(Ok)).chain(parts));
-    Ok(([(CONTENT_TYPE, "application/x-ndjson")], body).into_response())
-}
-
-fn json(body: impl Into<Body>) -> Response {
-    ([(CONTENT_TYPE, "application/json")], body.into()).into_response()
 }

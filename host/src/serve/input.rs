@@ -14,10 +14,12 @@ use serde::de::DeserializeOwned;
 use serde_json::value::{RawValue, to_raw_value};
 use turnlog::{Code, Error};
 
+use super::Server;
+use super::memory::{Class, Holder, Lease, Share};
 use super::refusal::Refusal;
 use super::schema::Field;
+use super::work::{SMALL_BYTES, wait_for_room};
 
-const BODY_PAUSE_MAX: Duration = Duration::from_secs(30);
 const DISCARD_MAX: Duration = Duration::from_secs(5);
 
 /// A command's arguments by name. The values stay JSON text, so that users' messages keep their bytes.
@@ -29,6 +31,10 @@ impl Arguments {
     pub fn with(mut self, name: &'static str, value: impl Serialize) -> Self {
         self.0.insert(name, to_json(value));
         self
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0.values().map(|value| value.get().len()).sum()
     }
 
     pub fn text(&self) -> String {
@@ -103,25 +109,44 @@ fn decode(text: &str) -> Result<String, Refusal> {
     decoded.map(String::from).map_err(|_| Refusal::invalid("The query must be percent-encoded UTF-8."))
 }
 
-pub async fn read_body(chunks: &mut BodyDataStream, bytes_max: usize) -> Result<Vec<u8>, Refusal> {
+/// Reads no more than there is room for, so a client that must wait is held back by its own connection.
+pub async fn read_body(
+    server: &Server,
+    chunks: &mut BodyDataStream,
+    memory: &Share,
+) -> Result<(Vec<u8>, Lease), Refusal> {
+    let (bytes_max, declared) = (server.body_bytes_max, HttpBody::size_hint(chunks).exact());
     let too_large = || {
         let message = format!("The body is over this server's limit of {} MB. Send less at once.", bytes_max >> 20);
         Refusal::from(Error::new(Code::LimitExceeded, message))
     };
-    if HttpBody::size_hint(chunks).lower() > bytes_max as u64 {
+    if declared > Some(bytes_max as u64) {
         return Err(too_large());
     }
-    let mut bytes = Vec::new();
+    let reserve = async |bytes: usize| {
+        let lease = memory.lease(Holder::Client, 0, None);
+        if bytes > 0 {
+            wait_for_room(&lease, bytes, if bytes > SMALL_BYTES { Class::Bulk } else { Class::Small }).await?;
+        }
+        Ok::<_, Refusal>((lease, bytes))
+    };
+    let (mut lease, mut reserved) = reserve(declared.map_or(SMALL_BYTES, |bytes| bytes as usize)).await?;
+    let mut bytes = Vec::with_capacity(reserved);
     while let Some(chunk) =
-        tokio::time::timeout(BODY_PAUSE_MAX, chunks.next()).await.map_err(|_| Refusal::timed_out())?
+        tokio::time::timeout(server.client_timeout, chunks.next()).await.map_err(|_| Refusal::timed_out())?
     {
         let chunk = chunk.map_err(|_| Refusal::invalid("The body ended early. Send it again."))?;
         if bytes.len() + chunk.len() > bytes_max {
             return Err(too_large());
         }
+        if bytes.len() + chunk.len() > reserved {
+            (lease, reserved) = reserve(bytes_max).await?;
+        }
         bytes.extend_from_slice(&chunk);
     }
-    Ok(bytes)
+    lease.shrink_to(bytes.len());
+    lease.pass_to(Holder::Queue);
+    Ok((bytes, lease))
 }
 
 /// Most clients read no answer until they have sent everything, and would see a broken pipe instead of the refusal.

@@ -1,21 +1,55 @@
 //! Which sessions have an instance, which to evict, and what the evicted ones left behind.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use tokio::sync::OnceCell;
-use turnlog::{Address, Session};
+use tokio::sync::{OnceCell, OwnedMutexGuard};
+use turnlog::{Address, Error, Session};
+
+use super::memory::Holder;
+use super::tenants::Tenant;
+use super::work::Meter;
 
 pub const UNUSED_MAX: Duration = Duration::from_secs(600);
 /// Each instance reserves 4 GB of address space and a few of the kernel's 65,530 mappings.
 const LIVE_MAX: usize = 8192;
 /// The state of at least this many evicted sessions is kept. Any other opens as it would after a restart.
 const EVICTED_KEPT: usize = 16_384;
+/// Or of as many as have this much in settings, which a handle keeps.
+const EVICTED_KEPT_BYTES: usize = 16 << 20;
+/// An instance never shrinks. One that has passed both this and an eighth of the budget is not kept when idle.
+const BLOATED_BYTES_MIN: usize = 64 << 20;
 const SUSPEND_RETRY: Duration = Duration::from_millis(50);
 
+type SharedSession = Arc<Resident>;
+
+/// The store's failure in the latest request of a line, and its time.
+type LastFailure = Option<(Instant, Error)>;
+
 /// Shared by the requests that are using the session. The first of them opens it.
-pub type SharedSession = Arc<OnceCell<Session>>;
+pub struct Resident {
+    pub session: OnceCell<Session>,
+    pub meter: Arc<Meter>,
+    lines: Mutex<HashMap<&'static str, Arc<tokio::sync::Mutex<LastFailure>>>>,
+}
+
+impl Resident {
+    pub fn new(tenant: &Arc<Tenant>) -> Arc<Self> {
+        Arc::new(Self { session: OnceCell::new(), meter: Meter::new(tenant.clone()), lines: Mutex::default() })
+    }
+
+    /// One request of each command is in the instance at a time, so that its memory holds one page and not a hundred.
+    /// Different commands overlap, since one may be waiting for a summary.
+    pub async fn turn(&self, command: &'static str) -> OwnedMutexGuard<LastFailure> {
+        let line = self.lines.lock().unwrap_or_else(PoisonError::into_inner).entry(command).or_default().clone();
+        line.lock_owned().await
+    }
+
+    fn kept_bytes(&self) -> usize {
+        self.session.get().map_or(0, |session| session.opened().settings.raw().len())
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct Usage {
@@ -31,8 +65,10 @@ pub struct Live {
     uses: u64,
     bytes: usize,
     evictions: u64,
+    bloated_bytes: usize,
     /// Sessions with no instance, which resume when they are used. When the first map is full, it replaces the second.
     evicted: [HashMap<Address, SharedSession>; 2],
+    newer_evicted_bytes: usize,
 }
 
 struct Slot {
@@ -42,11 +78,25 @@ struct Slot {
     used_at: Instant,
 }
 
+impl Slot {
+    fn is_idle(&self) -> bool {
+        Arc::strong_count(&self.shared) == 1
+    }
+}
+
 impl Live {
-    pub fn touch(&mut self, address: &Address) -> SharedSession {
+    pub fn new(budget_bytes: usize) -> Self {
+        Self { bloated_bytes: (budget_bytes / 8).max(BLOATED_BYTES_MIN), ..Self::default() }
+    }
+
+    pub fn bytes_of(&self, address: &Address) -> usize {
+        self.slots.get(address).map_or(0, |slot| slot.bytes)
+    }
+
+    pub fn touch(&mut self, address: &Address, tenant: &Arc<Tenant>) -> SharedSession {
         let (shared, bytes) = match self.remove(address) {
             Some(slot) => (slot.shared, slot.bytes),
-            None => (self.take_evicted(address).unwrap_or_default(), 0),
+            None => (self.take_evicted(address).unwrap_or_else(|| Resident::new(tenant)), 0),
         };
         self.insert(address, shared.clone(), bytes);
         shared
@@ -75,26 +125,38 @@ impl Live {
         self.take_evicted(address);
     }
 
+    /// Suspends the session if it is idle, and a large request has left its instance large.
+    pub fn evict_if_bloated(&mut self, address: &Address) {
+        if self.slots.get(address).is_some_and(|slot| slot.bytes > self.bloated_bytes && slot.is_idle()) {
+            self.evict_one(address.clone());
+        }
+    }
+
     /// Suspends idle sessions until the rest are within every limit.
     pub fn evict(&mut self, budget_bytes: usize) {
         while let Some((address, used_at)) = self.longest_idle() {
             if self.bytes <= budget_bytes && self.slots.len() <= LIVE_MAX && used_at.elapsed() < UNUSED_MAX {
                 break;
             }
-            self.evictions += 1;
-            let Some(Slot { shared, .. }) = self.remove(&address) else { continue };
-            let Some(session) = shared.get() else { continue };
-            tokio::spawn(suspend(session.clone()));
-            let [newer, older] = &mut self.evicted;
-            if newer.len() >= EVICTED_KEPT {
-                *older = std::mem::take(newer);
-            }
-            newer.insert(address, shared);
+            self.evict_one(address);
         }
     }
 
+    fn evict_one(&mut self, address: Address) {
+        self.evictions += 1;
+        let Some(Slot { shared, bytes, .. }) = self.remove(&address) else { return };
+        let Some(session) = shared.session.get() else { return };
+        tokio::spawn(suspend(session.clone(), shared.meter.tenant.clone(), bytes));
+        let [newer, older] = &mut self.evicted;
+        if newer.len() >= EVICTED_KEPT || self.newer_evicted_bytes >= EVICTED_KEPT_BYTES {
+            (*older, self.newer_evicted_bytes) = (std::mem::take(newer), 0);
+        }
+        self.newer_evicted_bytes += shared.kept_bytes();
+        newer.insert(address, shared);
+    }
+
     pub fn sessions(&self) -> impl Iterator<Item = &Session> {
-        self.slots.values().filter_map(|slot| slot.shared.get())
+        self.slots.values().filter_map(|slot| slot.shared.session.get())
     }
 
     pub fn usage(&self) -> Usage {
@@ -102,7 +164,9 @@ impl Live {
     }
 
     fn take_evicted(&mut self, address: &Address) -> Option<SharedSession> {
-        self.evicted.iter_mut().find_map(|generation| generation.remove(address))
+        let [newer, older] = &mut self.evicted;
+        let taken = newer.remove(address).inspect(|shared| self.newer_evicted_bytes -= shared.kept_bytes());
+        taken.or_else(|| older.remove(address))
     }
 
     fn remove(&mut self, address: &Address) -> Option<Slot> {
@@ -115,14 +179,16 @@ impl Live {
     fn longest_idle(&self) -> Option<(Address, Instant)> {
         self.by_use.values().find_map(|address| {
             let slot = self.slots.get(address)?;
-            (Arc::strong_count(&slot.shared) == 1).then(|| (address.clone(), slot.used_at))
+            slot.is_idle().then(|| (address.clone(), slot.used_at))
         })
     }
 }
 
-/// Frees the session's instance, as soon as its background work has ended.
-async fn suspend(session: Session) {
+/// Frees the session's instance, as soon as its background work has ended. Until then it counts against its tenant.
+async fn suspend(session: Session, tenant: Arc<Tenant>, bytes: usize) {
+    let mut lease = None;
     while !session.suspend().await {
+        lease.get_or_insert_with(|| tenant.memory.lease(Holder::Queue, bytes, None));
         tokio::time::sleep(SUSPEND_RETRY).await;
     }
 }

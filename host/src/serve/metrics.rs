@@ -12,7 +12,7 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
 use super::live::Usage;
-use super::refusal::Refusal;
+use super::memory::Memory;
 
 const BUCKET_SECONDS: [f64; 12] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 30.0, 120.0];
 
@@ -34,15 +34,15 @@ impl Metrics {
         Self { requests: Family::default(), errors: Family::default(), durations }
     }
 
-    pub fn count(&self, route: &'static str, status: u16, refusal: Option<&Refusal>, took: Duration) {
+    pub fn count(&self, route: &'static str, status: u16, code: Option<&str>, took: Duration) {
         self.requests.get_or_create(&RequestLabels { route, status }).inc();
-        if let Some(refusal) = refusal {
-            self.errors.get_or_create(&[("code", refusal.code.clone())]).inc();
+        if let Some(code) = code {
+            self.errors.get_or_create(&[("code", code.into())]).inc();
         }
         self.durations.get_or_create(&[("route", route)]).observe(took.as_secs_f64());
     }
 
-    pub fn response(&self, usage: Usage, followers: usize) -> Response {
+    pub fn response(&self, usage: Usage, followers: usize, memory: &Memory) -> Response {
         let gauge = |value: usize| ConstGauge::new(value as i64);
         let mut registry = Registry::with_prefix("turnlog");
         registry.register("sessions_live", "Sessions that have an instance", gauge(usage.sessions));
@@ -50,6 +50,12 @@ impl Metrics {
         let evictions = ConstCounter::new(usage.evictions);
         registry.register("sessions_evicted", "Idle sessions that gave up their instance", evictions);
         registry.register("followers", "Open event streams", gauge(followers));
+        registry.register(
+            "requests_memory_bytes",
+            "Memory set aside for the requests under way",
+            gauge(memory.bytes()),
+        );
+        registry.register("requests_waiting", "Requests and followers that wait for memory", gauge(memory.waiting()));
         registry.register("requests", "Requests answered", self.requests.clone());
         registry.register("errors", "Errors answered", self.errors.clone());
         registry.register("request_seconds", "Time until the response's headers", self.durations.clone());

@@ -1,20 +1,27 @@
 //! `turnlog serve`: the session API over HTTP.
 
 mod access;
+mod callers;
+mod connections;
 mod follow;
 mod handle;
 mod input;
 mod live;
+mod memory;
 mod metrics;
 mod observe;
 mod openapi;
+mod output;
 mod page;
 mod refusal;
 mod routes;
 mod schema;
 mod sessions;
+mod store;
 mod tenants;
+mod tokens;
 mod warnings;
+mod work;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -25,30 +32,30 @@ use anyhow::Context;
 use axum::extract::{Path, Request};
 use axum::routing::{MethodFilter, on};
 use axum::{Router, middleware};
-use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
-use tokio::net::{TcpListener, TcpStream};
-use tokio::task::JoinSet;
+use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
+use tower_http::compression::predicate::{DefaultPredicate, Predicate, SizeAbove};
+use tower_http::compression::{CompressionLayer, CompressionLevel};
 use turnlog::{Code, Error, Turnlog};
 
-use crate::cli::interrupts::Interrupts;
+use crate::cli::interrupts::{Interrupt, Interrupts};
 
-/// For a request's headers, and so also for a connection that is idle.
-const HEADER_TIMEOUT: Duration = Duration::from_secs(75);
 /// Within the 30 seconds that Kubernetes gives.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(20);
-/// Accepting fails when file descriptors run out, and trying again at once would only spin.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+/// What fits in one packet gains nothing by compression.
+const UNCOMPRESSED_BYTES_MAX: u16 = 1024;
 
 #[derive(clap::Args)]
 pub struct Options {
     /// Where to listen. Anything but loopback needs --tokens. Port 0 picks a free one
     #[arg(long, value_name = "HOST:PORT", env = "TURNLOG_LISTEN", default_value = "127.0.0.1:8787")]
     listen: String,
-    /// A file of "TOKEN TENANT" lines. Each bearer token reaches its tenant's sessions and no others
+    /// A file of "TOKEN TENANT" lines. Each bearer token reaches its tenant's sessions and no others. Changes count at once
     #[arg(long, value_name = "FILE", env = "TURNLOG_TOKENS")]
     tokens: Option<PathBuf>,
+    /// A file of tokens, one to a line, which then alone read /metrics
+    #[arg(long, value_name = "FILE", env = "TURNLOG_OPERATOR_TOKENS")]
+    operator_tokens: Option<PathBuf>,
     /// A name by which clients reach this server, besides its address (repeatable)
     #[arg(long, value_name = "NAME")]
     allow_host: Vec<String>,
@@ -64,10 +71,16 @@ pub struct Options {
     /// Requests and followers that each tenant may have under way
     #[arg(long, value_name = "N", default_value_t = 1024, value_parser = clap::value_parser!(u32).range(1..=1 << 20))]
     concurrency_limit: u32,
-    /// Memory for all live sessions. Beyond it, the idle ones go, and reopen when they are next used
+    /// Memory for live sessions and requests under way. Beyond it, idle sessions go, and requests wait
     #[arg(long, value_name = "MB", default_value_t = 512)]
     memory_budget_mb: u32,
-    /// Log only the requests that fail on the server's side
+    /// How long the store may stay silent before a request gets 503
+    #[arg(long, value_name = "MS", default_value_t = 5000, value_parser = clap::value_parser!(u32).range(10..))]
+    store_timeout_ms: u32,
+    /// How long a client may pause in sending a body or in reading a response
+    #[arg(long, value_name = "MS", default_value_t = 30_000, value_parser = clap::value_parser!(u32).range(10..))]
+    client_timeout_ms: u32,
+    /// Log only the requests that fail on the server's side, or that their client gave up
     #[arg(long)]
     quiet: bool,
 }
@@ -75,11 +88,13 @@ pub struct Options {
 struct Server {
     log: Turnlog,
     access: access::Access,
-    tenants: tenants::Tenants,
+    callers: callers::Callers,
+    commons: Arc<tenants::Commons>,
     sessions: sessions::Sessions,
     followers: follow::Followers,
     metrics: metrics::Metrics,
     body_bytes_max: usize,
+    client_timeout: Duration,
     quiet: bool,
     stopping: CancellationToken,
 }
@@ -95,14 +110,28 @@ pub async fn serve(log: Turnlog, tenant: Option<String>, options: Options) -> an
         return Err(usage(message).into());
     }
     let log = log.on_event(observe::log_failed_summary);
+    let budget_bytes = (options.memory_budget_mb as usize).saturating_mul(1 << 20);
+    let is_shared = options.tokens.is_some();
+    work::return_freed_memory();
+    let commons = Arc::new(tenants::Commons {
+        rate_limit: options.rate_limit,
+        concurrency_limit: options.concurrency_limit as usize,
+        connections_max: connections::capacity(budget_bytes),
+        is_shared,
+        under_way: 0.into(),
+        memory: memory::Memory::new(budget_bytes, is_shared),
+        watchdog: store::Watchdog::new(log.store().clone(), Duration::from_millis(options.store_timeout_ms.into())),
+    });
     let server = Arc::new(Server {
         access: access::Access::new(address.ip(), &options)?,
-        tenants: tenants::Tenants::new(tenant, &options)?,
-        sessions: sessions::Sessions::new(log.clone(), (options.memory_budget_mb as usize).saturating_mul(1 << 20)),
+        callers: callers::Callers::new(tenants::Tenants::new(commons.clone()), tenant, &options)?,
+        sessions: sessions::Sessions::new(log.clone(), budget_bytes, commons.memory.clone()),
+        commons,
         log,
         followers: follow::Followers::default(),
         metrics: metrics::Metrics::new(),
         body_bytes_max: usize::from(options.body_limit_mb) << 20,
+        client_timeout: Duration::from_millis(options.client_timeout_ms.into()),
         quiet: options.quiet,
         stopping: CancellationToken::new(),
     });
@@ -110,15 +139,22 @@ pub async fn serve(log: Turnlog, tenant: Option<String>, options: Options) -> an
     let listener = TcpListener::bind(address).await.with_context(|| format!("Cannot listen on {address}"))?;
     // Nobody need be reading.
     let _ = writeln!(std::io::stdout(), "Listening on http://{}", listener.local_addr()?);
-    let mut connections = JoinSet::new();
+    let mut connections = connections::Connections::default();
+    let interrupted = async {
+        // With no file to read again, a hang-up still means that the terminal has gone.
+        while interrupts.which().await == Interrupt::HangUp && server.callers.has_files() {
+            server.callers.reload().await;
+        }
+    };
     tokio::select! {
-        _ = interrupts.next() => {}
-        () = accept(listener, &server, &mut connections) => {}
-        () = server.sessions.evict_unused() => {}
+        () = interrupted => {}
+        () = connections.accept(listener, router(&server), &server) => {}
+        () = server.sessions.keep_evicting() => {}
+        () = server.callers.watch() => {}
     }
     server.stopping.cancel();
     let drain = async {
-        connections.join_all().await;
+        connections.ended().await;
         server.sessions.close_all().await;
     };
     // What is cut off here was never acknowledged.
@@ -134,36 +170,13 @@ fn router(server: &Arc<Server>) -> Router {
         let method = MethodFilter::try_from(route.method.clone()).expect("routes use standard methods");
         router.route(&route.path, on(method, handler))
     });
+    // The default leaves event streams alone, so that each event arrives at once.
+    let compressible = DefaultPredicate::new().and(SizeAbove::new(UNCOMPRESSED_BYTES_MAX));
     routed
         .fallback(page::serve)
         .method_not_allowed_fallback(async || refusal::Refusal::method_not_allowed())
         .layer(middleware::from_fn_with_state(server.clone(), access::guard))
         .layer(middleware::from_fn_with_state(server.clone(), observe::observe))
+        .layer(CompressionLayer::new().quality(CompressionLevel::Fastest).compress_when(compressible))
         .with_state(())
-}
-
-async fn accept(listener: TcpListener, server: &Arc<Server>, connections: &mut JoinSet<()>) {
-    let router = router(server);
-    loop {
-        match listener.accept().await {
-            Ok((stream, _)) => drop(connections.spawn(converse(stream, router.clone(), server.stopping.clone()))),
-            Err(_) => tokio::time::sleep(ACCEPT_PAUSE).await,
-        }
-        while connections.try_join_next().is_some() {}
-    }
-}
-
-/// `axum::serve` would wait for a request's headers for ever.
-async fn converse(stream: TcpStream, router: Router, stopping: CancellationToken) {
-    let _ = stream.set_nodelay(true);
-    let connection = hyper::server::conn::http1::Builder::new()
-        .timer(TokioTimer::new())
-        .header_read_timeout(HEADER_TIMEOUT)
-        .serve_connection(TokioIo::new(stream), TowerToHyperService::new(router));
-    let mut connection = std::pin::pin!(connection);
-    if stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
-        connection.as_mut().graceful_shutdown();
-        // A connection's failure concerns its client alone.
-        let _ = connection.await;
-    }
 }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::routes::{Action, ROUTES, Route};
 use super::schema::{Field, SCHEMAS, reference, referent};
-use super::warnings;
+use super::{observe, warnings};
 
 pub static DOCUMENT: LazyLock<String> = LazyLock::new(|| document().to_string());
 
@@ -19,9 +19,9 @@ const REFUSALS: [(&str, &str); 11] = [
     ("409", "The session's state does not allow it."),
     ("413", "Something is beyond a limit."),
     ("422", "The model's window is unknown, or the request cannot fit in it."),
-    ("429", "The tenant has asked too much. Wait for Retry-After."),
+    ("429", "The tenant has asked too much, or holds all its memory. Wait for Retry-After."),
     ("500", "The session's instance trapped or overran. It reopens from the store."),
-    ("503", "The store failed, or other writers won every attempt. Try again."),
+    ("503", "The store failed or gave no answer, or other writers won every attempt. Try again."),
 ];
 
 fn document() -> Value {
@@ -53,6 +53,10 @@ fn document() -> Value {
                 "token": { "type": "http", "scheme": "bearer", "description": "Needed if the server has --tokens." },
             },
             "headers": {
+                "RequestId": {
+                    "description": "The request's own X-Request-Id, or one that the server made. The log has it too.",
+                    "schema": { "type": "string" },
+                },
                 "Warning": {
                     "description": "What went wrong without failing the call, percent-encoded. It may repeat.",
                     "schema": { "type": "string" },
@@ -71,6 +75,7 @@ fn own_types() -> Map<String, Value> {
         "code": text("Stable, and the same as in the npm package."),
         "message": text("The cause and the remedy."),
         "details": { "description": "An object with the figures and ids that the message mentions." },
+        "requestId": text("As in the header X-Request-Id."),
     });
     // The core describes a request, and the server adds the request itself.
     let mut request = SCHEMAS.results["RequestInfo"].clone();
@@ -166,10 +171,19 @@ fn operation(route: &Route) -> Value {
         Action::Metrics => content("text/plain", route.operation.result.clone()),
         _ => content("application/json", route.operation.result.clone()),
     };
-    let headers = json!({ warnings::HEADER.as_str(): { "$ref": "#/components/headers/Warning" } });
+    let headers = json!({
+        warnings::HEADER.as_str(): { "$ref": "#/components/headers/Warning" },
+        observe::REQUEST_ID.as_str(): { "$ref": "#/components/headers/RequestId" },
+    });
     let mut responses = json!({ "200": { "description": "Done.", "headers": headers, "content": result } });
-    let is_public = matches!(route.action, Action::Health | Action::OpenApi);
-    for (status, _) in REFUSALS.into_iter().filter(|(status, _)| !is_public || *status == "403") {
+    let is_public = matches!(route.action, Action::Health | Action::Ready | Action::OpenApi);
+    let may_answer = |status: &str| match route.action {
+        Action::Health => false,
+        Action::Ready => status == "503",
+        Action::OpenApi => status == "403",
+        _ => true,
+    };
+    for (status, _) in REFUSALS.into_iter().filter(|(status, _)| may_answer(status)) {
         responses[status] = json!({ "$ref": format!("#/components/responses/{status}") });
     }
     // Later paragraphs are for those who write a driver.

@@ -51,8 +51,16 @@ impl Refusal {
         Self::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", message)
     }
 
-    pub fn json(&self) -> String {
-        error_json(&self.code, &self.message, self.details.as_deref())
+    pub fn is(&self, code: Code) -> bool {
+        self.code == code_word(code)
+    }
+
+    pub fn is_rate_limited(&self) -> bool {
+        self.status == StatusCode::TOO_MANY_REQUESTS
+    }
+
+    pub fn json(&self, request_id: &str) -> String {
+        error_json(&self.code, &self.message, self.details.as_deref(), Some(request_id))
     }
 }
 
@@ -65,14 +73,14 @@ impl From<Error> for Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let mut response = (self.status, [(CONTENT_TYPE, "application/json")], self.json()).into_response();
+        let mut response = (self.status, [(CONTENT_TYPE, "application/json")]).into_response();
         let advice = match self.status {
             StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, "Bearer")),
             StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => Some((RETRY_AFTER, "1")),
             _ => None,
         };
         response.headers_mut().extend(advice.map(|(name, value)| (name, HeaderValue::from_static(value))));
-        // For the log.
+        // `observe` logs it, and writes the body with the request's id.
         response.extensions_mut().insert(self);
         response
     }

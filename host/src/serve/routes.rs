@@ -9,6 +9,8 @@ use super::schema::{self, Field, Operation};
 
 const SESSIONS: &str = "/v1/sessions";
 const SESSION: &str = "/v1/sessions/{thread}";
+pub const HEALTH: &str = "/healthz";
+pub const READY: &str = "/readyz";
 const GET: Method = Method::GET;
 const PUT: Method = Method::PUT;
 const POST: Method = Method::POST;
@@ -65,7 +67,8 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         session::<api::AppendCustom>(POST, "/append-custom"),
         // The server's own.
         Route::new(GET, &format!("{SESSION}/events"), Action::Follow, schema::follow()),
-        Route::new(GET, "/healthz", Action::Health, schema::health()),
+        Route::new(GET, HEALTH, Action::Health, schema::health()),
+        Route::new(GET, READY, Action::Ready, schema::ready()),
         Route::new(GET, "/metrics", Action::Metrics, schema::metrics()),
         Route::new(GET, "/openapi.json", Action::OpenApi, schema::openapi()),
     ]
@@ -95,6 +98,7 @@ pub enum Action {
     Check,
     Follow,
     Health,
+    Ready,
     Metrics,
     OpenApi,
 }
@@ -126,6 +130,12 @@ impl Route {
             query.insert(0, schema::workspace());
         }
         Self { method, path: path.into(), action, operation, query, body }
+    }
+
+    /// Whether it may read a whole log, but keeps little of it. Any other command counts as keeping a page of 32 MB.
+    pub fn scans(&self) -> bool {
+        let scans = [api::SearchSession::NAME, api::ReadUsage::NAME, api::ReadCacheReport::NAME];
+        !matches!(self.action, Action::Command | Action::Open | Action::List) || scans.contains(&self.name())
     }
 
     /// The core's command, where there is one. It is also the name in OpenAPI, metrics and the log.

@@ -75,6 +75,10 @@ pub fn health() -> Operation {
     own("health", "Tells that the server is up.", reference("Health"))
 }
 
+pub fn ready() -> Operation {
+    own("ready", "Tells that the store answers.", reference("Health"))
+}
+
 pub fn metrics() -> Operation {
     own("metrics", "Gives Prometheus metrics.", json!({ "type": "string" }))
 }

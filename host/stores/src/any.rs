@@ -54,6 +54,20 @@ impl AnyStore {
         self.0.check_cursor(cursor)
     }
 
+    /// For the binary's server: this store with other `limits`, whose effects all go to `perform`.
+    #[doc(hidden)]
+    pub fn intercepted<F: Future<Output = Reply> + Send + 'static>(
+        &self,
+        limits: StoreLimits,
+        perform: impl Fn(Effect) -> F + Send + Sync + 'static,
+    ) -> Self {
+        Self(Arc::new(Intercepted {
+            inner: self.clone(),
+            limits,
+            perform: Box::new(move |effect| Box::pin(perform(effect))),
+        }))
+    }
+
     /// Performs a storage effect of the core's. An error, and any other kind of effect, gives [`Reply::Failed`].
     pub async fn perform(&self, effect: Effect) -> Reply {
         self.0.perform(effect).await.unwrap_or_else(|error| {
@@ -80,6 +94,28 @@ impl<S: Store> DynStore for S {
 
     fn check_cursor(&self, cursor: &str) -> Result<(), Error> {
         Store::check_cursor(self, cursor)
+    }
+}
+
+type Performing = Pin<Box<dyn Future<Output = Reply> + Send>>;
+
+struct Intercepted {
+    inner: AnyStore,
+    limits: StoreLimits,
+    perform: Box<dyn Fn(Effect) -> Performing + Send + Sync>,
+}
+
+impl DynStore for Intercepted {
+    fn perform(&self, effect: Effect) -> Pin<Box<dyn Future<Output = Result<Reply, BoxError>> + Send + '_>> {
+        Box::pin(async { Ok((self.perform)(effect).await) })
+    }
+
+    fn limits(&self) -> StoreLimits {
+        self.limits
+    }
+
+    fn check_cursor(&self, cursor: &str) -> Result<(), Error> {
+        self.inner.check_cursor(cursor)
     }
 }
 

@@ -8,7 +8,6 @@ use super::{LEASE_MS, lease_left};
 use crate::effect::Io;
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object};
-use crate::limits::PAGE_BYTES_MAX;
 use crate::log::Reader;
 use crate::log::entry::{Entry, Kind};
 use crate::model::dialect::Dialect;
@@ -19,6 +18,8 @@ use crate::session::context::message_of;
 use crate::session::{Handle, entry_event, media};
 
 const ENTRIES_PER_LOOK: u64 = 200;
+/// A look ends with the entry that passes this, since a follower that stalls keeps all of it in memory.
+const BYTES_PER_LOOK: u64 = 256 << 10;
 
 /// What a follower hears. Later releases may add types.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -170,11 +171,10 @@ impl Follower {
         let mut look = Look { is_answering: io.now_ms() < self.alive_until, ..Look::default() };
         let mut scan = reader.scan(vec![(self.after + 1, head.min(self.after + ENTRIES_PER_LOOK))]);
         let (mut messages, mut bytes) = (Vec::new(), 0);
-        while let Some(entry) = scan.next(io).await? {
-            bytes += media::restored_bytes(&entry);
-            if bytes > PAGE_BYTES_MAX && !look.events.is_empty() {
-                break;
-            }
+        while bytes < BYTES_PER_LOOK
+            && let Some(entry) = scan.next(io).await?
+        {
+            bytes = bytes.saturating_add(media::restored_bytes(&entry));
             let dialect = dialect.unwrap_or(DEFAULT_DIALECT);
             messages.extend(message_of(&entry, dialect));
             let event = if as_records { record_event(&entry) } else { described(handle, io, &entry, dialect).await? };

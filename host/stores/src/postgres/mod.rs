@@ -2,6 +2,7 @@
 //! Behind a pooler nothing is kept on a connection, since the next statement may go through another.
 
 mod certificate;
+mod in_use;
 mod tls;
 mod url;
 mod verifier;
@@ -11,9 +12,11 @@ use deadpool_postgres::{Client, Manager, ManagerConfig, Pool, Runtime};
 use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres_rustls::MakeRustlsConnect;
 use turnlog_core::protocol::{Cards, Page};
 use turnlog_core::{Address, Error};
 
+use self::in_use::InUse;
 use self::url::Url;
 use crate::contract::Store;
 use crate::errors::not_opened;
@@ -62,6 +65,7 @@ const DELETE: &str = "DELETE FROM turnlog_logs WHERE tenant = $1 AND workspace =
 #[derive(Clone)]
 pub struct PostgresStore {
     pool: Pool,
+    tls: MakeRustlsConnect,
     /// The quoted name of the tables' schema, if the URL gives one.
     schema: Option<String>,
     /// Whether statements stay prepared, which saves the server most of its work on each.
@@ -80,6 +84,7 @@ impl PostgresStore {
         let Url { mut config, tls, schema, connections_max, wait_timeout, is_pooled } = url;
         let application = config.get_application_name().unwrap_or_default().to_owned();
         let connector = tls.connector(&mut config)?;
+        let tls = connector.tls();
         let pool = Pool::builder(Manager::from_connect(config, connector, ManagerConfig::default()))
             .max_size(connections_max)
             .runtime(Runtime::Tokio1)
@@ -87,7 +92,7 @@ impl PostgresStore {
             .wait_timeout(wait_timeout)
             .build()?;
         let schema = schema.map(|name| format!("\"{}\"", name.replace('"', "\"\"")));
-        let mut store = Self { pool, schema, prepares: false };
+        let mut store = Self { pool, tls, schema, prepares: false };
         store.prepares = !is_pooled && !store.query(IS_DIRECT, &[text(&application)]).await?.is_empty();
         store.ensure_tables().await?;
         Ok(store)
@@ -127,15 +132,18 @@ impl PostgresStore {
 
     async fn query(&self, sql: &str, parameters: &[Parameter<'_>]) -> Result<Vec<Row>> {
         const ATTEMPTS_MAX: u32 = 20;
-        let (client, sql) = (self.pool.get().await?, self.qualified(sql));
+        let (connection, sql) = (InUse::take(&self.pool, &self.tls).await?, self.qualified(sql));
         let mut attempts = 1;
         loop {
-            match self.attempt(&client, &sql, parameters).await {
+            match self.attempt(connection.client(), &sql, parameters).await {
                 // A database with a stricter default isolation refuses the loser of a race, which changed nothing.
                 Err(error) if error.code() == Some(&SqlState::T_R_SERIALIZATION_FAILURE) && attempts < ATTEMPTS_MAX => {
                     attempts += 1;
                 }
-                outcome => return Ok(outcome?),
+                outcome => {
+                    connection.give_back();
+                    return Ok(outcome?);
+                }
             }
         }
     }

@@ -127,6 +127,12 @@ fn read_certificates(option: &str, path: &Path) -> Result<Vec<CertificateDer<'st
 /// Under `prefer`, it tries again in the clear if TLS fails, or if the server lets nobody in that way.
 pub struct Connector(ConfigConnectImpl<MakeRustlsConnect>);
 
+impl Connector {
+    pub fn tls(&self) -> MakeRustlsConnect {
+        self.0.tls.clone()
+    }
+}
+
 type Connecting<'a> = Pin<Box<dyn Future<Output = Result<(Client, JoinHandle<()>), Error>> + Send + 'a>>;
 
 impl Connect for Connector {
