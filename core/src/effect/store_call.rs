@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::Effect;
-use crate::error::Result;
-use crate::json::{self, Json};
+use crate::error::{Error, Result};
+use crate::json;
 use crate::model::address::Address;
 
 /// A call that a store need not know. Only a driver whose `limits` say `storeCalls: true` is sent one.
@@ -46,7 +46,8 @@ pub struct Replacement {
 impl StoreCall {
     /// The call that an [`Effect::Get`] of this name stands for. `None` for the name of a value.
     pub fn from_name(name: &str) -> Option<Result<Self>> {
-        name.starts_with('{').then(|| Json::parse(name)?.decode())
+        let malformed = |error| Error::invalid_argument(format!("That is no call of a store: {error}."));
+        name.starts_with('{').then(|| serde_json::from_str(name).map_err(malformed))
     }
 
     /// Whether it concerns all tenants, whichever its address names.

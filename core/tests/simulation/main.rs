@@ -10,6 +10,7 @@ mod responses;
 mod support;
 
 mod cluster;
+mod erasure;
 mod follower;
 mod judge;
 mod media;
@@ -24,6 +25,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use cluster::{Cluster, Tally};
 
 const SEEDS_DEFAULT: u64 = 2000;
+const ERASURE_SEEDS: u64 = 300;
 /// These reach cases that the first 2,000 do not: a handle that had missed a blob, a trial whose stream broke after a
 /// call, and an overtaken live answer that landed first.
 const RARE_SEEDS: [u64; 4] = [2296, 2752, 3524, 4613];
@@ -75,6 +77,28 @@ fn no_promise_is_broken() {
         .chain(reached)
         .filter(|_| seeds.end - seeds.start >= 500)
     {
+        assert!(tally.contains_key(name), "no seed reached {name:?}");
+    }
+}
+
+#[test]
+fn no_erased_text_comes_back() {
+    let (only, first) = (number("TURNLOG_SEED"), number("TURNLOG_FIRST_SEED").unwrap_or(0));
+    let seeds = only.map_or(first..first + number("TURNLOG_SEEDS").unwrap_or(ERASURE_SEEDS), |seed| seed..seed + 1);
+    let mut tally = Tally::new();
+    let fails = |seed: &u64| catch_unwind(AssertUnwindSafe(|| erasure::Race::run(*seed, &mut tally))).is_err();
+    let failed: Vec<_> = seeds.clone().filter(fails).take(FAILURES_MAX).collect();
+    assert!(failed.is_empty(), "the seeds {failed:?} fail; see one again with TURNLOG_SEED");
+    println!("{} seeds: {tally:?}", seeds.end - seeds.start);
+    let reached = [
+        "redaction",
+        "redaction that lost a race",
+        "crash in a redaction",
+        "superseded summary",
+        "compaction",
+        "rewind",
+    ];
+    for name in reached.into_iter().filter(|_| seeds.end - seeds.start >= ERASURE_SEEDS) {
         assert!(tally.contains_key(name), "no seed reached {name:?}");
     }
 }

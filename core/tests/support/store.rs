@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use turnlog_core::Address;
-use turnlog_core::protocol::{Card, Cards, Effect, Page, Reply};
+use turnlog_core::protocol::{Card, Cards, Effect, Page, Replacement, Reply, StoreCall};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct StoredLog {
@@ -12,6 +12,26 @@ pub struct StoredLog {
     pub values: BTreeMap<String, String>,
     card: String,
     time: u64,
+}
+
+impl StoredLog {
+    /// All that is stored of it.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.records.iter().chain(self.values.values()).chain([&self.card]).map(String::as_str)
+    }
+
+    fn replace(&mut self, replacement: Replacement) -> bool {
+        if self.id != replacement.log_id || self.records.len() as u64 != replacement.head {
+            return false;
+        }
+        for (seq, record) in replacement.records {
+            self.records.resize(self.records.len().max(seq as usize), String::new());
+            self.records[seq as usize - 1] = record;
+        }
+        self.values.retain(|name, _| replacement.keep.contains(name));
+        (self.id, self.card) = (replacement.new_log_id, replacement.card);
+        true
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -48,6 +68,9 @@ impl Store {
                 Reply::Flag(true)
             }
             Effect::Get { address, name } => {
+                if let Some(call) = StoreCall::from_name(&name) {
+                    return Reply::Text(self.call(&address, call.unwrap()));
+                }
                 let value = self.logs.get(&address).and_then(|log| log.values.get(&name)).cloned();
                 self.bytes_read += value.as_ref().map_or(0, String::len);
                 Reply::Text(value)
@@ -68,6 +91,13 @@ impl Store {
             Effect::Delete { address } => Reply::Flag(self.logs.remove(&address).is_some()),
             other => panic!("not a store's effect: {other:?}"),
         }
+    }
+
+    /// Of the optional callbacks, it has only `replace`.
+    fn call(&mut self, address: &Address, call: StoreCall) -> Option<String> {
+        let StoreCall::Replace(replacement) = call else { return None };
+        replacement.records.iter().for_each(|(_, record)| self.count_write(record));
+        Some(self.logs.get_mut(address).is_some_and(|log| log.replace(replacement)).to_string())
     }
 
     /// A blob's text, if every chunk of it is there.

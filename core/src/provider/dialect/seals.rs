@@ -4,7 +4,7 @@
 
 use super::is_blank;
 use crate::json::Json;
-use crate::model::message::{Part, PartKind};
+use crate::model::message::{Message, Part, PartKind};
 
 /// What Google documents as the signature of a call that Gemini did not make.
 pub const STAND_IN: &str = "skip_thought_signature_validator";
@@ -30,4 +30,17 @@ pub fn unsealed(part: Part) -> Part {
         return part;
     }
     Part { raw: part.raw.retain(|key| !SEALS.contains(&key)), ..part }
+}
+
+/// The values by which a provider knows the message as it wrote it: signatures, and the ids of its own stored copies.
+pub fn of_message(message: &Message) -> Vec<Json> {
+    let of_part = |part: &Part| {
+        let copy = part.raw.get("providerOptions").entries().find_map(|(_, own)| own.get("itemId").present());
+        match &part.kind {
+            PartKind::Reasoning(reasoning) => [reasoning.seal.clone().present(), copy.or(part.raw.get("id").present())],
+            PartKind::Text(_) | PartKind::Call(_) => [signature(&part.raw), copy],
+            _ => [signature(&part.raw), None],
+        }
+    };
+    message.parts.iter().flat_map(of_part).flatten().collect()
 }

@@ -3,7 +3,7 @@
 use super::walk::{Edit, Walk, Zone, without};
 use crate::json::Json;
 use crate::log::entry::{Kind, MessageEntry};
-use crate::model::message::{MediaSource, Message, PartKind, Role};
+use crate::model::message::{MediaSource, Role};
 use crate::provider::dialect::{self, seals};
 
 /// The fields of a compaction that Turnlog reads back as words of its own.
@@ -90,7 +90,7 @@ fn message(entry: &mut MessageEntry, walk: &mut Walk) {
     let old = dialect::read(entry.dialect, &entry.message);
     if let Some(old) = &old {
         walk.keeps_names = matches!(old.role, Role::Assistant | Role::Tool) || old.results().next().is_some();
-        walk.kept = seals_of(old);
+        walk.kept = seals::of_message(old);
         walk.kept.extend(old.media().map(|media| match &media.source {
             MediaSource::Base64(_) => media.written_in.clone(),
             MediaSource::Url(location) | MediaSource::FileId(location) => Json::of(location),
@@ -101,13 +101,5 @@ fn message(entry: &mut MessageEntry, walk: &mut Walk) {
     let Some((old, new)) = old.zip(dialect::read(entry.dialect, &entry.message)) else { return };
     entry.passages = entry.passages.moved(&old, &new, &mut |passage| walk.text(passage));
     // A signature no longer fits changed words, and it holds the reasoning that led to them, though encrypted.
-    entry.message = without(&entry.message, &seals_of(&new));
-}
-
-fn seals_of(message: &Message) -> Vec<Json> {
-    let seals = message.parts.iter().filter_map(|part| match &part.kind {
-        PartKind::Reasoning(reasoning) => reasoning.seal.clone().present(),
-        _ => seals::signature(&part.raw),
-    });
-    seals.collect()
+    entry.message = without(&entry.message, &seals::of_message(&new));
 }
