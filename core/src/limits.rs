@@ -12,6 +12,8 @@ pub(crate) const ID_BYTES_MAX: usize = 512;
 pub(crate) const ADDRESS_PART_BYTES_MAX: usize = 512;
 /// A session's title.
 pub(crate) const TITLE_BYTES_MAX: usize = 4096;
+/// A session's meta, as JSON. Each card holds it.
+pub(crate) const META_BYTES_MAX: usize = 8192;
 /// The pinned parts and passages of one message.
 pub(crate) const PASSAGES_MAX: usize = 256;
 /// Rows, hits or cards in one page.

@@ -84,7 +84,7 @@ pub use self::turnlog::Turnlog;
 
 /// Where sessions are kept: the trait for a store of your own, and ours.
 pub mod store {
-    pub use turnlog_core::protocol::{Card, Cards, Page, Replacement, StoreLimits};
+    pub use turnlog_core::protocol::{Card, CardChange, Cards, Page, Replacement, StoreLimits};
     #[cfg(feature = "file")]
     pub use turnlog_stores::FileStore;
     #[cfg(feature = "postgres")]

@@ -251,6 +251,16 @@ impl Session {
     pub fn set_title(&self, title: impl Into<String>) -> Call<api::SetTitle> {
         self.run(api::SetTitle::new(title))
     }
+
+    /// Sets the object of your own that listings show and filter by. It replaces the one before.
+    pub fn set_meta(&self, meta: impl Into<Json>) -> Call<api::SetMeta> {
+        self.run(api::SetMeta::new(meta))
+    }
+
+    /// The object that `set_meta` last set.
+    pub fn meta(&self) -> Call<api::ReadMeta> {
+        self.run(api::ReadMeta::default())
+    }
 }
 
 impl fmt::Debug for Session {

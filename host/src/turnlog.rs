@@ -132,6 +132,28 @@ impl Turnlog {
         self.run(api::DeleteSession::new(address))
     }
 
+    /// Deletes all sessions of one tenant, or of one of its workspaces.
+    pub fn delete_all(&self, scope: Scope) -> Call<api::DeleteAll> {
+        self.run(api::DeleteAll::new(scope))
+    }
+
+    /// Deletes one tenant's sessions whose last message is before `older_than`, in milliseconds since 1970.
+    pub fn prune(&self, scope: Scope, older_than: u64) -> Call<api::Prune> {
+        self.run(api::Prune::new(older_than).scope(scope))
+    }
+
+    /// Every tenant that has a session. A scoped or confined `Turnlog` refuses it.
+    pub fn tenants(&self) -> Call<api::ListTenants> {
+        self.run(api::ListTenants::default())
+    }
+
+    /// Copies the sessions of all tenants into `target` as they are, and reads them back. A second run adds what is new.
+    pub fn copy(&self, target: impl Into<AnyStore>) -> Call<api::CopyStore> {
+        let mut call = self.run(api::CopyStore::default());
+        call.dispatch.hooks.target = Some(target.into());
+        call
+    }
+
     /// Erases a text from every session of one tenant, for good.
     pub fn redact(&self, scope: Scope, text: impl Into<String>) -> Call<api::RedactAll> {
         self.run(api::RedactAll::new(text).scope(scope))
@@ -187,8 +209,7 @@ impl Turnlog {
 
     /// The options of a command that needs no open session, with what only the driver may say.
     pub(crate) fn arguments(&self, args: &str) -> Result<Arguments, Error> {
-        let limits = serde_json::json!({ "valueBytes": self.store.limits().value_bytes, "storeCalls": true });
-        let args = self.scoped(Arguments::parse(args)?).with("limits", limits).without(Catalog::OPTION);
+        let args = self.scoped(Arguments::parse(args)?).with("limits", limits_of(&self.store)).without(Catalog::OPTION);
         Ok(if self.catalog == Catalog::default() { args } else { args.with(Catalog::OPTION, &self.catalog) })
     }
 
@@ -198,13 +219,20 @@ impl Turnlog {
     }
 
     /// Runs one command in an engine of its own.
-    pub(crate) async fn execute(&self, name: String, args: String, hooks: Hooks) -> Result<Completion, Error> {
-        let args = self.arguments(&args)?.text();
-        let driver = Driver::spawn(self, CurrentFunctions::default(), MemoryStore::new().into())?;
+    pub(crate) async fn execute(&self, name: String, args: String, mut hooks: Hooks) -> Result<Completion, Error> {
+        let (args, scratch) = match (self.arguments(&args)?.without("targetLimits"), hooks.target.take()) {
+            (args, Some(target)) => (args.with("targetLimits", limits_of(&target)).text(), target),
+            (args, None) => (args.text(), MemoryStore::new().into()),
+        };
+        let driver = Driver::spawn(self, CurrentFunctions::default(), scratch)?;
         let outcome = driver.run(name, args, hooks).await;
         driver.settled().await;
         outcome
     }
+}
+
+fn limits_of(store: &AnyStore) -> serde_json::Value {
+    serde_json::json!({ "valueBytes": store.limits().value_bytes, "storeCalls": true })
 }
 
 impl fmt::Debug for Turnlog {

@@ -23,7 +23,7 @@ positive_data_acceptance.expected-statuses = ${JSON.stringify(ACCEPTED)}
 negative_data_rejection.expected-statuses = ["400", "401", "403", "404", "405", "413"]
 
 [[operations]]
-include-operation-id = ["list", "open", "configure", "prepare", "append", "appendResponse", "recover", "amend", "import", "pin", "unpin", "usage", "cacheReport", "totalUsage"]
+include-operation-id = ["list", "open", "configure", "prepare", "append", "appendResponse", "recover", "amend", "import", "pin", "unpin", "usage", "cacheReport", "totalUsage", "prune"]
 checks.positive_data_acceptance.expected-statuses = ${JSON.stringify([...ACCEPTED, "400"])}
 
 [parameters]
@@ -32,6 +32,10 @@ checks.positive_data_acceptance.expected-statuses = ${JSON.stringify([...ACCEPTE
 [[operations]]
 include-operation-id = "delete"
 parameters = { "path.thread" = "other" }
+
+[[operations]]
+include-operation-id = ["prune", "deleteAll"]
+parameters = { "query.workspace" = "other" }
 `;
 
 test(

@@ -86,7 +86,7 @@ test("a session can be titled, searched, forked, rewound, exported, imported and
   await call("POST /v1/sessions/copy/import", await call(`GET ${WORK}/export`));
   assert.deepEqual(await texts(server, "/v1/sessions/a%2Fb%20%C3%BC"), ["First.", "Second, with a needle."]);
   assert.deepEqual(await texts(server, "/v1/sessions/copy"), ["First."]);
-  assert.deepEqual(await call(`DELETE ${WORK}`), { deleted: true });
+  assert.deepEqual(await call(`DELETE ${WORK}`), { deleted: true, addresses: [{ thread: "work" }] });
   assert.equal((await send(`GET ${WORK}/export`)).code, "session_not_found");
 });
 

@@ -123,7 +123,7 @@ circular.self = circular;
 /** Loose calls that the first release took, each with a check of its result. */
 const STILL_TAKEN = [
   async ({ log }) => assert.match((await Promise.all(["thread"].map(log.export, log)))[0], /Question/),
-  async ({ log }) => assert.deepEqual(await log.delete("thread", circular), { deleted: true }),
+  async ({ log }) => assert.equal((await log.delete("thread", circular)).deleted, true),
   async ({ log }) => assert.ok((await log.check("thread", circular)).ok),
   async ({ log }) => assert.equal((await log.check({ source: [user("One")], address: "absent" })).format, "messages"),
   async ({ session }) => assert.equal((await session.appendResponse(answer(), false)).text, "Hello."),

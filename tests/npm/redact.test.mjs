@@ -56,7 +56,10 @@ describe("it is found however it is escaped", () => {
     "not at all": (text) => text,
     "as JSON": json,
     "as JSON three times": (text) => json(json(json(text))),
-    "as Python's and PHP's JSON": (text) => json(text).replace(/[^ -~]+/g, unitsOf).replaceAll("/", "\\/"),
+    "as Python's and PHP's JSON": (text) =>
+      json(text)
+        .replace(/[^ -~]+/g, unitsOf)
+        .replaceAll("/", "\\/"),
     "wholly in \\u": unitsOf,
     "in a URL": encodeURIComponent,
     "in a URL within a URL": (text) => encodeURIComponent(encodeURIComponent(text)),
@@ -69,12 +72,14 @@ describe("it is found however it is escaped", () => {
     "with Windows' line ends and an indent": (text) => text.replace("\n", "\r\n    "),
   };
   for (const [name, escape] of Object.entries(escapes)) {
-    test(name, async () => assert.equal(await redacted(`Before ${escape(secret)}, after.`, secret), "Before [redacted], after."));
+    test(name, async () =>
+      assert.equal(await redacted(`Before ${escape(secret)}, after.`, secret), "Before [redacted], after."),
+    );
   }
 
   test("seeded secrets, with two escapes one within the other", async () => {
     const [below, all] = [seeded(18), Object.values(escapes)];
-    const alphabet = [...'abnrtuxAZ019 "/é😀-_=<&\''];
+    const alphabet = [..."abnrtuxAZ019 \"/é😀-_=<&'"];
     for (let round = 0; round < 300; round++) {
       const own = `k${Array.from({ length: 8 + below(20) }, () => alphabet[below(alphabet.length)]).join("")}k`;
       const escaped = [json, encodeURIComponent][below(2)](all[below(all.length)](own));
@@ -99,9 +104,18 @@ describe("it is found however it is escaped", () => {
 describe("a digest that has clipped it keeps none of it", () => {
   const long = `${KEY}-${[...KEY].toReversed().join("")}`.toLowerCase();
   const stories = {
-    "a command": (pad) => [assistant([toolUse("c", "bash", { command: `curl ${"x ".repeat(pad / 2)}=${long} ${"y ".repeat(200)}` })]), result("ok")],
-    "a failure": (pad) => [assistant([toolUse("c", "bash", { command: "make" })]), result(`Error: ${"x ".repeat(pad / 2)}${long} ${"y ".repeat(200)}`, true)],
-    "an output": (pad) => [assistant([toolUse("c", "lookup")]), result(`${"x ".repeat(pad / 2)}${long} ${"y ".repeat(200)}`)],
+    "a command": (pad) => [
+      assistant([toolUse("c", "bash", { command: `curl ${"x ".repeat(pad / 2)}=${long} ${"y ".repeat(200)}` })]),
+      result("ok"),
+    ],
+    "a failure": (pad) => [
+      assistant([toolUse("c", "bash", { command: "make" })]),
+      result(`Error: ${"x ".repeat(pad / 2)}${long} ${"y ".repeat(200)}`, true),
+    ],
+    "an output": (pad) => [
+      assistant([toolUse("c", "lookup")]),
+      result(`${"x ".repeat(pad / 2)}${long} ${"y ".repeat(200)}`),
+    ],
   };
   const result = (content, is_error) => user([{ type: "tool_result", tool_use_id: "c", content, is_error }]);
   for (const [name, story] of Object.entries(stories)) {
@@ -124,7 +138,9 @@ describe("a digest that has clipped it keeps none of it", () => {
     await session.setTitle(`My key is ${long.slice(0, 20)}`);
     await session.append(user(`The marker ${"filler ".repeat(20)}${long} ends it.`));
     await session.append(assistant([long.slice(0, 15), long.slice(15)].map((text) => ({ type: "text", text }))));
-    const { calls } = await session.send(() => response([toolUse("c", "history_search", { text: "marker" })]), { say: "Find it." });
+    const { calls } = await session.send(() => response([toolUse("c", "history_search", { text: "marker" })]), {
+      say: "Find it.",
+    });
     await session.runTools(calls);
     assert.equal((await session.redact({ text: long })).entries.length, 4);
     assert.deepEqual(piecesIn(await everythingOf(log, "thread"), long), []);
@@ -150,7 +166,10 @@ describe("the session stays valid", () => {
         const model = modelCalls(dialect, provider.url).fetch;
         await session.runTools((await session.send(model, { say: `Pay with ${KEY}.` })).calls);
         const messages = (await entriesOf(session)).filter(({ type }) => type === "message");
-        const subjects = what === "text" ? [{ text: KEY }, { text: "4111111111111111" }] : messages.map(({ seq }) => ({ target: seq }));
+        const subjects =
+          what === "text"
+            ? [{ text: KEY }, { text: "4111111111111111" }]
+            : messages.map(({ seq }) => ({ target: seq }));
         for (const subject of subjects) await session.redact(subject, { with: 'a "quoted" \\ mark' });
 
         assert.equal((await session.prepare({ dryRun: true })).report.prefix.reason, "redaction");
@@ -173,27 +192,40 @@ describe("the session stays valid", () => {
     await session.send(() => response([thought(`It is ${KEY}.`), toolUse("b", "read")]));
     await session.redact({ text: KEY });
     const blocks = bodyOf(await session.prepare()).messages.flatMap(({ content }) => content);
-    assert.deepEqual(blocks.filter(({ type }) => type === "thinking"), [thought("Plain.")]);
+    assert.deepEqual(
+      blocks.filter(({ type }) => type === "thinking"),
+      [thought("Plain.")],
+    );
   });
 
   test("a pinned passage stays the same words", async () => {
     const { session } = await openSession();
-    const { seq } = await session.append(user(`${KEY} ${"Chatter. ".repeat(400)}Never deploy with ${KEY} on Fridays. ${KEY}`));
+    const { seq } = await session.append(
+      user(`${KEY} ${"Chatter. ".repeat(400)}Never deploy with ${KEY} on Fridays. ${KEY}`),
+    );
     await session.pin(seq, { text: `Never deploy with ${KEY} on Fridays.` });
     const { seq: last } = await session.append(filler(3));
     await session.append(user("Undone."));
     await session.rewind(last);
     await session.redact({ text: KEY });
     await session.compact();
-    assert.match(bodyTextOf(await session.prepare({ say: "Go." })), /[^ ]Never deploy with \[redacted\] on Fridays\.[^ ]/);
+    assert.match(
+      bodyTextOf(await session.prepare({ say: "Go." })),
+      /[^ ]Never deploy with \[redacted\] on Fridays\.[^ ]/,
+    );
   });
 
   test("what must stay is named in a warning", async () => {
     const warnings = [];
-    const { session } = await openSession({ onEvent: ({ type, message }) => type === "warning" && warnings.push(message) });
+    const { session } = await openSession({
+      onEvent: ({ type, message }) => type === "warning" && warnings.push(message),
+    });
     await session.append([user("Use the assistant."), assistant([toolUse("c", "assistant")])]);
     assert.deepEqual((await session.redact({ text: "assistant" })).entries, [3]);
-    assert.deepEqual((await session.pending()).map(({ name }) => name), ["assistant"]);
+    assert.deepEqual(
+      (await session.pending()).map(({ name }) => name),
+      ["assistant"],
+    );
     assert.match(warnings.join(), /still in the entries \[4\]/);
   });
 
@@ -313,25 +345,37 @@ describe("a history that is kept elsewhere", () => {
 
 test("log.redact keeps to its scope", async () => {
   const log = new Turnlog({ store: memoryStore() });
-  const addresses = [{ tenant: "a", workspace: "w" }, { tenant: "a" }, { tenant: "b" }, {}].map((scope) => ({ ...scope, thread: "t" }));
+  const addresses = [{ tenant: "a", workspace: "w" }, { tenant: "a" }, { tenant: "b" }, {}].map((scope) => ({
+    ...scope,
+    thread: "t",
+  }));
   for (const address of addresses) await (await log.open(address, CLAUDE)).append(user(KEY));
-  const holders = async () => (await Promise.all(addresses.map((address) => log.export(address)))).map((text) => text.includes(KEY));
+  const holders = async () =>
+    (await Promise.all(addresses.map((address) => log.export(address)))).map((text) => text.includes(KEY));
   await log.redact({ tenant: "a", workspace: "w" }, { text: KEY });
   assert.deepEqual(await holders(), [false, true, true, true]);
   await failsWith("invalid_address", log.scope({ tenant: "a" }).redact({ tenant: "b" }, { text: KEY }));
-  assert.deepEqual(await log.scope({ tenant: "a" }).redact({}, { text: KEY }), { sessions: [{ address: addresses[1], entries: [3] }] });
+  assert.deepEqual(await log.scope({ tenant: "a" }).redact({}, { text: KEY }), {
+    sessions: [{ address: addresses[1], entries: [3] }],
+  });
   assert.deepEqual(await holders(), [false, false, true, true]);
 });
 
 test("more changed text than one call of the store takes", async () => {
   const inner = memoryStore();
   let largest = 0;
-  const replace = (request) => ((largest = Math.max(largest, JSON.stringify(request.records).length)), inner.replace(request));
+  const replace = (request) => (
+    (largest = Math.max(largest, JSON.stringify(request.records).length)),
+    inner.replace(request)
+  );
   const { session, log } = await openSession({}, { store: { ...inner, replace } });
   for (let count = 0; count < 12; count++) await session.append(user(`${KEY} ${"word ".repeat(200_000)}`));
   assert.equal((await session.redact({ text: KEY })).entries.length, 12);
   assert.ok(largest < 5e6);
-  assert.deepEqual((await log.export("thread")).match(new RegExp(`\\[redacted\\] word|${KEY}`, "g")), Array(12).fill("[redacted] word"));
+  assert.deepEqual(
+    (await log.export("thread")).match(new RegExp(`\\[redacted\\] word|${KEY}`, "g")),
+    Array(12).fill("[redacted] word"),
+  );
 });
 
 describe("what is refused changes nothing, and no message repeats the text", () => {

@@ -56,7 +56,10 @@ test("a string is a thread in the scope", async () => {
     [threads, threads, []],
   );
   assert.equal((await scoped.check({ source: [user("Hi")] })).damaged, 0);
-  assert.deepEqual(await scoped.delete("fork"), { deleted: true });
+  assert.deepEqual(await scoped.delete("fork"), {
+    deleted: true,
+    addresses: [{ tenant: "acme", workspace: "billing", thread: "fork" }],
+  });
 });
 
 test("a scope without a tenant is refused", async () => {

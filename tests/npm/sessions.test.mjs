@@ -83,7 +83,13 @@ test("tenants share nothing, and listings page", async () => {
 
 test("a deleted session is gone for its handles, even if it is made again", async () => {
   const { log, session } = await openSession();
-  assert.deepEqual([await log.delete("thread"), await log.delete("thread")], [{ deleted: true }, { deleted: false }]);
+  assert.deepEqual(
+    [await log.delete("thread"), await log.delete("thread")],
+    [
+      { deleted: true, addresses: [{ thread: "thread" }] },
+      { deleted: false, addresses: [] },
+    ],
+  );
   await failsWith("session_not_found", log.open("thread", CLAUDE, { create: false }));
   await log.open("thread", CLAUDE);
   await failsWith("session_gone", session.append(user("Hello?")));

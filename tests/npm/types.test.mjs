@@ -66,7 +66,11 @@ test("every result and event has the fields that its type declares, and no other
   await log("import", transcript, "imported", { parent: "thread", onEvent });
   await log("check", "thread");
   await log("check", { source: transcript });
+  await session("setMeta", { user: "ada" });
+  await session("meta");
   await log("list");
+  await log("tenants");
+  await log("prune", {}, { olderThan: Date.now() + 1, dryRun: true });
   await log("delete", "fork");
   await compile({ "results.ts": `import type * as turnlog from "turnlog";\n${lines.join("\n")}` });
 });

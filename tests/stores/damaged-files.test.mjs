@@ -44,7 +44,7 @@ test("a file that is cut inside its first entry can be deleted and made again", 
   const folder = temporaryFolder();
   const { log } = await openSession({}, { store: fileStore(folder) });
   fs.truncateSync(join(folder, "thread.jsonl"), 10);
-  assert.deepEqual(await log.delete("thread"), { deleted: true });
+  assert.deepEqual(await log.delete("thread"), { deleted: true, addresses: [{ thread: "thread" }] });
   assert.equal((await log.open("thread", CLAUDE)).created, true);
 });
 

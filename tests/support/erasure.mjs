@@ -9,7 +9,9 @@ const TOOLS = [{ name: "pay", parameters: { type: "object" }, run: ({ key }) => 
 
 /** The pieces of the secret's plain stretches that `stored`, a text or bytes, holds. No escape can hide those. */
 export function piecesIn(stored, secret = SECRET) {
-  const pieces = secret.match(/[\w-]{6,}/g).flatMap((run) => Array.from(run.slice(5), (_, at) => run.slice(at, at + 6)));
+  const pieces = secret
+    .match(/[\w-]{6,}/g)
+    .flatMap((run) => Array.from(run.slice(5), (_, at) => run.slice(at, at + 6)));
   return pieces.filter((piece) => stored.includes(piece));
 }
 

@@ -295,6 +295,16 @@ export class Session<D extends AnyDialect = Dialect> {
     return this.#run("setTitle", { title });
   }
 
+  /** Sets the object of your own that listings show and filter by. It replaces the one before. */
+  setMeta(meta: object): Promise<Results.Written> {
+    return this.#run("setMeta", { meta: meta as Record<string, unknown> });
+  }
+
+  /** The object that `setMeta` last set. */
+  meta(): Promise<{ meta: Record<string, unknown> }> {
+    return this.#run("meta", {});
+  }
+
   /** The session's title, settings and sizes. */
   stats(): Promise<Results.Stats> {
     return this.#run("stats") as Promise<Results.Stats>;

@@ -15,6 +15,7 @@ export type {
   StoreRead,
   StoreReplace,
   StoreScope,
+  StoreSetCard,
   StoreTarget,
 } from "./stores/store.js";
 export { Turnlog } from "./turnlog.js";

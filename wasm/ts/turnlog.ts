@@ -6,16 +6,20 @@ import { openInput } from "./driver/input.js";
 import { type Context, Operation } from "./driver/operation.js";
 import { type CommandInput, commandJson, keepValuesOf } from "./driver/options.js";
 import { Session } from "./session.js";
-import type { StoreScope } from "./stores/store.js";
+import type { Store, StoreScope } from "./stores/store.js";
 import type { ArgumentsOf, CommandName, OptionsOf, ResultOf } from "./types/commands.js";
 import type { AnyDialect, Dialect } from "./types/dialects.js";
 import type { Nullable } from "./types/nullable.js";
 import type { CallOptions, EphemeralOptions, OpenOptions, TurnlogOptions } from "./types/options.js";
-import type { Listing, RedactedSessions, UsageReport } from "./types/results.js";
+import type { Copied, Pruned, RedactedSessions, SessionCards, UsageReport } from "./types/results.js";
 import type { Address, Settings } from "./types/settings.js";
 import type { Checked, CheckOptions, Imported, ImportOptions, ImportSource } from "./types/transfer.js";
 
 const callOptions = (options: CallOptions | undefined) => keepValuesOf(options, "authority", "onEvent");
+
+/** Null tells the core that there is no store. */
+const limitsOf = (store: Store | undefined) =>
+  store ? { valueBytes: store.limits?.valueBytes, storeCalls: true } : null;
 
 /** The sessions in one store. It is cheap to make, and holds nothing that needs closing. */
 export class Turnlog {
@@ -164,7 +168,8 @@ export class Turnlog {
   async list(
     scope?: StoreScope,
     options?: CallOptions & Nullable<OptionsOf<"list", "scope">, "cursor">,
-  ): Promise<Listing> {
+  ): Promise<SessionCards> {
+    checkBounds(options, "olderThan");
     return this.#run("list", { scope: scope ?? {} }, options);
   }
 
@@ -175,8 +180,33 @@ export class Turnlog {
   }
 
   /** Removes a session with its snapshots and media. Handles that have it open then fail with `session_gone`. */
-  async delete(address: Address | string, options?: CallOptions): Promise<ResultOf<"delete">> {
-    return this.#run("delete", { address }, callOptions(options));
+  async delete(
+    address: Address | string,
+    options?: CallOptions & OptionsOf<"delete", "address">,
+  ): Promise<ResultOf<"delete">> {
+    return this.#run("delete", { address }, keepValuesOf(options, "authority", "onEvent", "children", "dryRun"));
+  }
+
+  /** Deletes all sessions of one tenant, or of one of its workspaces. */
+  async deleteAll(scope?: StoreScope, options?: CallOptions & OptionsOf<"deleteAll", "scope">): Promise<Pruned> {
+    return this.#run("deleteAll", { scope: scope ?? {} }, options);
+  }
+
+  /** Deletes one tenant's sessions whose last message is before `olderThan`. A parent stays while a descendant does. */
+  async prune(scope: StoreScope | undefined, options: CallOptions & OptionsOf<"prune", "scope">): Promise<Pruned> {
+    checkBounds(options, "olderThan");
+    return this.#run("prune", { scope: scope ?? {} }, options);
+  }
+
+  /** Every tenant that has a session. A scoped `Turnlog` refuses it. */
+  async tenants(options?: CallOptions): Promise<ResultOf<"tenants">> {
+    return this.#run("tenants", {}, callOptions(options));
+  }
+
+  /** Copies the sessions of all tenants into `target` as they are, and reads them back. A second run adds what is new. */
+  async copy(target: Store, options?: CallOptions & OptionsOf<"copy">): Promise<Copied> {
+    checkStore(target);
+    return this.#run("copy", { targetLimits: limitsOf(target) } as ArgumentsOf<"copy">, options, { target });
   }
 
   /** Erases a text from every session of one tenant, for good. The scope is that of `list`. */
@@ -189,10 +219,8 @@ export class Turnlog {
     return this.#run("redactAll", { scope: scope ?? {} }, given);
   }
 
-  /** Null tells the core that there is no store. */
   get #limits() {
-    const { store } = this.#options;
-    return store ? { valueBytes: store.limits?.valueBytes, storeCalls: true } : null;
+    return limitsOf(this.#options.store);
   }
 
   async #run<Name extends CommandName>(

@@ -7,8 +7,11 @@ use crate::model::address::part;
 /// The option under which a driver lists the scopes, the narrowest first.
 const WITHIN: &str = "$within";
 const PARTS: [&str; 2] = ["tenant", "workspace"];
-/// The commands that, given no `scope`, would read the sessions that have no tenant.
-const OVER_A_SCOPE: &[&str] = &["list", "totalUsage", "redactAll"];
+/// The commands that, given no `scope`, would reach other sessions than those of the caller's.
+const OVER_A_SCOPE: &[&str] = &["copy", "deleteAll", "prune", "list", "totalUsage", "redactAll"];
+/// The commands that take no `scope`, and must know the one that their caller is held to. They get it as [`HELD_TO`].
+const WITHIN_A_SCOPE: &[&str] = &["delete", "tenants"];
+const HELD_TO: &str = "$heldTo";
 
 /// `args` with each address completed from the scopes that it lists. An address outside one of them is an error.
 pub fn confine(command: &str, args: Json) -> Result<Json> {
@@ -20,9 +23,12 @@ pub fn confine(command: &str, args: Json) -> Result<Json> {
     if OVER_A_SCOPE.contains(&command) && args.get("scope").is_null() {
         args = args.with("scope", &Object::new());
     }
+    if WITHIN_A_SCOPE.contains(&command) {
+        args = args.with(HELD_TO, &Object::new());
+    }
     for scope in scopes.items() {
         check(&scope)?;
-        for name in ["address", "parent", "scope"] {
+        for name in ["address", "parent", "scope", HELD_TO] {
             args = with_confined(&args, name, &scope)?;
         }
         if let Some(settings) = args.get("settings").present() {

@@ -11,4 +11,4 @@ pub use protocol::{
     Callback, Card, Cards, Effect, EffectId, Failure, FailureKind, HandleId, OperationId, Output, Page, Reply,
     StoreLimits,
 };
-pub use store_call::{Replacement, StoreCall};
+pub use store_call::{CardChange, Replacement, StoreCall};

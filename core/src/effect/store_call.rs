@@ -22,6 +22,8 @@ pub enum StoreCall {
     Purge {},
     /// Name every tenant that has a session. The result is a list in any order, with `null` for no tenant.
     Tenants {},
+    /// Change what listings show, and leave the log's time as it is. The card is a cache. The result is `null`.
+    SetCard(CardChange),
 }
 
 /// A log with some of its records changed, under a new id. Its time in listings stays as it is.
@@ -39,6 +41,21 @@ pub struct Replacement {
     pub records: Vec<(u64, String)>,
     /// The names of the values that stay. All others go.
     pub keep: Vec<String>,
+    /// What listings show from then on.
+    pub card: String,
+}
+
+/// A newer card for a log that has not changed. If any of the three conditions fails, nothing happens.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct CardChange {
+    /// The log must have this id.
+    pub log_id: String,
+    /// This must be the `seq` of its last record.
+    pub head: u64,
+    /// This must be its card. It is not if a wrapper around the store enciphers cards and knows nothing of this call.
+    pub old_card: String,
     /// What listings show from then on.
     pub card: String,
 }

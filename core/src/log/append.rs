@@ -65,13 +65,14 @@ impl Log {
             return Ok(Some(Vec::new()));
         }
         let (entries, records) = self.encode(io, drafts).await?;
+        let (time, card) = self.card(io, &entries).await?;
         let effect = Effect::Append {
             address: self.reader.place.address.clone(),
             log_id: self.reader.stored_id.to_string(),
             seq: self.head() + 1,
             records,
-            time: io.now_ms(),
-            card: self.card(io, &entries).await?,
+            time,
+            card,
         };
         let failure = match self.reader.place.perform(io, "append", effect).await {
             Ok(Reply::Flag(true)) => return Ok(Some(self.acknowledge(io, entries).await)),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::entry::Remedy;
+use super::facts::Facts;
 use super::index::Keys;
 use super::seal::seal;
 use super::state::{Branch, State, flat, pairs};
@@ -37,6 +38,7 @@ pub fn encode(log_id: &str, head_id: &str, state: &State) -> String {
             .field("settings", &settings)
             .optional("answeredTools", &state.answered_tools)
             .optional("title", &state.title)
+            .field("card", &state.facts)
             .list("remedies", &remedies.collect::<Vec<_>>())
             .list("rewound", &flat(&state.rewound))
             .list("switched", &flat(&state.switched))
@@ -68,6 +70,7 @@ pub fn decode(json: &Json) -> Option<Snapshot> {
         settings,
         answered_tools: json.get("answeredTools").as_u64(),
         title: json.get("title").as_string(),
+        facts: Facts::from_json(&json.get("card")),
         remedies: remedies.collect::<Option<_>>()?,
         rewound: pairs(&json.get("rewound")),
         switched: pairs(&json.get("switched")),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::entry::{Entry, Kind, Remedy};
+use super::facts::Facts;
 use super::index::Keys;
 use super::tally::Tally;
 use crate::json::{Json, Object, ToJson};
@@ -41,6 +42,7 @@ pub struct State {
     /// For each setting, the entry that last changed it.
     pub settings: BTreeMap<String, u64>,
     pub title: Option<String>,
+    pub facts: Facts,
     /// If the tools have changed since a request was last answered: the entry that had set them then, or 0 for none.
     pub answered_tools: Option<u64>,
     /// Each with its `seq`, oldest first.
@@ -130,6 +132,7 @@ impl State {
         self.head = seq;
         self.keys.add(entry);
         self.tally.apply(entry);
+        self.facts.apply(entry, self.is_copy(seq));
         self.track_gaps(entry);
         self.branch.apply(entry);
         match &entry.kind {
@@ -179,6 +182,11 @@ impl State {
             Kind::Damaged if self.damaged.len() < DAMAGED_MAX => self.damaged.push(seq),
             _ => {}
         }
+    }
+
+    /// Whether an import or a fork is writing the entry at `seq`, which comes after the head.
+    pub(super) fn is_copy(&self, seq: u64) -> bool {
+        self.copying || seq <= self.copies
     }
 
     fn track_gaps(&mut self, entry: &Entry) {

@@ -26,6 +26,7 @@ const FOREIGN_SPELLINGS: &[(&str, &[&str])] = &[
     ("signal", &["abortsignal"]),
     ("timeoutMs", &["timeout"]),
     ("meta", &["metadata"]),
+    ("dryRun", &["dry", "isdryrun", "preview", "simulate"]),
     ("say", &["prompt"]),
     // `append` has other options beside these, and so longer names for them.
     ("parts", &["pinnedparts"]),

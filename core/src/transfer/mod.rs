@@ -2,6 +2,7 @@
 
 mod check;
 mod contents;
+pub mod copy;
 mod counts;
 mod destination;
 mod doubts;

@@ -60,7 +60,7 @@ fn a_lost_acknowledgement_is_recognised_and_a_failure_leaves_the_handle_usable()
 fn a_handle_on_a_deleted_session_never_writes_to_its_successor() {
     let world = World::default();
     let mut old = world.open(json!({}));
-    assert_eq!(world.client().ok("delete", world.place(json!({}))), json!({ "deleted": true }));
+    assert_eq!(world.client().ok("delete", world.place(json!({})))["deleted"], true);
     let mut new = world.open(json!({}));
     assert_eq!(old.error("append", json!({ "messages": message("U:stale") })), Code::SessionGone);
     assert_eq!(old.error("transcript", json!({})), Code::SessionGone);

@@ -3,11 +3,11 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
+use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::endpoints::SummaryOptions;
 use super::global::Global;
-use super::{chat, compact, import, prepare, redact, remove, run, search, show, usage};
+use super::{chat, compact, copy, import, list, prepare, prune, redact, remove, run, search, show, usage};
 use crate::serve;
 
 /// Lets a prompt begin with a hyphen if it has a space, as "- fix this" does. Allowing every hyphen would turn a
@@ -76,12 +76,16 @@ pub enum Command {
     #[command(after_help = "Example:\n  turnlog export work | gzip > work.jsonl.gz")]
     Export { thread: String },
     /// List sessions, newest first
-    #[command(visible_alias = "list", after_help = "Example:\n  turnlog ls --tenant acme --limit 20")]
-    Ls {
-        /// At most this many [default: all]
-        #[arg(long, short = 'n', value_name = "N", value_parser = value_parser!(u32).range(1..))]
-        limit: Option<u32>,
-    },
+    #[command(
+        visible_alias = "list",
+        after_help = "Examples:
+  turnlog ls --tenant acme --limit 20
+  turnlog ls --roots --older-than 30d --meta '{\"user\":\"ada\"}'"
+    )]
+    Ls(list::Options),
+    /// List the tenants that have sessions
+    #[command(after_help = "Example:\n  turnlog tenants --store sqlite:sessions.db")]
+    Tenants,
     /// Print a session's transcript, compacted parts included
     #[command(after_help = "Examples:\n  turnlog show work | less\n  turnlog show work --limit 20 --before 500")]
     Show(show::Options),
@@ -134,8 +138,29 @@ pub enum Command {
   turnlog redact work --entry 42")]
     Redact(redact::Options),
     /// Delete sessions, with their snapshots and media
-    #[command(visible_alias = "delete", after_help = "Examples:\n  turnlog rm work scratch\n  turnlog rm -r imported")]
+    #[command(
+        visible_alias = "delete",
+        after_help = "Examples:
+  turnlog rm work scratch
+  turnlog rm -r imported
+  turnlog rm --all --tenant acme --dry-run"
+    )]
     Rm(remove::Options),
+    /// Delete a tenant's sessions whose last message is old
+    ///
+    /// It names them before it removes them. A parent stays while one of its descendants does.
+    #[command(after_help = "Examples:
+  turnlog prune --older-than 90d --dry-run
+  turnlog prune --older-than 2026-01-01 --tenant acme")]
+    Prune(prune::Options),
+    /// Copy the store into another while it is in use, and verify the copy
+    ///
+    /// It takes all tenants, unless --tenant names one. A second run adds what is new, and replaces the sessions that
+    /// were redacted since. Sessions that only the target has stay, and are named.
+    #[command(after_help = "Examples:
+  turnlog copy --to file:backup
+  turnlog copy --store sqlite:sessions.db --to postgres://turnlog@db/turnlog")]
+    Copy(copy::Options),
     /// Serve the session API over HTTP, its description at /openapi.json, and the demo page at /
     #[command(after_help = "Examples:
   turnlog serve

@@ -3,6 +3,7 @@
 mod chat;
 mod check;
 mod compact;
+mod copy;
 mod endpoints;
 pub mod errors;
 mod export;
@@ -14,6 +15,7 @@ pub mod interrupts;
 mod list;
 mod options;
 mod prepare;
+mod prune;
 mod reading;
 mod redact;
 mod remedies;
@@ -24,6 +26,7 @@ mod search;
 mod show;
 mod stats;
 mod table;
+mod tenants;
 mod terminal;
 pub mod time;
 mod usage;
@@ -51,7 +54,8 @@ pub enum Exit {
 
 pub async fn run(Cli { command, mut global }: Cli) -> ExitCode {
     if let Command::Prepare(_)
-    | Command::Ls { .. }
+    | Command::Ls(_)
+    | Command::Tenants
     | Command::Show(_)
     | Command::Search(_)
     | Command::Stats { .. }
@@ -70,10 +74,13 @@ async fn dispatch(command: Command, global: &Global) -> Result<Exit> {
         Command::Chat(options) => return chat::chat(global, options).await,
         Command::Run(options) => return run::run(global, options).await,
         Command::Rm(options) => return remove::remove(global, options).await,
+        Command::Prune(options) => return prune::prune(global, options).await,
+        Command::Copy(options) => return copy::copy(global, options).await,
         Command::Compact(options) => return compact::compact(global, options).await,
         Command::Prepare(options) => prepare::prepare(global, options).await?,
         Command::Export { thread } => export::export(global, thread).await?,
-        Command::Ls { limit } => list::list(global, limit).await?,
+        Command::Ls(options) => list::list(global, options).await?,
+        Command::Tenants => tenants::tenants(global).await?,
         Command::Show(options) => show::show(global, options).await?,
         Command::Search(options) => search::search(global, options).await?,
         Command::Redact(options) => redact::redact(global, options).await?,

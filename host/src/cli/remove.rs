@@ -2,21 +2,27 @@
 
 use anyhow::Result;
 use serde::Serialize;
-use turnlog::api::SessionCard;
+use turnlog::api::DeleteSession;
 use turnlog::{Address, Code, Error};
 
-use super::Exit;
 use super::global::Global;
-use super::list::WholeListing;
+use super::list::name_of;
 use super::terminal::{self, counted};
+use super::{Exit, prune};
 
 #[derive(clap::Args)]
 pub struct Options {
-    #[arg(value_name = "THREAD", required = true)]
+    #[arg(value_name = "THREAD", required_unless_present = "all")]
     threads: Vec<String>,
     /// Also delete their children, such as the sub-agents' sessions that came with an import
     #[arg(long, short)]
     recursive: bool,
+    /// Delete every session of --tenant, or of its --workspace
+    #[arg(long, conflicts_with = "threads")]
+    all: bool,
+    /// Only say what would go
+    #[arg(long)]
+    dry_run: bool,
 }
 
 #[derive(Serialize)]
@@ -24,31 +30,33 @@ struct Removed<'a> {
     deleted: bool,
     address: &'a Address,
     /// Those that are left.
-    children: &'a [&'a Address],
+    children: &'a [Address],
+    addresses: &'a [Address],
 }
 
-pub async fn remove(global: &Global, Options { threads, recursive }: Options) -> Result<Exit> {
+pub async fn remove(global: &Global, Options { threads, recursive, all, dry_run }: Options) -> Result<Exit> {
+    if all {
+        return prune::remove_all(global, dry_run).await;
+    }
     let log = global.log().await?;
-    let cards = WholeListing::read(global, &log, None).await?.sessions;
     let named: Vec<_> = threads.into_iter().map(|thread| global.address(thread)).collect();
-    let mut exit = Exit::Done;
+    let (mut exit, mut gone) = (Exit::Done, Vec::new());
     for address in &named {
-        let mut children = descendants(&cards, address);
+        let delete = |children, is_dry| log.run(DeleteSession::new(address).children(children).dry_run(is_dry));
+        let mut children = if recursive { Vec::new() } else { delete(true, true).await?.addresses };
         children.retain(|child| !named.contains(child));
-        let mut deleted = false;
-        if recursive {
-            // The youngest first, so that what an interrupted run leaves can still be found from its parent.
-            for child in children.drain(..).rev() {
-                deleted |= log.delete(child).await?.deleted;
-            }
-        }
-        deleted |= log.delete(address).await?.deleted;
+        let addresses = delete(recursive, dry_run).await?.addresses;
+        // A child that is named after its parent has gone with it.
+        let deleted = !addresses.is_empty() || (recursive && gone.contains(address));
         if !deleted {
             let message = format!("There is no session {:?}. Check its name.", address.thread);
             exit = global.report(&Error::new(Code::SessionNotFound, message).into());
         } else if global.json {
-            terminal::print_json(&Removed { deleted, address, children: &children })
+            terminal::print_json(&Removed { deleted, address, children: &children, addresses: &addresses })
                 .or_else(terminal::unless_reader_gone)?;
+        } else if dry_run {
+            let mut new = addresses.iter().filter(|address| !gone.contains(*address));
+            new.try_for_each(|address| terminal::print(&name_of(address)))?;
         }
         if !children.is_empty() && !global.json {
             let left = counted(children.len() as u64, "child session", "child sessions");
@@ -57,19 +65,7 @@ pub async fn remove(global: &Global, Options { threads, recursive }: Options) ->
                 address.thread
             ));
         }
+        gone.extend(addresses);
     }
     Ok(exit)
-}
-
-/// Each comes after its parent.
-fn descendants<'a>(cards: &'a [SessionCard], root: &'a Address) -> Vec<&'a Address> {
-    let (mut family, mut next) = (vec![root], 0);
-    while let Some(&parent) = family.get(next) {
-        for child in cards.iter().filter(|card| card.parent.as_ref() == Some(parent)).map(|card| &card.address) {
-            // A session has one parent, so a cycle can only lead back to the root.
-            family.extend((child != root).then_some(child));
-        }
-        next += 1;
-    }
-    family.split_off(1)
 }

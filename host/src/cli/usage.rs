@@ -132,7 +132,7 @@ impl Misses {
     }
 
     async fn add_all(&mut self, global: &Global, log: &Turnlog, command: ReadCacheReport) -> Result<()> {
-        for card in WholeListing::read(global, log, None).await?.sessions {
+        for card in WholeListing::read(global, log, Default::default()).await?.sessions {
             let report = async {
                 let session = log.open(card.address.clone(), Settings::default()).create(false).await?;
                 let report = session.run(command.clone()).await;

@@ -19,6 +19,7 @@ use tokio::sync::{Mutex, mpsc};
 use tokio_util::sync::CancellationToken;
 use turnlog_core::api::Event;
 use turnlog_core::protocol::{Failure, FailureKind, Request};
+use turnlog_stores::AnyStore;
 
 pub use self::arguments::{Arguments, encode};
 pub use self::functions::{CurrentFunctions, Functions, FunctionsChange};
@@ -37,6 +38,8 @@ pub struct Hooks {
     pub input: Option<Mutex<Pin<Box<dyn AsyncRead + Send>>>>,
     /// Where an export goes.
     pub output: Option<mpsc::Sender<String>>,
+    /// Where a copy goes.
+    pub target: Option<AnyStore>,
     /// Answers `send` and `aside`.
     pub model: Option<Arc<dyn DynModel>>,
     /// Ends whatever the command has asked of the caller's functions.

@@ -68,10 +68,19 @@ impl Callers {
 
     /// For what concerns all tenants. Until there are operators' tokens, any caller may read it.
     pub fn check_operator(&self, headers: &HeaderMap) -> Result<(), Refusal> {
-        if !self.files.iter().any(|(kind, _)| *kind == Kind::Operators) {
-            return self.identify(headers).map(drop);
-        }
+        if self.has_operators() { self.require_operator(headers) } else { self.identify(headers).map(drop) }
+    }
+
+    fn has_operators(&self) -> bool {
+        self.files.iter().any(|(kind, _)| *kind == Kind::Operators)
+    }
+
+    /// For what no tenant may ever read.
+    pub fn require_operator(&self, headers: &HeaderMap) -> Result<(), Refusal> {
         let refusal = Refusal::forbidden("Only a token of --operator-tokens reads this.");
+        if !self.has_operators() {
+            return self.identify(headers).and(Err(refusal));
+        }
         self.bearer(headers)?.map_or(Ok(()), |_| Err(refusal))
     }
 

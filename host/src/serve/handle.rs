@@ -33,6 +33,7 @@ pub async fn handle(server: Arc<Server>, route: &'static Route, path: PathParts,
         Action::Ready => server.commons.watchdog.check().await.map(|()| json(HEALTHY)).map_err(Refusal::from),
         Action::OpenApi => Ok(json(openapi::DOCUMENT.as_str())),
         Action::Metrics => metrics(&server, route, &head),
+        Action::Tenants => tenants(&server, route, &head).await,
         _ => admitted(&server, route, path, &head, &mut body).await,
     };
     if outcome.is_err() {
@@ -50,6 +51,13 @@ fn metrics(server: &Server, route: &Route, head: &Parts) -> Result<Response, Ref
     server.callers.check_operator(&head.headers)?;
     Arguments::default().add_query(&route.query, head.uri.query().unwrap_or_default())?;
     Ok(server.metrics.response(server.sessions.usage(), server.followers.count(), &server.commons.memory))
+}
+
+async fn tenants(server: &Server, route: &Route, head: &Parts) -> Result<Response, Refusal> {
+    server.callers.require_operator(&head.headers)?;
+    Arguments::default().add_query(&route.query, head.uri.query().unwrap_or_default())?;
+    server.commons.watchdog.check().await?;
+    Ok(json(server.log.run_json(route.name(), "{}").await?))
 }
 
 async fn admitted(

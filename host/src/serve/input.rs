@@ -52,6 +52,8 @@ impl Arguments {
                 Some("boolean") => value.parse::<bool>().map(to_json).map_err(|_| {
                     Refusal::invalid(format!("The query's {} must be true or false, not {value:?}.", field.name))
                 })?,
+                _ if field.schema.get("contentMediaType").is_some() => RawValue::from_string(value)
+                    .map_err(|error| Refusal::invalid(format!("The query's {} must be JSON: {error}.", field.name)))?,
                 _ => to_json(value),
             };
             if self.0.insert(field.name, json).is_some() {

@@ -19,15 +19,17 @@ const DELETE: Method = Method::DELETE;
 pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
     vec![
         // Whole sessions.
-        engine::<api::ListSessions>(GET, SESSIONS, Action::List, &["limit", "cursor"]),
+        engine::<api::ListSessions>(GET, SESSIONS, Action::List, &["limit", "cursor", "meta", "roots", "olderThan"]),
         engine::<api::Open>(PUT, SESSION, Action::Open, &["settings", "create"]),
-        engine::<api::DeleteSession>(DELETE, SESSION, Action::Delete, &[]),
+        engine::<api::DeleteSession>(DELETE, SESSION, Action::Delete, &["children", "dryRun"]),
         engine::<api::ImportTranscript>(POST, &format!("{SESSION}/import"), Action::Import, &["dialect"]),
         engine::<api::ExportSession>(GET, &format!("{SESSION}/export"), Action::Export, &[]),
         engine::<api::CheckTranscript>(GET, &format!("{SESSION}/check"), Action::Check, &[]),
         // All sessions of the tenant, or of a workspace.
         scope::<api::TotalUsage>(GET, "/v1/usage", &["since", "until"]),
         scope::<api::RedactAll>(POST, "/v1/redact", &["text", "with"]),
+        scope::<api::Prune>(POST, "/v1/prune", &["olderThan", "dryRun"]),
+        scope::<api::DeleteAll>(POST, "/v1/delete-all", &["dryRun"]),
         // Steps.
         session::<api::Append>(POST, "/append"),
         session::<api::Prepare>(POST, "/prepare"),
@@ -57,6 +59,8 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         // Changing.
         session::<api::Configure>(POST, "/configure"),
         session::<api::SetTitle>(PUT, "/title"),
+        session::<api::SetMeta>(PUT, "/meta"),
+        session::<api::ReadMeta>(GET, "/meta"),
         Route { action: Action::Fork, ..session::<api::Fork>(POST, "/fork") },
         session::<api::Rewind>(POST, "/rewind"),
         session::<api::SwitchTo>(POST, "/switch-to"),
@@ -66,6 +70,7 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         session::<api::Redact>(POST, "/redact"),
         session::<api::AppendCustom>(POST, "/append-custom"),
         // The server's own.
+        Route { query: Vec::new(), ..engine::<api::ListTenants>(GET, "/v1/tenants", Action::Tenants, &[]) },
         Route::new(GET, &format!("{SESSION}/events"), Action::Follow, schema::follow()),
         Route::new(GET, HEALTH, Action::Health, schema::health()),
         Route::new(GET, READY, Action::Ready, schema::ready()),
@@ -97,6 +102,7 @@ pub enum Action {
     Export,
     Check,
     Follow,
+    Tenants,
     Health,
     Ready,
     Metrics,
@@ -126,6 +132,9 @@ impl Route {
         // An import's body is the transcript.
         let takes_json = [POST, PUT].contains(&method) && action != Action::Import;
         let (mut query, body) = if takes_json { (Vec::new(), fields) } else { (fields, Vec::new()) };
+        for field in query.iter_mut().filter(|field| field.schema["type"] == "object") {
+            field.schema = schema::as_json_text(&field.schema);
+        }
         if path.starts_with("/v1/") {
             query.insert(0, schema::workspace());
         }

@@ -57,6 +57,11 @@ pub fn workspace() -> Field {
     )
 }
 
+/// A query holds an object as its JSON.
+pub fn as_json_text(schema: &Value) -> Value {
+    json!({ "type": "string", "contentMediaType": "application/json", "description": schema["description"] })
+}
+
 pub fn follow() -> Operation {
     let after = "Only what lies after this seq. A Last-Event-ID header overrides it.";
     let log_id = "From `open`. Refuses a session that was made anew since.";

@@ -155,6 +155,7 @@ async fn call(store: &impl Store, address: Address, call: StoreCall) -> Result<S
         StoreCall::Replace(replacement) => serde_json::to_string(&store.replace(address, replacement).await?)?,
         StoreCall::Purge {} => serde_json::to_string(&store.purge().await?)?,
         StoreCall::Tenants {} => serde_json::to_string(&store.tenants().await?)?,
+        StoreCall::SetCard(change) => serde_json::to_string(&store.set_card(address, change).await?)?,
         _ => return Err(Unsupported.into()),
     })
 }

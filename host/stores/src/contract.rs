@@ -1,6 +1,6 @@
 //! What every store must do.
 
-use turnlog_core::protocol::{Cards, Page, Replacement, StoreLimits};
+use turnlog_core::protocol::{CardChange, Cards, Page, Replacement, StoreLimits};
 use turnlog_core::{Address, Error};
 
 use crate::errors::Unsupported;
@@ -46,6 +46,13 @@ pub trait Store: Send + Sync + 'static {
     /// Every tenant that has a session, in any order. `None` stands for the sessions that have no tenant.
     fn tenants(&self) -> impl Future<Output = Result<Vec<Option<String>>, BoxError>> + Send {
         async { Err(Unsupported.into()) }
+    }
+
+    /// Changes what listings show, if the log is as `change` expects. Its time stays as it is.
+    ///
+    /// The card is a cache, and need not be synced. Without this, a listing reads each session whose card is out of date.
+    fn set_card(&self, _address: Address, _change: CardChange) -> impl Future<Output = Result<(), BoxError>> + Send {
+        async { Ok(()) }
     }
 
     /// What is larger than these sizes is split before it reaches the store.

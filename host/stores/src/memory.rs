@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use turnlog_core::protocol::{Cards, Page, Replacement};
+use turnlog_core::protocol::{CardChange, Cards, Page, Replacement};
 use turnlog_core::{Address, Error};
 
 use crate::contract::Store;
@@ -78,6 +78,15 @@ impl Store for MemoryStore {
     async fn tenants(&self) -> Result<Vec<Option<String>>, BoxError> {
         let tenants: BTreeSet<_> = self.logs().keys().map(|address| address.tenant.clone()).collect();
         Ok(tenants.into_iter().collect())
+    }
+
+    async fn set_card(&self, address: Address, change: CardChange) -> Result<(), BoxError> {
+        if let Some(log) = self.logs().get_mut(&address)
+            && (&log.id, log.records.len() as u64, &log.card) == (&change.log_id, change.head, &change.old_card)
+        {
+            log.card = change.card;
+        }
+        Ok(())
     }
 
     fn check_cursor(&self, cursor: &str) -> Result<(), Error> {

@@ -21,6 +21,8 @@ export interface Context {
   functions?: Functions;
   loaded?: LoadedSession;
   store?: Store | undefined;
+  /** Where a copy goes. */
+  target?: Store;
   authority?: unknown;
   signal?: AbortSignal | undefined;
   model?: Functions["summarize"];
@@ -94,7 +96,7 @@ export class Operation<T = unknown> {
     if (effect === "input") return after(input?.() ?? null, (bytes) => ({ bytes }));
     if ("output" in effect) return after(output?.(effect.output.text), () => "done");
     if ("call" in effect) return this.callbacks.call(id, effect.call, request && presentRequest(request, this.media));
-    const store = scratch ? handle?.scratch : this.context.store;
+    const store = scratch ? (handle?.scratch ?? this.context.target) : this.context.store;
     if (!store) throw new Error("there is no store");
     if (!("media" in effect)) return performStorage(store, authority, effect);
     const loading = this.media.load(store, authority, effect.media, loaded?.blobs);

@@ -57,6 +57,10 @@ export function memoryStore(): Store {
       Object.assign(log, { id: newLogId, card });
       return true;
     },
+    setCard({ address, logId, head, oldCard, card }) {
+      const log = logs.get(address.key);
+      if (log?.id === logId && head === log.records.length && log.card === oldCard) log.card = card;
+    },
     tenants: () => [...new Set(Array.from(logs.values(), ({ address }) => address.tenant ?? null))],
   };
 }

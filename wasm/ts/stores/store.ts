@@ -24,6 +24,8 @@ export interface Store {
   purge?(request: Pick<StoreTarget, "authority">): Awaitable<void>;
   /** Every tenant that has a session, in any order. Null stands for the sessions that have no tenant. */
   tenants?(request: Pick<StoreTarget, "authority">): Awaitable<readonly (string | null)[]>;
+  /** Changes what listings show. Without it, a listing reads each session whose card is out of date, every time. */
+  setCard?(request: StoreSetCard): Awaitable<void>;
 }
 
 /** A value, or a promise of it. */
@@ -100,6 +102,18 @@ export interface StoreReplace extends StoreTarget {
   readonly records: readonly (readonly [seq: number, record: string])[];
   /** The names of the values that stay. All others go. */
   readonly keep: readonly string[];
+  /** What listings show from then on. */
+  readonly card: string;
+}
+
+/** The request of `setCard`. The card is a cache, and need not be synced. The log's time in listings stays as it is. */
+export interface StoreSetCard extends StoreTarget {
+  /** Only the log with this id gets the card. */
+  readonly logId: string;
+  /** It gets it only if this is the `seq` of its last record. */
+  readonly head: number;
+  /** And only if this is its card. It is not if a wrapper enciphers cards and knows nothing of this callback. */
+  readonly oldCard: string;
   /** What listings show from then on. */
   readonly card: string;
 }

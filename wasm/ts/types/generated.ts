@@ -46,6 +46,10 @@ export interface Commands {
     options: Redact;
     result: Redacted;
   };
+  setMeta: {
+    options: SetMeta;
+    result: Written;
+  };
   send: {
     options: SendRequest;
     result: Step;
@@ -138,6 +142,10 @@ export interface Commands {
     options: ReadStats;
     result: Stats;
   };
+  meta: {
+    options: ReadMeta;
+    result: SessionMeta;
+  };
   usage: {
     options: ReadUsage;
     result: UsageReport;
@@ -225,6 +233,22 @@ export interface Commands {
   redactAll: {
     options: RedactAll;
     result: RedactedSessions;
+  };
+  deleteAll: {
+    options: DeleteAll;
+    result: Pruned;
+  };
+  prune: {
+    options: Prune;
+    result: Pruned;
+  };
+  tenants: {
+    options: ListTenants;
+    result: Tenants;
+  };
+  copy: {
+    options: CopyStore;
+    result: Copied;
   };
   import: {
     options: ImportTranscript;
@@ -606,6 +630,20 @@ export interface Configured {
   settings: Settings;
 }
 
+/** The outcome of `copy`. The target has everything if `failed` is empty and `damaged` is 0. */
+export interface Copied {
+  /** How many of the source's sessions are left out, because their cards cannot be read. */
+  damaged: number;
+  /** How many entries this run wrote. */
+  entries: number;
+  /** The sessions that the target does not have as the source does. */
+  failed: NotCopied[];
+  /** The sessions that the source lacks, such as those deleted there since an earlier run. They stay. */
+  onlyAtTarget: Address[];
+  /** How many sessions the target now has as the source does. */
+  sessions: number;
+}
+
 /** What the model sees of the entries `from` to `to`. */
 export interface Coverage {
   /** The first entry of the run. */
@@ -639,6 +677,8 @@ export interface Damage {
 
 /** The outcome of `delete`. */
 export interface Deleted {
+  /** The sessions that went, or in a dry run would go. Children come before their parents. */
+  addresses: Address[];
   /** False if nothing was stored at the address. */
   deleted: boolean;
 }
@@ -1084,6 +1124,14 @@ export interface NeededRepair {
   rule: string;
 }
 
+/** A session that could not be copied. */
+export interface NotCopied {
+  /** Where it is stored. */
+  address: Address;
+  /** The cause and the remedy. */
+  message: string;
+}
+
 /** The lines of one section that found no room. */
 export interface OmittedLines {
   /** How many there are. */
@@ -1203,6 +1251,16 @@ export interface ProviderCheck {
   own: boolean;
   /** Each repair once, with how often it is needed and the first of its places. */
   repairs: NeededRepair[];
+}
+
+/** The outcome of `prune` and `deleteAll`. */
+export interface Pruned {
+  /** The sessions that went, or in a dry run would go. Children come before their parents. */
+  addresses: Address[];
+  /** How many stay because their cards cannot be read. */
+  damaged: number;
+  /** Those that are old enough, and stay because a descendant does. */
+  kept: Address[];
 }
 
 /** The outcome of `publish`. */
@@ -1529,12 +1587,31 @@ export interface SearchResult {
 export interface SessionCard {
   /** Where it is stored. */
   address: Address;
+  /** When the conversation began. An import or a fork has the time of its original. */
+  createdAt: number;
+  /**
+   * The time of its last message, which nothing else moves. With no message yet, that of its last custom entry, or
+   * else `createdAt`.
+   */
+  lastMessageAt: number;
+  /** What `setMeta` last set. Empty if it never has. */
+  meta: {
+    [k: string]: any;
+  };
   /** The session that started it as a sub-agent. */
   parent?: Address;
   /** When it was last written to, in milliseconds since 1970. */
   time: number;
   /** Null if it has none. */
   title: string | null;
+}
+
+/** The outcome of `meta`. */
+export interface SessionMeta {
+  /** Empty if none was set. */
+  meta: {
+    [k: string]: any;
+  };
 }
 
 /** A message of a chat's list, and its first entry. */
@@ -1651,6 +1728,12 @@ export interface SummaryRequest {
 export interface Suspended {
   /** Opaque, and good only for the release that gave it. */
   state: any;
+}
+
+/** The outcome of `tenants`. */
+export interface Tenants {
+  /** In order. Null comes first, and stands for the sessions that have no tenant. */
+  tenants: (string | null)[];
 }
 
 /** A piece of a response. */
@@ -2129,6 +2212,17 @@ export interface Configure {
 }
 
 /**
+ * Copies sessions into another store as they are, while both are in use, and reads them back. A second run adds what
+ * is new.
+ */
+export interface CopyStore {
+  /** Of what an earlier run copied, compare only each session's last entry. */
+  quick?: boolean | undefined;
+  /** Only these sessions. Without a scope, those of all tenants are copied. */
+  scope?: Scope | undefined;
+}
+
+/**
  * Whether a call runs, waits for approval, or is refused.
  *
  * - `allow`: It runs.
@@ -2137,10 +2231,22 @@ export interface Configure {
  */
 export type Decision = "allow" | "ask" | "deny";
 
+/** Deletes all sessions of one tenant, or of one of its workspaces. */
+export interface DeleteAll {
+  /** Only say what would go. */
+  dryRun?: boolean | undefined;
+  /** Whose sessions. It must name a tenant. */
+  scope: Scope;
+}
+
 /** Removes a session with its snapshots and media. Handles that have it open then fail with `session_gone`. */
 export interface DeleteSession {
-  /** The session. Its child sessions and forks stay. */
+  /** The session. Its forks stay. */
   address: AddressInput;
+  /** Also delete the sessions of its tenant that have it as their `parent`, and theirs in turn. */
+  children?: boolean | undefined;
+  /** Only say what would go. */
+  dryRun?: boolean | undefined;
 }
 
 /** Refuses a waiting call. */
@@ -2372,15 +2478,30 @@ export type ListPending = object;
 /** Lists what the session has learnt from refusals. */
 export type ListRemedies = object;
 
-/** Lists one tenant's sessions, newest first. It opens none of them. */
+/**
+ * Lists one tenant's sessions, newest first. It opens only those whose cards an earlier release has left out of date.
+ */
 export interface ListSessions {
   /** The `cursor` of the page before. */
   cursor?: string | undefined;
   /** The most sessions on one page: 100 by default. */
   limit?: number | undefined;
+  /** Only sessions whose meta has each of these fields, with an equal value. Null also matches a missing field. */
+  meta?:
+    | {
+        [k: string]: unknown;
+      }
+    | undefined;
+  /** Only sessions whose `lastMessageAt` is before this time, in milliseconds since 1970. */
+  olderThan?: number | undefined;
+  /** Only sessions that have no `parent`. */
+  roots?: boolean | undefined;
   /** Whose sessions. No tenant means none, never all; no workspace means all of the tenant's. */
   scope?: Scope | undefined;
 }
+
+/** Names every tenant that has a session. It is for an operator, so a scoped `Turnlog` refuses it. */
+export type ListTenants = object;
 
 /**
  * Which forms the `content` of a chat message may have.
@@ -2637,6 +2758,16 @@ export interface ProfileOverrides {
   video?: boolean | undefined;
 }
 
+/** Deletes one tenant's sessions whose last message is older than a time. A parent stays while a descendant does. */
+export interface Prune {
+  /** Only say what would go. */
+  dryRun?: boolean | undefined;
+  /** A time in milliseconds since 1970, and no duration. It is compared with `lastMessageAt`. */
+  olderThan: number;
+  /** Whose sessions. No tenant means none, never all; no workspace means all of the tenant's. */
+  scope?: Scope | undefined;
+}
+
 /** Begins, goes on with or ends a live answer. Run it one at a time, and at least every `waitMs` until the end. */
 export interface Publish {
   /** The `basis` of the request that the model has been sent since the last one. */
@@ -2687,6 +2818,9 @@ export interface ReadEntry {
   /** The entry. */
   seq: number;
 }
+
+/** The object that `setMeta` last set. */
+export type ReadMeta = object;
 
 /** The session's title, settings and sizes. */
 export type ReadStats = object;
@@ -2860,6 +2994,14 @@ export interface SendRequest {
   say?: string | undefined;
   /** The model's window, in tokens. */
   window?: number | undefined;
+}
+
+/** Sets the object of your own that listings show and filter by. It replaces the one before. */
+export interface SetMeta {
+  /** At most 8,192 bytes of JSON. An empty object clears it. */
+  meta: {
+    [k: string]: unknown;
+  };
 }
 
 /** Sets the title that listings show. */

@@ -5,15 +5,16 @@ export type {
   Appended,
   CacheMiss,
   CacheReport,
+  Copied,
   Damage,
   Delivery,
   Entries,
   Entry,
   EntryText,
   LearntRemedy,
-  Listing,
   PendingCall,
   Prices,
+  Pruned,
   Recovery,
   Redacted,
   RedactedSessions,
@@ -22,6 +23,7 @@ export type {
   Row,
   RowCall,
   SearchResult,
+  SessionCard,
   Status,
   Step,
   Stop,
@@ -35,6 +37,17 @@ export type {
   UsageReport,
   Written,
 } from "./generated.js";
+
+/** What `list` gives: a page of sessions, newest first. */
+export interface SessionCards extends Core.Listing {}
+
+type NewerFields = "meta" | "createdAt" | "lastMessageAt";
+
+/** A page of sessions as a program may make one, which need not have the fields that version 0.1.0 lacked. */
+export interface Listing extends Omit<Core.Listing, "sessions"> {
+  /** The sessions on this page. */
+  sessions: (Omit<Core.SessionCard, NewerFields> & Partial<Pick<Core.SessionCard, NewerFields>>)[];
+}
 
 /** What a sub-agent reports to its parent. */
 export interface SubagentResult extends Omit<Core.PostedResult, "seq"> {}

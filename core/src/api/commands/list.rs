@@ -4,16 +4,17 @@ use serde::{Deserialize, Serialize};
 use crate::api::command::{Command, EngineCommand};
 use crate::api::handles::HandleSlot;
 use crate::effect::Io;
-use crate::effect::{Effect, Failure, Reply};
 use crate::error::Result;
-use crate::json::Json;
-use crate::log::store::{self, DeclaredLimits};
+use crate::json::{Json, mismatch};
+use crate::log::card::Card;
+use crate::log::listing::{self, Cards, Filter};
+use crate::log::store::{self, DeclaredLimits, Place};
 use crate::model::address::{self, Address};
 use crate::model::check;
 
 const SESSIONS_DEFAULT: usize = 100;
 
-/// Lists one tenant's sessions, newest first. It opens none of them.
+/// Lists one tenant's sessions, newest first. It opens only those whose cards an earlier release has left out of date.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, Setters)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
@@ -31,10 +32,21 @@ pub struct ListSessions {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[setters(into)]
     pub cursor: Option<String>,
+    /// Only sessions whose meta has each of these fields, with an equal value. Null also matches a missing field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<super::meta::MetaShape>"))]
+    #[setters(into)]
+    pub meta: Option<Json>,
+    /// Only sessions that have no `parent`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub roots: Option<bool>,
+    /// Only sessions whose `lastMessageAt` is before this time, in milliseconds since 1970.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub older_than: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "schema", schemars(skip))]
     #[setters(skip)]
-    pub(super) limits: Option<DeclaredLimits>,
+    limits: Option<DeclaredLimits>,
 }
 
 /// A tenant, or one of its workspaces.
@@ -62,6 +74,15 @@ impl Scope {
     /// Only this workspace's sessions.
     pub fn workspace(self, workspace: impl AsRef<str>) -> Self {
         Self { workspace: Json::of(workspace.as_ref()), ..self }
+    }
+
+    pub(super) fn place(&self, limits: Option<DeclaredLimits>) -> Result<Place> {
+        let limits = store::limits(limits)?;
+        Ok(Place::of_scope(
+            address::part("tenant", &self.tenant)?,
+            address::part("workspace", &self.workspace)?,
+            limits,
+        ))
     }
 }
 
@@ -95,6 +116,14 @@ pub struct SessionCard {
     pub parent: Option<Address>,
     /// When it was last written to, in milliseconds since 1970.
     pub time: u64,
+    /// What `setMeta` last set. Empty if it never has.
+    #[cfg_attr(feature = "schema", schemars(with = "super::meta::MetaShape"))]
+    pub meta: Json,
+    /// When the conversation began. An import or a fork has the time of its original.
+    pub created_at: u64,
+    /// The time of its last message, which nothing else moves. With no message yet, that of its last custom entry, or
+    /// else `createdAt`.
+    pub last_message_at: u64,
 }
 
 impl Command for ListSessions {
@@ -104,22 +133,20 @@ impl Command for ListSessions {
 
 impl EngineCommand for ListSessions {
     async fn run(self, _: &HandleSlot, io: &Io) -> Result<Listing> {
-        // This refuses a driver that has no store.
-        store::limits(self.limits)?;
-        let scope = self.scope.unwrap_or_default();
-        let effect = Effect::List {
-            tenant: address::part("tenant", &scope.tenant)?,
-            workspace: address::part("workspace", &scope.workspace)?,
-            limit: check::page_size(self.limit, SESSIONS_DEFAULT)? as u32,
-            cursor: self.cursor,
-        };
-        let Reply::Cards(page) = io.perform(effect).await.map_err(|failure| store::failed("list", failure))? else {
-            return Err(store::failed("list", Failure::unexpected_reply()));
-        };
-        // The store keeps the time beside the card's text.
-        let readable =
-            page.cards.iter().filter_map(|card| Json::parse(&card.card).ok()?.with("time", &card.time).decode().ok());
-        let sessions: Vec<SessionCard> = readable.collect();
-        Ok(Listing { damaged: (page.cards.len() - sessions.len()) as u64, sessions, cursor: page.cursor })
+        let scope = self.scope.unwrap_or_default().place(self.limits)?;
+        let meta = self.meta.unwrap_or_default();
+        if !meta.is_null() && !meta.is_object() {
+            return Err(mismatch("meta", "an object", &meta));
+        }
+        let older_than =
+            self.older_than.map(|time| check::point_in_time("olderThan", time, io.now_ms())).transpose()?;
+        let filter = Filter { meta, is_roots: self.roots == Some(true), older_than };
+        let limit = check::page_size(self.limit, SESSIONS_DEFAULT)?;
+        let Cards { cards, damaged, cursor } = listing::page(io, &scope, &filter, limit, self.cursor).await?;
+        let shown = cards.into_iter().map(|card| {
+            let Card { address, title, parent, time, meta, created_at, last_message_at, .. } = card;
+            SessionCard { address, title, parent, time, meta, created_at, last_message_at }
+        });
+        Ok(Listing { sessions: shown.collect(), cursor, damaged })
     }
 }

@@ -17,6 +17,7 @@ mod check;
 mod close;
 mod compact;
 mod configure;
+mod copy;
 mod delete;
 mod end_turn;
 mod entries;
@@ -28,11 +29,13 @@ mod import;
 mod inbox;
 mod list;
 mod live;
+mod meta;
 mod model_messages;
 mod open;
 mod pending;
 mod pin;
 mod prepare;
+mod prune;
 mod read;
 mod reconcile;
 mod recover;
@@ -46,6 +49,7 @@ mod set_title;
 mod stats;
 mod suspend;
 mod switch_to;
+mod tenants;
 mod trace;
 mod transact;
 mod transcript;
@@ -68,6 +72,7 @@ pub use check::*;
 pub use close::*;
 pub use compact::*;
 pub use configure::*;
+pub use copy::*;
 pub use delete::*;
 pub use end_turn::*;
 pub use entries::*;
@@ -77,10 +82,12 @@ pub use fork::*;
 pub use import::*;
 pub use inbox::*;
 pub use list::*;
+pub use meta::*;
 pub use open::*;
 pub use pending::*;
 pub use pin::*;
 pub use prepare::Prepare;
+pub use prune::*;
 pub use read::*;
 pub use recover::*;
 pub use redact::*;
@@ -93,6 +100,7 @@ pub use set_title::*;
 pub use stats::*;
 pub use suspend::*;
 pub use switch_to::*;
+pub use tenants::*;
 pub use transcript::*;
 pub use usage::*;
 
@@ -112,6 +120,7 @@ pub(super) const COMMANDS: &[Listed] = &[
     on_session::<EndTurn>(),
     on_session::<SetTitle>(),
     on_session::<Redact>(),
+    on_session::<SetMeta>(),
     // Requests and responses.
     on_session::<Verbatim<SendRequest>>(),
     on_session::<Verbatim<Aside>>(),
@@ -139,6 +148,7 @@ pub(super) const COMMANDS: &[Listed] = &[
     on_session::<ReadEntries>(),
     on_session::<Follow>(),
     on_session::<ReadStats>(),
+    on_session::<ReadMeta>(),
     on_session::<ReadUsage>(),
     on_session::<ReadCacheReport>(),
     // Opening and closing.
@@ -164,6 +174,10 @@ pub(super) const COMMANDS: &[Listed] = &[
     on_engine::<TotalUsage>(),
     on_engine::<DeleteSession>(),
     on_engine::<RedactAll>(),
+    on_engine::<DeleteAll>(),
+    on_engine::<Prune>(),
+    on_engine::<ListTenants>(),
+    on_engine::<CopyStore>(),
     on_engine::<ImportTranscript>(),
     on_engine::<ExportSession>(),
     on_engine::<CheckTranscript>(),

@@ -5,20 +5,18 @@ use std::rc::Rc;
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 
-use super::{ListSessions, Scope};
+use super::Scope;
 use crate::api::command::{Command, EngineCommand, SessionCommand};
 use crate::api::handles::HandleSlot;
 use crate::effect::Io;
 use crate::error::{Code, Error, Result};
 use crate::json::ToJson;
-use crate::log::Place;
-use crate::log::store::{self, DeclaredLimits};
+use crate::log::store::DeclaredLimits;
+use crate::log::{Place, listing};
 use crate::model::address::Address;
 use crate::model::naming::EntryName;
 use crate::session::Handle;
 use crate::session::erasure::{self, Subject, Wording};
-
-const CARDS_PER_PAGE: u64 = 1000;
 
 /// Erases a text, or one entry's content, from all that the store holds of a session. It cannot be undone.
 #[derive(Clone, Serialize, Deserialize, Setters)]
@@ -130,20 +128,6 @@ impl RedactAll {
     pub fn new(text: impl Into<String>) -> Self {
         Self { scope: None, text: text.into(), with: None, limits: None }
     }
-
-    /// Every session that can be listed, and how many cannot.
-    async fn addresses(&self, slot: &HandleSlot, io: &Io) -> Result<(BTreeSet<Address>, u64)> {
-        let (mut addresses, mut unlisted) = (BTreeSet::new(), 0);
-        let first = ListSessions { scope: self.scope.clone(), limits: self.limits, ..ListSessions::default() };
-        let mut next = Some(first.clone());
-        while let Some(listing) = next {
-            let page = listing.limit(CARDS_PER_PAGE).run(slot, io).await?;
-            addresses.extend(page.sessions.into_iter().map(|card| card.address));
-            unlisted += page.damaged;
-            next = page.cursor.map(|cursor| first.clone().cursor(cursor));
-        }
-        Ok((addresses, unlisted))
-    }
 }
 
 /// It leaves out the text, which must not reach a program's own logs.
@@ -159,19 +143,21 @@ impl Command for RedactAll {
 }
 
 impl EngineCommand for RedactAll {
-    async fn run(self, slot: &HandleSlot, io: &Io) -> Result<RedactedSessions> {
-        let (wording, limits) = (Wording::new(&self.text, self.with.clone())?, store::limits(self.limits)?);
+    async fn run(self, _: &HandleSlot, io: &Io) -> Result<RedactedSessions> {
+        let (wording, scope) =
+            (Wording::new(&self.text, self.with)?, self.scope.unwrap_or_default().place(self.limits)?);
         let (mut done, mut sessions, mut failure) = (BTreeSet::new(), Vec::new(), None);
         // The second listing has the forks that were made during the first round.
         for _ in 0..2 {
-            let (addresses, unlisted) = self.addresses(slot, io).await?;
+            let listing::Cards { cards, damaged: unlisted, .. } = listing::all(io, &scope).await?;
+            let addresses: BTreeSet<_> = cards.into_iter().map(|card| card.address).collect();
             if unlisted > 0 {
                 let message =
                     format!("{unlisted} damaged sessions cannot be listed. Redact or delete each by its address.");
                 failure.get_or_insert(Error::new(Code::LogDamaged, message));
             }
             for address in addresses.into_iter().filter(|address| done.insert(address.clone())) {
-                let place = Place { address: address.clone(), limits, scratch: false };
+                let place = Place { address: address.clone(), ..scope.clone() };
                 match wording.redact_stored(io, &place).await {
                     Ok(entries) => {
                         sessions.extend((!entries.is_empty()).then_some(RedactedSession { address, entries }))
@@ -187,7 +173,7 @@ impl EngineCommand for RedactAll {
             }
         }
         if let Some(address) = done.pop_first() {
-            Place { address, limits, scratch: false }.purge(io).await?;
+            Place { address, ..scope }.purge(io).await?;
         }
         match failure {
             Some(error) => {

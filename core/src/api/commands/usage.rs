@@ -4,24 +4,20 @@ use std::rc::Rc;
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 
-use super::{ListSessions, Scope};
+use super::Scope;
 use crate::accounting::{self, PriceList, Totals};
 use crate::api::command::{Command, EngineCommand, SessionCommand};
 use crate::api::handles::HandleSlot;
 use crate::effect::{Io, join_all};
 use crate::error::{Code, Result};
 use crate::json::ToJson;
-use crate::log::store::{self, DeclaredLimits};
+use crate::log::store::DeclaredLimits;
 use crate::log::sums::Sum;
-use crate::log::{Log, Place};
-use crate::model::address::Address;
+use crate::log::{Log, Place, listing};
 use crate::model::usage::{CacheReport, Period, UsageReport};
 use crate::session::Handle;
 
-const CARDS_PER_PAGE: u64 = 1000;
 const SESSIONS_AT_ONCE: usize = 8;
-/// A session that was last written this long before a period has nothing in it, however its writers' clocks differ.
-const CLOCK_SLACK_MS: u64 = 24 * 3_600_000;
 
 /// The tokens that the session was billed for, and their cost.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, Setters)]
@@ -106,12 +102,15 @@ impl Command for TotalUsage {
 }
 
 impl EngineCommand for TotalUsage {
-    async fn run(self, slot: &HandleSlot, io: &Io) -> Result<UsageReport> {
-        let (period, limits) = (Period::new(self.since, self.until)?, store::limits(self.limits)?);
+    async fn run(self, _: &HandleSlot, io: &Io) -> Result<UsageReport> {
+        let (period, scope) =
+            (Period::new(self.since, self.until)?, self.scope.unwrap_or_default().place(self.limits)?);
         let (prices, mut totals) = (PriceList::new(&io.catalog), Totals::default());
-        let (addresses, unlisted) = self.addresses(slot, io, period.since).await?;
-        totals.add_damaged(unlisted);
-        let mut places = addresses.into_iter().map(|address| Place { address, limits, scratch: false }).peekable();
+        let listed = listing::written_since(io, &scope, period.since.saturating_sub(listing::CLOCK_SLACK_MS)).await?;
+        totals.add_damaged(listed.damaged);
+        // The order must not follow the store's, since sums of prices depend on it in their last digit.
+        let addresses: BTreeSet<_> = listed.cards.into_iter().map(|card| card.address).collect();
+        let mut places = addresses.into_iter().map(|address| Place { address, ..scope.clone() }).peekable();
         while places.peek().is_some() {
             let mut batch: Vec<_> =
                 places.by_ref().take(SESSIONS_AT_ONCE).map(|place| (place, Ok(Default::default()))).collect();
@@ -128,34 +127,6 @@ impl EngineCommand for TotalUsage {
             }
         }
         Ok(totals.report())
-    }
-}
-
-impl TotalUsage {
-    /// The sessions that may have been billed from `since` on, and how many cannot be listed.
-    async fn addresses(&self, slot: &HandleSlot, io: &Io, since: u64) -> Result<(BTreeSet<Address>, u64)> {
-        let (mut addresses, mut unlisted) = (BTreeSet::new(), None);
-        let mut since = since.saturating_sub(CLOCK_SLACK_MS);
-        // A session that is written to between two pages moves to the first, so the newest are listed once more.
-        for _ in 0..2 {
-            let (mut cursor, mut newest, mut pages, mut damaged) = (None, 0, 0, 0);
-            while pages == 0 || cursor.is_some() {
-                let (scope, limit) = (self.scope.clone(), Some(CARDS_PER_PAGE));
-                let page = ListSessions { scope, limit, cursor, limits: self.limits }.run(slot, io).await?;
-                let has_ended = page.sessions.last().is_some_and(|card| card.time < since);
-                (cursor, pages, damaged) = (page.cursor.filter(|_| !has_ended), pages + 1, damaged + page.damaged);
-                for card in page.sessions.into_iter().filter(|card| card.time >= since) {
-                    newest = card.time.max(newest);
-                    addresses.insert(card.address);
-                }
-            }
-            unlisted.get_or_insert(damaged);
-            if pages == 1 {
-                break;
-            }
-            since = newest.min(io.now_ms()).saturating_sub(CLOCK_SLACK_MS).max(since);
-        }
-        Ok((addresses, unlisted.unwrap_or(0)))
     }
 }
 

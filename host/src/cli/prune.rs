@@ -1,0 +1,72 @@
+//! `prune`, and `rm --all`.
+
+use anyhow::Result;
+use turnlog::api::{DeleteAll, Prune, Pruned};
+use turnlog::{Address, Error};
+
+use super::Exit;
+use super::errors::usage;
+use super::global::Global;
+use super::list::name_of;
+use super::terminal::{self, counted};
+use super::time::{self, timestamp};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The last message is from before this: so long ago (90d, 12h, 2w), a date in UTC, or RFC 3339
+    #[arg(long, value_name = "TIME", value_parser = time::parse)]
+    older_than: u64,
+    /// Only say what would go
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub async fn prune(global: &Global, Options { older_than, dry_run }: Options) -> Result<Exit> {
+    let command = Prune::new(older_than).scope(global.scope());
+    let log = global.log().await?;
+    let what = format!("{} whose last message is before {}", owner(global), timestamp(older_than));
+    announce_and_remove(global, &what, dry_run, async |is_dry| log.run(command.clone().dry_run(is_dry)).await).await
+}
+
+pub async fn remove_all(global: &Global, dry_run: bool) -> Result<Exit> {
+    if global.tenant.is_none() {
+        return Err(usage("--all needs --tenant. For sessions with no tenant, use `turnlog prune`.").into());
+    }
+    let (log, command) = (global.log().await?, DeleteAll::new(global.scope()));
+    let run = async |is_dry| log.run(command.clone().dry_run(is_dry)).await;
+    announce_and_remove(global, &owner(global), dry_run, run).await
+}
+
+fn owner(global: &Global) -> String {
+    let tenant = global.tenant.as_ref().map_or("with no tenant".into(), |tenant| format!("of the tenant {tenant:?}"));
+    global.workspace.iter().fold(tenant, |owner, workspace| format!("{owner} in the workspace {workspace:?}"))
+}
+
+/// The names go to standard output before anything is removed, so that a run which is killed has still said them.
+async fn announce_and_remove(
+    global: &Global,
+    what: &str,
+    is_dry_run: bool,
+    run: impl AsyncFn(bool) -> Result<Pruned, Error>,
+) -> Result<Exit> {
+    let sessions = |addresses: &[Address]| counted(addresses.len() as u64, "session", "sessions");
+    let print = |address: &Address| terminal::print(&name_of(address)).or_else(terminal::unless_reader_gone);
+    let mut outcome = run(is_dry_run || !global.json).await?;
+    if global.json {
+        terminal::print_json(&outcome).or_else(terminal::unless_reader_gone)?;
+    } else {
+        let verb = if is_dry_run { "Would remove" } else { "Removing" };
+        terminal::note(&format!("{verb} {} {what}.", sessions(&outcome.addresses)));
+        outcome.addresses.iter().try_for_each(print)?;
+        if !is_dry_run {
+            let announced: std::collections::BTreeSet<_> = std::mem::take(&mut outcome.addresses).into_iter().collect();
+            outcome = run(false).await?;
+            outcome.addresses.iter().filter(|address| !announced.contains(address)).try_for_each(print)?;
+            terminal::note(&format!("Removed {}.", sessions(&outcome.addresses)));
+        }
+        if !outcome.kept.is_empty() {
+            terminal::note(&format!("Kept {} for the sake of newer children.", sessions(&outcome.kept)));
+        }
+    }
+    Ok(if outcome.damaged > 0 { Exit::Failed } else { Exit::Done })
+}

@@ -1,0 +1,140 @@
+// The same on the command line and over HTTP.
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { setTimeout } from "node:timers/promises";
+import { gunzipSync } from "node:zlib";
+import { Turnlog } from "turnlog";
+import { fileStore } from "turnlog/file";
+import { fixtureStores } from "../stores/support/fixture-stores.mjs";
+import { root } from "../support/environment.mjs";
+import { commandLine, fileWith, newStore, startServer, startTurnlog } from "../support/host.mjs";
+import { filler } from "../support/sessions.mjs";
+import { DAY, firstRelease, picture, say, START, stopClock, threadsOf } from "./support.mjs";
+
+const FIXTURE = join(root, "tests/stores/fixtures/v1");
+const [, sqlite, postgres] = fixtureStores;
+
+/** Of the tenant acme: an old parent with an old child, and a new session. Of another: an old one. */
+async function filledStore(t) {
+  const [spec, now] = [newStore("file"), Date.now()];
+  const [at, log] = [stopClock(t), new Turnlog({ store: fileStore(spec.slice("file:".length)) })];
+  const acme = log.scope({ tenant: "acme" });
+  at(now - START - 100 * DAY);
+  await (await say(acme, "old")).setMeta({ user: "ada" });
+  await say(acme, "child", { parent: "old" });
+  await say(log, { tenant: "other", thread: "old" });
+  t.mock.restoreAll();
+  await say(acme, "new");
+  return spec;
+}
+
+test("ls, tenants, prune and rm say what they find and what they remove", async (t) => {
+  const { run, text, json } = commandLine(await filledStore(t));
+  const acme = ["--tenant", "acme"];
+  const listed = async (...args) => threadsOf((await json(["ls", ...acme, ...args])).sessions).toSorted();
+  assert.equal(await text(["tenants"]), "acme\nother\n");
+  assert.deepEqual(await listed("--meta", '{"user":"ada"}'), ["old"]);
+  assert.deepEqual(await listed("--roots", "--older-than", "90d"), ["old"]);
+  for (const args of [
+    ["rm", "--all"],
+    ["rm"],
+    ["rm", "a", "--all", ...acme],
+    ["prune"],
+    ["prune", "--older-than", "90"],
+    ["ls", "--meta", "ada"],
+  ])
+    assert.equal((await run(args)).code, 2, args.join(" "));
+
+  const dry = await run(["prune", "--older-than", "90d", "--dry-run", ...acme]);
+  assert.equal(dry.stdout, "child\nold\n");
+  assert.match(dry.stderr, /^Would remove 2 sessions of the tenant "acme" whose last message is before 20/);
+  assert.equal(await text(["rm", "-r", "old", "--dry-run", ...acme]), "child\nold\n");
+  assert.equal((await json(["rm", "--all", "--dry-run", ...acme])).addresses.length, 3);
+  assert.deepEqual(await listed(), ["child", "new", "old"]);
+
+  const pruned = await run(["prune", "--older-than", "90d", ...acme]);
+  assert.deepEqual([pruned.code, pruned.stdout, await listed()], [0, dry.stdout, ["new"]]);
+  assert.match(pruned.stderr, /^Removing 2 sessions.*\nRemoved 2 sessions/);
+  assert.equal(await text(["rm", "--all", ...acme]), "new\n");
+  assert.deepEqual(await json(["tenants"]), { tenants: ["other"] });
+});
+
+test("over HTTP a tenant filters, prunes and deletes its own sessions alone", async (t) => {
+  const [token, operator] = ["acme-0123456789abcdef", "operator-0123456789abcdef"];
+  const store = await filledStore(t);
+  const args = ["--quiet", "--tokens", fileWith("tokens", `${token} acme`)];
+  const server = await startServer(t, { store, args });
+  const { call, send } = server.as(token);
+  const listed = async (query) => threadsOf((await call(`GET /v1/sessions?${new URLSearchParams(query)}`)).sessions);
+  const olderThan = Date.now() - 90 * DAY;
+  await call("PUT /v1/sessions/new/meta", { meta: { user: "bob" } });
+  assert.deepEqual(await call("GET /v1/sessions/new/meta"), { meta: { user: "bob" } });
+  assert.deepEqual(await listed({ meta: '{"user":"bob"}' }), ["new"]);
+  assert.deepEqual(await listed({ roots: true, olderThan }), ["old"]);
+  for (const query of ["meta=bob", "meta=1", "olderThan=90"])
+    assert.equal((await send(`GET /v1/sessions?${query}`)).status, 400);
+  const operated = await startServer(t, {
+    store,
+    args: [...args, "--operator-tokens", fileWith("operators", operator)],
+  });
+  for (const asker of [server.as(token), operated.as(token), await startServer(t, { store, args: ["--quiet"] })])
+    assert.equal((await asker.send("GET /v1/tenants")).status, 403);
+  assert.deepEqual(await operated.as(operator).call("GET /v1/tenants"), { tenants: ["acme", "other"] });
+
+  assert.deepEqual(threadsOf((await call("POST /v1/prune", { olderThan, dryRun: true })).addresses), ["child", "old"]);
+  assert.deepEqual(threadsOf((await call("DELETE /v1/sessions/old?children=true")).addresses), ["child", "old"]);
+  assert.deepEqual(threadsOf((await call("POST /v1/delete-all", {})).addresses), ["new"]);
+  assert.equal((await send("GET /v1/sessions/new")).status, 404);
+  assert.equal(await commandLine(store).text(["tenants"]), "other\n");
+});
+
+/** Each tenant's listing, and the export of each session in it. */
+async function contents(spec, store) {
+  const [all, log] = [[], new Turnlog({ store })];
+  for (const tenant of (await commandLine(spec).json(["tenants"])).tenants) {
+    const { sessions } = await commandLine(spec).json(["ls", ...(tenant ? ["--tenant", tenant] : [])]);
+    for (const card of sessions) all.push([card, await log.export(card.address)]);
+  }
+  return all;
+}
+
+test(
+  "the first release's SQLite store is copied to Postgres with equal exports, times and order, though runs are killed",
+  { ...sqlite.options, ...postgres.options },
+  async (t) => {
+    const from = await sqlite.start(gunzipSync(readFileSync(join(FIXTURE, "sqlite.db.gz"))));
+    const to = await postgres.start();
+    t.after(to.stop);
+    // Sessions that tie in time, made in an order that is neither that of their names nor that of their last writes.
+    const [at, old] = [stopClock(t), firstRelease(from.store)];
+    const tied = [];
+    for (let index = 0; index < 30; index++) tied.push(await say(old, `t${(index * 7) % 30}`));
+    for (const [index, session] of tied.toReversed().entries()) {
+      at((index % 3) * DAY);
+      await session.append([...filler(20), { role: "user", content: [picture()] }]);
+    }
+    t.mock.restoreAll();
+
+    const args = ["copy", "--store", from.spec, "--to", to.spec];
+    const count = async () => (await to.store.list({ scope: {}, limit: 100 })).cards.length;
+    for (const sessions of [1, 12]) {
+      const child = startTurnlog(args);
+      while (child.exitCode === null && (await count()) < sessions) await setTimeout(2);
+      child.kill("SIGKILL");
+      await child.finished;
+    }
+    const { code, stdout, stderr } = await startTurnlog(args).finished;
+    assert.equal(code, 0, stderr);
+    assert.match(stdout, /^Verified 34 sessions/);
+    const copied = await contents(to.spec, to.store);
+    assert.equal(copied.length, 34);
+    assert.deepEqual(copied, await contents(from.spec, from.store));
+
+    await say(new Turnlog({ store: to.store }), "t0");
+    const conflict = await startTurnlog(args).finished;
+    assert.equal(conflict.code, 1);
+    assert.match(conflict.stderr, /t0 was not copied/);
+  },
+);
