@@ -99,6 +99,40 @@ const faults = {
       };
     },
   ],
+  "replaces whatever the head is": [
+    /unless the log's id and head/,
+    (store) => ({ replace: (request) => store.replace({ ...request, head: headOf(store, request) }) }),
+  ],
+  "checks for a conflict and replaces later": [
+    /no append that races/,
+    (store) => ({
+      async replace(request) {
+        if (request.head !== headOf(store, request)) return false;
+        await setImmediate();
+        return store.replace({
+          ...request,
+          ...store.read({ ...request, from: 1, count: 0 }),
+          records: request.records,
+        });
+      },
+    }),
+  ],
+  "keeps the snapshot of a replaced log": [
+    /only the values named/,
+    (store) => ({ replace: (request) => store.replace({ ...request, keep: [...request.keep, "snapshot"] }) }),
+  ],
+  "takes only so many names to keep": [
+    /30,000 names/,
+    (store) => ({ replace: (request) => store.replace({ ...request, keep: request.keep.slice(0, 25_000) }) }),
+  ],
+  "keeps the card of a replaced log": [
+    /changes the card/,
+    (store) => ({ replace: (request) => store.replace({ ...request, card: "[1]" }) }),
+  ],
+  "names no tenant as an empty text": [
+    /each tenant/,
+    (store) => ({ tenants: () => store.tenants().map((tenant) => tenant ?? "") }),
+  ],
 };
 
 for (const [title, [catcher, fault]] of Object.entries(faults)) {

@@ -8,6 +8,7 @@ import { postgresStore } from "turnlog/postgres";
 import { storeTests } from "turnlog/testing";
 import * as engines from "../support/engines.mjs";
 import { needs, root, temporaryFolder } from "../support/environment.mjs";
+import { storeOf } from "../support/sessions.mjs";
 import { neonOn } from "./support/neon.mjs";
 import { openStore } from "./support/open.mjs";
 import { hostStore, needsHostStores, storeIn } from "./support/remote.mjs";
@@ -30,6 +31,7 @@ const pooled = async () => engines.startPgBouncer(await postgres.database());
 
 const stores = [
   ["memory", {}, memoryStore],
+  ["only the six callbacks", {}, (store = memoryStore()) => storeOf((name, request) => store[name](request))],
   ["files", {}, () => fileStore(join(temporaryFolder(), "not/there/yet"))],
   ["files, not synced", {}, () => fileStore(temporaryFolder(), { sync: false })],
   ["files in Bun", needs("Bun", bun), () => storeIn(bun, `file:${temporaryFolder()}`)],

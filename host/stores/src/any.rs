@@ -3,7 +3,7 @@
 use std::pin::Pin;
 use std::sync::Arc;
 
-use turnlog_core::protocol::{Effect, Failure, FailureKind, Reply, StoreCall, StoreLimits};
+use turnlog_core::protocol::{Effect, Failure, FailureKind, Replacement, Reply, StoreCall, StoreLimits};
 use turnlog_core::{Address, Code, Error};
 
 use crate::contract::Store;
@@ -152,7 +152,9 @@ async fn perform(store: &impl Store, effect: Effect) -> Result<Reply, BoxError> 
 /// The JSON of an optional method's result.
 async fn call(store: &impl Store, address: Address, call: StoreCall) -> Result<String, BoxError> {
     Ok(match call {
-        StoreCall::Replace(replacement) => serde_json::to_string(&store.replace(address, replacement).await?)?,
+        StoreCall::Replace(replacement) => {
+            serde_json::to_string(&store.replace(address, checked_replacement(replacement)?).await?)?
+        }
         StoreCall::Purge {} => serde_json::to_string(&store.purge().await?)?,
         StoreCall::Tenants {} => serde_json::to_string(&store.tenants().await?)?,
         StoreCall::SetCard(change) => serde_json::to_string(&store.set_card(address, change).await?)?,
@@ -161,8 +163,21 @@ async fn call(store: &impl Store, address: Address, call: StoreCall) -> Result<S
 }
 
 fn checked_records(records: Vec<String>) -> Result<Vec<String>, &'static str> {
-    let is_line = |record: &String| !record.is_empty() && memchr::memchr(b'\n', record.as_bytes()).is_none();
-    (!records.is_empty() && records.iter().all(is_line)).then_some(records).ok_or("A batch is one or more lines.")
+    (!records.is_empty() && records.iter().all(|record| is_line(record)))
+        .then_some(records)
+        .ok_or("A batch is one or more lines.")
+}
+
+fn is_line(record: &str) -> bool {
+    !record.is_empty() && memchr::memchr(b'\n', record.as_bytes()).is_none()
+}
+
+fn checked_replacement(mut replacement: Replacement) -> Result<Replacement, &'static str> {
+    replacement.keep = replacement.keep.into_iter().map(checked_name).collect::<Result<_, _>>()?;
+    let Replacement { log_id, head, new_log_id, records, .. } = &replacement;
+    let fits = |(seq, record): &(u64, String)| (1..=head.saturating_add(1)).contains(seq) && is_line(record);
+    let is_sound = log_id != new_log_id && records.iter().all(fits) && records.is_sorted_by(|a, b| a.0 < b.0);
+    is_sound.then_some(replacement).ok_or("A replacement has a new id, and lines for the log's seqs in order.")
 }
 
 /// A value's name may become a file's.

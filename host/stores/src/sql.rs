@@ -1,6 +1,7 @@
 //! What SQLite and Postgres have in common.
 
 use anyhow::Result;
+use turnlog_core::protocol::Replacement;
 use turnlog_core::{Address, Code, Error};
 
 use crate::listing::{Listing, Place, foreign_cursor};
@@ -21,6 +22,15 @@ pub fn check_version(version: i64) -> Result<()> {
 /// A part of an address as its column holds it. SQL text cannot hold NUL, so U+0001 escapes it.
 pub fn column(part: Option<&str>) -> String {
     part.unwrap_or_default().replace('\u{1}', "\u{1}1").replace('\0', "\u{1}0")
+}
+
+/// The tenant that a column holds.
+pub fn tenant(column: &str) -> Option<String> {
+    (!column.is_empty()).then(|| column.replace("\u{1}0", "\0").replace("\u{1}1", "\u{1}"))
+}
+
+pub fn head_after(replacement: &Replacement) -> i64 {
+    integer(replacement.records.last().map_or(0, |(seq, _)| *seq).max(replacement.head))
 }
 
 pub fn columns(address: &Address) -> [String; 3] {

@@ -12,12 +12,17 @@ const replies = {
   delete: (flag) => ({ flag }),
 };
 
+async function callOptional({ address, name }) {
+  const [[callback, fields]] = Object.entries(JSON.parse(name));
+  return store[callback] && JSON.stringify((await store[callback]({ address, ...fields })) ?? null);
+}
+
 onLines(process.stdin, async (line) => {
   const [id, effect] = JSON.parse(line);
   const [[name, request]] = Object.entries(effect);
   let reply;
   try {
-    reply = replies[name](await store[name](request));
+    reply = replies[name](await (request.name?.startsWith("{") ? callOptional(request) : store[name](request)));
   } catch (error) {
     reply = { failed: { message: error.message } };
   }

@@ -27,6 +27,8 @@ export function logIn(store, address = addressOf("thread")) {
     read: async (from = 1, count = 100_000, maxBytes = 1 << 30) => store.read({ address, from, count, maxBytes }),
     get: async (name) => (await store.get({ address, name })) ?? null,
     put: async (name, value, logId = LOG_ID) => store.put({ address, logId, name, value, durable: true }),
+    replace: async (head, rest) =>
+      store.replace({ address, logId: LOG_ID, head, newLogId: "log2", records: [], keep: [], card: "{}", ...rest }),
     cards: async () => (await store.list({ scope: { tenant: address.tenant }, limit: 1000 })).cards,
     delete: async () => store.delete({ address }),
   };

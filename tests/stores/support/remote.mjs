@@ -7,6 +7,7 @@ import { start } from "../../support/process.mjs";
 import { storeOf } from "../../support/sessions.mjs";
 import { onLines } from "./lines.mjs";
 
+const OPTIONAL = ["replace", "purge", "tenants"];
 const hostEffects = join(root, "target/release/examples/effects");
 export const hasHostStores = existsSync(hostEffects);
 export const needsHostStores = () => needs("`make engines`", hasHostStores);
@@ -40,7 +41,12 @@ function remoteStore(command, { wrapper = [], env } = {}) {
     if (reply.failed) throw new Error(reply.failed.message);
     return reply === "done" ? undefined : Object.values(reply)[0];
   };
-  return { child, ...storeOf(call) };
+  // An optional callback travels as a `get` whose name is the call.
+  const optional = (name) => async (request) => {
+    const { address = { thread: "" }, ...fields } = request ?? {};
+    return JSON.parse(await call("get", { address, name: JSON.stringify({ [name]: fields }) }));
+  };
+  return { child, ...storeOf(call), ...Object.fromEntries(OPTIONAL.map((name) => [name, optional(name)])) };
 }
 
 export const hostStore = (spec, options) => remoteStore([hostEffects, spec], options);

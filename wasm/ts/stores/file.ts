@@ -1,11 +1,13 @@
 import { TurnlogError } from "../error.js";
-import { codeOf, FILE_MODE, ifPresent, inTurn, stage, syncFolder, unless } from "./file/disk.js";
+import { purge, remove } from "./file/delete.js";
+import { FILE_MODE, inTurn, linkOr, stage, syncFolder, unless } from "./file/disk.js";
 import { encodeLog } from "./file/lines.js";
-import { list } from "./file/list.js";
+import { list, tenants } from "./file/list.js";
 import { readPage } from "./file/log.js";
-import { LOG_SUFFIX, safeName, stem, VALUES_SUFFIX, valueName } from "./file/names.js";
+import { LOG_SUFFIX, stem, VALUES_SUFFIX, valueName } from "./file/names.js";
 import { builtin, dirname, fs, join, resolve, sep } from "./file/node.js";
-import { isUnsynced, markUnsynced, OpenLog, resync } from "./file/open-log.js";
+import { isUnsynced, markUnsynced, resync } from "./file/open-log.js";
+import { replace, withLog } from "./file/replace.js";
 import { overwriteValue, readValue, removeValues } from "./file/values.js";
 import type { Awaitable, Store, StoreAppend, StorePage, StorePut, StoreRead } from "./store.js";
 
@@ -17,25 +19,19 @@ export interface FileStoreOptions {
 
 const MEMORY_PAGE_BYTES = 4096;
 const WRITE_IN_PROGRESS_MS = 1000;
-const NO_HARD_LINKS = ["EPERM", "ENOTSUP", "EOPNOTSUPP", "ENOSYS", "EISDIR"];
 
 /** Keeps each session as a `.jsonl` file under `folder`. Any number of processes on one machine may share it. */
 export function fileStore(folder: string | URL, { sync = true }: FileStoreOptions = {}): Store {
   const root = pathOf(folder);
   return {
-    read: (request) => read(stem(root, request.address) + LOG_SUFFIX, request),
+    read: (request) => read(stem(root, request.address), request, sync),
     append(request) {
       const base = stem(root, request.address);
       if (request.seq === 1) return inTurn(() => create(base, request, sync));
-      if (sync) return inTurn(() => appendDurably(base + LOG_SUFFIX, request));
-      return OpenLog.at(base + LOG_SUFFIX, true)?.append(request) ?? false;
+      if (sync) return inTurn(() => appendDurably(base, request));
+      return withLog(base, { writable: true, sync }, (log) => log?.append(request) ?? false);
     },
-    get({ address, name }) {
-      const base = stem(root, address);
-      const logId = logIdAt(base);
-      if (logId === undefined) return null;
-      return readValue(valuePath(base, logId, name));
-    },
+    get: ({ address, name }) => get(stem(root, address), name, sync),
     put(request) {
       const base = stem(root, request.address);
       // The file is named after its log, so one that exists needs no check of the log's id.
@@ -44,6 +40,9 @@ export function fileStore(folder: string | URL, { sync = true }: FileStoreOption
     },
     list: (request) => list(root, request),
     delete: ({ address }) => inTurn(() => remove(stem(root, address), sync)),
+    replace: (request) => inTurn(() => replace(stem(root, request.address), request, sync)),
+    purge: () => purge(root),
+    tenants: () => tenants(root),
   };
 }
 
@@ -57,28 +56,40 @@ function pathOf(folder: string | URL): string {
 }
 
 const valuePath = (base: string, logId: string, name: string) => base + VALUES_SUFFIX + sep + valueName(logId, name);
-const logIdAt = (base: string): string | undefined => OpenLog.at(base + LOG_SUFFIX, false)?.tail.logId;
+const logIdAt = (base: string, sync: boolean) => withLog(base, { writable: false, sync }, (log) => log?.tail.logId);
 
-function read(path: string, request: StoreRead, pauseMs = 1): Awaitable<StorePage | null> {
-  if (isUnsynced(path)) return resync(path).then(() => read(path, request));
-  const log = OpenLog.at(path, false);
-  if (!log) return null;
-  // Another process's write becomes visible page by page. One that is under way must not be reported as torn.
-  const { size, mtimeMs } = log.stats;
-  const mayBeInProgress = size > log.tail.end && size % MEMORY_PAGE_BYTES === 0;
-  if (mayBeInProgress && pauseMs < WRITE_IN_PROGRESS_MS && Date.now() - mtimeMs < WRITE_IN_PROGRESS_MS) {
-    return new Promise((wake) => setTimeout(wake, pauseMs)).then(() => read(path, request, pauseMs * 2));
-  }
-  return readPage(log.scanner(), log.tail, request);
+function read(base: string, request: StoreRead, sync: boolean, pauseMs = 1): Awaitable<StorePage | null> {
+  const path = base + LOG_SUFFIX;
+  if (isUnsynced(path)) return resync(path).then(() => read(base, request, sync));
+  return withLog(base, { writable: false, sync }, (log) => {
+    if (!log) return null;
+    // Another process's write becomes visible page by page. One that is under way must not be reported as torn.
+    const { size, mtimeMs } = log.stats;
+    const mayBeInProgress = size > log.tail.end && size % MEMORY_PAGE_BYTES === 0;
+    if (mayBeInProgress && pauseMs < WRITE_IN_PROGRESS_MS && Date.now() - mtimeMs < WRITE_IN_PROGRESS_MS) {
+      return new Promise((wake) => setTimeout(wake, pauseMs)).then(() => read(base, request, sync, pauseMs * 2));
+    }
+    return readPage(log.scanner(), log.tail, request);
+  });
 }
 
-async function appendDurably(path: string, request: StoreAppend): Promise<boolean> {
-  if (isUnsynced(path)) await resync(path);
-  const log = OpenLog.at(path, true);
-  const start = log?.stats.size ?? 0;
-  if (!log?.append(request)) return false;
-  await log.sync(start);
-  return true;
+/** A value that is missing may just have moved to the log's next id. */
+function get(base: string, name: string, sync: boolean, missedId?: string): Awaitable<string | null> {
+  return withLog(base, { writable: false, sync }, (log) => {
+    const logId = log?.tail.logId;
+    if (logId === undefined || logId === missedId) return null;
+    return readValue(valuePath(base, logId, name)) ?? get(base, name, sync, logId);
+  });
+}
+
+async function appendDurably(base: string, request: StoreAppend): Promise<boolean> {
+  if (isUnsynced(base + LOG_SUFFIX)) await resync(base + LOG_SUFFIX);
+  return withLog(base, { writable: true, sync: true }, async (log) => {
+    const start = log?.stats.size ?? 0;
+    if (!log?.append(request)) return false;
+    await log.sync(start);
+    return true;
+  });
 }
 
 /** The file gets its name only when its first batch is in it, so no crash leaves half of a new log. */
@@ -87,12 +98,7 @@ async function create(base: string, request: StoreAppend, sync: boolean): Promis
   if (fs.existsSync(path)) return false;
   const bytes = encodeLog(request);
   const publish = (staged: string) => {
-    try {
-      fs.linkSync(staged, path);
-    } catch (error) {
-      if (!NO_HARD_LINKS.includes(codeOf(error) ?? "")) throw error;
-      fs.writeFileSync(path, bytes, { flag: "wx", mode: FILE_MODE, flush: sync });
-    }
+    linkOr(staged, path, () => fs.writeFileSync(path, bytes, { flag: "wx", mode: FILE_MODE, flush: sync }));
     return true;
   };
   const syncs = { folder: sync, data: sync };
@@ -108,26 +114,12 @@ async function create(base: string, request: StoreAppend, sync: boolean): Promis
 }
 
 async function put(base: string, { logId, name, value, durable }: StorePut, sync: boolean): Promise<void> {
-  if (logIdAt(base) !== logId) return;
+  if ((await logIdAt(base, sync)) !== logId) return;
   const folder = base + VALUES_SUFFIX;
   const file = valueName(logId, name);
   await stage(folder, value, { folder: sync, data: sync && durable }, (staged) =>
     fs.renameSync(staged, join(folder, file)),
   );
-  if (logIdAt(base) !== logId) removeValues(folder, [file]);
+  if ((await logIdAt(base, sync)) !== logId) removeValues(folder, [file]);
   else if (sync && durable) await syncFolder(folder);
-}
-
-/** Another process may make the session again as soon as the log is gone, so its values are told from the old ones. */
-async function remove(base: string, sync: boolean): Promise<boolean> {
-  const [path, folder] = [base + LOG_SUFFIX, base + VALUES_SUFFIX];
-  const values = () => ifPresent(() => fs.readdirSync(folder)) ?? [];
-  const before = values();
-  const logId = logIdAt(base);
-  OpenLog.close(path);
-  const existed = logId !== undefined && ifPresent(() => (fs.unlinkSync(path), true)) === true;
-  if (existed && sync) await syncFolder(dirname(path));
-  const late = existed ? values().filter((file) => file.startsWith(`${safeName(logId)}.`)) : [];
-  removeValues(folder, new Set([...before, ...late]));
-  return existed;
 }

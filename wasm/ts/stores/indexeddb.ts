@@ -1,6 +1,6 @@
 // A transaction ends as soon as anything but its own requests is awaited, so nothing else is awaited inside one.
 import { firstPage, type Listed, parseCursor } from "./listing.js";
-import type { Store, StoreAppend, StoreCards, StoreList, StorePage, StoreRead } from "./store.js";
+import type { Store, StoreAppend, StoreCards, StoreList, StorePage, StoreRead, StoreReplace } from "./store.js";
 
 const SCHEMA_VERSION = 1;
 const TABLES = ["logs", "records", "values"] as const;
@@ -67,6 +67,8 @@ export function indexedDbStore(name = "turnlog"): Store {
         for (const table of [tables.records, tables.values]) table.delete(IDBKeyRange.bound([key], [key, []]));
         return log !== undefined;
       }),
+    replace: (request) => transact("strict", (tables) => replace(tables, request)),
+    tenants: () => transact("read", tenants),
   };
 }
 
@@ -140,6 +142,29 @@ async function append(tables: Tables, { address, logId, seq, records, time, card
   records.forEach((record, index) => tables.records.add({ log: id, seq: seq + index, record }));
   tables.logs.put({ ...log, head: log.head + records.length, time, card: card ?? log.card } satisfies Log);
   return true;
+}
+
+async function replace(tables: Tables, request: StoreReplace): Promise<boolean> {
+  const { address, logId, head, newLogId, records, keep, card } = request;
+  const log = await find(tables, address.key);
+  if (log?.logId !== logId || log.head !== head) return false;
+  for (const [seq, record] of records) tables.records.put({ log: log.id, seq, record });
+  const kept = new Set(keep);
+  const keys = await result(tables.values.getAllKeys(IDBKeyRange.bound([log.id], [log.id, []])));
+  for (const key of keys as [string, string][]) if (!kept.has(key[1])) tables.values.delete(key);
+  tables.logs.put({ ...log, logId: newLogId, head: Math.max(head, records.at(-1)?.[0] ?? 0), card } satisfies Log);
+  return true;
+}
+
+async function tenants({ logs }: Tables): Promise<(string | null)[]> {
+  const request = logs.index("tenant").openKeyCursor();
+  const found = [];
+  for (let row = await result(request); row; row = await result(request)) {
+    const [tenant] = row.key as [string];
+    found.push(tenant || null);
+    row.continue([tenant, []]);
+  }
+  return found;
 }
 
 async function list({ logs }: Tables, { scope, cursor, limit }: StoreList): Promise<StoreCards> {

@@ -1,7 +1,16 @@
 // Each callback is one statement, so it takes one round trip, holds no lock between two, and suits any pooler.
 import { TurnlogError } from "../error.js";
 import type { Parameter, Row } from "./sql/common.js";
-import { checkVersion, columns, listParameters, readParameters, toCards, toPage } from "./sql/common.js";
+import {
+  checkVersion,
+  columns,
+  listParameters,
+  readParameters,
+  TENANTS,
+  toCards,
+  toPage,
+  toTenants,
+} from "./sql/common.js";
 import { POSTGRES_SCHEMA } from "./sql/schema.js";
 import type { Store } from "./store.js";
 
@@ -38,14 +47,35 @@ const APPEND = appending(`
   UPDATE turnlog_logs SET head = head + $6, time = $7, card = coalesce($8, card)
   WHERE ${AT} AND log_id = $4 AND head = $5::bigint`);
 const GET = `SELECT value FROM turnlog_values WHERE log = (SELECT id FROM turnlog_logs WHERE ${AT}) AND name = $4`;
+/** It makes a new version of the log's row, by which a replacement knows that it has missed a value. */
 const PUT = `
-  INSERT INTO turnlog_values SELECT id, $5, $6 FROM turnlog_logs WHERE ${AT} AND log_id = $4 FOR KEY SHARE
-  ON CONFLICT (log, name) DO UPDATE SET value = excluded.value`;
+  WITH log AS (UPDATE turnlog_logs SET head = head WHERE ${AT} AND log_id = $4 RETURNING id)
+  INSERT INTO turnlog_values SELECT id, $5, $6 FROM log ON CONFLICT (log, name) DO UPDATE SET value = excluded.value`;
 const LIST = `
   SELECT card, time, id FROM turnlog_logs
   WHERE tenant = $1 AND ($2 = '' OR workspace = $2) AND (time, id) < ($3::bigint, $4::bigint)
   ORDER BY time DESC, id DESC LIMIT $5`;
 const DELETE = `DELETE FROM turnlog_logs WHERE ${AT} RETURNING id`;
+/**
+ * A statement cannot drop a value that was put after it began. So it changes nothing unless the log's row is free, and
+ * is still the version that it saw. It gives no row on a conflict, and a row with no `id` if it should be run again.
+ */
+const REPLACE = `
+  WITH seen AS (SELECT id, xmin AS version FROM turnlog_logs WHERE ${AT} AND log_id = $4 AND head = $5::bigint),
+  locked AS (
+    SELECT id FROM turnlog_logs WHERE id = (SELECT id FROM seen) AND xmin = (SELECT version FROM seen)
+    FOR UPDATE SKIP LOCKED),
+  renamed AS (UPDATE turnlog_logs SET log_id = $6, head = $7::bigint, card = $8 WHERE id = (SELECT id FROM locked)),
+  changed AS (
+    INSERT INTO turnlog_records SELECT id, seq, record
+    FROM locked, unnest(string_to_array($9, ' ')::bigint[], string_to_array($10, chr(10))) AS batch (seq, record)
+    ON CONFLICT (log, seq) DO UPDATE SET record = excluded.record),
+  dropped AS (
+    DELETE FROM turnlog_values WHERE log = (SELECT id FROM locked) AND name IN (
+      SELECT name FROM turnlog_values WHERE log = (SELECT id FROM locked)
+      EXCEPT SELECT unnest(string_to_array($11, ' '))))
+  SELECT (SELECT id FROM locked) AS id FROM seen`;
+const WAIT = `SELECT id FROM turnlog_logs WHERE ${AT} FOR UPDATE`;
 
 /** Keeps sessions in tables named `turnlog_…`, for any number of processes and machines. You end the pool. */
 export function postgresStore(pool: PostgresPool): Store {
@@ -76,6 +106,17 @@ export function postgresStore(pool: PostgresPool): Store {
     },
     list: async (request) => toCards(await query(LIST, ...listParameters(request)), request),
     delete: async ({ address }) => (await query(DELETE, ...columns(address))).length > 0,
+    async replace({ address, logId, head, newLogId, records, keep, card }) {
+      const log = [...columns(address), logId, head, newLogId, Math.max(head, records.at(-1)?.[0] ?? 0), card];
+      const lists = [records.map(([seq]) => seq).join(" "), records.map(([, text]) => text).join("\n"), keep.join(" ")];
+      for (let attempt = 1; attempt <= ATTEMPTS_MAX; attempt++) {
+        const [row] = await query(REPLACE, ...log, ...lists);
+        if (row?.id !== null) return row !== undefined;
+        await query(WAIT, ...columns(address));
+      }
+      return false;
+    },
+    tenants: async () => toTenants(await query(TENANTS)),
   };
 }
 

@@ -1,5 +1,5 @@
 import { TurnlogError } from "../error.js";
-import { type Parameter, rescue, type Row } from "./sql/common.js";
+import { chain, type Parameter, rescue, type Row } from "./sql/common.js";
 import { sqliteFamilyStore, type Statement } from "./sql/sqlite-family.js";
 import type { Awaitable, Store } from "./store.js";
 
@@ -22,6 +22,8 @@ export interface SqliteStoreOptions {
 }
 
 const BUSY_MS_MAX = 30_000;
+const READER_MS_MAX = 10_000;
+const LOCKED = "database is locked";
 // Messages fill overflow pages of this size well. With the default, one of 2 KB wastes half of its page.
 const PAGE_BYTES = 2048;
 
@@ -56,12 +58,14 @@ export function sqliteStore(db: SqliteDatabase, { sync = true }: SqliteStoreOpti
     }
   };
   let isConfigured = false;
+  const configure = () => {
+    if (isConfigured) return;
+    db.exec(`PRAGMA page_size = ${PAGE_BYTES}; PRAGMA journal_mode = WAL`);
+    db.exec(sync ? "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON" : "PRAGMA synchronous = NORMAL");
+    isConfigured = true;
+  };
   const write = (batch: readonly Statement[], durable: boolean): boolean => {
-    if (!isConfigured) {
-      db.exec(`PRAGMA page_size = ${PAGE_BYTES}; PRAGMA journal_mode = WAL`);
-      db.exec(sync ? "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON" : "PRAGMA synchronous = NORMAL");
-      isConfigured = true;
-    }
+    configure();
     if (durable || !sync) return transact(batch);
     db.exec("PRAGMA synchronous = NORMAL");
     try {
@@ -70,17 +74,32 @@ export function sqliteStore(db: SqliteDatabase, { sync = true }: SqliteStoreOpti
       db.exec("PRAGMA synchronous = FULL");
     }
   };
-  return sqliteFamilyStore({
-    query: ([sql, ...parameters]) => whenFree(() => prepared(sql).all(...parameters) as Row[]),
-    write: (batch, durable) => whenFree(() => write(batch, durable)),
-  });
+  // `secure_delete` would not do: when SQLite moves a row to another page, it may leave a copy in the first.
+  const vacuum = () => (configure(), db.exec("VACUUM"));
+  const emptyWal = () => {
+    const [outcome] = prepared("PRAGMA wal_checkpoint(TRUNCATE)").all() as Row[];
+    if (Number(outcome?.busy) !== 0) throw new Error(LOCKED);
+  };
+  return {
+    ...sqliteFamilyStore({
+      query: ([sql, ...parameters]) => whenFree(() => prepared(sql).all(...parameters) as Row[]),
+      write: (batch, durable) => whenFree(() => write(batch, durable)),
+    }),
+    purge: () => rescue(() => chain(whenFree(vacuum), () => whenFree(emptyWal, Date.now() + READER_MS_MAX)), notPurged),
+  };
+}
+
+function notPurged(cause: unknown): never {
+  const why = String(cause).includes(LOCKED) ? "another connection keeps a transaction open" : String(cause);
+  const message = `The erased text may still be in SQLite's files (${why}). Remove the cause, and run the erasure again.`;
+  throw new Error(message, { cause });
 }
 
 /** Waits for another process's lock on a timer, as SQLite's own waiting would block the event loop. */
 function whenFree<T>(work: () => T, deadline?: number): Awaitable<T> {
   return rescue(work, (error) => {
     const until = deadline ?? Date.now() + BUSY_MS_MAX;
-    if (!String(error).includes("database is locked") || Date.now() > until) throw error;
+    if (!String(error).includes(LOCKED) || Date.now() > until) throw error;
     return new Promise((wake) => setTimeout(wake, 1 + Math.random() * 4)).then(() => whenFree(work, until));
   });
 }

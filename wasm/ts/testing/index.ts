@@ -1,5 +1,6 @@
 import type { Awaitable, Store } from "../stores/store.js";
 import { addressChecks } from "./addresses.js";
+import { optionalChecks } from "./optional.js";
 import { Probe } from "./probe.js";
 import { recordChecks } from "./records.js";
 
@@ -18,13 +19,13 @@ export interface StoreTestOptions {
 
 /**
  * The contract of a store, as tests for any runner and runtime. Each calls `open` once, keeps to random addresses,
- * and deletes them afterwards.
+ * and deletes them afterwards. A store that lacks an optional callback passes the tests of that one.
  *
  * @example
  * for (const { name, run } of storeTests(() => myStore())) test(name, run);
  */
 export function storeTests(open: () => Awaitable<Store>, { authority }: StoreTestOptions = {}): StoreTest[] {
-  return Object.entries({ ...recordChecks, ...addressChecks }).map(([name, check]) => ({
+  return Object.entries({ ...recordChecks, ...addressChecks, ...optionalChecks }).map(([name, check]) => ({
     name,
     async run() {
       const probe = new Probe(await open(), authority);

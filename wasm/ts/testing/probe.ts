@@ -1,6 +1,7 @@
-import type { Store, StoreAddress, StoreAppend, StoreScope } from "../stores/store.js";
+import type { Store, StoreAddress, StoreAppend, StoreReplace, StoreScope } from "../stores/store.js";
 
 export const LOG_ID = "log0a1b2c3d4e5f6g7h8";
+export const NEW_LOG = { logId: `${LOG_ID}-a1b2c3d4e5` };
 export const TIME = 1_800_000_000_000;
 
 /** `count` distinct records, numbered from `seq`. */
@@ -101,6 +102,16 @@ class ProbedLog {
 
   async put(name: string, value: string, { logId = LOG_ID, durable = true } = {}): Promise<void> {
     await this.store.put({ ...this.target, logId, name, value, durable });
+  }
+
+  async replace(head: number, rest: Partial<StoreReplace>): Promise<boolean | undefined> {
+    const request = { logId: LOG_ID, head, newLogId: NEW_LOG.logId, records: [], keep: [], card: "{}", ...rest };
+    return this.store.replace?.({ ...this.target, ...request });
+  }
+
+  /** A replace that nothing stands in the way of. */
+  async swap(head: number, rest: Partial<StoreReplace>): Promise<void> {
+    expect(`The replace at head ${head}`, await this.replace(head, rest), true);
   }
 
   async delete(): Promise<boolean> {

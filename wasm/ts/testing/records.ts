@@ -1,7 +1,7 @@
 import { type Checks, expect, LOG_ID, numbered } from "./probe.js";
 
 const OTHER_LOG = { logId: "another0log0id000000" };
-const AWKWARD = [
+export const AWKWARD = [
   '{"z":1,"a":2,"10":0,"2":0,"n":9007199254740993,"f":1.0,"e":1e2,"z":3}',
   '{"nul":"\\u0000","half":"\\ud83d","slash":"\\/\\\\","line":"\\n"}',
   `{"text":"\u2028\u2029\u0085\ufeff\uffff é e\u0301 日本語 🦀 '); DROP TABLE logs; -- $1 ? %s {a,b}"}`,

@@ -1,7 +1,7 @@
 //! Steps on the file system that other processes may take at the same time.
 
-use std::fs::{self, DirEntry};
-use std::io::{ErrorKind, Result, Write};
+use std::fs::{self, DirEntry, File};
+use std::io::{Error, ErrorKind, Result, Write};
 use std::path::Path;
 
 use crate::private;
@@ -16,6 +16,15 @@ pub fn if_present<T>(outcome: Result<T>) -> Result<Option<T>> {
 
 pub fn entries(folder: &Path) -> Result<Vec<DirEntry>> {
     Ok(if_present(fs::read_dir(folder).and_then(Iterator::collect))?.unwrap_or_default())
+}
+
+pub fn open_to_append(path: &Path) -> Result<Option<File>> {
+    if_present(File::options().read(true).append(true).open(path))
+}
+
+/// Whether a hard link failed because the file system has none.
+pub fn lacks_links(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::Unsupported)
 }
 
 pub fn write_new(path: &Path, bytes: &[u8], sync: bool) -> Result<()> {

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use crate::request::Batch;
 
 const FILE_VERSION: u32 = 1;
+pub const HEADER_BYTES_MAX: u64 = 1024;
 pub const COMMIT_START: &[u8] = b"\n{\"commit\":[";
 pub const COMMIT_BYTES_MAX: u64 = 160;
 pub const CARD_START: &[u8] = b"\n{\"card\":";
@@ -103,32 +104,36 @@ pub fn resembles_log(start: &[u8]) -> bool {
     memchr::memmem::find(start, MARK).is_some() || MARK.starts_with(start)
 }
 
+pub fn encode_header(log_id: &str) -> Result<Vec<u8>> {
+    Ok(format!("{{\"turnlogFile\":{FILE_VERSION},\"logId\":{}}}", serde_json::to_string(log_id)?).into_bytes())
+}
+
 /// A new file. Its first record is a batch by itself, so that a file cut anywhere after that is still a log.
 pub fn encode_log(batch: &Batch) -> Result<Vec<u8>> {
-    let log_id = serde_json::to_string(&batch.log_id)?;
-    let mut file = format!("{{\"turnlogFile\":{FILE_VERSION},\"logId\":{log_id}}}").into_bytes();
+    let mut file = encode_header(&batch.log_id)?;
     let (records, rest) = batch.records.split_at(batch.records.len().min(1));
     let (bytes, commit) = BatchLines { records, ..BatchLines::of(batch) }.encode(file.len() as u64, 0)?;
     file.extend(bytes);
     if !rest.is_empty() {
-        file.extend(
-            BatchLines { seq: 2, records: rest, card: None, time: batch.time }.encode(commit.end, commit.card)?.0,
-        );
+        let second = BatchLines { seq: 2, records: rest, card: None, ..BatchLines::of(batch) };
+        file.extend(second.encode(commit.end, commit.card)?.0);
     }
     Ok(file)
 }
 
 /// A batch as it goes into the file.
 pub struct BatchLines<'a> {
-    seq: u64,
-    records: &'a [String],
-    card: Option<&'a str>,
-    time: u64,
+    pub seq: u64,
+    pub records: &'a [String],
+    pub card: Option<&'a str>,
+    pub time: u64,
+    /// The batch keeps the place of its records, and has no line for them.
+    pub is_lost: bool,
 }
 
 impl<'a> BatchLines<'a> {
     pub fn of(batch: &'a Batch) -> Self {
-        Self { seq: batch.seq, records: &batch.records, card: batch.card.as_deref(), time: batch.time }
+        Self { seq: batch.seq, records: &batch.records, card: batch.card.as_deref(), time: batch.time, is_lost: false }
     }
 
     pub fn encode(&self, at: u64, card_at: u64) -> Result<(Vec<u8>, Commit)> {
@@ -137,7 +142,7 @@ impl<'a> BatchLines<'a> {
         if let Some(card) = self.card {
             write!(out, "\n{{\"card\":{}}}", serde_json::to_string(card)?)?;
         }
-        for record in self.records {
+        for record in self.records.iter().filter(|_| !self.is_lost) {
             ensure!(is_record(record.as_bytes()), "A batch is one or more lines of records.");
             out.push(b'\n');
             out.extend(record.as_bytes());

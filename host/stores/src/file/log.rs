@@ -1,15 +1,17 @@
 //! What a log file holds, from its bytes alone. wasm/ts/stores/file/log.ts reads it by the same rules.
 
 use std::collections::HashMap;
+use std::fs::File;
+use std::io::Write;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use turnlog_core::protocol::Page;
 
-use super::lines::{CARD_START, Commit, is_record, parse_card, parse_header};
+use super::lines::{BatchLines, CARD_START, Commit, HEADER_BYTES_MAX, is_record, parse_card, parse_header};
 use super::scanner::{Anchor, CHUNK_BYTES, Found, Scanner};
+use super::seal::Seal;
 use crate::request::{Range, text_of};
 
-const HEADER_BYTES_MAX: u64 = 1024;
 const CARD_BYTES_MAX: u64 = 128 << 10;
 const SALVAGE_BYTES_MAX: u64 = 128 << 20;
 const CUT_AT_START: &str = "The file is cut or damaged inside its first batch.";
@@ -19,6 +21,7 @@ const MOVED: &str =
 type Lines = HashMap<u64, String>;
 
 /// A file, and all that an append or a read of what is new needs to know of it.
+#[derive(Clone)]
 pub struct Log<'a> {
     pub file: Scanner<'a>,
     pub id: String,
@@ -27,12 +30,15 @@ pub struct Log<'a> {
     pub commit: Option<Commit>,
     /// The end of the last commit line of any kind.
     pub end: u64,
+    /// Set if the last batch closes the file.
+    pub seal: Option<Seal>,
     damage: Damage,
 }
 
 impl<'a> Log<'a> {
-    pub fn new(file: Scanner<'a>) -> Result<Self> {
-        let mut log = Self { file, id: String::new(), header_end: 0, commit: None, end: 0, damage: Damage::default() };
+    pub fn of(file: &'a File) -> Result<Self> {
+        let (file, damage) = (Scanner::new(file)?, Damage::default());
+        let mut log = Self { file, id: String::new(), header_end: 0, commit: None, end: 0, seal: None, damage };
         if let Some(header) = parse_header(&file.bytes(0, HEADER_BYTES_MAX)?)? {
             (log.id, log.header_end) = header;
             log.commit = file.last_in_place()?;
@@ -45,14 +51,39 @@ impl<'a> Log<'a> {
             }
             log.damage.stray(log.end, file.size);
         }
-        if log.commit.is_none() {
-            log.damage = Damage(vec![CUT_AT_START.into()]);
+        match log.commit {
+            Some(commit) => log.seal = Seal::read(file, commit)?,
+            None => log.damage = Damage(vec![CUT_AT_START.into()]),
         }
         Ok(log)
     }
 
     pub fn tail(&self) -> Anchor {
         Anchor { offset: self.end, head: self.commit.map_or(0, |commit| commit.last) }
+    }
+
+    /// What a listing shows.
+    pub fn time(&self) -> u64 {
+        self.commit.map_or(0, |commit| commit.time)
+    }
+
+    /// Adds a batch to a file that is open for appending. It may not count.
+    pub fn write(&self, lines: &BatchLines) -> Result<Commit> {
+        let (bytes, commit) = lines.encode(self.file.size, self.commit.map_or(0, |last| last.card))?;
+        let mut file = self.file.file;
+        // A second write for the rest could land after another process's batch.
+        ensure!(file.write(&bytes)? == bytes.len(), "Only part of a batch fitted in the file. Free some disk space.");
+        Ok(commit)
+    }
+
+    /// Whether the batch that was just written counts.
+    pub fn has_won(&self, commit: Commit) -> Result<bool> {
+        let now = Scanner::new(self.file.file)?;
+        if now.size == commit.end {
+            return Ok(true);
+        }
+        let winner = now.batches(self.tail()).find(|found| found.as_ref().map_or(true, Found::counts));
+        Ok(winner.transpose()?.is_some_and(|winner| winner.commit.nonce == commit.nonce))
     }
 
     pub fn page(mut self, range: &Range) -> Result<Page> {
@@ -202,7 +233,7 @@ impl Run<'_> {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Damage(Vec<String>);
 
 impl Damage {

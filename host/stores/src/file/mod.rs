@@ -1,10 +1,15 @@
 //! One `.jsonl` file for each session, shared by any number of processes with no lock between them.
 
+mod delete;
 mod disk;
 mod lines;
+mod list;
 mod log;
 mod names;
+mod replace;
 mod scanner;
+mod seal;
+mod successor;
 mod values;
 
 use std::collections::HashMap;
@@ -17,21 +22,21 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use tokio::sync::Semaphore;
-use turnlog_core::protocol::{Cards, Page};
+use turnlog_core::protocol::{Cards, Page, Replacement};
 use turnlog_core::{Address, Error};
 
-use self::disk::{entries, if_present, stage, write_new};
+use self::disk::{if_present, lacks_links, open_to_append, stage, write_new};
 use self::lines::{BatchLines, encode_log};
 use self::log::Log;
-use self::names::{LOG_SUFFIX, Paths, WORKSPACE_PREFIX, scope_folder};
+use self::names::Paths;
 use self::scanner::Scanner;
 use crate::contract::Store;
 use crate::errors::not_opened;
-use crate::listing::{Listed, Listing, Place};
+use crate::listing::{Listing, Place};
 use crate::private::sync_folder;
 use crate::{Batch, BoxError, Range, Value};
 
-/// Bounds the open files: an effect has one or two, and closes them when it ends.
+/// Bounds the open files: an effect has a few, and closes them when it ends.
 const EFFECTS_MAX: usize = 64;
 const MEMORY_PAGE_BYTES: u64 = 4096;
 const WRITE_IN_PROGRESS: Duration = Duration::from_secs(1);
@@ -77,11 +82,23 @@ impl Store for FileStore {
     }
 
     async fn list(&self, listing: Listing) -> Result<Cards, BoxError> {
-        self.run(move |files| files.list(&listing)).await
+        self.run(move |files| list::list(&files.root, &listing)).await
     }
 
     async fn delete(&self, address: Address) -> Result<bool, BoxError> {
-        self.run(move |files| values::delete(&files.paths(&address))).await
+        self.run(move |files| delete::delete(&files.paths(&address))).await
+    }
+
+    async fn replace(&self, address: Address, replacement: Replacement) -> Result<bool, BoxError> {
+        self.run(move |files| replace::replace(&files.paths(&address), &replacement)).await
+    }
+
+    async fn purge(&self) -> Result<(), BoxError> {
+        self.run(|files| delete::purge(&files.root)).await
+    }
+
+    async fn tenants(&self) -> Result<Vec<Option<String>>, BoxError> {
+        self.run(|files| list::tenants(&files.root)).await
     }
 
     fn check_cursor(&self, cursor: &str) -> Result<(), Error> {
@@ -117,16 +134,18 @@ impl Files {
 
     fn read(&self, paths: &Paths, range: &Range) -> Result<Option<Page>> {
         self.resync(paths)?;
-        let Some(file) = if_present(File::open(&paths.log))? else { return Ok(None) };
         let mut pause = Duration::from_millis(1);
         loop {
-            let log = Log::new(Scanner::new(&file)?)?;
-            // Another writer's batch shows a page of memory at a time, and must not be reported as a torn one.
-            let may_be_in_progress = log.file.size > log.end
-                && log.file.size.is_multiple_of(MEMORY_PAGE_BYTES)
-                && file.metadata()?.modified()?.elapsed().unwrap_or_default().max(pause) < WRITE_IN_PROGRESS;
-            if !may_be_in_progress {
-                return log.page(range).map(Some);
+            let page = replace::with_log(paths, |log| {
+                // Another writer's batch shows a page of memory at a time, and must not be reported as a torn one.
+                let may_be_in_progress = log.file.size > log.end
+                    && log.file.size.is_multiple_of(MEMORY_PAGE_BYTES)
+                    && log.file.file.metadata()?.modified()?.elapsed().unwrap_or_default().max(pause)
+                        < WRITE_IN_PROGRESS;
+                (!may_be_in_progress).then(|| log.page(range)).transpose()
+            })?;
+            if !matches!(page, Some(None)) {
+                return Ok(page.flatten());
             }
             std::thread::sleep(pause);
             pause *= 2;
@@ -140,9 +159,7 @@ impl Files {
         }
         let bytes = encode_log(batch)?;
         let created = stage(&paths.values, &bytes, true, |staged| match fs::hard_link(staged, &paths.log) {
-            Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::Unsupported) => {
-                write_new(&paths.log, &bytes, true)
-            }
+            Err(error) if lacks_links(&error) => write_new(&paths.log, &bytes, true),
             outcome => outcome,
         });
         if created.as_ref().is_err_and(|error| error.kind() == ErrorKind::AlreadyExists) {
@@ -155,29 +172,25 @@ impl Files {
 
     fn append(&self, paths: &Paths, batch: &Batch) -> Result<bool> {
         self.resync(paths)?;
-        let Some(file) = if_present(File::options().read(true).append(true).open(&paths.log))? else {
-            return Ok(false);
-        };
+        let Some(file) = open_to_append(&paths.log)? else { return Ok(false) };
         let turn = lock(&self.append_locks[self.hasher.hash_one(&paths.log) as usize % EFFECTS_MAX]);
-        let log = Log::new(Scanner::new(&file)?)?;
-        let Some(last) = log.commit.filter(|last| log.id == batch.log_id && last.last + 1 == batch.seq) else {
-            return Ok(false);
-        };
-        let (bytes, commit) = BatchLines::of(batch).encode(log.file.size, last.card)?;
-        // A second write for the rest could land after another process's batch.
-        ensure!(
-            (&file).write(&bytes)? == bytes.len(),
-            "Only part of a batch fitted in the file. Free some disk space."
-        );
-        drop(turn);
-        let now = Scanner::new(&file)?;
-        if now.size != commit.end {
-            let winner = now.batches(log.tail()).find(|found| found.as_ref().map_or(true, |found| found.counts()));
-            if winner.transpose()?.is_none_or(|winner| winner.commit.nonce != commit.nonce) {
-                return Ok(false);
-            }
+        let log = Log::of(&file)?;
+        if log.seal.is_some() {
+            drop(turn);
+            replace::finish(paths)?;
+            return self.append(paths, batch);
         }
-        file.sync_data().inspect_err(|_| self.mark_unsynced(paths, commit.at, now.size))?;
+        if log.id != batch.log_id || log.commit.is_none_or(|last| last.last + 1 != batch.seq) {
+            return Ok(false);
+        }
+        let commit = log.write(&BatchLines::of(batch))?;
+        drop(turn);
+        if !log.has_won(commit)? {
+            return Ok(false);
+        }
+        // Bytes of another writer's may have come before the batch.
+        let end = || file.metadata().map_or(commit.end, |metadata| metadata.len());
+        file.sync_data().inspect_err(|_| self.mark_unsynced(paths, commit.at, end()))?;
         Ok(true)
     }
 
@@ -202,37 +215,8 @@ impl Files {
         unsynced.remove(&paths.log);
         Ok(())
     }
-
-    /// Reads the two ends of each of the scope's files. An index would be quicker, but a crash could leave it stale.
-    fn list(&self, listing: &Listing) -> Result<Cards> {
-        let scope = scope_folder(&self.root, listing.tenant.as_deref(), listing.workspace.as_deref());
-        let (mut folders, mut sessions) = (vec![String::new()], Vec::new());
-        while let Some(folder) = folders.pop() {
-            for entry in entries(&scope.join(&folder))? {
-                let id = format!("{folder}{}", entry.file_name().display());
-                if entry.file_type()?.is_dir() {
-                    folders.extend((folder.is_empty() && id.starts_with(WORKSPACE_PREFIX)).then(|| id + "/"));
-                } else if id.ends_with(LOG_SUFFIX) {
-                    sessions.extend(listed(&entry.path(), id)?);
-                }
-            }
-        }
-        Ok(listing.page_of(sessions)?)
-    }
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn listed(path: &Path, id: String) -> Result<Option<Listed>> {
-    const START_BYTES: u64 = 64;
-    let Some(file) = if_present(File::open(path))? else { return Ok(None) };
-    let log = Log::new(Scanner::new(&file)?)?;
-    // With no card, it is counted as damaged.
-    let Some(commit) = log.commit else {
-        let is_ours = lines::resembles_log(&log.file.bytes(0, START_BYTES)?);
-        return Ok(is_ours.then(|| Listed { place: Place { time: 0, id }, card: String::new() }));
-    };
-    Ok(Some(Listed { place: Place { time: commit.time, id }, card: log.card()?.unwrap_or_default() }))
 }

@@ -6,7 +6,11 @@ use sha2::{Digest, Sha256};
 use turnlog_core::Address;
 
 pub const LOG_SUFFIX: &str = ".jsonl";
+pub const VALUES_SUFFIX: &str = ".values";
+pub const TENANT_PREFIX: &str = "tenant=";
 pub const WORKSPACE_PREFIX: &str = "workspace=";
+/// What a log is called among its values, until they are gone.
+pub const DELETED: &str = "deleted";
 
 pub struct Paths {
     pub folder: PathBuf,
@@ -17,8 +21,20 @@ pub struct Paths {
 impl Paths {
     pub fn new(root: &Path, address: &Address) -> Self {
         let folder = scope_folder(root, address.tenant.as_deref(), address.workspace.as_deref());
-        let name = safe_name(&address.thread);
-        Self { log: folder.join(format!("{name}{LOG_SUFFIX}")), values: folder.join(name + ".values"), folder }
+        Self::of_stem(folder, &safe_name(&address.thread))
+    }
+
+    pub fn of_stem(folder: PathBuf, stem: &str) -> Self {
+        let [log, values] = [LOG_SUFFIX, VALUES_SUFFIX].map(|suffix| folder.join(format!("{stem}{suffix}")));
+        Self { folder, log, values }
+    }
+
+    pub fn plan(&self, log_id: &str, token: &str) -> PathBuf {
+        self.value(log_id, &format!("{token}.plan"))
+    }
+
+    pub fn next(&self, log_id: &str, token: &str) -> PathBuf {
+        self.value(log_id, &format!("{token}.next"))
     }
 
     pub fn value(&self, log_id: &str, name: &str) -> PathBuf {
@@ -33,13 +49,13 @@ pub fn value_prefix(log_id: &str) -> String {
 
 pub fn scope_folder(root: &Path, tenant: Option<&str>, workspace: Option<&str>) -> PathBuf {
     let mut folder = root.to_owned();
-    folder.extend(tenant.map(|tenant| format!("tenant={}", safe_name(tenant))));
+    folder.extend(tenant.map(|tenant| format!("{TENANT_PREFIX}{}", safe_name(tenant))));
     folder.extend(workspace.map(|workspace| format!("{WORKSPACE_PREFIX}{}", safe_name(workspace))));
     folder
 }
 
 /// Differs for different texts even where case is ignored.
-fn safe_name(text: &str) -> String {
+pub fn safe_name(text: &str) -> String {
     if is_plain(text) {
         return text.to_owned();
     }

@@ -30,7 +30,7 @@ impl Found {
 
 #[derive(Clone, Copy)]
 pub struct Scanner<'a> {
-    file: &'a File,
+    pub file: &'a File,
     pub size: u64,
 }
 

@@ -1,4 +1,4 @@
-//! The named values beside a log, one file each, and their removal with the log.
+//! The named values beside a log, one file each.
 
 use std::fs::{self, File};
 use std::path::PathBuf;
@@ -7,20 +7,26 @@ use anyhow::Result;
 
 use super::disk::{entries, if_present, stage};
 use super::log::Log;
-use super::names::{Paths, value_prefix};
-use super::scanner::Scanner;
+use super::names::{DELETED, Paths, value_prefix};
+use super::replace::with_log;
 use crate::private::sync_folder;
 use crate::request::{Value, text_of};
 
 fn log_id(paths: &Paths) -> Result<Option<String>> {
-    if_present(File::open(&paths.log))?.map(|file| Ok(Log::new(Scanner::new(&file)?)?.id)).transpose()
+    with_log(paths, |log| Ok(log.id))
 }
 
 pub fn get(paths: &Paths, name: &str) -> Result<Option<String>> {
-    let Some(log_id) = log_id(paths)? else { return Ok(None) };
-    // The npm package writes a small cache over the old one, and ends it with NUL.
-    let text = |bytes: Vec<u8>| text_of(&bytes[..memchr::memchr(0, &bytes).unwrap_or(bytes.len())]);
-    Ok(if_present(fs::read(paths.value(&log_id, name)))?.map(text))
+    let mut missed_id = None;
+    // A value that is missing may just have moved to the log's next id.
+    while let Some(log_id) = log_id(paths)?.filter(|log_id| Some(log_id) != missed_id.as_ref()) {
+        if let Some(bytes) = if_present(fs::read(paths.value(&log_id, name)))? {
+            // The npm package writes a small cache over the old one, and ends it with NUL.
+            return Ok(Some(text_of(&bytes[..memchr::memchr(0, &bytes).unwrap_or(bytes.len())])));
+        }
+        missed_id = Some(log_id);
+    }
+    Ok(None)
 }
 
 pub fn put(paths: &Paths, value: &Value) -> Result<()> {
@@ -38,21 +44,20 @@ pub fn put(paths: &Paths, value: &Value) -> Result<()> {
     Ok(())
 }
 
-/// Another process may make the session again as soon as the log is gone, so its values are told from the old ones.
-pub fn delete(paths: &Paths) -> Result<bool> {
-    let mut values = entries(&paths.values)?;
-    let mut existed = false;
-    if let Some(log_id) = log_id(paths)?
-        && if_present(fs::remove_file(&paths.log))?.is_some()
-    {
-        existed = true;
-        sync_folder(&paths.folder)?;
-        let prefix = value_prefix(&log_id);
-        let late = entries(&paths.values)?.into_iter();
-        values.extend(late.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes())));
+/// Removes all that is not the present log's. The files are listed first, so none can belong to a later log.
+pub fn sweep(paths: &Paths) -> Result<()> {
+    let mut files = entries(&paths.values)?;
+    if let Some(file) = if_present(File::open(&paths.log))? {
+        let log = Log::of(&file)?;
+        // Whoever finishes that replacement sweeps.
+        if log.seal.is_some() {
+            return Ok(());
+        }
+        let prefix = value_prefix(&log.id);
+        files.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes()));
     }
-    remove_values(paths, values.iter().map(fs::DirEntry::path))?;
-    Ok(existed)
+    files.sort_by_key(|entry| entry.file_name() == DELETED);
+    remove_values(paths, files.iter().map(fs::DirEntry::path))
 }
 
 fn remove_values(paths: &Paths, files: impl IntoIterator<Item = PathBuf>) -> Result<()> {

@@ -13,7 +13,7 @@ use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres_rustls::MakeRustlsConnect;
-use turnlog_core::protocol::{Cards, Page};
+use turnlog_core::protocol::{Cards, Page, Replacement};
 use turnlog_core::{Address, Error};
 
 use self::in_use::InUse;
@@ -21,7 +21,7 @@ use self::url::Url;
 use crate::contract::Store;
 use crate::errors::not_opened;
 use crate::listing::{Listed, Place};
-use crate::sql::{bounds, ceiling, check_cursor, check_version, column, columns, integer};
+use crate::sql::{bounds, ceiling, check_cursor, check_version, column, columns, head_after, integer, tenant};
 use crate::{Batch, BoxError, Listing, Range, Value};
 
 /// With its type, a statement need not be described before it is run.
@@ -50,16 +50,36 @@ const ADVANCE_LOG: &str = "
 const GET: &str = "
     SELECT value FROM turnlog_values
     WHERE log = (SELECT id FROM turnlog_logs WHERE tenant = $1 AND workspace = $2 AND thread = $3) AND name = $4";
+/// It makes a new version of the log's row, by which a replacement knows that it has missed a value.
 const PUT: &str = "
-    INSERT INTO turnlog_values
-    SELECT id, $5, $6 FROM turnlog_logs
-    WHERE tenant = $1 AND workspace = $2 AND thread = $3 AND log_id = $4 FOR KEY SHARE
-    ON CONFLICT (log, name) DO UPDATE SET value = excluded.value";
+    WITH log AS (
+      UPDATE turnlog_logs SET head = head
+      WHERE tenant = $1 AND workspace = $2 AND thread = $3 AND log_id = $4 RETURNING id)
+    INSERT INTO turnlog_values SELECT id, $5, $6 FROM log ON CONFLICT (log, name) DO UPDATE SET value = excluded.value";
 const LIST: &str = "
     SELECT card, time, id FROM turnlog_logs
     WHERE tenant = $1 AND ($2 = '' OR workspace = $2) AND (time, id) < ($3::bigint, $4::bigint)
     ORDER BY time DESC, id DESC LIMIT $5";
 const DELETE: &str = "DELETE FROM turnlog_logs WHERE tenant = $1 AND workspace = $2 AND thread = $3 RETURNING id";
+/// A statement cannot drop a value that was put after it began. So it changes nothing unless the log's row is free, and
+/// is still the version that it saw. It gives no row on a conflict, and false if it should be run again.
+const REPLACE: &str = "
+    WITH seen AS (
+      SELECT id, xmin AS version FROM turnlog_logs
+      WHERE tenant = $1 AND workspace = $2 AND thread = $3 AND log_id = $4 AND head = $5),
+    locked AS (
+      SELECT id FROM turnlog_logs WHERE id = (SELECT id FROM seen) AND xmin = (SELECT version FROM seen)
+      FOR UPDATE SKIP LOCKED),
+    renamed AS (UPDATE turnlog_logs SET log_id = $6, head = $7, card = $8 WHERE id = (SELECT id FROM locked)),
+    changed AS (
+      INSERT INTO turnlog_records SELECT id, seq, record FROM locked, unnest($9, $10) AS batch (seq, record)
+      ON CONFLICT (log, seq) DO UPDATE SET record = excluded.record),
+    dropped AS (
+      DELETE FROM turnlog_values WHERE log = (SELECT id FROM locked) AND name IN (
+        SELECT name FROM turnlog_values WHERE log = (SELECT id FROM locked) EXCEPT SELECT unnest($11)))
+    SELECT EXISTS (SELECT FROM locked) FROM seen";
+const WAIT: &str = "SELECT FROM turnlog_logs WHERE tenant = $1 AND workspace = $2 AND thread = $3 FOR UPDATE";
+const ATTEMPTS_MAX: u32 = 20;
 
 /// A Postgres database, which any number of processes may share. Clones share a pool of connections.
 #[derive(Clone)]
@@ -131,7 +151,6 @@ impl PostgresStore {
     }
 
     async fn query(&self, sql: &str, parameters: &[Parameter<'_>]) -> Result<Vec<Row>> {
-        const ATTEMPTS_MAX: u32 = 20;
         let (connection, sql) = (InUse::take(&self.pool, &self.tls).await?, self.qualified(sql));
         let mut attempts = 1;
         loop {
@@ -223,6 +242,28 @@ impl Store for PostgresStore {
 
     async fn delete(&self, address: Address) -> Result<bool, BoxError> {
         Ok(!self.query_log(DELETE, &address, &[]).await?.is_empty())
+    }
+
+    async fn replace(&self, address: Address, replacement: Replacement) -> Result<bool, BoxError> {
+        let Replacement { log_id, new_log_id, records, keep, card, .. } = &replacement;
+        let (head, new_head) = (integer(replacement.head), head_after(&replacement));
+        let (seqs, records): (Vec<_>, Vec<_>) = records.iter().map(|(seq, record)| (integer(*seq), record)).unzip();
+        let log = [text(log_id), bigint(&head), text(new_log_id), bigint(&new_head), text(card)];
+        let lists: [Parameter; 3] = [(&seqs, Type::INT8_ARRAY), (&records, Type::TEXT_ARRAY), (keep, Type::TEXT_ARRAY)];
+        let parameters = [&log[..], &lists].concat();
+        for _ in 0..ATTEMPTS_MAX {
+            let Some(row) = self.query_log(REPLACE, &address, &parameters).await?.pop() else { break };
+            if row.try_get(0)? {
+                return Ok(true);
+            }
+            self.query_log(WAIT, &address, &[]).await?;
+        }
+        Ok(false)
+    }
+
+    async fn tenants(&self) -> Result<Vec<Option<String>>, BoxError> {
+        let rows = self.query("SELECT DISTINCT tenant FROM turnlog_logs", &[]).await?;
+        Ok(rows.iter().map(|row| row.try_get(0).map(tenant)).collect::<Result<_, _>>()?)
     }
 
     fn check_cursor(&self, cursor: &str) -> Result<(), Error> {

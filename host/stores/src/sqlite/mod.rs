@@ -1,7 +1,10 @@
 //! SQLite in WAL mode: one thread writes, and a few connections read beside it.
 
 mod group_commit;
+mod main_file;
+mod purge;
 mod statements;
+mod unused;
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -12,10 +15,11 @@ use anyhow::{Context, Result};
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
-use turnlog_core::protocol::{Cards, Page};
+use turnlog_core::protocol::{Cards, Page, Replacement};
 use turnlog_core::{Address, Error};
 
 use self::group_commit::GroupCommit;
+use self::purge::Purger;
 use self::statements::Change;
 use crate::contract::Store;
 use crate::errors::not_opened;
@@ -38,6 +42,11 @@ impl SqliteStore {
         Ok(Self(Arc::new(opened.await.map_err(not_opened)?)))
     }
 
+    async fn change(&self, change: Change) -> Result<bool, BoxError> {
+        let _turn = self.0.purger.writers_turn().await;
+        Ok(self.0.group_commit.apply(change).await?)
+    }
+
     /// Runs `select` in a transaction of its own, on a thread that may block.
     async fn query<T: Send + 'static>(
         &self,
@@ -55,7 +64,7 @@ impl Store for SqliteStore {
     }
 
     async fn append(&self, batch: Batch) -> Result<bool, BoxError> {
-        Ok(self.0.group_commit.apply(Change::Append(batch)).await?)
+        self.change(Change::Append(batch)).await
     }
 
     async fn get(&self, address: Address, name: String) -> Result<Option<String>, BoxError> {
@@ -63,7 +72,7 @@ impl Store for SqliteStore {
     }
 
     async fn put(&self, value: Value) -> Result<(), BoxError> {
-        Ok(self.0.group_commit.apply(Change::Put(value)).await.map(drop)?)
+        self.change(Change::Put(value)).await.map(drop)
     }
 
     async fn list(&self, listing: Listing) -> Result<Cards, BoxError> {
@@ -71,7 +80,19 @@ impl Store for SqliteStore {
     }
 
     async fn delete(&self, address: Address) -> Result<bool, BoxError> {
-        Ok(self.0.group_commit.apply(Change::Delete(address)).await?)
+        self.change(Change::Delete(address)).await
+    }
+
+    async fn replace(&self, address: Address, replacement: Replacement) -> Result<bool, BoxError> {
+        self.change(Change::Replace(address, replacement)).await
+    }
+
+    async fn purge(&self) -> Result<(), BoxError> {
+        Ok(self.0.purger.purge().await?)
+    }
+
+    async fn tenants(&self) -> Result<Vec<Option<String>>, BoxError> {
+        self.query(|connection| Ok(statements::tenants(connection)?)).await
     }
 
     fn check_cursor(&self, cursor: &str) -> Result<(), Error> {
@@ -84,6 +105,7 @@ struct Connections {
     idle_readers: Mutex<Vec<Connection>>,
     reader_permits: Semaphore,
     group_commit: GroupCommit,
+    purger: Purger,
 }
 
 impl Connections {
@@ -92,6 +114,7 @@ impl Connections {
         let path = std::path::absolute(path)?;
         let connection = create(&path).with_context(|| path.display().to_string())?;
         Ok(Self {
+            purger: Purger::new(&path),
             path,
             idle_readers: Mutex::default(),
             reader_permits: Semaphore::new(READERS_MAX),

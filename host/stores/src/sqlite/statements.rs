@@ -2,11 +2,11 @@
 
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 use turnlog_core::Address;
-use turnlog_core::protocol::{Cards, Page};
+use turnlog_core::protocol::{Cards, Page, Replacement};
 
 use crate::listing::{Listed, Listing, Place};
 use crate::request::{Batch, Range, Value, text_of};
-use crate::sql::{bounds, ceiling, column, columns, integer};
+use crate::sql::{bounds, ceiling, column, columns, head_after, integer, tenant};
 
 struct Log {
     id: i64,
@@ -18,14 +18,16 @@ pub enum Change {
     Append(Batch),
     Put(Value),
     Delete(Address),
+    Replace(Address, Replacement),
 }
 
-/// Runs inside the caller's write transaction. False if an append lost its race, or there was nothing to delete.
+/// Runs inside the caller's write transaction. False if a change lost its race, or there was nothing to delete.
 pub fn apply(connection: &Connection, change: &Change) -> Result<bool> {
     match change {
         Change::Append(batch) => append(connection, batch),
         Change::Put(value) => put(connection, value).map(|()| true),
         Change::Delete(address) => delete(connection, address),
+        Change::Replace(address, replacement) => replace(connection, address, replacement),
     }
 }
 
@@ -85,6 +87,13 @@ pub fn list(connection: &Connection, listing: &Listing) -> anyhow::Result<Cards>
     Ok(listing.first_page(rows.collect::<Result<_>>()?))
 }
 
+pub fn tenants(connection: &Connection) -> Result<Vec<Option<String>>> {
+    connection
+        .prepare("SELECT DISTINCT tenant FROM turnlog_logs")?
+        .query_map([], |row| Ok(tenant(&text(row)?)))?
+        .collect()
+}
+
 fn append(connection: &Connection, batch: &Batch) -> Result<bool> {
     let before = integer(batch.seq) - 1;
     let id = match find(connection, &batch.address)? {
@@ -128,5 +137,26 @@ fn delete(connection: &Connection, address: &Address) -> Result<bool> {
     connection.execute("DELETE FROM turnlog_records WHERE log = ?", [log.id])?;
     connection.execute("DELETE FROM turnlog_values WHERE log = ?", [log.id])?;
     connection.execute("DELETE FROM turnlog_logs WHERE id = ?", [log.id])?;
+    Ok(true)
+}
+
+fn replace(connection: &Connection, address: &Address, replacement: &Replacement) -> Result<bool> {
+    let Replacement { log_id, head, new_log_id, records, keep, card, .. } = replacement;
+    let Some(log) = find(connection, address)?.filter(|log| log.log_id == *log_id && log.head == integer(*head)) else {
+        return Ok(false);
+    };
+    let mut change = connection
+        .prepare("INSERT INTO turnlog_records VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET record = excluded.record")?;
+    for (seq, record) in records {
+        change.execute(params![log.id, integer(*seq), record])?;
+    }
+    connection.execute(
+        "DELETE FROM turnlog_values WHERE log = ? AND name NOT IN (SELECT value FROM json_each(?))",
+        params![log.id, serde_json::Value::from(keep.clone()).to_string()],
+    )?;
+    connection.execute(
+        "UPDATE turnlog_logs SET log_id = ?, head = ?, card = ? WHERE id = ?",
+        params![new_log_id, head_after(replacement), card, log.id],
+    )?;
     Ok(true)
 }

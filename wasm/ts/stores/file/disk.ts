@@ -1,8 +1,10 @@
 // Reads and writes go to the page cache and are made at once. Only syncs wait for the disk, off the main thread.
+import type { Dirent } from "node:fs";
 import { dirname, fs, join } from "./node.js";
 
 export const FILE_MODE = 0o600;
 const FOLDER_MODE = 0o700;
+const NO_HARD_LINKS = ["EPERM", "ENOTSUP", "EOPNOTSUPP", "ENOSYS", "EISDIR"];
 
 export const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException | undefined)?.code;
 
@@ -17,6 +19,24 @@ export function unless<T>(codes: readonly string[], action: () => T): T | undefi
 }
 
 export const ifPresent = <T>(action: () => T): T | undefined => unless(["ENOENT"], action);
+
+export const entries = (folder: string): Dirent[] =>
+  ifPresent(() => fs.readdirSync(folder, { withFileTypes: true })) ?? [];
+
+export const unlink = (path: string): void => ifPresent(() => fs.unlinkSync(path));
+
+/** Lets other work run. */
+export const pause = (): Promise<void> => new Promise((resolve) => setImmediate(resolve));
+
+/** Gives a file a second name, or calls `otherwise` on a file system that cannot. */
+export function linkOr(from: string, to: string, otherwise: () => void): void {
+  try {
+    fs.linkSync(from, to);
+  } catch (error) {
+    if (!NO_HARD_LINKS.includes(codeOf(error) ?? "")) throw error;
+    otherwise();
+  }
+}
 
 export function syncData(fd: number): Promise<void> {
   return new Promise((resolve, reject) => fs.fdatasync(fd, (error) => (error ? reject(error) : resolve())));
@@ -33,7 +53,7 @@ export async function syncFolder(path: string): Promise<void> {
   }
 }
 
-async function createFolder(path: string, sync: boolean): Promise<void> {
+export async function createFolder(path: string, sync: boolean): Promise<void> {
   const first = fs.mkdirSync(path, { recursive: true, mode: FOLDER_MODE });
   if (!sync || first === undefined) return;
   for (let folder = path; folder.length >= first.length; folder = dirname(folder)) await syncFolder(dirname(folder));

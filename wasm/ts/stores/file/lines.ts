@@ -2,6 +2,7 @@
 import type { StoreAppend } from "../store.js";
 
 const FILE_VERSION = 1;
+export const HEADER_BYTES_MAX = 1024;
 export const COMMIT_START = '\n{"commit":[';
 export const COMMIT_BYTES_MAX = 160;
 export const CARD_START = '\n{"card":';
@@ -29,9 +30,11 @@ export interface Commit {
 /** Whether the batch lies at the offset that it was written for. If so, no other writer came first, and it is valid. */
 export const isInPlace = (commit: Commit): boolean => commit.at + commit.bytes === commit.start;
 
+export const encodeHeader = (logId: string): string => JSON.stringify({ turnlogFile: FILE_VERSION, logId });
+
 /** A new file. Its first record is a batch by itself, so that a file cut anywhere after that is still a log. */
 export function encodeLog(request: StoreAppend): Buffer {
-  const header = JSON.stringify({ turnlogFile: FILE_VERSION, logId: request.logId });
+  const header = encodeHeader(request.logId);
   const [records, rest] = [request.records.slice(0, 1), request.records.slice(1)];
   const { text, commit } = encodeBatch({ ...request, records }, Buffer.byteLength(header), 0);
   const second = { ...request, seq: 2, records: rest, card: undefined };
@@ -57,14 +60,21 @@ export function resemblesLog(start: string): boolean {
   return start.includes(mark) || mark.startsWith(start);
 }
 
-export function encodeBatch(request: StoreAppend, at: number, cardAt: number): { text: string; commit: Commit } {
+/** If `isLost`, the batch keeps the place of its records, and has no line for them. */
+export function encodeBatch(
+  request: Pick<StoreAppend, "seq" | "records" | "time" | "card">,
+  at: number,
+  cardAt: number,
+  isLost = false,
+): { text: string; commit: Commit } {
   const { seq, records, time } = request;
-  if (records.length === 0 || !records.every(isRecord)) throw new Error("A batch is one or more lines of records.");
+  if (records.length === 0 || !(isLost || records.every(isRecord)))
+    throw new Error("A batch is one or more lines of records.");
   const cardLine = request.card == null ? "" : `${CARD_START}${JSON.stringify(request.card)}}`;
-  const body = `${cardLine}\n${records.join("\n")}`;
+  const body = isLost ? cardLine : `${cardLine}\n${records.join("\n")}`;
   const bytes = Buffer.byteLength(body);
   const card = cardLine ? at : cardAt;
-  const nonce = hex(Math.random() * 2 ** 32);
+  const nonce = token();
   const signed = `${COMMIT_START}${seq},${records.length},${at},${bytes},${time},${card},"${nonce}`;
   const sum = hex(checksum(signed, 0, signed.length));
   const line = `${signed}${sum}"]}`;
@@ -120,6 +130,9 @@ function checksum(ascii: string, start: number, end: number): number {
   for (let index = start; index < end; index++) hash = Math.imul(hash ^ ascii.charCodeAt(index), 0x01000193);
   return hash;
 }
+
+/** Eight random hex digits. */
+export const token = (): string => hex(Math.random() * 2 ** 32);
 
 // In two halves, because writing a number beyond 31 bits in hex is slow.
 const hex = (word: number): string => half(word >>> 16) + half(word & 0xffff);

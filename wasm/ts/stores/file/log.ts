@@ -1,9 +1,9 @@
 // What a log file holds, from its bytes alone. host/stores/src/file/log.rs reads it by the same rules.
 import type { StorePage, StoreRead } from "../store.js";
-import { CARD_START, type Commit, isInPlace, isRecord, parseCard, parseHeader } from "./lines.js";
+import { CARD_START, type Commit, HEADER_BYTES_MAX, isInPlace, isRecord, parseCard, parseHeader } from "./lines.js";
 import { type Anchor, type Batch, CHUNK_BYTES, type Scanner } from "./scanner.js";
+import { readSeal, type Seal } from "./seal.js";
 
-const HEADER_BYTES_MAX = 1024;
 const CARD_BYTES_MAX = 128 << 10;
 const SALVAGE_BYTES_MAX = 128 << 20;
 const LINE_FEED = 10;
@@ -20,7 +20,11 @@ export interface Tail {
   /** The end of the last commit line of any kind. */
   readonly end: number;
   readonly damage: readonly string[];
+  /** Set if the last batch closes the file. */
+  readonly seal?: Seal | undefined;
 }
+
+type Range = Pick<StoreRead, "from" | "count" | "maxBytes">;
 
 /** Gives the line of a record, if it has one. */
 type Lines = (seq: number) => Buffer | undefined;
@@ -37,10 +41,18 @@ export function readTail(file: Scanner): Tail {
     end = batch.commit.end;
   }
   reportStray(end, file.size, damage);
-  return { logId: header.logId, headerEnd: header.end, commit, end, damage: commit ? [...damage] : [CUT_AT_START] };
+  const seal = commit && readSeal(file, commit);
+  return {
+    logId: header.logId,
+    headerEnd: header.end,
+    commit,
+    end,
+    damage: commit ? [...damage] : [CUT_AT_START],
+    seal,
+  };
 }
 
-export function readPage(file: Scanner, tail: Tail, { from, count, maxBytes }: StoreRead): StorePage {
+export function readPage(file: Scanner, tail: Tail, { from, count, maxBytes }: Range): StorePage {
   const head = tail.commit?.last ?? 0;
   const last = Math.min(head, from + count - 1);
   const records: string[] = [];

@@ -3,7 +3,10 @@ import { builtin, sep } from "./node.js";
 
 export const LOG_SUFFIX = ".jsonl";
 export const VALUES_SUFFIX = ".values";
+export const TENANT_PREFIX = "tenant=";
 export const WORKSPACE_PREFIX = "workspace=";
+/** What a log is called among its values, until they are gone. */
+export const DELETED = "deleted";
 
 const PLAIN = /^(?!(?:con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_-]{0,63}$/;
 
@@ -18,7 +21,7 @@ export function safeName(text: string): string {
 }
 
 export function scopeFolder(root: string, { tenant, workspace }: StoreScope): string {
-  const folder = tenant ? `${root}${sep}tenant=${safeName(tenant)}` : root;
+  const folder = tenant ? root + sep + TENANT_PREFIX + safeName(tenant) : root;
   return workspace ? folder + sep + WORKSPACE_PREFIX + safeName(workspace) : folder;
 }
 
@@ -28,7 +31,12 @@ export function stem(root: string, address: StoreAddress): string {
 }
 
 /** The log's id is in the name, so that a late write for a deleted log never reaches its successor. */
+export const valuePrefix = (logId: string): string => `${safeName(logId)}.`;
+
 export function valueName(logId: string, name: string): string {
   if (!/^[a-z0-9-]{1,100}$/.test(name)) throw new Error("A value's name must match [a-z0-9-]{1,100}.");
-  return `${safeName(logId)}.${name}`;
+  return valuePrefix(logId) + name;
 }
+
+export const planName = (logId: string, token: string): string => `${valuePrefix(logId)}${token}.plan`;
+export const nextName = (logId: string, token: string): string => `${valuePrefix(logId)}${token}.next`;

@@ -6,6 +6,7 @@ import { encodeBatch } from "./lines.js";
 import { readTail, type Tail } from "./log.js";
 import { dirname, fs } from "./node.js";
 import { Scanner } from "./scanner.js";
+import { encodeSeal, type Seal } from "./seal.js";
 
 const OPEN_LOGS_MAX = 64;
 const IDLE_MS = 2000;
@@ -29,10 +30,7 @@ export class OpenLog {
     const stats = fs.statSync(path, NO_THROW);
     const known = logs.get(path);
     if (known && stats?.ino === known.stats.ino && (known.#writable || !writable)) {
-      if (stats.size !== known.stats.size || stats.ctimeMs !== known.stats.ctimeMs) {
-        known.tail = readTail(new Scanner(known.#fd, stats.size));
-        known.stats = stats;
-      }
+      known.refresh(stats);
       return known;
     }
     OpenLog.close(path);
@@ -69,12 +67,21 @@ export class OpenLog {
     sweep.unref?.();
   }
 
+  /** Takes in what others have appended, and gives the last `seq`. */
+  refresh(stats = fs.fstatSync(this.#fd)): number {
+    if (stats.size !== this.stats.size || stats.ctimeMs !== this.stats.ctimeMs) {
+      this.tail = readTail(new Scanner(this.#fd, stats.size));
+      this.stats = stats;
+    }
+    return this.tail.commit?.last ?? 0;
+  }
+
   scanner(): Scanner {
     return new Scanner(this.#fd, this.stats.size);
   }
 
   /** Writes the batch. False if another writer came first. */
-  append(request: StoreAppend): boolean {
+  append(request: Omit<StoreAppend, "address" | "authority">): boolean {
     const { tail } = this;
     if (tail.logId !== request.logId || tail.commit?.last !== request.seq - 1) return false;
     const { text, commit } = encodeBatch(request, this.stats.size, tail.commit.card);
@@ -93,6 +100,14 @@ export class OpenLog {
     return false;
   }
 
+  /** Appends the seal, which leaves the log's time as it is. False if another writer came first. */
+  appendSeal(seq: number, seal: Seal): boolean {
+    const { logId, commit } = this.tail;
+    if (!this.append({ logId, seq, records: [encodeSeal(seq, seal)], time: commit?.time ?? 0 })) return false;
+    this.tail = readTail(this.scanner());
+    return true;
+  }
+
   /** Makes all from the offset `start` on durable. */
   async sync(start: number): Promise<void> {
     this.#users++;
@@ -101,6 +116,16 @@ export class OpenLog {
     } catch (error) {
       markUnsynced(this.#path, start, fs.fstatSync(this.#fd).size);
       throw error;
+    } finally {
+      this.#release();
+    }
+  }
+
+  /** Keeps the file open until `work` ends, whatever becomes of its name. */
+  async holding<T>(work: () => Promise<T>): Promise<T> {
+    this.#users++;
+    try {
+      return await work();
     } finally {
       this.#release();
     }

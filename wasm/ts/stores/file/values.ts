@@ -1,7 +1,9 @@
 // A log's named values, one file each. A value ends at its file's first NUL, if there is one.
 import type { StorePut } from "../store.js";
-import { ifPresent, unless } from "./disk.js";
+import { entries, ifPresent, unless, unlink } from "./disk.js";
+import { DELETED, LOG_SUFFIX, valuePrefix, VALUES_SUFFIX } from "./names.js";
 import { fs, join } from "./node.js";
+import { OpenLog } from "./open-log.js";
 
 /** A write within one page of memory is never cut short by the end of its process. */
 const IN_PLACE_BYTES_MAX = 4096;
@@ -33,6 +35,18 @@ export function overwriteValue(path: string, { value, durable }: StorePut): bool
 }
 
 export function removeValues(folder: string, files: Iterable<string>): void {
-  for (const file of files) ifPresent(() => fs.unlinkSync(join(folder, file)));
+  for (const file of files) unlink(join(folder, file));
   unless(["ENOENT", "ENOTEMPTY", "EEXIST"], () => fs.rmdirSync(folder));
+}
+
+/** Removes all that is not the present log's. The files are listed first, so none can belong to a later log. */
+export function sweep(base: string): void {
+  const folder = base + VALUES_SUFFIX;
+  const names = entries(folder).map(({ name }) => name);
+  const tail = OpenLog.at(base + LOG_SUFFIX, false)?.tail;
+  // Whoever finishes that replacement sweeps.
+  if (tail?.seal) return;
+  const prefix = tail && valuePrefix(tail.logId);
+  const dead = names.filter((name) => name !== DELETED && !(prefix && name.startsWith(prefix)));
+  removeValues(folder, [...dead, DELETED]);
 }

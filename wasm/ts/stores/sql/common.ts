@@ -23,6 +23,12 @@ const column = (part: string | undefined): string => (part ?? "").replaceAll("\x
 export const columns = ({ tenant, workspace, thread }: StoreAddress): string[] =>
   [tenant, workspace, thread].map(column);
 
+export const TENANTS = "SELECT DISTINCT tenant FROM turnlog_logs";
+
+export function toTenants(rows: readonly Row[]): (string | null)[] {
+  return rows.map(({ tenant }) => String(tenant).replaceAll("\x010", "\0").replaceAll("\x011", "\x01") || null);
+}
+
 /** The address, the `seq` before the range, its last, and the byte limit. */
 export function readParameters({ address, from, count, maxBytes }: StoreRead): Parameter[] {
   return [...columns(address), from - 1, from + count - 1, maxBytes];

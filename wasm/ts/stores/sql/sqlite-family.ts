@@ -1,7 +1,8 @@
 // The store on any SQLite. D1 has no interactive transactions, so each callback is a fixed list of statements.
-import type { Awaitable, Store, StoreAppend } from "../store.js";
+import type { Awaitable, Store, StoreAppend, StoreReplace } from "../store.js";
 import type { Parameter, Row } from "./common.js";
-import { chain, checkVersion, columns, listParameters, readParameters, rescue, toCards, toPage } from "./common.js";
+import { chain, checkVersion, columns, listParameters, readParameters, rescue } from "./common.js";
+import { TENANTS, toCards, toPage, toTenants } from "./common.js";
 import { SQLITE_SCHEMA } from "./schema.js";
 
 export type Statement = readonly [sql: string, ...parameters: Parameter[]];
@@ -16,6 +17,9 @@ export interface SqliteClient {
 
 // Cloudflare binds 100 parameters at most.
 const RECORDS_PER_INSERT = 64;
+// It binds 2,000,000 bytes at most to each. A character takes up to three, and a name has up to 100.
+const CHARACTERS_PER_PARAMETER = 600_000;
+const NAMES_PER_PARAMETER = 10_000;
 
 const AT = "tenant = ? AND workspace = ? AND thread = ?";
 const LOG = `(SELECT id FROM turnlog_logs WHERE ${AT})`;
@@ -46,6 +50,16 @@ const DELETE = [
   `DELETE FROM turnlog_values WHERE log = ${LOG}`,
   `DELETE FROM turnlog_logs WHERE ${AT}`,
 ];
+const changing = (records: string) => `
+  INSERT INTO turnlog_records SELECT log.id, CAST(key AS INTEGER), value
+  FROM ${records} CROSS JOIN turnlog_logs AS log WHERE ${EXPECTED}
+  ON CONFLICT (log, seq) DO UPDATE SET record = excluded.record`;
+const CHANGE_ONE = changing("(SELECT ? AS key, ? AS value)");
+const CHANGE_MANY = changing("json_each(?)");
+const DROP_VALUES = `
+  DELETE FROM turnlog_values WHERE name > ? AND name <= ? AND name NOT IN (SELECT value FROM json_each(?))
+  AND log = (SELECT id FROM turnlog_logs WHERE ${EXPECTED})`;
+const RENAME = `UPDATE turnlog_logs SET log_id = ?, head = ?, card = ? WHERE ${EXPECTED}`;
 
 export function sqliteFamilyStore(client: SqliteClient): Store {
   const withSchema = schemaGuard(client);
@@ -66,6 +80,8 @@ export function sqliteFamilyStore(client: SqliteClient): Store {
       chain(write([[PUT, name, value, ...columns(address), logId]], durable), () => {}),
     list: (request) => chain(query(LIST, ...listParameters(request)), (rows) => toCards(rows, request)),
     delete: ({ address }) => write(DELETE.map((sql) => [sql, ...columns(address)])),
+    replace: (request) => write(replaceStatements(request)),
+    tenants: () => chain(query(TENANTS), toTenants),
   };
 }
 
@@ -78,6 +94,29 @@ function appendStatements({ address, logId, seq, records, time, card }: StoreApp
     statements.push([insertOf(group.length), seq + start, ...group, ...log, seq - 1]);
   }
   statements.push([ADVANCE, records.length, time, card ?? null, ...log, seq - 1]);
+  return statements;
+}
+
+/** As for an append. Short records and names travel as JSON, so that any number of them needs few statements. */
+function replaceStatements({ address, logId, head, newLogId, records, keep, card }: StoreReplace): Statement[] {
+  const expected = [...columns(address), logId, head];
+  const statements: Statement[] = [];
+  const groups: string[] = [];
+  for (const [seq, record] of records) {
+    const field = `"${seq}":${JSON.stringify(record)}`;
+    const length = field.length + (groups.at(-1)?.length ?? Infinity);
+    if (field.length > CHARACTERS_PER_PARAMETER) statements.push([CHANGE_ONE, seq, record, ...expected]);
+    else groups.push(length > CHARACTERS_PER_PARAMETER ? field : `${groups.pop()},${field}`);
+  }
+  for (const group of groups) statements.push([CHANGE_MANY, `{${group}}`, ...expected]);
+  const names = keep.toSorted();
+  for (let start = 0; start <= names.length; start += NAMES_PER_PARAMETER) {
+    const end = start + NAMES_PER_PARAMETER;
+    // Each statement sees to one range of names, and "~" lies beyond them all.
+    const range = [names[start - 1] ?? "", names[end - 1] ?? "~"];
+    statements.push([DROP_VALUES, ...range, JSON.stringify(names.slice(start, end)), ...expected]);
+  }
+  statements.push([RENAME, newLogId, Math.max(head, records.at(-1)?.[0] ?? 0), card, ...expected]);
   return statements;
 }
 
