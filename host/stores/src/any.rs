@@ -174,10 +174,10 @@ fn is_line(record: &str) -> bool {
 
 fn checked_replacement(mut replacement: Replacement) -> Result<Replacement, &'static str> {
     replacement.keep = replacement.keep.into_iter().map(checked_name).collect::<Result<_, _>>()?;
-    let Replacement { log_id, head, new_log_id, records, .. } = &replacement;
+    let Replacement { head, records, .. } = &replacement;
     let fits = |(seq, record): &(u64, String)| (1..=head.saturating_add(1)).contains(seq) && is_line(record);
-    let is_sound = log_id != new_log_id && records.iter().all(fits) && records.is_sorted_by(|a, b| a.0 < b.0);
-    is_sound.then_some(replacement).ok_or("A replacement has a new id, and lines for the log's seqs in order.")
+    let is_sound = records.iter().all(fits) && records.is_sorted_by(|a, b| a.0 < b.0);
+    is_sound.then_some(replacement).ok_or("A replacement has lines for seqs of its log, in order.")
 }
 
 /// A value's name may become a file's.

@@ -1,5 +1,7 @@
 // Records and requests for tests that call a store's callbacks themselves.
 import assert from "node:assert/strict";
+import fs from "node:fs";
+import { join } from "node:path";
 
 export const LOG_ID = "log1";
 
@@ -33,6 +35,13 @@ export function logIn(store, address = addressOf("thread")) {
     delete: async () => store.delete({ address }),
   };
   return log;
+}
+
+/** The files under `folder` whose bytes hold `text`. */
+export function filesWith(folder, text) {
+  const holds = (name) =>
+    fs.statSync(join(folder, name)).isFile() && fs.readFileSync(join(folder, name)).includes(text);
+  return fs.readdirSync(folder, { recursive: true }).filter(holds);
 }
 
 /** Whole numbers below a bound, the same for the same seed. */
