@@ -6,8 +6,9 @@ mod serve;
 fn main() -> anyhow::Result<std::process::ExitCode> {
     let cli = cli::parse();
     let runtime = tokio::runtime::Runtime::new()?;
+    let exit_wait = cli.exit_wait();
     let code = runtime.block_on(cli::run(cli));
-    // A read of standard input cannot be cancelled, so waiting for it could take for ever.
-    runtime.shutdown_background();
+    // The last task to go closes the store, and only then is an SQLite database one whole file.
+    runtime.shutdown_timeout(exit_wait);
     Ok(code)
 }

@@ -33,6 +33,7 @@ mod usage;
 mod warnings;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::CommandFactory;
@@ -50,6 +51,14 @@ pub enum Exit {
     NotFound = 3,
     Findings = 4,
     Cancelled = 130,
+}
+
+impl Cli {
+    /// How long the exit may wait for threads that are still at work.
+    pub fn exit_wait(&self) -> Duration {
+        // A chat that is interrupted leaves a read of standard input, which cannot be cancelled.
+        Duration::from_millis(if matches!(self.command, Command::Chat(_)) { 250 } else { 5000 })
+    }
 }
 
 pub async fn run(Cli { command, mut global }: Cli) -> ExitCode {

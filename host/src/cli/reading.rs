@@ -31,7 +31,8 @@ pub fn is_standard_input(path: &Path) -> bool {
 pub fn reading(path: &Path) -> Result<impl AsyncRead + use<>> {
     let (mut reader, total_bytes) = open(path).with_context(|| format!("Cannot read {}", path.display()))?;
     let (sender, mut receiver) = mpsc::channel(CHUNKS_AHEAD);
-    tokio::task::spawn_blocking(move || {
+    // The exit waits for the runtime's threads, and a read of standard input may never end.
+    std::thread::spawn(move || {
         loop {
             let mut chunk = Vec::with_capacity(CHUNK_BYTES);
             let read = reader.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut chunk);
