@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { describe, test } from "node:test";
 import { postgresStore } from "turnlog/postgres";
 import { findProgram, needs, temporaryFolder } from "../support/environment.mjs";
-import { pgbouncer, startPgBouncer } from "../support/engines.mjs";
+import { pgbouncer, requireEngine, startPgBouncer } from "../support/engines.mjs";
 import { run } from "../support/process.mjs";
 import { addressOf, logIn, record, records } from "./support/logs.mjs";
 import { neonOn } from "./support/neon.mjs";
@@ -68,6 +68,19 @@ for (const { title, options, node, create } of [sqlite, pg]) {
         assert.deepEqual(await query(spec, rows), []);
       }
     });
+
+    test("a replace writes a row that was missing, and leaves no old value's", async () => {
+      const spec = await create();
+      for (const log of programs.map((open) => logIn(open(spec)))) {
+        await log.add(1, records(1, 4));
+        await log.put("snapshot", "old");
+        await query(spec, "DELETE FROM turnlog_records WHERE seq IN (2, 4)");
+        assert.equal(await log.replace(4, { records: [[2, record(2)]] }), true);
+        assert.deepEqual((await log.read()).records, [...records(1, 3), ""]);
+        assert.deepEqual(await query(spec, "SELECT name FROM turnlog_values"), []);
+        await log.delete();
+      }
+    });
   });
 }
 
@@ -109,6 +122,21 @@ describe("a Postgres server", { ...pg.options, ...needsHostStores() }, () => {
     await logs[1].add(4);
   });
 
+  test("drops a value that is committed while a replace waits, as version 0.1.0 puts it", async () => {
+    for (const open of [(spec) => storeIn(process.execPath, spec), hostStore]) {
+      const spec = await postgres.database();
+      const [log, client] = [logIn(open(spec)), new (requireEngine("pg").Client)(spec)];
+      await log.add(1);
+      await client.connect();
+      await client.query("BEGIN; INSERT INTO turnlog_values SELECT id, 'late', 'old' FROM turnlog_logs FOR KEY SHARE");
+      const replaced = log.replace(1);
+      const isWaiting = async () => (await query(spec, "SELECT FROM pg_locks WHERE NOT granted")).length > 0;
+      while (!(await Promise.race([replaced, isWaiting()])));
+      await client.query("COMMIT").finally(() => client.end());
+      assert.deepEqual([await replaced, await log.get("late")], [true, null]);
+    }
+  });
+
   test("serves a role that may not create tables", async () => {
     const spec = await postgres.database();
     await logIn(hostStore(spec)).add(1);
@@ -118,6 +146,7 @@ describe("a Postgres server", { ...pg.options, ...needsHostStores() }, () => {
     );
     const limited = spec.replace("turnlog@", "app@");
     await logIn(hostStore(limited)).add(2);
+    assert.equal(await logIn(hostStore(limited)).replace(2), true);
     await logIn(storeIn(process.execPath, limited), addressOf("new")).add(1);
   });
 

@@ -1,5 +1,6 @@
 import { TurnlogError } from "../error.js";
-import { chain, type Parameter, rescue, type Row } from "./sql/common.js";
+import { type Parameter, rescue, type Row } from "./sql/common.js";
+import { purger } from "./sql/purge.js";
 import { sqliteFamilyStore, type Statement } from "./sql/sqlite-family.js";
 import type { Awaitable, Store } from "./store.js";
 
@@ -22,8 +23,6 @@ export interface SqliteStoreOptions {
 }
 
 const BUSY_MS_MAX = 30_000;
-const READER_MS_MAX = 10_000;
-const LOCKED = "database is locked";
 // Messages fill overflow pages of this size well. With the default, one of 2 KB wastes half of its page.
 const PAGE_BYTES = 2048;
 
@@ -74,32 +73,24 @@ export function sqliteStore(db: SqliteDatabase, { sync = true }: SqliteStoreOpti
       db.exec("PRAGMA synchronous = FULL");
     }
   };
-  // `secure_delete` would not do: when SQLite moves a row to another page, it may leave a copy in the first.
-  const vacuum = () => (configure(), db.exec("VACUUM"));
-  const emptyWal = () => {
-    const [outcome] = prepared("PRAGMA wal_checkpoint(TRUNCATE)").all() as Row[];
-    if (Number(outcome?.busy) !== 0) throw new Error(LOCKED);
-  };
   return {
     ...sqliteFamilyStore({
       query: ([sql, ...parameters]) => whenFree(() => prepared(sql).all(...parameters) as Row[]),
       write: (batch, durable) => whenFree(() => write(batch, durable)),
     }),
-    purge: () => rescue(() => chain(whenFree(vacuum), () => whenFree(emptyWal, Date.now() + READER_MS_MAX)), notPurged),
+    purge: purger({
+      vacuum: () => whenFree(() => (configure(), db.exec("VACUUM"))),
+      // A pragma takes effect when it is prepared, so it is not kept.
+      pragma: (text) => db.prepare(`PRAGMA ${text}`).all()[0] as Row | undefined,
+    }),
   };
-}
-
-function notPurged(cause: unknown): never {
-  const why = String(cause).includes(LOCKED) ? "another connection keeps a transaction open" : String(cause);
-  const message = `The erased text may still be in SQLite's files (${why}). Remove the cause, and run the erasure again.`;
-  throw new Error(message, { cause });
 }
 
 /** Waits for another process's lock on a timer, as SQLite's own waiting would block the event loop. */
 function whenFree<T>(work: () => T, deadline?: number): Awaitable<T> {
   return rescue(work, (error) => {
     const until = deadline ?? Date.now() + BUSY_MS_MAX;
-    if (!String(error).includes(LOCKED) || Date.now() > until) throw error;
+    if (!String(error).includes("database is locked") || Date.now() > until) throw error;
     return new Promise((wake) => setTimeout(wake, 1 + Math.random() * 4)).then(() => whenFree(work, until));
   });
 }

@@ -43,6 +43,7 @@ pub fn replace(paths: &Paths, plan: &Replacement) -> Result<bool> {
     };
     if is_sealed {
         finish(paths)?;
+        tidy(paths)?;
     } else {
         if_present(fs::remove_file(path))?;
     }
@@ -69,16 +70,22 @@ pub fn read_plan(paths: &Paths, log: &Log) -> Result<Option<Replacement>> {
 
 pub fn finish(paths: &Paths) -> Result<()> {
     let _turn = Turn::wait(&paths.log);
-    let mut misses = 0;
+    let (mut misses, mut has_worked) = (0, false);
     while let Some(file) = open_to_append(&paths.log)? {
         let log = Log::of(&file)?;
         let Some(seal) = &log.seal else { break };
+        has_worked = true;
         let is_prepared = !seal.next.is_empty() && paths.next(&log.id, &seal.next).exists();
         match if is_prepared { publish(paths, &log, seal) } else { prepare(paths, &log, seal) } {
             Err(error) if is_missing(&error) && misses < MISSES_MAX => misses += 1,
             outcome => outcome?,
         }
     }
+    // A sweep makes the puts that are under way start again, so those who only waited make none.
+    if has_worked { tidy(paths) } else { Ok(()) }
+}
+
+fn tidy(paths: &Paths) -> Result<()> {
     sync_folder(&paths.folder)?;
     sweep(paths)
 }
