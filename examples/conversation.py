@@ -10,11 +10,15 @@ import argparse
 import json
 import os
 import sys
+import time
+import uuid
+from http.client import HTTPException
 from urllib.error import HTTPError
 from urllib.parse import quote
 from urllib.request import Request, urlopen
 
 ATTEMPTS_MAX = 3
+PAUSES_SECONDS = [0.1, 1, 5]
 
 
 def call(method, url, body, token, headers=None):
@@ -33,7 +37,16 @@ class Conversation:
         self.turnlog("", {"settings": settings}, "PUT")
 
     def turnlog(self, route, body, method="POST"):
-        return call(method, self.url + route, body, os.environ.get("TURNLOG_TOKEN"))
+        """An answer may be lost after its write has landed. Under one key, all attempts have one effect."""
+        headers = {"idempotency-key": str(uuid.uuid4())}
+        for pause in [*PAUSES_SECONDS, None]:
+            try:
+                return call(method, self.url + route, body, os.environ.get("TURNLOG_TOKEN"), headers)
+            except (OSError, HTTPException) as failure:
+                is_final = isinstance(failure, HTTPError) and failure.code < 500 and failure.code != 429
+                if is_final or pause is None:
+                    raise
+                time.sleep(pause)
 
     def say(self, text):
         self.turnlog("/append", {"messages": {"role": "user", "content": text}})

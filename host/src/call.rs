@@ -10,7 +10,7 @@ use tokio::sync::Mutex;
 use turnlog_core::api::{self, Command, CommandOutput, Event};
 use turnlog_core::{Code, Error};
 
-use crate::driver::{Completion, Hooks, encode};
+use crate::driver::{Arguments, Completion, Hooks, encode};
 use crate::{Model, Session, Turnlog};
 
 /// A command that runs when it is awaited. It borrows nothing, and its future is `Send`.
@@ -34,6 +34,7 @@ pub(crate) struct Dispatch {
     runner: Runner,
     pub hooks: Hooks,
     cancel: BoxFuture<'static, ()>,
+    idempotency_key: Option<String>,
 }
 
 pub(crate) enum Runner {
@@ -54,7 +55,8 @@ impl Runner {
 
 impl<C> Call<C> {
     pub(crate) fn new(runner: Runner, command: C) -> Self {
-        Self { command, dispatch: Dispatch { runner, hooks: Hooks::default(), cancel: pending().boxed() } }
+        let dispatch = Dispatch { runner, hooks: Hooks::default(), cancel: pending().boxed(), idempotency_key: None };
+        Self { command, dispatch }
     }
 
     /// Sets the command's options, as in `session.append(message).with(|append| append.id("message-1"))`.
@@ -72,6 +74,13 @@ impl<C> Call<C> {
     /// the part of an answer that had come.
     pub fn cancel_on(mut self, signal: impl Future<Output = ()> + Send + 'static) -> Self {
         self.dispatch.cancel = signal.boxed();
+        self
+    }
+
+    /// Makes a write safe to repeat: under one key it has one effect and one answer, on any handle of its session.
+    /// Another request under that key is `id_conflict`. A command that takes no key ignores it, with a warning.
+    pub fn idempotency_key(mut self, key: impl Into<String>) -> Self {
+        self.dispatch.idempotency_key = Some(key.into());
         self
     }
 
@@ -113,7 +122,11 @@ impl IntoFuture for Call<Untyped> {
 
 impl Dispatch {
     async fn complete(self, name: String, args: String) -> Result<Completion, Error> {
-        let Self { runner, hooks, cancel } = self;
+        let Self { runner, hooks, cancel, idempotency_key } = self;
+        let args = match idempotency_key {
+            Some(key) => Arguments::parse(&args)?.with("idempotencyKey", key).text(),
+            None => args,
+        };
         runner.check_takes(&name)?;
         let abort = hooks.abort.clone();
         let abort_if_dropped = abort.clone().drop_guard();

@@ -24,6 +24,8 @@ function sessionOn(server, workspace, thread, onCall = () => {}) {
     const { code, json, text } = await server.send(`${method} ${path(below)}${query}`, body);
     onCall();
     if (code) throw Object.assign(new Error(text), { code });
+    // Only the server that admitted a call knows that it runs.
+    if (name === "pending") for (const own of json) own.state = own.state.replace("running", "interrupted");
     return name === "prepare" ? { ...json, body: bodyIn(text, json) } : json;
   }
   return { call, create: (settings) => server.call(`PUT ${path("")}`, { settings }).then(() => ({ call })) };

@@ -6,7 +6,7 @@ import { bytesOf, withTaggedBytes } from "./driver/json.js";
 import type { Context } from "./driver/operation.js";
 import { type CommandInput, commandJson, keepValuesOf } from "./driver/options.js";
 import { type ErrorCode, TurnlogError } from "./error.js";
-import type { ArgumentsOf, CommandName, OptionsOf, ResultOf } from "./types/commands.js";
+import type { ArgumentsOf, CommandName, Keyed, OptionsOf, ResultOf } from "./types/commands.js";
 import type { AnyDialect, Dialect, Message } from "./types/dialects.js";
 import type { FollowEvent } from "./types/events.js";
 import type { Inbox } from "./types/inbox.js";
@@ -30,15 +30,18 @@ const naming = (call: CallName) =>
 type Target = Core.EntryName;
 
 /** The request that a response or an error answers. By default it is this handle's last. */
-type RequestOption = { request?: Pick<PreparedRequest, "basis"> | undefined };
+type RequestOption = { request?: Pick<PreparedRequest, "basis"> | undefined } & Keyed;
 
 /** The core needs only the request's `basis`. A request that is passed in place of `{ request }` has one too. */
 function withBasis(
   options: (RequestOption & Pick<Context, "signal" | "onEvent"> & { basis?: unknown }) | undefined,
 ): object {
-  const { request, basis, ...rest } = keepValuesOf(options, "request", "basis", "signal", "onEvent");
-  return { ...(basis ? {} : rest), basis: request?.basis ?? basis };
+  const { request, basis, ...rest } = keepValuesOf(options, "request", "basis", "signal", "onEvent", "idempotencyKey");
+  return { ...(basis ? {} : rest), ...keyOf(options), basis: request?.basis ?? basis };
 }
+
+/** For a call that has no other option. Its last argument may be anything, such as the index that `map` adds. */
+const keyOf = (options: Keyed | undefined): Keyed => ({ idempotencyKey: options?.idempotencyKey });
 
 /** The core takes the tools of `once` as it takes the session's: as data. It warns of a `run` that cannot be used. */
 function asData(options: Options.SendOptions<any> | undefined): object | undefined {
@@ -74,7 +77,7 @@ export class Session<D extends AnyDialect = Dialect> {
   readonly inbox: Inbox = {
     post: (result) => this.#run("inboxPost", {}, result),
     pending: () => this.#run("inboxPending"),
-    deliver: () => this.#run("inboxDeliver"),
+    deliver: (options) => this.#run("inboxDeliver", {}, keyOf(options)),
   };
   readonly #handle: Handle;
   readonly #within: CommandInput["within"];
@@ -121,7 +124,7 @@ export class Session<D extends AnyDialect = Dialect> {
   }
 
   /** Undoes the remedy that `seq` names, or else all of them. */
-  unlearn(options?: OptionsOf<"unlearn">): Promise<Results.Remedies> {
+  unlearn(options?: OptionsOf<"unlearn"> & Keyed): Promise<Results.Remedies> {
     return this.#run("unlearn", {}, options);
   }
 
@@ -154,7 +157,7 @@ export class Session<D extends AnyDialect = Dialect> {
   appendToolResult(
     call: CallName,
     content: unknown,
-    options?: OptionsOf<"appendToolResult", Naming | "content">,
+    options?: OptionsOf<"appendToolResult", Naming | "content"> & Keyed,
   ): Promise<Results.Written> {
     const append = (tagged: unknown) => this.#run("appendToolResult", { ...naming(call), content: tagged }, options);
     const tagged = withTaggedBytes(content);
@@ -166,27 +169,27 @@ export class Session<D extends AnyDialect = Dialect> {
     const named = Array.isArray(calls)
       ? calls.map((call) => (call?.id === undefined ? call : { id: call.id, name: call.name, input: call.input }))
       : calls;
-    return this.#run("runTools", { calls: named }, options);
+    return this.#run("runTools", { calls: named }, options) as Promise<Results.ToolRun>;
   }
 
   /** Applies the policy to a call that you run yourself, and records the decision. */
-  admit(call: CallName): Promise<Core.Admission> {
-    return this.#run("admit", naming(call));
+  admit(call: CallName, options?: Keyed): Promise<Core.Admission> {
+    return this.#run("admit", naming(call), keyOf(options));
   }
 
   /** Lets one waiting call run, once. */
-  approve(call: CallName, options?: OptionsOf<"approve", Naming>): Promise<Results.Written> {
+  approve(call: CallName, options?: OptionsOf<"approve", Naming> & Keyed): Promise<Results.Written> {
     return this.#run("approve", naming(call), options);
   }
 
   /** Refuses a waiting call. The model is told the reason. */
-  deny(call: CallName, options?: OptionsOf<"deny", Naming> | string): Promise<Results.Written> {
+  deny(call: CallName, options?: (OptionsOf<"deny", Naming> & Keyed) | string): Promise<Results.Written> {
     return this.#run("deny", naming(call), typeof options === "string" ? { reason: options } : options);
   }
 
   /** The calls that have no result yet. After a restart, give them to `runTools`. */
   pending(): Promise<Results.PendingCall[]> {
-    return this.#run("pending");
+    return this.#run("pending") as Promise<Results.PendingCall[]>;
   }
 
   /** A page of what the user sees. Compaction removes nothing from it. */
@@ -213,7 +216,11 @@ export class Session<D extends AnyDialect = Dialect> {
   }
 
   /** Stores JSON of your own under `name`. Neither the model nor the transcript shows it. */
-  appendCustom(name: string, data: unknown, options?: Pick<Core.AppendCustom, "id">): Promise<Core.WrittenOnce> {
+  appendCustom(
+    name: string,
+    data: unknown,
+    options?: Pick<Core.AppendCustom, "id"> & Keyed,
+  ): Promise<Core.WrittenOnce> {
     return this.#run("appendCustom", { name, data }, options);
   }
 
@@ -228,17 +235,19 @@ export class Session<D extends AnyDialect = Dialect> {
   }
 
   /** Compacts now. */
-  compact(options?: OptionsOf<"compact"> & { signal?: AbortSignal | undefined }): Promise<Core.CompactionResult> {
+  compact(
+    options?: OptionsOf<"compact"> & Keyed & { signal?: AbortSignal | undefined },
+  ): Promise<Core.CompactionResult> {
     return this.#run("compact", {}, options);
   }
 
   /** Keeps a message in every request, word for word. With `parts` or `text` it adds only those to what is pinned. */
-  pin(target: Target, options?: OptionsOf<"pin", "target">): Promise<Results.Written> {
+  pin(target: Target, options?: OptionsOf<"pin", "target"> & Keyed): Promise<Results.Written> {
     return this.#run("pin", { target }, options);
   }
 
   /** Lets a pinned message be compacted again. With `parts` or `text` the rest of what is pinned stays so. */
-  unpin(target: Target, options?: OptionsOf<"unpin", "target">): Promise<Results.Written> {
+  unpin(target: Target, options?: OptionsOf<"unpin", "target"> & Keyed): Promise<Results.Written> {
     return this.#run("unpin", { target }, options);
   }
 
@@ -253,28 +262,28 @@ export class Session<D extends AnyDialect = Dialect> {
    */
   async redact(
     what: { text: string } | { target: Target },
-    options?: OptionsOf<"redact", "text" | "target">,
+    options?: OptionsOf<"redact", "text" | "target"> & Keyed,
   ): Promise<Results.Redacted> {
     return this.#run("redact", {}, { ...objectOf("what to redact", what), ...objectOf("options", options) });
   }
 
   /** Undoes everything after the entry `to`, in both views. The log keeps it. */
-  rewind(to: Target): Promise<Results.Written> {
-    return this.#run("rewind", { to });
+  rewind(to: Target, options?: Keyed): Promise<Results.Written> {
+    return this.#run("rewind", { to }, keyOf(options));
   }
 
   /** Goes back to one of a row's `versions`, with all that followed it. */
-  switchTo(seq: number): Promise<Results.Written> {
-    return this.#run("switchTo", { seq });
+  switchTo(seq: number, options?: Keyed): Promise<Results.Written> {
+    return this.#run("switchTo", { seq }, keyOf(options));
   }
 
   /** Copies the session, up to the entry `at`, to a new address. Open that to go on there. */
-  fork(address: Address | string, options?: OptionsOf<"fork", "address">): Promise<Core.Forked> {
+  fork(address: Address | string, options?: OptionsOf<"fork", "address"> & Keyed): Promise<Core.Forked> {
     return this.#run("fork", { address }, options);
   }
 
   /** Ends the turn. A response that calls no tool does so by itself. */
-  endTurn(options?: OptionsOf<"endTurn"> | Results.Status): Promise<Core.EndedTurn> {
+  endTurn(options?: (OptionsOf<"endTurn"> & Keyed) | Results.Status): Promise<Core.EndedTurn> {
     return this.#run("endTurn", {}, typeof options === "string" ? { status: options } : options);
   }
 
@@ -291,13 +300,13 @@ export class Session<D extends AnyDialect = Dialect> {
   }
 
   /** Sets the title that listings show. */
-  setTitle(title: string): Promise<Results.Written> {
-    return this.#run("setTitle", { title });
+  setTitle(title: string, options?: Keyed): Promise<Results.Written> {
+    return this.#run("setTitle", { title }, keyOf(options));
   }
 
   /** Sets the object of your own that listings show and filter by. It replaces the one before. */
-  setMeta(meta: object): Promise<Results.Written> {
-    return this.#run("setMeta", { meta: meta as Record<string, unknown> });
+  setMeta(meta: object, options?: Keyed): Promise<Results.Written> {
+    return this.#run("setMeta", { meta: meta as Record<string, unknown> }, keyOf(options));
   }
 
   /** The object that `setMeta` last set. */

@@ -5,22 +5,24 @@ use std::pin::Pin;
 use super::command::{Command, CommandOutput, EngineCommand, SessionCommand};
 use super::commands::COMMANDS;
 use super::handles::HandleSlot;
-use super::{catalog, scope};
+use super::{catalog, retry, scope};
 use crate::effect::{Io, seldom};
 use crate::error::{Error, Result};
 use crate::json::{Json, ToJson, mismatch};
+use crate::model::call_key;
 use crate::model::options::{self, ENGINE_DRIVER_OPTIONS, SESSION_DRIVER_OPTIONS};
 use crate::model::request::Request;
 use crate::session::legacy;
 
-type Parts = (String, Option<Request>);
-type Running<'a> = Pin<Box<dyn Future<Output = Result<Parts>> + 'a>>;
+pub(super) type Parts = (String, Option<Request>);
+pub(super) type Running<'a> = Pin<Box<dyn Future<Output = Result<Parts>> + 'a>>;
+pub(super) type Start = for<'a> fn(&'a HandleSlot, &'a Io, &'a Json) -> Running<'a>;
 
 /// One row of the list of commands.
 pub struct Listed {
     name: &'static str,
     needs_session: bool,
-    start: for<'a> fn(&'a HandleSlot, &'a Io, &'a Json) -> Running<'a>,
+    start: Start,
     #[cfg(feature = "schema")]
     pub describe: super::schema::Describe,
 }
@@ -99,7 +101,10 @@ pub async fn run(slot: &HandleSlot, io: &Io, name: &str, args: String) -> Result
         None => catalog::take(args, &slot.last_catalog, &mut io)?,
     };
     let io = &io;
-    let result = (command.start)(slot, io, &args).await;
+    let result = match args.get(call_key::OPTION).is_null() {
+        true => (command.start)(slot, io, &args).await,
+        false => seldom(retry::run(name, command.start, slot, io, args)).await,
+    };
     if let Some(handle) = handle.filter(|handle| handle.legacy.is_some()) {
         seldom(legacy::mirror(&handle, io)).await;
     }

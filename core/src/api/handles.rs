@@ -26,6 +26,13 @@ impl HandleSlot {
         handle.ok_or_else(|| Error::new(Code::SessionClosed, "The session is closed. Open it again."))
     }
 
+    /// A place that has `handle`, whatever becomes of this one.
+    pub fn with_only(&self, handle: &Rc<Handle>) -> Self {
+        let handles = Handles::default();
+        handles.borrow_mut().insert(self.id, handle.clone());
+        Self { handles, id: self.id, last_catalog: self.last_catalog.clone() }
+    }
+
     pub fn fill(&self, handle: Handle) {
         self.handles.borrow_mut().insert(self.id, Rc::new(handle));
     }

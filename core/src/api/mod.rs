@@ -10,6 +10,7 @@ mod dispatch;
 pub(crate) mod engine;
 mod handles;
 pub(crate) mod media;
+mod retry;
 #[cfg(feature = "schema")]
 mod schema;
 mod scope;
@@ -17,6 +18,7 @@ mod scope;
 pub use command::{Command, CommandOutput};
 pub use commands::*;
 pub use dispatch::needs_session;
+pub use retry::takes_idempotency_key;
 #[cfg(feature = "schema")]
 pub use schema::{CommandSchema, Schemas, schemas};
 

@@ -14,6 +14,7 @@ use sha2::{Digest, Sha256};
 use super::{Callback, Effect, EffectId, Failure, FailureKind, OperationId, Output, Reply};
 use crate::error::Error;
 use crate::json;
+use crate::model::call_key::CallKey;
 use crate::model::catalog::Catalog;
 use crate::model::event::{Event, WarningEvent};
 use crate::model::request::Request;
@@ -55,7 +56,8 @@ impl Executor {
     }
 
     pub fn io(&self, operation: OperationId) -> Io {
-        Io { shared: self.shared.clone(), operation, scratch: false, catalog: Catalog::default(), is_traced: false }
+        let (shared, catalog) = (self.shared.clone(), Catalog::default());
+        Io { shared, operation, scratch: false, catalog, is_traced: false, key: None, horizon: None }
     }
 
     pub fn deliver(&mut self, effect: EffectId, reply: Reply) {
@@ -115,6 +117,10 @@ pub struct Io {
     pub catalog: Catalog,
     /// The driver takes the events for tracing.
     pub is_traced: bool,
+    /// The command's idempotency key.
+    pub key: Option<Rc<CallKey>>,
+    /// Reads show no entry after this one.
+    pub horizon: Option<u64>,
 }
 
 /// Puts a suspended task back in line.
@@ -151,6 +157,25 @@ impl Io {
 
     pub fn operation(&self) -> OperationId {
         self.operation
+    }
+
+    pub fn with_key(&self, key: Rc<CallKey>) -> Self {
+        Self { key: Some(key), ..self.clone() }
+    }
+
+    /// For writes that are not the effect which the command's key stands for.
+    pub fn without_key(&self) -> Self {
+        Self { key: None, ..self.clone() }
+    }
+
+    /// The key, if its receipt has yet to be written.
+    pub fn due_key(&self) -> Option<&CallKey> {
+        self.key.as_deref().filter(|key| key.is_due.get())
+    }
+
+    /// The same operation on a log as it was when `seq` was its last entry. It is for reading.
+    pub fn as_of(&self, seq: u64) -> Self {
+        Self { horizon: Some(seq), ..self.without_key() }
     }
 
     pub fn now_ms(&self) -> u64 {

@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::ops::{Deref, DerefMut};
+use std::pin::pin;
 use std::task::Poll;
 
 use super::io::{Io, Wake};
@@ -13,28 +14,46 @@ pub struct Lock<T> {
     tickets_issued: Cell<u64>,
     now_serving: Cell<u64>,
     waiting: RefCell<VecDeque<Wake>>,
+    /// The task that is running has the turn already.
+    is_handed_on: Cell<bool>,
 }
 
 pub struct Guard<'a, T> {
     lock: &'a Lock<T>,
-    /// `None` only within [`unlocked`](Self::unlocked).
+    /// `None` only within [`unlocked`](Self::unlocked) and [`hand_to`](Self::hand_to).
     value: Option<std::cell::RefMut<'a, T>>,
 }
 
 impl<T> Lock<T> {
     pub fn new(value: T) -> Self {
         let (tickets_issued, now_serving) = (Cell::new(0), Cell::new(0));
-        Self { value: RefCell::new(value), tickets_issued, now_serving, waiting: RefCell::default() }
+        Self {
+            value: RefCell::new(value),
+            tickets_issued,
+            now_serving,
+            waiting: RefCell::default(),
+            is_handed_on: Cell::new(false),
+        }
     }
 
     /// Tasks are never cancelled, so every ticket is served.
     pub async fn lock(&self, io: &Io) -> Guard<'_, T> {
+        if self.is_handed_on.take() {
+            return Guard { lock: self, value: Some(self.value.borrow_mut()) };
+        }
         let ticket = self.tickets_issued.replace(self.tickets_issued.get() + 1);
         if ticket != self.now_serving.get() {
             self.waiting.borrow_mut().push_back(io.wake_current());
             poll_fn(|_| if ticket == self.now_serving.get() { Poll::Ready(()) } else { Poll::Pending }).await;
         }
         Guard { lock: self, value: Some(self.value.borrow_mut()) }
+    }
+
+    fn serve_next(&self) {
+        self.now_serving.set(self.now_serving.get() + 1);
+        if let Some(next) = self.waiting.borrow_mut().pop_front() {
+            next.wake();
+        }
     }
 
     pub fn is_locked(&self) -> bool {
@@ -51,13 +70,24 @@ impl<T> Guard<'_, T> {
         outcome
     }
 
+    /// Lets go of the lock and runs `work`, which keeps this place in line if it asks for the lock at once.
+    pub async fn hand_to<R>(mut self, work: impl Future<Output = R>) -> R {
+        self.value = None;
+        self.lock.is_handed_on.set(true);
+        let mut work = pin!(work);
+        poll_fn(|context| {
+            let progress = work.as_mut().poll(context);
+            if self.lock.is_handed_on.take() {
+                self.lock.serve_next();
+            }
+            progress
+        })
+        .await
+    }
+
     fn release(&mut self) {
-        if self.value.take().is_none() {
-            return;
-        }
-        self.lock.now_serving.set(self.lock.now_serving.get() + 1);
-        if let Some(next) = self.lock.waiting.borrow_mut().pop_front() {
-            next.wake();
+        if self.value.take().is_some() {
+            self.lock.serve_next();
         }
     }
 }

@@ -45,7 +45,8 @@ impl Log {
         // A blob can be stored only once its log exists, so an entry that needs one goes into a second batch.
         let fits = |draft: &&Draft| record::encode(0, "", 0, &draft.kind).len() < place.limits.value_bytes as usize / 2;
         let (first, rest) = drafts.split_at(drafts.iter().take_while(fits).count());
-        match log.try_append(io, [start.into()].into_iter().chain(first.iter().cloned()).collect()).await {
+        let first_io = if rest.is_empty() { io } else { &io.without_key() };
+        match log.try_append(first_io, [start.into()].into_iter().chain(first.iter().cloned()).collect()).await {
             Ok(Some(_)) => {}
             Ok(None) => return Ok(None),
             Err(error) if error.code == Code::SessionGone => return Ok(None),
@@ -64,6 +65,10 @@ impl Log {
             self.loose_media.clear();
             return Ok(Some(Vec::new()));
         }
+        let drafts = match io.due_key() {
+            Some(key) => seldom(self.with_receipt(io, key, drafts)).await?,
+            None => drafts,
+        };
         let (entries, records) = self.encode(io, drafts).await?;
         let (time, card) = self.card(io, &entries).await?;
         let effect = Effect::Append {
@@ -173,6 +178,7 @@ impl Log {
     async fn acknowledge(&mut self, io: &Io, entries: Vec<Rc<Entry>>) -> Vec<Rc<Entry>> {
         (self.writes.conflicts, self.writes.conflicts_without_progress) = (0, 0);
         self.loose_media.clear();
+        io.due_key().inspect(|key| key.is_due.set(false));
         let turn = self.branch().turn;
         let mut rewritten = false;
         for entry in &entries {

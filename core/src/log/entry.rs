@@ -104,7 +104,11 @@ pub enum Kind {
     /// Text was erased from these entries.
     Redaction {
         entries: Vec<u64>,
+        /// The fingerprint of a call with an idempotency key, whose receipt this entry then is.
+        request: Option<u64>,
     },
+    /// A call with an idempotency key has had its effect. `receipt.rs` writes and reads the body.
+    Receipt(Json),
     /// A newer release's entry that is flagged as safe to pass over.
     Ignorable,
     /// A record that failed its checksum, or that the store lost. Never written.
@@ -135,6 +139,8 @@ pub struct MessageEntry {
     /// Its `prefix` is always `None` here: `basis` holds it.
     pub origin: Origin,
     pub basis: Option<Basis>,
+    /// The provider's id of a response that the caller gave with its `basis`. It tells a repeat from an equal answer.
+    pub response_id: Option<String>,
     /// A response whose basis was rewound or already answered: kept and shown, but not sent.
     pub left_out: bool,
     /// Present if the message is a tool result that the engine wrote.
@@ -332,6 +338,7 @@ impl MessageEntry {
             aside: None,
             origin,
             basis: None,
+            response_id: None,
             left_out: false,
             result: None,
         }

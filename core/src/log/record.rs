@@ -79,9 +79,11 @@ pub fn encode(seq: u64, id: &str, time: u64, kind: &Kind) -> String {
         }
         Kind::Custom { name, data } => header("custom").field("name", name).field("body", data),
         Kind::Usage(bill) => header("usage").field("ignorable", &true).field("body", &**bill),
-        Kind::Redaction { entries } => {
-            header("redaction").field("ignorable", &true).field("body", &Object::new().field("entries", entries))
+        Kind::Redaction { entries, request } => {
+            let body = Object::new().field("entries", entries).optional("request", request);
+            header("redaction").field("ignorable", &true).field("body", &body)
         }
+        Kind::Receipt(body) => header("receipt").field("ignorable", &true).field("body", body),
         // Reached only when a log is copied: the place is kept, so that every other `seq` is.
         Kind::Ignorable => header("passed-over").field("ignorable", &true),
         Kind::Damaged => header("damaged"),
@@ -110,6 +112,7 @@ fn encode_message(header: Object, entry: &MessageEntry) -> Object {
         .flag("once", entry.origin.is_detour)
         .optional("container", &entry.origin.container.clone().present())
         .optional("basis", &entry.basis)
+        .optional("responseId", &entry.response_id)
         .flag("leftOut", entry.left_out);
     if let Some(CallResult { call, outcome, display }) = &entry.result {
         header = header.field("call", call).field("outcome", outcome).optional("display", &display.clone().present());
@@ -248,7 +251,10 @@ fn decode_kind(fields: &Fields) -> Option<Kind> {
         }
         "custom" => Kind::Custom { name: string("name")?, data: body },
         "usage" => Bill::from_json(&body)?.into(),
-        "redaction" => Kind::Redaction { entries: body.get("entries").numbers() },
+        "redaction" => {
+            Kind::Redaction { entries: body.get("entries").numbers(), request: body.get("request").as_u64() }
+        }
+        "receipt" => Kind::Receipt(body),
         "damaged" => Kind::Damaged,
         _ => return None,
     })
@@ -288,6 +294,7 @@ fn decode_message(fields: &Fields) -> Option<MessageEntry> {
             container: fields.get("container").clone(),
         },
         basis: Basis::from_json(fields.get("basis")),
+        response_id: fields.get("responseId").as_string(),
         left_out: fields.get("leftOut").is_true(),
         result: result.map(|(call, outcome)| CallResult { call, outcome, display: fields.get("display").clone() }),
     })

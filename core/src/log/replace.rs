@@ -89,7 +89,8 @@ impl Replacing {
         let (mut records, mut appended, head) = (self.records.clone(), None, self.head());
         // An unfinished copy must go on with the `seq`s of its original.
         if let Some(kind) = last.filter(|_| self.new.require_ready().is_ok()) {
-            let (entry, stored) = self.encode(io, head + 1, &new_id(io, head + 1), io.now_ms(), &kind).await?;
+            let id = io.due_key().map_or_else(|| new_id(io, head + 1), |key| key.receipt_id(&self.old.log_id));
+            let (entry, stored) = self.encode(io, head + 1, &id, io.now_ms(), &kind).await?;
             records.push((head + 1, stored));
             appended = Some(entry);
         }
@@ -111,6 +112,7 @@ impl Replacing {
             }
         }
         let appended = appended.map(|entry| self.fold(entry));
+        io.due_key().inspect(|key| key.is_due.set(appended.is_none()));
         self.new.reader = Reader::new(self.old.place.clone(), &new_log_id);
         self.new.replace_snapshot(io).await;
         Ok(Outcome::Replaced(appended))

@@ -131,7 +131,13 @@ impl Place {
 
     pub async fn read(&self, io: &Io, from: u64, count: u32, max_bytes: u32) -> Result<Option<Page>> {
         match self.perform(io, "read", Effect::Read { address: self.address.clone(), from, count, max_bytes }).await? {
-            Reply::Page(page) => Ok(page),
+            Reply::Page(mut page) => {
+                if let (Some(page), Some(horizon)) = (&mut page, io.horizon) {
+                    page.head = page.head.min(horizon);
+                    page.records.truncate((page.head + 1).saturating_sub(from).min(count.into()) as usize);
+                }
+                Ok(page)
+            }
             _ => Err(failed("read", Failure::unexpected_reply())),
         }
     }

@@ -57,6 +57,8 @@ words! {
         Approved = "approved",
         /// Its run began, and no result is recorded. It may have taken effect.
         Interrupted = "interrupted",
+        /// It was admitted here within the `leaseMs` of `pending`. The npm package never gives this state.
+        Running = "running",
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod address;
 pub mod calendar;
 pub mod call;
+pub mod call_key;
 pub mod catalog;
 pub mod check;
 pub mod compaction;

@@ -35,7 +35,7 @@ const FOREIGN_SPELLINGS: &[(&str, &[&str])] = &[
 ];
 
 /// Options of a session's calls that a driver keeps for itself, so the core sees only their misspellings.
-pub const SESSION_DRIVER_OPTIONS: &[&str] = &["signal", "onEvent"];
+pub const SESSION_DRIVER_OPTIONS: &[&str] = &["signal", "onEvent", super::call_key::OPTION];
 /// The same, for the calls that need no open session.
 pub const ENGINE_DRIVER_OPTIONS: &[&str] = &["authority", "waitUntil", "onEvent"];
 /// The same, for a tool.

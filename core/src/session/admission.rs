@@ -141,7 +141,8 @@ fn read_decision(callback: Callback, json: &Json) -> (Decision, Option<String>) 
 /// Whether the call's run began here, or on another handle since this one last asked what is pending.
 pub fn is_under_way(session: &Session, call: &LocatedCall) -> bool {
     session.own.running.contains(&call.place)
-        || matches!(call.verdict, Some((seq, Verdict::Started)) if seq > session.own.runs_ended_by)
+        || matches!(call.verdict, Some((seq, Verdict::Started))
+            if seq > session.own.runs_ended_by || session.own.admitted.contains(&call.place))
 }
 
 /// Writes `ruling`, provided that the call still stands where it stood when it was judged.

@@ -75,6 +75,12 @@ impl LocatedCall {
         PendingCall { id, name, input, namespace, toolset, caller, is_async, state: self.state }
     }
 
+    /// As `pending` lists it, which has left the handle only the admitted calls that still count as running.
+    pub fn listed_by(&self, session: &Session) -> PendingCall {
+        let is_running = self.state == CallState::Interrupted && session.own.admitted.contains(&self.place);
+        PendingCall { state: if is_running { CallState::Running } else { self.state }, ..self.pending_call() }
+    }
+
     /// The name under which its tool is declared, which for a member is that of its namespace or toolset.
     pub fn declared_name(&self, settings: &StoredSettings) -> Option<String> {
         settings.declared_name(self.made_in.message.dialect, &self.call)

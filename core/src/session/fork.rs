@@ -16,10 +16,11 @@ const BATCH_BYTES_MAX: usize = 2 << 20;
 /// Gives the last `seq` of the copy. Every entry keeps its `seq`, so whatever points at one stays true.
 pub async fn fork(handle: &Handle, io: &Io, address: Address, at: Option<&EntryName>) -> Result<u64> {
     let mut session = handle.synced(io).await?;
-    let at = match at {
-        Some(at) => naming::point(&mut session, io, at).await?,
-        None => session.log.head(),
+    let named = match at {
+        Some(at) => Some(naming::point(&mut session, io, at).await?),
+        None => None,
     };
+    let mut at = named.unwrap_or(session.log.head());
     let (source, settings) = (session.log.reader.clone(), session.settings(io).await?);
     drop(session);
     if source.place.scratch {
@@ -28,9 +29,24 @@ pub async fn fork(handle: &Handle, io: &Io, address: Address, at: Option<&EntryN
     }
     address.leaving_tenant_of(&source.place.address).into_iter().for_each(|warning| io.warn(warning));
     let place = Place { address, ..(*source.place).clone() };
-    let origin =
-        Object::new().field("fork", &source.place.address).field("log", &source.log_id).field("at", &at).json();
-    let mut log = begin(io, &source, &place, at).await?;
+    // The effect is in another log than the receipt, so the copy's last batch names that receipt.
+    let (receipt, io) = (io.key.as_ref().map(|key| key.receipt_id(&source.log_id)), &io.without_key());
+    let mut log = match Log::create_copy(io, &place, Vec::new(), at + 1).await? {
+        Some(log) => log,
+        None => {
+            let log = Log::open_existing(io, &place).await?;
+            if let Some(seq) = made_for(io, &log, &receipt).await? {
+                return Ok(seq);
+            }
+            // The session may have grown since an earlier attempt began this copy.
+            if receipt.is_some() && named.is_none() && (2..=at).contains(&log.state().copies) {
+                at = log.state().copies - 1;
+            }
+            resume(io, &source, log, at).await?
+        }
+    };
+    let origin = Object::new().field("fork", &source.place.address).field("log", &source.log_id).field("at", &at);
+    let origin = origin.optional("receipt", &receipt).json();
     while log.head() < at {
         copy_batch(io, &source, &mut log, at).await?;
     }
@@ -48,14 +64,23 @@ pub async fn fork(handle: &Handle, io: &Io, address: Address, at: Option<&EntryN
     Ok(copy.log.head())
 }
 
-/// Creates the copy, which counts as unfinished until it passes `at`. If this fork was interrupted before, it reopens
-/// that copy instead.
-async fn begin(io: &Io, source: &Reader, place: &Place, at: u64) -> Result<Log> {
-    if let Some(log) = Log::create_copy(io, place, Vec::new(), at + 1).await? {
-        return Ok(log);
+/// The `seq` at which `log` became ready, if it is the fork that `receipt` is for.
+async fn made_for(io: &Io, log: &Log, receipt: &Option<String>) -> Result<Option<u64>> {
+    let (Some(receipt), first @ 1..) = (receipt, log.state().copies) else { return Ok(None) };
+    let mut scan = log.reader.scan_conversation(vec![(first, log.head())]);
+    while let Some(entry) = scan.next(io).await? {
+        match &entry.kind {
+            Kind::Ready { source } => return Ok(source.get("receipt").is(receipt).then_some(entry.seq)),
+            Kind::Settings { .. } | Kind::Admission(_) => {}
+            _ => break,
+        }
     }
-    let log = Log::open_existing(io, place).await?;
-    let head = log.head();
+    Ok(None)
+}
+
+/// A copy counts as unfinished until it passes `at`. This gives `log` if it is one that this fork left so.
+async fn resume(io: &Io, source: &Reader, log: Log, at: u64) -> Result<Log> {
+    let (head, place) = (log.head(), &log.reader.place);
     if log.state().copies == at + 1
         && head <= at
         && (head == 1 || log.entry(io, head).await?.record == source.entry(io, head).await?.record)

@@ -58,7 +58,7 @@ pub async fn pending(session: &Session, io: &Io) -> Result<Vec<PostedResult>> {
     Ok(results)
 }
 
-fn posted(entry: &Entry) -> Option<PostedResult> {
+pub fn posted(entry: &Entry) -> Option<PostedResult> {
     let Kind::SubagentResult(result) = &entry.kind else { return None };
     result.with("seq", &entry.seq).decode().ok()
 }

@@ -98,6 +98,7 @@ impl Legacy {
                 self.open_old_store(io, &session.settings(io).await?.0).await?
             }
             Err(error) if is_log_failure(&error) => {
+                let io = &io.without_key();
                 io.warn(format!("Using the legacy store, because the log failed. {}", error.message));
                 self.open_old_store(io, given).await?
             }
@@ -236,7 +237,7 @@ async fn messages(io: &Io, session: &mut Session, runs: Vec<Range>) -> Result<(V
     let (mut scan, mut messages, mut redacted) =
         (session.log.reader.scan_conversation(runs), Vec::new(), BTreeSet::new());
     while let Some(entry) = scan.next(io).await? {
-        if let Kind::Redaction { entries } = &entry.kind {
+        if let Kind::Redaction { entries, .. } = &entry.kind {
             redacted.extend(entries);
         }
         let message = message_of(&entry, dialect).filter(|_| entry.kind.is_context());

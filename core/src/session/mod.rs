@@ -40,6 +40,7 @@ pub mod tool_result;
 pub mod trace;
 pub mod transcript;
 mod truncation;
+pub mod twins;
 pub mod unanswered;
 pub mod validation;
 pub mod versions;

@@ -7,6 +7,7 @@ use super::one_off::once;
 use super::{Session, calls, open};
 use crate::effect::{Io, seldom};
 use crate::error::{Code, Error, Result};
+use crate::json::Json;
 use crate::log::Log;
 use crate::log::entry::{Draft, Kind, MessageEntry, TurnStatus};
 use crate::model::check;
@@ -48,7 +49,15 @@ impl Preliminaries {
 /// Appends the entries that `job` needs.
 pub async fn append(session: &mut Session, io: &Io, job: &Job) -> Result<()> {
     loop {
-        let Preliminaries { entries, .. } = Preliminaries::of(session, io, job).await?;
+        let Preliminaries { mut entries, .. } = Preliminaries::of(session, io, job).await?;
+        if let Some(key) = &io.key {
+            // The receipt comes before the request, which then ends at the log's head. And these entries are written
+            // once for a key: a slow attempt must not close the calls that answer a faster one's request.
+            match entries.is_empty() {
+                true => entries.extend(key.is_due.get().then_some(Kind::Receipt(Json::NULL))),
+                false => key.is_due.set(true),
+            }
+        }
         if session.commit(io, entries.into_iter().map(Draft::from).collect()).await?.is_some() {
             return if job.overrides.is_null() { Ok(()) } else { seldom(open::store_settings(session, io)).await };
         }

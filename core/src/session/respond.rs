@@ -4,10 +4,12 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::calls::{Calls, LocatedCall};
+use super::calls::{Calls, LocatedCall, call_id};
+use super::context::item_of;
 use super::sent::RequestRef;
-use super::{STORE_ATTEMPTS_MAX, Session, append, truncation};
-use crate::effect::Io;
+use super::twins::Identity;
+use super::{STORE_ATTEMPTS_MAX, Session, append, truncation, twins};
+use crate::effect::{Io, seldom};
 use crate::error::{Code, Error, Result};
 use crate::json::Json;
 use crate::log::Log;
@@ -15,10 +17,11 @@ use crate::log::entry::{Audience, Basis, Draft, Entry, Kind, MessageEntry, TurnS
 use crate::model::call::ToolCall;
 use crate::model::check;
 use crate::model::dialect::Dialect;
-use crate::model::item::{Origin, Stop, Usage};
+use crate::model::item::{CallRef, Origin, Stop, Usage};
 use crate::model::message::{Part, Role};
 use crate::provider::response::{self, Response};
 use crate::provider::{self, dialect};
+use crate::request::render;
 
 /// A response, once it is stored.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -119,8 +122,12 @@ pub async fn store_response(
     dialect: Dialect,
     response: &Response,
     request: Option<&RequestRef>,
+    identity: Option<&Identity>,
 ) -> Result<Step> {
     let (mut entries, text) = response_entries(session, io, dialect, response, request).await?;
+    if let (Some(first), Some(identity)) = (entries.first_mut(), identity) {
+        first.response_id.clone_from(&identity.0);
+    }
     // Read before the write, so that nothing can fail once the response is stored.
     let settings = session.settings(io).await?;
     let cut = truncation::judge_count(session, io, response, request, &mut entries).await?;
@@ -133,6 +140,11 @@ pub async fn store_response(
         let basis =
             request.filter(|request| *request.log_id == *session.log.reader.log_id).map(|request| request.basis);
         let left_out = basis.is_some_and(|basis| is_obsolete(&session.log, basis));
+        if let Some(basis) = basis.filter(|_| left_out && identity.is_some())
+            && let Some(last) = seldom(twins::stored_before(&session.log, io, basis, &entries)).await?
+        {
+            return seldom(stored_step(&session.log, io, response, Some(last), 0)).await;
+        }
         // Each later message of a response follows the one before it, wherever that was placed.
         let drafts = entries.iter().enumerate().map(|(at, entry)| {
             let basis = basis.filter(|_| at == 0);
@@ -182,6 +194,35 @@ pub async fn store_response(
     })
 }
 
+/// The step that storing `response` gave, when that ended with the message at `last`. With none, it was in `turn`.
+pub async fn stored_step(log: &Log, io: &Io, response: &Response, last: Option<u64>, turn: u64) -> Result<Step> {
+    let count = response.messages.len();
+    // A receipt may lie between the two parts of a response that failed.
+    let mut entries = log.entries(io, last.map_or((1, 0), |last| (last.saturating_sub(count as u64), last))).await?;
+    entries.retain(|entry| entry.message().is_some());
+    entries.drain(..entries.len().saturating_sub(count));
+    let items: Vec<_> = entries.iter().filter_map(|entry| item_of(entry)).map(Rc::new).collect();
+    let answers = items.iter().map(|item| &item.message).filter(|message| message.role == Role::Assistant);
+    let text = answers.map(|message| provider::of(message.dialect).answer(message)).collect();
+    let newest = entries.last().and_then(|entry| entry.message());
+    let open = if newest.is_some_and(MessageEntry::is_context) { render::open_calls(&items) } else { Vec::new() };
+    let mut calls = Vec::new();
+    for item in &items {
+        let placed = item.message.calls().map(|(position, call)| (CallRef { seq: item.seq, position }, call));
+        let own = placed.filter(|(place, _)| open.contains(place));
+        calls.extend(own.map(|(place, call)| ToolCall::new(call_id(call, place), call)));
+    }
+    Ok(Step {
+        calls,
+        text,
+        stop: if response.failure.is_some() { Stop::Error } else { response.stop },
+        seq: last,
+        usage: response.usage,
+        turn: newest.map_or(turn, |message| message.turn),
+        left_out: newest.is_some_and(|message| message.left_out),
+    })
+}
+
 /// Stores a response that the caller got by itself. If it ended in a way that is not known, it is kept as `send` keeps
 /// a broken stream: for the transcript alone.
 pub async fn append_response(
@@ -190,27 +231,37 @@ pub async fn append_response(
     dialect: Dialect,
     response: Response,
     request: Option<&RequestRef>,
+    identity: Option<&Identity>,
 ) -> Result<Step> {
     let Some(failure) = &response.failure else {
-        return store_response(session, io, dialect, &response, request).await;
+        return store_response(session, io, dialect, &response, request, identity).await;
     };
     io.warn(failure.message.clone());
     if response.stop == Stop::Error {
-        return store_response(session, io, dialect, &response, request).await;
+        return store_response(session, io, dialect, &response, request, identity).await;
     }
     let (stop, usage, mut text) = (Stop::Error, response.usage, String::new());
     let mut rest = Some(Response { stop, ..response });
     let mut seq = None;
     if let Some(steps) = response::take_finished_steps(&mut rest) {
-        Step { text, seq, .. } = store_response(session, io, dialect, &steps, request).await?;
+        Step { text, seq, .. } = store_response(session, &io.without_key(), dialect, &steps, request, identity).await?;
     }
+    let mut shown = Vec::new();
     if let Some(rest) = rest {
         let (entries, said) = response_entries(session, io, dialect, &rest, request).await?;
-        for entry in entries {
-            seq = Some(session.commit_one(io, MessageEntry { audience: Some(Audience::User), ..entry }.into()).await?);
-        }
+        shown.extend(
+            entries.into_iter().map(|entry| Kind::from(MessageEntry { audience: Some(Audience::User), ..entry })),
+        );
         text += &said;
     }
-    let turn = session.end_turn(io, TurnStatus::Failed).await?;
+    // One write, so that a retry finds all of it or none.
+    let stored = loop {
+        let end = session.log.branch().turn.open.then_some(Kind::TurnEnd(TurnStatus::Failed));
+        if let Some(stored) = session.commit(io, shown.iter().cloned().chain(end).map(Draft::from).collect()).await? {
+            break stored;
+        }
+    };
+    let seq = stored.iter().rfind(|entry| entry.message().is_some()).map(|entry| entry.seq).or(seq);
+    let turn = session.log.branch().turn.index;
     Ok(Step { calls: Vec::new(), text, stop, seq, usage, turn, left_out: false })
 }

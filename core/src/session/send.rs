@@ -148,11 +148,11 @@ pub async fn send(handle: &Rc<Handle>, io: &Io, job: Job, feed: Option<&Feed>) -
             && let Some(steps) = response::take_finished_steps(partial)
         {
             earlier_text +=
-                &respond::store_response(&mut session, io, sent.dialect, &steps, answered.take()).await?.text;
+                &respond::store_response(&mut session, io, sent.dialect, &steps, answered.take(), None).await?.text;
         }
         let error = match reply {
             ModelReply::Response(response) | ModelReply::Aborted(Some(response)) => {
-                let step = respond::store_response(&mut session, io, sent.dialect, &response, answered).await;
+                let step = respond::store_response(&mut session, io, sent.dialect, &response, answered, None).await;
                 if step.as_ref().is_err_and(unanswered::is_refused) {
                     seldom(unanswered::bill(&mut session, io, RequestPurpose::Turn, &sent, &charges)).await;
                 }

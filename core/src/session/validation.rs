@@ -109,7 +109,7 @@ pub async fn pending(handle: &Handle, io: &Io, mut session: Guard<'_, Session>) 
         }
         if !is_stale && (entries.is_empty() || session.commit(io, entries).await?.is_some()) {
             session.own.shown_inputs = shown;
-            return Ok(calls.iter().map(LocatedCall::pending_call).collect());
+            return Ok(calls.iter().map(|call| call.listed_by(&session)).collect());
         }
     }
 }

@@ -57,9 +57,25 @@ struct Importer {
     /// The other sessions that the file holds, by the same numbers.
     children: BTreeMap<usize, Address>,
     added: u64,
+    writes: bool,
 }
 
 pub async fn import(io: &Io, place: Place, dialect: Option<Dialect>, parent: Option<Address>) -> Result<Imported> {
+    read(io, place, dialect, parent, true).await
+}
+
+/// What [`import`] says of an input that has been imported already.
+pub async fn read_only(io: &Io, place: Place, dialect: Option<Dialect>) -> Result<Imported> {
+    read(io, place, dialect, None, false).await
+}
+
+async fn read(
+    io: &Io,
+    place: Place,
+    dialect: Option<Dialect>,
+    parent: Option<Address>,
+    writes: bool,
+) -> Result<Imported> {
     let mut source = Source::open(io).await?;
     let format = source.format;
     let mut importer = Importer {
@@ -70,9 +86,11 @@ pub async fn import(io: &Io, place: Place, dialect: Option<Dialect>, parent: Opt
         destinations: FxHashMap::default(),
         children: BTreeMap::new(),
         added: 0,
+        writes,
     };
     match format.reader(dialect) {
         Some(mut reader) => importer.run(io, &mut source, &mut *reader).await?,
+        None if !writes => {}
         None => {
             if importer.parent.is_some() {
                 io.warn("An export is copied as it is, so `parent` is not used. Pass it to `open` instead.");
@@ -127,6 +145,12 @@ impl Importer {
 
     async fn write(&mut self, io: &Io, number: usize, conversation: Conversation) -> Result<()> {
         let (place, header) = (self.place(&conversation.suffix)?, &conversation.header);
+        if conversation.has_ended && number > 0 {
+            self.children.insert(number, place.address.clone());
+        }
+        if !self.writes {
+            return Ok(());
+        }
         let mut destination = match self.destinations.remove(&number) {
             Some(destination) => destination,
             None => {
@@ -142,8 +166,6 @@ impl Importer {
         self.added += destination.added - added_before;
         if !conversation.has_ended {
             self.destinations.insert(number, destination);
-        } else if number > 0 {
-            self.children.insert(number, place.address);
         }
         Ok(())
     }

@@ -21,5 +21,5 @@ pub use check::{Checked, Location, NeededRepair, ProviderCheck, check_input, che
 pub use counts::ImportCounts;
 pub use export::{Exported, export};
 pub use formats::{ImportFormat, agent_stream, kept_changes};
-pub use import::{Imported, import};
+pub use import::{Imported, import, read_only};
 pub use input::Decoder;

@@ -99,6 +99,9 @@ impl Source {
                 return Err(stream_failed("read the input", other.err().unwrap_or_else(Failure::unexpected_reply)));
             }
         };
+        if let (Some(key), Some(bytes)) = (&io.key, &bytes) {
+            key.add_input(bytes);
+        }
         self.has_ended = bytes.is_none();
         self.bytes += bytes.as_ref().map_or(0, Vec::len) as u64;
         self.splitter.push(bytes.as_deref()).map(|()| true)

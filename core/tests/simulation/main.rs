@@ -17,6 +17,7 @@ mod media;
 mod model;
 mod one_off;
 mod provider;
+mod retries;
 mod wire;
 mod workload;
 
@@ -74,6 +75,10 @@ fn no_promise_is_broken() {
         .chain(["switchTo", "switch"])
         .chain(["extension", "idle compaction", "validation", "detour", "extended with context"])
         .chain(["live text", "live answer stored", "live answer given up", "publish", "findAnswer"])
+        .chain(
+            ["append", "prepare", "appendResponse", "admit", "compact", "rewind"]
+                .map(|name| format!("retried {name}").leak() as &str),
+        )
         .chain(reached)
         .filter(|_| seeds.end - seeds.start >= 500)
     {

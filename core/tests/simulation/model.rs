@@ -102,7 +102,7 @@ impl Model {
     fn assert_restores(&self, switch: &Value) {
         let (version, to) = (switch["version"].as_u64().unwrap(), switch["to"].as_u64().unwrap());
         let tip = (1..=self.head()).rev().find(|head| self.path(*head).any(|seq| seq == version)).unwrap();
-        let kept = |head| self.path(head).filter(|seq| self.at(*seq).kind != "switch");
+        let kept = |head| self.path(head).filter(|seq| !matches!(&*self.at(*seq).kind, "switch" | "receipt"));
         assert!(kept(to).eq(kept(tip)), "promise 1: {version} was left at {tip}: {switch}");
     }
 

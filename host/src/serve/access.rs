@@ -81,7 +81,7 @@ pub async fn guard(State(server): State<Arc<Server>>, request: Request, next: Ne
     let mut response = if other_site.is_some() && request.method() == Method::OPTIONS {
         let preflight = [
             (ACCESS_CONTROL_ALLOW_METHODS, "GET, PUT, POST, DELETE"),
-            (ACCESS_CONTROL_ALLOW_HEADERS, "authorization, content-type, last-event-id, x-request-id"),
+            (ACCESS_CONTROL_ALLOW_HEADERS, "authorization, content-type, idempotency-key, last-event-id, x-request-id"),
             (ACCESS_CONTROL_MAX_AGE, "600"),
         ];
         (StatusCode::NO_CONTENT, preflight).into_response()

@@ -93,11 +93,14 @@ async fn admitted(
         Action::Follow => follow::follow(server.clone(), address, given, head, caller, permit).await,
         _ => {
             let warnings = Warnings::default();
-            let done = command(server, route, &address, given, body, &demand, &warnings).await?;
+            let attempts = server.retries.begin(route, &address, &head.headers, &mut given)?;
+            let (own, at, heard) = (server.clone(), address.clone(), warnings.clone());
+            let running = async move { command(&own, route, &at, given, body, &demand, &heard).await };
+            let answer = attempts.once(running, permit).await?;
             if !route.method.is_safe() {
                 server.followers.wake(&address);
             }
-            Ok((warnings.headers(), output::answer(done, permit)).into_response())
+            Ok((warnings.headers(), answer).into_response())
         }
     }
 }

@@ -14,6 +14,7 @@ mod openapi;
 mod output;
 mod page;
 mod refusal;
+mod retry;
 mod routes;
 mod schema;
 mod sessions;
@@ -92,6 +93,7 @@ struct Server {
     commons: Arc<tenants::Commons>,
     sessions: sessions::Sessions,
     followers: follow::Followers,
+    retries: retry::Retries,
     metrics: metrics::Metrics,
     body_bytes_max: usize,
     client_timeout: Duration,
@@ -129,6 +131,7 @@ pub async fn serve(log: Turnlog, tenant: Option<String>, options: Options) -> an
         commons,
         log,
         followers: follow::Followers::default(),
+        retries: retry::Retries::default(),
         metrics: metrics::Metrics::new(),
         body_bytes_max: usize::from(options.body_limit_mb) << 20,
         client_timeout: Duration::from_millis(options.client_timeout_ms.into()),

@@ -165,6 +165,7 @@ fn operation(route: &Route) -> Value {
         let schema = json!({ "type": "string", "minLength": 1, "examples": ["thread-1"], "description": description });
         parameters.insert(0, parameter(&Field { name: "thread", schema, required: true }, "path"));
     }
+    parameters.extend(super::retry::parameter(route));
     let result = match route.action {
         Action::Export => content("application/x-ndjson", json!({ "type": "string" })),
         Action::Follow => content("text/event-stream", route.operation.result.clone()),

@@ -14,7 +14,7 @@ const WARNING_BYTES_MAX: usize = 1000;
 const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
 
 /// Those of one request.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Warnings(Arc<Mutex<HeaderMap>>);
 
 impl Warnings {

@@ -12,4 +12,13 @@ export type OptionsOf<Name extends CommandName, Positional extends string = neve
   Positional
 >;
 
+/** The option that makes a write safe to repeat. */
+export type Keyed = {
+  /**
+   * Under one key a call has one effect and one answer, on any handle of the session. Another request under that key
+   * is `id_conflict`. Use a random UUID.
+   */
+  idempotencyKey?: string | undefined;
+};
+
 export type ResultOf<Name extends CommandName> = Commands[Name]["result"];

@@ -430,8 +430,9 @@ export interface CallOutcome {
  * - `needs-approval`: It waits for `approve` or `deny`.
  * - `approved`: It has been approved, and has not run.
  * - `interrupted`: Its run began, and no result is recorded. It may have taken effect.
+ * - `running`: It was admitted here within the `leaseMs` of `pending`. The npm package never gives this state.
  */
-export type CallState = "new" | "needs-approval" | "approved" | "interrupted";
+export type CallState = "new" | "needs-approval" | "approved" | "interrupted" | "running";
 
 /**
  * What a chat's list asks for.
@@ -2034,7 +2035,10 @@ export interface AppendCustom {
 
 /** Stores a provider's whole response, with its usage and stop reason. */
 export interface AppendResponse {
-  /** The `basis` of the request that it answers. By default that is this handle's last. */
+  /**
+   * The `basis` of the request that it answers. By default that is this handle's last. A response that is given
+   * again with the same `basis` is stored and billed once.
+   */
   basis?: unknown;
   /** As the provider or its SDK gave it. */
   response: unknown;
@@ -2473,7 +2477,13 @@ export interface LegacyOptions {
 export type LegacySource = "log" | "legacy";
 
 /** The calls that have no result yet. After a restart, give them to `runTools`. */
-export type ListPending = object;
+export interface ListPending {
+  /**
+   * For so long after this handle has admitted a call, that is `running`, and is not taken over as `interrupted`.
+   * By default it is 0, and over HTTP ten minutes.
+   */
+  leaseMs?: number | undefined;
+}
 
 /** Lists what the session has learnt from refusals. */
 export type ListRemedies = object;

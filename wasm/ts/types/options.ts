@@ -1,4 +1,5 @@
 import type { Awaitable, Store } from "../stores/store.js";
+import type { Keyed } from "./commands.js";
 import type { AnyDialect, Dialect, Message } from "./dialects.js";
 import type { TurnlogEvent } from "./events.js";
 import type * as Core from "./generated.js";
@@ -28,7 +29,8 @@ export interface CallOptions extends AuthorityOptions {
 }
 
 /** For `open`. */
-export interface OpenOptions<D extends AnyDialect = Dialect> extends AuthorityOptions, Pick<Core.Open, "create"> {
+export interface OpenOptions<D extends AnyDialect = Dialect>
+  extends AuthorityOptions, Pick<Core.Open, "create">, Keyed {
   /**
    * The conversation so far, for a harness whose durable record is elsewhere. The store then holds the settings
    * alone; copy new messages to that record from `entry` events.
@@ -53,7 +55,7 @@ export interface LegacyStore extends Core.LegacyOptions {
 }
 
 /** For `append`. */
-export interface AppendOptions extends Omit<Core.Append, "messages" | "dialect"> {}
+export interface AppendOptions extends Omit<Core.Append, "messages" | "dialect">, Keyed {}
 
 /** Text, or a list of strings and content parts, for one request. It follows the history, and is not stored. */
 export type RequestContext = string | readonly (string | object)[];
@@ -75,7 +77,7 @@ interface OneRequest<D extends AnyDialect> {
 
 /** For `prepare`. */
 export interface PrepareOptions<D extends AnyDialect = Dialect>
-  extends Omit<Core.Prepare, keyof OneRequest<D>>, OneRequest<D> {
+  extends Omit<Core.Prepare, keyof OneRequest<D>>, OneRequest<D>, Keyed {
   dialect?: D | undefined;
   /** Stops waiting for a summary. */
   signal?: AbortSignal | undefined;
@@ -109,6 +111,6 @@ export interface FollowOptions extends Nullable<Pick<Core.Follow, "after">, "aft
 }
 
 /** A change to what the transcript shows of a message. What the model is sent stays as it is. */
-export interface Amendment extends Omit<Core.Amend, "target"> {
+export interface Amendment extends Omit<Core.Amend, "target">, Keyed {
   message?: object | undefined;
 }

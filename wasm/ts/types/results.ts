@@ -12,7 +12,6 @@ export type {
   Entry,
   EntryText,
   LearntRemedy,
-  PendingCall,
   Prices,
   Pruned,
   Recovery,
@@ -29,7 +28,6 @@ export type {
   Stop,
   ToolCall,
   ToolOutcome,
-  ToolRun,
   Transcript,
   Usage,
   UsageFigure,
@@ -47,6 +45,18 @@ type NewerFields = "meta" | "createdAt" | "lastMessageAt";
 export interface Listing extends Omit<Core.Listing, "sessions"> {
   /** The sessions on this page. */
   sessions: (Omit<Core.SessionCard, NewerFields> & Partial<Pick<Core.SessionCard, NewerFields>>)[];
+}
+
+/** A call that has no result yet. An `interrupted` one may have taken effect. */
+export interface PendingCall extends Omit<Core.PendingCall, "state"> {
+  /** Where it stands. */
+  state: Exclude<Core.CallState, "running">;
+}
+
+/** The outcome of `runTools`. */
+export interface ToolRun extends Omit<Core.ToolRun, "waiting"> {
+  /** The calls that wait for `approve` or `deny`. */
+  waiting: PendingCall[];
 }
 
 /** What a sub-agent reports to its parent. */

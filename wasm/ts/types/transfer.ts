@@ -1,3 +1,4 @@
+import type { Keyed } from "./commands.js";
 import type { AnyDialect, Dialect } from "./dialects.js";
 import type { CallOptions } from "./options.js";
 import type * as Core from "./generated.js";
@@ -18,9 +19,9 @@ export type ImportSource =
 
 /** For `import`. Its `onEvent` also hears `progress` events. */
 export interface ImportOptions<D extends AnyDialect = Dialect>
-  extends CallOptions, Omit<Core.ImportTranscript, "address"> {
+  extends CallOptions, Omit<Core.ImportTranscript, "address">, Keyed {
   dialect?: D | undefined;
 }
 
 /** For `check`. */
-export type CheckOptions<D extends AnyDialect = Dialect> = Omit<ImportOptions<D>, "parent">;
+export type CheckOptions<D extends AnyDialect = Dialect> = Omit<ImportOptions<D>, "parent" | keyof Keyed>;

@@ -10,6 +10,7 @@ use crate::json::Json;
 use crate::model::check;
 use crate::provider::response;
 use crate::session::respond::Step;
+use crate::session::twins::Identity;
 use crate::session::{Handle, recover, respond, unanswered};
 
 /// Stores a provider's whole response, with its usage and stop reason.
@@ -21,7 +22,8 @@ pub struct AppendResponse {
     /// As the provider or its SDK gave it.
     #[setters(skip)]
     pub response: Json,
-    /// The `basis` of the request that it answers. By default that is this handle's last.
+    /// The `basis` of the request that it answers. By default that is this handle's last. A response that is given
+    /// again with the same `basis` is stored and billed once.
     #[serde(default)]
     #[setters(into)]
     pub basis: Json,
@@ -54,11 +56,12 @@ impl SessionCommand for AppendResponse {
         }
         let response = response?;
         let request = match request {
-            Some(request) => {
-                Some(recover::adopt(handle, io, &mut session, request, recover::is_answer(&response)).await)
-            }
+            Some(request) => Some(
+                recover::adopt(handle, &io.without_key(), &mut session, request, recover::is_answer(&response)).await,
+            ),
             None => None,
         };
-        respond::append_response(&mut session, io, dialect, response, request.as_ref()).await
+        let identity = (!self.basis.is_null()).then(|| Identity::of(&self.response));
+        respond::append_response(&mut session, io, dialect, response, request.as_ref(), identity.as_ref()).await
     }
 }

@@ -66,7 +66,7 @@ pub struct Remedies {
 }
 
 impl Remedies {
-    fn of<'a>(remedies: impl Iterator<Item = &'a (u64, Remedy)>) -> Self {
+    pub(crate) fn of<'a>(remedies: impl Iterator<Item = &'a (u64, Remedy)>) -> Self {
         let listed = |(seq, remedy): &(u64, Remedy)| LearntRemedy {
             seq: *seq,
             model: remedy.model().map(str::to_owned),

@@ -136,6 +136,15 @@ pub enum CompactionResult {
     },
 }
 
+impl CompactionResult {
+    pub(crate) fn recorded(compaction: Compaction) -> Self {
+        match compaction.reason {
+            None | Some(DigestReason::NoSummarizer) => Self::Applied(Box::new(compaction)),
+            Some(_) => Self::Fallback(Box::new(compaction)),
+        }
+    }
+}
+
 /// The start of a compaction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]

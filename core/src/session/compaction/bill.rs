@@ -44,7 +44,7 @@ impl Bill {
         }
         let data = Object::new().field("requests", &self.requests).json();
         let entry = Kind::Custom { name: UNUSED_SUMMARY_ENTRY.into(), data };
-        if let Err(error) = handle.lock(io).await.commit_one(io, entry).await {
+        if let Err(error) = handle.lock(io).await.commit_one(&io.without_key(), entry).await {
             io.warn(format!("The tokens of an unused summary could not be recorded: {}", error.message));
         }
     }

@@ -78,12 +78,8 @@ pub async fn append(
         let payload = bill.added_to(stored.body, candidate.inputs.context.compaction.as_ref());
         let kind = Kind::Compaction(CompactionEntry { first_kept: stored.first_kept, payload });
         if session.commit(io, vec![kind.into()]).await?.is_some() {
-            let compaction =
-                Box::new(Compaction { seq: session.log.head(), requests: bill.requests.clone(), ..compaction });
-            return Ok(match compaction.reason {
-                None | Some(DigestReason::NoSummarizer) => CompactionResult::Applied(compaction),
-                Some(_) => CompactionResult::Fallback(compaction),
-            });
+            let (seq, requests) = (session.log.head(), bill.requests.clone());
+            return Ok(CompactionResult::recorded(Compaction { seq, requests, ..compaction }));
         }
     }
 }

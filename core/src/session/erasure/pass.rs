@@ -68,7 +68,8 @@ impl Pass<'_> {
                     return Ok(None);
                 }
             }
-            let last = (!self.changed.is_empty()).then(|| Kind::Redaction { entries: self.changed.clone() });
+            let request = self.io.due_key().map(|key| key.fingerprint());
+            let last = (!self.changed.is_empty()).then(|| Kind::Redaction { entries: self.changed.clone(), request });
             match self.replacing.commit(self.io, last).await? {
                 Outcome::Replaced(entry) => return Ok(Some(entry)),
                 Outcome::Grown(now) => head = now,

@@ -49,6 +49,7 @@ fn rewrite_by(old: &Kind, walk: &mut Walk) -> Option<Kind> {
         | Kind::Rewind { .. }
         | Kind::Usage(_)
         | Kind::Redaction { .. }
+        | Kind::Receipt(_)
         | Kind::Ignorable
         | Kind::Damaged => {}
     }

@@ -201,7 +201,11 @@ async fn record(
     answered: &RequestRef,
 ) -> Result<Basis> {
     let is_undisturbed = session.log.head() == answered.basis.seq;
-    learnt::record(session, io, &answered.trial).await?;
+    // An earlier attempt at storing the response may have come this far.
+    let since = session.log.state().remedies.iter().filter(|(seq, _)| *seq > answered.basis.seq);
+    if !since.map(|(_, remedy)| remedy).eq(&answered.trial) {
+        learnt::record(session, io, &answered.trial).await?;
+    }
     let changes: Vec<_> = answered.trial.iter().map(learnt::describe).collect();
     io.warn(format!(
         "{} refused a request, and took it after this change: {} `unlearn` undoes that.",

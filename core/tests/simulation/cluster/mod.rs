@@ -11,6 +11,7 @@ use turnlog_core::protocol::{Effect, EffectId, FailureKind, OperationId, Output,
 use crate::follower::Follower;
 use crate::media;
 use crate::model::Model;
+use crate::retries::Retries;
 use crate::support::{Loaded, Store, THREAD, World, fails};
 use crate::workload::Workload;
 
@@ -78,6 +79,7 @@ enum InFlight {
 
 pub struct Cluster<'a> {
     workload: Workload,
+    retries: Retries,
     store: Store,
     models: BTreeMap<String, Model>,
     processes: Vec<Process>,
@@ -96,6 +98,7 @@ impl<'a> Cluster<'a> {
     pub fn new(seed: u64, is_verbose: bool, tally: &'a mut Tally) -> Self {
         let mut cluster = Self {
             workload: Workload::new(seed),
+            retries: Retries::new(seed),
             store: Store::default(),
             models: BTreeMap::new(),
             processes: Vec::new(),
@@ -230,7 +233,7 @@ impl<'a> Cluster<'a> {
                         .unwrap()
                         .insert(0, json!({ "role": "assistant", "content": words }));
                 }
-                (name, args)
+                self.retries.instead_of(name, args)
             }
             _ => return,
         };
@@ -310,7 +313,16 @@ impl<'a> Cluster<'a> {
             let operation = self.processes[waiter.process].operations.get_mut(&waiter.operation);
             return operation.map_or(Reply::Done, |operation| operation.media.perform(&mut self.store, effect));
         }
+        let batch = match &effect {
+            Effect::Append { log_id, records, .. } => Some((log_id.clone(), records.clone())),
+            _ => None,
+        };
         let reply = self.perform(effect);
+        if let (Some((log_id, records)), Reply::Flag(true)) = (batch, &reply) {
+            // A fork writes to another log.
+            let own = self.operation(waiter).filter(|operation| operation.log_id == log_id);
+            own.map(|operation| operation.args.clone()).inspect(|args| self.retries.wrote(args, &records));
+        }
         let is_intact = matches!(&reply, Reply::Text(Some(text)) if is_snapshot && self.snapshots.contains(text));
         let Some(operation) = self.operation(waiter).filter(|operation| operation.name == "open") else { return reply };
         match (&reply, read) {
@@ -355,6 +367,7 @@ impl<'a> Cluster<'a> {
                     if self.is_verbose {
                         println!("  {log_id:.4} gets {}", record.replace(" word", ""));
                     }
+                    self.retries.landed(&log_id, &record);
                     self.models.entry(log_id.clone()).or_default().land(&record, self.tally);
                 }
             }

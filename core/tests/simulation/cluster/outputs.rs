@@ -117,6 +117,9 @@ impl Cluster<'_> {
             println!("  {id} requests {}\n    {info}", media::abridged(&body.replace(" word", "")));
         }
         let is_dry = operation.name == "aside" || operation.args["dryRun"] == true;
+        // A retry that comes after the conversation has changed is answered by a dry run on the log as it was.
+        let is_past = info["basis"]["seq"].as_u64() < Some(self.models[&operation.log_id].head());
+        let is_dry = is_dry || (is_past && operation.args["idempotencyKey"].is_string());
         self.workload.dialect = info["dialect"].as_str().unwrap().into();
         self.workload.broken.assert_unsent(body);
         one_off::assert_own(&operation.args, &info, body);
@@ -136,6 +139,7 @@ impl Cluster<'_> {
         media::assert_undisturbed(&json);
         let result: Value = serde_json::from_str(&json).unwrap();
         count(self.tally, name);
+        self.retries.answered(log_id, name, args, result.clone(), self.tally);
         match (*name, self.models.get(log_id)) {
             ("open", _) => process.log_id = result["logId"].as_str().map(String::from),
             ("append" | "inboxPost" | "appendResponse" | "appendToolResult", Some(model)) => {
