@@ -30,7 +30,7 @@ impl<'a> Removal<'a> {
     pub async fn one(&mut self, address: Address) -> Result<bool> {
         let place = Place { address, ..self.scope.clone() };
         let was_there = match self.is_dry_run {
-            true => place.read(self.io, u32::MAX.into(), 1, 1).await?.is_some(),
+            true => place.read(self.io, 1, 1, 1).await?.is_some(),
             false => place.delete(self.io).await?,
         };
         self.removed.extend(was_there.then_some(place.address));

@@ -1,8 +1,10 @@
 //! `prune`, and `rm --all`.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
-use turnlog::api::{DeleteAll, Prune, Pruned};
-use turnlog::{Address, Error};
+use turnlog::Address;
+use turnlog::api::{Command, DeleteAll, Prune, Pruned};
 
 use super::Exit;
 use super::errors::usage;
@@ -23,18 +25,15 @@ pub struct Options {
 
 pub async fn prune(global: &Global, Options { older_than, dry_run }: Options) -> Result<Exit> {
     let command = Prune::new(older_than).scope(global.scope());
-    let log = global.log().await?;
     let what = format!("{} whose last message is before {}", owner(global), timestamp(older_than));
-    announce_and_remove(global, &what, dry_run, async |is_dry| log.run(command.clone().dry_run(is_dry)).await).await
+    announce_and_remove(global, &what, dry_run, |is_dry| command.clone().dry_run(is_dry)).await
 }
 
 pub async fn remove_all(global: &Global, dry_run: bool) -> Result<Exit> {
     if global.tenant.is_none() {
         return Err(usage("--all needs --tenant. For sessions with no tenant, use `turnlog prune`.").into());
     }
-    let (log, command) = (global.log().await?, DeleteAll::new(global.scope()));
-    let run = async |is_dry| log.run(command.clone().dry_run(is_dry)).await;
-    announce_and_remove(global, &owner(global), dry_run, run).await
+    announce_and_remove(global, &owner(global), dry_run, |is_dry| DeleteAll::new(global.scope()).dry_run(is_dry)).await
 }
 
 fn owner(global: &Global) -> String {
@@ -43,15 +42,20 @@ fn owner(global: &Global) -> String {
 }
 
 /// The names go to standard output before anything is removed, so that a run which is killed has still said them.
-async fn announce_and_remove(
+async fn announce_and_remove<C: Command<Output = Pruned>>(
     global: &Global,
     what: &str,
     is_dry_run: bool,
-    run: impl AsyncFn(bool) -> Result<Pruned, Error>,
+    command: impl Fn(bool) -> C,
 ) -> Result<Exit> {
+    let log = global.log().await?;
     let sessions = |addresses: &[Address]| counted(addresses.len() as u64, "session", "sessions");
     let print = |address: &Address| terminal::print(&name_of(address)).or_else(terminal::unless_reader_gone);
-    let mut outcome = run(is_dry_run || !global.json).await?;
+    let mut outcome = match is_dry_run || global.json {
+        true => log.run(command(is_dry_run)).await?,
+        // The real run gives the same warnings.
+        false => log.clone().on_event(|_| {}).run(command(true)).await?,
+    };
     if global.json {
         terminal::print_json(&outcome).or_else(terminal::unless_reader_gone)?;
     } else {
@@ -59,8 +63,8 @@ async fn announce_and_remove(
         terminal::note(&format!("{verb} {} {what}.", sessions(&outcome.addresses)));
         outcome.addresses.iter().try_for_each(print)?;
         if !is_dry_run {
-            let announced: std::collections::BTreeSet<_> = std::mem::take(&mut outcome.addresses).into_iter().collect();
-            outcome = run(false).await?;
+            let announced: BTreeSet<_> = std::mem::take(&mut outcome.addresses).into_iter().collect();
+            outcome = log.run(command(false)).await?;
             outcome.addresses.iter().filter(|address| !announced.contains(address)).try_for_each(print)?;
             terminal::note(&format!("Removed {}.", sessions(&outcome.addresses)));
         }

@@ -39,13 +39,14 @@ pub async fn remove(global: &Global, Options { threads, recursive, all, dry_run 
         return prune::remove_all(global, dry_run).await;
     }
     let log = global.log().await?;
+    let silent = log.clone().on_event(|_| {});
     let named: Vec<_> = threads.into_iter().map(|thread| global.address(thread)).collect();
     let (mut exit, mut gone) = (Exit::Done, Vec::new());
     for address in &named {
-        let delete = |children, is_dry| log.run(DeleteSession::new(address).children(children).dry_run(is_dry));
-        let mut children = if recursive { Vec::new() } else { delete(true, true).await?.addresses };
+        let delete = |children, is_dry| DeleteSession::new(address).children(children).dry_run(is_dry);
+        let mut children = if recursive { Vec::new() } else { silent.run(delete(true, true)).await?.addresses };
         children.retain(|child| !named.contains(child));
-        let addresses = delete(recursive, dry_run).await?.addresses;
+        let addresses = log.run(delete(recursive, dry_run)).await?.addresses;
         // A child that is named after its parent has gone with it.
         let deleted = !addresses.is_empty() || (recursive && gone.contains(address));
         if !deleted {
