@@ -131,6 +131,9 @@ test(
     const copied = await contents(to.spec, to.store);
     assert.equal(copied.length, 34);
     assert.deepEqual(copied, await contents(from.spec, from.store));
+    // Those listings have brought the old cards up to date.
+    for (const { store } of [from, to])
+      for (const { card } of (await store.list({ scope: {}, limit: 100 })).cards) assert.match(card, /"createdAt"/);
 
     await say(new Turnlog({ store: to.store }), "t0");
     const conflict = await startTurnlog(args).finished;

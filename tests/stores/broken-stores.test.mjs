@@ -125,6 +125,10 @@ const faults = {
     /30,000 names/,
     (store) => ({ replace: (request) => store.replace({ ...request, keep: request.keep.slice(0, 25_000) }) }),
   ],
+  "sets a card whatever the old one is": [
+    /changes the card alone/,
+    (store) => ({ setCard: (request) => store.setCard({ ...request, oldCard: "{}" }) }),
+  ],
   "keeps the card of a replaced log": [
     /changes the card/,
     (store) => ({ replace: (request) => store.replace({ ...request, card: "[1]" }) }),

@@ -46,7 +46,8 @@ function remoteStore(command, { wrapper = [], env } = {}) {
     const { address = { thread: "" }, ...fields } = request ?? {};
     return JSON.parse(await call("get", { address, name: JSON.stringify({ [name]: fields }) }));
   };
-  return { child, ...storeOf(call), ...Object.fromEntries(OPTIONAL.map((name) => [name, optional(name)])) };
+  const names = command.at(-1).startsWith("file:") ? OPTIONAL : [...OPTIONAL, "setCard"];
+  return { child, ...storeOf(call), ...Object.fromEntries(names.map((name) => [name, optional(name)])) };
 }
 
 export const hostStore = (spec, options) => remoteStore([hostEffects, spec], options);

@@ -68,6 +68,11 @@ export function indexedDbStore(name = "turnlog"): Store {
         return log !== undefined;
       }),
     replace: (request) => transact("strict", (tables) => replace(tables, request)),
+    setCard: ({ address, logId, head, oldCard, card }) =>
+      transact("relaxed", async (tables) => {
+        const log = await find(tables, address.key);
+        if (log?.logId === logId && log.head === head && log.card === oldCard) tables.logs.put({ ...log, card });
+      }),
     tenants: () => transact("read", tenants),
   };
 }

@@ -55,6 +55,7 @@ const LIST = `
   SELECT card, time, id FROM turnlog_logs
   WHERE tenant = $1 AND ($2 = '' OR workspace = $2) AND (time, id) < ($3::bigint, $4::bigint)
   ORDER BY time DESC, id DESC LIMIT $5`;
+const SET_CARD = `UPDATE turnlog_logs SET card = $7 WHERE ${AT} AND log_id = $4 AND head = $5::bigint AND card = $6`;
 const DELETE = `DELETE FROM turnlog_logs WHERE ${AT} RETURNING id`;
 /**
  * A statement cannot drop a value that was put after it began. So it changes nothing unless the log's row is free, and
@@ -115,6 +116,9 @@ export function postgresStore(pool: PostgresPool): Store {
         await query(WAIT, ...columns(address));
       }
       return false;
+    },
+    async setCard({ address, logId, head, oldCard, card }) {
+      await query(SET_CARD, ...columns(address), logId, head, oldCard, card);
     },
     tenants: async () => toTenants(await query(TENANTS)),
   };

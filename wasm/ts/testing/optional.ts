@@ -136,7 +136,29 @@ const tenantsChecks: Checks = {
   },
 };
 
-const ifItHas = (callback: "replace" | "purge" | "tenants", checks: Checks): Checks =>
+const setCardChecks: Checks = {
+  async "changes the card alone, and only if the log's id, head and card are as expected"(probe) {
+    const [log, other] = [probe.log(), probe.log("thread-2")];
+    const change = { ...log.target, logId: LOG_ID, head: 2, oldCard: "{}", card: '"日本語"' };
+    await probe.store.setCard?.(change);
+    expect("The log after a change with no log", await log.read(), null);
+    await log.add(1, numbered(1, 2));
+    await other.add(1, numbered(1, 2), { time: TIME + 1 });
+    for (const misfit of [{ logId: "another" }, { head: 1 }, { head: 3 }, { oldCard: "[]" }]) {
+      await probe.store.setCard?.({ ...change, ...misfit });
+      expect(`The cards after a change with ${JSON.stringify(misfit)}`, await probe.cards(), ["{}", "{}"]);
+    }
+    await probe.store.setCard?.(change);
+    const expected = [
+      { card: "{}", time: TIME + 1 },
+      { card: change.card, time: TIME },
+    ];
+    expect("The listing", (await probe.pages()).flat(), expected);
+    await log.add(3, numbered(3, 1));
+  },
+};
+
+const ifItHas = (callback: "replace" | "purge" | "tenants" | "setCard", checks: Checks): Checks =>
   Object.fromEntries(
     Object.entries(checks).map(([name, check]) => [
       `${callback}, if the store has it, ${name}`,
@@ -148,4 +170,5 @@ export const optionalChecks: Checks = {
   ...ifItHas("replace", replaceChecks),
   ...ifItHas("purge", purgeChecks),
   ...ifItHas("tenants", tenantsChecks),
+  ...ifItHas("setCard", setCardChecks),
 };

@@ -13,7 +13,7 @@ use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres_rustls::MakeRustlsConnect;
-use turnlog_core::protocol::{Cards, Page, Replacement};
+use turnlog_core::protocol::{CardChange, Cards, Page, Replacement};
 use turnlog_core::{Address, Error};
 
 use self::in_use::InUse;
@@ -60,6 +60,9 @@ const LIST: &str = "
     SELECT card, time, id FROM turnlog_logs
     WHERE tenant = $1 AND ($2 = '' OR workspace = $2) AND (time, id) < ($3::bigint, $4::bigint)
     ORDER BY time DESC, id DESC LIMIT $5";
+const SET_CARD: &str = "
+    UPDATE turnlog_logs SET card = $7
+    WHERE tenant = $1 AND workspace = $2 AND thread = $3 AND log_id = $4 AND head = $5 AND card = $6";
 const DELETE: &str = "DELETE FROM turnlog_logs WHERE tenant = $1 AND workspace = $2 AND thread = $3 RETURNING id";
 /// A statement cannot drop a value that was put after it began. So it changes nothing unless the log's row is free, and
 /// is still the version that it saw. It gives no row on a conflict, and false if it should be run again.
@@ -259,6 +262,13 @@ impl Store for PostgresStore {
             self.query_log(WAIT, &address, &[]).await?;
         }
         Ok(false)
+    }
+
+    async fn set_card(&self, address: Address, change: CardChange) -> Result<(), BoxError> {
+        let head = integer(change.head);
+        let parameters = [text(&change.log_id), bigint(&head), text(&change.old_card), text(&change.card)];
+        self.query_log(SET_CARD, &address, &parameters).await?;
+        Ok(())
     }
 
     async fn tenants(&self) -> Result<Vec<Option<String>>, BoxError> {

@@ -75,7 +75,8 @@ fn settle(connection: &mut Connection, group: Vec<Job>) {
 }
 
 fn commit(connection: &mut Connection, group: &[Job]) -> rusqlite::Result<Vec<bool>> {
-    let is_cache = group.iter().all(|job| matches!(job.change, Change::Put(Value { durable: false, .. })));
+    let is_cache =
+        group.iter().all(|job| matches!(job.change, Change::Put(Value { durable: false, .. }) | Change::SetCard(..)));
     connection.execute_batch(if is_cache { "PRAGMA synchronous = NORMAL" } else { "PRAGMA synchronous = FULL" })?;
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let replies = group.iter().map(|job| statements::apply(&transaction, &job.change)).collect::<Result<_, _>>()?;

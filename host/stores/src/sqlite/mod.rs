@@ -15,7 +15,7 @@ use anyhow::{Context, Result};
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
-use turnlog_core::protocol::{Cards, Page, Replacement};
+use turnlog_core::protocol::{CardChange, Cards, Page, Replacement};
 use turnlog_core::{Address, Error};
 
 use self::group_commit::GroupCommit;
@@ -85,6 +85,10 @@ impl Store for SqliteStore {
 
     async fn replace(&self, address: Address, replacement: Replacement) -> Result<bool, BoxError> {
         self.change(Change::Replace(address, replacement)).await
+    }
+
+    async fn set_card(&self, address: Address, change: CardChange) -> Result<(), BoxError> {
+        self.change(Change::SetCard(address, change)).await.map(drop)
     }
 
     async fn purge(&self) -> Result<(), BoxError> {

@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 use turnlog_core::Address;
-use turnlog_core::protocol::{Cards, Page, Replacement};
+use turnlog_core::protocol::{CardChange, Cards, Page, Replacement};
 
 use crate::listing::{Listed, Listing, Place};
 use crate::request::{Batch, Range, Value, text_of};
@@ -19,6 +19,7 @@ pub enum Change {
     Put(Value),
     Delete(Address),
     Replace(Address, Replacement),
+    SetCard(Address, CardChange),
 }
 
 /// Runs inside the caller's write transaction. False if a change lost its race, or there was nothing to delete.
@@ -28,6 +29,7 @@ pub fn apply(connection: &Connection, change: &Change) -> Result<bool> {
         Change::Put(value) => put(connection, value).map(|()| true),
         Change::Delete(address) => delete(connection, address),
         Change::Replace(address, replacement) => replace(connection, address, replacement),
+        Change::SetCard(address, change) => set_card(connection, address, change),
     }
 }
 
@@ -130,6 +132,14 @@ fn put(connection: &Connection, value: &Value) -> Result<()> {
             .execute(params![log.id, value.name, value.text])?;
     }
     Ok(())
+}
+
+fn set_card(connection: &Connection, address: &Address, change: &CardChange) -> Result<bool> {
+    let Some(log) = find(connection, address)? else { return Ok(false) };
+    connection
+        .prepare_cached("UPDATE turnlog_logs SET card = ? WHERE id = ? AND log_id = ? AND head = ? AND card = ?")?
+        .execute(params![change.card, log.id, change.log_id, integer(change.head), change.old_card])
+        .map(|rows| rows > 0)
 }
 
 fn delete(connection: &Connection, address: &Address) -> Result<bool> {

@@ -45,6 +45,7 @@ const PUT = `
 const LIST = `
   SELECT card, time, id FROM turnlog_logs WHERE tenant = ? AND ? IN ('', workspace) AND (time, id) < (?, ?)
   ORDER BY time DESC, id DESC LIMIT ?`;
+const SET_CARD = `UPDATE turnlog_logs SET card = ? WHERE ${EXPECTED} AND card = ?`;
 const DELETE = [
   `DELETE FROM turnlog_records WHERE log = ${LOG}`,
   `DELETE FROM turnlog_values WHERE log = ${LOG}`,
@@ -81,6 +82,8 @@ export function sqliteFamilyStore(client: SqliteClient): Store {
     list: (request) => chain(query(LIST, ...listParameters(request)), (rows) => toCards(rows, request)),
     delete: ({ address }) => write(DELETE.map((sql) => [sql, ...columns(address)])),
     replace: (request) => write(replaceStatements(request)),
+    setCard: ({ address, logId, head, oldCard, card }) =>
+      chain(write([[SET_CARD, card, ...columns(address), logId, head, oldCard]], false), () => {}),
     tenants: () => chain(query(TENANTS), toTenants),
   };
 }
