@@ -29,6 +29,7 @@ pub struct Turnlog {
     pub(crate) summarizer: Option<(Summarizer, Arc<dyn DynModel>)>,
     pub(crate) on_event: Option<Listener>,
     catalog: Catalog,
+    batch_bytes: Option<u64>,
     /// The scopes that its addresses may not leave, the narrowest first.
     within: Vec<Scope>,
 }
@@ -43,6 +44,7 @@ impl Turnlog {
             summarizer: None,
             on_event: None,
             catalog: Catalog::default(),
+            batch_bytes: None,
             within: Vec::new(),
         }
     }
@@ -92,11 +94,11 @@ impl Turnlog {
         &self.store
     }
 
-    /// For the binary's server, which meters each session's use of the store.
+    /// For the binary's server, which meters each session's use of the store, and keeps each write short.
     #[doc(hidden)]
     #[must_use]
-    pub fn with_store(self, store: AnyStore) -> Self {
-        Self { store, ..self }
+    pub fn with_store(self, store: AnyStore, batch_bytes: u64) -> Self {
+        Self { store, batch_bytes: Some(batch_bytes), ..self }
     }
 
     /// Creates the session at `address`, or resumes it. A string is a thread. Any number of handles, in any number of
@@ -209,7 +211,10 @@ impl Turnlog {
 
     /// The options of a command that needs no open session, with what only the driver may say.
     pub(crate) fn arguments(&self, args: &str) -> Result<Arguments, Error> {
-        let args = self.scoped(Arguments::parse(args)?).with("limits", limits_of(&self.store)).without(Catalog::OPTION);
+        let args = self
+            .scoped(Arguments::parse(args)?)
+            .with("limits", limits_of(&self.store, self.batch_bytes))
+            .without(Catalog::OPTION);
         Ok(if self.catalog == Catalog::default() { args } else { args.with(Catalog::OPTION, &self.catalog) })
     }
 
@@ -221,7 +226,7 @@ impl Turnlog {
     /// Runs one command in an engine of its own.
     pub(crate) async fn execute(&self, name: String, args: String, mut hooks: Hooks) -> Result<Completion, Error> {
         let (args, scratch) = match (self.arguments(&args)?.without("targetLimits"), hooks.target.take()) {
-            (args, Some(target)) => (args.with("targetLimits", limits_of(&target)).text(), target),
+            (args, Some(target)) => (args.with("targetLimits", limits_of(&target, self.batch_bytes)).text(), target),
             (args, None) => (args.text(), MemoryStore::new().into()),
         };
         let driver = Driver::spawn(self, CurrentFunctions::default(), scratch)?;
@@ -231,8 +236,8 @@ impl Turnlog {
     }
 }
 
-fn limits_of(store: &AnyStore) -> serde_json::Value {
-    serde_json::json!({ "valueBytes": store.limits().value_bytes, "storeCalls": true })
+fn limits_of(store: &AnyStore, batch_bytes: Option<u64>) -> serde_json::Value {
+    serde_json::json!({ "valueBytes": store.limits().value_bytes, "batchBytes": batch_bytes, "storeCalls": true })
 }
 
 impl fmt::Debug for Turnlog {

@@ -131,6 +131,21 @@ test("a transcript of large messages comes in shorter pages", async (t) => {
   assert.deepEqual([newest.rows.length, older.rows.length, older.before], [3, 2, null]);
 });
 
+test("a transcript of 100 messages of 1 MB is read whole by its cursor", async (t) => {
+  const { call } = await serving(t);
+  const seqs = [];
+  for (let count = 0; count < 100; count++)
+    seqs.push((await call(`POST ${WORK}/append`, { messages: user("word ".repeat(200_000)) })).seq);
+  const read = [];
+  for (let query = ""; query !== "before=null";) {
+    const { rows, before } = await call(`GET ${WORK}/transcript?${query}`);
+    assert.ok(rows.length < 100);
+    read.unshift(...rows.map(({ seq }) => seq));
+    query = `before=${before}`;
+  }
+  assert.deepEqual(read, seqs);
+});
+
 test("a bad request gets a status and the package's code", async (t) => {
   const { send } = await serving(t, { args: ["--body-limit-mb", "1"] });
   for (const [route, body, status, code] of [

@@ -12,8 +12,12 @@ export const binary = process.env.TURNLOG_BINARY ?? join(root, "target/release/t
 /** Shared by all tests, which would otherwise each compile the guest. */
 export const sharedCache = { XDG_CACHE_HOME: join(root, "target/test-cache") };
 
-export const startTurnlog = (args, { env, ...options } = {}) =>
-  start(binary, args, { env: { ...sharedCache, ...env }, ...options });
+/** `ulimit` is the arguments of the shell's command, such as "-n 128". */
+export function startTurnlog(args, { env, ulimit, ...options } = {}) {
+  const limited = ulimit ? ["/bin/sh", "-c", `ulimit ${ulimit} && exec "$0" "$@"`] : [];
+  const [program, ...rest] = [...limited, binary, ...args];
+  return start(program, rest, { env: { ...sharedCache, ...env }, ...options });
+}
 
 /** A new store's address. `kind` is "sqlite" or "file". */
 export const newStore = (kind = "sqlite") => `${kind}:${join(temporaryFolder(), "store")}`;
@@ -37,15 +41,17 @@ export function fileWith(name, content) {
 }
 
 /** Starts a server on a free port. It is killed when the test `t` ends, if one is given. */
-export async function startServer(t, { store = newStore(), args = [], env } = {}) {
-  const child = startTurnlog(["serve", "--store", store, "--listen", "127.0.0.1:0", ...args], { env });
+export async function startServer(t, { store = newStore(), args = [], env, ulimit } = {}) {
+  const child = startTurnlog(["serve", "--store", store, "--listen", "127.0.0.1:0", ...args], { env, ulimit });
+  let logged = "";
+  child.stderr.on("data", (text) => (logged += text));
   const agent = new Agent({ keepAlive: true });
   const stop = (signal) => (child.kill(signal), child.finished.finally(() => agent.destroy()));
   t?.after(() => stop("SIGKILL"));
   const [line] = await Promise.race([once(child.stdout, "data"), child.finished.then(({ stderr }) => [stderr])]);
   const url = /^Listening on (\S+)/.exec(line)?.[1] ?? assert.fail(`the server did not start: ${line}`);
   const as = (token) => client(url, agent, token ? { authorization: `Bearer ${token}` } : {});
-  return { url, store, pid: child.pid, stop, as, ...as() };
+  return { url, store, pid: child.pid, stop, log: () => logged, as, ...as() };
 }
 
 /** Routes are written as "POST /v1/sessions/a/append". A body that is text goes as it is. */

@@ -20,6 +20,8 @@ const CONFLICTS_WITHOUT_PROGRESS_MAX: u32 = 50;
 const SNAPSHOT_EVERY_BYTES: usize = 64 << 10;
 const SMALL_SNAPSHOT_BYTES: usize = 1 << 10;
 pub(super) const BLOB_BYTES_MIN: usize = 1 << 10;
+/// A shorter record is not worth a write and a read of its own.
+const SPILLED_BYTES_MIN: usize = 64 << 10;
 
 /// What a handle counts of its own appends.
 #[derive(Default)]
@@ -90,7 +92,9 @@ impl Log {
 
     async fn encode(&self, io: &Io, drafts: Vec<Draft>) -> Result<(Vec<Rc<Entry>>, Vec<String>)> {
         let (mut entries, mut records) = (Vec::with_capacity(drafts.len()), Vec::with_capacity(drafts.len()));
-        let mut turn = self.branch().turn;
+        let (mut turn, limits) = (self.branch().turn, self.reader.place.limits);
+        // A blob can be stored only once its log exists.
+        let mut room = limits.batch_bytes.filter(|_| self.head() > 0).unwrap_or(u64::MAX);
         for (seq, Draft { id, time, mut kind }) in (self.head() + 1..).zip(drafts) {
             turn.apply(&kind);
             if let Kind::Message(message) = &mut kind {
@@ -102,8 +106,10 @@ impl Log {
             // The fold takes the decoded record and not the draft, so this handle sees exactly what a reopened one will.
             let Decoded::Entry(entry) = record::decode_own(seq, text)? else { continue };
             let text = entry.record.raw();
-            let fits = text.len() <= self.reader.place.limits.value_bytes as usize;
+            let fits = text.len() <= limits.value_bytes as usize
+                && (text.len() < SPILLED_BYTES_MIN || text.len() as u64 <= room);
             records.push(if fits && !self.is_passing_setting(&entry) {
+                room = room.saturating_sub(text.len() as u64);
                 text.to_owned()
             } else {
                 let sha256 = seldom(self.reader.put_blob(io, text)).await?;

@@ -39,6 +39,7 @@ pub fn failed(action: &str, failure: Failure) -> Error {
 #[serde(rename_all = "camelCase")]
 pub struct DeclaredLimits {
     value_bytes: Option<u64>,
+    batch_bytes: Option<u64>,
     #[serde(default)]
     store_calls: bool,
 }
@@ -47,6 +48,8 @@ pub struct DeclaredLimits {
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
     pub value_bytes: u32,
+    /// Long records that would take a batch beyond this go ahead of it, in pieces, so that other writers get a turn.
+    pub batch_bytes: Option<u64>,
     /// Its driver knows [`StoreCall`].
     pub store_calls: bool,
 }
@@ -54,14 +57,14 @@ pub struct Limits {
 impl Limits {
     /// Those of a handle's private store.
     pub fn of_scratch() -> Self {
-        Self { value_bytes: StoreLimits::default().value_bytes, store_calls: true }
+        Self { value_bytes: StoreLimits::default().value_bytes, batch_bytes: None, store_calls: true }
     }
 }
 
 /// A driver that declares no limits has no store.
 pub fn limits(declared: Option<DeclaredLimits>) -> Result<Limits> {
     let message = "There is no store. Pass one, such as fileStore or memoryStore, or use an ephemeral session.";
-    let DeclaredLimits { value_bytes, store_calls } =
+    let DeclaredLimits { value_bytes, batch_bytes, store_calls } =
         declared.ok_or_else(|| Error::new(Code::MissingStore, message))?;
     let value_bytes = match value_bytes {
         None => StoreLimits::default().value_bytes,
@@ -71,7 +74,7 @@ pub fn limits(declared: Option<DeclaredLimits>) -> Result<Limits> {
             return Err(Error::invalid_argument(message));
         }
     };
-    Ok(Limits { value_bytes, store_calls })
+    Ok(Limits { value_bytes, batch_bytes, store_calls })
 }
 
 /// For a feature that cannot do without one of the optional callbacks.

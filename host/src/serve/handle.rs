@@ -17,7 +17,7 @@ use super::output::{self, json};
 use super::refusal::Refusal;
 use super::routes::{Action, Route};
 use super::warnings::Warnings;
-use super::work::{Answer, Demand, aside};
+use super::work::{Answer, BATCH_BYTES, Demand, aside};
 use super::{Server, follow, openapi};
 
 const HEALTHY: &str = r#"{"status":"ok"}"#;
@@ -56,8 +56,9 @@ fn metrics(server: &Server, route: &Route, head: &Parts) -> Result<Response, Ref
 async fn tenants(server: &Server, route: &Route, head: &Parts) -> Result<Response, Refusal> {
     server.callers.require_operator(&head.headers)?;
     Arguments::default().add_query(&route.query, head.uri.query().unwrap_or_default())?;
-    server.commons.watchdog.check().await?;
-    Ok(json(server.log.run_json(route.name(), "{}").await?))
+    server.commons.watchdog.check_if_silent().await?;
+    let log = server.log.clone().with_store(server.commons.watchdog.store(), BATCH_BYTES);
+    Ok(json(log.run_json(route.name(), "{}").await?))
 }
 
 async fn admitted(

@@ -161,7 +161,9 @@ pub async fn serve(log: Turnlog, tenant: Option<String>, options: Options) -> an
         server.sessions.close_all().await;
     };
     // What is cut off here was never acknowledged.
-    let _ = tokio::time::timeout(SHUTDOWN_GRACE, drain).await;
+    if tokio::time::timeout(SHUTDOWN_GRACE, drain).await.is_err() {
+        observe::log_event("shutdown_cut_short", Some("requests were still under way"));
+    }
     Ok(())
 }
 

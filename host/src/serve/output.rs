@@ -63,4 +63,6 @@ fn pieces(whole: Bytes) -> impl Stream<Item = Bytes> {
         tokio::task::yield_now().await;
         Some((rest.split_to(rest.len().min(SMALL_BYTES)), rest))
     })
+    // The encoder asks again after the end.
+    .fuse()
 }

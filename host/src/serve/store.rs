@@ -12,9 +12,10 @@ use tokio::sync::{Semaphore, SemaphorePermit, watch};
 use tokio::time::{sleep, timeout};
 use turnlog::store::AnyStore;
 use turnlog::{Address, Code, Error};
-use turnlog_core::protocol::{Effect, Failure, FailureKind, Reply};
+use turnlog_core::protocol::{Effect, Failure, FailureKind, Reply, StoreCall};
 
 use super::observe;
+use super::work::SMALL_BYTES;
 
 /// Half of the connections to Postgres.
 const TENANT_READS_MAX: usize = 8;
@@ -96,6 +97,15 @@ impl Watchdog {
         reason.is_none()
     }
 
+    /// The store, for a call that is no tenant's.
+    pub fn store(self: &Arc<Self>) -> AnyStore {
+        let watchdog = self.clone();
+        self.store.intercepted(move |effect| {
+            let watchdog = watchdog.clone();
+            async move { watchdog.perform(effect).await }
+        })
+    }
+
     async fn perform(self: &Arc<Self>, effect: Effect) -> Reply {
         let (is_long, allowed) = (may_take_long(&effect), self.timeout + writing_time(&effect));
         let mut is_silent = self.is_silent.subscribe();
@@ -160,6 +170,8 @@ impl TenantStore {
 
     pub async fn turn(&self, effect: &Effect) -> Turn<'_> {
         let (own, of_all) = match effect {
+            // Purges that wait together share a run, and take no connection.
+            _ if is_purge(effect) => (&self.writes, None),
             _ if is_optional(effect) => (&self.long_calls, Some(&self.watchdog.long_calls)),
             Effect::Append { .. } | Effect::Put { .. } | Effect::Delete { .. } => (&self.writes, None),
             _ => (&self.reads, None),
@@ -185,6 +197,11 @@ pub fn read_head(address: Address) -> Effect {
 /// A `StoreCall` travels as a name that is JSON, and may be too large to parse for this.
 fn is_optional(effect: &Effect) -> bool {
     matches!(effect, Effect::Get { name, .. } if name.starts_with('{'))
+}
+
+fn is_purge(effect: &Effect) -> bool {
+    let Effect::Get { name, .. } = effect else { return false };
+    name.len() <= SMALL_BYTES && matches!(StoreCall::from_name(name), Some(Ok(StoreCall::Purge {})))
 }
 
 /// These take as long as the session or the store is large.

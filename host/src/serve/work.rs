@@ -28,8 +28,8 @@ const COPIES_OF_READ: usize = 4;
 /// A result has at most a page, which is as large as a message.
 const PAGE_KEPT_BYTES: usize = MESSAGE_BYTES_MAX;
 const SCAN_KEPT_BYTES: usize = 4 << 20;
-/// A larger record is written in pieces, between which other tenants' writes get their turn.
-const VALUE_BYTES_MAX: u32 = 2 << 20;
+/// More than this is written in pieces, between which other tenants' writes get their turn.
+pub const BATCH_BYTES: u64 = 2 << 20;
 
 /// What is known of a command before it runs.
 #[derive(Clone)]
@@ -80,9 +80,8 @@ impl Meter {
 
     /// `log` for the instance, which pauses at a read while there is no room for more.
     pub fn log(self: &Arc<Self>, log: &Turnlog) -> Turnlog {
-        let (meter, mut limits) = (self.clone(), log.store().limits());
-        limits.value_bytes = limits.value_bytes.min(VALUE_BYTES_MAX);
-        log.clone().with_store(log.store().intercepted(limits, move |effect| meter.clone().perform(effect)))
+        let meter = self.clone();
+        log.clone().with_store(log.store().intercepted(move |effect| meter.clone().perform(effect)), BATCH_BYTES)
     }
 
     pub async fn begin(self: &Arc<Self>, demand: &Demand, instance_bytes: usize) -> Result<Work, Refusal> {
@@ -111,7 +110,8 @@ impl Meter {
         };
         let reply = store.perform_in(&turn, effect).await;
         let bytes = size_of_reply(&reply);
-        if let Some((lease, needed, class)) = self.count(bytes, matches!(reply, Reply::Page(_))).filter(|_| bytes > 0) {
+        if let Some((lease, needed, class)) = self.count(bytes, !matches!(reply, Reply::Text(_))).filter(|_| bytes > 0)
+        {
             if bytes > SMALL_BYTES {
                 lease.add(bytes);
             }

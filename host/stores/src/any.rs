@@ -54,18 +54,13 @@ impl AnyStore {
         self.0.check_cursor(cursor)
     }
 
-    /// For the binary's server: this store with other `limits`, whose effects all go to `perform`.
+    /// For the binary's server: this store, with all its effects going to `perform`.
     #[doc(hidden)]
     pub fn intercepted<F: Future<Output = Reply> + Send + 'static>(
         &self,
-        limits: StoreLimits,
         perform: impl Fn(Effect) -> F + Send + Sync + 'static,
     ) -> Self {
-        Self(Arc::new(Intercepted {
-            inner: self.clone(),
-            limits,
-            perform: Box::new(move |effect| Box::pin(perform(effect))),
-        }))
+        Self(Arc::new(Intercepted { inner: self.clone(), perform: Box::new(move |effect| Box::pin(perform(effect))) }))
     }
 
     /// Performs a storage effect of the core's. An error, and any other kind of effect, gives [`Reply::Failed`].
@@ -101,7 +96,6 @@ type Performing = Pin<Box<dyn Future<Output = Reply> + Send>>;
 
 struct Intercepted {
     inner: AnyStore,
-    limits: StoreLimits,
     perform: Box<dyn Fn(Effect) -> Performing + Send + Sync>,
 }
 
@@ -111,7 +105,7 @@ impl DynStore for Intercepted {
     }
 
     fn limits(&self) -> StoreLimits {
-        self.limits
+        self.inner.limits()
     }
 
     fn check_cursor(&self, cursor: &str) -> Result<(), Error> {
