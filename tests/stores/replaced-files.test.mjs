@@ -82,6 +82,7 @@ for (const [title, options, open] of programs) {
         const { folder, ours, log } = await given();
         isDone = await killedAfter(t, writes, () => ours.delete());
         await store.purge();
+        assert.doesNotMatch(fs.readdirSync(root).join(), /deleted/);
         if (writes > 0) assert.deepEqual(filesWith(folder, ""), []);
         else assert.deepEqual([(await log.read()).records, await log.get("blob-0")], [OLD, "kept"]);
       }

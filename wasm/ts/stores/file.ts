@@ -39,7 +39,7 @@ export function fileStore(folder: string | URL, { sync = true }: FileStoreOption
       return inTurn(() => put(base, request, sync));
     },
     list: (request) => list(root, request),
-    delete: ({ address }) => inTurn(() => remove(stem(root, address), sync)),
+    delete: ({ address }) => inTurn(() => remove(root, stem(root, address), sync)),
     replace: (request) => inTurn(() => replace(stem(root, request.address), request, sync)),
     purge: () => purge(root),
     tenants: () => tenants(root),

@@ -86,7 +86,7 @@ impl Store for FileStore {
     }
 
     async fn delete(&self, address: Address) -> Result<bool, BoxError> {
-        self.run(move |files| delete::delete(&files.paths(&address))).await
+        self.run(move |files| delete::delete(&files.root, &files.paths(&address))).await
     }
 
     async fn replace(&self, address: Address, replacement: Replacement) -> Result<bool, BoxError> {

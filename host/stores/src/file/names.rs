@@ -6,11 +6,11 @@ use sha2::{Digest, Sha256};
 use turnlog_core::Address;
 
 pub const LOG_SUFFIX: &str = ".jsonl";
-pub const VALUES_SUFFIX: &str = ".values";
+const VALUES_SUFFIX: &str = ".values";
 pub const TENANT_PREFIX: &str = "tenant=";
 pub const WORKSPACE_PREFIX: &str = "workspace=";
-/// What a log is called among its values, until they are gone.
-pub const DELETED: &str = "deleted";
+/// Ends the name that a deleted log has until its values are gone. The rest is its path, with commas.
+pub const DELETED_SUFFIX: &str = ".turnlog-deleted";
 
 pub struct Paths {
     pub folder: PathBuf,

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::disk::{entries, if_present, stage};
 use super::log::Log;
-use super::names::{DELETED, Paths, value_prefix};
+use super::names::{Paths, value_prefix};
 use super::replace::with_log;
 use crate::private::sync_folder;
 use crate::request::{Value, text_of};
@@ -56,7 +56,6 @@ pub fn sweep(paths: &Paths) -> Result<()> {
         let prefix = value_prefix(&log.id);
         files.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes()));
     }
-    files.sort_by_key(|entry| entry.file_name() == DELETED);
     remove_values(paths, files.iter().map(fs::DirEntry::path))
 }
 

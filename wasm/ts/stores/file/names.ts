@@ -5,8 +5,8 @@ export const LOG_SUFFIX = ".jsonl";
 export const VALUES_SUFFIX = ".values";
 export const TENANT_PREFIX = "tenant=";
 export const WORKSPACE_PREFIX = "workspace=";
-/** What a log is called among its values, until they are gone. */
-export const DELETED = "deleted";
+/** Ends the name that a deleted log has until its values are gone. The rest is its path, with commas. */
+export const DELETED_SUFFIX = ".turnlog-deleted";
 
 const PLAIN = /^(?!(?:con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_-]{0,63}$/;
 

@@ -1,7 +1,7 @@
 // A log's named values, one file each. A value ends at its file's first NUL, if there is one.
 import type { StorePut } from "../store.js";
 import { entries, ifPresent, unless, unlink } from "./disk.js";
-import { DELETED, LOG_SUFFIX, valuePrefix, VALUES_SUFFIX } from "./names.js";
+import { LOG_SUFFIX, valuePrefix, VALUES_SUFFIX } from "./names.js";
 import { fs, join } from "./node.js";
 import { OpenLog } from "./open-log.js";
 
@@ -47,6 +47,5 @@ export function sweep(base: string): void {
   // Whoever finishes that replacement sweeps.
   if (tail?.seal) return;
   const prefix = tail && valuePrefix(tail.logId);
-  const dead = names.filter((name) => name !== DELETED && !(prefix && name.startsWith(prefix)));
-  removeValues(folder, [...dead, DELETED]);
+  removeValues(folder, prefix ? names.filter((name) => !name.startsWith(prefix)) : names);
 }
