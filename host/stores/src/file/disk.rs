@@ -6,6 +6,8 @@ use std::path::Path;
 
 use crate::private;
 
+const STAGE_ATTEMPTS_MAX: u32 = 100;
+
 /// `None` for a file that is not there.
 pub fn if_present<T>(outcome: Result<T>) -> Result<Option<T>> {
     match outcome {
@@ -42,8 +44,8 @@ pub fn stage(folder: &Path, bytes: &[u8], sync: bool, publish: impl Fn(&Path) ->
             private::create_folder(folder).and_then(|()| write_new(&path, bytes, sync)).and_then(|()| publish(&path));
         let _ = fs::remove_file(&path);
         match outcome {
-            // A delete may take the folder away at any moment.
-            Err(error) if error.kind() == ErrorKind::NotFound && attempts < 8 => attempts += 1,
+            // Each process that ends a delete or a replacement may take the file or the folder away.
+            Err(error) if error.kind() == ErrorKind::NotFound && attempts < STAGE_ATTEMPTS_MAX => attempts += 1,
             outcome => return outcome,
         }
     }

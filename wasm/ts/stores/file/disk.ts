@@ -4,6 +4,7 @@ import { dirname, fs, join } from "./node.js";
 
 export const FILE_MODE = 0o600;
 const FOLDER_MODE = 0o700;
+const STAGE_ATTEMPTS_MAX = 100;
 const NO_HARD_LINKS = ["EPERM", "ENOTSUP", "EOPNOTSUPP", "ENOSYS", "EISDIR"];
 
 export const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException | undefined)?.code;
@@ -73,8 +74,8 @@ export async function stage<T>(
       await write(path, data, sync.data);
       return publish(path);
     } catch (error) {
-      // A delete may take the folder away at any moment.
-      if (codeOf(error) !== "ENOENT" || attempt === 8) throw error;
+      // Each process that ends a delete or a replacement may take the file or the folder away.
+      if (codeOf(error) !== "ENOENT" || attempt === STAGE_ATTEMPTS_MAX) throw error;
     } finally {
       unless(["ENOENT", "ENOTDIR"], () => fs.unlinkSync(path));
     }
