@@ -1,6 +1,6 @@
 // What a listing shows and filters by, and what that costs.
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { gunzipSync } from "node:zlib";
@@ -9,7 +9,7 @@ import { fileStore } from "turnlog/file";
 import { root, temporaryFolder } from "../support/environment.mjs";
 import { assistant, CLAUDE, failsWith, response, storeOf, toolUse, user } from "../support/sessions.mjs";
 import { fixtureStores } from "../stores/support/fixture-stores.mjs";
-import { counted, DAY, everyCard, firstRelease, say, START, stopClock, threadsOf } from "./support.mjs";
+import { cardsIn, counted, DAY, everyCard, firstRelease, say, START, stopClock, threadsOf } from "./support.mjs";
 
 const cardOf = async (log, thread) => (await log.list()).sessions.find(({ address }) => address.thread === thread);
 const timesOf = async (log, thread) => {
@@ -116,13 +116,8 @@ test("on files, the largest card is listed, and a tool loop writes no card", asy
   const session = await say(log, "a", { tools });
   await session.setTitle("\u0001".repeat(4096));
   await session.setMeta({ q: '"'.repeat(4092) });
-  const file = join(
-    folder,
-    readdirSync(folder, { recursive: true }).find((path) => path.endsWith(".jsonl")),
-  );
-  const cards = () => readFileSync(file, "utf8").match(/^\{"card"/gm).length;
   await session.append(user("Begin."));
-  const before = cards();
+  const before = cardsIn(folder);
   for (let turn = 0; turn < 5; turn++) {
     const reopened = await log.open("a", { tools });
     await reopened.runTools((await reopened.send(() => response([toolUse(`call${turn}`, "read")]))).calls);
@@ -130,7 +125,7 @@ test("on files, the largest card is listed, and a tool loop writes no card", asy
     await reopened.append(user("Next."));
     await reopened.close();
   }
-  assert.equal(cards(), before);
+  assert.equal(cardsIn(folder), before);
   assert.equal((await cardOf(log, "a")).meta.q.length, 4092);
 });
 

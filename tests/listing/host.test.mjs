@@ -10,8 +10,8 @@ import { fileStore } from "turnlog/file";
 import { fixtureStores } from "../stores/support/fixture-stores.mjs";
 import { root } from "../support/environment.mjs";
 import { commandLine, fileWith, newStore, startServer, startTurnlog } from "../support/host.mjs";
-import { filler } from "../support/sessions.mjs";
-import { DAY, firstRelease, picture, say, START, stopClock, threadsOf } from "./support.mjs";
+import { CLAUDE, filler, response, toolUse, user } from "../support/sessions.mjs";
+import { cardsIn, DAY, firstRelease, picture, say, START, stopClock, threadsOf } from "./support.mjs";
 
 const FIXTURE = join(root, "tests/stores/fixtures/v1");
 const [, sqlite, postgres] = fixtureStores;
@@ -88,6 +88,25 @@ test("over HTTP a tenant filters, prunes and deletes its own sessions alone", as
   assert.deepEqual(threadsOf((await call("POST /v1/delete-all", {})).addresses), ["new"]);
   assert.equal((await send("GET /v1/sessions/new")).status, 404);
   assert.equal(await commandLine(store).text(["tenants"]), "other\n");
+});
+
+test("a step whose writes have idempotency keys stores no card", async (t) => {
+  const server = await startServer(t, { store: newStore("file"), args: ["--quiet"] });
+  const tools = [{ name: "read", parameters: { type: "object" } }];
+  await server.call("PUT /v1/sessions/a", { settings: { ...CLAUDE, tools } });
+  const writes = [
+    ["append", { messages: user("Read it.") }],
+    ["prepare", {}],
+    ["append-response", { response: response([toolUse("call", "read")]) }],
+    ["admit", { callId: "call" }],
+    ["append-tool-result", { callId: "call", content: "text" }],
+  ];
+  for (const [route, body] of writes) {
+    const { status, text } = await server.send(`POST /v1/sessions/a/${route}`, body, { "idempotency-key": route });
+    assert.equal(status, 200, text);
+  }
+  // One from its creation, and one from its first message.
+  assert.equal(cardsIn(server.store.slice("file:".length)), 2);
 });
 
 /** Each tenant's listing, and the export of each session in it. */

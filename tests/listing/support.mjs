@@ -1,4 +1,6 @@
 // A clock that tests set, and stores that count their calls or behave as the first release's writer does.
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { memoryStore, Turnlog } from "turnlog";
 import { CLAUDE, user } from "../support/sessions.mjs";
 
@@ -65,3 +67,9 @@ export const picture = (seed = "A") => ({
   type: "image",
   source: { type: "base64", media_type: "image/png", data: `iVBORw0KGgoA${seed.repeat(40_000)}` },
 });
+
+/** How many cards the one log of a file store holds. */
+export function cardsIn(folder) {
+  const path = readdirSync(folder, { recursive: true }).find((name) => name.endsWith(".jsonl"));
+  return readFileSync(join(folder, path), "utf8").match(/^\{"card"/gm).length;
+}

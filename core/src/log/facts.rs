@@ -49,7 +49,7 @@ impl Facts {
         let is_message = matches!(entry.kind, Kind::Message(_) | Kind::Delivery { .. });
         let is_callers = matches!(&entry.kind, Kind::Custom { name, .. } if !name.starts_with(OWN_ENTRY_PREFIX));
         let is_bookkeeping = match &entry.kind {
-            Kind::Admission(_) | Kind::Mask(_) | Kind::TurnEnd(_) | Kind::Usage(_) => true,
+            Kind::Admission(_) | Kind::Mask(_) | Kind::Receipt(_) | Kind::TurnEnd(_) | Kind::Usage(_) => true,
             Kind::Custom { name, .. } => !is_callers && name != META_ENTRY,
             _ => false,
         };
