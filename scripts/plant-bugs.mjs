@@ -59,6 +59,12 @@ const BUGS = [
     sound: ".skip(self.pieces as usize)",
     planted: "",
   },
+  {
+    name: "two attempts under one key both write, if neither saw a receipt when it began",
+    file: "log/receipt.rs",
+    sound: "Some(earlier) = self.receipt(io, key).await?",
+    planted: "Some(earlier) = self.receipt(io, key).await?.filter(|_| false)",
+  },
 ];
 
 const root = fileURLToPath(new URL("..", import.meta.url));

@@ -67,11 +67,13 @@ test("a slow attempt at prepare does not close the calls that answer a faster on
   );
 });
 
-test("appends that are not awaited land in order, with keys or without", async () => {
-  const session = await new Turnlog({ store: memoryStore() }).open("work", CLAUDE);
+test("appends that are not awaited land in order and before a close, with keys or without", async () => {
+  const log = new Turnlog({ store: memoryStore() });
+  const session = await log.open("work", CLAUDE);
   const words = ["a", "b", "c", "d"];
-  await Promise.all(words.map((word, at) => session.append(user(word), at % 2 ? {} : { idempotencyKey: word })));
-  assert.deepEqual(await texts(session), words);
+  const appends = words.map((word, at) => session.append(user(word), at % 2 ? {} : { idempotencyKey: word }));
+  await Promise.all([...appends, session.close()]);
+  assert.deepEqual(await texts(await log.open("work")), words);
 });
 
 test("a key is found far back in a long log, with every cache lost", async () => {
@@ -81,6 +83,28 @@ test("a key is found far back in a long log, with every cache lost", async () =>
   await session.append(Array.from({ length: 2500 }, (_, at) => user(`${at}`)));
   const cold = await new Turnlog({ store: { ...store, get: () => undefined } }).open("work");
   assert.deepEqual(await cold.append(user("One."), key), first);
+});
+
+test("imports go on past receipts, and an export carries them along", async () => {
+  const log = new Turnlog({ store: memoryStore() });
+  const first = await log.import(toolLoop(1), "work", key);
+  assert.equal((await log.import(toolLoop(2), "work", { idempotencyKey: "longer" })).added, 4);
+  assert.deepEqual(await log.import(toolLoop(1), "work", key), first);
+  const exported = await log.export("work");
+  for (let attempt = 0; attempt < 2; attempt++) await log.import(exported, "copy", key);
+  const [original, copy] = await Promise.all(["work", "copy"].map(async (name) => (await log.open(name)).entries()));
+  assert.deepEqual(copy.entries.slice(1), original.entries.slice(1));
+});
+
+test("a retry after a redaction brings nothing back", async () => {
+  const log = new Turnlog({ store: memoryStore() });
+  const session = await log.open("work", CLAUDE);
+  const say = () => session.prepare({ say: "My password is swordfish.", ...key });
+  await say();
+  await session.append(user("Forget it."));
+  await session.redact({ text: "swordfish" });
+  assert.match(JSON.stringify((await say()).params.messages), /My password is \[redacted\]/);
+  assert.doesNotMatch(await log.export("work"), /swordfish/);
 });
 
 test("a key that cannot work is refused, or ignored with a warning", async () => {

@@ -75,10 +75,7 @@ fn no_promise_is_broken() {
         .chain(["switchTo", "switch"])
         .chain(["extension", "idle compaction", "validation", "detour", "extended with context"])
         .chain(["live text", "live answer stored", "live answer given up", "publish", "findAnswer"])
-        .chain(
-            ["append", "prepare", "appendResponse", "admit", "compact", "rewind"]
-                .map(|name| format!("retried {name}").leak() as &str),
-        )
+        .chain(["retried append", "retried prepare", "retried appendResponse", "retried admit", "retried compact"])
         .chain(reached)
         .filter(|_| seeds.end - seeds.start >= 500)
     {

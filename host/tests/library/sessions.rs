@@ -36,6 +36,16 @@ async fn a_message_keeps_its_own_bytes() {
 }
 
 #[tokio::test]
+async fn a_write_under_a_key_has_one_effect() {
+    let log = new_log();
+    let (one, other) = (log.open("thread", settings()).await.unwrap(), log.open("thread", settings()).await.unwrap());
+    let first = one.append(user("Hello.")).idempotency_key("k").await.unwrap();
+    assert_eq!(other.append(user("Hello.")).idempotency_key("k").await.unwrap(), first);
+    assert_eq!(other.append(user("Bye.")).idempotency_key("k").await.unwrap_err().code, Code::IdConflict);
+    assert_eq!(texts(&one).await, ["Hello."]);
+}
+
+#[tokio::test]
 async fn a_passage_is_pinned_and_unpinned() {
     let session = new_log().open("thread", settings()).await.unwrap();
     let message = user("Use tabs. Ask first. Sort the imports.");
