@@ -45,8 +45,14 @@ test(
     const server = await startServer(t, { args: ["--quiet", "--tokens", fileWith("tokens", `${TOKEN} acme`)] });
     await server.as(TOKEN).call("PUT /v1/sessions/work", { settings: CLAUDE });
     await server.as(TOKEN).call("POST /v1/sessions/work/append", { messages: toolLoop(3) });
+    // It would use one key for many requests, and so be told little but `id_conflict`.
+    const document = await server.call("GET /openapi.json");
+    for (const operation of Object.values(document.paths).flatMap(Object.values)) {
+      operation.parameters = operation.parameters.filter(({ name }) => name !== "Idempotency-Key");
+    }
     const args = [
-      ["--config-file", fileWith("schemathesis.toml", CONFIG), "--no-color", "run", `${server.url}/openapi.json`],
+      ["--config-file", fileWith("schemathesis.toml", CONFIG), "--no-color", "run", fileWith("openapi.json", document)],
+      ["--url", server.url],
       ["--header", `Authorization: Bearer ${TOKEN}`, "--seed", "1", "--max-examples", "15"],
       ["--phases", "examples,coverage,fuzzing"],
       // Its stream never ends.
