@@ -65,6 +65,18 @@ const BUGS = [
     sound: "Some(earlier) = self.receipt(io, key).await?",
     planted: "Some(earlier) = self.receipt(io, key).await?.filter(|_| false)",
   },
+  {
+    name: "a summary that was begun before a redaction is stored after it",
+    file: "session/compaction/entry.rs",
+    sound: " || state.redaction > then.head",
+    planted: "",
+  },
+  {
+    name: "an image that was stored just before a redaction is not stored again",
+    file: "log/mod.rs",
+    sound: "self.loose_media.put_again(io, &fresh.reader).await?;",
+    planted: "",
+  },
 ];
 
 const root = fileURLToPath(new URL("..", import.meta.url));

@@ -1,8 +1,11 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, test } from "node:test";
 import { memoryStore, Turnlog } from "turnlog";
 import { seeded } from "../stores/support/logs.mjs";
 import { modelCalls, MODELS } from "../support/clients.mjs";
+import { root } from "../support/environment.mjs";
 import { everythingOf, IMAGE, piecesIn, plant, PNG, SECRET } from "../support/erasure.mjs";
 import { HTTP_DIALECTS, startProvider } from "../support/provider/index.mjs";
 import { assistant, bodyOf, bodyTextOf, CLAUDE, failsWith, filler, gate } from "../support/sessions.mjs";
@@ -43,7 +46,6 @@ test("a planted secret goes from every entry, and the address, seqs, ids and tim
   for (const thread of ["thread", "fork"]) assert.deepEqual(piecesIn(await everythingOf(log, thread)), []);
   const times = ({ sessions }) => sessions.map(({ address, time }) => [address, time]);
   assert.deepEqual(times(await log.list()), times(listed));
-  assert.equal((await log.open("thread")).logId, session.logId);
   assert.ok((await log.export("thread")).includes(PNG));
   assert.deepEqual(await session.redact({ text: SECRET }), { entries: [] });
   assert.equal((await entriesOf(session)).length, after.length);
@@ -310,7 +312,9 @@ describe("other handles", () => {
   test("a dead writer's live text goes, though no entry holds it", async () => {
     const { session, store } = await openSession();
     const address = { thread: "thread", key: '[null,null,"thread"]' };
-    await store.put({ address, logId: session.logId, name: "live-1", value: KEY });
+    const { logId } = await store.read({ address, from: 1, count: 1, maxBytes: 0 });
+    await store.put({ address, logId, name: "live-1", value: KEY });
+    assert.equal(await store.get({ address, name: "live-1" }), KEY);
     assert.deepEqual(await session.redact({ text: KEY }), { entries: [] });
     assert.equal(await store.get({ address, name: "live-1" }), undefined);
   });
@@ -376,6 +380,14 @@ test("more changed text than one call of the store takes", async () => {
     (await log.export("thread")).match(new RegExp(`\\[redacted\\] word|${KEY}`, "g")),
     Array(12).fill("[redacted] word"),
   );
+});
+
+test("an export with a redaction imports whole", async () => {
+  const log = new Turnlog({ store: memoryStore() });
+  await log.import(readFileSync(join(root, "tests/stores/exports/redaction.jsonl")), "thread");
+  const session = await log.open("thread");
+  assert.deepEqual(await textsOf(session), ["My key is [redacted].", "Noted."]);
+  assert.deepEqual((await entriesOf(session)).at(-1).body, { entries: [3] });
 });
 
 describe("what is refused changes nothing, and no message repeats the text", () => {

@@ -1,5 +1,7 @@
 // A session with a secret in every place where one can be, and ways to look for what is left of it.
 import assert from "node:assert/strict";
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { assistant, bodyTextOf, CLAUDE, filler, response, toolUse, user } from "./sessions.mjs";
 
 export const SECRET = 'Zq7"vX9/é\\kT4mW2-pL8rN5yB3hD6';
@@ -12,7 +14,14 @@ export function piecesIn(stored, secret = SECRET) {
   const pieces = secret
     .match(/[\w-]{6,}/g)
     .flatMap((run) => Array.from(run.slice(5), (_, at) => run.slice(at, at + 6)));
-  return pieces.filter((piece) => stored.includes(piece));
+  // An index may hold words in lower case.
+  return pieces.filter((piece) => stored.includes(piece) || stored.includes(piece.toLowerCase()));
+}
+
+/** The bytes of every file under `folder`. */
+export function bytesIn(folder) {
+  const paths = readdirSync(folder, { recursive: true }).map((name) => join(folder, name));
+  return Buffer.concat(paths.filter((path) => statSync(path).isFile()).map((path) => readFileSync(path)));
 }
 
 /** Gives the session at "thread", which has the fork "fork". Its store may have a limit of 16,384 bytes. */

@@ -42,26 +42,30 @@ fn number(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|text| text.parse().expect("a whole number"))
 }
 
-#[test]
-fn no_promise_is_broken() {
+/// Runs `count` seeds and the `rare` ones, unless the environment names others. It gives what they reached, if they
+/// were enough to reach everything.
+fn simulate(count: u64, rare: &[u64], run: impl Fn(u64, bool, &mut Tally)) -> Option<Tally> {
     let (only, first) = (number("TURNLOG_SEED"), number("TURNLOG_FIRST_SEED").unwrap_or(0));
-    let seeds = only.map_or(first..first + number("TURNLOG_SEEDS").unwrap_or(SEEDS_DEFAULT), |seed| seed..seed + 1);
+    let seeds = only.map_or(first..first + number("TURNLOG_SEEDS").unwrap_or(count), |seed| seed..seed + 1);
     let mut tally = Tally::new();
     let fails = |seed: &u64| {
-        let run = catch_unwind(AssertUnwindSafe(|| Cluster::new(*seed, only.is_some(), &mut tally).run(steps(*seed))));
+        let run = catch_unwind(AssertUnwindSafe(|| run(*seed, only.is_some(), &mut tally)));
         run.inspect_err(|_| {
             println!("see it again with: TURNLOG_SEED={seed} cargo test -p turnlog-core --test simulation")
         })
         .is_err()
     };
-    let failed: Vec<_> = seeds
-        .clone()
-        .chain(RARE_SEEDS.into_iter().filter(|_| only.is_none()))
-        .filter(fails)
-        .take(FAILURES_MAX)
-        .collect();
+    let rare = rare.iter().copied().filter(|_| only.is_none());
+    let failed: Vec<_> = seeds.clone().chain(rare).filter(fails).take(FAILURES_MAX).collect();
     assert!(failed.is_empty(), "the seeds {failed:?} fail");
     println!("{} seeds: {tally:?}", seeds.end - seeds.start);
+    (seeds.end - seeds.start >= count.min(500)).then_some(tally)
+}
+
+#[test]
+fn no_promise_is_broken() {
+    let run = |seed, is_verbose, tally: &mut Tally| Cluster::new(seed, is_verbose, tally).run(steps(seed));
+    let Some(tally) = simulate(SEEDS_DEFAULT, &RARE_SEEDS, run) else { return };
     // A simulation that never gets to the hard cases proves nothing.
     let reached =
         ["compaction", "mask", "rewind", "delivery", "remedy", "conflict", "tool run", "left out", "extended"];
@@ -77,7 +81,6 @@ fn no_promise_is_broken() {
         .chain(["live text", "live answer stored", "live answer given up", "publish", "findAnswer"])
         .chain(["retried append", "retried prepare", "retried appendResponse", "retried admit", "retried compact"])
         .chain(reached)
-        .filter(|_| seeds.end - seeds.start >= 500)
     {
         assert!(tally.contains_key(name), "no seed reached {name:?}");
     }
@@ -85,22 +88,9 @@ fn no_promise_is_broken() {
 
 #[test]
 fn no_erased_text_comes_back() {
-    let (only, first) = (number("TURNLOG_SEED"), number("TURNLOG_FIRST_SEED").unwrap_or(0));
-    let seeds = only.map_or(first..first + number("TURNLOG_SEEDS").unwrap_or(ERASURE_SEEDS), |seed| seed..seed + 1);
-    let mut tally = Tally::new();
-    let fails = |seed: &u64| catch_unwind(AssertUnwindSafe(|| erasure::Race::run(*seed, &mut tally))).is_err();
-    let failed: Vec<_> = seeds.clone().filter(fails).take(FAILURES_MAX).collect();
-    assert!(failed.is_empty(), "the seeds {failed:?} fail; see one again with TURNLOG_SEED");
-    println!("{} seeds: {tally:?}", seeds.end - seeds.start);
-    let reached = [
-        "redaction",
-        "redaction that lost a race",
-        "crash in a redaction",
-        "superseded summary",
-        "compaction",
-        "rewind",
-    ];
-    for name in reached.into_iter().filter(|_| seeds.end - seeds.start >= ERASURE_SEEDS) {
+    let Some(tally) = simulate(ERASURE_SEEDS, &[], |seed, _, tally| erasure::Race::run(seed, tally)) else { return };
+    let races = ["redaction that lost a race", "crash in a redaction", "superseded summary"];
+    for name in ["redaction", "compaction", "rewind"].into_iter().chain(races) {
         assert!(tally.contains_key(name), "no seed reached {name:?}");
     }
 }
