@@ -104,6 +104,10 @@ pub enum Kind {
     /// Text was erased from these entries.
     Redaction {
         entries: Vec<u64>,
+        /// What stands in its place.
+        with: String,
+        /// The redaction before this one, or 0.
+        earlier: u64,
         /// The fingerprint of a call with an idempotency key, whose receipt this entry then is.
         request: Option<u64>,
     },

@@ -54,7 +54,7 @@ impl Log {
         let body = match &entry.kind {
             Kind::Receipt(body) => body,
             // A store adds one entry when it replaces a log, so that is its own receipt.
-            Kind::Redaction { entries, request } => {
+            Kind::Redaction { entries, request, .. } => {
                 let answer = Object::new().field("entries", entries);
                 &Object::new().optional("request", request).field("answer", &answer).json()
             }

@@ -79,9 +79,10 @@ pub fn encode(seq: u64, id: &str, time: u64, kind: &Kind) -> String {
         }
         Kind::Custom { name, data } => header("custom").field("name", name).field("body", data),
         Kind::Usage(bill) => header("usage").field("ignorable", &true).field("body", &**bill),
-        Kind::Redaction { entries, request } => {
+        Kind::Redaction { entries, with, earlier, request } => {
+            let header = header("redaction").field("ignorable", &true).field("with", with);
             let body = Object::new().field("entries", entries).optional("request", request);
-            header("redaction").field("ignorable", &true).field("body", &body)
+            header.optional("earlier", &(*earlier > 0).then_some(earlier)).field("body", &body)
         }
         Kind::Receipt(body) => header("receipt").field("ignorable", &true).field("body", body),
         // Reached only when a log is copied: the place is kept, so that every other `seq` is.
@@ -251,9 +252,12 @@ fn decode_kind(fields: &Fields) -> Option<Kind> {
         }
         "custom" => Kind::Custom { name: string("name")?, data: body },
         "usage" => Bill::from_json(&body)?.into(),
-        "redaction" => {
-            Kind::Redaction { entries: body.get("entries").numbers(), request: body.get("request").as_u64() }
-        }
+        "redaction" => Kind::Redaction {
+            entries: body.get("entries").numbers(),
+            with: string("with")?,
+            earlier: fields.get("earlier").count(),
+            request: body.get("request").as_u64(),
+        },
         "receipt" => Kind::Receipt(body),
         "damaged" => Kind::Damaged,
         _ => return None,

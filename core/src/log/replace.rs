@@ -7,7 +7,7 @@ use super::entry::{Entry, Kind};
 use super::index::new_id;
 use super::record::{self, Decoded};
 use super::store::lacks;
-use super::{Log, Reader};
+use super::{Log, Reader, State};
 use crate::effect::{Io, Page, Replacement, StoreCall};
 use crate::error::Result;
 use crate::media::chunk_name;
@@ -47,8 +47,8 @@ impl Replacing {
         Self { old: old.clone(), new, records, record_bytes: 0, keep, is_possible: false }
     }
 
-    pub fn head(&self) -> u64 {
-        self.new.head()
+    pub fn state(&self) -> &State {
+        self.new.state()
     }
 
     /// `stored` is the entry's record as the store holds it.
@@ -86,7 +86,7 @@ impl Replacing {
 
     /// Replaces the log if it still ends with the last entry given. `last` is appended in the same step.
     pub async fn commit(&mut self, io: &Io, last: Option<Kind>) -> Result<Outcome> {
-        let (mut records, mut appended, head) = (self.records.clone(), None, self.head());
+        let (mut records, mut appended, head) = (self.records.clone(), None, self.new.head());
         // An unfinished copy must go on with the `seq`s of its original.
         if let Some(kind) = last.filter(|_| self.new.require_ready().is_ok()) {
             let id = io.due_key().map_or_else(|| new_id(io, head + 1), |key| key.receipt_id(&self.old.log_id));

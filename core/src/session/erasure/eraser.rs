@@ -20,7 +20,7 @@ use crate::provider::dialect;
 use crate::session::recall::tools::may_be_own_traffic;
 
 pub struct Eraser {
-    with: String,
+    pub with: String,
     /// The text that goes wherever it stands.
     needle: Option<Needle>,
     /// The entry whose content goes.

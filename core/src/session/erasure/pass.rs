@@ -60,7 +60,7 @@ impl Pass<'_> {
     async fn run(&mut self, mut head: u64) -> Result<Option<Option<Rc<Entry>>>> {
         let was_found = self.eraser.is_found;
         for _ in 0..CONFLICTS_MAX {
-            let mut scan = self.reader.scan(vec![(self.replacing.head() + 1, head)]);
+            let mut scan = self.reader.scan(vec![(self.replacing.state().head + 1, head)]);
             while let Some((seq, stored)) = scan.next_record(self.io).await? {
                 self.take(seq, stored).await?;
                 // The entries so far may hold pieces of the text.
@@ -69,7 +69,9 @@ impl Pass<'_> {
                 }
             }
             let request = self.io.due_key().map(|key| key.fingerprint());
-            let last = (!self.changed.is_empty()).then(|| Kind::Redaction { entries: self.changed.clone(), request });
+            let (entries, with, earlier) =
+                (self.changed.clone(), self.eraser.with.clone(), self.replacing.state().redaction);
+            let last = (!entries.is_empty()).then_some(Kind::Redaction { entries, with, earlier, request });
             match self.replacing.commit(self.io, last).await? {
                 Outcome::Replaced(entry) => return Ok(Some(entry)),
                 Outcome::Grown(now) => head = now,

@@ -25,7 +25,7 @@ fn rewrite_by(old: &Kind, walk: &mut Walk) -> Option<Kind> {
     let mut kind = old.clone();
     match &mut kind {
         Kind::Message(entry) => message(entry, walk),
-        Kind::Title(title) => text(title, walk),
+        Kind::Title(words) | Kind::Redaction { with: words, .. } => text(words, walk),
         Kind::Settings { changed, .. } => *changed = settings(changed, walk),
         Kind::Amendment { change, .. } => json(change, walk, Zone::Message),
         Kind::Compaction(compaction) => {
@@ -48,7 +48,6 @@ fn rewrite_by(old: &Kind, walk: &mut Walk) -> Option<Kind> {
         | Kind::TurnEnd(_)
         | Kind::Rewind { .. }
         | Kind::Usage(_)
-        | Kind::Redaction { .. }
         | Kind::Receipt(_)
         | Kind::Ignorable
         | Kind::Damaged => {}

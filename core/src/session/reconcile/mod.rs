@@ -9,6 +9,7 @@ pub mod chat;
 mod chat_plan;
 pub mod edit;
 pub mod likeness;
+mod redacted;
 pub mod resent;
 mod shared_reply;
 pub mod step;

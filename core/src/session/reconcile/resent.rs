@@ -6,7 +6,7 @@ use super::likeness::{gist, is_same_part, remove_known};
 use super::shared_reply::{self, replies};
 use super::step::StepCall;
 use super::tail::{self, Tail};
-use super::{Step, unheld};
+use super::{Step, redacted, unheld};
 use crate::effect::{Guard, Io, seldom};
 use crate::error::{Code, Result};
 use crate::json::Object;
@@ -61,6 +61,11 @@ pub async fn store(handle: &Rc<Handle>, io: &Io, list: &Resent) -> Result<bool> 
     loop {
         let head = session.log.head();
         let mut tail = Tail::new(&session.log, list.dialect);
+        let redacted = match session.log.state().redaction {
+            0 => None,
+            _ => seldom(list.as_redacted(io, &session.log, &mut tail)).await?,
+        };
+        let list = redacted.as_ref().unwrap_or(list);
         let last_step = tail::messages(tail.last_step(io, &session.log).await?);
         let Some(mut meeting) = list.meet(io, &session.log, &mut tail, &last_step).await? else { return Ok(false) };
         meeting.left_out = list.unheld(handle, io, &mut session, &mut tail, meeting.rest).await?;
@@ -92,6 +97,16 @@ pub async fn store(handle: &Rc<Handle>, io: &Io, list: &Resent) -> Result<bool> 
 }
 
 impl Resent {
+    /// The list as it would be if its client had seen the redactions. `None` if it repeats no history.
+    async fn as_redacted(&self, io: &Io, log: &Log, tail: &mut Tail) -> Result<Option<Self>> {
+        if !self.messages.iter().any(is_reply) {
+            return Ok(None);
+        }
+        let recent = tail.newest(io, log, RECENT_MESSAGES.min(8 * self.messages.len())).await?;
+        let messages = redacted::as_held(io, log, &self.messages, &recent).await?;
+        Ok(Some(Self { messages, issued: self.issued.clone(), ..*self }))
+    }
+
     async fn meet(&self, io: &Io, log: &Log, tail: &mut Tail, last_step: &[Message]) -> Result<Option<Meeting>> {
         let given = replies(&self.messages);
         let after = |rest| Meeting::new(rest, last_step.to_vec());
