@@ -58,7 +58,7 @@ test("redact refuses what it cannot mean, and changes nothing", async () => {
     [["--text-file", fileOf(KEY)], 2, /THREAD/],
     [["--all", "--entry", "3"], 2, /cannot be used/],
     [["work", "--text-file", fileOf(Buffer.from(KEY, "latin1"))], 2, /Save it as UTF-8/],
-    [["work", "--text-file", fileOf("Use\n")], 1, /under 6 bytes/],
+    [["work", "--text-file", fileOf("Use\n")], 2, /under 6 bytes/],
     [["work", "--entry", "99"], 1, /unknown_entry/],
     [["absent", "--entry", "3"], 3, /session_not_found/],
   ]) {

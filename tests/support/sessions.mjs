@@ -29,8 +29,8 @@ export async function openSession(settings, { store = memoryStore(), ...options 
 }
 
 /** A store whose every callback is `call(name, request)`. */
-export function storeOf(call) {
-  const names = ["read", "append", "get", "put", "list", "delete"];
+export function storeOf(call, optional = []) {
+  const names = ["read", "append", "get", "put", "list", "delete", ...optional];
   return Object.fromEntries(names.map((name) => [name, (request) => call(name, request)]));
 }
 

@@ -83,7 +83,7 @@ async function startWorkerd(kind, bytes) {
     }
     return JSON.stringify(statements);
   };
-  return { store: storeOf(call), freeze, stop: () => worker.dispose() };
+  return { store: storeOf(call, ["replace"]), freeze, stop: () => worker.dispose() };
 }
 
 /** Frozen as the database's version, and each object store's keys, indexes and rows. */
@@ -97,7 +97,7 @@ async function startIndexedDb(bytes) {
       globalThis.store ??= (await import("/dist/stores/indexeddb.js")).indexedDbStore();
       return JSON.stringify((await globalThis.store[name](request)) ?? null);
     }, JSON.stringify(args));
-  const store = storeOf(async (...args) => JSON.parse(await call(...args)));
+  const store = storeOf(async (...args) => JSON.parse(await call(...args)), ["replace"]);
   return { store, freeze: () => tab.evaluate(freezeIndexedDb), stop: browser.close };
 }
 

@@ -30,7 +30,7 @@ async fn changed_among<'a>(io: &Io, log: &Log, recent: &'a [Held]) -> Result<Vec
     let mut kept: Vec<_> = recent.iter().map(|held| vec![words(&held.message.text())]).collect();
     let mut seq = log.state().redaction;
     while recent.first().is_some_and(|oldest| oldest.seq < seq) {
-        let Kind::Redaction { entries, with, earlier } = &log.entry(io, seq).await?.kind else { break };
+        let Kind::Redaction { entries, with, earlier, .. } = &log.entry(io, seq).await?.kind else { break };
         let with = words(with);
         for (held, kept) in recent.iter().zip(&mut kept) {
             if !with.is_empty() && entries.contains(&held.seq) {
