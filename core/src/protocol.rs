@@ -5,8 +5,8 @@
 
 pub use crate::api::media::{markers_in_message, markers_in_output};
 pub use crate::effect::{
-    Callback, Card, CardChange, Cards, Effect, EffectId, Failure, FailureKind, HandleId, OperationId, Output, Page,
-    Replacement, Reply, StoreCall, StoreLimits,
+    Callback, Card, CardChange, Cards, Effect, EffectId, Failure, FailureKind, HandleId, IndexPart, IndexedLog,
+    LogPosition, OperationId, Output, Page, Replacement, Reply, StoreCall, StoreLimits,
 };
 pub use crate::media::BlobReader;
 pub use crate::model::request::{Blob, MEDIA_MARKER_PREFIX, Piece, Request};

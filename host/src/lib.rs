@@ -84,14 +84,16 @@ pub use self::turnlog::Turnlog;
 
 /// Where sessions are kept: the trait for a store of your own, and ours.
 pub mod store {
-    pub use turnlog_core::protocol::{Card, CardChange, Cards, Page, Replacement, StoreLimits};
+    pub use turnlog_core::protocol::{
+        Card, CardChange, Cards, IndexPart, IndexedLog, LogPosition, Page, Replacement, StoreLimits,
+    };
     #[cfg(feature = "file")]
     pub use turnlog_stores::FileStore;
     #[cfg(feature = "postgres")]
     pub use turnlog_stores::PostgresStore;
     #[cfg(feature = "sqlite")]
     pub use turnlog_stores::SqliteStore;
-    pub use turnlog_stores::contract::Store;
+    pub use turnlog_stores::contract::{SearchIndex, Store};
     pub use turnlog_stores::{AnyStore, Batch, Listing, MemoryStore, Range, Value};
 }
 

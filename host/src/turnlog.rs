@@ -129,6 +129,16 @@ impl Turnlog {
         self.run(api::TotalUsage::default().scope(scope))
     }
 
+    /// Finds words or a question in all sessions of one tenant, best first.
+    pub fn search(&self, scope: Scope, text: impl Into<String>) -> Call<api::SearchTenant> {
+        self.run(api::SearchTenant::new(text).scope(scope))
+    }
+
+    /// Throws away the search index of one tenant's sessions, and builds it again.
+    pub fn reindex(&self, scope: Scope) -> Call<api::Reindex> {
+        self.run(api::Reindex::default().scope(scope))
+    }
+
     /// Removes a session with its snapshots and media. Handles that have it open then fail with `session_gone`.
     pub fn delete(&self, address: impl Into<AddressInput>) -> Call<api::DeleteSession> {
         self.run(api::DeleteSession::new(address))

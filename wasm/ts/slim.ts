@@ -3,6 +3,7 @@ export { defineTool } from "./define-tool.js";
 export { TurnlogError, type ErrorCode } from "./error.js";
 export type { Session } from "./session.js";
 export { memoryStore } from "./stores/memory.js";
+export type { StoreIndex } from "./stores/search-index.js";
 export type {
   Store,
   StoreAddress,

@@ -11,7 +11,7 @@ import type { ArgumentsOf, CommandName, OptionsOf, ResultOf } from "./types/comm
 import type { AnyDialect, Dialect } from "./types/dialects.js";
 import type { Nullable } from "./types/nullable.js";
 import type { CallOptions, EphemeralOptions, OpenOptions, TurnlogOptions } from "./types/options.js";
-import type { Copied, Pruned, RedactedSessions, SessionCards, UsageReport } from "./types/results.js";
+import type { Copied, Pruned, RedactedSessions, SessionCards, TenantHits, UsageReport } from "./types/results.js";
 import type { Address, Settings } from "./types/settings.js";
 import type { Checked, CheckOptions, Imported, ImportOptions, ImportSource } from "./types/transfer.js";
 
@@ -177,6 +177,20 @@ export class Turnlog {
   async usage(scope?: StoreScope, options?: CallOptions & OptionsOf<"totalUsage", "scope">): Promise<UsageReport> {
     checkBounds(options, "since", "until");
     return this.#run("totalUsage", { scope: scope ?? {} }, options);
+  }
+
+  /** Finds words or a question in all sessions of one tenant, best first. The scope is that of `list`. */
+  async search(
+    scope: StoreScope | undefined,
+    text: string,
+    options?: CallOptions & OptionsOf<"searchTenant", "scope" | "text">,
+  ): Promise<TenantHits> {
+    return this.#run("searchTenant", { scope: scope ?? {}, text }, options);
+  }
+
+  /** Throws away the search index of one tenant's sessions, and builds it again. The scope is that of `list`. */
+  async reindex(scope?: StoreScope, options?: CallOptions): Promise<ResultOf<"reindex">> {
+    return this.#run("reindex", { scope: scope ?? {} }, options);
   }
 
   /** Removes a session with its snapshots and media. Handles that have it open then fail with `session_gone`. */

@@ -8,7 +8,8 @@ use crate::model::address::part;
 const WITHIN: &str = "$within";
 const PARTS: [&str; 2] = ["tenant", "workspace"];
 /// The commands that, given no `scope`, would reach other sessions than those of the caller's.
-const OVER_A_SCOPE: &[&str] = &["copy", "deleteAll", "prune", "list", "totalUsage", "redactAll"];
+const OVER_A_SCOPE: &[&str] =
+    &["copy", "deleteAll", "prune", "list", "totalUsage", "redactAll", "searchTenant", "reindex"];
 /// The commands that take no `scope`, and must know the one that their caller is held to. They get it as [`HELD_TO`].
 const WITHIN_A_SCOPE: &[&str] = &["delete", "tenants"];
 const HELD_TO: &str = "$heldTo";

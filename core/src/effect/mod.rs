@@ -3,6 +3,7 @@
 mod io;
 mod lock;
 mod protocol;
+mod search_index;
 mod store_call;
 
 pub use io::{Executor, Io, both, first, join_all, seldom};
@@ -11,4 +12,5 @@ pub use protocol::{
     Callback, Card, Cards, Effect, EffectId, Failure, FailureKind, HandleId, OperationId, Output, Page, Reply,
     StoreLimits,
 };
+pub use search_index::{IndexPart, IndexedLog, LogPosition};
 pub use store_call::{CardChange, Replacement, StoreCall};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Effect;
+use super::{Effect, IndexPart, LogPosition};
 use crate::error::{Error, Result};
 use crate::json;
 use crate::model::address::Address;
@@ -24,6 +24,25 @@ pub enum StoreCall {
     Tenants {},
     /// Change what listings show, and leave the log's time as it is. The card is a cache. The result is `null`.
     SetCard(CardChange),
+    /// Name every log of a scope, and how far it is indexed. The result is a list of [`IndexedLog`](super::IndexedLog).
+    IndexedLogs {},
+    /// Index more of a log. The result is false, with nothing changed, on a conflict.
+    AddToIndex(IndexPart),
+    /// Find rows of the index. The result is a list of `[number, text]`, in any order. A log that no longer has its id,
+    /// or is not indexed as far as was asked, gives `[number, null]`.
+    FindInIndex {
+        /// A row must have one of these. Each is of small letters and digits.
+        terms: Vec<String>,
+        /// It must be of one of these logs, each with how far it has to be indexed.
+        logs: Vec<LogPosition>,
+    },
+    /// Read records of a tenant's logs. The result has each text in turn, or `null` where that log or record is gone.
+    ReadRecords {
+        /// Each record's log and `seq`.
+        records: Vec<LogPosition>,
+    },
+    /// Remove all that the index has of a scope. The result is `null`.
+    ClearIndex {},
 }
 
 /// A log with some of its records changed, under a new id. Its time in listings stays as it is.

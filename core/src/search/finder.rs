@@ -4,6 +4,7 @@
 //! that remain are stemmed, and each spelling once.
 
 use wide::u8x16;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::plain::within;
 use super::stem;
@@ -35,6 +36,19 @@ pub struct Occurrence {
     pub end: usize,
     /// It only begins like the term.
     pub is_akin: bool,
+}
+
+/// The terms that a word is, and those that it only begins like.
+#[derive(Clone, Copy, Default)]
+pub struct Meaning {
+    pub same: TermSet,
+    pub akin: TermSet,
+}
+
+impl Meaning {
+    pub fn is_some(self) -> bool {
+        self.same | self.akin != 0
+    }
 }
 
 /// What a spelling was found to be.
@@ -111,6 +125,36 @@ impl Finder {
             }
             at += BLOCK_BYTES;
         }
+    }
+
+    /// The same rules, for one word that has been cut out of its text.
+    #[inline(always)]
+    pub fn meaning(&mut self, word: &[u8]) -> Meaning {
+        let [one, two, three] = &*self.openings;
+        match one[byte_at(word, 0) as usize] & two[byte_at(word, 1) as usize] & three[byte_at(word, 2) as usize] {
+            0 => Meaning::default(),
+            possible => self.meaning_among(word, possible),
+        }
+    }
+
+    fn meaning_among(&mut self, word: &[u8], possible: TermSet) -> Meaning {
+        if possible & self.unspaced != 0 {
+            let same = members(possible).filter(|term| self.terms[*term].text == word).map(|term| 1 << term).sum();
+            return Meaning { same, akin: 0 };
+        }
+        let hash = xxh3_64(word);
+        let slot = hash as usize % KNOWN_WORDS;
+        if self.known[slot].hash != hash {
+            self.known[slot] = self.judge(word, hash);
+        }
+        let Known { same, akin, .. } = self.known[slot];
+        Meaning { same: same & possible, akin: akin & !same & possible }
+    }
+
+    /// Each term as it was written, its stem, and its irregular forms.
+    pub fn spellings(&self) -> impl Iterator<Item = &[u8]> {
+        let regular = self.terms.iter().flat_map(|term| [&term.text[..], &term.stem]);
+        regular.chain(self.forms.iter().map(|(form, _)| *form))
     }
 
     /// Gives the terms of which no more are wanted.
@@ -210,7 +254,7 @@ fn groups(mut set: TermSet) -> u8 {
 }
 
 /// Whether the character at `at` is the first of a word or of a piece of a name, or is of a script without spaces.
-fn begins_piece(bytes: &[u8], at: usize) -> bool {
+pub fn begins_piece(bytes: &[u8], at: usize) -> bool {
     let (earlier, last) = (byte_at(bytes, at.wrapping_sub(2)), byte_at(bytes, at.wrapping_sub(1)));
     match (byte_at(bytes, at), earlier, last) {
         (0xe0.., ..) => true,

@@ -5,6 +5,7 @@
 
 mod accents;
 mod finder;
+pub mod index;
 mod phrase;
 mod plain;
 mod query;
@@ -15,6 +16,7 @@ mod stem;
 mod terms;
 
 pub use phrase::{Phrase, contains, position};
+pub use plain::Simplifier;
 pub use query::{Exactness, Query};
 pub use score::{Rank, Rarity, Voice};
 pub use shortlist::{Candidate, Shortlist};

@@ -5,12 +5,13 @@
 
 use std::ops::Range;
 
-use super::finder::{Finder, byte_at};
+use super::finder::{Finder, TermSet, byte_at};
+use super::index::{Shape, words};
 use super::phrase::{Phrase, contains};
 use super::plain::Simplifier;
 use super::reading::Reading;
 use super::score::{Evidence, Rank, Rarity, Voice};
-use super::terms::{TermKind, Terms};
+use super::terms::{Term, TermKind, Terms};
 
 const HAS_QUOTED: u8 = 4;
 const IS_VERBATIM: u8 = 2;
@@ -34,15 +35,22 @@ pub enum Exactness {
 
 /// A phrase, and what the plain form of JSON that holds it must contain.
 struct Literal {
+    text: String,
     phrase: Phrase,
     needles: Vec<Vec<u8>>,
+    /// The query's terms that it is made of. An index finds it by those.
+    terms: TermSet,
+    /// Those of them after which it goes on.
+    continued: TermSet,
 }
 
 pub struct Query {
     simplifier: Simplifier,
-    finder: Finder,
+    pub(super) finder: Finder,
     whole: Literal,
     quoted: Vec<Literal>,
+    /// For each [sequel](words::sequel), the terms that have it in a literal.
+    sequels: Box<[TermSet; 64]>,
     words: usize,
     is_bare_word: bool,
     puts_verbatim_first: bool,
@@ -62,29 +70,63 @@ pub struct Verdict {
 impl Query {
     /// `None` if the text has no word to rank by.
     pub fn new(text: &str, exactness: Exactness) -> Option<Self> {
+        Some(Self::of(text, exactness)).filter(|query| query.has_terms() || !query.quoted.is_empty())
+    }
+
+    /// For [counting](Self::count) as an index does. It takes a text that has no word as one quoted phrase.
+    pub fn of_any(text: &str) -> Self {
+        let mut query = Self::of(text, Exactness::Inferred);
+        if !query.has_terms() && query.quoted.is_empty() {
+            query.quoted.push(Literal::new(text.trim(), &[], &mut query.simplifier));
+            (query.needs_quoted, query.puts_verbatim_first) = (true, false);
+        }
+        let Self { simplifier, finder, whole, quoted, sequels, .. } = &mut query;
+        for literal in quoted.iter_mut().chain([whole]) {
+            words::each(simplifier.plain(&literal.text), &mut |word, after| {
+                if let Some(sequel) = words::sequel(after) {
+                    let terms = finder.meaning(word).same & literal.terms;
+                    literal.continued |= terms;
+                    sequels[usize::from(sequel)] |= terms;
+                }
+            });
+        }
+        query
+    }
+
+    fn of(text: &str, exactness: Exactness) -> Self {
         let (text, mut simplifier) = (text.trim(), Simplifier::new());
         let Terms { list, words } = Terms::of(simplifier.plain(text));
         let pieces: Vec<&str> = text.split(QUOTES).collect();
         let (mut quoted, mut is_all_quoted) = (Vec::new(), true);
         for (place, piece) in pieces.iter().enumerate().filter(|(_, piece)| !piece.trim().is_empty()) {
             if place % 2 == 1 && place + 1 < pieces.len() {
-                quoted.push(Literal::quoted(piece, &mut simplifier));
+                quoted.push(Literal::quoted(piece, &list, &mut simplifier));
             } else {
                 is_all_quoted = false;
             }
         }
         let (is_strict, looks_pasted) = (exactness == Exactness::Strict, looks_pasted(text));
         let is_sentence = text.split_whitespace().count() >= SENTENCE_WORDS_MIN;
-        (!list.is_empty() || !quoted.is_empty()).then(|| Self {
-            whole: Literal::new(text, &mut simplifier),
+        Self {
+            whole: Literal::new(text, &list, &mut simplifier),
             puts_verbatim_first: !is_all_quoted && (looks_pasted || (is_strict && is_sentence)),
             is_bare_word: words == 1 && !looks_pasted && text.chars().all(char::is_alphabetic),
             needs_quoted: !quoted.is_empty() && (is_strict || is_all_quoted),
             finder: Finder::new(list),
             simplifier,
             quoted,
+            sequels: Box::new([0; 64]),
             words,
-        })
+        }
+    }
+
+    pub fn has_terms(&self) -> bool {
+        !self.finder.terms.is_empty()
+    }
+
+    /// Whether the order of an entry's words can change its tier.
+    pub fn has_literals(&self) -> bool {
+        self.puts_verbatim_first || !self.quoted.is_empty()
     }
 
     pub(super) fn emphasis(&self) -> Vec<f32> {
@@ -145,6 +187,62 @@ impl Query {
         Verdict { rank: Rank::new(evidence.tier, score), evidence, is_verbatim, passage }
     }
 
+    /// False only if [`count`](Self::count) would find nothing in the text within `json`.
+    pub fn may_match(&mut self, json: &str) -> bool {
+        let plain = self.simplifier.plain(json).as_bytes();
+        if self.finder.terms.is_empty() {
+            return self.quoted.iter().all(|literal| literal.may_be_in(plain));
+        }
+        let mut is_found = false;
+        self.finder.find(plain, &mut |_| {
+            is_found = true;
+            false
+        });
+        is_found
+    }
+
+    /// What `text` holds, by the words that an index would list of it.
+    pub fn count(&mut self, text: &str, shape: Shape) -> Evidence {
+        let (plain, mut evidence) = (self.simplifier.plain(text), Evidence::new(shape.bytes, shape.voice));
+        words::each(plain, &mut |word, after| {
+            let meaning = self.finder.meaning(word);
+            if meaning.is_some() {
+                evidence.add_word(meaning, 1);
+                evidence.continued |= meaning.same & self.sequels[usize::from(words::sequel(after).unwrap_or(0))];
+            }
+        });
+        let holds = |literal: &Literal| {
+            (self.finder.terms.is_empty() || literal.may_be_among(&evidence))
+                && literal.may_be_in(plain.as_bytes())
+                && literal.phrase.find(text).is_some()
+        };
+        let has_quoted = !self.quoted.is_empty() && self.quoted.iter().all(holds);
+        let is_verbatim = self.puts_verbatim_first && holds(&self.whole);
+        evidence.tier = self.tier(&evidence, has_quoted, is_verbatim);
+        evidence
+    }
+
+    #[inline(always)]
+    pub(super) fn continued_by(&self, sequel: u8) -> TermSet {
+        self.sequels[usize::from(sequel)]
+    }
+
+    /// Whether only the text of an entry with these terms can tell its tier.
+    pub fn may_hold_literal(&self, evidence: &Evidence) -> bool {
+        evidence.terms != 0 && self.hoped_tier(evidence) > HAS_NAME
+    }
+
+    /// With the highest tier that an entry with these terms can have.
+    pub fn with_hoped_tier(&self, mut evidence: Evidence) -> Evidence {
+        evidence.tier = if evidence.terms == 0 { 0 } else { self.hoped_tier(&evidence) };
+        evidence
+    }
+
+    fn hoped_tier(&self, evidence: &Evidence) -> u8 {
+        let has_quoted = !self.quoted.is_empty() && self.quoted.iter().all(|literal| literal.may_be_among(evidence));
+        self.tier(evidence, has_quoted, self.puts_verbatim_first && self.whole.may_be_among(evidence))
+    }
+
     fn is_one_name(&self) -> bool {
         self.words == 1 && self.finder.terms.first().is_some_and(|term| term.kind == TermKind::Name)
     }
@@ -172,17 +270,33 @@ impl Verdict {
 }
 
 impl Literal {
-    fn new(text: &str, simplifier: &mut Simplifier) -> Self {
+    fn new(text: &str, all: &[Term], simplifier: &mut Simplifier) -> Self {
+        // The pieces of a name are not among them: in another case, it may not come apart in the same way.
+        let own = Terms::of(simplifier.plain(text)).list;
+        let is_own = |place: &usize| own.iter().any(|term| term.weight >= 1.0 && term.stem == all[*place].stem);
+        let terms = (0..all.len()).filter(is_own).map(|place| 1 << place).sum();
         // Some encoder or other escapes each of these.
         let is_escaped = |byte: &u8| matches!(byte, ..b' ' | b'"' | b'\\' | b'/');
         let runs = simplifier.plain(text).as_bytes().split(is_escaped).flat_map(|run| run.chunks(NEEDLE_BYTES_MAX));
-        Self { needles: runs.take(NEEDLES_MAX).map(<[u8]>::to_vec).collect(), phrase: Phrase::new(text) }
+        Self {
+            needles: runs.take(NEEDLES_MAX).map(<[u8]>::to_vec).collect(),
+            text: text.into(),
+            phrase: Phrase::new(text),
+            terms,
+            continued: 0,
+        }
     }
 
     /// A phrase is often copied from an excerpt, which has one space for any line break.
-    fn quoted(text: &str, simplifier: &mut Simplifier) -> Self {
+    fn quoted(text: &str, all: &[Term], simplifier: &mut Simplifier) -> Self {
         let words = text.replace(|character: char| character.is_whitespace() || "'’".contains(character), "\n");
-        Self { phrase: Phrase::loose(text), ..Self::new(&words, simplifier) }
+        Self { phrase: Phrase::loose(text), ..Self::new(&words, all, simplifier) }
+    }
+
+    fn may_be_among(&self, evidence: &Evidence) -> bool {
+        evidence.terms != 0
+            && evidence.terms & self.terms == self.terms
+            && evidence.continued & self.continued == self.continued
     }
 
     fn may_be_in(&self, plain: &[u8]) -> bool {

@@ -4,7 +4,7 @@
 //! message seem short, and scores of different conversations can be compared. The arithmetic gives the same bits on any
 //! machine.
 
-use super::finder::{Occurrence, TermSet, members};
+use super::finder::{Meaning, Occurrence, TermSet, members};
 use super::terms::TERMS_MAX;
 
 /// What an occurrence adds to a count. One that is only akin adds 1.
@@ -45,6 +45,8 @@ impl Voice {
 #[derive(Clone)]
 pub struct Evidence {
     pub(super) terms: TermSet,
+    /// Those that are followed as they are in a phrase of the query. Only an index's way of counting sets it.
+    pub(super) continued: TermSet,
     counts: [u8; TERMS_MAX],
     /// What a count of 1 is worth at this text's length.
     unit: f32,
@@ -56,7 +58,7 @@ pub struct Evidence {
 impl Evidence {
     pub(super) fn new(bytes: usize, voice: Voice) -> Self {
         let unit = ((SENTENCES_BYTES + PIVOT_BYTES) / (bytes as f32 + PIVOT_BYTES)).sqrt() / f32::from(WHOLE);
-        Self { terms: 0, counts: [0; TERMS_MAX], unit, voice, tier: 0 }
+        Self { terms: 0, continued: 0, counts: [0; TERMS_MAX], unit, voice, tier: 0 }
     }
 
     /// Gives whether more of that term would count.
@@ -64,6 +66,16 @@ impl Evidence {
         self.terms |= 1 << term;
         self.counts[term] = COUNT_MAX.min(self.counts[term] + if is_akin { 1 } else { WHOLE });
         self.counts[term] < COUNT_MAX
+    }
+
+    /// A word that occurs a few `times`.
+    #[inline(always)]
+    pub(super) fn add_word(&mut self, Meaning { same, akin }: Meaning, times: u8) {
+        self.terms |= same | akin;
+        for term in members(same | akin) {
+            self.counts[term] =
+                COUNT_MAX.min(self.counts[term] + times * if same >> term & 1 == 0 { 1 } else { WHOLE });
+        }
     }
 
     /// Whether the text holds anything of the query.
@@ -113,6 +125,11 @@ impl Rarity {
         for term in members(evidence.terms) {
             self.holders[term] += 1;
         }
+    }
+
+    /// Counts a text that holds no term.
+    pub(super) fn count_other(&mut self) {
+        self.texts += 1;
     }
 
     pub(super) fn update(&mut self) {

@@ -86,6 +86,22 @@ impl<T> Shortlist<T> {
         self.advance();
     }
 
+    /// No entry that comes after this is a neighbour of one before it.
+    pub fn end_conversation(&mut self) {
+        (0..2 * REACH).for_each(|_| self.advance());
+    }
+
+    /// Does what pushing a whole conversation of `entries` would, if none of them holds anything of the query.
+    pub fn pass(&mut self, entries: usize) {
+        for _ in 0..entries {
+            self.rarity.count_other();
+            if (self.place - REACH).is_multiple_of(UPDATE_EVERY) {
+                self.reweigh();
+            }
+            self.place += 1;
+        }
+    }
+
     /// Gives the candidates in the order of their places, the final weights, and whether any entry had to go.
     pub fn finish(mut self) -> (Vec<Candidate<T>>, Rarity, bool) {
         (0..REACH).for_each(|_| self.advance());

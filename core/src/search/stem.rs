@@ -28,6 +28,9 @@ const ENDINGS: &str = "ness::1 ly::2 ful::1 ational:ate:1 ization:ize:1 isation:
     bility:ble:1 ity::2 ical:ic:1 al::2 ment::2 ance::2 ence::2 ant::2 ent::2 able::2 ible::2 ive::2 ize::2 ise::2 \
     ism::2 ist::2 ous::2 ate::2 tion:t:1 ssion:ss:1 ic::2 er::2";
 
+/// The letters of the endings that a root of only four may have.
+const LIGHT: &[u8] = b"aeioun";
+
 pub fn is_common(word: &[u8]) -> bool {
     is_among(COMMON, word)
 }
@@ -114,6 +117,21 @@ fn is_short(root: &[u8]) -> bool {
         && !b"wxy".contains(last)
 }
 
+/// A beginning that `word` shares with every word that it [is akin](are_akin) to.
+pub fn shared_beginning(word: &[u8]) -> &[u8] {
+    if word.iter().any(u8::is_ascii_digit) {
+        return word;
+    }
+    let letters = match word.iter().position(|byte| !byte.is_ascii()) {
+        Some(..3) => 3,
+        Some(3) => 4,
+        _ if word.get(4).is_some_and(|byte| LIGHT.contains(byte)) => 4,
+        _ => 5,
+    };
+    let mut starts = (0..word.len()).filter(|at| !matches!(word[*at], 0x80..=0xbf));
+    &word[..starts.nth(letters).unwrap_or(word.len())]
+}
+
 /// Whether two words differ by no more than an ending might, in a language whose rules are not known.
 pub fn are_akin(one: &[u8], other: &[u8]) -> bool {
     let letters = |bytes: &[u8]| bytes.iter().filter(|byte| !matches!(byte, 0x80..=0xbf)).count();
@@ -121,7 +139,7 @@ pub fn are_akin(one: &[u8], other: &[u8]) -> bool {
     same -= usize::from(same > 0 && one[same - 1] >= 0xc0);
     let (one, other, root) = (&one[same..], &other[same..], &one[..same]);
     let (least, most) = (letters(one).min(letters(other)), letters(one).max(letters(other)));
-    let is_light = |ending: &[u8]| ending.iter().all(|byte| b"aeioun".contains(byte));
+    let is_light = |ending: &[u8]| ending.iter().all(|byte| LIGHT.contains(byte));
     let is_a_number = [root, one, other].iter().any(|part| part.iter().any(u8::is_ascii_digit));
     !is_a_number
         && match letters(root) {

@@ -103,8 +103,7 @@ impl Found {
                 let text = run.as_bytes()[at..at + length].to_vec();
                 Term { kind: TermKind::Characters, stem: text.clone(), text, weight }
             };
-            // A letter of Thai or Devanagari says less than a character of Han, kana or Hangul.
-            let wanted = if first < '\u{2e80}' { 3 } else { 2 };
+            let wanted = characters_per_term(first);
             let (taken, length) = run[at..]
                 .chars()
                 .take(wanted)
@@ -129,7 +128,12 @@ fn word(kind: TermKind, text: Vec<u8>, weight: f32) -> Term {
     Term { kind, weight: if stem::is_framing(&stem) { weight * FRAMING_WEIGHT } else { weight }, stem, text }
 }
 
-fn is_unspaced(character: char) -> bool {
+/// A letter of Thai or Devanagari says less than a character of Han, kana or Hangul.
+pub fn characters_per_term(first: char) -> usize {
+    if first < '\u{2e80}' { 3 } else { 2 }
+}
+
+pub fn is_unspaced(character: char) -> bool {
     let is_stop = matches!(character, '।' | '॥' | '။' | '។');
     // The vowels and tones of the scripts of South Asia are marks, and emoji are words of a kind.
     let is_sign = matches!(character, '\u{900}'..='\u{17ff}' | '\u{1f300}'..='\u{1faff}');

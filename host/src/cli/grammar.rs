@@ -24,7 +24,7 @@ pub fn parse() -> Cli {
         return strict;
     }
     let allow = |arg: Arg| match arg.get_id().as_str() {
-        "prompt" | "text" => arg.allow_hyphen_values(true),
+        "prompt" | "text" | "thread_or_text" => arg.allow_hyphen_values(true),
         _ => arg,
     };
     let lenient = Cli::command().mut_subcommands(|command| command.mut_args(allow));
@@ -89,11 +89,15 @@ pub enum Command {
     /// Print a session's transcript, compacted parts included
     #[command(after_help = "Examples:\n  turnlog show work | less\n  turnlog show work --limit 20 --before 500")]
     Show(show::Options),
-    /// Search a session's whole log
-    #[command(
-        after_help = "Examples:\n  turnlog search work 'connection refused'\n  turnlog search work --ranked 'which port did we choose?'"
-    )]
+    /// Search a session's whole log, or all of the tenant's sessions
+    #[command(after_help = "Examples:
+  turnlog search work 'connection refused'
+  turnlog search work --ranked 'which port did we choose?'
+  turnlog search --tenant acme 'which port did we choose?'")]
     Search(search::Options),
+    /// Build the search index of the tenant's sessions afresh, on SQLite or Postgres
+    #[command(after_help = "Example:\n  turnlog reindex --tenant acme")]
+    Reindex,
     /// Print a session's settings and sizes
     #[command(after_help = "Example:\n  turnlog stats work --json | jq .tokens")]
     Stats { thread: String },

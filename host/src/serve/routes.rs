@@ -27,6 +27,7 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         engine::<api::CheckTranscript>(GET, &format!("{SESSION}/check"), Action::Check, &[]),
         // All sessions of the tenant, or of a workspace.
         scope::<api::TotalUsage>(GET, "/v1/usage", &["since", "until"]),
+        scope::<api::SearchTenant>(GET, "/v1/search", &["text", "limit"]),
         scope::<api::RedactAll>(POST, "/v1/redact", &["text", "with"]),
         scope::<api::Prune>(POST, "/v1/prune", &["olderThan", "dryRun"]),
         scope::<api::DeleteAll>(POST, "/v1/delete-all", &["dryRun"]),

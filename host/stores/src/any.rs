@@ -8,7 +8,7 @@ use turnlog_core::{Address, Code, Error};
 
 use crate::contract::Store;
 use crate::errors::Unsupported;
-use crate::{Batch, BoxError, Listing, Range, Value, describe};
+use crate::{Batch, BoxError, Listing, Range, Value, describe, search_index};
 
 /// A [`Store`] of any type. Clones share it.
 #[derive(Clone)]
@@ -152,7 +152,7 @@ async fn call(store: &impl Store, address: Address, call: StoreCall) -> Result<S
         StoreCall::Purge {} => serde_json::to_string(&store.purge().await?)?,
         StoreCall::Tenants {} => serde_json::to_string(&store.tenants().await?)?,
         StoreCall::SetCard(change) => serde_json::to_string(&store.set_card(address, change).await?)?,
-        _ => return Err(Unsupported.into()),
+        other => search_index::call(store.search_index().ok_or(Unsupported)?, address, other).await?,
     })
 }
 

@@ -4,6 +4,8 @@ use turnlog_core::protocol::{CardChange, Cards, Page, Replacement, StoreLimits};
 use turnlog_core::{Address, Error};
 
 use crate::errors::Unsupported;
+use crate::search_index::NoIndex;
+pub use crate::search_index::SearchIndex;
 use crate::{Batch, BoxError, Listing, Range, Value};
 
 /// Six methods that move text and know nothing of what it means. Each may be written as an `async fn`.
@@ -53,6 +55,11 @@ pub trait Store: Send + Sync + 'static {
     /// The card is a cache, and need not be synced. Without this, a listing reads each session whose card is out of date.
     fn set_card(&self, _address: Address, _change: CardChange) -> impl Future<Output = Result<(), BoxError>> + Send {
         async { Ok(()) }
+    }
+
+    /// Its full-text index. Without one, the search of a tenant reads every session.
+    fn search_index(&self) -> Option<&impl SearchIndex> {
+        None::<&NoIndex>
     }
 
     /// What is larger than these sizes is split before it reaches the store.

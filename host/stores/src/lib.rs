@@ -16,6 +16,7 @@ mod memory;
 mod postgres;
 pub mod private;
 mod request;
+mod search_index;
 #[cfg(any(feature = "postgres", feature = "sqlite"))]
 mod sql;
 #[cfg(feature = "sqlite")]

@@ -14,7 +14,7 @@ const replies = {
 
 async function callOptional({ address, name }) {
   const [[callback, fields]] = Object.entries(JSON.parse(name));
-  return store[callback] && JSON.stringify((await store[callback]({ address, ...fields })) ?? null);
+  return store[callback] && JSON.stringify((await store[callback]({ address, scope: address, ...fields })) ?? null);
 }
 
 onLines(process.stdin, async (line) => {

@@ -8,6 +8,7 @@ import { storeOf } from "../../support/sessions.mjs";
 import { onLines } from "./lines.mjs";
 
 const OPTIONAL = ["replace", "purge", "tenants"];
+const OF_THE_INDEX = ["indexedLogs", "addToIndex", "findInIndex", "readRecords", "clearIndex"];
 const hostEffects = join(root, "target/release/examples/effects");
 export const hasHostStores = existsSync(hostEffects);
 export const needsHostStores = () => needs("`make engines`", hasHostStores);
@@ -43,10 +44,10 @@ function remoteStore(command, { wrapper = [], env } = {}) {
   };
   // An optional callback travels as a `get` whose name is the call.
   const optional = (name) => async (request) => {
-    const { address = { thread: "" }, ...fields } = request ?? {};
+    const { scope, address = { ...scope, thread: "" }, ...fields } = request ?? {};
     return JSON.parse(await call("get", { address, name: JSON.stringify({ [name]: fields }) }));
   };
-  const names = command.at(-1).startsWith("file:") ? OPTIONAL : [...OPTIONAL, "setCard"];
+  const names = command.at(-1).startsWith("file:") ? OPTIONAL : [...OPTIONAL, "setCard", ...OF_THE_INDEX];
   return { child, ...storeOf(call), ...Object.fromEntries(names.map((name) => [name, optional(name)])) };
 }
 

@@ -11,6 +11,7 @@ import {
   toPage,
   toTenants,
 } from "./sql/common.js";
+import { postgresIndex } from "./sql/postgres-search.js";
 import { POSTGRES_SCHEMA } from "./sql/schema.js";
 import type { Store } from "./store.js";
 
@@ -96,6 +97,7 @@ export function postgresStore(pool: PostgresPool): Store {
     return run(pool, sql, parameters);
   };
   return {
+    ...postgresIndex(query),
     read: async (request) => toPage(await query(READ, ...readParameters(request))),
     async append({ address, logId, seq, records, time, card }) {
       const batch = [logId, seq - 1, records.length, time, card ?? null, records.join("\n")];

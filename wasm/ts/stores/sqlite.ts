@@ -1,7 +1,8 @@
 import { TurnlogError } from "../error.js";
-import { type Parameter, rescue, type Row } from "./sql/common.js";
+import { chain, type Parameter, rescue, type Row } from "./sql/common.js";
 import { purger } from "./sql/purge.js";
-import { sqliteFamilyStore, type Statement } from "./sql/sqlite-family.js";
+import { sqliteFamilyStore, type SqliteClient, type Statement } from "./sql/sqlite-family.js";
+import { sqliteIndex, sweepIndex } from "./sql/sqlite-search.js";
 import type { Awaitable, Store } from "./store.js";
 
 /** A database of node:sqlite, better-sqlite3 or bun:sqlite. */
@@ -73,13 +74,15 @@ export function sqliteStore(db: SqliteDatabase, { sync = true }: SqliteStoreOpti
       db.exec("PRAGMA synchronous = FULL");
     }
   };
+  const client: SqliteClient = {
+    query: ([sql, ...parameters]) => whenFree(() => prepared(sql).all(...parameters) as Row[]),
+    write: (batch, durable) => whenFree(() => write(batch, durable)),
+  };
   return {
-    ...sqliteFamilyStore({
-      query: ([sql, ...parameters]) => whenFree(() => prepared(sql).all(...parameters) as Row[]),
-      write: (batch, durable) => whenFree(() => write(batch, durable)),
-    }),
+    ...sqliteFamilyStore(client),
+    ...sqliteIndex(client),
     purge: purger({
-      vacuum: () => whenFree(() => (configure(), db.exec("VACUUM"))),
+      vacuum: () => chain(sweepIndex(client), () => whenFree(() => (configure(), db.exec("VACUUM")))),
       // A pragma takes effect when it is prepared, so it is not kept.
       pragma: (text) => db.prepare(`PRAGMA ${text}`).all()[0] as Row | undefined,
     }),

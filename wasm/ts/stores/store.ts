@@ -1,9 +1,11 @@
+import type { StoreIndex } from "./search-index.js";
+
 /**
  * Where sessions are kept: six callbacks, sync or async, that move text and know nothing of what it means. A feature
  * that needs one of the optional ones takes a slower way without it, or fails before it changes anything.
  * The text is well formed and has no NUL. `turnlog/testing` checks a store against this contract.
  */
-export interface Store {
+export interface Store extends Partial<StoreIndex> {
   /** What is larger than `valueBytes` of UTF-8 (at least 16,384) is split before it reaches the store. */
   readonly limits?: { readonly valueBytes?: number };
   /** A run of records, or nothing if there is no log at the address. */

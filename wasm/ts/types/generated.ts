@@ -226,6 +226,14 @@ export interface Commands {
     options: TotalUsage;
     result: UsageReport;
   };
+  searchTenant: {
+    options: SearchTenant;
+    result: TenantHits;
+  };
+  reindex: {
+    options: Reindex;
+    result: Reindexed;
+  };
   delete: {
     options: DeleteSession;
     result: Deleted;
@@ -1336,6 +1344,12 @@ export interface RedactedSessions {
  */
 export type RefusalKind = "too_many_tokens" | "too_many_bytes" | "refused_item" | "throttled" | "other";
 
+/** The outcome of `reindex`. */
+export interface Reindexed {
+  /** How many sessions it has indexed. */
+  sessions: number;
+}
+
 /** Some of what a session has learnt. */
 export interface Remedies {
   /** The oldest first. */
@@ -1729,6 +1743,24 @@ export interface SummaryRequest {
 export interface Suspended {
   /** Opaque, and good only for the release that gave it. */
   state: any;
+}
+
+/** An entry that matches, in one of a tenant's sessions. */
+export interface TenantHit {
+  /** The session. */
+  address: Address;
+  /** One line around the best passage. */
+  excerpt: string;
+  /** A message's role, or `summary`, `subagent`, `custom` or `amendment`. */
+  role: string;
+  /** The entry. If an amendment matches, this is the entry that it amends. */
+  seq: number;
+}
+
+/** Matches in a tenant's sessions. */
+export interface TenantHits {
+  /** The best first. */
+  hits: TenantHit[];
 }
 
 /** The outcome of `tenants`. */
@@ -2915,6 +2947,12 @@ export interface RedactAll {
   with?: string | undefined;
 }
 
+/** Throws away the search index of one tenant's sessions, and builds it again. */
+export interface Reindex {
+  /** Whose sessions. No tenant means none, never all; no workspace means all of the tenant's. */
+  scope?: Scope | undefined;
+}
+
 /** Gives the ledger's next text, with this session as the newest of at most 500. */
 export interface RememberSession {
   /** The agent's name. */
@@ -2972,6 +3010,16 @@ export interface SearchSession {
   /** Only hits with this role. */
   role?: HitRole | undefined;
   /** It is matched literally, in any case, unless the search is `ranked`. */
+  text: string;
+}
+
+/** Finds words or a question in all sessions of one tenant, best first. */
+export interface SearchTenant {
+  /** The most hits: 50 by default. */
+  limit?: number | undefined;
+  /** Whose sessions. No tenant means none, never all; no workspace means all of the tenant's. */
+  scope?: Scope | undefined;
+  /** Words or a question. Entries that hold its quoted phrases come first. */
   text: string;
 }
 

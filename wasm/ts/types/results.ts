@@ -26,6 +26,8 @@ export type {
   Status,
   Step,
   Stop,
+  TenantHit,
+  TenantHits,
   ToolCall,
   ToolOutcome,
   Transcript,

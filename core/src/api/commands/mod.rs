@@ -44,6 +44,7 @@ mod remedies;
 mod rewind;
 mod run_tools;
 mod search;
+mod search_tenant;
 mod send;
 mod set_title;
 mod stats;
@@ -95,6 +96,7 @@ pub use remedies::*;
 pub use rewind::*;
 pub use run_tools::*;
 pub use search::*;
+pub use search_tenant::*;
 pub use send::*;
 pub use set_title::*;
 pub use stats::*;
@@ -172,6 +174,8 @@ pub(super) const COMMANDS: &[Listed] = &[
     // Whole sessions.
     on_engine::<ListSessions>(),
     on_engine::<TotalUsage>(),
+    on_engine::<SearchTenant>(),
+    on_engine::<Reindex>(),
     on_engine::<DeleteSession>(),
     on_engine::<RedactAll>(),
     on_engine::<DeleteAll>(),

@@ -3,6 +3,7 @@
 mod literal;
 mod ranked;
 mod readable;
+pub mod tenant;
 pub mod tools;
 
 use serde::{Deserialize, Serialize};

@@ -4,6 +4,7 @@ use super::readable::{Readable, Searcher};
 use super::{Archive, HitRole, SearchHit, Wanted, tools};
 use crate::effect::Io;
 use crate::error::Result;
+use crate::log::entry::Entry;
 use crate::log::glance::Glance;
 use crate::log::{Range, record};
 use crate::search::{Candidate, Exactness, Query, Rank, Rarity, Shortlist, Voice};
@@ -11,7 +12,7 @@ use crate::search::{Candidate, Exactness, Query, Rank, Rarity, Shortlist, Voice}
 /// The shortlist is the same for any `limit` up to this, so a smaller one gives the first hits of a larger.
 const LIMIT_USUAL: usize = 100;
 /// Room for entries that a close reading puts ahead.
-const SHORTLIST_SPARE: usize = 100;
+pub const SHORTLIST_SPARE: usize = 100;
 /// The records that are kept for the close reading. Larger ones are read from the store again.
 const KEPT_BYTES_MAX: usize = 8 << 20;
 /// Reading so many records for nothing costs less than another call of the store.
@@ -23,8 +24,8 @@ struct Stored {
 }
 
 /// A candidate after its close reading.
-struct Judged {
-    hit: SearchHit,
+pub struct Judged {
+    pub hit: SearchHit,
     rank: Rank,
     place: usize,
     matches: bool,
@@ -53,7 +54,7 @@ impl Archive {
             let (judged, confirmed) = search.judge(candidates, &rarity).await?;
             // Raw JSON also holds ids, seals and reasoning. Matches in those may have crowded out the real ones.
             if is_careful || !is_full || confirmed >= wanted.limit {
-                return Ok(best_of(judged, wanted.limit));
+                return Ok(best_of(&judged, wanted.limit).map(|at| judged[at].hit.clone()).collect());
             }
             is_careful = true;
         }
@@ -64,11 +65,11 @@ impl Search<'_> {
     /// If it `is_careful`, it decodes every record that seems to match.
     async fn shortlist(&mut self, is_careful: bool) -> Result<Shortlist<Stored>> {
         let Self { archive, io, searcher, wanted, .. } = *self;
-        let size = wanted.limit.max(LIMIT_USUAL) + SHORTLIST_SPARE;
+        let size = shortlist_size(wanted.limit);
         // With a `role`, the match that would vouch for its neighbour is no candidate.
         let mut shortlist = Shortlist::new(&self.query, size, wanted.role.is_none());
         let stored = |seq, role, record: Option<String>| {
-            let record = record.filter(|record| record.len() <= KEPT_BYTES_MAX / (2 * size));
+            let record = record.filter(|record| record.len() <= kept_record_bytes_max(size));
             wanted.takes(role).then_some(Stored { seq, record })
         };
         let mut scan = archive.reader.scan_conversation(archive.standing_within(1, archive.last(wanted.before)));
@@ -100,39 +101,61 @@ impl Search<'_> {
         let missing = candidates.iter().filter(|own| own.item.record.is_none()).map(|own| own.item.seq);
         let mut scan = archive.reader.scan_conversation(ranges_of(missing));
         let (mut judged, mut confirmed) = (Vec::new(), 0);
-        for Candidate { item: Stored { seq, mut record }, place, evidence, context } in candidates {
+        for mut candidate in candidates {
+            let (seq, mut record) = (candidate.item.seq, candidate.item.record.take());
             while record.is_none()
                 && let Some((at, text)) = scan.next_record(io).await?
             {
                 record = (at == seq).then_some(text);
             }
             let entry = archive.reader.decode(io, seq, record.unwrap_or_default()).await?;
-            // The model's own searches hold every word that it asked for.
-            let readable = Readable::for_search(&entry, searcher).filter(|own| !tools::is_own_traffic(&own.text));
-            let Some(readable) = readable else { continue };
-            let voice = voice_beside_speech(readable.role);
-            let verdict = self.query.judge(&readable.text, readable.speech.clone(), voice, rarity, &context);
-            confirmed += usize::from(verdict.confirms(&evidence));
-            let (matches, is_speech) = (verdict.evidence.matches(), verdict.is_speech());
-            if !verdict.is_ruled_out(&self.query) && (matches || !evidence.matches()) {
-                let hit = SearchHit::new(&readable, verdict.passage);
-                judged.push(Judged {
-                    hit,
-                    rank: verdict.rank,
-                    place,
-                    matches,
-                    is_speech,
-                    is_verbatim: verdict.is_verbatim,
-                });
-            }
+            let (own, is_confirmed) = Judged::of(&mut self.query, &entry, searcher, &candidate, rarity);
+            confirmed += usize::from(is_confirmed);
+            judged.extend(own);
         }
         Ok((judged, confirmed))
     }
 }
 
-/// Of equals, the newer comes first. An entry that holds nothing of the query counts only beside one that does,
-/// and comes after any that holds all of it as it was written.
-fn best_of(judged: Vec<Judged>, limit: usize) -> Vec<SearchHit> {
+impl Judged {
+    /// `None` if the entry is no hit. Also gives whether it is what it seemed.
+    pub fn of<T>(
+        query: &mut Query,
+        entry: &Entry,
+        searcher: Searcher,
+        Candidate { place, evidence, context, .. }: &Candidate<T>,
+        rarity: &Rarity,
+    ) -> (Option<Self>, bool) {
+        // The model's own searches hold every word that it asked for.
+        let readable = Readable::for_search(entry, searcher).filter(|own| !tools::is_own_traffic(&own.text));
+        let Some(readable) = readable else { return (None, false) };
+        let voice = voice_beside_speech(readable.role);
+        let verdict = query.judge(&readable.text, readable.speech.clone(), voice, rarity, context);
+        let (matches, is_speech) = (verdict.evidence.matches(), verdict.is_speech());
+        let judged = (!verdict.is_ruled_out(query) && (matches || !evidence.matches())).then(|| Self {
+            hit: SearchHit::new(&readable, verdict.passage.clone()),
+            rank: verdict.rank,
+            place: *place,
+            matches,
+            is_speech,
+            is_verbatim: verdict.is_verbatim,
+        });
+        (judged, verdict.confirms(evidence))
+    }
+}
+
+pub fn shortlist_size(limit: usize) -> usize {
+    limit.max(LIMIT_USUAL) + SHORTLIST_SPARE
+}
+
+/// The largest record that a shortlist of `size` keeps.
+pub fn kept_record_bytes_max(size: usize) -> usize {
+    KEPT_BYTES_MAX / (2 * size)
+}
+
+/// The places of the best. Of equals, the newer comes first. An entry that holds nothing of the query counts only beside
+/// one that does, and comes after any that holds all of it as it was written.
+pub fn best_of(judged: &[Judged], limit: usize) -> impl Iterator<Item = usize> {
     let above_neighbours = judged.iter().filter(|own| !own.matches).map(|own| own.rank.0 + 1).max().unwrap_or(0);
     let mut order = Vec::new();
     for (at, own) in judged.iter().enumerate() {
@@ -143,7 +166,7 @@ fn best_of(judged: Vec<Judged>, limit: usize) -> Vec<SearchHit> {
         }
     }
     order.sort_unstable();
-    order.iter().rev().take(limit).map(|(_, at): &(u64, u64)| judged[*at as usize].hit.clone()).collect()
+    order.into_iter().rev().take(limit).map(|(_, at): (u64, u64)| at as usize)
 }
 
 fn ranges_of(seqs: impl Iterator<Item = u64>) -> Vec<Range> {
@@ -157,10 +180,10 @@ fn ranges_of(seqs: impl Iterator<Item = u64>) -> Vec<Range> {
     ranges
 }
 
-fn voice_of(role: HitRole) -> Voice {
+pub fn voice_of(role: HitRole) -> Voice {
     if matches!(role, HitRole::User | HitRole::Assistant) { Voice::Speech } else { voice_beside_speech(role) }
 }
 
-fn voice_beside_speech(role: HitRole) -> Voice {
+pub fn voice_beside_speech(role: HitRole) -> Voice {
     if role == HitRole::Custom { Voice::Data } else { Voice::Material }
 }

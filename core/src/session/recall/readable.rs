@@ -9,6 +9,9 @@ use crate::model::message::{Part, PartKind, Role};
 use crate::provider::dialect;
 use crate::request::compaction::media_name;
 
+/// The words that an entry's text may have and its record not.
+pub const LABELS: &str = "call attachment";
+
 /// Who searches or reads.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Searcher {

@@ -3,6 +3,7 @@
 
 mod certificate;
 mod in_use;
+mod search;
 mod tls;
 mod url;
 mod verifier;
@@ -18,7 +19,7 @@ use turnlog_core::{Address, Error};
 
 use self::in_use::InUse;
 use self::url::Url;
-use crate::contract::Store;
+use crate::contract::{SearchIndex, Store};
 use crate::errors::not_opened;
 use crate::listing::{Listed, Place};
 use crate::sql::{bounds, ceiling, check_cursor, check_version, column, columns, head_after, integer, tenant};
@@ -274,6 +275,10 @@ impl Store for PostgresStore {
     async fn tenants(&self) -> Result<Vec<Option<String>>, BoxError> {
         let rows = self.query("SELECT DISTINCT tenant FROM turnlog_logs", &[]).await?;
         Ok(rows.iter().map(|row| row.try_get(0).map(tenant)).collect::<Result<_, _>>()?)
+    }
+
+    fn search_index(&self) -> Option<&impl SearchIndex> {
+        Some(self)
     }
 
     fn check_cursor(&self, cursor: &str) -> Result<(), Error> {

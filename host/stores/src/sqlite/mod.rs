@@ -3,6 +3,7 @@
 mod group_commit;
 mod main_file;
 mod purge;
+mod search;
 mod statements;
 mod unused;
 
@@ -21,7 +22,7 @@ use turnlog_core::{Address, Error};
 use self::group_commit::GroupCommit;
 use self::purge::Purger;
 use self::statements::Change;
-use crate::contract::Store;
+use crate::contract::{SearchIndex, Store};
 use crate::errors::not_opened;
 use crate::{Batch, BoxError, Listing, Range, Value, private, sql};
 
@@ -97,6 +98,10 @@ impl Store for SqliteStore {
 
     async fn tenants(&self) -> Result<Vec<Option<String>>, BoxError> {
         self.query(|connection| Ok(statements::tenants(connection)?)).await
+    }
+
+    fn search_index(&self) -> Option<&impl SearchIndex> {
+        Some(self)
     }
 
     fn check_cursor(&self, cursor: &str) -> Result<(), Error> {

@@ -14,9 +14,9 @@ use rusqlite::{Connection, Transaction, TransactionBehavior};
 use tokio::sync::{Mutex, RwLock, RwLockReadGuard};
 use tokio::task::spawn_blocking;
 
-use super::connect;
 use super::main_file::MainFile;
 use super::unused::{Layout, leftovers};
+use super::{connect, search};
 
 /// How long another connection's transaction is waited for, and for how much of that at a time writers wait too.
 const WAIT_MAX: Duration = Duration::from_secs(10);
@@ -73,10 +73,13 @@ impl Purger {
         let (locker, checkpointer) = (connect(&self.path)?, connect(&self.path)?);
         locker.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?;
         checkpointer.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?;
+        let sweeping = self.until(|| Ok(search::sweep(&locker).map(|()| true)?))?;
         read_ahead(&locker)?;
         checkpoint(&checkpointer, "PASSIVE")?;
         checkpointer.busy_timeout(ATTEMPT)?;
-        Ok(self.until(|| overwrite(&locker, &checkpointer))? + self.until(|| checkpoint(&checkpointer, "TRUNCATE"))?)
+        Ok(sweeping
+            + self.until(|| overwrite(&locker, &checkpointer))?
+            + self.until(|| checkpoint(&checkpointer, "TRUNCATE"))?)
     }
 
     /// Gives how long the attempt that succeeded took.

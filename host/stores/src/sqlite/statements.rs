@@ -4,6 +4,7 @@ use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 use turnlog_core::Address;
 use turnlog_core::protocol::{CardChange, Cards, Page, Replacement};
 
+use super::search::{self, IndexChange};
 use crate::listing::{Listed, Listing, Place};
 use crate::request::{Batch, Range, Value, text_of};
 use crate::sql::{bounds, ceiling, column, columns, head_after, integer, tenant};
@@ -20,6 +21,7 @@ pub enum Change {
     Delete(Address),
     Replace(Address, Replacement),
     SetCard(Address, CardChange),
+    Index(IndexChange),
 }
 
 /// Runs inside the caller's write transaction. False if a change lost its race, or there was nothing to delete.
@@ -27,6 +29,7 @@ pub fn apply(connection: &Connection, change: &Change) -> Result<bool> {
     match change {
         Change::Append(batch) => append(connection, batch),
         Change::Put(value) => put(connection, value).map(|()| true),
+        Change::Index(change) => search::apply(connection, change),
         Change::Delete(address) => delete(connection, address),
         Change::Replace(address, replacement) => replace(connection, address, replacement),
         Change::SetCard(address, change) => set_card(connection, address, change),

@@ -18,7 +18,11 @@ export function checkVersion(rows: readonly Row[]): void {
 }
 
 /** A part of an address as its column holds it. SQL text cannot hold NUL, so U+0001 escapes it. */
-const column = (part: string | undefined): string => (part ?? "").replaceAll("\x01", "\x011").replaceAll("\0", "\x010");
+export const column = (part: string | undefined): string =>
+  (part ?? "").replaceAll("\x01", "\x011").replaceAll("\0", "\x010");
+
+/** The part that a column holds. */
+export const partOf = (text: unknown): string => String(text).replaceAll("\x010", "\0").replaceAll("\x011", "\x01");
 
 export const columns = ({ tenant, workspace, thread }: StoreAddress): string[] =>
   [tenant, workspace, thread].map(column);
@@ -26,7 +30,7 @@ export const columns = ({ tenant, workspace, thread }: StoreAddress): string[] =
 export const TENANTS = "SELECT DISTINCT tenant FROM turnlog_logs";
 
 export function toTenants(rows: readonly Row[]): (string | null)[] {
-  return rows.map(({ tenant }) => String(tenant).replaceAll("\x010", "\0").replaceAll("\x011", "\x01") || null);
+  return rows.map(({ tenant }) => partOf(tenant) || null);
 }
 
 /** The address, the `seq` before the range, its last, and the byte limit. */

@@ -133,7 +133,7 @@ function insertOf(count: number): string {
 }
 
 /** Checks the schema's version once, and creates the tables whenever they are missing, as after `deleteAll`. */
-function schemaGuard(client: SqliteClient): <T>(work: () => Awaitable<T>) => Awaitable<T> {
+export function schemaGuard(client: SqliteClient): <T>(work: () => Awaitable<T>) => Awaitable<T> {
   let isChecked = false;
   const checked = <T>(work: () => Awaitable<T>): Awaitable<T> => {
     if (isChecked) return work();
