@@ -9,8 +9,8 @@ import { fileWith, startServer } from "../tests/support/host.mjs";
 
 const BUDGET_MB = 512;
 const IDLE_MS = 4000;
-/** Stalled clients have got all that they will once the memory set aside has stood still for this long. */
-const STILL_MS = 1000;
+/** The sockets take megabytes first, so stalled clients are watched until some wait for memory, or for this long. */
+const STALLED_SECONDS_MAX = 20;
 const PAUSE_MS = 2;
 const [HEAVY, QUIET] = ["heavy-0123456789abcdef", "quiet-0123456789abcdef"];
 const SETTINGS = { settings: { dialect: "anthropic", model: "claude-sonnet-4-5" } };
@@ -33,10 +33,11 @@ function stalled(count, route) {
   return async (open) => {
     const statuses = [];
     times(count, async () => statuses.push((await open("GET", `${path(0)}/${route}`)).statusCode));
-    const held = async () =>
-      /requests_memory_bytes (\d+)/.exec((await (await open("GET", "/metrics")).toArray()).join(""))[1];
-    for (let [before, now] = ["", "none yet"]; before !== now; [before, now] = [now, await held()])
-      await setTimeout(STILL_MS);
+    const metrics = async () => (await (await open("GET", "/metrics")).toArray()).join("");
+    for (let seconds = 0, isFull = false; seconds < STALLED_SECONDS_MAX && !isFull; seconds++) {
+      isFull = /^turnlog_requests_waiting [1-9]/m.test(await metrics());
+      await setTimeout(1000);
+    }
     return statuses;
   };
 }
