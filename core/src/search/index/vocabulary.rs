@@ -72,6 +72,7 @@ impl Vocabulary {
     pub fn rows(mut self, keys: &mut Keys) -> Vec<(String, String)> {
         let mut spellings: Vec<&[u8]> = vec![&[]; self.words.len()];
         let mut order: Vec<(u64, u64)> = Vec::new();
+        #[expect(clippy::iter_over_hash_type, reason = "they are sorted next")]
         for (spelling, place) in &self.places {
             let [of_stem, own] = keys.of_word(spelling);
             spellings[*place] = spelling;
