@@ -21,8 +21,10 @@ pub use vocabulary::Vocabulary;
 const UNLISTED: &[u8] = b"!";
 /// A word's count in one entry stops here, as its worth does.
 const COUNT_MAX: u64 = 6;
-/// The number of values of a [sequel](words::sequel). As one itself, it stands for several different ones.
+/// The number of values of a [sequel](words::sequel).
 const SEQUELS: u8 = 56;
+/// A word's sequels in one entry are the digits of a number, each counted from 1. Zero stands for too many to list.
+const SEQUELS_BASE: u64 = SEQUELS as u64 + 1;
 
 #[cfg(test)]
 mod tests;

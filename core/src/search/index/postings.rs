@@ -1,7 +1,7 @@
 //! What the rows that a database found say of each entry of one log.
 
 use super::numbers::Numbers;
-use super::{COUNT_MAX, SEQUELS, Shape, UNLISTED};
+use super::{COUNT_MAX, SEQUELS_BASE, Shape, UNLISTED};
 use crate::search::finder::{Meaning, TermSet, byte_at};
 use crate::search::phrase::contains;
 use crate::search::query::Query;
@@ -54,12 +54,16 @@ impl Postings {
 
     fn add(&mut self, query: &Query, meaning: Option<Meaning>, mut numbers: Numbers) {
         let (mut seq, same) = (0_u64, meaning.unwrap_or_default().same);
-        while let (Some(number), Some(sequel)) = (numbers.next(), numbers.next()) {
+        while let (Some(number), Some(mut sequels)) = (numbers.next(), numbers.next()) {
             seq += number / COUNT_MAX + 1;
             if seq >= self.latest.len() as u64 {
                 return;
             }
-            let continued = if sequel < u64::from(SEQUELS) { same & query.continued_by(sequel as u8) } else { same };
+            let mut continued = if sequels == 0 { same } else { 0 };
+            while sequels > 0 {
+                continued |= same & query.continued_by(((sequels - 1) % SEQUELS_BASE) as u8);
+                sequels /= SEQUELS_BASE;
+            }
             let latest = &mut self.latest[seq as usize];
             self.list.push(Posting { meaning, count: (number % COUNT_MAX) as u8 + 1, continued, earlier: *latest });
             *latest = self.list.len() as u32;

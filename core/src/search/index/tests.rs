@@ -85,7 +85,7 @@ fn the_index_never_rules_out_a_phrase_that_is_there() {
         assert!(query.may_hold_literal(&indexed) && query.count(&text, SHAPE).tier > 1, "{phrase:?} in {text:?}");
     }
     let mut query = Query::of_any("\"grey heron\"");
-    let apart = through_index(&mut query, "A grey sky, and a heron.").unwrap();
+    let apart = through_index(&mut query, "A grey sky, a grey sea, and a heron.").unwrap();
     assert!(!query.may_hold_literal(&apart));
 }
 

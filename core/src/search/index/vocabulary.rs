@@ -1,12 +1,13 @@
 //! Lists the words of a stretch of entries, and packs them into rows.
 //!
 //! A row's text is `word postings word postings …`. A posting is two numbers: one made of the distance from the `seq`
-//! before and the word's count in that entry, and its [sequel](words::sequel) there.
+//! before and the word's count in that entry, and one of its [sequels](words::sequel) there.
 
 use rustc_hash::FxHashMap;
 
 use super::keys::{self, Key, Keys};
-use super::{COUNT_MAX, SEQUELS, UNLISTED, numbers, words};
+use super::{COUNT_MAX, SEQUELS_BASE, UNLISTED, numbers, words};
+use crate::search::finder::members;
 use crate::search::plain::Simplifier;
 
 /// Bounds the memory that one entry can take. Prose has a few thousand in a megabyte.
@@ -15,6 +16,7 @@ const WORDS_MAX: usize = 200_000;
 const ROW_BYTES: usize = 300;
 /// Up to here, words with one key stay in one row.
 const ROW_BYTES_MAX: usize = 1500;
+const SEQUELS_LISTED_MAX: u32 = 4;
 
 #[derive(Default)]
 struct Word {
@@ -24,7 +26,8 @@ struct Word {
     /// The entry that is being counted.
     seq: u64,
     count: u64,
-    sequel: u8,
+    /// A bit for each.
+    sequels: u64,
 }
 
 pub struct Vocabulary {
@@ -62,8 +65,7 @@ impl Vocabulary {
                 own.write();
                 own.seq = seq;
             }
-            let sequel = words::sequel(after).unwrap_or(0);
-            own.sequel = if own.count == 0 || own.sequel == sequel { sequel } else { SEQUELS };
+            own.sequels |= 1 << words::sequel(after).unwrap_or(0);
             own.count += 1;
         });
     }
@@ -112,8 +114,10 @@ impl Word {
                 (self.seq - self.written - 1) * COUNT_MAX + self.count.min(COUNT_MAX) - 1,
                 &mut self.postings,
             );
-            numbers::write(self.sequel.into(), &mut self.postings);
-            (self.written, self.count) = (self.seq, 0);
+            let listed = if self.sequels.count_ones() <= SEQUELS_LISTED_MAX { self.sequels } else { 0 };
+            let digits = members(listed).fold(0, |digits, sequel| digits * SEQUELS_BASE + sequel as u64 + 1);
+            numbers::write(digits, &mut self.postings);
+            (self.written, self.count, self.sequels) = (self.seq, 0, 0);
         }
     }
 }
