@@ -98,6 +98,7 @@ pub mod protocol;
 mod provider;
 mod request;
 mod search;
+mod secrets;
 mod session;
 mod transfer;
 

@@ -12,6 +12,7 @@ const LAYERS: &[&str] = &[
     "model",
     "media",
     "search",
+    "secrets",
     "effect",
     "log",
     "provider",

@@ -9,6 +9,7 @@ use tokio::io::AsyncRead;
 use tokio::sync::Mutex;
 use turnlog_core::api::{self, Command, CommandOutput, Event};
 use turnlog_core::{Code, Error};
+use turnlog_stores::BoxError;
 
 use crate::driver::{Arguments, Completion, Hooks, encode};
 use crate::{Model, Session, Turnlog};
@@ -94,6 +95,14 @@ impl<C> Call<C> {
     pub fn source(mut self, source: impl AsyncRead + Send + 'static) -> Self {
         self.dispatch.hooks.input = Some(Mutex::new(Box::pin(source)));
         self
+    }
+}
+
+impl Call<api::ImportTranscript> {
+    /// Sets the option `secrets` to a function, as [`Opening::secrets`](crate::Opening::secrets) does the setting.
+    pub fn secrets(mut self, replace: impl Fn(&str) -> Result<String, BoxError> + Send + Sync + 'static) -> Self {
+        self.dispatch.hooks.secrets = Some(Arc::new(replace));
+        self.with(|import| import.secrets(api::Secrets::Function))
     }
 }
 

@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use serde::Serialize;
 use turnlog_core::Error;
 use turnlog_core::api::{
-    CompactionPlan, Configure, Configured, Event, History, Open, PreparedRequest, Setting, Settings,
+    CompactionPlan, Configure, Configured, Event, History, Open, PreparedRequest, Secrets, Setting, Settings,
 };
 use turnlog_stores::BoxError;
 
@@ -88,6 +88,14 @@ macro_rules! function_setters {
             self
         }
 
+        /// Sets `secrets` to a function, which gives what is stored in place of each text. After an error nothing is
+        /// stored. It must not block, and every handle that writes to the session needs it.
+        pub fn secrets(mut self, replace: impl Fn(&str) -> Result<String, BoxError> + Send + Sync + 'static) -> Self {
+            self.settings.secrets = Secrets::Function.into();
+            self.functions.secrets = Some(Arc::new(replace));
+            self
+        }
+
         /// Hears every event of the session, and turns on the `entry` events. It must not block.
         pub fn on_event(mut self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Self {
             self.functions.on_event = Some(Arc::new(listener));
@@ -143,7 +151,8 @@ impl Configuring {
         Self { session, settings, functions: Functions::default(), keeps_others: true }
     }
 
-    /// Removes the policy, summariser, hooks and listener that this change does not give. Tools go with their setting.
+    /// Removes the policy, summariser, hooks and listener that this change does not give. Tools and the function for
+    /// secrets go with their settings.
     pub fn without_other_functions(self) -> Self {
         Self { keeps_others: false, ..self }
     }
@@ -158,8 +167,11 @@ impl IntoFuture for Configuring {
     fn into_future(self) -> Self::IntoFuture {
         let Self { session, settings, functions, keeps_others } = self;
         let keeps_tools = settings.tools == Setting::Keep;
+        let keeps_secrets = matches!(settings.secrets, Setting::Keep | Setting::Set(Secrets::Function));
         let mut call = session.run(Configure::new(settings));
-        call.dispatch.hooks.change = Some(FunctionsChange { given: functions, keeps_tools, keeps_others });
+        call.dispatch.hooks.secrets = functions.secrets.clone();
+        call.dispatch.hooks.change =
+            Some(FunctionsChange { given: functions, keeps_tools, keeps_secrets, keeps_others });
         call.into_future()
     }
 }

@@ -5,6 +5,7 @@ import { Handle } from "./driver/handle.js";
 import { openInput } from "./driver/input.js";
 import { type Context, Operation } from "./driver/operation.js";
 import { type CommandInput, commandJson, keepValuesOf } from "./driver/options.js";
+import { splitSecrets } from "./driver/secrets.js";
 import { Session } from "./session.js";
 import type { Store, StoreScope } from "./stores/store.js";
 import type { ArgumentsOf, CommandName, OptionsOf, ResultOf } from "./types/commands.js";
@@ -133,9 +134,11 @@ export class Turnlog {
     args: ArgumentsOf<Name>,
     options: ImportOptions<AnyDialect> | undefined,
   ): Promise<ResultOf<Name>> {
+    const [setting, secrets] = splitSecrets(options?.secrets);
+    const data = secrets ? { ...options, secrets: setting } : options;
     const input = openInput(source);
     try {
-      return await this.#run(command, args, options, { input: input.next });
+      return await this.#run(command, args, data, { input: input.next, secrets });
     } finally {
       input.cancel();
     }

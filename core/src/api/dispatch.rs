@@ -96,6 +96,7 @@ pub async fn run(slot: &HandleSlot, io: &Io, name: &str, args: String) -> Result
         Some(handle) => {
             io.catalog = handle.catalog.clone();
             io.is_traced = handle.functions.on_trace;
+            io.secrets = handle.functions.secrets.then(Default::default);
             args
         }
         None => catalog::take(args, &slot.last_catalog, &mut io)?,

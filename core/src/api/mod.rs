@@ -48,7 +48,7 @@ pub use crate::model::refusal::RefusalKind;
 pub use crate::model::repair::Repair;
 pub use crate::model::report::{Coverage, CoverageState, PrefixReport, RequestReport};
 pub use crate::model::settings::{
-    Background, CompactionSettings, Decision, Once, Setting, Settings, Summarizer, Switch, Tool, ToolHint,
+    Background, CompactionSettings, Decision, Once, Secrets, Setting, Settings, Summarizer, Switch, Tool, ToolHint,
 };
 pub use crate::model::trace::*;
 pub use crate::model::usage::{CacheMiss, CacheReport, MissCause, UsageFigure, UsageGroup, UsageReport};

@@ -18,6 +18,7 @@ use crate::model::call_key::CallKey;
 use crate::model::catalog::Catalog;
 use crate::model::event::{Event, WarningEvent};
 use crate::model::request::Request;
+use crate::secrets::Answers;
 
 type TaskId = u64;
 
@@ -57,7 +58,7 @@ impl Executor {
 
     pub fn io(&self, operation: OperationId) -> Io {
         let (shared, catalog) = (self.shared.clone(), Catalog::default());
-        Io { shared, operation, scratch: false, catalog, is_traced: false, key: None, horizon: None }
+        Io { shared, operation, scratch: false, catalog, is_traced: false, key: None, horizon: None, secrets: None }
     }
 
     pub fn deliver(&mut self, effect: EffectId, reply: Reply) {
@@ -121,6 +122,8 @@ pub struct Io {
     pub key: Option<Rc<CallKey>>,
     /// Reads show no entry after this one.
     pub horizon: Option<u64>,
+    /// Present if the driver holds a `secrets` function for this command.
+    pub secrets: Option<Rc<Answers>>,
 }
 
 /// Puts a suspended task back in line.
@@ -176,6 +179,11 @@ impl Io {
     /// The same operation on a log as it was when `seq` was its last entry. It is for reading.
     pub fn as_of(&self, seq: u64) -> Self {
         Self { horizon: Some(seq), ..self.without_key() }
+    }
+
+    /// The same operation, whose driver holds a `secrets` function or does not.
+    pub fn with_secrets(&self, has_function: bool) -> Self {
+        Self { secrets: has_function.then(Rc::default), ..self.clone() }
     }
 
     pub fn now_ms(&self) -> u64 {

@@ -10,7 +10,8 @@ use std::task::Poll;
 use super::io::{Io, Wake};
 
 pub struct Lock<T> {
-    value: RefCell<T>,
+    /// Absent while a guard has it.
+    value: Cell<Option<Box<T>>>,
     tickets_issued: Cell<u64>,
     now_serving: Cell<u64>,
     waiting: RefCell<VecDeque<Wake>>,
@@ -21,14 +22,14 @@ pub struct Lock<T> {
 pub struct Guard<'a, T> {
     lock: &'a Lock<T>,
     /// `None` only within [`unlocked`](Self::unlocked) and [`hand_to`](Self::hand_to).
-    value: Option<std::cell::RefMut<'a, T>>,
+    value: Option<Box<T>>,
 }
 
 impl<T> Lock<T> {
     pub fn new(value: T) -> Self {
         let (tickets_issued, now_serving) = (Cell::new(0), Cell::new(0));
         Self {
-            value: RefCell::new(value),
+            value: Cell::new(Some(Box::new(value))),
             tickets_issued,
             now_serving,
             waiting: RefCell::default(),
@@ -39,14 +40,25 @@ impl<T> Lock<T> {
     /// Tasks are never cancelled, so every ticket is served.
     pub async fn lock(&self, io: &Io) -> Guard<'_, T> {
         if self.is_handed_on.take() {
-            return Guard { lock: self, value: Some(self.value.borrow_mut()) };
+            return Guard { lock: self, value: self.value.take() };
         }
         let ticket = self.tickets_issued.replace(self.tickets_issued.get() + 1);
         if ticket != self.now_serving.get() {
             self.waiting.borrow_mut().push_back(io.wake_current());
             poll_fn(|_| if ticket == self.now_serving.get() { Poll::Ready(()) } else { Poll::Pending }).await;
         }
-        Guard { lock: self, value: Some(self.value.borrow_mut()) }
+        Guard { lock: self, value: self.value.take() }
+    }
+
+    /// [`Guard::unlocked`] for code that has `held` and not its guard. That guard has `stand_in` meanwhile.
+    pub async fn lend<R>(&self, io: &Io, held: &mut T, stand_in: T, work: impl Future<Output = R>) -> R {
+        let mut guard = Guard { lock: self, value: Some(Box::new(std::mem::replace(held, stand_in))) };
+        let outcome = guard.unlocked(io, work).await;
+        // Left empty, this guard releases nothing, and the other one has the lock again.
+        if let Some(value) = guard.value.take() {
+            *held = *value;
+        }
+        outcome
     }
 
     fn serve_next(&self) {
@@ -72,7 +84,7 @@ impl<T> Guard<'_, T> {
 
     /// Lets go of the lock and runs `work`, which keeps this place in line if it asks for the lock at once.
     pub async fn hand_to<R>(mut self, work: impl Future<Output = R>) -> R {
-        self.value = None;
+        self.lock.value.set(self.value.take());
         self.lock.is_handed_on.set(true);
         let mut work = pin!(work);
         poll_fn(|context| {
@@ -86,7 +98,8 @@ impl<T> Guard<'_, T> {
     }
 
     fn release(&mut self) {
-        if self.value.take().is_some() {
+        if let Some(value) = self.value.take() {
+            self.lock.value.set(Some(value));
             self.lock.serve_next();
         }
     }

@@ -84,6 +84,10 @@ pub enum Callback {
     /// It answers `{ issues: [{ path?, message }] }`, or `{ value? }` with the input that the tool is to get.
     NeedsApproval,
     /// The `policy` setting, given the call in `args`.
+    ///
+    /// With `args.secrets` it is the `secrets` function instead, which only a driver that declared one is asked for,
+    /// and which no abort ends. For a list of texts it answers the list of what they become. If that takes time it may
+    /// answer any other value, and is then asked for the list with that value as `args.secrets`.
     Policy,
     /// The `beforeCompact` setting, given `args`.
     BeforeCompact,

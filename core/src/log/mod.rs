@@ -66,7 +66,7 @@ pub struct Log {
 }
 
 impl Log {
-    fn empty(place: Place, stored_id: &str) -> Self {
+    pub fn empty(place: Place, stored_id: &str) -> Self {
         Self {
             reader: Reader::new(Rc::new(place), stored_id),
             state: State::default(),

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::context::message_of;
 use super::pin::{self, Choice, Pinned};
-use super::{Handle, Session, repeats};
+use super::{Handle, Session, repeats, secrets};
 use crate::effect::{Io, seldom};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, mismatch};
@@ -129,10 +129,16 @@ async fn append_over_duplicate(
     session: &mut Session,
     io: &Io,
     incoming: &Message,
-    drafts: Vec<Draft>,
+    mut drafts: Vec<Draft>,
 ) -> Result<Appended> {
+    let mut incoming = incoming.clone();
+    let mut values = |pass: &mut secrets::Pass| {
+        pass.message(&mut incoming);
+        pass.drafts(&mut drafts);
+    };
+    secrets::screen(session, io, &mut values).await?;
     loop {
-        let Some(stored) = trailing_duplicate(session, io, incoming, drafts[0].id.as_deref()).await? else {
+        let Some(stored) = trailing_duplicate(session, io, &incoming, drafts[0].id.as_deref()).await? else {
             return Ok(Appended::new(repeats::append_list_once(session, io, drafts).await?, false));
         };
         if let ([draft], Kind::Message(old)) = (&drafts[..], &stored.kind)

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::Session;
 use super::reconcile::Step;
+use super::secrets::inputs;
 use super::settings::StoredSettings;
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, ToJson};
@@ -65,9 +66,11 @@ impl LocatedCall {
         ToolCall { input, ..ToolCall::new(self.id.clone(), &self.call) }
     }
 
-    /// Whether `input` is what the model wrote, or what the validator made of that.
+    /// Whether `input` is what the model wrote, what the log has of that, or what the validator made of it.
     pub fn has_input(&self, input: &Json) -> bool {
-        input.means(&self.call.input) || self.checked.as_ref().is_some_and(|checked| input.means(checked))
+        let stored = self.made_in.message.calls().filter(|(position, _)| *position == self.place.position);
+        let mut own = stored.map(|(_, call)| &call.input).chain([&self.call.input]).chain(&self.checked);
+        own.any(|own| input.means(own))
     }
 
     pub fn pending_call(&self) -> PendingCall {
@@ -151,14 +154,18 @@ impl Calls {
         // No dialect with async calls asks for approval inline, so the steps since an old one need not be read.
         let of_last_step = open.iter().filter(|own| !own.call.is_async()).map(|own| own.place.seq).min();
         let unapproved = of_last_step.map(|seq| lacking_inline_approval(&context.items, seq)).unwrap_or_default();
-        for call in open {
+        for mut call in open {
             let place = call.place;
             let admission = verdicts.get(&place);
             let verdict = admission.map(|(seq, admission)| (*seq, admission.verdict));
             // What waits for a person stands only as it is recorded.
             let shown = session.own.shown_inputs.iter().filter(|_| !matches!(verdict, Some((_, Verdict::Asked))));
             let shown = shown.filter(|(own, _)| *own == place).map(|(_, input)| input);
-            let checked = admission.and_then(|(_, own)| own.input.as_ref()).into_iter().chain(shown).next().cloned();
+            let mut checked =
+                admission.and_then(|(_, own)| own.input.as_ref()).into_iter().chain(shown).next().cloned();
+            for input in checked.iter_mut().chain([&mut call.call.input]) {
+                inputs::restore(&session.own.written_inputs, place, input);
+            }
             let tool = call.declared_name(settings).and_then(|name| settings.tool(&name));
             let asks = tool.is_some_and(|tool| tool.gate == Decision::Ask);
             let is_gated = call.call.parses && (asks || unapproved.contains(&call.id));

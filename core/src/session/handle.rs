@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Session;
 use super::legacy::Legacy;
+use super::secrets::Turns;
 use crate::effect::{Guard, Io, Lock};
 use crate::error::Result;
 use crate::json::Json;
@@ -34,6 +35,7 @@ pub struct Functions {
     pub policy: bool,
     pub before_compact: bool,
     pub count_tokens: bool,
+    pub secrets: bool,
     pub on_entry: bool,
     /// It takes the events for tracing, which a driver of the first release does not expect.
     pub on_trace: bool,
@@ -58,7 +60,9 @@ impl Handle {
         session.emits_entries = functions.on_entry;
         session.legacy.clone_from(&legacy);
         Self {
-            session: Rc::new(Lock::new(session)),
+            session: Rc::new_cyclic(|lock| {
+                Lock::new(Session { turns: Some(Rc::new(Turns::new(lock.clone()))), ..session })
+            }),
             summarizing: Rc::new(Lock::new(())),
             functions,
             left_target: Rc::default(),

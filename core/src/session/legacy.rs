@@ -8,7 +8,7 @@ use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 
 use super::context::message_of;
-use super::{Handle, Session, append, media, open};
+use super::{Handle, Session, append, media, open, secrets};
 use crate::effect::{Callback, Failure, Io, Lock, seldom};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object};
@@ -181,6 +181,9 @@ impl Legacy {
 async fn adopt_newer(io: &Io, session: &mut Session, old: &Json) -> Result<()> {
     let dialect = old_dialect(io, session).await?;
     let gist = |json: &Json| dialect::read(dialect, json).map(|message| (message.role, hash(&message.text())));
+    let mut read: Vec<_> = old.items().map(|json| dialect::read(dialect, &json).ok_or(json)).collect();
+    secrets::screen(session, io, &mut |pass| read.iter_mut().flatten().for_each(|own| pass.message(own))).await?;
+    let old: Vec<_> = read.into_iter().map(|read| read.map_or_else(|json| json, |message| message.raw)).collect();
     loop {
         // What a rewind took back is still in the old store, until the next turn is mirrored.
         let all = vec![(1, session.log.head())];
@@ -200,7 +203,7 @@ async fn adopt_newer(io: &Io, session: &mut Session, old: &Json) -> Result<()> {
                 && session.log.state().rewound.is_empty()
         };
         let (mut unmatched, mut newer) = (&own[..], Vec::new());
-        for message in old.items() {
+        for message in old.iter().cloned() {
             let its = gist(&message);
             // The old store may still have the words that were erased, and must not bring them back.
             if newer.is_empty() && unmatched.first() == Some(&its.map(|(role, _)| (role, REDACTED))) {
@@ -310,6 +313,7 @@ pub async fn fall_back(session: &mut Session, io: &Io, error: Error) -> Result<(
     legacy.progress.saved_through.set(old.log.branch().last_message);
     old.log.try_append(io, unsaved).await?;
     old.own.opened_dialect = session.own.opened_dialect;
-    *session = Session { legacy: Some(legacy), emits_entries: session.emits_entries, ..old };
+    *session =
+        Session { legacy: Some(legacy), emits_entries: session.emits_entries, turns: session.turns.take(), ..old };
     Ok(())
 }

@@ -33,6 +33,7 @@ pub mod repeats;
 pub mod respond;
 pub mod row;
 pub mod run;
+pub mod secrets;
 pub mod send;
 mod sent;
 pub mod settings;
@@ -75,13 +76,15 @@ pub struct Session {
     pub stored: Option<Box<Session>>,
     pub legacy: Option<Rc<legacy::Legacy>>,
     pub emits_entries: bool,
+    /// Present once a handle has it.
+    pub turns: Option<Rc<secrets::Turns>>,
 }
 
 impl Session {
     pub fn new(log: Log) -> Self {
         let may_have_trials = log.branch().last_message > log.branch().last_response;
         let own = OwnState { runs_ended_by: log.head(), may_have_trials, ..OwnState::default() };
-        Self { log, caches: Caches::default(), own, stored: None, legacy: None, emits_entries: false }
+        Self { log, caches: Caches::default(), own, stored: None, legacy: None, emits_entries: false, turns: None }
     }
 
     pub async fn sync(&mut self, io: &Io) -> Result<()> {
@@ -93,6 +96,13 @@ impl Session {
 
     /// Appends `drafts`, all or none, and gives their entries. On `None` the log has changed: decide again.
     pub async fn commit(&mut self, io: &Io, drafts: Vec<Draft>) -> Result<Option<Vec<Rc<Entry>>>> {
+        match secrets::may_be_on(self, io) {
+            true => seldom(secrets::commit(self, io, drafts)).await,
+            false => self.commit_as_given(io, drafts).await,
+        }
+    }
+
+    async fn commit_as_given(&mut self, io: &Io, drafts: Vec<Draft>) -> Result<Option<Vec<Rc<Entry>>>> {
         drafts.iter().try_for_each(|draft| draft.kind.check_size())?;
         let entries = match self.log.try_append(io, drafts).await {
             Ok(entries) => entries,
@@ -118,6 +128,18 @@ impl Session {
         Ok(self.log.head())
     }
 
+    /// Like [`commit_one`](Self::commit_one), and into the stored session too if the history is kept elsewhere.
+    pub async fn commit_durably(&mut self, io: &Io, mut kind: Kind) -> Result<u64> {
+        if self.stored.is_some() {
+            // Only this session can be let go while the caller's function runs.
+            secrets::screen(self, io, &mut |pass| pass.kind(&mut kind)).await?;
+        }
+        if let Some(stored) = &mut self.stored {
+            stored.commit_one(io, kind.clone()).await?;
+        }
+        self.commit_one(io, kind).await
+    }
+
     pub async fn settings(&mut self, io: &Io) -> Result<StoredSettings> {
         // Whatever uses a cache asks for the settings first.
         let redaction = self.log.state().redaction;
@@ -130,7 +152,10 @@ impl Session {
 
     /// Records what `given` changes.
     pub async fn change_settings(&mut self, io: &Io, given: &Json) -> Result<()> {
-        while let (_, Some(change)) = self.settings(io).await?.apply(given)? {
+        loop {
+            let recorded = self.settings(io).await?.0;
+            let given = secrets::settings(io, Some(self), &recorded, given).await?;
+            let (_, Some(change)) = self.settings(io).await?.apply(&given)? else { break };
             self.commit(io, vec![change.into()]).await?;
         }
         seldom(open::store_settings(self, io)).await

@@ -1,7 +1,7 @@
 //! Opening a session, in each of the places where its history may be kept.
 
 use super::settings::StoredSettings;
-use super::{Session, append, learnt};
+use super::{Session, append, learnt, secrets};
 use crate::effect::Io;
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object};
@@ -11,8 +11,19 @@ use crate::log::{Log, Place};
 use crate::model::address::Address;
 
 /// What the store keeps of a session whose history is kept elsewhere.
-const STORED_WITHOUT_HISTORY: &[&str] =
-    &["dialect", "model", "window", "maxOutput", "compaction", "trials", "profile", "issuer", "parent", "prices"];
+const STORED_WITHOUT_HISTORY: &[&str] = &[
+    "dialect",
+    "model",
+    "window",
+    "maxOutput",
+    "compaction",
+    "trials",
+    "profile",
+    "issuer",
+    "parent",
+    "prices",
+    "secrets",
+];
 const CREATE_ATTEMPTS_MAX: usize = 8;
 
 pub fn scratch(address: &Address) -> Place {
@@ -39,7 +50,8 @@ pub async fn open_session(io: &Io, place: &Place, given: &Json, create: bool) ->
             session.change_settings(io, given).await?;
             return Ok((session, false));
         }
-        let first = StoredSettings(Json::NULL, io.catalog.clone()).apply(given)?.1.map(Draft::from);
+        let given = secrets::settings(io, None, &Json::NULL, given).await?;
+        let first = StoredSettings(Json::NULL, io.catalog.clone()).apply(&given)?.1.map(Draft::from);
         if let Some(log) = Log::create(io, place, first.into_iter().collect()).await? {
             return Ok((Session::new(log), true));
         }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::legacy::LegacyProgress;
 use super::recover::Trials;
+use super::secrets::inputs::WrittenInputs;
 use super::sent::{RequestRef, Sent};
 use crate::effect::Io;
 use crate::json::{Json, ToJson};
@@ -42,6 +43,9 @@ pub struct OwnState {
     /// The latest redaction that this handle has met.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub redaction: u64,
+    /// The inputs of open calls in which `secrets` has replaced something.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub written_inputs: WrittenInputs,
     /// The models whose window this handle has said to be assumed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub assumed_models: Vec<String>,

@@ -6,7 +6,7 @@ use super::compaction::fit;
 use super::job::Job;
 use super::one_off::{self, OneOff};
 use super::sent::{RequestRef, Sent};
-use super::{Handle, Session, learnt, media, prefix, preliminaries, recover};
+use super::{Handle, Session, learnt, media, prefix, preliminaries, recover, secrets};
 use crate::effect::{Guard, Io, seldom};
 use crate::error::Result;
 use crate::json::{self, Json};
@@ -35,6 +35,14 @@ async fn request_with(
     mut session: Guard<'_, Session>,
     job: &Job,
 ) -> Result<(PreparedRequest, RequestRef)> {
+    let screened;
+    let job = match secrets::may_be_on(&session, io) {
+        true => {
+            screened = seldom(with_screened_words(&mut session, io, job)).await?;
+            &screened
+        }
+        false => job,
+    };
     if !job.dry_run {
         // Settings that no request can fit must fail this call alone, and not be left for every later one.
         if job.is_one_off() {
@@ -59,6 +67,18 @@ async fn request_with(
         }
         preliminaries::append(&mut session, io, &Job { say: None, ..job.clone() }).await?;
     }
+}
+
+/// A retry, a dry run and a side question use the words of `job` as they will be stored.
+async fn with_screened_words(session: &mut Session, io: &Io, job: &Job) -> Result<Job> {
+    let mut job = job.clone();
+    if let Some(screen) = secrets::Screen::of(session, io).await? {
+        if job.can_call_model {
+            screen.require_usable()?;
+        }
+        screen.apply(io, Some(session), &mut |pass| job.say.iter_mut().for_each(|text| pass.text(text))).await?;
+    }
+    Ok(job)
 }
 
 async fn fit_one_off(

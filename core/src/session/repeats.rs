@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::Session;
+use super::{Session, secrets};
 use crate::effect::{Io, seldom};
 use crate::error::{Code, Error, Result};
 use crate::json::ToJson;
@@ -31,10 +31,10 @@ pub async fn append_list_once(session: &mut Session, io: &Io, drafts: Vec<Draft>
 async fn append_unless_repeated(
     session: &mut Session,
     io: &Io,
-    drafts: Vec<Draft>,
+    mut drafts: Vec<Draft>,
     list_id: Option<&str>,
 ) -> Result<WrittenOnce> {
-    let mut is_synced = false;
+    let (mut is_synced, mut is_screened) = (false, false);
     loop {
         let mut sorted = sort_out_repeats(session, io, &drafts, u64::MAX).await;
         if let (Some(id), Ok((fresh, Some(last)))) = (list_id, &sorted)
@@ -47,6 +47,10 @@ async fn append_unless_repeated(
             // again.
             Ok((_, Some(_))) if !is_synced => session.sync(io).await?,
             Err(error) if error.code == Code::IdConflict && !is_synced => session.sync(io).await?,
+            // The first attempt was stored without its secrets.
+            Err(error) if error.code == Code::IdConflict && !std::mem::replace(&mut is_screened, true) => {
+                secrets::screen(session, io, &mut |pass| pass.drafts(&mut drafts)).await?
+            }
             Err(error) => return Err(error),
             Ok((fresh, repeat)) => {
                 if let Some(entries) = session.commit(io, fresh).await? {

@@ -1,5 +1,6 @@
 //! Storing a provider's response.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
@@ -8,7 +9,7 @@ use super::calls::{Calls, LocatedCall, call_id};
 use super::context::item_of;
 use super::sent::RequestRef;
 use super::twins::Identity;
-use super::{STORE_ATTEMPTS_MAX, Session, append, truncation, twins};
+use super::{STORE_ATTEMPTS_MAX, Session, append, secrets, truncation, twins};
 use crate::effect::{Io, seldom};
 use crate::error::{Code, Error, Result};
 use crate::json::Json;
@@ -133,15 +134,20 @@ pub async fn store_response(
     let cut = truncation::judge_count(session, io, response, request, &mut entries).await?;
     let (began_at, mut failures) = (session.log.head(), 0);
     let (stored, left_out) = loop {
+        // As an earlier attempt would have stored them.
+        let mut tried = Cow::Borrowed(&entries);
+        if failures > 0 || identity.is_some() {
+            secrets::screen(session, io, &mut |pass| tried.to_mut().iter_mut().for_each(|own| pass.entry(own))).await?;
+        }
         session.context(io, &settings).await?;
-        if let Some(landed) = landed_since(session, began_at, &entries).filter(|_| failures > 0) {
+        if let Some(landed) = landed_since(session, began_at, &tried).filter(|_| failures > 0) {
             break (landed, false);
         }
         let basis =
             request.filter(|request| *request.log_id == *session.log.reader.log_id).map(|request| request.basis);
         let left_out = basis.is_some_and(|basis| is_obsolete(&session.log, basis));
         if let Some(basis) = basis.filter(|_| left_out && identity.is_some())
-            && let Some(last) = seldom(twins::stored_before(&session.log, io, basis, &entries)).await?
+            && let Some(last) = seldom(twins::stored_before(&session.log, io, basis, &tried)).await?
         {
             return seldom(stored_step(&session.log, io, response, Some(last), 0)).await;
         }

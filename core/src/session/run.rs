@@ -240,9 +240,8 @@ impl Batch<'_> {
                     return Ok(());
                 }
                 Ok(None) => {}
-                Err(error) if failures + 1 == STORE_ATTEMPTS_MAX || error.code == Code::SessionGone => {
-                    return Err(error);
-                }
+                Err(error) if failures + 1 == STORE_ATTEMPTS_MAX => return Err(error),
+                Err(error) if matches!(error.code, Code::SessionGone | Code::CallbackFailed) => return Err(error),
                 Err(error) => {
                     failures += 1;
                     if !matches!(error.code, Code::StoreFailed | Code::WriteConflict) {

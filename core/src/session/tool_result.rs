@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::calls::{LocatedCall, call_id};
 use super::context::item_of;
-use super::{Session, append};
+use super::{Session, append, secrets};
 use crate::effect::{Io, seldom};
 use crate::error::Result;
 use crate::json::Json;
@@ -55,12 +55,17 @@ pub async fn try_store(
     check::within_message_limit("The result", content)?;
     check::within_message_limit("`display`", display)?;
     let entry = append::message_entry(session, io, &call.result_message(content, outcome)?, Origin::default()).await?;
-    let entry = MessageEntry {
+    let mut entry = MessageEntry {
         result: Some(CallResult { call: call.place, outcome, display: display.clone() }),
         // The model was already told that the call did not run. The transcript still shows the real result.
         left_out: session.log.state().is_rewound(call.place.seq),
         ..entry
     };
+    let head = session.log.head();
+    secrets::screen(session, io, &mut |pass| pass.entry(&mut entry)).await?;
+    if session.log.head() != head {
+        return Ok(None);
+    }
     let later = session.log.loaded_window().into_iter().flat_map(|window| window.entries.iter().rev());
     let mut later = later.take_while(|stored| stored.seq != call.place.seq && stored.seq > open_at);
     let is_same = |stored: &MessageEntry| stored.result == entry.result && stored.message == entry.message;

@@ -13,7 +13,7 @@ use crate::provider::response;
 
 /// Whether `error` says that a response cannot be stored, and so was not.
 pub fn is_refused(error: &Error) -> bool {
-    matches!(error.code, Code::InvalidResponse | Code::LimitExceeded)
+    matches!(error.code, Code::InvalidResponse | Code::LimitExceeded | Code::CallbackFailed)
 }
 
 pub async fn bill(session: &mut Session, io: &Io, purpose: RequestPurpose, sent: &RequestRef, charges: &[Charge]) {

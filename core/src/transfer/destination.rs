@@ -14,6 +14,7 @@ use crate::log::bill::Bill;
 use crate::log::entry::{Audience, CompactionEntry, Draft, Kind, MessageEntry};
 use crate::log::{Log, Place};
 use crate::model::message::{PartKind, Role};
+use crate::session::secrets::SETTING;
 
 const COPIES_PER_BATCH: usize = 256;
 
@@ -21,6 +22,8 @@ pub struct Destination {
     log: Log,
     format: ImportFormat,
     parent: Json,
+    /// The setting that holds for this import.
+    pub secrets: Json,
     existing: Existing,
     paths: Paths,
     /// The first position and `seq` of each run of steps whose entries follow each other.
@@ -54,8 +57,15 @@ fn provenance(format: ImportFormat, header: &Header) -> Json {
 }
 
 impl Destination {
-    pub async fn open(io: &Io, place: &Place, format: ImportFormat, header: &Header, parent: Json) -> Result<Self> {
-        let (log, existing) = match Log::open(io, place).await? {
+    pub async fn open(
+        io: &Io,
+        place: &Place,
+        format: ImportFormat,
+        header: &Header,
+        parent: Json,
+        secrets: Json,
+    ) -> Result<Self> {
+        let (mut log, existing) = match Log::open(io, place).await? {
             Some(log) if log.head() < log.state().copies => {
                 return Err(address_taken(&log, "is an unfinished copy of another"));
             }
@@ -69,7 +79,20 @@ impl Destination {
             }
         };
         let (paths, runs, drafts, is_copying) = (Paths::default(), Vec::new(), Vec::new(), log.state().copying);
-        Ok(Self { log, format, parent, existing, paths, runs, drafts, is_copying, has_written_header: false, added: 0 })
+        let secrets = secrets.or(log.setting(io, SETTING).await?);
+        Ok(Self {
+            log,
+            format,
+            parent,
+            secrets,
+            existing,
+            paths,
+            runs,
+            drafts,
+            is_copying,
+            has_written_header: false,
+            added: 0,
+        })
     }
 
     pub async fn write(&mut self, io: &Io, steps: Vec<ImportStep>, header: &Header) -> Result<()> {
@@ -264,7 +287,7 @@ impl Destination {
         let title = header.title.as_deref().map(|title| floor_boundary(title, TITLE_BYTES_MAX));
         let is_model_chosen = self.existing.chosen.contains("model");
         let mut changed = Object::new();
-        let settings = header.settings(&io.catalog).with("parent", &self.parent);
+        let settings = header.settings(&io.catalog).with("parent", &self.parent).with(SETTING, &self.secrets);
         for (name, value) in settings.with("window", &settings.get("window")).entries() {
             let is_overruled = is_model_chosen && matches!(&*name, "dialect" | "window");
             changed = changed.optional(&name, &(!is_overruled && self.is_changed(&name, &value)).then_some(value));

@@ -10,14 +10,16 @@ use super::counts::ImportCounts;
 use super::destination::Destination;
 use super::formats::{FormatReader, ImportFormat};
 use super::restore::restore;
+use super::screening;
 use super::source::{Source, unknown_format};
-use crate::effect::{Io, both};
+use crate::effect::{Io, both, seldom};
 use crate::error::Result;
 use crate::json::Json;
 use crate::log::Place;
 use crate::model::address::Address;
 use crate::model::damage::Damage;
 use crate::model::dialect::Dialect;
+use crate::session::secrets::Screen;
 
 /// The outcome of `import`. docs/import.md describes the formats and the counts.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,6 +54,8 @@ struct Importer {
     format: ImportFormat,
     parent: Option<Address>,
     dialect: Option<Dialect>,
+    /// The option, or `null`.
+    secrets: Json,
     /// The conversations that have not ended, by their number in the file.
     destinations: FxHashMap<usize, Destination>,
     /// The other sessions that the file holds, by the same numbers.
@@ -60,13 +64,19 @@ struct Importer {
     writes: bool,
 }
 
-pub async fn import(io: &Io, place: Place, dialect: Option<Dialect>, parent: Option<Address>) -> Result<Imported> {
-    read(io, place, dialect, parent, true).await
+pub async fn import(
+    io: &Io,
+    place: Place,
+    dialect: Option<Dialect>,
+    parent: Option<Address>,
+    secrets: Json,
+) -> Result<Imported> {
+    read(io, place, dialect, parent, secrets, true).await
 }
 
 /// What [`import`] says of an input that has been imported already.
 pub async fn read_only(io: &Io, place: Place, dialect: Option<Dialect>) -> Result<Imported> {
-    read(io, place, dialect, None, false).await
+    read(io, place, dialect, None, Json::NULL, false).await
 }
 
 async fn read(
@@ -74,6 +84,7 @@ async fn read(
     place: Place,
     dialect: Option<Dialect>,
     parent: Option<Address>,
+    secrets: Json,
     writes: bool,
 ) -> Result<Imported> {
     let mut source = Source::open(io).await?;
@@ -83,6 +94,7 @@ async fn read(
         format,
         parent,
         dialect,
+        secrets,
         destinations: FxHashMap::default(),
         children: BTreeMap::new(),
         added: 0,
@@ -95,7 +107,8 @@ async fn read(
             if importer.parent.is_some() {
                 io.warn("An export is copied as it is, so `parent` is not used. Pass it to `open` instead.");
             }
-            importer.added = restore(io, &importer.place, &mut source).await?;
+            let screen = Screen::new(io, &importer.secrets).map(screening::ExportScreen::new);
+            importer.added = restore(io, &importer.place, &mut source, screen).await?;
         }
     }
     let Contents { counts, kept, damage, notes, .. } = source.contents;
@@ -143,8 +156,8 @@ impl Importer {
         Ok(Place { address: Address::parse(&address)?, ..self.place.clone() })
     }
 
-    async fn write(&mut self, io: &Io, number: usize, conversation: Conversation) -> Result<()> {
-        let (place, header) = (self.place(&conversation.suffix)?, &conversation.header);
+    async fn write(&mut self, io: &Io, number: usize, mut conversation: Conversation) -> Result<()> {
+        let place = self.place(&conversation.suffix)?;
         if conversation.has_ended && number > 0 {
             self.children.insert(number, place.address.clone());
         }
@@ -155,9 +168,21 @@ impl Importer {
             Some(destination) => destination,
             None => {
                 let parent = if conversation.is_subagent { Some(&self.place.address) } else { self.parent.as_ref() };
-                Destination::open(io, &place, self.format, header, Json::of(&parent)).await?
+                Destination::open(
+                    io,
+                    &place,
+                    self.format,
+                    &conversation.header,
+                    Json::of(&parent),
+                    self.secrets.clone(),
+                )
+                .await?
             }
         };
+        if let Some(screen) = Screen::new(io, &destination.secrets) {
+            seldom(screening::conversation(io, &screen, &mut conversation)).await?;
+        }
+        let header = &conversation.header;
         let added_before = destination.added;
         destination.write(io, conversation.steps, header).await?;
         if conversation.has_ended {

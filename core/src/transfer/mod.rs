@@ -15,6 +15,7 @@ mod input;
 mod paths;
 mod records;
 mod restore;
+mod screening;
 mod source;
 
 pub use check::{Checked, Location, NeededRepair, ProviderCheck, check_input, check_session};

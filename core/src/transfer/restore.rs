@@ -4,8 +4,9 @@ use rustc_hash::FxHashSet;
 
 use super::destination::{address_taken, append, write_conflict};
 use super::records::{RecordReader, Stored};
+use super::screening::ExportScreen;
 use super::source::{BATCH_BYTES, Source, unknown_format};
-use crate::effect::Io;
+use crate::effect::{Io, seldom};
 use crate::error::Result;
 use crate::json::Object;
 use crate::log::entry::{Draft, Entry, Kind};
@@ -30,13 +31,14 @@ struct Restore {
     blobs: FxHashSet<String>,
     /// The `parent` that the input last set.
     parent: Option<Address>,
+    screen: Option<ExportScreen>,
     drafts: Vec<Draft>,
     draft_bytes: usize,
     added: u64,
 }
 
 /// Gives the number of entries that it added.
-pub async fn restore(io: &Io, place: &Place, source: &mut Source) -> Result<u64> {
+pub async fn restore(io: &Io, place: &Place, source: &mut Source, screen: Option<ExportScreen>) -> Result<u64> {
     let mut records = RecordReader::default();
     let mut batch = records.read(io, source).await?;
     if batch.is_none() {
@@ -50,7 +52,8 @@ pub async fn restore(io: &Io, place: &Place, source: &mut Source) -> Result<u64>
     };
     let existing = log.reader.scan(vec![(2, log.head())]);
     let (blobs, drafts) = (FxHashSet::default(), Vec::new());
-    let mut restore = Restore { log, existing, original: None, blobs, parent: None, drafts, draft_bytes: 0, added: 0 };
+    let mut restore =
+        Restore { log, existing, original: None, blobs, parent: None, screen, drafts, draft_bytes: 0, added: 0 };
     while let Some(items) = batch {
         for stored in items {
             restore.take(io, stored, source).await?;
@@ -86,7 +89,7 @@ impl Restore {
     }
 
     async fn take(&mut self, io: &Io, stored: Stored, source: &mut Source) -> Result<()> {
-        let entry = match stored {
+        let mut entry = match stored {
             Stored::Blob { sha256, data } => {
                 self.blobs.insert(sha256.clone());
                 return self.put_blob(io, &data).await;
@@ -112,6 +115,9 @@ impl Restore {
             self.parent = Address::parse(&changed.get("parent")).ok();
         }
         source.contents.count(&entry);
+        if let Some(screen) = &mut self.screen {
+            seldom(screen.apply(io, &mut entry)).await?;
+        }
         match self.existing.next(io).await? {
             None => self.add(io, entry, source).await,
             Some(own) if entry.kind == Kind::Damaged || (own.id == entry.id && own.kind == entry.kind) => Ok(()),

@@ -26,17 +26,20 @@ pub struct Options {
     /// For a list of messages that could be of several dialects
     #[arg(long, value_parser = dialect_parser(Dialect::ALL))]
     dialect: Option<Dialect>,
+    /// Replace well-known keys and card numbers before they are stored. The thread keeps this setting
+    #[arg(long)]
+    secrets: bool,
 }
 
 /// Goes on after a file that fails, so that one bad file does not hold up a folder.
-pub async fn import(global: &Global, Options { files, thread, dialect }: Options) -> Result<Exit> {
+pub async fn import(global: &Global, Options { files, thread, dialect, secrets }: Options) -> Result<Exit> {
     if thread.is_some() && files.len() > 1 {
         bail!(usage("--thread takes one file. Leave it out, and each file's name becomes its thread."));
     }
     if thread.is_none() && files.iter().any(|path| is_standard_input(path)) {
         bail!(Error::new(Code::MissingThread, "Standard input has no name to use as the thread. Pass --thread ID."));
     }
-    let importer = Importer { global, log: global.log().await?, dialect };
+    let importer = Importer { global, log: global.log().await?, dialect, secrets };
     let (mut exit, mut done) = (Exit::Done, HashSet::new());
     for path in files {
         let session = session_file(&path).filter(|_| thread.is_none());
@@ -93,12 +96,14 @@ struct Importer<'a> {
     global: &'a Global,
     log: Turnlog,
     dialect: Option<Dialect>,
+    secrets: bool,
 }
 
 impl Importer<'_> {
     async fn import(&self, path: &Path, address: &Address, parent: Option<&Address>) -> Result<()> {
         let mut command = ImportTranscript::new(address);
         (command.dialect, command.parent) = (self.dialect, parent.map(Into::into));
+        command.secrets = self.secrets.then_some(true.into());
         let imported = self.log.run(command).source(reading(path)?).await;
         terminal::clear_status();
         let imported = imported.with_context(|| path.display().to_string())?;

@@ -11,7 +11,7 @@ use turnlog_core::api::{Admission, CompactionPlan, Json, PreparedRequest, ToolCa
 use turnlog_core::protocol::Callback;
 use turnlog_stores::BoxError;
 
-use super::{Listener, encode};
+use super::{Listener, SecretsFunction, encode};
 use crate::model::DynModel;
 use crate::tool::DynTool;
 use crate::{CompactionAdvice, Turnlog};
@@ -25,6 +25,7 @@ pub struct Functions {
     pub summarize: Option<Arc<dyn DynModel>>,
     pub before_compact: Option<Function<CompactionPlan, Option<CompactionAdvice>>>,
     pub count_tokens: Option<Function<PreparedRequest, u64>>,
+    pub secrets: Option<SecretsFunction>,
     pub on_event: Option<Listener>,
 }
 
@@ -32,12 +33,13 @@ pub struct Functions {
 pub struct FunctionsChange {
     pub given: Functions,
     pub keeps_tools: bool,
+    pub keeps_secrets: bool,
     pub keeps_others: bool,
 }
 
 impl FunctionsChange {
     pub fn applied_to(self, old: &Functions) -> Functions {
-        let (Self { given, keeps_tools, keeps_others }, none) = (self, Functions::default());
+        let (Self { given, keeps_tools, keeps_secrets, keeps_others }, none) = (self, Functions::default());
         let kept = if keeps_others { old } else { &none };
         Functions {
             tools: if keeps_tools { old.tools.clone() } else { given.tools },
@@ -45,6 +47,7 @@ impl FunctionsChange {
             summarize: given.summarize.or(kept.summarize.clone()),
             before_compact: given.before_compact.or(kept.before_compact.clone()),
             count_tokens: given.count_tokens.or(kept.count_tokens.clone()),
+            secrets: given.secrets.or(old.secrets.clone().filter(|_| keeps_secrets)),
             on_event: given.on_event.or(kept.on_event.clone()),
         }
     }
@@ -82,6 +85,7 @@ impl Functions {
             "policy": self.policy.is_some(),
             "beforeCompact": self.before_compact.is_some(),
             "countTokens": self.count_tokens.is_some(),
+            "secrets": self.secrets.is_some(),
             "onEntry": self.on_event.is_some(),
             // Any call may bring a listener of its own.
             "onTrace": true,

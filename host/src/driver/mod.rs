@@ -9,6 +9,7 @@ mod handle;
 mod media;
 mod operation;
 mod reach;
+mod secrets;
 mod task;
 
 use std::pin::Pin;
@@ -25,6 +26,7 @@ pub use self::arguments::{Arguments, encode};
 pub use self::functions::{CurrentFunctions, Functions, FunctionsChange};
 pub use self::handle::Handle;
 pub use self::reach::Reach;
+pub use self::secrets::SecretsFunction;
 pub use self::task::Driver;
 use crate::model::DynModel;
 
@@ -42,6 +44,8 @@ pub struct Hooks {
     pub target: Option<AnyStore>,
     /// Answers `send` and `aside`.
     pub model: Option<Arc<dyn DynModel>>,
+    /// That of an import, or the one that `configure` brings.
+    pub secrets: Option<SecretsFunction>,
     /// Ends whatever the command has asked of the caller's functions.
     pub abort: CancellationToken,
     /// What becomes of the session's functions if the command succeeds.

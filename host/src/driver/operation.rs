@@ -17,7 +17,7 @@ use turnlog_core::protocol::{Callback, Effect, EffectId, Failure, FailureKind, R
 use turnlog_stores::{AnyStore, describe};
 
 use super::media::Media;
-use super::{Completion, CurrentFunctions, Functions, Hooks, failure};
+use super::{Completion, CurrentFunctions, Functions, Hooks, failure, secrets};
 use crate::model::{DynModel, Form};
 use crate::{ModelError, Response, Turnlog};
 
@@ -84,6 +84,11 @@ impl Operation {
             Effect::Media { address, blobs } => self.media.load(store, &address, blobs).await.map(Reply::Missing),
             Effect::Input => self.bounded(None, self.read_input()).await,
             Effect::Output { text } => self.bounded(None, self.write_output(text)).await,
+            // No abort ends it, since what a cancelled call has got so far is still stored.
+            Effect::Call { callback, args, .. } if secrets::is_asked(callback, &args) => {
+                let answers = secrets::call(self.hooks.secrets.as_ref().or(self.functions.secrets.as_ref()), &args);
+                answers.map(|json| Reply::Text(Some(json))).map_err(|error| failure(describe(&*error)))
+            }
             Effect::Call { callback, args, request, timeout_ms } => {
                 self.bounded(timeout_ms, self.call(id, callback, args, request)).await
             }

@@ -22,7 +22,7 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         engine::<api::ListSessions>(GET, SESSIONS, Action::List, &["limit", "cursor", "meta", "roots", "olderThan"]),
         engine::<api::Open>(PUT, SESSION, Action::Open, &["settings", "create"]),
         engine::<api::DeleteSession>(DELETE, SESSION, Action::Delete, &["children", "dryRun"]),
-        engine::<api::ImportTranscript>(POST, &format!("{SESSION}/import"), Action::Import, &["dialect"]),
+        engine::<api::ImportTranscript>(POST, &format!("{SESSION}/import"), Action::Import, &["dialect", "secrets"]),
         engine::<api::ExportSession>(GET, &format!("{SESSION}/export"), Action::Export, &[]),
         engine::<api::CheckTranscript>(GET, &format!("{SESSION}/check"), Action::Check, &[]),
         // All sessions of the tenant, or of a workspace.

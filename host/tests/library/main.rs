@@ -7,6 +7,7 @@ mod models;
 #[expect(dead_code, reason = "only its tests are wanted")]
 #[path = "../../src/cli/run/program.rs"]
 mod program;
+mod secrets;
 mod sessions;
 mod stores;
 mod support;

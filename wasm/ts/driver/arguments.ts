@@ -5,6 +5,7 @@ import type { LegacyStore } from "../types/options.js";
 import type { SettingsChange, Tool } from "../types/settings.js";
 import type { Functions } from "./callbacks.js";
 import { withJsonSchemas } from "./schemas.js";
+import { keepsFunction, splitSecrets } from "./secrets.js";
 import { validatorOf } from "./validation.js";
 
 const STORE_CALLBACKS = ["read", "append", "get", "put", "list", "delete"] as const;
@@ -58,10 +59,12 @@ export function splitSettings(settings: SettingsChange<any, any> | undefined): {
   const hooks = { summarize, policy, beforeCompact, countTokens };
   const given = Object.entries({ ...hooks, onEvent }).filter(([, value]) => value !== undefined);
   for (const [name, value] of given) checkFunction(name, value);
+  const ofSecrets: Functions = {};
+  if (!keepsFunction(data.secrets)) [data.secrets, ofSecrets.secrets] = splitSecrets(data.secrets);
   // A function that is never called is a mistake, however far its name is from a real one.
   const stray = Object.entries(data).find(([, value]) => typeof value === "function");
   if (stray) {
-    const message = `\`${stray[0]}\` takes no function. The settings that do are ${Object.keys(hooks).join(", ")} and onEvent.`;
+    const message = `\`${stray[0]}\` takes no function. The settings that do are ${Object.keys(hooks).join(", ")}, secrets and onEvent.`;
     throw new TurnlogError("invalid_argument", message);
   }
 
@@ -81,7 +84,7 @@ export function splitSettings(settings: SettingsChange<any, any> | undefined): {
       return typeof tool.needsApproval === "function" ? { ...described, needsApproval: undefined } : described;
     });
   }
-  return { functions, data };
+  return { functions: { ...functions, ...ofSecrets }, data };
 }
 
 /** Tells the core which functions there are. It says nothing of a key that `functions` lacks. */
@@ -94,6 +97,7 @@ export function declaration(functions: Functions): object {
     policy: has("policy"),
     beforeCompact: has("beforeCompact"),
     countTokens: has("countTokens"),
+    secrets: has("secrets"),
     onEntry: has("onEvent"),
     // Any call may bring a listener of its own.
     onTrace: true,

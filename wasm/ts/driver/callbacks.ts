@@ -3,12 +3,13 @@ import type { Awaitable } from "../stores/store.js";
 import type { AnyDialect } from "../types/dialects.js";
 import type { LegacyStore } from "../types/options.js";
 import type { PreparedRequest } from "../types/request.js";
-import type { Settings, Tool } from "../types/settings.js";
+import type { SecretsFunction, Settings, Tool } from "../types/settings.js";
 import { after, isThenable } from "./awaitable.js";
 import { Interruption, isResponse, responseError } from "./failure.js";
 import { bytesOf, resultJson, toJson, withTaggedBytes } from "./json.js";
 import type { Operation } from "./operation.js";
 import type { Call, Reply } from "./protocol.js";
+import { isForSecrets, SecretsCalls } from "./secrets.js";
 import { type Source, sourceOf } from "./source.js";
 import { validate, validatorOf } from "./validation.js";
 
@@ -18,6 +19,7 @@ export interface Functions extends Pick<
   "summarize" | "policy" | "beforeCompact" | "countTokens" | "onEvent"
 > {
   tools?: Map<string, Tool>;
+  secrets?: SecretsFunction | undefined;
   legacy?: LegacyStore | undefined;
 }
 
@@ -31,6 +33,7 @@ export class Callbacks {
   /** What validators gave, by the core's key for each call. */
   readonly #inputs = new Map<string, unknown>();
   readonly #onAbort = () => this.abort(this.#operation.context.signal?.reason);
+  #secrets: SecretsCalls | undefined;
   #aborted = false;
   #hasSlept = false;
 
@@ -42,6 +45,10 @@ export class Callbacks {
   }
 
   call(id: number, call: Call, request: Request | undefined): Awaitable<Reply> {
+    if (isForSecrets(call)) {
+      const { functions, secrets = functions?.secrets } = this.#operation.context;
+      return (this.#secrets ??= new SecretsCalls()).call(secrets, id, call);
+    }
     if (this.#aborted) throw new Interruption("aborted", "the caller aborted");
     const args = JSON.parse(this.#operation.media.splice(call.args));
     if (call.callback === "stream" && args.stream === undefined) return this.#sleep(call.timeoutMs ?? 0);

@@ -122,7 +122,7 @@ export class Handle {
       if (this.#loaded && loadedSessions.touch(this.#loaded)) this.#startQueued(this.#loaded);
       else this.#reopenForQueued();
     };
-    return this.run("configure", args, { onOutcome });
+    return this.run("configure", args, { onOutcome, secrets: changes.secrets });
   }
 
   #submit<T>(command: string, args: string, context: Context = {}): Promise<T> {

@@ -26,6 +26,8 @@ export interface Context {
   authority?: unknown;
   signal?: AbortSignal | undefined;
   model?: Functions["summarize"];
+  /** That of an import, or the one that `configure` brings. */
+  secrets?: Functions["secrets"];
   onEvent?: Listener | undefined;
   input?: () => Awaitable<Uint8Array | null>;
   output?: (text: string) => Awaitable<unknown>;

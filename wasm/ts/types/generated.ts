@@ -2456,6 +2456,11 @@ export interface ImportTranscript {
   dialect?: Dialect | undefined;
   /** The session that started this one as a sub-agent. */
   parent?: AddressInput | undefined;
+  /**
+   * With true, well-known keys and card numbers are replaced before they are stored. It becomes the session's
+   * setting, which holds if this is left out.
+   */
+  secrets?: boolean | undefined;
 }
 
 /** Takes every pending result and tells the model of it, in one write, so that each is delivered once. */
@@ -3102,6 +3107,11 @@ export interface Settings {
   profile?: ProfileOverrides | undefined;
   /** Gives the model two tools, which `runTools` runs itself, to search the whole log and read it back. */
   recall?: boolean | undefined;
+  /**
+   * With true, well-known keys and card numbers are replaced before they are stored. It reads "function" where the
+   * npm package or the Rust library has given one of its own. See docs/secrets.md.
+   */
+  secrets?: (boolean | "function") | undefined;
   /** The system prompt: text, or the dialect's own blocks. */
   system?: readonly unknown[] | undefined;
   /** The tools that the model may call. */

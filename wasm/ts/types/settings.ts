@@ -17,7 +17,7 @@ type Data = Nullable<Core.Settings, Exclude<keyof Core.Settings, "dialect" | "mo
  */
 export interface Settings<D extends AnyDialect = Dialect, S extends AnyDialect = D> extends Omit<
   Data,
-  "tools" | "system" | "profile"
+  "tools" | "system" | "profile" | "secrets"
 > {
   dialect?: D | undefined;
   /** The system prompt: text, or the dialect's own blocks. */
@@ -27,6 +27,11 @@ export interface Settings<D extends AnyDialect = Dialect, S extends AnyDialect =
   /** Overrides of the rules that the model's name selects. See docs/providers.md. */
   profile?: Core.ProfileOverrides | object | null | undefined;
   compaction?: CompactionSettings<S> | false | null | undefined;
+  /**
+   * With true, well-known keys and card numbers are replaced before they are stored. A function of your own is recorded
+   * as "function", and every handle that writes needs it. See docs/secrets.md.
+   */
+  secrets?: boolean | SecretsFunction | "function" | null | undefined;
   /** Writes summaries, and may return plain text. By default the function given to `send` does. */
   summarize?: ModelCall<NoInfer<S>> | undefined;
   /** Decides whether a call may run. */
@@ -43,6 +48,9 @@ export interface Settings<D extends AnyDialect = Dialect, S extends AnyDialect =
   /** Hears every event of the session, from its opening on. */
   onEvent?: ((event: TurnlogEvent) => unknown) | undefined;
 }
+
+/** Gives what is stored in place of a text. It must give the same each time, and leave its own output as it is. */
+export type SecretsFunction = (text: string) => Awaitable<string>;
 
 /** For `configure`. What is left out stays as it is, and `null` unsets a function too. */
 export interface SettingsChange<D extends AnyDialect = Dialect, S extends AnyDialect = D> extends Nullable<

@@ -12,6 +12,7 @@ use crate::model::call::{CallName, CallState};
 use crate::model::written::Written;
 use crate::session::admission::Admitted;
 use crate::session::calls::LocatedCall;
+use crate::session::secrets;
 use crate::session::{Handle, Session, admission};
 
 /// Lets one waiting call run, once.
@@ -117,13 +118,18 @@ impl SessionCommand for Deny {
 
 /// The call that `name` names, if a person's word can still decide it.
 async fn undecided(session: &mut Session, io: &Io, name: &CallName) -> Result<LocatedCall> {
+    // The caller may have the call from a handle that knew its secrets.
+    let mut screened = name.input.clone();
+    secrets::screen(session, io, &mut |pass| pass.data(&mut screened)).await?;
     let calls = session.calls(io).await?;
     let call = calls.find(name)?;
     let why = match calls.open_at(call.place) {
         None => "has a result already",
         Some(call) if call.is_overtaken => "was overtaken by a newer user message",
         Some(call) if call.state == CallState::Interrupted => "has been started already",
-        Some(_) if !name.input.is_null() && !call.has_input(&name.input) => "has other input now",
+        Some(_) if !name.input.is_null() && !call.has_input(&name.input) && !call.has_input(&screened) => {
+            "has other input now"
+        }
         Some(_) => return Ok(call),
     };
     let id = name.id.to_json();

@@ -45,6 +45,7 @@ impl EngineCommand for Configure {
         let current = slot.get().ok().filter(|current| current.is_on_session_of(&handle));
         let current = current.unwrap_or_else(|| handle.clone());
         let mut changed = current.with_functions(&self.functions)?;
+        let io = &io.with_secrets(changed.functions.secrets);
         let before = session.settings(io).await?;
         let (after, _) = before.apply(&given)?;
         // A session may get its settings bit by bit, but one that can make a request must not lose that.

@@ -5,10 +5,12 @@ use crate::api::command::{Command, EngineCommand};
 use crate::api::handles::HandleSlot;
 use crate::effect::Io;
 use crate::error::Result;
+use crate::json::Json;
 use crate::log::Place;
 use crate::log::store::DeclaredLimits;
 use crate::model::address::AddressInput;
 use crate::model::dialect::Dialect;
+use crate::model::settings::Secrets;
 use crate::transfer;
 pub use crate::transfer::{ImportCounts, ImportFormat, Imported};
 
@@ -31,6 +33,12 @@ pub struct ImportTranscript {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[setters(into)]
     pub parent: Option<AddressInput>,
+    /// With true, well-known keys and card numbers are replaced before they are stored. It becomes the session's
+    /// setting, which holds if this is left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<bool>"))]
+    #[setters(into)]
+    pub secrets: Option<Secrets>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "schema", schemars(skip))]
     #[setters(skip)]
@@ -40,7 +48,7 @@ pub struct ImportTranscript {
 impl ImportTranscript {
     /// Imports into this address.
     pub fn new(address: impl Into<AddressInput>) -> Self {
-        Self { address: address.into(), dialect: None, parent: None, limits: None }
+        Self { address: address.into(), dialect: None, parent: None, secrets: None, limits: None }
     }
 }
 
@@ -55,6 +63,7 @@ impl EngineCommand for ImportTranscript {
         let parent = self.parent.as_ref().map(AddressInput::checked).transpose()?;
         let warning = parent.as_ref().and_then(|parent| place.address.leaving_tenant_of(parent));
         warning.into_iter().for_each(|warning| io.warn(warning));
-        transfer::import(io, place, self.dialect, parent).await
+        let io = &io.with_secrets(self.secrets == Some(Secrets::Function));
+        transfer::import(io, place, self.dialect, parent, Json::from_value(&self.secrets)?).await
     }
 }

@@ -13,6 +13,7 @@ use crate::model::check;
 use crate::model::naming::EntryId;
 use crate::model::written::WrittenOnce;
 use crate::session::inbox::{Delivery, PostedResult};
+use crate::session::secrets;
 use crate::session::{Handle, inbox, repeats};
 
 /// Leaves a sub-agent's result for the session. Posting the same result, or the same `id`, twice changes nothing.
@@ -51,7 +52,11 @@ impl Command for InboxPost {
 }
 
 impl SessionCommand for InboxPost {
-    async fn run(self, handle: &Rc<Handle>, io: &Io) -> Result<WrittenOnce> {
+    async fn run(mut self, handle: &Rc<Handle>, io: &Io) -> Result<WrittenOnce> {
+        let mut session = handle.lock(io).await;
+        // The id is stored too, so it is no hash of a secret.
+        let mut texts = [&mut self.subagent, &mut self.task, &mut self.text];
+        secrets::screen(&mut session, io, &mut |pass| texts.iter_mut().for_each(|text| pass.text(text))).await?;
         let result = Object::new()
             .field("subagent", &self.subagent)
             .field("task", &self.task)
@@ -64,7 +69,7 @@ impl SessionCommand for InboxPost {
             None => format!("result-{}", &sha256(result.raw())[..32]),
         };
         let draft = Draft { id: Some(id), time: None, kind: Kind::SubagentResult(result) };
-        repeats::append_once(handle.lock(io).await.durable(io).await?, io, vec![draft]).await
+        repeats::append_once(session.durable(io).await?, io, vec![draft]).await
     }
 }
 

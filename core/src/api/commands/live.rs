@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::json::Json;
 use crate::session::live::writer::{PATIENCE_MS, Writer};
 use crate::session::live::{TICK_MS, claim};
+use crate::session::secrets::Screen;
 use crate::session::{Handle, respond};
 
 /// Begins, goes on with or ends a live answer. Run it one at a time, and at least every `waitMs` until the end.
@@ -48,13 +49,14 @@ impl SessionCommand for Publish {
         if !self.end && (self.writer.is_null() || writer.has_ended()) {
             writer = Writer::new(io, claim::begin(handle, io).await?);
         }
-        let session = handle.lock(io).await;
+        let mut session = handle.lock(io).await;
+        let screen = Screen::of(&mut session, io).await?;
         if !self.basis.is_null() {
             respond::answered_request(&session, &self.basis)?.into_iter().for_each(|request| writer.ask(request.basis));
         }
         let reader = session.log.reader.clone();
         drop(session);
-        writer.add(&reader, &self.events);
+        writer.add(&reader, screen.as_ref(), &self.events);
         let writing = async { if self.end { writer.end(io, &reader).await } else { writer.flush(io, &reader).await } };
         first(writing, io.pause(PATIENCE_MS)).await;
         if self.end && writer.is_behind() {

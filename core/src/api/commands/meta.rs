@@ -50,11 +50,7 @@ impl SessionCommand for SetMeta {
             return Err(check::too_large("The meta", meta.bytes(), META_BYTES_MAX, "bytes", remedy));
         }
         let kind = Kind::Custom { name: META_ENTRY.into(), data: meta };
-        let mut session = handle.lock(io).await;
-        if let Some(stored) = &mut session.stored {
-            stored.commit_one(io, kind.clone()).await?;
-        }
-        Ok(Written { seq: session.commit_one(io, kind).await? })
+        Ok(Written { seq: handle.lock(io).await.commit_durably(io, kind).await? })
     }
 }
 

@@ -105,6 +105,7 @@ impl Command for Open {
 
 impl EngineCommand for Open {
     async fn run(self, slot: &HandleSlot, io: &Io) -> Result<Opened> {
+        let io = &io.with_secrets(self.functions.as_ref().is_some_and(|functions| functions.secrets));
         let is_reopened = self.reopen.is_some();
         // By the time of a reopening, the settings may have moved on.
         let given = self.settings.as_ref().filter(|_| !is_reopened);

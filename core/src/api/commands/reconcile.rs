@@ -17,6 +17,7 @@ use crate::session::reconcile::ChatPlan;
 use crate::session::reconcile::chat::{Chat, Given};
 pub use crate::session::reconcile::edit::EditItems;
 use crate::session::reconcile::resent::{self, Resent};
+use crate::session::secrets;
 
 /// Stores what is new in a list that may also repeat any part of the history, as one write.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -50,7 +51,7 @@ impl SessionCommand for Reconcile {
     async fn run(self, handle: &Rc<Handle>, io: &Io) -> Result<Reconciled> {
         let Self { dialect, messages, issued, only_end } = self;
         let list = Resent { dialect, messages: parse(dialect, &messages)?, issued, is_end: only_end };
-        Ok(Reconciled { applied: resent::store(handle, io, &list).await? })
+        Ok(Reconciled { applied: resent::store(handle, io, list).await? })
     }
 }
 
@@ -92,7 +93,11 @@ impl SessionCommand for PlanChat {
     async fn run(self, handle: &Rc<Handle>, io: &Io) -> Result<ChatPlan> {
         let Self { dialect, list, regenerate, message_id, live } = self;
         let given = |ChatMessage { id, role, messages }| Ok(Given { id, role, messages: parse(dialect, &messages)? });
-        let list = list.into_iter().map(given).collect::<Result<_>>()?;
+        let mut list: Vec<_> = list.into_iter().map(given).collect::<Result<_>>()?;
+        let mut values = |pass: &mut secrets::Pass| {
+            list.iter_mut().flat_map(|given| &mut given.messages).for_each(|message| pass.message(message))
+        };
+        secrets::screen(&mut *handle.lock(io).await, io, &mut values).await?;
         let plan = Chat { dialect, list, regenerates: regenerate, named: message_id }.plan(handle, io).await?;
         plan.beside_live_answer(handle, io, live).await
     }

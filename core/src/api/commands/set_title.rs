@@ -38,10 +38,6 @@ impl SessionCommand for SetTitle {
         if title.len() > TITLE_BYTES_MAX {
             return Err(check::too_large("The title", title.len() as u64, TITLE_BYTES_MAX, "bytes", "Shorten it"));
         }
-        let mut session = handle.lock(io).await;
-        if let Some(stored) = &mut session.stored {
-            stored.commit_one(io, Kind::Title(title.clone())).await?;
-        }
-        Ok(Written { seq: session.commit_one(io, Kind::Title(title)).await? })
+        Ok(Written { seq: handle.lock(io).await.commit_durably(io, Kind::Title(title)).await? })
     }
 }

@@ -9,7 +9,7 @@ use crate::effect::Io;
 use crate::error::Result;
 use crate::model::naming::EntryName;
 use crate::session::reconcile::write::{self, Change};
-use crate::session::{Handle, naming};
+use crate::session::{Handle, naming, secrets};
 
 /// Rewinds and adds entries as one write, provided that the log has not changed since the adapter read it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -34,9 +34,10 @@ impl Command for Transact {
 }
 
 impl SessionCommand for Transact {
-    async fn run(self, handle: &Rc<Handle>, io: &Io) -> Result<Transacted> {
+    async fn run(mut self, handle: &Rc<Handle>, io: &Io) -> Result<Transacted> {
         let head = self.head;
         let mut session = handle.synced(io).await?;
+        secrets::screen(&mut session, io, &mut |pass| self.changes.iter_mut().for_each(|own| own.screen(pass))).await?;
         if session.log.head() != head {
             return Ok(Transacted::default());
         }

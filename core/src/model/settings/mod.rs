@@ -2,6 +2,7 @@
 
 mod compaction;
 mod once;
+mod secrets;
 mod setting;
 mod tool;
 
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use compaction::{Background, CompactionSettings, Summarizer, ToolHint};
 pub use once::Once;
+pub use secrets::Secrets;
 pub use setting::{Setting, Switch};
 pub use tool::{Decision, Tool};
 pub(crate) use tool::{call_name, native_name};
@@ -38,6 +40,7 @@ pub const NAMES: &[&str] = &[
     "issuer",
     "parent",
     "prices",
+    "secrets",
 ];
 
 /// How a session talks to its model.
@@ -99,6 +102,10 @@ pub struct Settings {
     /// `cacheReport`, for earlier requests too.
     #[serde(default, skip_serializing_if = "Setting::is_keep")]
     pub prices: Setting<BTreeMap<String, Prices>>,
+    /// With true, well-known keys and card numbers are replaced before they are stored. It reads "function" where the
+    /// npm package or the Rust library has given one of its own. See docs/secrets.md.
+    #[serde(default, skip_serializing_if = "Setting::is_keep")]
+    pub secrets: Setting<Secrets>,
 }
 
 impl Settings {
@@ -126,6 +133,7 @@ settable_from! {
     serde_json::Value => Json,
     bool => Switch<CompactionSettings>,
     CompactionSettings => Switch<CompactionSettings>,
+    bool => Secrets,
     &str => AddressInput,
     super::address::Address => AddressInput,
 }

@@ -13,12 +13,14 @@ use crate::log::Reader;
 use crate::log::entry::Basis;
 use crate::model::event::Event;
 use crate::session::Handle;
+use crate::session::secrets::Screen;
 
 #[derive(Default)]
 pub struct Feed {
     /// The request that the writer has not been told of.
     asked: Cell<Option<Basis>>,
     reader: OnceCell<Reader>,
+    screen: RefCell<Option<Screen>>,
     heard: RefCell<Vec<Json>>,
     is_over: Cell<bool>,
 }
@@ -26,7 +28,9 @@ pub struct Feed {
 impl Feed {
     /// The model is being asked.
     pub async fn ask(&self, handle: &Handle, io: &Io, basis: Basis) {
-        let _ = self.reader.set(handle.lock(io).await.log.reader.clone());
+        let mut session = handle.lock(io).await;
+        let _ = self.reader.set(session.log.reader.clone());
+        self.screen.replace(Screen::of(&mut session, io).await.unwrap_or(Some(Screen::LostFunction)));
         self.asked.set(Some(basis));
         self.heard.take();
     }
@@ -57,7 +61,7 @@ impl Feed {
         let mut writer = Writer::new(io, basis.seq);
         while !self.is_over.get() {
             self.asked.take().into_iter().for_each(|basis| writer.ask(basis));
-            writer.add(reader, &self.heard.take());
+            writer.add(reader, self.screen.borrow().as_ref(), &self.heard.take());
             writer.flush(io, reader).await;
             first(self.news(), io.pause(TICK_MS)).await;
         }

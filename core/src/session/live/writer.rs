@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::json::{Json, Object, floor_boundary};
 use crate::log::Reader;
 use crate::log::entry::Basis;
+use crate::session::secrets::{self, Screen};
 
 const WRITER_ID_CHARS: usize = 10;
 /// Above this the notice's pieces go to a page. So each write repeats little, and a long answer has few pages.
@@ -24,6 +25,8 @@ pub struct Writer {
     notice: Notice,
     /// The events that have come since the last write.
     unwritten: Vec<Json>,
+    /// The event with the text that may be the start of a secret, or `null`.
+    held: Json,
     has_news: bool,
     /// The last write failed, so the next waits for the heartbeat.
     is_failing: bool,
@@ -42,6 +45,7 @@ impl Writer {
         Self {
             notice: Notice::from_json(json),
             unwritten: json.get("unwritten").items().collect(),
+            held: json.get("held"),
             has_news: json.get("news").is_true(),
             is_failing: json.get("failing").is_true(),
             has_yielded: json.get("yielded").is_true(),
@@ -49,7 +53,8 @@ impl Writer {
     }
 
     pub fn json(&self) -> Json {
-        let object = self.notice.object().list("unwritten", &self.unwritten);
+        let object =
+            self.notice.object().list("unwritten", &self.unwritten).optional("held", &self.held.clone().present());
         object.flag("news", self.has_news).flag("failing", self.is_failing).flag("yielded", self.has_yielded).json()
     }
 
@@ -73,14 +78,16 @@ impl Writer {
         (key.basis, key.step, *last, *pages) = (basis.seq.max(*since), key.step + 1, basis.last, 0);
         pieces.clear();
         self.unwritten.clear();
-        self.has_news = true;
+        (self.held, self.has_news) = (Json::NULL, true);
     }
 
     /// Takes the response's next `text`, `reasoning` and `call` events, and joins or splits them into pieces.
-    pub fn add(&mut self, reader: &Reader, events: &[Json]) {
+    pub fn add(&mut self, reader: &Reader, screen: Option<&Screen>, events: &[Json]) {
         if self.has_yielded {
             return;
         }
+        let settled = screen.map(|screen| secrets::live::settled(screen, &mut self.held, events));
+        let events = settled.as_deref().unwrap_or(events);
         let bytes_max = reader.place.chunk_bytes() / PIECES_PER_VALUE;
         for run in events.chunk_by(|left, right| left.get("text").is_string() && left.get("type") == right.get("type"))
         {

@@ -17,7 +17,7 @@ use crate::model::item::Origin;
 use crate::provider::{ITEM_LIST_DIALECT, dialect};
 use crate::session::compaction::fit;
 use crate::session::job::Job;
-use crate::session::{Handle, Session};
+use crate::session::{Handle, Session, secrets};
 
 /// Takes items off the end of the list and adds others, as one write.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -56,6 +56,11 @@ struct ItemOperation {
 impl EditItems {
     /// Gives the items that it took off, unless it cleared the list.
     pub async fn apply(mut self, handle: &Rc<Handle>, io: &Io, session: &mut Guard<'_, Session>) -> Result<Vec<Held>> {
+        let mut values = |pass: &mut secrets::Pass| {
+            self.expected.iter_mut().chain(&mut self.changes).for_each(|change| change.screen(pass));
+            self.operation.iter_mut().for_each(|operation| pass.text(&mut operation.digest));
+        };
+        secrets::screen(session, io, &mut values).await?;
         if self.hide_repeats && session.log.branch().last_message > 0 {
             self.hide_repeats(handle, io, session).await?;
         }

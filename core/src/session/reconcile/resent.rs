@@ -20,7 +20,7 @@ use crate::model::message::{Message, Part, PartKind, Role};
 use crate::provider::dialect;
 use crate::session::compaction::fit;
 use crate::session::job::Job;
-use crate::session::{Handle, Session, append, calls};
+use crate::session::{Handle, Session, append, calls, secrets};
 
 /// How far back a caller's copy of the history is looked for.
 const RECENT_MESSAGES: usize = 256;
@@ -56,8 +56,9 @@ impl Meeting {
 /// Stores what the list adds, as one write. False if its end is not enough to tell: nothing is written then.
 ///
 /// Fails, after the write, if a call still waits for its approval.
-pub async fn store(handle: &Rc<Handle>, io: &Io, list: &Resent) -> Result<bool> {
+pub async fn store(handle: &Rc<Handle>, io: &Io, mut list: Resent) -> Result<bool> {
     let mut session = handle.synced(io).await?;
+    secrets::screen(&mut session, io, &mut |pass| list.messages.iter_mut().for_each(|own| pass.message(own))).await?;
     loop {
         let head = session.log.head();
         let mut tail = Tail::new(&session.log, list.dialect);
@@ -65,7 +66,7 @@ pub async fn store(handle: &Rc<Handle>, io: &Io, list: &Resent) -> Result<bool> 
             0 => None,
             _ => seldom(list.as_redacted(io, &session.log, &mut tail)).await?,
         };
-        let list = redacted.as_ref().unwrap_or(list);
+        let list = redacted.as_ref().unwrap_or(&list);
         let last_step = tail::messages(tail.last_step(io, &session.log).await?);
         let Some(mut meeting) = list.meet(io, &session.log, &mut tail, &last_step).await? else { return Ok(false) };
         meeting.left_out = list.unheld(handle, io, &mut session, &mut tail, meeting.rest).await?;

@@ -13,6 +13,7 @@ use crate::model::item::Origin;
 use crate::model::message::Message;
 use crate::model::naming::{EntryId, EntryName};
 use crate::provider::dialect;
+use crate::session::secrets::Pass;
 use crate::session::{Session, append, naming, repeats};
 
 /// One of `{ dialect, message, id?, audience?, meta? }`, `{ name, data, id? }` and `{ target, meta }`.
@@ -38,6 +39,16 @@ impl Change {
             .dialect
             .ok_or_else(|| Error::invalid_argument("A change needs a `target`, a `dialect` or a `name`."))?;
         dialect::parse(dialect, &self.message)
+    }
+
+    /// Makes it what would be stored, so that it can be compared with that.
+    pub fn screen(&mut self, pass: &mut Pass) {
+        if let Ok(mut message) = self.message() {
+            pass.message(&mut message);
+            self.message = message.raw;
+        }
+        pass.data(&mut self.meta);
+        pass.data(&mut self.data);
     }
 
     async fn to_draft(&self, session: &mut Session, io: &Io) -> Result<Draft> {

@@ -33,6 +33,9 @@ pub struct Options {
     /// The system prompt
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     system: Option<String>,
+    /// Replace well-known keys and card numbers before they are stored. The thread keeps this setting
+    #[arg(long)]
+    secrets: bool,
     /// Neither read nor write the store
     #[arg(long)]
     pub ephemeral: bool,
@@ -72,6 +75,7 @@ impl Options {
         extra.insert("stream".into(), true.into());
         let mut settings = target.settings().extra(Json::from_value(&extra)?);
         (settings.max_output, settings.system) = (setting(self.max_output), setting(self.system.clone()));
+        settings.secrets = setting(self.secrets.then_some(true));
         if self.digest || self.idle_ms.is_some() {
             settings.compaction = setting(self.compaction(recorded.get("compaction").decode()?)?);
         }

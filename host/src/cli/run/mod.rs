@@ -48,7 +48,8 @@ struct Attempt {
 pub async fn run(global: &Global, options: Options) -> Result<Exit> {
     let (command, ledger, log) = (options.command()?, Ledger::of_this_user()?, global.log().await?);
     rehearsal(&log, Settings::default()).await?.run(command.clone()).await?;
-    let session = open_and_warn(log.open(global.address(options.thread), Settings::default())).await?;
+    let settings = if options.secrets { Settings::default().secrets(true) } else { Settings::default() };
+    let session = open_and_warn(log.open(global.address(options.thread), settings)).await?;
     let (mut interrupts, cancelled) = (Interrupts::new()?, CancellationToken::new());
     let cancel = cancelled.clone();
     tokio::spawn(async move {

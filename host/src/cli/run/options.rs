@@ -36,6 +36,9 @@ pub struct Options {
     /// The tokens that a prompt with the thread so far may take [default: 20000]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     budget: Option<u32>,
+    /// Replace well-known keys and card numbers before they are stored. The thread keeps this setting
+    #[arg(long)]
+    pub secrets: bool,
     /// Agents' templates, as JSON [default: turnlog/agents.json in your configuration folder]
     #[arg(long, value_name = "FILE", env = "TURNLOG_AGENTS")]
     config: Option<PathBuf>,
