@@ -1,5 +1,6 @@
 // The option `idempotencyKey`. tests/host/retry.test.mjs puts it to every write.
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { memoryStore, Turnlog } from "turnlog";
 import { CLAUDE, response, toolLoop, user } from "../host/conversations.mjs";
@@ -119,4 +120,13 @@ test("a key that cannot work is refused, or ignored with a warning", async () =>
   await assert.rejects(elsewhere.setTitle("Work", key), { code: "invalid_argument" });
   await session.runTools([], key);
   assert.match(warnings.join(), /`runTools` ignored .*idempotencyKey/);
+});
+
+test("an export with receipts imports whole, and their keys mean nothing in the copy", async () => {
+  const log = new Turnlog({ store: memoryStore() });
+  await log.import(readFileSync(new URL("../stores/exports/receipts.jsonl", import.meta.url)), "work");
+  const session = await log.open("work");
+  assert.equal((await session.entries({ type: "receipt" })).entries.length, 1);
+  await session.append(user("Again."), key);
+  assert.deepEqual(await texts(session), ["Hello.", "Again."]);
 });

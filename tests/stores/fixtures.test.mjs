@@ -63,11 +63,12 @@ test("the fixture of the current format holds every type of entry that docs/form
   // A spilled record is read as the entry that it stands for.
   const files = gunzipSync(readFileSync(join(FIXTURES, version, "files.json.gz"))).toString();
   if (files.includes('\\"type\\":\\"spilled\\"')) held.add("spilled");
-  // These types are newer than the stores' fixtures. The tests of versions and usage read the exports that hold them.
+  // These types are newer than the stores' fixtures. The tests of each feature read the exports that hold them.
   for (const [type, name] of Object.entries({
     switch: "switches.jsonl",
     usage: "usage.jsonl",
     redaction: "redaction.jsonl",
+    receipt: "receipts.jsonl",
   }))
     if (readFileSync(join(root, "tests/stores/exports", name), "utf8").includes(`"type":"${type}"`)) held.add(type);
   assert.deepEqual([...held].toSorted(), listed.toSorted());

@@ -47,7 +47,8 @@ function remoteStore(command, { wrapper = [], env } = {}) {
     const { scope, address = { ...scope, thread: "" }, ...fields } = request ?? {};
     return JSON.parse(await call("get", { address, name: JSON.stringify({ [name]: fields }) }));
   };
-  const names = command.at(-1).startsWith("file:") ? OPTIONAL : [...OPTIONAL, "setCard", ...OF_THE_INDEX];
+  const [kind] = command.at(-1).split(":");
+  const names = { file: OPTIONAL, memory: [...OPTIONAL, "setCard"] }[kind] ?? [...OPTIONAL, "setCard", ...OF_THE_INDEX];
   return { child, ...storeOf(call), ...Object.fromEntries(names.map((name) => [name, optional(name)])) };
 }
 

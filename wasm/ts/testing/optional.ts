@@ -1,6 +1,7 @@
 // The optional callbacks. A store that lacks one passes its tests.
 import { type Checks, expect, LOG_ID, NEW_LOG, numbered, TIME } from "./probe.js";
 import { AWKWARD } from "./records.js";
+import { indexChecks } from "./search-index.js";
 
 /** The records, each with its `seq` from `seq` on. */
 const from = (seq: number, records: string[]) => records.map((record, index) => [seq + index, record] as const);
@@ -158,7 +159,7 @@ const setCardChecks: Checks = {
   },
 };
 
-const ifItHas = (callback: "replace" | "purge" | "tenants" | "setCard", checks: Checks): Checks =>
+const ifItHas = (callback: "replace" | "purge" | "tenants" | "setCard" | "addToIndex", checks: Checks): Checks =>
   Object.fromEntries(
     Object.entries(checks).map(([name, check]) => [
       `${callback}, if the store has it, ${name}`,
@@ -171,4 +172,5 @@ export const optionalChecks: Checks = {
   ...ifItHas("purge", purgeChecks),
   ...ifItHas("tenants", tenantsChecks),
   ...ifItHas("setCard", setCardChecks),
+  ...ifItHas("addToIndex", indexChecks),
 };
