@@ -1,6 +1,9 @@
 //! Edits the texts within a JSON value, and keeps the bytes of all else.
 
-use crate::json::{Json, Object, Raw, ToJson};
+use rustc_hash::FxHashSet;
+
+use crate::json::{Json, Object, Raw};
+use crate::model::hash::hash;
 
 /// Gives the new text, or `None` to leave it.
 pub type Edit<'a> = &'a mut dyn FnMut(&str) -> Option<String>;
@@ -63,26 +66,25 @@ impl Walk<'_> {
     }
 
     fn object(&mut self, object: &Json, zone: Zone) -> Option<Json> {
-        let mut fields: Vec<_> = object.entries().collect();
-        let mut has_changed = false;
-        for at in 0..fields.len() {
-            let (key, value) = &fields[at];
-            let new_key = (zone == Zone::Data).then(|| self.text(key)).flatten();
-            let new_value = self.field(object, key, value, zone);
-            has_changed |= new_key.is_some() || new_value.is_some();
-            if let Some(value) = new_value {
-                fields[at].1 = value;
-            }
-            if let Some(key) = new_key {
+        let (mut fields, mut has_changed) = (Vec::new(), false);
+        let mut taken: Option<FxHashSet<u64>> = None;
+        // The AI SDK's `value` is a list of its own parts if its type is `content`.
+        let holds_data = zone == Zone::Message && !object.get("type").is("content");
+        for (at, (mut key, value)) in object.entries().enumerate() {
+            let edited = self.field(&key, &value, zone, holds_data);
+            if let Some(new_key) = (zone == Zone::Data).then(|| self.text(&key)).flatten() {
                 // Two keys may become the same, and a reader would lose one of their values.
-                let is_taken = fields.iter().any(|(other, _)| *other == key);
-                fields[at].0 = if is_taken { format!("{key} {}", at.to_json()) } else { key }.into();
+                let taken = taken.get_or_insert_with(|| object.entries().map(|(key, _)| hash(&key)).collect());
+                key = if taken.insert(hash(&new_key)) { new_key } else { format!("{new_key} {at}") }.into();
+                has_changed = true;
             }
+            has_changed |= edited.is_some();
+            fields.push((key, edited.unwrap_or(value)));
         }
         has_changed.then(|| fields.iter().fold(Object::new(), |all, (key, value)| all.field(key, value)).json())
     }
 
-    fn field(&mut self, object: &Json, key: &str, value: &Json, zone: Zone) -> Option<Json> {
+    fn field(&mut self, key: &str, value: &Json, zone: Zone, holds_data: bool) -> Option<Json> {
         if zone == Zone::Data {
             return self.value(value, zone);
         }
@@ -90,8 +92,7 @@ impl Walk<'_> {
         if value.is_string() && (is_name || STRUCTURAL_FIELDS.contains(&key)) {
             return None;
         }
-        // The AI SDK's `value` is a list of its own parts if its type is `content`.
-        if zone == Zone::Frame || !DATA_FIELDS.contains(&key) || object.get("type").is("content") {
+        if !holds_data || !DATA_FIELDS.contains(&key) {
             return self.value(value, zone);
         }
         // These arguments are JSON within a string, and must still parse afterwards.
