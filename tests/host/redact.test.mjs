@@ -88,3 +88,10 @@ test("a redaction on one server reaches another's next request and its followers
   assert.ok(!isStored(one.store));
   assert.ok(!(await one.stop("SIGTERM")).stderr.includes("Kx9mQ2vL7pR4"));
 });
+
+test("redact fails if the text must stay, as in an address", async () => {
+  const cli = await withHistory("sqlite", ["jane-doe"]);
+  const { code, stdout } = await cli.run(["redact", "--all", "--text-file", fileOf("jane-doe")]);
+  assert.equal(code, 1);
+  assert.match(stdout, /The text is still in 1 entry: 1\nThe text was in 1 of 1 session\./);
+});

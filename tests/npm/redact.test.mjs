@@ -71,6 +71,10 @@ describe("it is found however it is escaped", () => {
     "in HTML's numbers": (text) => codesOf(text, (code) => `&#x${code.toString(16)};`),
     "for a shell": (text) => text.replace(/[ "\\<>&]/g, "\\$&"),
     "as Python's bytes": (text) => Buffer.from(text).toString("hex").replace(/../g, "\\x$&"),
+    "for SQL and CSV": (text) => text.replace(/["']/g, "$&$&"),
+    "in a shell's quotation marks": (text) => text.replaceAll('"', `"'"'"`),
+    "in Git's octal": (text) =>
+      text.replace(/[^\n -~]+/g, (run) => [...Buffer.from(run)].map((byte) => `\\${byte.toString(8)}`).join("")),
     "with Windows' line ends and an indent": (text) => text.replace("\n", "\r\n    "),
   };
   for (const [name, escape] of Object.entries(escapes)) {
@@ -91,6 +95,15 @@ describe("it is found however it is escaped", () => {
 
   for (const [text, secret, expected] of [
     ["C:\\name1234 and name1234", "name1234", "C:\\# and #"],
+    ["tel:\n  +14155552671 invoice 14155552671", "+14155552671", "tel:\n  # invoice 14155552671"],
+    ["my \x1b[01;31m\x1b[Khunter\x1b[m\x1b[K22 is", "my hunter22", "# is"],
+    [
+      "  1→first line\n  2→\n  3→  second line, and more",
+      "first line\n\nsecond line",
+      "  1→#\n  2→\n  3→  #, and more",
+    ],
+    ["> first line\n> another line", "first line\nsecond line", "> first line\n> another line"],
+    [`2→${KEY}${KEY}\n3→${KEY}x${KEY}\n[cut]`, `BEGIN\n${KEY}${KEY}\n${KEY}x${KEY}\nEND`, "2→#\n3→#\n[cut]"],
     ["abababab abab", "ababab", "#ab abab"],
     ["Hunter22 hunter22", "hunter22\r\n", "Hunter22 #"],
     ["我叫张伟，你好", "张伟", "我叫#，你好"],
@@ -147,6 +160,26 @@ describe("a digest that has clipped it keeps none of it", () => {
     assert.equal((await session.redact({ text: long })).entries.length, 4);
     assert.deepEqual(piecesIn(await everythingOf(log, "thread"), long), []);
   });
+
+  test("both ends of a page that the model has read", async () => {
+    const { session, log } = await openSession({ recall: true });
+    const { seq } = await session.append(user(`${"x ".repeat(3990)}${long} and more.`));
+    const reads = [0, 8000].map((offset) => toolUse(`c${offset}`, "history_read", { seq, offset }));
+    await session.runTools((await session.send(() => response(reads))).calls);
+    assert.equal((await session.redact({ text: long })).entries.length, 3);
+    assert.deepEqual(piecesIn(await everythingOf(log, "thread"), long), []);
+  });
+
+  for (const size of [1, 3, 20]) {
+    test(`amendments that streamed it into a row, ${size} characters at a time`, async () => {
+      const { session } = await openSession();
+      const { seq } = await session.append(assistant("Keys: "));
+      for (const append of `é ${KEY} and ${KEY}.`.match(new RegExp(`.{1,${size}}`, "g")))
+        await session.amend(seq, { append });
+      await session.redact({ text: KEY });
+      assert.deepEqual(await textsOf(session), ["Keys: é [redacted] and [redacted]."]);
+    });
+  }
 
   test("a session that never held the text keeps what resembles it", async () => {
     const { session } = await openSession();
@@ -223,7 +256,7 @@ describe("the session stays valid", () => {
       onEvent: ({ type, message }) => type === "warning" && warnings.push(message),
     });
     await session.append([user("Use the assistant."), assistant([toolUse("c", "assistant")])]);
-    assert.deepEqual((await session.redact({ text: "assistant" })).entries, [3]);
+    assert.deepEqual(await session.redact({ text: "assistant" }), { entries: [3], kept: [4] });
     assert.deepEqual(
       (await session.pending()).map(({ name }) => name),
       ["assistant"],
@@ -260,6 +293,29 @@ describe("a target", () => {
     assert.match(bodyTextOf(await session.prepare({ say: "Go." })), /Then came notes/);
     assert.deepEqual(await session.redact({ target: "mine" }), { entries: [] });
   });
+
+  const cited = { type: "char_location", cited_text: "dupont", document_index: 0 };
+  const tokens = { type: "output_text", text: "dupont", logprobs: [{ token: "dup", bytes: [100, 117, 112] }] };
+  for (const [dialect, message] of [
+    ["openai-chat", { role: "user", name: "dupont", content: "dupont", metadata: { id: "dupont" } }],
+    ["openai-chat", { role: "assistant", content: "dupont", parsed: { name: "dupont" } }],
+    ["anthropic", assistant([{ type: "text", text: "So.", citations: [cited] }])],
+    [
+      "openai-responses",
+      { type: "local_shell_call", call_id: "c", action: { command: ["dupont"], env: { dupont: "x" } } },
+    ],
+    ["openai-responses", { type: "message", role: "assistant", content: [tokens] }],
+    ["gemini", { role: "model", parts: [{ codeExecutionResult: { outcome: "OUTCOME_OK", output: "dupont" } }] }],
+  ]) {
+    test(`loses single words and nested data, as a text does: ${JSON.stringify(message).slice(0, 70)}`, async () => {
+      for (const by of ["target", "text"]) {
+        const { session, log } = await openSession({ dialect });
+        const { seq } = await session.append(message);
+        await session.redact(by === "text" ? { text: "dupont" } : { target: seq });
+        assert.doesNotMatch(await log.export("thread"), /dupont|"dup"|100,117/);
+      }
+    });
+  }
 
   test("may have been rewound", async () => {
     const { session, log } = await openSession();
@@ -361,6 +417,7 @@ test("log.redact keeps to its scope", async () => {
   await failsWith("invalid_address", log.scope({ tenant: "a" }).redact({ tenant: "b" }, { text: KEY }));
   assert.deepEqual(await log.scope({ tenant: "a" }).redact({}, { text: KEY }), {
     sessions: [{ address: addresses[1], entries: [3] }],
+    searched: 2,
   });
   assert.deepEqual(await holders(), [false, false, true, true]);
 });

@@ -93,7 +93,7 @@ async fn dispatch(command: Command, global: &Global) -> Result<Exit> {
         Command::Show(options) => show::show(global, options).await?,
         Command::Search(options) => search::search(global, options).await?,
         Command::Reindex => search::reindex(global).await?,
-        Command::Redact(options) => redact::redact(global, options).await?,
+        Command::Redact(options) => return redact::redact(global, options).await,
         Command::Remedies { thread } => remedies::remedies(global, thread).await?,
         Command::Unlearn { thread, seq } => remedies::unlearn(global, thread, seq).await?,
         Command::Stats { thread } => stats::stats(global, thread).await?,

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::ArgGroup;
-use turnlog::api::{Redact, RedactAll};
+use turnlog::api::{Redact, RedactAll, RedactedSession};
+use turnlog::{Session, Turnlog};
 
+use super::Exit;
 use super::errors::usage;
 use super::global::Global;
 use super::terminal::{self, counted, one_line};
@@ -30,39 +32,62 @@ pub struct Options {
     with: Option<String>,
 }
 
-pub async fn redact(global: &Global, Options { thread, text_file, entry, with, .. }: Options) -> Result<()> {
+pub async fn redact(global: &Global, Options { thread, text_file, entry, with, .. }: Options) -> Result<Exit> {
     let text = text_file.as_deref().map(read_text).transpose()?.unwrap_or_default();
     let log = global.log().await?;
-    let Some(thread) = thread else {
-        let mut command = RedactAll::new(text).scope(global.scope());
-        command.with = with;
-        let redacted = log.run(command).await?;
-        if global.json {
-            return terminal::print_json(&redacted);
+    let is_whole = match thread {
+        Some(thread) => {
+            let mut command = entry.map_or_else(|| Redact::text(text), Redact::target);
+            command.with = with;
+            in_session(global, global.session(&log, thread).await?, command).await?
         }
-        for session in &redacted.sessions {
-            terminal::print(&format!("{}: {}", one_line(&session.address.thread), described(&session.entries)))?;
+        None => {
+            let mut command = RedactAll::new(text).scope(global.scope());
+            command.with = with;
+            in_scope(global, &log, command).await?
         }
-        return terminal::print(&format!(
-            "The text was in {}.",
-            counted(redacted.sessions.len() as u64, "session", "sessions")
-        ));
     };
-    let session = global.session(&log, thread).await?;
-    let mut command = entry.map_or_else(|| Redact::text(text), Redact::target);
-    command.with = with;
-    let redacted = session.redact(command).await;
-    session.close().await;
-    match redacted? {
-        redacted if global.json => terminal::print_json(&redacted),
-        redacted if redacted.entries.is_empty() => terminal::print("No entry holds that, so none was changed."),
-        redacted => terminal::print(&described(&redacted.entries)),
-    }
+    Ok(if is_whole { Exit::Done } else { Exit::Failed })
 }
 
-fn described(entries: &[u64]) -> String {
-    let seqs: Vec<_> = entries.iter().map(u64::to_string).collect();
-    format!("Redacted {}: {}", counted(entries.len() as u64, "entry", "entries"), seqs.join(", "))
+/// False if the text is left somewhere.
+async fn in_session(global: &Global, session: Session, command: Redact) -> Result<bool> {
+    let redacted = session.redact(command).await;
+    session.close().await;
+    let redacted = redacted?;
+    match global.json {
+        true => terminal::print_json(&redacted)?,
+        false => terminal::print(&described(&redacted.entries, &redacted.kept))?,
+    }
+    Ok(redacted.kept.is_empty())
+}
+
+async fn in_scope(global: &Global, log: &Turnlog, command: RedactAll) -> Result<bool> {
+    let redacted = log.run(command).await?;
+    if global.json {
+        terminal::print_json(&redacted)?;
+    } else {
+        for RedactedSession { address, entries, kept, .. } in &redacted.sessions {
+            let workspace = address.workspace.as_ref().map(|name| format!(" in {name}")).unwrap_or_default();
+            terminal::print(&format!(
+                "{}: {}",
+                one_line(&(address.thread.clone() + &workspace)),
+                described(entries, kept)
+            ))?;
+        }
+        let searched = counted(redacted.searched, "session", "sessions");
+        terminal::print(&format!("The text was in {} of {searched}.", redacted.sessions.len()))?;
+    }
+    Ok(redacted.sessions.iter().all(|session| session.kept.is_empty()))
+}
+
+fn described(entries: &[u64], kept: &[u64]) -> String {
+    let listed = |seqs: &[u64]| {
+        let numbers: Vec<_> = seqs.iter().map(u64::to_string).collect();
+        format!("{}: {}", counted(seqs.len() as u64, "entry", "entries"), numbers.join(", "))
+    };
+    let done = if entries.is_empty() { "No entry was changed".into() } else { format!("Redacted {}", listed(entries)) };
+    if kept.is_empty() { done } else { format!("{done}. The text is still in {}", listed(kept)) }
 }
 
 fn read_text(path: &Path) -> Result<String> {

@@ -1317,6 +1317,8 @@ export interface Recovery {
 export interface Redacted {
   /** The `seq` of each entry that changed. */
   entries: number[];
+  /** The entries that still have the text, in an id, a tool's name or the address. Absent if there is none. */
+  kept?: number[];
 }
 
 /** What a redaction changed in one session. */
@@ -1325,10 +1327,14 @@ export interface RedactedSession {
   address: Address;
   /** The `seq` of each entry that changed. */
   entries: number[];
+  /** The entries that still have the text, in an id, a tool's name or the address. Absent if there is none. */
+  kept?: number[];
 }
 
 /** The outcome of a redaction across sessions. */
 export interface RedactedSessions {
+  /** How many sessions the scope has. */
+  searched: number;
   /** The sessions that held the text. */
   sessions: RedactedSession[];
 }

@@ -16,7 +16,7 @@ use crate::log::{Place, listing};
 use crate::model::address::Address;
 use crate::model::naming::EntryName;
 use crate::session::Handle;
-use crate::session::erasure::{self, Subject, Wording};
+use crate::session::erasure::{self, Erased, Subject, Wording};
 
 /// Erases a text, or one entry's content, from all that the store holds of a session. It cannot be undone.
 #[derive(Clone, Serialize, Deserialize, Setters)]
@@ -44,6 +44,9 @@ pub struct Redact {
 pub struct Redacted {
     /// The `seq` of each entry that changed.
     pub entries: Vec<u64>,
+    /// The entries that still have the text, in an id, a tool's name or the address. Absent if there is none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kept: Vec<u64>,
 }
 
 impl Redact {
@@ -77,7 +80,8 @@ impl SessionCommand for Redact {
             (None, Some(target)) => Subject::Entry(target),
             _ => return Err(Error::invalid_argument("A redaction takes either `text` or `target`.")),
         };
-        Ok(Redacted { entries: erasure::redact(handle, io, subject, self.with).await? })
+        let Erased { changed, leftovers, .. } = erasure::redact(handle, io, subject, self.with).await?;
+        Ok(Redacted { entries: changed, kept: leftovers })
     }
 }
 
@@ -109,6 +113,8 @@ pub struct RedactAll {
 pub struct RedactedSessions {
     /// The sessions that held the text.
     pub sessions: Vec<RedactedSession>,
+    /// How many sessions the scope has.
+    pub searched: u64,
 }
 
 /// What a redaction changed in one session.
@@ -121,6 +127,9 @@ pub struct RedactedSession {
     pub address: Address,
     /// The `seq` of each entry that changed.
     pub entries: Vec<u64>,
+    /// The entries that still have the text, in an id, a tool's name or the address. Absent if there is none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kept: Vec<u64>,
 }
 
 impl RedactAll {
@@ -159,8 +168,9 @@ impl EngineCommand for RedactAll {
             for address in addresses.into_iter().filter(|address| done.insert(address.clone())) {
                 let place = Place { address: address.clone(), ..scope.clone() };
                 match wording.redact_stored(io, &place).await {
-                    Ok(entries) => {
-                        sessions.extend((!entries.is_empty()).then_some(RedactedSession { address, entries }))
+                    Ok(Erased { changed: entries, leftovers: kept, .. }) => {
+                        let held_it = !entries.is_empty() || !kept.is_empty();
+                        sessions.extend(held_it.then_some(RedactedSession { address, entries, kept }));
                     }
                     Err(error) if error.code == Code::SessionGone => {}
                     // One bad log must not keep the text in all the others.
@@ -172,16 +182,14 @@ impl EngineCommand for RedactAll {
                 }
             }
         }
-        if let Some(address) = done.pop_first() {
-            Place { address, ..scope }.purge(io).await?;
-        }
+        scope.purge(io).await?;
         match failure {
             Some(error) => {
                 let message =
                     format!("Not every session was redacted, though all that could be were. {}", error.message);
                 Err(Error::new(error.code, message))
             }
-            None => Ok(RedactedSessions { sessions }),
+            None => Ok(RedactedSessions { sessions, searched: done.len() as u64 }),
         }
     }
 }

@@ -2,11 +2,8 @@
 
 use super::rewrite::{map_fields, rewrite_without_data};
 use crate::json::{Json, Object};
-use crate::log::entry::{Kind, MessageEntry};
-use crate::model::message::{Part, PartKind};
+use crate::log::entry::Kind;
 use crate::provider::dialect;
-
-const WIRE_WORD_BYTES_MAX: usize = 32;
 
 /// Whether an entry of this kind has content that can go as a whole.
 pub fn has_content(kind: &Kind) -> bool {
@@ -25,45 +22,19 @@ pub fn has_content(kind: &Kind) -> bool {
 }
 
 pub fn emptied(kind: &Kind, with: &str) -> Kind {
-    match kind {
-        Kind::Message(entry) => message(entry, with),
-        Kind::Amendment { target, .. } => {
-            Kind::Amendment { target: *target, change: Object::new().field("replace", with).json() }
+    let mut kind = kind.clone();
+    match &mut kind {
+        Kind::Message(entry) => {
+            entry.meta = Json::NULL;
+            entry.result.iter_mut().for_each(|result| result.display = Json::NULL);
+            if let Some(message) = dialect::read(entry.dialect, &entry.message) {
+                entry.message = dialect::replace_media(&message, &|_| Some(with.to_owned())).raw;
+            }
         }
-        _ => rewrite_without_data(kind, &mut |_| Some(with.to_owned())).unwrap_or_else(|| kind.clone()),
+        Kind::Amendment { change, .. } => *change = Object::new().field("replace", with).json(),
+        _ => {}
     }
-}
-
-fn message(entry: &MessageEntry, with: &str) -> Kind {
-    let (mut entry, mut said) = (MessageEntry { meta: Json::NULL, ..entry.clone() }, Vec::new());
-    entry.result.iter_mut().for_each(|result| result.display = Json::NULL);
-    if let Some(message) = dialect::read(entry.dialect, &entry.message) {
-        push_texts(&message.parts, &mut said);
-        entry.message = dialect::replace_media(&message, &|_| Some(with.to_owned())).raw;
-    }
-    let kind = Kind::from(entry);
-    let is_content = |text: &str| !is_wire_word(text) || said.iter().any(|own| own.is(text));
-    rewrite_without_data(&kind, &mut |text| is_content(text).then(|| with.to_owned())).unwrap_or(kind)
-}
-
-fn push_texts(parts: &[Part], texts: &mut Vec<Json>) {
-    for part in parts {
-        match &part.kind {
-            PartKind::Text(text) | PartKind::Summary(text) => texts.push(text.clone()),
-            PartKind::Reasoning(reasoning) => texts.push(reasoning.text.clone()),
-            PartKind::Call(call) => texts.push(call.input.clone()),
-            PartKind::Result(result) => push_texts(&result.content, texts),
-            PartKind::Media(_) | PartKind::Opaque => {}
-        }
-    }
-}
-
-/// Whether a string in a field that we do not know looks like one of a provider's own words, such as `final_answer`,
-/// `OUTCOME_OK` or `1h`. A provider would refuse any other in its place.
-fn is_wire_word(text: &str) -> bool {
-    let is_all = |case: fn(&u8) -> bool| text.bytes().all(|byte| case(&byte) || b"_-".contains(&byte));
-    let is_word = is_all(u8::is_ascii_lowercase) || is_all(u8::is_ascii_uppercase);
-    text.len() <= 2 || (is_word && text.len() <= WIRE_WORD_BYTES_MAX)
+    rewrite_without_data(&kind, &mut |_| Some(with.to_owned())).unwrap_or(kind)
 }
 
 /// The body of a compaction, with `with` for each line that its digest took from one of the entries `seqs`.

@@ -8,6 +8,7 @@ use super::emptied::{emptied, without_lines};
 use super::needle::{Needle, replaced};
 use super::quotes::Quotes;
 use super::rewrite::rewrite;
+use super::streamed::Streamed;
 use crate::effect::Io;
 use crate::error::Result;
 use crate::json::Json;
@@ -28,6 +29,7 @@ pub struct Eraser {
     /// That entry and the results of its calls, whose lines in a digest say what it held.
     digested: Vec<u64>,
     quotes: Quotes,
+    pub streamed: Streamed,
     /// The session is known to hold what is to go. In any other, a stretch that resembles it is chance.
     pub is_found: bool,
 }
@@ -36,7 +38,15 @@ impl Eraser {
     pub fn of_text(text: &str, with: String) -> Self {
         let mut quotes = Quotes::default();
         quotes.add_source(text);
-        Self { with, needle: Some(Needle::new(text)), target: None, digested: Vec::new(), quotes, is_found: false }
+        Self {
+            with,
+            needle: Some(Needle::new(text)),
+            target: None,
+            digested: Vec::new(),
+            quotes,
+            streamed: Streamed::new(text.len()),
+            is_found: false,
+        }
     }
 
     pub fn of_entry(target: Rc<Entry>, with: String) -> Self {
@@ -45,7 +55,15 @@ impl Eraser {
             text.split(&with).for_each(|piece| quotes.add_source(piece));
             None
         });
-        Self { with, needle: None, digested: vec![target.seq], target: Some(target), quotes, is_found: true }
+        Self {
+            with,
+            needle: None,
+            digested: vec![target.seq],
+            target: Some(target),
+            quotes,
+            streamed: Streamed::new(0),
+            is_found: true,
+        }
     }
 
     /// For another log of the same session, in which `seq`s mean something else.
@@ -62,7 +80,7 @@ impl Eraser {
         let kind = if self.is_emptied(entry) {
             emptied(&entry.kind, &self.with)
         } else {
-            let kind = self.without_lines(entry);
+            let kind = self.without_pieces(entry);
             let kind = self.without_attachments(io, reader, kind).await?;
             let quotes_others = self.quotes_others(entry);
             rewrite(&kind, &mut |text| self.edit(text, quotes_others)).unwrap_or(kind)
@@ -110,7 +128,7 @@ impl Eraser {
         match &entry.kind {
             Kind::Compaction(_) | Kind::Title(_) | Kind::Delivery { .. } => true,
             Kind::Custom { .. } => entry.is_imported(),
-            // Each may hold a piece of a text that was streamed.
+            // It may show an answer as far as that had come.
             Kind::Amendment { .. } => self.needle.is_some(),
             Kind::Message(stored) if may_be_own_traffic(stored.message.raw()) => true,
             Kind::Message(stored) => {
@@ -131,7 +149,8 @@ impl Eraser {
         self.finds(&edited)
     }
 
-    fn without_lines(&mut self, entry: &Entry) -> Kind {
+    /// Takes out what only the entry's place shows to be a piece of what is to go.
+    fn without_pieces(&mut self, entry: &Entry) -> Kind {
         let mut kind = entry.kind.clone();
         match (&mut kind, &self.target) {
             (Kind::Message(own), Some(target)) if own.result.as_ref().is_some_and(|it| it.call.seq == target.seq) => {
@@ -139,6 +158,14 @@ impl Eraser {
             }
             (Kind::Compaction(compaction), Some(_)) => {
                 compaction.payload = without_lines(&compaction.payload, &self.digested, &self.with);
+            }
+            (Kind::Amendment { target, change }, None) => {
+                if let Some((needle, text)) = self.needle.as_ref().zip(change.get("append").as_string()) {
+                    self.streamed.add(needle, *target, entry.seq, &text);
+                    if let Some(left) = self.streamed.cut(entry.seq, &text, &self.with) {
+                        (*change, self.is_found) = (change.with("append", &left), true);
+                    }
+                }
             }
             _ => {}
         }

@@ -2,14 +2,17 @@
 
 mod emptied;
 mod eraser;
+mod lines;
 mod needle;
 mod pass;
 mod quotes;
 pub mod rewrite;
+mod streamed;
 mod walk;
 
 use self::eraser::Eraser;
 use self::needle::Needle;
+pub use self::pass::Erased;
 use super::{Handle, Session, announce};
 use crate::effect::Io;
 use crate::error::{Code, Error, Result};
@@ -55,9 +58,9 @@ impl<'a> Wording<'a> {
         Eraser::of_text(self.text, self.with.clone())
     }
 
-    /// Redacts a session that need not be open, and gives the `seq`s that changed. The caller purges the store.
-    pub async fn redact_stored(&self, io: &Io, place: &Place) -> Result<Vec<u64>> {
-        Ok(pass::erase(io, place, &mut self.eraser()).await?.1)
+    /// Redacts a session that need not be open. The caller purges the store.
+    pub async fn redact_stored(&self, io: &Io, place: &Place) -> Result<Erased> {
+        pass::erase(io, place, &mut self.eraser()).await
     }
 }
 
@@ -69,8 +72,7 @@ fn checked_replacement(with: Option<String>) -> Result<String> {
     Ok(with)
 }
 
-/// Gives the `seq`s that changed.
-pub async fn redact(handle: &Handle, io: &Io, subject: Subject<'_>, with: Option<String>) -> Result<Vec<u64>> {
+pub async fn redact(handle: &Handle, io: &Io, subject: Subject<'_>, with: Option<String>) -> Result<Erased> {
     let mut session = handle.lock(io).await;
     // A fall-back to the legacy store would hide that the log keeps the text.
     session.log.sync(io).await?;
@@ -79,7 +81,7 @@ pub async fn redact(handle: &Handle, io: &Io, subject: Subject<'_>, with: Option
         Subject::Entry(name) => eraser_of_entry(&mut session, io, name, checked_replacement(with)?).await?,
     };
     let own = session.log.reader.place.clone();
-    let (entry, changed) = pass::erase(io, &own, &mut eraser).await?;
+    let erased = pass::erase(io, &own, &mut eraser).await?;
     // A session in memory may have a stored one beside it.
     let stored = session.stored.as_ref().map(|stored| &*stored.log.reader.place);
     if let Some(beside) = stored.or(handle.legacy.as_ref().map(|legacy| &legacy.place)).filter(|_| own.scratch) {
@@ -89,13 +91,13 @@ pub async fn redact(handle: &Handle, io: &Io, subject: Subject<'_>, with: Option
     }
     own.purge(io).await?;
     session.log.sync(io).await?;
-    if let Some(entry) = entry {
+    if let Some(entry) = &erased.entry {
         handle.legacy.iter().for_each(|legacy| legacy.mirror_again());
         if session.emits_entries {
-            announce(&session, io, &entry).await;
+            announce(&session, io, entry).await;
         }
     }
-    Ok(changed)
+    Ok(erased)
 }
 
 /// Unlike other commands, this takes an entry that has been rewound.

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use memchr::memmem;
 
+use super::lines::Lines;
 use crate::limits::REDACTED_BYTES_MIN;
 
 /// How many layers of escapes are undone. Any number of JSON's count as one.
@@ -17,23 +18,28 @@ const ENTITY_BYTES_MAX: usize = 10;
 pub struct Needle {
     /// The text as it was given, and as it is after each layer.
     forms: Vec<Vec<u8>>,
+    lines: Lines,
 }
 
 impl Needle {
     pub fn new(text: &str) -> Self {
-        let mut forms = vec![text.as_bytes().to_vec()];
-        for layer in 0..LAYERS_MAX {
-            forms.push(unescaped(&forms[layer]));
+        let mut forms: Vec<Vec<u8>> = Vec::new();
+        // A form's data has a plus for each space.
+        for spelling in [text, &text.replace(' ', "+")] {
+            let layers = std::iter::successors(Some(spelling.as_bytes().to_vec()), |form| Some(unescaped(form)));
+            // What is left of a text that is mostly escapes would be found everywhere.
+            for form in layers.take(1 + LAYERS_MAX).filter(|form| 2 * form.len() > REDACTED_BYTES_MIN) {
+                forms.extend((!forms.contains(&form)).then_some(form));
+            }
         }
-        forms.dedup();
-        // What is left of a text that is mostly escapes would be found everywhere.
-        forms.retain(|form| 2 * form.len() > REDACTED_BYTES_MIN);
-        Self { forms }
+        Self { forms, lines: Lines::of(text) }
     }
 
     /// Its places in `text`, in no order. They may overlap.
     pub fn places(&self, text: &str) -> Vec<Range<usize>> {
-        self.places_below(text.as_bytes(), LAYERS_MAX)
+        let mut places = self.places_below(text.as_bytes(), LAYERS_MAX);
+        places.extend(self.lines.places(text));
+        places
     }
 
     pub fn is_in(&self, text: &str) -> bool {
@@ -112,12 +118,16 @@ fn unescape_next(text: &[u8], out: &mut Vec<u8>) -> usize {
         b'&' => entity(text).unwrap_or((Unit::Byte(b'&'), 1)),
         // No-break spaces come with text that was copied from a page.
         0xc2 if text.get(1) == Some(&0xa0) => (Unit::Byte(b' '), 2),
+        0x1b => colour_bytes(text).map_or((Unit::Byte(0x1b), 1), |length| (Unit::Nothing, length)),
         byte => (Unit::Byte(byte), 1),
     };
     match unit {
-        // A form writes a space as a plus. Line ends and indentation change wherever text is pasted.
-        Unit::Byte(b' ' | b'\t'..=b'\r' | b'+') if out.last() == Some(&b' ') => {}
-        Unit::Byte(b' ' | b'\t'..=b'\r' | b'+') => out.push(b' '),
+        // Line ends and indentation change wherever text is pasted.
+        Unit::Byte(b' ' | b'\t'..=b'\r') if out.last() == Some(&b' ') => {}
+        Unit::Byte(b' ' | b'\t'..=b'\r') => out.push(b' '),
+        // SQL, CSV and shells escape a quotation mark with more of them.
+        Unit::Byte(b'"' | b'\'') if out.last() == Some(&b'"') => {}
+        Unit::Byte(b'"' | b'\'') => out.push(b'"'),
         Unit::Byte(byte) => out.push(byte),
         Unit::Char(character) => out.extend(character.encode_utf8(&mut [0; 4]).as_bytes()),
         Unit::Nothing => {}
@@ -129,6 +139,12 @@ enum Unit {
     Byte(u8),
     Char(char),
     Nothing,
+}
+
+/// The length of the terminal's code for a colour that `text` starts with, as `grep` puts around a match.
+fn colour_bytes(text: &[u8]) -> Option<usize> {
+    let parameters = text.strip_prefix(b"\x1b[")?.iter().take_while(|byte| matches!(byte, b'0'..=b';')).count();
+    matches!(text.get(2 + parameters), Some(b'm' | b'K')).then_some(3 + parameters)
 }
 
 fn hex(text: &[u8], digits: Range<usize>) -> Option<u32> {
@@ -149,6 +165,10 @@ fn after_backslashes(text: &[u8]) -> (Unit, usize) {
         }
     }
     let at = count(text);
+    // Git writes the bytes of a name that is not ASCII in octal.
+    if let [high @ b'2'..=b'3', middle @ b'0'..=b'7', low @ b'0'..=b'7', ..] = text[at..] {
+        return (Unit::Byte((high - b'0') << 6 | (middle - b'0') << 3 | (low - b'0')), at + 3);
+    }
     match (text.get(at), hex(text, at + 1..at + 3)) {
         (Some(b'x'), Some(byte)) => (Unit::Byte(byte as u8), at + 3),
         (Some(b'n' | b'r' | b't'), _) => (Unit::Byte(b' '), at + 1),

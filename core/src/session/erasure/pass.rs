@@ -28,10 +28,17 @@ struct Pass<'a> {
     leftovers: Vec<u64>,
 }
 
-/// Gives the entry that records the redaction, which there is unless nothing changed, and the `seq`s that did.
-///
-/// The log is replaced even then, since a write that was cut short may have left the text where no entry shows it.
-pub async fn erase(io: &Io, place: &Place, eraser: &mut Eraser) -> Result<(Option<Rc<Entry>>, Vec<u64>)> {
+#[derive(Default)]
+pub struct Erased {
+    /// The entry that records it, unless nothing changed.
+    pub entry: Option<Rc<Entry>>,
+    pub changed: Vec<u64>,
+    pub leftovers: Vec<u64>,
+}
+
+/// The log is replaced even if no entry changes, since a write that was cut short may have left the text where no
+/// entry shows it.
+pub async fn erase(io: &Io, place: &Place, eraser: &mut Eraser) -> Result<Erased> {
     for _ in 0..STARTS_MAX {
         let Some(first) = place.read(io, 1, 1, 0).await? else { return Ok(Default::default()) };
         if first.head == 0 {
@@ -44,7 +51,7 @@ pub async fn erase(io: &Io, place: &Place, eraser: &mut Eraser) -> Result<(Optio
         let mut pass = Pass { io, eraser, reader, replacing, changed, leftovers };
         if let Some(entry) = pass.run(first.head).await? {
             pass.warn_of_leftovers();
-            return Ok((entry, pass.changed));
+            return Ok(Erased { entry, changed: pass.changed, leftovers: pass.leftovers });
         }
     }
     Err(conflict())
@@ -58,7 +65,7 @@ fn conflict() -> Error {
 impl Pass<'_> {
     /// `None` if the pass must start again.
     async fn run(&mut self, mut head: u64) -> Result<Option<Option<Rc<Entry>>>> {
-        let was_found = self.eraser.is_found;
+        let (was_found, streamed) = (self.eraser.is_found, self.eraser.streamed.found);
         for _ in 0..CONFLICTS_MAX {
             let mut scan = self.reader.scan(vec![(self.replacing.state().head + 1, head)]);
             while let Some((seq, stored)) = scan.next_record(self.io).await? {
@@ -67,6 +74,9 @@ impl Pass<'_> {
                 if self.eraser.is_found != was_found {
                     return Ok(None);
                 }
+            }
+            if self.eraser.streamed.found != streamed {
+                return Ok(None);
             }
             let request = self.io.due_key().map(|key| key.fingerprint());
             let (entries, with, earlier) =

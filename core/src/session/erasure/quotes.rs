@@ -82,7 +82,8 @@ impl Quotes {
             let start = at.checked_sub(1).map_or(0, |before| words[before].place.end);
             &text[start..words.get(at).map_or(text.len(), |word| word.place.start)]
         };
-        let is_cut = |at: usize| at == 0 || at == words.len() || has_ellipsis(gap(at));
+        let is_edge = |at: usize| at == 0 || at == words.len() || gap(at).contains('\n');
+        let is_cut = |at: usize| is_edge(at) || has_ellipsis(gap(at));
         let is_whole = |at: usize| self.known.contains(&hash(&words[at].lowered));
         let is_part = |at: usize| (is_cut(at) || is_cut(at + 1)) && self.vocabulary.contains(&words[at].lowered);
         let follows = |at: usize| {
@@ -104,8 +105,8 @@ impl Quotes {
                 words: &words[start..end],
                 is_name: end - start > 1 && (start + 1..end).all(is_joined) && !is_joined(start) && !is_joined(end),
                 is_clipped: has_ellipsis(gap(start)) || has_ellipsis(gap(end)),
-                starts_text: start == 0,
-                ends_text: end == words.len(),
+                starts_line: is_edge(start),
+                ends_line: is_edge(end),
             };
             places.extend(self.is_quotation(&run).then(|| words[start].place.start..words[end - 1].place.end));
             start = end;
@@ -120,9 +121,9 @@ impl Quotes {
 
     fn is_quotation(&self, run: &Run) -> bool {
         let (said, bytes) = (joined(run.words), run.words.iter().map(|word| word.lowered.len()).sum::<usize>());
-        // Text that was cut with no mark ends with the start of a source, or starts with its end.
+        // A line that was cut with no mark ends with the start of a source, or starts with its end.
         let is_cut_off = |source: &String| {
-            (run.ends_text && source.starts_with(&said)) || (run.starts_text && source.ends_with(&said))
+            (run.ends_line && source.starts_with(&said)) || (run.starts_line && source.ends_with(&said))
         };
         run.words.len() >= WORDS_MIN
             || run.words.iter().any(|word| is_distinctive(&run.text[word.place.clone()]))
@@ -139,8 +140,8 @@ struct Run<'a> {
     is_name: bool,
     /// An ellipsis stands beside them.
     is_clipped: bool,
-    starts_text: bool,
-    ends_text: bool,
+    starts_line: bool,
+    ends_line: bool,
 }
 
 fn joined(words: &[Word]) -> String {

@@ -101,5 +101,8 @@ fn message(entry: &mut MessageEntry, walk: &mut Walk) {
     let Some((old, new)) = old.zip(dialect::read(entry.dialect, &entry.message)) else { return };
     entry.passages = entry.passages.moved(&old, &new, &mut |passage| walk.text(passage));
     // A signature no longer fits changed words, and it holds the reasoning that led to them, though encrypted.
-    entry.message = without(&entry.message, &seals::of_message(&new));
+    let mut gone = seals::of_message(&new);
+    // These spell the old words out, a token at a time.
+    gone.extend(new.parts.iter().map(|part| part.raw.get("logprobs")).filter(|tokens| tokens.items().next().is_some()));
+    entry.message = without(&entry.message, &gone);
 }

@@ -16,8 +16,18 @@ const STRUCTURAL_FIELDS: &[&str] = &[
     "approvalId", "approval_request_id", "signature", "thoughtSignature", "thought_signature", "encrypted_content",
     "encrypted_index", "encryptedContent", "reasoningEncryptedContent", "redactedContent", "redactedData",
 ];
+/// The fields of a message that take only a provider's own words. It would refuse a replacement there.
+#[rustfmt::skip]
+const WORD_FIELDS: &[&str] = &[
+    "phase", "detail", "imageDetail", "ttl", "language", "outcome", "button", "state", "level", "execution", "error_code",
+    "server_name", "server_label", "toolset_name",
+];
 /// The fields of a message that hold a tool's input or structured output.
-const DATA_FIELDS: &[&str] = &["input", "args", "arguments", "response", "json", "value", "result", "meta"];
+#[rustfmt::skip]
+const DATA_FIELDS: &[&str] = &[
+    "input", "args", "arguments", "response", "json", "value", "result", "meta", "metadata", "attributes", "env",
+    "parsed", "parsed_arguments", "structuredContent",
+];
 
 /// Who chose the shape of a value.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,6 +38,30 @@ pub enum Zone {
     Message,
     /// A user, a model or a tool did, so keys and numbers are text too.
     Data,
+}
+
+/// What an object's other fields say about each of them.
+#[derive(Default)]
+struct Frame {
+    may_hold_data: bool,
+    /// It is a part of a message as the AI SDK shows it.
+    is_shown_part: bool,
+    is_file: bool,
+}
+
+impl Frame {
+    fn of(object: &Json, zone: Zone) -> Self {
+        let [kind, source] = object.fields(["type", "source"]);
+        let kind = kind.text();
+        let is_shown = ["tool-", "dynamic-tool", "data-"].iter().any(|start| kind.starts_with(start));
+        // The AI SDK's `value` is a list of its own parts if its type is `content`.
+        let may_hold_data = zone == Zone::Message && kind != "content";
+        Self { may_hold_data, is_shown_part: is_shown && kind != "tool-result", is_file: source.is_object() }
+    }
+
+    fn is_data(&self, key: &str) -> bool {
+        self.may_hold_data && (DATA_FIELDS.contains(&key) || (self.is_shown_part && ["output", "data"].contains(&key)))
+    }
 }
 
 pub struct Walk<'a> {
@@ -68,10 +102,9 @@ impl Walk<'_> {
     fn object(&mut self, object: &Json, zone: Zone) -> Option<Json> {
         let (mut fields, mut has_changed) = (Vec::new(), false);
         let mut taken: Option<FxHashSet<u64>> = None;
-        // The AI SDK's `value` is a list of its own parts if its type is `content`.
-        let holds_data = zone == Zone::Message && !object.get("type").is("content");
+        let frame = if zone == Zone::Data { Frame::default() } else { Frame::of(object, zone) };
         for (at, (mut key, value)) in object.entries().enumerate() {
-            let edited = self.field(&key, &value, zone, holds_data);
+            let edited = self.field(&key, &value, zone, &frame);
             if let Some(new_key) = (zone == Zone::Data).then(|| self.text(&key)).flatten() {
                 // Two keys may become the same, and a reader would lose one of their values.
                 let taken = taken.get_or_insert_with(|| object.entries().map(|(key, _)| hash(&key)).collect());
@@ -84,15 +117,17 @@ impl Walk<'_> {
         has_changed.then(|| fields.iter().fold(Object::new(), |all, (key, value)| all.field(key, value)).json())
     }
 
-    fn field(&mut self, key: &str, value: &Json, zone: Zone, holds_data: bool) -> Option<Json> {
+    fn field(&mut self, key: &str, value: &Json, zone: Zone, frame: &Frame) -> Option<Json> {
         if zone == Zone::Data {
             return self.value(value, zone);
         }
-        let is_name = self.keeps_names && ["name", "toolName"].contains(&key);
-        if value.is_string() && (is_name || STRUCTURAL_FIELDS.contains(&key)) {
+        let is_name = self.keeps_names && !frame.is_file && ["name", "toolName"].contains(&key);
+        let is_word = self.empties_data && zone == Zone::Message && WORD_FIELDS.contains(&key);
+        // A schema's `required` repeats its keys.
+        if (value.is_string() && (is_name || is_word || STRUCTURAL_FIELDS.contains(&key))) || key == "required" {
             return None;
         }
-        if !holds_data || !DATA_FIELDS.contains(&key) {
+        if !frame.is_data(key) {
             return self.value(value, zone);
         }
         // These arguments are JSON within a string, and must still parse afterwards.
