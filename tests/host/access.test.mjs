@@ -53,8 +53,8 @@ async function everyRequest(server) {
 test("no route shows or changes another tenant's session", async (t) => {
   const server = await withTokens(t);
   const [acme, rival] = [server.as(ACME), server.as(RIVAL)];
-  await acme.call(`PUT ${WORK}`, { settings: { ...CLAUDE, system: "A secret prompt." } });
-  await acme.call(`POST ${WORK}/append`, { messages: user("The secret plan.") });
+  await acme.call(`PUT ${WORK}`, { settings: { ...CLAUDE, system: "A marmalade prompt." } });
+  await acme.call(`POST ${WORK}/append`, { messages: user("The marmalade plan.") });
   const before = await acme.call(`GET ${WORK}/export`);
   const requests = await everyRequest(server);
 
@@ -75,7 +75,7 @@ test("no route shows or changes another tenant's session", async (t) => {
       [`${route}&tenant=acme`, body],
       [route, body && { ...body, address }],
     ]) {
-      assert.doesNotMatch((await rival.send(...attempt)).text, /secret/, route);
+      assert.doesNotMatch((await rival.send(...attempt)).text, /marmalade/, route);
     }
   }
   assert.equal((await rival.send(`POST ${WORK}/fork`, { address: { ...address, thread: "gift" } })).status, 403);

@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { renameSync, rmSync, writeFileSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { test } from "node:test";
 import { commandLine, fileWith, startServer } from "../support/host.mjs";
 import { ACME, eventually, RIVAL, twoTenants, WORK } from "./tenants.mjs";
@@ -16,7 +18,7 @@ const tenantOf = async (server, token) => (await server.as(token).send(`PUT ${WO
 const utf16 = (text) => Buffer.from(`\ufeff${text}`, "utf16le");
 
 for (const [what, content, tenants = ["acme", "rival"]] of [
-  ["comments after tenants", `${ACME} acme # laptop\n  # ${NEW} gone\n${RIVAL}\trival\t#x`],
+  ["comments after tenants", `${ACME} acme # laptop\n  # ${NEW} gone\n${RIVAL}\trival\t#`],
   ["CR line ends", `# Two\r${ACME} acme\r${RIVAL} rival\r`],
   ["UTF-16", utf16(`${ACME} acme\r\n${RIVAL} rival\r\n`)],
   ["UTF-16 in the other order", utf16(`${ACME} acme\n${RIVAL} rival`).swap16()],
@@ -35,6 +37,12 @@ for (const [what, line] of [
   ["a third word", `${RIVAL} rival ${NEW}`],
   ["no tenant", RIVAL],
   ["a comment for a tenant", `${RIVAL} # rival`],
+  ["a number after its tenant", `${RIVAL} Store #1`],
+  ["a tenant in single quotes", `${RIVAL} 'rival'`],
+  ["a tenant in curly quotes", `${RIVAL} “rival”`],
+  ["a token in quotes", `"${RIVAL}" rival`],
+  ["a comma after its token", `${RIVAL}, rival`],
+  ["a token for a tenant", `${RIVAL} ${ACME}`],
   ["an open quote", `${RIVAL} "rival`],
   ["an empty tenant", `${RIVAL} ""`],
   ["a control character", `${RIVAL} ri\u001bval`],
@@ -72,12 +80,14 @@ test("tokens are read again when their file changes, and a revoked one's followe
   await eventually("the last token is revoked", async () => (await tenantOf(server, NEW)) === undefined);
 });
 
-test("a file that has become invalid or is gone is logged, and the earlier tokens hold", async (t) => {
+test("a file that has become invalid, empty or is gone is logged, and the earlier tokens hold", async (t) => {
   const server = await twoTenants(t);
   writeFileSync(server.tokens, `${NEW} new\n${RIVAL}\n`);
   await eventually("the line is named", () => /"tokens_refused".*line 2/.test(server.log()));
+  writeFileSync(server.tokens, "");
+  await eventually("it is found empty", () => /"tokens_refused".*is empty/.test(server.log()));
   rmSync(server.tokens);
-  await eventually("the file is missed", () => /"tokens_refused".*Cannot read/.test(server.log()));
+  await eventually("the file is missed", () => /"tokens_refused".*No such file/.test(server.log()));
   assert.deepEqual([await tenantOf(server, RIVAL), await tenantOf(server, NEW)], ["rival", undefined]);
   assert.doesNotMatch(server.log(), /0123456789/);
 });
@@ -88,4 +98,15 @@ test("SIGHUP does not stop a server that has tokens, and still stops one that ha
   process.kill(server.pid, "SIGHUP");
   await eventually("the new token holds", async () => (await tenantOf(server, NEW)) === "new");
   assert.equal((await (await startServer(t)).stop("SIGHUP")).code, 0);
+});
+
+test("tokens from a pipe hold while another file is read again, and the server still stops", async (t) => {
+  const [pipe, operators] = [`${tokensFile("")}.pipe`, tokensFile(OPERATOR)];
+  execFileSync("mkfifo", [pipe]);
+  const args = ["--tokens", pipe, "--operator-tokens", operators];
+  const [server] = await Promise.all([startServer(t, { args }), writeFile(pipe, `${ACME} acme\n`)]);
+  writeFileSync(operators, NEW);
+  await eventually("the new operator is known", async () => (await server.as(NEW).send("GET /metrics")).status === 200);
+  assert.equal(await tenantOf(server, ACME), "acme");
+  assert.equal((await server.stop("SIGTERM")).code, 0);
 });

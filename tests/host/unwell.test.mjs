@@ -118,3 +118,30 @@ test("a request that its client gives up is logged, and its write still counts a
   await unlock();
   await eventually("it has ended", async () => (await server.metric("requests_memory_bytes")) === 0);
 });
+
+test("/readyz fails while the database is read-only", options, async (t) => {
+  const server = await serving(t);
+  await postgres.query(
+    server.store,
+    `DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET default_transaction_read_only = on', current_database()); END $$`,
+  );
+  await postgres.stop();
+  await postgres.start();
+  await eventually("it reads", async () => (await server.acme.send("GET /v1/sessions")).status === 200);
+  assert.deepEqual(await server.probes(), [200, 503]);
+});
+
+test("half a request line does not hold up the server's end", async (t) => {
+  const server = await twoTenants(t);
+  (await stall(t, server)).write("GET /hea");
+  await server.servesRival();
+  const { code, stderr } = await server.stop("SIGTERM");
+  assert.equal(code, 0);
+  assert.doesNotMatch(stderr, /shutdown_cut_short/);
+});
+
+test("a compressed body gets 415, and a charset in its place does no harm", async (t) => {
+  const { acme } = await twoTenants(t);
+  const append = (name) => acme.send(`POST ${WORK}/append`, { messages: user("Hello.") }, { "content-encoding": name });
+  assert.deepEqual([(await append("gzip")).status, (await append("utf-8")).status], [415, 200]);
+});

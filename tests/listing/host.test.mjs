@@ -1,6 +1,6 @@
 // The same on the command line and over HTTP.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
@@ -43,6 +43,7 @@ test("ls, tenants, prune and rm say what they find and what they remove", async 
     ["rm", "a", "--all", ...acme],
     ["prune"],
     ["prune", "--older-than", "90"],
+    ["prune", "--older-than", "3m", ...acme],
     ["ls", "--meta", "ada"],
   ])
     assert.equal((await run(args)).code, 2, args.join(" "));
@@ -59,6 +60,35 @@ test("ls, tenants, prune and rm say what they find and what they remove", async 
   assert.match(pruned.stderr, /^Removing 2 sessions.*\nRemoved 2 sessions/);
   assert.equal(await text(["rm", "--all", ...acme]), "new\n");
   assert.deepEqual(await json(["tenants"]), { tenants: ["other"] });
+});
+
+test("ls --older-than shows the time that it went by", async (t) => {
+  const store = await filledStore(t);
+  const log = new Turnlog({ store: fileStore(store.slice("file:".length)) });
+  await (await log.open({ tenant: "other", thread: "old" })).setTitle("Renamed today");
+  const line = await commandLine(store).text(["ls", "--tenant", "other", "--older-than", "30min"]);
+  assert.ok(Date.parse(line.split(/ +/)[1]) < Date.now() - 99 * DAY, line);
+});
+
+test("a store that is missing, a copy onto itself and a copy of nothing do not pass for success", async (t) => {
+  const store = await filledStore(t);
+  const [copy, missing] = [
+    ["copy", "--to", newStore()],
+    [newStore("file"), newStore("sqlite")],
+  ];
+  for (const [spec, args, code, words] of [
+    [missing[0], copy, 2, /There is no store/],
+    [missing[1], ["prune", "--older-than", "90d"], 2, /There is no store/],
+    [missing[1], ["rm", "--all", "--tenant", "acme"], 2, /There is no store/],
+    [store, ["copy", "--to", `${store}/../store`], 2, /Name another/],
+    [store, [...copy, "--workspace", "w"], 2, /Add --tenant/],
+    [store, [...copy, "--tenant", "acne"], 0, /Nothing was copied.*"acne"/],
+  ]) {
+    const outcome = await commandLine(spec).run(args);
+    assert.equal(outcome.code, code, outcome.stderr);
+    assert.match(outcome.stderr, words);
+  }
+  for (const spec of missing) assert.ok(!existsSync(spec.replace(/^\w+:/, "")));
 });
 
 test("over HTTP a tenant filters, prunes and deletes its own sessions alone", async (t) => {

@@ -152,3 +152,30 @@ test("a time that is none is refused, and so is a scope that is not the caller's
   assert.deepEqual((await scoped.deleteAll()).addresses, [{ tenant: "acme", thread: "b" }]);
   assert.deepEqual(await left(log), ["a"]);
 });
+
+test("an option that would narrow a call is refused, where ignoring it would reach more", async () => {
+  const [log, target, acme] = [new Turnlog({ store: memoryStore() }), memoryStore(), { tenant: "acme" }];
+  const session = await say(log.scope(acme), "a");
+  await session.append(user("A private matter."));
+  const [before, meta, what] = [
+    await log.export({ ...acme, thread: "a" }),
+    { user: "ada" },
+    { text: "private matter" },
+  ];
+  for (const call of [
+    () => log.deleteAll(acme, { meta }),
+    () => log.deleteAll(acme, { olderThan }),
+    () => log.deleteAll(acme, { workspace: "staging" }),
+    () => log.deleteAll(acme, { filter: () => false }),
+    () => log.prune(acme, { meta, olderThan: Date.now() + DAY }),
+    () => log.copy(target, acme),
+    () => log.copy(target, { dryRun: true }),
+    () => log.search(acme, "private", { meta }),
+    () => log.redact(acme, what, { meta }),
+    () => session.redact(what, { onlyIf: "user" }),
+    () => log.list(acme, { meta: { user: undefined } }),
+  ])
+    await failsWith("invalid_argument", call());
+  assert.equal(await log.export({ ...acme, thread: "a" }), before);
+  assert.deepEqual(await new Turnlog({ store: target }).tenants(), { tenants: [] });
+});

@@ -1,4 +1,12 @@
-import { checkBounds, checkFunction, checkLegacy, checkStore, objectOf, splitSettings } from "./driver/arguments.js";
+import {
+  checkBounds,
+  checkFilter,
+  checkFunction,
+  checkLegacy,
+  checkStore,
+  objectOf,
+  splitSettings,
+} from "./driver/arguments.js";
 import { catalogText } from "./driver/catalog.js";
 import { loadEngine, start } from "./driver/engine.js";
 import { Handle } from "./driver/handle.js";
@@ -173,6 +181,7 @@ export class Turnlog {
     options?: CallOptions & Nullable<OptionsOf<"list", "scope">, "cursor">,
   ): Promise<SessionCards> {
     checkBounds(options, "olderThan");
+    checkFilter("meta", options?.meta);
     return this.#run("list", { scope: scope ?? {} }, options);
   }
 

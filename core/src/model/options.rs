@@ -45,6 +45,9 @@ const FUNCTION_SETTINGS: &[&str] = &["summarize", "policy", "beforeCompact", "co
 /// A tool may come from another program with fields of its own, as it does from MCP.
 const TOOL: &str = "Tool";
 
+/// These erase, copy or show whatever their options do not exclude, so no option of theirs may be ignored.
+const STRICT_COMMANDS: &[&str] = &["deleteAll", "prune", "copy", "redact", "redactAll", "searchTenant"];
+
 /// The key under which the npm package adds [`Unsent`] to a command's options.
 const UNSENT: &str = "$unsent";
 /// What stands for a function in [`Unsent::with_functions`]. Only a field that takes any JSON accepts it.
@@ -89,6 +92,7 @@ struct ConstructorOptions {
 /// Reads the options of `command`, and gives a warning if any key was ignored.
 ///
 /// A key that was surely meant to do something is an error: a near miss of a real name, or a setting out of place.
+/// So is any unknown key of the [`STRICT_COMMANDS`].
 pub fn read<T: DeserializeOwned>(command: &str, driver_options: &[&str], json: &Json) -> Result<(T, Option<String>)> {
     let (options, unknown) = json::read(json);
     let warning = if unknown.iter().any(|unknown| unknown.key == UNSENT && unknown.within.is_empty()) {
@@ -131,6 +135,12 @@ fn judge(command: &str, driver_options: &[&str], unknown: &[UnknownKey]) -> Resu
     }
     let ignored = unknown.iter().filter(|key| key.owner != TOOL);
     let ignored: Vec<_> = ignored.take(LISTED_KEYS_MAX).map(quoted).collect();
+    if !ignored.is_empty() && STRICT_COMMANDS.contains(&command) {
+        return Err(Error::invalid_argument(format!(
+            "`{command}` has no option {}, and did nothing, since it might reach more than you meant.",
+            ignored.join(", ")
+        )));
+    }
     Ok((!ignored.is_empty()).then(|| format!("`{command}` ignored what it has no option for: {}.", ignored.join(", "))))
 }
 

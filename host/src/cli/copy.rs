@@ -5,8 +5,10 @@ use turnlog::Address;
 use turnlog::store::AnyStore;
 
 use super::Exit;
+use super::errors::usage;
 use super::global::Global;
 use super::list::name_of;
+use super::prune::owner;
 use super::terminal::{self, counted, one_line};
 use super::warnings::{warn, warn_of};
 
@@ -23,14 +25,27 @@ pub struct Options {
 }
 
 pub async fn copy(global: &Global, Options { to, quick }: Options) -> Result<Exit> {
+    global.require_store()?;
+    if global.is_store(&to)? {
+        return Err(usage("--to names the store that is being copied. Name another.").into());
+    }
     let log = global.unconfined_log().await?.on_event(warn_of);
     let target = AnyStore::open(&to).await.context("Cannot open the target")?;
     let mut call = log.copy(target).with(|copy| copy.quick(quick));
-    if global.tenant.is_some() || global.workspace.is_some() {
+    let is_scoped = global.tenant.is_some() || global.workspace.is_some();
+    if is_scoped {
         call = call.with(|copy| copy.scope(global.scope()));
     }
     let copied = call.await?;
     let exit = if copied.failed.is_empty() && copied.damaged == 0 { Exit::Done } else { Exit::Failed };
+    if copied.sessions == 0 && matches!(exit, Exit::Done) {
+        let whose = if is_scoped { format!(" {}", owner(global)) } else { String::new() };
+        let nothing = format!("Nothing was copied: the source has no session{whose}.");
+        if is_scoped && global.tenant.is_none() {
+            return Err(usage(format!("{nothing} Add --tenant.")).into());
+        }
+        warn(&nothing);
+    }
     if global.json {
         return terminal::print_json(&copied).or_else(terminal::unless_reader_gone).map(|()| exit);
     }

@@ -1,6 +1,6 @@
 //! The options of every command, and the store and sessions that they lead to.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::builder::NonEmptyStringValueParser;
@@ -9,6 +9,7 @@ use turnlog::api::Scope;
 use turnlog::store::{AnyStore, MemoryStore};
 use turnlog::{Address, Catalog, Code, Error, Session, Settings, Turnlog};
 
+use super::errors::usage;
 use super::folders;
 use super::warnings::{open_and_warn, warn_of};
 
@@ -73,16 +74,33 @@ impl Global {
 
     /// The sessions of all tenants.
     pub async fn unconfined_log(&self) -> Result<Turnlog> {
-        let spec = match self.store.clone().filter(|spec| !spec.is_empty()) {
+        let (spec, catalog) = (self.store_spec()?, self.catalog()?);
+        Ok(self.with_engine(Turnlog::new(AnyStore::open(&spec).await?).catalog(catalog))?)
+    }
+
+    /// Opening a store creates it, so a mistyped path would pass for a store with nothing to copy or to remove.
+    pub fn require_store(&self) -> Result<()> {
+        match path_of(&self.store_spec()?).filter(|path| matches!(path.try_exists(), Ok(false))) {
+            Some(path) => Err(usage(format!("There is no store at {path:?}. Check --store.")).into()),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether `other` names this store. A database is known only by the very same URL.
+    pub fn is_store(&self, other: &str) -> Result<bool> {
+        let (own, real_path) = (self.store_spec()?, |spec: &str| path_of(spec)?.canonicalize().ok());
+        Ok(own == other || real_path(&own).is_some_and(|path| Some(path) == real_path(other)))
+    }
+
+    fn store_spec(&self) -> Result<String> {
+        Ok(match self.store.clone().filter(|spec| !spec.is_empty()) {
             Some(spec) => spec,
             None => {
                 let nowhere =
                     || Error::new(Code::MissingStore, "There is no home folder to keep sessions in. Pass --store.");
                 format!("sqlite:{}", folders::data().ok_or_else(nowhere)?.join("turnlog.db").display())
             }
-        };
-        let catalog = self.catalog()?;
-        Ok(self.with_engine(Turnlog::new(AnyStore::open(&spec).await?).catalog(catalog))?)
+        })
     }
 
     /// Opens a session that must exist.
@@ -102,9 +120,7 @@ impl Global {
             #[cfg(feature = "sandbox")]
             EngineKind::Wasm => Ok(log.sandbox(self.sandbox()?)),
             #[cfg(not(feature = "sandbox"))]
-            EngineKind::Wasm => {
-                Err(super::errors::usage("This build lacks the feature `sandbox`. Use --engine native."))
-            }
+            EngineKind::Wasm => Err(usage("This build lacks the feature `sandbox`. Use --engine native.")),
         }
     }
 
@@ -124,4 +140,8 @@ impl Global {
         };
         turnlog::Sandbox::new(&options)
     }
+}
+
+fn path_of(spec: &str) -> Option<&Path> {
+    spec.strip_prefix("sqlite:").or_else(|| spec.strip_prefix("file:")).filter(|path| !path.is_empty()).map(Path::new)
 }

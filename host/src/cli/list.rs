@@ -25,7 +25,7 @@ pub struct Options {
     #[arg(long)]
     roots: bool,
     /// Only those whose last message is from before this: so long ago (90d, 12h, 2w), a date in UTC, or RFC 3339
-    #[arg(long, value_name = "TIME", value_parser = time::parse)]
+    #[arg(long, value_name = "TIME", value_parser = time::parse_age)]
     older_than: Option<u64>,
 }
 
@@ -44,7 +44,8 @@ pub struct WholeListing {
 }
 
 pub async fn list(global: &Global, options: Options) -> Result<()> {
-    let is_filtered = options.roots || options.meta.is_some() || options.older_than.is_some();
+    let is_by_age = options.older_than.is_some();
+    let is_filtered = options.roots || options.meta.is_some() || is_by_age;
     let listing = WholeListing::read(global, &global.log().await?, options).await?;
     if global.json {
         return terminal::print_json(&listing);
@@ -60,7 +61,8 @@ pub async fn list(global: &Global, options: Options) -> Result<()> {
     }
     let cards = listing.sessions;
     let width = cards.iter().map(|card| card.address.thread.chars().count()).max().unwrap_or(0).min(48);
-    for SessionCard { address, title, time, .. } in cards {
+    for SessionCard { address, title, time, last_message_at, .. } in cards {
+        let time = if is_by_age { last_message_at } else { time };
         let workspace = address.workspace.map(|workspace| format!("[{workspace}] ")).unwrap_or_default();
         let line = format!("{:width$}  {}  {workspace}{}", address.thread, timestamp(time), title.unwrap_or_default());
         terminal::print(one_line(&line).trim_end())?;

@@ -16,7 +16,7 @@ use super::time::{self, timestamp};
 #[derive(clap::Args)]
 pub struct Options {
     /// The last message is from before this: so long ago (90d, 12h, 2w), a date in UTC, or RFC 3339
-    #[arg(long, value_name = "TIME", value_parser = time::parse)]
+    #[arg(long, value_name = "TIME", value_parser = time::parse_age)]
     older_than: u64,
     /// Only say what would go
     #[arg(long)]
@@ -36,7 +36,7 @@ pub async fn remove_all(global: &Global, dry_run: bool) -> Result<Exit> {
     announce_and_remove(global, &owner(global), dry_run, |is_dry| DeleteAll::new(global.scope()).dry_run(is_dry)).await
 }
 
-fn owner(global: &Global) -> String {
+pub fn owner(global: &Global) -> String {
     let tenant = global.tenant.as_ref().map_or("with no tenant".into(), |tenant| format!("of the tenant {tenant:?}"));
     global.workspace.iter().fold(tenant, |owner, workspace| format!("{owner} in the workspace {workspace:?}"))
 }
@@ -48,6 +48,7 @@ async fn announce_and_remove<C: Command<Output = Pruned>>(
     is_dry_run: bool,
     command: impl Fn(bool) -> C,
 ) -> Result<Exit> {
+    global.require_store()?;
     let log = global.log().await?;
     let sessions = |addresses: &[Address]| counted(addresses.len() as u64, "session", "sessions");
     let print = |address: &Address| terminal::print(&name_of(address)).or_else(terminal::unless_reader_gone);

@@ -1,7 +1,8 @@
 //! Who is calling. The files of tokens are read again when they change.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -27,6 +28,8 @@ pub struct Caller {
 
 pub struct Callers {
     files: Vec<(Kind, PathBuf)>,
+    /// For each file that is a pipe or a device, and so can be read only once, what it gave.
+    read_once: Vec<Option<Vec<u8>>>,
     /// Who everybody is, if there are no tenants' tokens.
     only: Option<Caller>,
     known: Mutex<Known>,
@@ -47,10 +50,15 @@ impl Callers {
         let files: Vec<_> = files.into_iter().filter_map(|(kind, path)| Some((kind, path.clone()?))).collect();
         let only =
             options.tokens.is_none().then(|| Caller { tenant: tenants.named(only), revoked: Default::default() });
-        let callers = Self { files, only, known: Mutex::new(Known { tenants, by_token: HashMap::new() }) };
         let read =
             |(_, path): &(_, PathBuf)| std::fs::read(path).with_context(|| format!("Cannot read {}", path.display()));
-        let contents = callers.files.iter().map(read).collect::<anyhow::Result<Vec<_>>>()?;
+        let contents = files.iter().map(read).collect::<anyhow::Result<Vec<_>>>()?;
+        let read_once = files
+            .iter()
+            .zip(&contents)
+            .map(|((_, path), content)| (!path.is_file()).then(|| content.clone()))
+            .collect();
+        let callers = Self { files, read_once, only, known: Mutex::new(Known { tenants, by_token: HashMap::new() }) };
         callers.load(&contents, true).map_err(|why| Error::new(Code::InvalidArgument, why))?;
         Ok(callers)
     }
@@ -112,8 +120,11 @@ impl Callers {
 
     async fn read(&self) -> Contents {
         let mut contents = Vec::new();
-        for (_, path) in &self.files {
-            let content = tokio::fs::read(path).await;
+        for ((_, path), once) in self.files.iter().zip(&self.read_once) {
+            let content = match once {
+                Some(content) => Ok(content.clone()),
+                None => read_again(path).await,
+            };
             contents.push(content.map_err(|error| format!("Cannot read {}: {error}.", path.display()))?);
         }
         Ok(contents)
@@ -151,6 +162,16 @@ impl Callers {
     fn known(&self) -> MutexGuard<'_, Known> {
         self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+async fn read_again(path: &Path) -> io::Result<Vec<u8>> {
+    // Opening a pipe could wait for ever.
+    if !tokio::fs::metadata(path).await?.is_file() {
+        return Err(io::Error::other("it is no longer a regular file"));
+    }
+    // A command that failed to write the file has still emptied it.
+    let content = Some(tokio::fs::read(path).await?).filter(|content| !content.is_empty());
+    content.ok_or_else(|| io::Error::other("it is empty. To revoke every token, leave a comment in it"))
 }
 
 fn bearer_token(headers: &HeaderMap) -> Option<&str> {

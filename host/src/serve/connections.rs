@@ -151,7 +151,9 @@ async fn converse(stream: TcpStream, router: Router, server: Arc<Server>, activi
     let mut stream = TimeoutStream::new(stream);
     stream.set_write_timeout(Some(server.client_timeout));
     let router = TowerToHyperService::new(router);
+    let has_asked = AtomicBool::new(false);
     let service = service_fn(|mut request: hyper::Request<_>| {
+        has_asked.store(true, Ordering::Relaxed);
         activity.is_event_stream.store(false, Ordering::Relaxed);
         request.extensions_mut().insert(activity.clone());
         router.call(request)
@@ -168,8 +170,11 @@ async fn converse(stream: TcpStream, router: Router, server: Arc<Server>, activi
         Some(_) => {}
         None => {
             connection.as_mut().graceful_shutdown();
-            let grace = if activity.is_event_stream.load(Ordering::Relaxed) { STREAM_GRACE } else { Duration::MAX };
-            let _ = tokio::time::timeout(grace, connection).await;
+            let has_ended = tokio::time::timeout(STREAM_GRACE, connection.as_mut()).await.is_ok();
+            // hyper would also wait for the rest of a first request's headers.
+            if !has_ended && has_asked.load(Ordering::Relaxed) && !activity.is_event_stream.load(Ordering::Relaxed) {
+                let _ = connection.await;
+            }
         }
     }
 }

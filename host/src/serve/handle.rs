@@ -6,6 +6,7 @@ use std::sync::Arc;
 use axum::body::BodyDataStream;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, Request};
+use axum::http::header::CONTENT_ENCODING;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
@@ -21,6 +22,8 @@ use super::work::{Answer, BATCH_BYTES, Demand, aside};
 use super::{Server, follow, openapi};
 
 const HEALTHY: &str = r#"{"status":"ok"}"#;
+/// Clients also put a charset into `Content-Encoding` by mistake, which does no harm.
+const COMPRESSIONS: &[&str] = &["gzip", "x-gzip", "deflate", "br", "zstd", "compress"];
 
 type PathParts = Result<Path<Vec<String>>, PathRejection>;
 
@@ -77,6 +80,9 @@ async fn admitted(
     let mut given = Arguments::default();
     given.add_query(&route.query, head.uri.query().unwrap_or_default())?;
     let (mut body, _lease) = read_body(server, body, &tenant.memory).await?;
+    if !body.is_empty() && is_compressed(head) {
+        return Err(Refusal::compressed());
+    }
     let demand = aside(body.len(), || {
         let demand = Demand::new(tenant.clone(), &body, route.scans());
         if route.action != Action::Import {
@@ -104,6 +110,11 @@ async fn admitted(
             Ok((warnings.headers(), answer).into_response())
         }
     }
+}
+
+fn is_compressed(head: &Parts) -> bool {
+    let values = head.headers.get_all(CONTENT_ENCODING).into_iter().filter_map(|value| value.to_str().ok());
+    values.flat_map(|value| value.split(',')).any(|name| COMPRESSIONS.contains(&&*name.trim().to_ascii_lowercase()))
 }
 
 async fn command(

@@ -20,7 +20,8 @@ const EVICTED_KEPT: usize = 16_384;
 const EVICTED_KEPT_BYTES: usize = 16 << 20;
 /// An instance never shrinks. One that has passed both this and an eighth of the budget is not kept when idle.
 const BLOATED_BYTES_MIN: usize = 64 << 20;
-const SUSPEND_RETRY: Duration = Duration::from_millis(50);
+const SUSPEND_RETRY_MIN: Duration = Duration::from_millis(1);
+const SUSPEND_RETRY_MAX: Duration = Duration::from_millis(50);
 
 type SharedSession = Arc<Resident>;
 
@@ -184,11 +185,17 @@ impl Live {
     }
 }
 
-/// Frees the session's instance, as soon as its background work has ended. Until then it counts against its tenant.
+/// Frees the session's instance, as soon as its background work has ended. Work that lasts counts against its tenant.
+///
+/// A session that has just answered is often busy for a moment more. Counting that would leave less room, and so evict
+/// the next session that has just answered, until none was left.
 async fn suspend(session: Session, tenant: Arc<Tenant>, bytes: usize) {
-    let mut lease = None;
+    let (mut lease, mut pause) = (None, SUSPEND_RETRY_MIN);
     while !session.suspend().await {
-        lease.get_or_insert_with(|| tenant.memory.lease(Holder::Queue, bytes, None));
-        tokio::time::sleep(SUSPEND_RETRY).await;
+        if pause == SUSPEND_RETRY_MAX {
+            lease.get_or_insert_with(|| tenant.memory.lease(Holder::Queue, bytes, None));
+        }
+        tokio::time::sleep(pause).await;
+        pause = (pause * 2).min(SUSPEND_RETRY_MAX);
     }
 }

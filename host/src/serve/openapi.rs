@@ -10,7 +10,7 @@ use super::{observe, warnings};
 
 pub static DOCUMENT: LazyLock<String> = LazyLock::new(|| document().to_string());
 
-const REFUSALS: [(&str, &str); 11] = [
+const REFUSALS: [(&str, &str); 12] = [
     ("400", "The request is malformed."),
     ("401", "The token is missing or unknown."),
     ("403", "The Host, the Origin or the tenant is foreign."),
@@ -18,6 +18,7 @@ const REFUSALS: [(&str, &str); 11] = [
     ("408", "The body stopped arriving."),
     ("409", "The session's state does not allow it."),
     ("413", "Something is beyond a limit."),
+    ("415", "The body is compressed."),
     ("422", "The model's window is unknown, or the request cannot fit in it."),
     ("429", "The tenant has asked too much, or holds all its memory. Wait for Retry-After."),
     ("500", "The session's instance trapped or overran. It reopens from the store."),

@@ -47,6 +47,11 @@ impl Refusal {
         Self::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", "The request's body stopped arriving. Send it again.")
     }
 
+    pub fn compressed() -> Self {
+        let message = "The server reads no compressed body. Send it as it is, with no Content-Encoding.";
+        Self { status: StatusCode::UNSUPPORTED_MEDIA_TYPE, ..Self::invalid(message) }
+    }
+
     pub fn rate_limited(message: String) -> Self {
         Self::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", message)
     }

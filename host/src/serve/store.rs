@@ -26,6 +26,8 @@ const TENANT_LONG_CALLS_MAX: usize = 2;
 const LONG_CALLS_MAX: usize = 3;
 /// A write gets a second more for each so many bytes.
 const WRITTEN_BYTES_PER_SECOND: usize = 1 << 20;
+/// A probe's write that takes longer is taken to stand in line, as behind a purge.
+const PROBE_WRITE_WAIT: Duration = Duration::from_millis(250);
 
 pub struct Watchdog {
     store: AnyStore,
@@ -60,8 +62,12 @@ impl Watchdog {
 
     /// Asks the store. Anybody may cause this, so the reason for a failure goes to the log alone.
     pub async fn check(self: &Arc<Self>) -> Result<(), Error> {
-        let unwell =
-            || Error::new(Code::StoreFailed, "The store does not answer. Try again; the server's log says more.");
+        let unwell = || {
+            Error::new(
+                Code::StoreFailed,
+                "The store does not answer, or takes no writes. Try again; the server's log says more.",
+            )
+        };
         self.probe().await.then_some(()).ok_or_else(unwell)
     }
 
@@ -79,7 +85,10 @@ impl Watchdog {
 
     async fn run_probe(self: Arc<Self>) -> bool {
         let (began, address) = (Instant::now(), Address { tenant: None, workspace: None, thread: "readyz".into() });
-        let reply = timeout(self.timeout, self.store.perform(read_head(address))).await.ok();
+        let mut reply = timeout(self.timeout, self.store.perform(read_head(address.clone()))).await.ok();
+        if matches!(reply, Some(Reply::Page(_))) {
+            reply = timeout(PROBE_WRITE_WAIT, self.store.perform(write_nothing(address))).await.ok().or(reply);
+        }
         let mut state = self.state();
         // A probe may also be late because it stood in line.
         let is_silent = reply.is_none() && state.answered_at < Some(began);
@@ -192,6 +201,11 @@ impl TenantStore {
 /// The cheapest read: it gives the log's id and head, and no record.
 pub fn read_head(address: Address) -> Effect {
     Effect::Read { address, from: u32::MAX.into(), count: 1, max_bytes: 1 }
+}
+
+/// Changes nothing, since no log has this id. A database that is read-only still refuses it.
+fn write_nothing(address: Address) -> Effect {
+    Effect::Put { address, log_id: "readyz".into(), name: "readyz".into(), value: String::new(), durable: false }
 }
 
 /// A `StoreCall` travels as a name that is JSON, and may be too large to parse for this.

@@ -31,6 +31,15 @@ export function checkBounds(options: unknown, ...names: string[]): void {
   }
 }
 
+/** JSON would drop such a field, and a filter without it matches more. */
+export function checkFilter(name: string, filter: unknown): void {
+  for (const [key, value] of Object.entries(filter ?? {})) {
+    if (!["undefined", "function", "symbol"].includes(typeof value)) continue;
+    const message = `\`${name}\` has no value for ${JSON.stringify(key)}. Give one, or null for the sessions that lack it.`;
+    throw new TurnlogError("invalid_argument", message);
+  }
+}
+
 export function checkSignal(signal: AbortSignal | undefined): void {
   if (signal != null && typeof signal.addEventListener !== "function") {
     throw new TurnlogError(
