@@ -11,7 +11,7 @@ use crate::session::Handle;
 use crate::session::recall::{self, Wanted};
 pub use crate::session::recall::{HitRole, SearchHit, SearchResult};
 
-const HITS_DEFAULT: usize = 50;
+pub(super) const HITS_DEFAULT: usize = 50;
 
 /// Finds text in the whole log, compacted parts included.
 #[derive(Debug, Clone, Serialize, Deserialize, Setters)]

@@ -2,6 +2,7 @@ use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 
 use super::Scope;
+use super::search::HITS_DEFAULT;
 use crate::api::command::{Command, EngineCommand};
 use crate::api::handles::HandleSlot;
 use crate::effect::Io;
@@ -11,8 +12,6 @@ use crate::log::store::DeclaredLimits;
 use crate::model::check;
 pub use crate::session::recall::tenant::TenantHit;
 use crate::session::recall::tenant::{self, Listed, TenantSearch};
-
-const HITS_DEFAULT: usize = 50;
 
 /// Finds words or a question in all sessions of one tenant, best first.
 #[derive(Debug, Clone, Serialize, Deserialize, Setters)]
