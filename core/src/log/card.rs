@@ -52,7 +52,7 @@ impl Card {
 
     /// This card as its log now has it. `None` if the session is gone.
     pub async fn reread(&self, io: &Io, scope: &Place) -> Result<Option<Reread>> {
-        let place = Place { address: self.address.clone(), ..scope.clone() };
+        let place = scope.at(self.address.clone());
         let Some(mut log) = Log::open(io, &place).await? else { return Ok(None) };
         let was_lost = log.state.facts.is_lost;
         log.facts(io).await?;

@@ -28,7 +28,7 @@ impl<'a> Removal<'a> {
 
     /// Whether there was such a session.
     pub async fn one(&mut self, address: Address) -> Result<bool> {
-        let place = Place { address, ..self.scope.clone() };
+        let place = self.scope.at(address);
         let was_there = match self.is_dry_run {
             true => place.read(self.io, 1, 1, 1).await?.is_some(),
             false => place.delete(self.io).await?,

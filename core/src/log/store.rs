@@ -104,6 +104,11 @@ impl Place {
         Ok(Self { address: address.checked()?, limits: limits(declared)?, scratch: false })
     }
 
+    /// Another address in the same store.
+    pub fn at(&self, address: Address) -> Self {
+        Self { address, limits: self.limits, scratch: self.scratch }
+    }
+
     /// Stands for all sessions of a tenant, or of one of its workspaces, in a [`call`](Self::call).
     pub fn of_scope(tenant: Option<String>, workspace: Option<String>, limits: Limits) -> Self {
         Self { address: Address { tenant, workspace, thread: String::new() }, limits, scratch: false }

@@ -5,7 +5,7 @@ use crate::effect::Io;
 use crate::error::{Code, Error, Result};
 use crate::json::{Object, ToJson};
 use crate::log::entry::{Draft, Entry, Kind, Verdict};
-use crate::log::{Log, Place, Reader};
+use crate::log::{Log, Reader};
 use crate::model::address::Address;
 use crate::model::call::CallState;
 use crate::model::naming::EntryName;
@@ -28,7 +28,7 @@ pub async fn fork(handle: &Handle, io: &Io, address: Address, at: Option<&EntryN
         return Err(Error::new(Code::MissingStore, message));
     }
     address.leaving_tenant_of(&source.place.address).into_iter().for_each(|warning| io.warn(warning));
-    let place = Place { address, ..(*source.place).clone() };
+    let place = source.place.at(address);
     // The effect is in another log than the receipt, so the copy's last batch names that receipt.
     let (receipt, io) = (io.key.as_ref().map(|key| key.receipt_id(&source.log_id)), &io.without_key());
     let mut log = match Log::create_copy(io, &place, Vec::new(), at + 1).await? {

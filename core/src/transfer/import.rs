@@ -153,7 +153,7 @@ impl Importer {
     /// The longer thread id is checked again, since it may be over the limit.
     fn place(&self, suffix: &str) -> Result<Place> {
         let address = Json::of(&self.place.address).with("thread", &format!("{}{suffix}", self.place.address.thread));
-        Ok(Place { address: Address::parse(&address)?, ..self.place.clone() })
+        Ok(self.place.at(Address::parse(&address)?))
     }
 
     async fn write(&mut self, io: &Io, number: usize, mut conversation: Conversation) -> Result<()> {

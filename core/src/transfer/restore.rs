@@ -132,8 +132,7 @@ impl Restore {
         let is_in_scope = |address: &Address| {
             (&address.tenant, &address.workspace) == (&place.address.tenant, &place.address.workspace)
         };
-        self.original =
-            Address::parse(address).ok().filter(is_in_scope).map(|address| Place { address, ..(**place).clone() });
+        self.original = Address::parse(address).ok().filter(is_in_scope).map(|address| place.at(address));
     }
 
     async fn original_blob(&self, io: &Io, sha256: &str, bytes: u64) -> Result<Option<String>> {

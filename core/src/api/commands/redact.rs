@@ -11,8 +11,8 @@ use crate::api::handles::HandleSlot;
 use crate::effect::Io;
 use crate::error::{Code, Error, Result};
 use crate::json::ToJson;
+use crate::log::listing;
 use crate::log::store::DeclaredLimits;
-use crate::log::{Place, listing};
 use crate::model::address::Address;
 use crate::model::naming::EntryName;
 use crate::session::Handle;
@@ -166,7 +166,7 @@ impl EngineCommand for RedactAll {
                 failure.get_or_insert(Error::new(Code::LogDamaged, message));
             }
             for address in addresses.into_iter().filter(|address| done.insert(address.clone())) {
-                let place = Place { address: address.clone(), ..scope.clone() };
+                let place = scope.at(address.clone());
                 match wording.redact_stored(io, &place).await {
                     Ok(Erased { changed: entries, leftovers: kept, .. }) => {
                         let held_it = !entries.is_empty() || !kept.is_empty();

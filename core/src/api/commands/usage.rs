@@ -110,7 +110,7 @@ impl EngineCommand for TotalUsage {
         totals.add_damaged(listed.damaged);
         // The order must not follow the store's, since sums of prices depend on it in their last digit.
         let addresses: BTreeSet<_> = listed.cards.into_iter().map(|card| card.address).collect();
-        let mut places = addresses.into_iter().map(|address| Place { address, ..scope.clone() }).peekable();
+        let mut places = addresses.into_iter().map(|address| scope.at(address)).peekable();
         while places.peek().is_some() {
             let mut batch: Vec<_> =
                 places.by_ref().take(SESSIONS_AT_ONCE).map(|place| (place, Ok(Default::default()))).collect();

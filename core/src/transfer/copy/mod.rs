@@ -65,10 +65,6 @@ struct Task {
     outcome: Result<u64>,
 }
 
-fn beside(store: &Place, address: &Address) -> Place {
-    Place { address: address.clone(), ..store.clone() }
-}
-
 impl<'a> StoreCopy<'a> {
     pub fn new(io: &'a Io, source: Place, target: Place, is_quick: bool) -> Self {
         Self { io, source, target, is_quick, copied: Copied::default() }
@@ -113,7 +109,7 @@ impl<'a> StoreCopy<'a> {
     async fn marks(&self, addresses: &[Address]) -> Result<BTreeMap<Address, Mark>> {
         let mut marks = BTreeMap::new();
         for batch in addresses.chunks(MARKS_AT_ONCE) {
-            let mut found: Vec<_> = batch.iter().map(|address| (beside(&self.source, address), Ok(None))).collect();
+            let mut found: Vec<_> = batch.iter().map(|address| (self.source.at(address.clone()), Ok(None))).collect();
             join_all(found.iter_mut().map(|(place, mark)| async { *mark = Mark::of(self.io, place).await })).await;
             for (place, mark) in found {
                 marks.extend(mark?.map(|mark| (place.address, mark)));
@@ -147,7 +143,7 @@ impl<'a> StoreCopy<'a> {
 
     async fn in_order(&self, tasks: &mut [Task]) {
         for Task { card, mark, outcome } in tasks {
-            let (source, target) = (beside(&self.source, &card.address), beside(&self.target, &card.address));
+            let (source, target) = (self.source.at(card.address.clone()), self.target.at(card.address.clone()));
             *outcome = SessionCopy::new(self.io, source, target, card, mark).run(self.is_quick).await;
             if outcome.as_ref().is_err_and(ends_the_run) {
                 return;

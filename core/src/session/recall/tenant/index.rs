@@ -48,7 +48,7 @@ pub async fn catch_up(io: &Io, scope: &Place, sessions: &mut [Listed]) -> Result
     let next = || waiting.borrow_mut().next().filter(|_| outcome.borrow().is_ok());
     let work = |_| async {
         while let Some(Listed { address, indexed: Some(indexed), .. }) = next() {
-            match extend(io, &Place { address: address.clone(), ..scope.clone() }, indexed, &keys).await {
+            match extend(io, &scope.at(address.clone()), indexed, &keys).await {
                 // Reading the session will meet these again, and say what needs saying.
                 Err(error) if matches!(error.code, Code::SessionGone | Code::LogDamaged | Code::FormatTooNew) => {}
                 Err(error) => *outcome.borrow_mut() = Err(error),

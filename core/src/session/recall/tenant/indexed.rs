@@ -8,7 +8,7 @@ use super::{Listed, TenantSearch, text_of};
 use crate::effect::StoreCall;
 use crate::error::Result;
 use crate::json::Json;
-use crate::log::{Place, Reader};
+use crate::log::Reader;
 use crate::search::Shortlist;
 use crate::search::index::{Keys, Postings, Shape};
 
@@ -59,7 +59,7 @@ impl TenantSearch<'_> {
             found.push(indexed.as_ref().map(|indexed| {
                 logs.push((indexed.id, indexed.log_id.clone(), indexed.outline.records()));
                 places.push((indexed.id, found.len() as u64));
-                let place = Rc::new(Place { address: address.clone(), ..self.scope.clone() });
+                let place = Rc::new(self.scope.at(address.clone()));
                 let source = Source { reader: Reader::new(place, &indexed.log_id), id: Some(indexed.id) };
                 Found { source: Rc::new(source), indexed, rows: Vec::new() }
             }));

@@ -22,7 +22,7 @@ pub fn standing(log: &Log) -> Vec<Range> {
 impl TenantSearch<'_> {
     /// One bad log does not hold up a tenant's search.
     pub(super) async fn scan(&mut self, address: &Address, shortlist: &mut Shortlist<Stored>) -> Result<()> {
-        let outcome = self.scan_log(&Place { address: address.clone(), ..self.scope.clone() }, shortlist).await;
+        let outcome = self.scan_log(&self.scope.at(address.clone()), shortlist).await;
         shortlist.end_conversation();
         match outcome {
             Err(error) if error.code == Code::SessionGone => Ok(()),
