@@ -18,7 +18,7 @@ use super::output;
 use super::refusal::Refusal;
 use super::routes::{Action, Route};
 use super::tenants::Permit;
-use super::work::Answer;
+use super::work::{Answer, to_the_end};
 
 const HEADER: HeaderName = HeaderName::from_static("idempotency-key");
 const KEY_CHARS_MAX: usize = 255;
@@ -117,7 +117,7 @@ impl Attempts {
     ) -> Result<Response, Refusal> {
         let Some(remembered) = self.0 else { return Ok(output::answer(command.await?, permit)) };
         // It goes on if the client has gone, since that is the client that will ask again.
-        let task = tokio::spawn(async move {
+        to_the_end(async move {
             let mut remembered = remembered.lock().await;
             if let Some(text) = &*remembered {
                 return Ok(output::json(text.clone()));
@@ -125,7 +125,7 @@ impl Attempts {
             let answer = command.await?;
             *remembered = (answer.text.len() <= ANSWER_BYTES_MAX).then(|| answer.text.clone());
             Ok(output::answer(answer, permit))
-        });
-        task.await.map_err(|error| Error::new(Code::EngineFailed, error.to_string()))?
+        })
+        .await
     }
 }

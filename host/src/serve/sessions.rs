@@ -12,7 +12,7 @@ use super::memory::Memory;
 use super::observe::log_failed_summary;
 use super::refusal::Refusal;
 use super::warnings::Warnings;
-use super::work::{Answer, Demand, Meter, aside};
+use super::work::{Answer, Demand, Meter, aside, to_the_end};
 
 #[derive(Clone)]
 pub struct Sessions {
@@ -162,10 +162,4 @@ async fn open_session(log: &Turnlog, address: &Address, args: Arguments) -> Resu
     };
     let text = args.with("address", address).text();
     log.open_json(text).await
-}
-
-/// Runs `work` even if its client goes away: its memory counts until it is free, and a summary that it waited for
-/// serves the next request.
-async fn to_the_end(work: impl Future<Output = Result<Answer, Refusal>> + Send + 'static) -> Result<Answer, Refusal> {
-    tokio::spawn(work).await.map_err(|error| Error::new(Code::EngineFailed, error.to_string()))?
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use axum::body::Bytes;
-use turnlog::Turnlog;
+use turnlog::{Code, Error, Turnlog};
 use turnlog_core::limits::MESSAGE_BYTES_MAX;
 use turnlog_core::protocol::{Effect, Reply};
 
@@ -198,4 +198,12 @@ pub fn return_freed_memory() {
         libc::mallopt(libc::M_MMAP_THRESHOLD, 512 << 10);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 4 << 20);
     }
+}
+
+/// Runs `work` even if its client goes away: its memory counts until it is free, and an answer or a summary that it
+/// waited for serves the next request.
+pub async fn to_the_end<T: Send + 'static>(
+    work: impl Future<Output = Result<T, Refusal>> + Send + 'static,
+) -> Result<T, Refusal> {
+    tokio::spawn(work).await.map_err(|error| Error::new(Code::EngineFailed, error.to_string()))?
 }
