@@ -6,10 +6,17 @@ import { root } from "../support/environment.mjs";
 
 const source = (path) => readFileSync(join(root, path), "utf8");
 
+const SCHEMAS = [
+  { what: "tables", suffix: "SCHEMA", inPackage: "schema.ts", inBinary: "schema.sql" },
+  { what: "search index", suffix: "SEARCH_SCHEMA", inPackage: "search-schema.ts", inBinary: "search.sql" },
+];
+
 for (const store of ["sqlite", "postgres"]) {
-  test(`the binary and the npm package create the same tables in ${store}`, () => {
-    const constant = new RegExp(`${store.toUpperCase()}_SCHEMA = \`([^\`]+)\``);
-    const [, schema] = constant.exec(source("wasm/ts/stores/sql/schema.ts"));
-    assert.equal(schema.trim(), source(`host/stores/src/${store}/schema.sql`).trim());
-  });
+  for (const { what, suffix, inPackage, inBinary } of SCHEMAS) {
+    test(`the binary and the npm package create the same ${what} in ${store}`, () => {
+      const constant = new RegExp(`${store.toUpperCase()}_${suffix} = \`([^\`]+)\``);
+      const [, schema] = constant.exec(source(`wasm/ts/stores/sql/${inPackage}`));
+      assert.equal(schema.trim(), source(`host/stores/src/${store}/${inBinary}`).trim());
+    });
+  }
 }
