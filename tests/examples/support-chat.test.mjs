@@ -72,6 +72,8 @@ describe("the support chat", needs("`make support-chat`, Chromium and Postgres",
       async say(text) {
         await page.getByLabel("Your message").fill(text);
         await page.getByRole("button", { name: /Send|Save/ }).click();
+        // React shows a form's action later than its click. The page turns busy in the render that empties the field.
+        await page.locator('input[value=""]').waitFor();
       },
       press: (at, name) => page.getByRole("article").nth(at).getByRole("button", { name }).click(),
       /** Once the page is at rest, each message with its "2 of 3". */
