@@ -1,20 +1,12 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { node22 } from "../support/engines.mjs";
-import { needs, root, temporaryFolder } from "../support/environment.mjs";
+import { needs, temporaryFolder } from "../support/environment.mjs";
+import { installPi } from "../support/programs.mjs";
 import { startProvider } from "../support/provider/index.mjs";
 import { machine } from "./support.mjs";
-
-function installPi() {
-  const folder = temporaryFolder();
-  cpSync(join(root, "tests/agents/pi"), folder, { recursive: true });
-  const flags = ["--ignore-scripts", "--omit=optional", "--prefer-offline", "--no-audit", "--loglevel=error"];
-  execFileSync("npm", ["ci", ...flags], { cwd: folder });
-  return join(folder, "node_modules/@earendil-works/pi-coding-agent/dist/bundle/cli.js");
-}
 
 test(
   "the real pi is recorded, resumed read-only, and told the thread once it is lost",

@@ -3,13 +3,11 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
-import { networkInterfaces } from "node:os";
 import { basename, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { root, temporaryFolder } from "../../support/environment.mjs";
-import { run } from "../../support/process.mjs";
+import { root } from "../../support/environment.mjs";
+import { codex, geminiCli, hasOnlyLoopback, opencode, pi, setUp } from "../../support/programs.mjs";
 import { startProvider } from "../../support/provider/index.mjs";
-import { codex, geminiCli, opencode, pi } from "./recipes.mjs";
 
 const TEXT_LENGTH_MAX = 150;
 const BIRDS = { "pond.txt": "a grey heron", "hedge.txt": "two wrens", "roof.txt": "a jackdaw" };
@@ -95,10 +93,6 @@ function scripted({ reads = [], isFull, ...reply }, program, project) {
 }
 
 async function record(name, program, turns) {
-  const home = temporaryFolder();
-  const project = join(home, "birds");
-  for (const folder of [project, join(home, "tmp")]) mkdirSync(folder);
-  for (const [file, text] of Object.entries(BIRDS)) writeFileSync(join(project, file), text);
   let [replies, request, files] = [[]];
   const answer = async (asked) => {
     // The wait lets the parent ask for the outcome first.
@@ -108,25 +102,12 @@ async function record(name, program, turns) {
     return scripted(replies.shift(), program, project);
   };
   const provider = await startProvider(answer, { lenient: true });
-  const env = {
-    HOME: home,
-    TMPDIR: join(home, "tmp"),
-    PATH: "/usr/bin:/bin",
-    AWS_EC2_METADATA_DISABLED: "true",
-    METADATA_SERVER_DETECTION: "none",
-    DO_NOT_TRACK: "1",
-    ...program.setUp({ home, url: provider.url }),
-  };
-  const execute = async ([path, ...args]) => {
-    const { code, stdout, stderr } = await run(path, args, { env, cwd: project, timeout: 300_000 });
-    assert.equal(code, 0, `${name}: ${stdout}${stderr}`);
-    return stdout;
-  };
+  const { home, project, execute, ask } = setUp(program, { url: provider.url, files: BIRDS, isBrief: true });
 
   const sent = [];
   for (const turn of turns) {
     replies = [...turn.replies];
-    await execute(program.command(turn.text, turn.how, files));
+    await ask(turn.text, turn.how, files);
     assert.deepEqual(replies, [], `${name} stopped early`);
     files = await program.files({ home, execute, request });
     const [path, text] = Object.entries(files).at(-1);
@@ -151,7 +132,7 @@ function save(name, files, sent, scrub) {
   writeFileSync(join(folder, "sent.jsonl"), sent.map(line).join(""));
 }
 
-assert.deepEqual(Object.keys(networkInterfaces()), ["lo"], "Run `make program-files`, which leaves only loopback.");
+assert(hasOnlyLoopback(), "Run `make program-files`, which leaves only loopback.");
 const chosen = process.argv.slice(2);
 for (const [name, [program, turns]] of Object.entries(RECORDINGS)) {
   if (chosen.length > 0 && !chosen.some((part) => name.includes(part))) continue;
