@@ -17,8 +17,8 @@ export const HTTP_DIALECTS = APIS.map((api) => api.dialect);
 /**
  * `script` is a list of replies, given in order, or a function, sync or async, from a request to its reply.
  *
- * A request is `{ dialect, path, headers, body, stream, tokens, messages, refused?, counted? }`, where each message is
- * `{ role, text, calls: [{ id, name, input }], results: [{ id, text }] }` whatever the dialect.
+ * A request is `{ dialect, path, headers, bytes, body, stream, tokens, messages, refused?, counted? }`, where each
+ * message is `{ role, text, calls: [{ id, name, input }], results: [{ id, text }] }` whatever the dialect.
  *
  * A reply is text, `{ error: { status, message, headers? } }`, or `{ text?, reasoning?, calls?: [{ name, input }],
  * cutOff?, fault? }`. `cutOff` reports the output limit. `fault` spoils a stream after its text: "error" sends an
@@ -55,7 +55,7 @@ async function serve(provider, script, incoming, outgoing) {
   const bytes = Buffer.concat(chunks);
   const { url: path, headers } = incoming;
   const api = APIS.find((candidate) => candidate.path.test(path));
-  const request = { dialect: api?.dialect, path, headers };
+  const request = { dialect: api?.dialect, path, headers, bytes };
   provider.requests.push(request);
   const refuse = ({ status, message, code, headers }) => {
     request.refused = message;

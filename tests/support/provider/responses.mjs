@@ -3,11 +3,29 @@ import { breachIf, pieces, sign, textOf, unknownFields } from "./common.mjs";
 
 const FIELDS =
   "model input instructions tools tool_choice parallel_tool_calls stream max_output_tokens temperature top_p " +
-  "store include reasoning text metadata truncation prompt_cache_key context_management";
+  "store include reasoning text metadata truncation prompt_cache_key context_management client_metadata";
+const CALLS = ["function_call", "custom_tool_call"];
+const RESULTS = CALLS.map((type) => `${type}_output`);
 
 const itemsOf = ({ input }) => (typeof input === "string" ? [{ role: "user", content: input }] : input);
 
+const toolBreaches = (tool) => [
+  ...breachIf(["function", "custom", "namespace"].includes(tool.type) && !tool.name, "a tool has no name"),
+  ...(tool.tools ?? []).flatMap(toolBreaches),
+];
+
 function itemBreaches(item, at, items) {
+  if (item.type === "additional_tools") {
+    return [
+      ...unknownFields(item, "type id role tools"),
+      ...breachIf(item.role !== "developer", `additional_tools from ${item.role}`),
+      ...item.tools.flatMap(toolBreaches),
+    ];
+  }
+  if (RESULTS.includes(item.type)) {
+    const call = items.find(({ type, call_id: id }) => id === item.call_id && CALLS.includes(type));
+    return breachIf(call && item.type !== `${call.type}_output`, `a ${item.type} answers a ${call?.type}`);
+  }
   if (item.type !== "reasoning") {
     const wrongType = item.role === "assistant" ? "input_text" : "output_text";
     return breachIf(
@@ -17,7 +35,7 @@ function itemBreaches(item, at, items) {
   }
   const next = items[at + 1];
   return [
-    ...breachIf(next?.type !== "function_call" && next?.role !== "assistant", "reasoning without its following item"),
+    ...breachIf(!CALLS.includes(next?.type) && next?.role !== "assistant", "reasoning without its following item"),
     ...breachIf(item.encrypted_content !== sign(textOf(item.summary)), "The encrypted content could not be verified."),
   ];
 }
@@ -107,16 +125,19 @@ export const responses = {
   messages: (body) =>
     itemsOf(body)
       .filter(({ role, type }) => role !== "system" && role !== "developer" && type !== "reasoning")
-      .map(({ type, role, content, call_id: id, name, arguments: input, output }) => ({
-        role: role ?? (type === "function_call_output" ? "user" : "assistant"),
+      .map(({ type, role, content, call_id: id, name, arguments: json, input, output }) => ({
+        role: role ?? (RESULTS.includes(type) ? "user" : "assistant"),
         text: textOf(content),
-        calls: type === "function_call" ? [{ id, name, input: JSON.parse(input) }] : [],
-        results: type === "function_call_output" ? [{ id, text: textOf(output) }] : [],
+        calls: CALLS.includes(type) ? [{ id, name, input: type === "function_call" ? JSON.parse(json) : input }] : [],
+        results: RESULTS.includes(type) ? [{ id, text: textOf(output) }] : [],
       })),
   breaches: (body) => [
     ...unknownFields(body, FIELDS),
     ...breachIf(!body.model, "model is required"),
-    ...(body.tools ?? []).flatMap((tool) => breachIf(tool.type === "function" && !tool.name, "a tool has no name")),
+    ...Object.entries(body.client_metadata ?? {}).flatMap(([key, value]) =>
+      breachIf(typeof value !== "string", `client_metadata.${key} is no string`),
+    ),
+    ...(body.tools ?? []).flatMap(toolBreaches),
     ...itemsOf(body).flatMap(itemBreaches),
   ],
   response,
