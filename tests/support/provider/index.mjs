@@ -23,7 +23,7 @@ export const HTTP_DIALECTS = APIS.map((api) => api.dialect);
  * A reply is text, `{ error: { status, message, headers? } }`, or `{ text?, reasoning?, calls?: [{ name, input }],
  * cutOff?, fault? }`. `cutOff` reports the output limit. `fault` spoils a stream after its text: "error" sends an
  * error event, "drop" breaks the connection, "hang" sends nothing more. With `hold`, a promise, a stream waits for it
- * before its last piece of text.
+ * before its last piece of text. With `linger`, it stays open for so many milliseconds after its last event.
  *
  * A prompt above `window` tokens, or a body above `bodyBytesMax`, is refused in the provider's own words, or in
  * `provider.overflowWords`.
@@ -144,6 +144,7 @@ async function sendEvents(outgoing, api, reply, request) {
     if (event === lastText) await reply.hold;
     await new Promise((resolve) => outgoing.write((api.frame ?? frame)(event), resolve));
   }
+  if (reply.linger) await new Promise((resolve) => setTimeout(resolve, reply.linger));
   if (reply.fault === "drop") outgoing.socket?.end();
   else if (reply.fault !== "hang") outgoing.end();
 }
