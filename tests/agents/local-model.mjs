@@ -1,38 +1,11 @@
 // `make test-local-model`: a conversation with a real llama.cpp server, far longer than its window.
 import assert from "node:assert/strict";
-import { join } from "node:path";
 import { test } from "node:test";
-import { setTimeout } from "node:timers/promises";
-import { freePort, localModel } from "../support/engines.mjs";
 import { commandLine } from "../support/host.mjs";
-import { start } from "../support/process.mjs";
-
-const WINDOW = 2048;
-const PLACES = "harbour orchard library bakery foundry museum vineyard station theatre quarry lighthouse market".split(
-  " ",
-);
-
-const message = (day) =>
-  `Day ${day} of my journey. I walked ${day + 3} miles to the ${PLACES[day % PLACES.length]} and spent ${day * 7} coins ` +
-  `there. The keeper told me that the road to the ${PLACES[(day * 5) % PLACES.length]} had been closed by rain, so I ` +
-  "wrote to my sister, mended my boots, and went to bed early in a small room above the inn. I would like to set out " +
-  "before dawn, but the bridge opens late and I have little bread left. What should I do tomorrow? Answer briefly.";
-
-async function startLlama(t) {
-  const port = String(await freePort());
-  const flags = ["--host", "127.0.0.1", "--port", port, "-c", String(WINDOW), "-np", "1", "-t", "1", "--temp", "0"];
-  const server = start(join(localModel, "llama/bin/llama-server"), ["-m", join(localModel, "model.gguf"), ...flags]);
-  t.after(() => (server.kill("SIGKILL"), server.finished));
-  const url = `http://127.0.0.1:${port}`;
-  while (!(await fetch(`${url}/health`).catch(() => {}))?.ok) {
-    if (server.exitCode !== null) assert.fail((await server.finished).stderr);
-    await setTimeout(250);
-  }
-  return `${url}/v1`;
-}
+import { message, startLlama, WINDOW } from "../support/llama.mjs";
 
 test("chat outlasts the window and a restart, and the server's cache serves it between compactions", async (t) => {
-  const [url, turnlog] = [await startLlama(t), commandLine()];
+  const [url, turnlog] = [`${(await startLlama(t)).url}/v1`, commandLine()];
   const chat = async (firstDay, flags) => {
     const input = Array.from({ length: 16 }, (_, index) => `${message(firstDay + index)}\n`).join("");
     const { code, stdout, stderr } = await turnlog.run(["chat", "diary", "--url", url, "--json", ...flags], { input });
