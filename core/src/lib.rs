@@ -96,6 +96,7 @@ mod media;
 mod model;
 pub mod protocol;
 mod provider;
+mod relay;
 mod request;
 mod search;
 mod secrets;

@@ -20,6 +20,7 @@ const LAYERS: &[&str] = &[
     "session",
     "transfer",
     "agent",
+    "relay",
     "accounting",
     "api",
     "protocol",

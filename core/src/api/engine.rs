@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::dispatch;
-use super::handles::{HandleSlot, Handles};
+use super::handles::{HandleSlot, Handles, Relays};
 use crate::effect::{EffectId, Executor, HandleId, OperationId, Output, Reply};
 use crate::model::catalog::Catalog;
 
@@ -15,13 +15,19 @@ use crate::model::catalog::Catalog;
 pub struct Engine {
     executor: Executor,
     handles: Handles,
+    relays: Relays,
     last_catalog: Rc<RefCell<Catalog>>,
 }
 
 impl Engine {
     /// `seed` must be fresh randomness: every id that the engine makes comes from it.
     pub fn new(seed: [u8; 16]) -> Self {
-        Self { executor: Executor::new(seed), handles: Handles::default(), last_catalog: Rc::default() }
+        Self {
+            executor: Executor::new(seed),
+            handles: Handles::default(),
+            relays: Relays::default(),
+            last_catalog: Rc::default(),
+        }
     }
 
     /// Begins `command` on `handle` with the JSON object `args`. Each [`Command`](super::Command) gives both.
@@ -34,7 +40,8 @@ impl Engine {
         now_ms: u64,
     ) -> Vec<Output> {
         let (io, command) = (self.executor.io(operation), command.to_owned());
-        let slot = HandleSlot { handles: self.handles.clone(), id: handle, last_catalog: self.last_catalog.clone() };
+        let (handles, relays) = (self.handles.clone(), self.relays.clone());
+        let slot = HandleSlot { handles, relays, id: handle, last_catalog: self.last_catalog.clone() };
         io.clone().spawn(async move {
             io.output(match dispatch::run(&slot, &io, &command, args).await {
                 Ok((json, request)) => Output::Done { operation, json, request },

@@ -8,13 +8,17 @@ use rustc_hash::FxHashMap;
 use crate::effect::HandleId;
 use crate::error::{Code, Error, Result};
 use crate::model::catalog::Catalog;
+use crate::relay::Relay;
 use crate::session::Handle;
 
 pub type Handles = Rc<RefCell<FxHashMap<HandleId, Rc<Handle>>>>;
+/// What each handle that relays requests keeps between them.
+pub type Relays = Rc<RefCell<FxHashMap<HandleId, Rc<Relay>>>>;
 
 /// The place among the open sessions that a driver chose for a command.
 pub struct HandleSlot {
     pub handles: Handles,
+    pub relays: Relays,
     pub id: HandleId,
     /// The catalog that a command of this engine was last given.
     pub last_catalog: Rc<RefCell<Catalog>>,
@@ -30,7 +34,7 @@ impl HandleSlot {
     pub fn with_only(&self, handle: &Rc<Handle>) -> Self {
         let handles = Handles::default();
         handles.borrow_mut().insert(self.id, handle.clone());
-        Self { handles, id: self.id, last_catalog: self.last_catalog.clone() }
+        Self { handles, relays: self.relays.clone(), id: self.id, last_catalog: self.last_catalog.clone() }
     }
 
     pub fn fill(&self, handle: Handle) {
@@ -44,7 +48,12 @@ impl HandleSlot {
         }
     }
 
+    pub fn relay(&self) -> Rc<Relay> {
+        self.relays.borrow_mut().entry(self.id).or_default().clone()
+    }
+
     pub fn take(&self) -> Option<Rc<Handle>> {
+        self.relays.borrow_mut().remove(&self.id);
         self.handles.borrow_mut().remove(&self.id)
     }
 }

@@ -4,6 +4,7 @@ mod io;
 mod lock;
 mod protocol;
 mod search_index;
+mod signal;
 mod store_call;
 
 pub use io::{Executor, Io, both, first, join_all, seldom};
@@ -13,4 +14,5 @@ pub use protocol::{
     StoreLimits,
 };
 pub use search_index::{IndexPart, IndexedLog, LogPosition};
+pub use signal::Signal;
 pub use store_call::{CardChange, Replacement, StoreCall};

@@ -13,6 +13,7 @@ mod openai_responses;
 
 pub mod cache;
 pub mod catalog;
+pub mod clients;
 pub mod dialect;
 pub mod envelope;
 pub mod history;
@@ -21,6 +22,7 @@ pub mod response;
 pub mod rules;
 mod target;
 pub mod tokens;
+pub mod wire;
 
 pub use free_text::allows_free_text;
 pub use target::Target;

@@ -7,6 +7,7 @@ mod candidate;
 pub mod compaction;
 mod coverage;
 mod describe;
+pub mod harness;
 mod inputs;
 pub mod render;
 pub mod size;

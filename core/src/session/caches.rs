@@ -4,8 +4,10 @@ use std::rc::Rc;
 
 use super::context::ItemCache;
 use super::settings::StoredSettings;
+use super::sync::Outline;
 use crate::effect::{Io, seldom};
 use crate::error::Result;
+use crate::json::Json;
 use crate::log::Log;
 use crate::provider::Target;
 use crate::request;
@@ -15,6 +17,7 @@ use crate::request::compaction::Options;
 pub struct Caches {
     pub(super) request: request::Cache,
     pub(super) items: ItemCache,
+    pub(super) outline: Option<Outline>,
     /// The SHA-256 of each blob that the store was found to have lost.
     pub missing_media: Vec<String>,
     /// For each message of the handle's last request, its `seq` and the hash of everything up to it. Without them,
@@ -28,13 +31,19 @@ pub struct Caches {
 }
 
 impl Caches {
-    pub async fn settings(&mut self, log: &mut Log, io: &Io) -> Result<StoredSettings> {
+    pub async fn settings(&mut self, log: &mut Log, io: &Io, passing: &Json) -> Result<StoredSettings> {
         let changed_at = log.state().settings.values().copied().max().unwrap_or_default();
         if let Some((_, settings)) = self.settings.as_ref().filter(|(seq, _)| *seq == changed_at) {
             return Ok(settings.clone());
         }
-        let settings = StoredSettings(seldom(log.settings(io)).await?, io.catalog.clone());
+        let recorded = seldom(log.settings(io)).await?;
+        let all = passing.entries().fold(recorded, |all, (name, value)| all.with(&name, &value));
+        let settings = StoredSettings(all, io.catalog.clone());
         Ok(self.settings.insert((changed_at, settings)).1.clone())
+    }
+
+    pub fn forget_settings(&mut self) {
+        self.settings = None;
     }
 
     /// The settings that were read last, for when the log cannot be read.

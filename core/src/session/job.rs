@@ -1,14 +1,25 @@
 //! What a caller asks of one request.
 
+use std::rc::Rc;
+
 use super::one_off::{GivenContext, once};
 use super::sent::RequestRef;
 use super::settings::{self, StoredSettings};
 use crate::error::Result;
 use crate::json::Json;
-use crate::log::entry::Remedy;
+use crate::log::entry::{Kind, Remedy};
+use crate::model::request::Request;
+use crate::provider::Target;
+use crate::request::render::Rendered;
 
 /// The settings that a command which makes a request may change.
 const OVERRIDES: &[&str] = &["dialect", "model", "window", "maxOutput", "extra"];
+
+/// A program that has written all of a request but its messages.
+pub trait Client {
+    /// Its request with the messages of `rendered`, and with room for the answer that `target` expects.
+    fn extension(&self, target: &Target, rendered: Rendered, info: String) -> Request;
+}
 
 #[derive(Clone, Default)]
 pub struct Job {
@@ -19,6 +30,10 @@ pub struct Job {
     pub context: GivenContext,
     /// A user message to add first.
     pub say: Option<String>,
+    /// For a dry run: entries to take as appended, in place of results for the open calls.
+    pub assumed: Vec<Kind>,
+    /// The client whose request this is, if it is relayed.
+    pub client: Option<Rc<dyn Client>>,
     /// Write nothing and call no model.
     pub dry_run: bool,
     /// The operation has `send`'s function, which can also summarise.

@@ -19,7 +19,7 @@ pub mod live;
 pub mod media;
 pub mod model_call;
 pub mod naming;
-mod one_off;
+pub mod one_off;
 pub mod open;
 pub mod own_state;
 pub mod pin;
@@ -35,12 +35,13 @@ pub mod row;
 pub mod run;
 pub mod secrets;
 pub mod send;
-mod sent;
+pub mod sent;
 pub mod settings;
+pub mod sync;
 pub mod tool_result;
 pub mod trace;
 pub mod transcript;
-mod truncation;
+pub mod truncation;
 pub mod twins;
 pub mod unanswered;
 pub mod validation;
@@ -76,6 +77,8 @@ pub struct Session {
     pub stored: Option<Box<Session>>,
     pub legacy: Option<Rc<legacy::Legacy>>,
     pub emits_entries: bool,
+    /// Settings that hold on this handle, and are never recorded.
+    passing: Json,
     /// Present once a handle has it.
     pub turns: Option<Rc<secrets::Turns>>,
 }
@@ -84,7 +87,16 @@ impl Session {
     pub fn new(log: Log) -> Self {
         let may_have_trials = log.branch().last_message > log.branch().last_response;
         let own = OwnState { runs_ended_by: log.head(), may_have_trials, ..OwnState::default() };
-        Self { log, caches: Caches::default(), own, stored: None, legacy: None, emits_entries: false, turns: None }
+        Self {
+            log,
+            caches: Caches::default(),
+            own,
+            stored: None,
+            legacy: None,
+            emits_entries: false,
+            passing: Json::NULL,
+            turns: None,
+        }
     }
 
     pub async fn sync(&mut self, io: &Io) -> Result<()> {
@@ -147,7 +159,13 @@ impl Session {
             self.caches = Caches::default();
             self.own.shown_inputs.clear();
         }
-        self.caches.settings(&mut self.log, io).await
+        self.caches.settings(&mut self.log, io, &self.passing).await
+    }
+
+    /// Lays `settings` over the recorded ones, for this handle alone.
+    pub fn pass_settings(&mut self, settings: Json) {
+        self.passing = settings;
+        self.caches.forget_settings();
     }
 
     /// Records what `given` changes.

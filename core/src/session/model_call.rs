@@ -1,6 +1,6 @@
 //! Calls the caller's model, and reads what comes back: a whole response, a stream of events, or a body.
 
-use crate::effect::{Callback, Effect, Failure, FailureKind, Io, Reply};
+use crate::effect::{Callback, Effect, EffectId, Failure, FailureKind, Io, Reply};
 use crate::error::{Code, Error};
 use crate::json::Json;
 use crate::model::dialect::Dialect;
@@ -58,7 +58,7 @@ pub fn read_whole(dialect: Dialect, json: String) -> (ModelReply, Vec<Charge>) {
     with_charges(whole(&mut assembler, Some(json), |_| {}), &assembler)
 }
 
-fn with_charges(reply: ModelReply, assembler: &Assembler) -> (ModelReply, Vec<Charge>) {
+pub fn with_charges(reply: ModelReply, assembler: &Assembler) -> (ModelReply, Vec<Charge>) {
     let charges = reply.response().map_or_else(|| assembler.charges(), Response::charges);
     (reply, charges)
 }
@@ -73,15 +73,28 @@ async fn read(
 ) -> ModelReply {
     let started_ms = io.now_ms();
     let effect = Effect::Call { callback, args: "{}".into(), request: Some(request), timeout_ms };
-    let stream = match io.perform_with_id(effect).await {
-        Ok((id, Reply::Stream)) => serde_json::json!({ "stream": id }).to_string(),
-        Ok((_, Reply::Text(json))) => return whole(assembler, json, on_delta),
-        Ok(_) => return ended_early(&Failure::unexpected_reply(), assembler),
-        Err(failure) => return ended_early(&failure, assembler),
-    };
+    match io.perform_with_id(effect).await {
+        Ok((id, Reply::Stream)) => {
+            let deadline_ms = timeout_ms.map(|timeout_ms| started_ms + u64::from(timeout_ms));
+            read_stream(io, id, assembler, deadline_ms, on_delta).await
+        }
+        Ok((_, Reply::Text(json))) => whole(assembler, json, on_delta),
+        Ok(_) => ended_early(&Failure::unexpected_reply(), assembler),
+        Err(failure) => ended_early(&failure, assembler),
+    }
+}
+
+/// Reads to its end the stream that the effect `id` opened.
+pub async fn read_stream(
+    io: &Io,
+    id: EffectId,
+    assembler: &mut Assembler,
+    deadline_ms: Option<u64>,
+    on_delta: impl Fn(Delta),
+) -> ModelReply {
+    let stream = serde_json::json!({ "stream": id }).to_string();
     loop {
-        let elapsed_ms = io.now_ms().saturating_sub(started_ms);
-        let timeout_ms = timeout_ms.map(|timeout_ms| u64::from(timeout_ms).saturating_sub(elapsed_ms) as u32);
+        let timeout_ms = deadline_ms.map(|deadline_ms| deadline_ms.saturating_sub(io.now_ms()) as u32);
         if timeout_ms == Some(0) {
             let failure =
                 Failure { kind: FailureKind::Timeout, message: "The stream timed out.".into(), details: None };
@@ -152,6 +165,6 @@ fn ended_early(failure: &Failure, assembler: &Assembler) -> ModelReply {
     }
 }
 
-fn error_of(failure: &Failure) -> ProviderError {
+pub fn error_of(failure: &Failure) -> ProviderError {
     ProviderError::from_thrown(&failure.message, failure.details.as_deref())
 }

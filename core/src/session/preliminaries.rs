@@ -31,7 +31,10 @@ impl Preliminaries {
         let context = session.context(io, &of_request).await?;
         let mut entries: Vec<_> = change.into_iter().collect();
         let is_overtaken = job.say.is_some();
-        entries.extend(calls::closing_results(session, &settings, &context, is_overtaken || job.dry_run)?);
+        entries.extend(match job.assumed.is_empty() {
+            true => calls::closing_results(session, &settings, &context, is_overtaken || job.dry_run)?,
+            false => job.assumed.clone(),
+        });
         if let Some(text) = &job.say
             && !seldom(is_retry(&session.log, io, &context, text)).await?
         {

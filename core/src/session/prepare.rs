@@ -12,7 +12,8 @@ use crate::error::Result;
 use crate::json::{self, Json};
 use crate::log::entry::Basis;
 use crate::model::damage::Damage;
-use crate::model::prepared::{PreparedRequest, Purpose};
+use crate::model::prepared::{PreparedRequest, Purpose, RequestInfo};
+use crate::request::render::Rendered;
 use crate::request::{Fitted, describe};
 
 /// As [`request`], with the remedies that `recover` is trying.
@@ -32,9 +33,20 @@ pub async fn request(handle: &Rc<Handle>, io: &Io, job: &Job) -> Result<(Prepare
 async fn request_with(
     handle: &Rc<Handle>,
     io: &Io,
-    mut session: Guard<'_, Session>,
+    session: Guard<'_, Session>,
     job: &Job,
 ) -> Result<(PreparedRequest, RequestRef)> {
+    let (rendered, info, reference) = rendered(handle, io, session, job).await?;
+    let request = rendered.into_request(json::encode(&info)?);
+    Ok((PreparedRequest { info, request }, reference))
+}
+
+pub async fn rendered(
+    handle: &Rc<Handle>,
+    io: &Io,
+    mut session: Guard<'_, Session>,
+    job: &Job,
+) -> Result<(Rendered, RequestInfo, RequestRef)> {
     let screened;
     let job = match secrets::may_be_on(&session, io) {
         true => {
@@ -134,7 +146,7 @@ async fn finish(
     job: &Job,
     fitted: Fitted,
     blob_bytes: u64,
-) -> Result<(PreparedRequest, RequestRef)> {
+) -> Result<(Rendered, RequestInfo, RequestRef)> {
     let one_off =
         if job.is_one_off() { seldom(OneOff::of(session, io, job, &fitted)).await? } else { OneOff::default() };
     let Fitted { inputs, rendered, tokens, coverage, .. } = fitted;
@@ -168,6 +180,5 @@ async fn finish(
         }
         session.caches.sent_messages = messages;
     }
-    let request = rendered.into_request(json::encode(&info)?);
-    Ok((PreparedRequest { info, request }, reference))
+    Ok((rendered, info, reference))
 }

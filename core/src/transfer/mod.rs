@@ -21,6 +21,7 @@ mod source;
 pub use check::{Checked, Location, NeededRepair, ProviderCheck, check_input, check_session};
 pub use counts::ImportCounts;
 pub use export::{Exported, export};
+pub use formats::request::read_tools;
 pub use formats::{ImportFormat, agent_stream, kept_changes};
 pub use import::{Imported, import, read_only};
 pub use input::Decoder;

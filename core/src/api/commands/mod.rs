@@ -40,6 +40,7 @@ mod read;
 mod reconcile;
 mod recover;
 mod redact;
+mod relay;
 mod remedies;
 mod rewind;
 mod run_tools;
@@ -50,6 +51,7 @@ mod set_title;
 mod stats;
 mod suspend;
 mod switch_to;
+mod sync;
 mod tenants;
 mod trace;
 mod transact;
@@ -102,6 +104,7 @@ pub use set_title::*;
 pub use stats::*;
 pub use suspend::*;
 pub use switch_to::*;
+pub use sync::*;
 pub use tenants::*;
 pub use transcript::*;
 pub use usage::*;
@@ -113,6 +116,7 @@ pub(super) const COMMANDS: &[Listed] = &[
     // Writing.
     on_session::<Append>(),
     on_session::<AppendCustom>(),
+    on_session::<SyncHistory>(),
     on_session::<Amend>(),
     on_session::<Pin>(),
     on_session::<Unpin>(),
@@ -171,6 +175,8 @@ pub(super) const COMMANDS: &[Listed] = &[
     on_session::<model_messages::Tail>(),
     on_session::<model_messages::LastStep>(),
     on_session::<model_messages::ReadContext>(),
+    // For the proxy and `turnlogFetch`, and not exported.
+    on_slot::<relay::RelayRequest>(),
     // Whole sessions.
     on_engine::<ListSessions>(),
     on_engine::<TotalUsage>(),

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Attempt;
 use crate::api::command::CommandOutput;
 use crate::api::dispatch::Parts;
-use crate::api::{Admission, EndedTurn, Fork, Forked, Remedies};
+use crate::api::{Admission, EndedTurn, Fork, Forked, Remedies, SyncChange, Synced};
 use crate::error::{Code, Error, Result};
 use crate::json::Json;
 use crate::log::entry::{Entry, Kind, Remedy, ToolOutcome, Verdict};
@@ -25,6 +25,7 @@ pub enum Answer {
     Written,
     WrittenOnce,
     Appended,
+    Synced,
     EndedTurn,
     Admission,
     Step,
@@ -90,6 +91,11 @@ impl Attempt<'_> {
             Answer::Redacted => return session.log.reader.place.purge(io).await.map(|()| (kept.raw().into(), None)),
             _ if !kept.is_null() => return Ok((kept.raw().into(), None)),
             Answer::Written => return parts(Written { seq: receipt.last }),
+            Answer::Synced => {
+                let written = session.log.entries(io, receipt.batch()).await?;
+                let change = SyncChange::of(written.iter().map(|entry| &entry.kind));
+                return parts(Synced { change, seq: receipt.last });
+            }
             // The only thing that `recover` writes is a remedy.
             Answer::Recovery => {
                 let error = ProviderError::from_json(&self.args.get("error"));

@@ -50,6 +50,7 @@ const KEYED: &[(&str, Answer)] = &[
     ("setMeta", Answer::Written),
     ("setTitle", Answer::Written),
     ("switchTo", Answer::Written),
+    ("sync", Answer::Synced),
     ("unlearn", Answer::Remedies),
     ("unpin", Answer::Written),
 ];

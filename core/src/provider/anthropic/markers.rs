@@ -99,6 +99,24 @@ fn filter(holder: &Json, keep: &mut dyn FnMut(&Json) -> bool) -> Json {
     if marker.is_object() && !keep(&marker) { holder.retain(|key| key != KEY) } else { holder }
 }
 
+/// `message` with the last marker of `model` at its end, and with no other.
+pub fn carry_over(model: &Json, message: &Json) -> Json {
+    let mut last = None;
+    filter(model, &mut |marker| {
+        last = Some(marker.clone());
+        true
+    });
+    let json = filter(message, &mut |_| false);
+    let Some(marker) = last else { return json };
+    let blocks = match json.get("content") {
+        text if text.is_string() => vec![text_block(&text)],
+        blocks => blocks.items().collect(),
+    };
+    let mut marked = RenderedMessage { seq: 0, json, key: 0, prefix: 0 };
+    mark_among(blocks, &mut marked, true, &[], &Raw(marker.raw()));
+    marked.json
+}
+
 /// The texts of a system prompt as blocks, each with its marker.
 pub fn system_blocks(texts: &[SystemText]) -> Json {
     let block = |SystemText { text, marker }: &SystemText| {

@@ -191,7 +191,7 @@ impl Envelope {
     }
 }
 
-pub(super) fn left_open(object: &Json) -> Piece {
+pub fn left_open(object: &Json) -> Piece {
     let open = object.raw().strip_suffix('}').unwrap_or("{");
     Piece::new([open, if open.len() > 1 { "," } else { "" }].concat())
 }

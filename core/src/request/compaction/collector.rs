@@ -11,6 +11,7 @@ use crate::json::Json;
 use crate::model::compaction::{PayloadLine, Remarks, StoredCompaction, Topic};
 use crate::model::item::{CallRef, Item};
 use crate::model::message::{Message, PartKind, Role, ToolResult};
+use crate::request::harness::without_additions;
 
 pub const PROSE_BYTES_MAX: usize = 4000;
 const OUTCOME_BYTES: usize = 160;
@@ -21,17 +22,6 @@ const PROGRESS_LINES_MAX: usize = 2;
 const WORK_BYTES_MIN: usize = 200;
 /// How harnesses tell the model that the user stopped it.
 const INTERRUPTIONS: &[&str] = &["[Request interrupted by user", "<turn_aborted>"];
-/// What coding harnesses put into user messages on their own.
-const HARNESS_TAGS: &[&str] = &[
-    "system-reminder",
-    "system_reminder",
-    "environment_context",
-    "turn_aborted",
-    "local-command-caveat",
-    "local-command-stdout",
-    "command-message",
-    "environment_details",
-];
 
 pub struct FactCollector {
     pub facts: Facts,
@@ -113,7 +103,7 @@ impl FactCollector {
         if INTERRUPTIONS.iter().any(|notice| whole.starts_with(notice)) {
             self.ledger.note_interruption();
         }
-        let mut words = as_typed(without_harness_tags(whole));
+        let mut words = as_typed(without_additions(whole));
         if item.message.parts.iter().any(|part| matches!(part.kind, PartKind::Media(_))) {
             words.push_str(if words.is_empty() { "[attachment]" } else { " [attachment]" });
         }
@@ -222,7 +212,7 @@ fn rough(prose: &str) -> String {
 
 /// A user message's text without what its harness added.
 pub fn own_words(message: &Message) -> String {
-    without_harness_tags(message.text())
+    without_additions(message.text())
 }
 
 /// A slash command as the user typed it, where the harness wrote its name and arguments in tags.
@@ -232,19 +222,6 @@ fn as_typed(words: String) -> String {
         Some(name) => format!("{name} {}", inside("command-args").unwrap_or_default()).trim().to_owned(),
         None => words.trim().to_owned(),
     }
-}
-
-fn without_harness_tags(mut words: String) -> String {
-    for tag in HARNESS_TAGS {
-        if !words.contains('<') {
-            break;
-        }
-        let (open, close) = (format!("<{tag}>"), format!("</{tag}>"));
-        let mut pieces = words.split(&open);
-        let first = pieces.next().unwrap_or_default().to_owned();
-        words = pieces.fold(first, |kept, piece| kept + piece.split_once(&close).map_or(piece, |(_, after)| after));
-    }
-    words
 }
 
 /// Visits the words, arguments and results of a message; never its reasoning or media.

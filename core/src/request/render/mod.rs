@@ -126,6 +126,7 @@ impl LastRender {
             pass.push(0, *role, message.clone());
         }
         step::write_step(&mut pass, &[&staying, leading].concat());
+        pass.output.leading = pass.output.messages.len();
         for item in &items[outline.leading..outline.start] {
             pass.report(item.seq, Fix::Covered);
             pass.output.left_out.push(item.seq);

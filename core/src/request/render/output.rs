@@ -37,6 +37,8 @@ pub struct Progress {
 pub struct Output {
     pub progress: Progress,
     pub messages: Vec<RenderedMessage>,
+    /// The number of messages before the first step.
+    pub leading: usize,
     pub repairs: Vec<Repair>,
     pub left_out: Vec<u64>,
     /// The messages that hold cache markers of the user's.

@@ -11,6 +11,8 @@ use crate::provider::history::Fix;
 #[derive(Debug, Clone)]
 pub struct Rendered {
     pub messages: Vec<RenderedMessage>,
+    /// How many of those come before the conversation: the system prompt, and leading system messages.
+    pub leading: usize,
     /// The hash of all that comes before the request's own `context`, which is what a later request can extend.
     pub prefix: u64,
     pub repairs: Vec<Repair>,
@@ -52,6 +54,7 @@ impl Rendered {
         }
         Self {
             messages,
+            leading: output.leading,
             prefix: lasting.last().map_or(0, |last| last.prefix),
             repairs,
             left_out: output.left_out.clone(),

@@ -11,7 +11,7 @@ use crate::model::refusal::RefusalKind;
 use crate::model::trace::RequestPurpose;
 use crate::model::usage::Charge;
 use crate::provider::Target;
-use crate::provider::response::{self, Classified};
+use crate::provider::response::{self, Classified, ProviderError};
 use crate::request::compaction::summary::{self, Route, Summarization, SummaryFailure};
 use crate::request::compaction::{Author, Extension, Options, Order, Served, Span, checked_summarizer, tidy_summary};
 use crate::request::render::Rendered;
@@ -169,6 +169,16 @@ impl Commission<'_> {
         }
     }
 
+    /// The error's words are stored. Those for a relayed request are replaced, since they may quote its client's key.
+    fn classify(&self, error: &mut ProviderError) -> Classified {
+        let classified = response::classify(error);
+        if self.job.client.is_some() {
+            let status = error.status.map(|status| format!(" with the status {status}")).unwrap_or_default();
+            error.message = format!("The upstream failed{status}.");
+        }
+        classified
+    }
+
     /// Puts the request on the bill, and gives the text that the summariser returned, or why there is none.
     async fn send(
         &mut self,
@@ -180,7 +190,11 @@ impl Commission<'_> {
     ) -> Outcome<std::result::Result<String, SummaryFailure>> {
         let mut info = describe(&self.reader.place.address.thread, target, &rendered, tokens, Purpose::Summary);
         info.report.prefix.stable = form == SummaryForm::Extension;
-        let request = rendered.into_request(crate::json::encode(&info)?);
+        let info = crate::json::encode(&info)?;
+        let request = match self.job.client.as_ref().filter(|_| form == SummaryForm::Extension) {
+            Some(client) => client.extension(target, rendered, info),
+            None => rendered.into_request(info),
+        };
         let span = trace::start_request(self.io, RequestPurpose::Summary, target.dialect, &target.model);
         let (reply, charges) = ask(self.io, callback, target.dialect, request, self.timeout_ms(), |_| {}).await;
         trace::end_request(self.io, span, &reply, &charges);
@@ -200,7 +214,7 @@ impl Commission<'_> {
             ModelReply::Failed(error, _) if error.code.as_deref() == Some(TIMEOUT_CODE) => {
                 Err(SummaryFailure::Unusable(DigestReason::Timeout))
             }
-            ModelReply::Failed(error, _) => Err(match response::classify(&error) {
+            ModelReply::Failed(mut error, _) => Err(match self.classify(&mut error) {
                 Classified { kind: RefusalKind::TooManyTokens | RefusalKind::TooManyBytes, .. } => {
                     SummaryFailure::TooLarge(error.message)
                 }

@@ -52,7 +52,7 @@ pub fn applied(own: &StoredSettings, once: &Json) -> Result<StoredSettings> {
 }
 
 /// `path` has dots between its keys.
-fn without(object: &Json, path: &str) -> Json {
+pub fn without(object: &Json, path: &str) -> Json {
     match path.split_once('.') {
         None if object.has(path) => object.retain(|key| key != path),
         Some((key, rest)) if object.has(key) => object.with(key, &without(&object.get(key), rest)),

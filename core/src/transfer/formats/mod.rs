@@ -23,7 +23,7 @@ mod pending;
 mod pi;
 mod pi_message;
 mod pi_prompt;
-mod request;
+pub mod request;
 
 use super::contents::Contents;
 use crate::json::Json;

@@ -1,0 +1,86 @@
+//! The rules by which a request belongs to a thread. docs/proxy.md lists them.
+
+use super::incoming::Incoming;
+use super::placement::Naming;
+use crate::error::Result;
+use crate::session::settings::StoredSettings;
+use crate::session::sync::{Alignment, History, Mark, Outline};
+
+/// A request beside one thread.
+pub struct Case<'a> {
+    pub incoming: &'a Incoming,
+    pub history: &'a History,
+    /// The thread's.
+    pub settings: &'a StoredSettings,
+    pub outline: &'a Outline,
+    pub alignment: &'a Alignment,
+}
+
+impl Case<'_> {
+    fn has_tools(&self) -> bool {
+        !self.settings.get("tools").is_null()
+    }
+
+    pub fn is_side_request(&self, naming: Naming) -> bool {
+        let Self { incoming, alignment, .. } = self;
+        if incoming.is_side_request() {
+            return true;
+        }
+        // The client has gone on from an answer, which was therefore a turn.
+        let goes_on = alignment.brought_replies() > 0 && alignment.cut.is_none();
+        let is_of_thread = naming != Naming::Content || alignment.shares_reply() || incoming.asks_for_data();
+        let turns_have_tools = self.has_tools() || incoming.identity.turns_have_tools;
+        !incoming.has_tools() && turns_have_tools && is_of_thread && !goes_on
+    }
+
+    /// An id is trusted, unless the request is of another conversation that goes on beside the thread's.
+    pub fn belongs_by_id(&self) -> Result<bool> {
+        let Self { incoming, alignment, .. } = self;
+        let dropped = alignment.dropped_replies();
+        if alignment.cut.is_none() || alignment.trim.is_some() {
+            return Ok(true);
+        }
+        if alignment.shares_reply() || alignment.repeats_question() {
+            return Ok(dropped <= 1 || alignment.brought_replies() == 0);
+        }
+        // The request for a title may come before the first turn.
+        let follows_title = dropped <= 1 && incoming.has_tools() && !self.has_tools();
+        Ok(follows_title || self.follows_compaction()?)
+    }
+
+    /// For a history that shares no reply with the thread's. A sub-agent has other tools or another prompt, and begins
+    /// with no reply and no summary.
+    fn follows_compaction(&self) -> Result<bool> {
+        let Self { incoming, history, settings, outline, alignment } = self;
+        let (changed, _) = settings.apply(&incoming.settings)?;
+        let is_same = |name: &str| changed.get(name) == settings.get(name);
+        let is_held = |mark: &Mark| !mark.words.is_empty() && outline.marks.iter().any(|held| held.words == mark.words);
+        let has_past = self.has_tools() && alignment.brought_replies() > 0;
+        let has_summary = history.speaks_of_summary(0)? && (is_same("system") || history.marks.iter().any(is_held));
+        Ok(incoming.identity.follows_compaction || (is_same("tools") && (has_past || has_summary)))
+    }
+
+    /// With no id, only the last step may be undone. `may_be_retry` is false if a repeated first request is surely
+    /// another run's.
+    pub fn belongs_by_content(&self, may_be_retry: bool) -> bool {
+        let (alignment, brought) = (self.alignment, self.alignment.brought_replies());
+        let is_retry = alignment.keeps_inputs && brought == 0;
+        match (alignment.shares_reply(), alignment.dropped_replies()) {
+            _ if self.outline.marks.is_empty() || alignment.trim.is_some() => true,
+            (false, 0) if alignment.cut.is_none() && brought > 0 => true,
+            (false, 0 | 1) => is_retry && may_be_retry,
+            (true, 0) => true,
+            // A client that rewords its last message or the last reply brings the reply again.
+            (true, 1) => is_retry || brought > 0,
+            _ => false,
+        }
+    }
+
+    /// Whether the client's results are much shorter than the log's, so that the log overstates its request.
+    pub fn is_shortened(&self) -> bool {
+        let Self { history, outline, alignment, .. } = self;
+        let bytes = |marks: &[Mark]| marks.iter().map(|mark| mark.result_bytes).sum::<u64>();
+        let held = bytes(&outline.marks[..alignment.cut.unwrap_or(outline.marks.len())]);
+        bytes(&history.marks[..alignment.new]) < held - held / 10
+    }
+}

@@ -1,0 +1,64 @@
+//! Finds the conversation of a history that has no id, and has lost the question by which its thread is named.
+//!
+//! A client that keeps only its newest messages, or puts a summary in the place of the others, still has the last reply.
+
+use std::rc::Rc;
+
+use super::conversation::{Conversation, Relay};
+use super::incoming::Incoming;
+use crate::effect::Io;
+use crate::error::Result;
+use crate::log::listing::{self, Filter};
+use crate::log::{Log, Place};
+use crate::model::address::Address;
+use crate::session::Session;
+use crate::session::sync::{Exchange, Ids, Outline, exchanges, last_marks};
+
+/// How the name of a thread begins that was recognised by its content.
+pub const THREAD_PREFIX: &str = "relayed-";
+/// How many are looked at, of the sessions that were written to last.
+const SESSIONS_MAX: usize = 64;
+const LAST_ENTRIES: u64 = 64;
+
+pub async fn continued_by(
+    relay: &Relay,
+    io: &Io,
+    scope: &Place,
+    incoming: &Incoming,
+) -> Result<Option<Rc<Conversation>>> {
+    let given = exchanges(&incoming.history.marks);
+    if given.len() < 2 {
+        return Ok(None);
+    }
+    let is_continued = async |place: &Place| {
+        let Some(log) = Log::open(io, place).await? else { return Ok(false) };
+        if !ends_alike(&exchanges(&last_marks(&log, io, LAST_ENTRIES).await?), &given) {
+            return Ok(false);
+        }
+        // Agents that work side by side may take the same steps, so the history must also begin as a part of this log.
+        let mut session = Session::new(log);
+        let (outline, settings) = (Outline::of(&mut session, io).await?, session.settings(io).await?);
+        let is_held = exchanges(&outline.marks).iter().any(|held| held.has_question_of(&given[0]));
+        let has_tools = settings.apply(&incoming.settings)?.0.get("tools") == settings.get("tools");
+        Result::Ok(has_tools && (is_held || incoming.history.speaks_of_summary(0)?))
+    };
+    for card in listing::page(io, scope, &Filter::default(), SESSIONS_MAX, None).await?.cards {
+        let place = scope.at(Address { thread: card.address.thread, ..scope.address.clone() });
+        // A session that cannot be read is no reason to fail another's request.
+        if place.address.thread.starts_with(THREAD_PREFIX) && is_continued(&place).await.unwrap_or(false) {
+            return relay.find(io, &place).await;
+        }
+    }
+    Ok(None)
+}
+
+/// Whether the last two replies of both are the same. Either may have one more, which has not reached the other.
+fn ends_alike(held: &[Exchange], given: &[Exchange]) -> bool {
+    [(1, 1), (2, 1), (1, 2)].into_iter().any(|(held_rest, given_rest)| {
+        let mut pairs = held.iter().rev().skip(held_rest).zip(given.iter().rev().skip(given_rest));
+        pairs.next().is_some_and(|(last, copy)| {
+            let is_backed = pairs.next().map_or(!copy.question.is_empty(), |(own, copy)| own.has_reply_of(copy));
+            is_backed && last.question == copy.question && last.is_surely(copy, Ids::Distinguish)
+        })
+    })
+}
