@@ -51,6 +51,12 @@ impl Endpoint {
         Ok(Self { client: client_for(&base)?, base, key: key.map(str::to_owned), timeout: ATTEMPT_TIMEOUT })
     }
 
+    /// For the binary's proxy, which sends its clients' own requests.
+    #[doc(hidden)]
+    pub fn client(&self) -> Client {
+        self.client.clone()
+    }
+
     /// Bounds each attempt, from connecting to the answer's last byte. Ten minutes by default.
     #[must_use]
     pub fn timeout(self, timeout: Duration) -> Self {

@@ -107,6 +107,12 @@ impl ModelError {
         Self { kind: FailureKind::Timeout, ..Self::new(message) }
     }
 
+    /// For the binary's proxy, whose client has hung up.
+    #[doc(hidden)]
+    pub fn aborted() -> Self {
+        Self { kind: FailureKind::Aborted, ..Self::new("the client hung up") }
+    }
+
     /// Adds the provider's response. Of its headers, only advice on retrying and AWS's name for the error are kept.
     #[must_use]
     pub fn with_response(

@@ -78,6 +78,11 @@ impl Session {
         self.run(api::Append::new(messages))
     }
 
+    /// Takes a whole history as a client resends it, and makes the log agree in one write.
+    pub fn sync(&self, messages: impl IntoIterator<Item: Into<Json>>) -> Call<api::SyncHistory> {
+        self.run(api::SyncHistory::new(messages))
+    }
+
     /// Prepares a request, gives it to `model` and stores the response. If the provider refuses the history, it
     /// recovers and tries again, a bounded number of times.
     pub fn send(&self, model: impl Model) -> Call<api::SendRequest> {

@@ -221,11 +221,12 @@ impl Turnlog {
 
     /// The options of a command that needs no open session, with what only the driver may say.
     pub(crate) fn arguments(&self, args: &str) -> Result<Arguments, Error> {
-        let args = self
-            .scoped(Arguments::parse(args)?)
-            .with("limits", limits_of(&self.store, self.batch_bytes))
-            .without(Catalog::OPTION);
+        let args = self.scoped(Arguments::parse(args)?).with("limits", self.limits()).without(Catalog::OPTION);
         Ok(if self.catalog == Catalog::default() { args } else { args.with(Catalog::OPTION, &self.catalog) })
+    }
+
+    pub(crate) fn limits(&self) -> serde_json::Value {
+        limits_of(&self.store, self.batch_bytes)
     }
 
     /// Has the core keep the addresses in `args` within this scope.

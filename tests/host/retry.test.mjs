@@ -72,6 +72,12 @@ const WRITES = {
     "over a duplicate": plain({ messages: user("Hello."), meta: 1, dropTrailingDuplicate: true }),
     idle: plain({ messages: user("Hello."), dropTrailingDuplicate: true }),
   },
+  sync: {
+    appending: plain({ messages: [user("Hello."), user("Two.")] }),
+    rewinding: plain({ messages: [user("Goodbye.")] }),
+    replacing: following((session) => session.open(toolLoop(3)), { messages: [user("A summary of three steps.")] }),
+    idle: plain({ messages: [user("Hello.")] }),
+  },
   prepare: {
     saying: plain({ say: "And now?", maxOutput: 500 }),
     compacting: following((session) => session.open(toolLoop(40)), { say: "And now?", window: 6000, maxOutput: 500 }),

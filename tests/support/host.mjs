@@ -41,8 +41,13 @@ export function fileWith(name, content) {
 }
 
 /** Starts a server on a free port. It is killed when the test `t` ends, if one is given. */
-export async function startServer(t, { store = newStore(), args = [], env, ulimit } = {}) {
-  const child = startTurnlog(["serve", "--store", store, "--listen", "127.0.0.1:0", ...args], { env, ulimit });
+export const startServer = (t, options) => listen(t, ["serve"], options);
+
+/** The same for a proxy. `listen` brings one back on the port that it had. */
+export const startProxy = (t, { upstream, ...options }) => listen(t, ["proxy", "--upstream", upstream], options);
+
+async function listen(t, command, { store = newStore(), listen: at = "127.0.0.1:0", args = [], env, ulimit } = {}) {
+  const child = startTurnlog([...command, "--store", store, "--listen", at, ...args], { env, ulimit });
   let logged = "";
   child.stderr.on("data", (text) => (logged += text));
   const agent = new Agent({ keepAlive: true });

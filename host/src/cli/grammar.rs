@@ -48,6 +48,7 @@ Examples:
   turnlog search work ECONNRESET
   turnlog check session.jsonl
   turnlog usage --cache session.jsonl
+  turnlog proxy --upstream https://api.anthropic.com
   turnlog serve
 
 Exit codes: 0 done, 1 failed, 2 wrong usage, 3 no such session, 4 check found a problem, 130 cancelled.";
@@ -176,6 +177,15 @@ pub enum Command {
         #[command(flatten)]
         summarizer: SummaryOptions,
     },
+    /// Stand between a harness and its provider: record each conversation, repair it, and keep it within the window
+    ///
+    /// Set the harness's base URL to the address that this prints. Its key passes through, and is never stored. A
+    /// request that needs no change goes upstream in its own bytes.
+    #[command(after_help = "Examples:
+  turnlog proxy --upstream https://api.anthropic.com
+  turnlog proxy --upstream http://127.0.0.1:8080 --window 32000
+  turnlog proxy --upstream https://openrouter.ai/api --observe")]
+    Proxy(serve::proxy::Options),
     /// Talk to a model, in a thread that never outgrows its window
     ///
     /// Each line of standard input is a message, and /help lists the commands. The model also writes the summaries,

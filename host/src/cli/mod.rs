@@ -102,6 +102,10 @@ async fn dispatch(command: Command, global: &Global) -> Result<Exit> {
             let log = summarizer.apply_to(global.unconfined_log().await?).await?;
             serve::serve(log, global.tenant.clone(), options).await?;
         }
+        Command::Proxy(options) => {
+            let (tenant, workspace) = (global.tenant.clone(), global.workspace.clone());
+            serve::proxy::proxy(global.unconfined_log().await?, tenant, workspace, options).await?;
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "turnlog", &mut script);

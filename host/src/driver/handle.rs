@@ -46,6 +46,10 @@ impl Handle {
         if [Fork::NAME, Configure::NAME].contains(&&*name) {
             args = self.log.scoped(Arguments::parse(&args)?).text();
         }
+        // It runs on an ephemeral session, and opens others in the store.
+        if name == "relay" {
+            args = Arguments::parse(&args)?.with("limits", self.log.limits()).text();
+        }
         let _caller = self.callers.clone();
         self.working_driver().await?.run(name, args, hooks).await
     }

@@ -12,6 +12,7 @@ use axum::response::{IntoResponse, Response};
 use reqwest::Url;
 use turnlog::{Code, Error};
 
+use super::proxy::FromUpstream;
 use super::refusal::Refusal;
 use super::routes::{HEALTH, READY};
 use super::{Options, Server};
@@ -74,29 +75,33 @@ fn host_name(authority: &str) -> Option<String> {
 pub async fn guard(State(server): State<Arc<Server>>, request: Request, next: Next) -> Response {
     let other_site = match server.access.check(request.headers()) {
         // A probe names the machine as its prober knows it, and its answer tells nothing of any session.
-        Err(_) if [HEALTH, READY].contains(&request.uri().path()) => None,
+        Err(_) if [HEALTH, READY].contains(&server.own_path(request.uri().path()).unwrap_or_default()) => None,
         Ok(origin) => origin,
         Err(refusal) => return refusal.into_response(),
     };
     let mut response = if other_site.is_some() && request.method() == Method::OPTIONS {
+        let own = HeaderValue::from_static("authorization, content-type, idempotency-key, last-event-id, x-request-id");
+        // The proxy's clients send whatever headers their provider takes.
+        let asked = request.headers().get(ACCESS_CONTROL_REQUEST_HEADERS).filter(|_| server.proxy.is_some());
         let preflight = [
-            (ACCESS_CONTROL_ALLOW_METHODS, "GET, PUT, POST, DELETE"),
-            (ACCESS_CONTROL_ALLOW_HEADERS, "authorization, content-type, idempotency-key, last-event-id, x-request-id"),
-            (ACCESS_CONTROL_MAX_AGE, "600"),
+            (ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("GET, PUT, POST, DELETE")),
+            (ACCESS_CONTROL_ALLOW_HEADERS, asked.cloned().unwrap_or(own)),
+            (ACCESS_CONTROL_MAX_AGE, HeaderValue::from_static("600")),
         ];
         (StatusCode::NO_CONTENT, preflight).into_response()
     } else {
         next.run(request).await
     };
+    let is_own = response.extensions().get::<FromUpstream>().is_none();
     let headers = response.headers_mut();
     if let Some(origin) = other_site {
         headers.insert(ACCESS_CONTROL_ALLOW_ORIGIN, origin);
-        headers.insert(
-            ACCESS_CONTROL_EXPOSE_HEADERS,
-            HeaderValue::from_static("turnlog-warning, x-request-id, retry-after"),
-        );
+        let exposed = if is_own { "turnlog-warning, x-request-id, retry-after" } else { "*" };
+        headers.insert(ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static(exposed));
     }
-    headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-    headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    if is_own {
+        headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+        headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    }
     response
 }

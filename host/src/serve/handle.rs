@@ -21,7 +21,7 @@ use super::warnings::Warnings;
 use super::work::{Answer, BATCH_BYTES, Demand, aside};
 use super::{Server, follow, openapi};
 
-const HEALTHY: &str = r#"{"status":"ok"}"#;
+pub const HEALTHY: &str = r#"{"status":"ok"}"#;
 /// Clients also put a charset into `Content-Encoding` by mistake, which does no harm.
 const COMPRESSIONS: &[&str] = &["gzip", "x-gzip", "deflate", "br", "zstd", "compress"];
 

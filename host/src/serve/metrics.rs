@@ -20,6 +20,7 @@ pub struct Metrics {
     requests: Family<RequestLabels, Counter>,
     errors: Family<[(&'static str, String); 1], Counter>,
     durations: Family<[(&'static str, &'static str); 1], Histogram>,
+    pub relay_warnings: Counter,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, EncodeLabelSet)]
@@ -31,7 +32,7 @@ struct RequestLabels {
 impl Metrics {
     pub fn new() -> Self {
         let durations = Family::new_with_constructor((|| Histogram::new(BUCKET_SECONDS)) as fn() -> Histogram);
-        Self { requests: Family::default(), errors: Family::default(), durations }
+        Self { requests: Family::default(), errors: Family::default(), durations, relay_warnings: Counter::default() }
     }
 
     pub fn count(&self, route: &'static str, status: u16, code: Option<&str>, took: Duration) {
@@ -57,6 +58,11 @@ impl Metrics {
         );
         registry.register("requests_waiting", "Requests and followers that wait for memory", gauge(memory.waiting()));
         registry.register("requests", "Requests answered", self.requests.clone());
+        registry.register(
+            "relay_warnings",
+            "Failures and warnings of the proxy that no client saw",
+            self.relay_warnings.clone(),
+        );
         registry.register("errors", "Errors answered", self.errors.clone());
         registry.register("request_seconds", "Time until the response's headers", self.durations.clone());
         let mut text = String::new();

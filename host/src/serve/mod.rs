@@ -1,4 +1,4 @@
-//! `turnlog serve`: the session API over HTTP.
+//! `turnlog serve`, the session API over HTTP, and `turnlog proxy`, which has the same guards and limits.
 
 mod access;
 mod callers;
@@ -13,6 +13,7 @@ mod observe;
 mod openapi;
 mod output;
 mod page;
+pub mod proxy;
 mod refusal;
 mod retry;
 mod routes;
@@ -98,11 +99,29 @@ struct Server {
     body_bytes_max: usize,
     client_timeout: Duration,
     quiet: bool,
+    /// Present if this server is the proxy.
+    proxy: Option<proxy::Proxy>,
     stopping: CancellationToken,
+}
+
+impl Server {
+    /// `None` if the path is the upstream's.
+    fn own_path<'a>(&self, path: &'a str) -> Option<&'a str> {
+        if self.proxy.is_some() { path.strip_prefix(proxy::OWN_PATHS) } else { Some(path) }
+    }
 }
 
 /// Serves until it is interrupted. Without tokens, every request belongs to `tenant`.
 pub async fn serve(log: Turnlog, tenant: Option<String>, options: Options) -> anyhow::Result<()> {
+    run(log, tenant, options, None).await
+}
+
+async fn run(
+    log: Turnlog,
+    tenant: Option<String>,
+    options: Options,
+    proxy: Option<proxy::Proxy>,
+) -> anyhow::Result<()> {
     let usage = |message: String| Error::new(Code::InvalidArgument, message);
     let listen = &options.listen;
     let address = tokio::net::lookup_host(listen).await.ok().and_then(|mut found| found.next());
@@ -136,6 +155,7 @@ pub async fn serve(log: Turnlog, tenant: Option<String>, options: Options) -> an
         body_bytes_max: usize::from(options.body_limit_mb) << 20,
         client_timeout: Duration::from_millis(options.client_timeout_ms.into()),
         quiet: options.quiet,
+        proxy,
         stopping: CancellationToken::new(),
     });
     let mut interrupts = Interrupts::new()?;
@@ -159,6 +179,9 @@ pub async fn serve(log: Turnlog, tenant: Option<String>, options: Options) -> an
     let drain = async {
         connections.ended().await;
         server.sessions.close_all().await;
+        if let Some(proxy) = &server.proxy {
+            proxy.relays.close_all().await;
+        }
     };
     // What is cut off here was never acknowledged.
     if tokio::time::timeout(SHUTDOWN_GRACE, drain).await.is_err() {
@@ -168,6 +191,14 @@ pub async fn serve(log: Turnlog, tenant: Option<String>, options: Options) -> an
 }
 
 fn router(server: &Arc<Server>) -> Router {
+    let guarded = |router: Router<Arc<Server>>| {
+        router
+            .layer(middleware::from_fn_with_state(server.clone(), access::guard))
+            .layer(middleware::from_fn_with_state(server.clone(), observe::observe))
+    };
+    if server.proxy.is_some() {
+        return guarded(Router::new().fallback(proxy::handle)).with_state(server.clone());
+    }
     let routed = routes::ROUTES.iter().fold(Router::new(), |router, route| {
         let server = server.clone();
         let handler =
@@ -177,11 +208,7 @@ fn router(server: &Arc<Server>) -> Router {
     });
     // The default leaves event streams alone, so that each event arrives at once.
     let compressible = DefaultPredicate::new().and(SizeAbove::new(UNCOMPRESSED_BYTES_MAX));
-    routed
-        .fallback(page::serve)
-        .method_not_allowed_fallback(async || refusal::Refusal::method_not_allowed())
-        .layer(middleware::from_fn_with_state(server.clone(), access::guard))
-        .layer(middleware::from_fn_with_state(server.clone(), observe::observe))
+    guarded(routed.fallback(page::serve).method_not_allowed_fallback(async || refusal::Refusal::method_not_allowed()))
         .layer(CompressionLayer::new().quality(CompressionLevel::Fastest).compress_when(compressible))
-        .with_state(())
+        .with_state(server.clone())
 }

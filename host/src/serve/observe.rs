@@ -12,6 +12,7 @@ use serde::Serialize;
 use turnlog::api::{CompactionResult, Event};
 
 use super::Server;
+use super::proxy::FromUpstream;
 use super::refusal::Refusal;
 
 pub const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
@@ -61,7 +62,9 @@ pub async fn observe(State(server): State<Arc<Server>>, mut request: Request, ne
         *response.body_mut() = refusal.json(&entry.served.id).into();
         response.headers_mut().remove(axum::http::header::CONTENT_LENGTH);
     }
-    response.headers_mut().extend(HeaderValue::from_str(&entry.served.id).map(|id| (REQUEST_ID, id)));
+    if response.extensions().get::<FromUpstream>().is_none() {
+        response.headers_mut().extend(HeaderValue::from_str(&entry.served.id).map(|id| (REQUEST_ID, id)));
+    }
     response
 }
 

@@ -47,6 +47,11 @@ impl Refusal {
         Self::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", "The request's body stopped arriving. Send it again.")
     }
 
+    pub fn upgrade_required() -> Self {
+        let message = "The proxy relays no WebSocket. Send the request over HTTP.";
+        Self::new(StatusCode::UPGRADE_REQUIRED, "upgrade_required", message)
+    }
+
     pub fn compressed() -> Self {
         let message = "The server reads no compressed body. Send it as it is, with no Content-Encoding.";
         Self { status: StatusCode::UNSUPPORTED_MEDIA_TYPE, ..Self::invalid(message) }
@@ -54,6 +59,10 @@ impl Refusal {
 
     pub fn rate_limited(message: String) -> Self {
         Self::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", message)
+    }
+
+    pub fn saying(self, message: &str) -> Self {
+        Self { message: message.into(), ..self }
     }
 
     pub fn is(&self, code: Code) -> bool {

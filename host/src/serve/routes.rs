@@ -10,6 +10,7 @@ use super::schema::{self, Field, Operation};
 const SESSIONS: &str = "/v1/sessions";
 const SESSION: &str = "/v1/sessions/{thread}";
 pub const HEALTH: &str = "/healthz";
+pub const METRICS: &str = "/metrics";
 pub const READY: &str = "/readyz";
 const GET: Method = Method::GET;
 const PUT: Method = Method::PUT;
@@ -33,6 +34,7 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         scope::<api::DeleteAll>(POST, "/v1/delete-all", &["dryRun"]),
         // Steps.
         session::<api::Append>(POST, "/append"),
+        session::<api::SyncHistory>(POST, "/sync"),
         session::<api::Prepare>(POST, "/prepare"),
         session::<api::AppendResponse>(POST, "/append-response"),
         session::<api::Recover>(POST, "/recover"),
@@ -75,7 +77,7 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         Route::new(GET, &format!("{SESSION}/events"), Action::Follow, schema::follow()),
         Route::new(GET, HEALTH, Action::Health, schema::health()),
         Route::new(GET, READY, Action::Ready, schema::ready()),
-        Route::new(GET, "/metrics", Action::Metrics, schema::metrics()),
+        Route::new(GET, METRICS, Action::Metrics, schema::metrics()),
         Route::new(GET, "/openapi.json", Action::OpenApi, schema::openapi()),
     ]
 });

@@ -193,8 +193,10 @@ pub fn aside<T>(bytes: usize, task: impl FnOnce() -> T) -> T {
 /// Has glibc give large blocks back to the system. By itself it learns to keep those of up to 32 MB, for each thread.
 pub fn return_freed_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: both calls only set a number that the allocator consults.
+    // SAFETY: each call only sets a number that the allocator consults.
     unsafe {
+        // What is freed in one arena serves no other, and by itself glibc makes eight for each core.
+        libc::mallopt(libc::M_ARENA_MAX, std::thread::available_parallelism().map_or(1, usize::from).min(4) as i32);
         libc::mallopt(libc::M_MMAP_THRESHOLD, 512 << 10);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 4 << 20);
     }
