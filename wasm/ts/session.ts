@@ -60,6 +60,7 @@ const CODES_FOR_UNWRITABLE: Partial<Record<CommandName, ErrorCode>> = {
   append: "invalid_message",
   appendResponse: "invalid_response",
   reconcile: "invalid_message",
+  sync: "invalid_message",
 };
 
 /**
@@ -100,6 +101,17 @@ export class Session<D extends AnyDialect = Dialect> {
   ): Promise<Results.Appended>;
   append(messages: object, options?: Options.AppendOptions): Promise<Results.Appended> {
     return this.#run("append", { messages }, options);
+  }
+
+  /**
+   * Takes a whole history as a client resends it, and makes the log agree in one write. Messages are matched by meaning.
+   * Leading system messages become the setting `system`.
+   */
+  sync<M extends AnyDialect = D>(
+    messages: readonly Message<NoInfer<M>>[],
+    options?: { dialect?: M | undefined },
+  ): Promise<Results.Synced> {
+    return this.#run("sync", { messages }, options);
   }
 
   /** The next request: repaired, and compacted if it must be. */

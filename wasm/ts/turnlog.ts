@@ -14,6 +14,7 @@ import { openInput } from "./driver/input.js";
 import { type Context, Operation } from "./driver/operation.js";
 import { type CommandInput, commandJson, keepValuesOf } from "./driver/options.js";
 import { splitSecrets } from "./driver/secrets.js";
+import { OPEN_RELAY, type Relay } from "./relay/handle.js";
 import { Session } from "./session.js";
 import type { Store, StoreScope } from "./stores/store.js";
 import type { ArgumentsOf, CommandName, OptionsOf, ResultOf } from "./types/commands.js";
@@ -84,6 +85,11 @@ export class Turnlog {
   }
 
   async #open<D extends AnyDialect>(input: CommandInput, settings: Settings<D, any> | undefined, options: OpenOptions) {
+    const { handle, opened } = await this.#load(input, settings, options);
+    return new Session<D>(handle, opened, this.#within);
+  }
+
+  async #load(input: CommandInput, settings: Settings<any, any> | undefined, options: OpenOptions) {
     const { authority, legacy, waitUntil = this.#options.waitUntil } = options;
     checkFunction("waitUntil", waitUntil);
     checkLegacy(legacy);
@@ -96,7 +102,13 @@ export class Turnlog {
       constructorKeys: this.#constructorKeys,
       within: this.#within,
     });
-    return new Session<D>(handle, opened, this.#within);
+    return { handle, opened };
+  }
+
+  /** @internal */
+  async [OPEN_RELAY](options: EphemeralOptions): Promise<Relay> {
+    const { handle } = await this.#load({ args: { ephemeral: true } }, undefined, options);
+    return (args, context) => handle.run("relay", commandJson({ args: { ...args, limits: this.#limits } }), context);
   }
 
   /**

@@ -10,6 +10,10 @@ export interface Commands {
     options: AppendCustom;
     result: WrittenOnce;
   };
+  sync: {
+    options: SyncHistory;
+    result: Synced;
+  };
   amend: {
     options: Amend;
     result: Written;
@@ -217,6 +221,10 @@ export interface Commands {
   context: {
     options: ReadContext;
     result: ModelMessages;
+  };
+  relay: {
+    options: RelayRequest;
+    result: Relayed;
   };
   list: {
     options: ListSessions;
@@ -935,6 +943,17 @@ export interface FoundEntry {
   seq: number | null;
 }
 
+/**
+ * What went to the provider.
+ *
+ * - `passed`: The request as it came. It is no part of a conversation that Turnlog can keep.
+ * - `unchanged`: The request as it came.
+ * - `repaired`: The client's messages, with those repaired that the provider would refuse.
+ * - `fitted`: The log's messages, with its masks, its compaction and what refusals have taught it.
+ * - `failed`: The request as it came, because Turnlog could not make one.
+ */
+export type Handling = "passed" | "unchanged" | "repaired" | "fitted" | "failed";
+
 /** What an input holds, with all of its branches, sub-agents and compacted history. */
 export interface ImportCounts {
   /** The assistant's messages. */
@@ -1356,6 +1375,15 @@ export interface Reindexed {
   sessions: number;
 }
 
+/** What became of a relayed request. */
+export interface Relayed {
+  handling: Handling;
+  /** The index of the response that the client gets. */
+  response?: number;
+  /** The conversation's thread. */
+  thread?: string;
+}
+
 /** Some of what a session has learnt. */
 export interface Remedies {
   /** The oldest first. */
@@ -1749,6 +1777,24 @@ export interface SummaryRequest {
 export interface Suspended {
   /** Opaque, and good only for the release that gave it. */
   state: any;
+}
+
+/**
+ * What `sync` did to the conversation.
+ *
+ * - `none`: The log had it all.
+ * - `appended`: Messages were added at its end.
+ * - `rewound`: Its last messages were undone, and any new ones added.
+ * - `replaced`: The client has dropped or summarised older messages, which a compaction now records.
+ */
+export type SyncChange = "none" | "appended" | "rewound" | "replaced";
+
+/** The outcome of `sync`. */
+export interface Synced {
+  /** What was done. */
+  change: SyncChange;
+  /** The log's last entry. */
+  seq: number;
 }
 
 /** An entry that matches, in one of a tenant's sessions. */
@@ -2964,6 +3010,24 @@ export interface Reindex {
   scope?: Scope | undefined;
 }
 
+/**
+ * Relays one request of a client's, whose body is the command's input.
+ *
+ * It runs on an ephemeral session, whose handle keeps the conversations that were open last.
+ */
+export interface RelayRequest {
+  /** With their names in lower case. None is stored but the one that names the conversation. */
+  headers: {
+    [k: string]: string;
+  };
+  /** Records the conversation, and changes no request. */
+  observe?: boolean | undefined;
+  /** Without its query. */
+  path: string;
+  /** The context window in tokens, in place of the model's own. */
+  window?: number | undefined;
+}
+
 /** Gives the ledger's next text, with this session as the newest of at most 500. */
 export interface RememberSession {
   /** The agent's name. */
@@ -3188,6 +3252,18 @@ export type Suspend = object;
 export interface SwitchTo {
   /** One of the `versions` of a row of the transcript. */
   seq: number;
+}
+
+/**
+ * Takes a whole history as a client resends it, and makes the log agree in one write.
+ *
+ * Messages are matched by meaning. Leading system messages become the setting `system`.
+ */
+export interface SyncHistory {
+  /** The dialect that they are in, if it is not the session's. */
+  dialect?: Dialect | undefined;
+  /** All messages of the conversation, oldest first. */
+  messages: readonly unknown[];
 }
 
 /**

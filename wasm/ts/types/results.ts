@@ -26,6 +26,7 @@ export type {
   Status,
   Step,
   Stop,
+  Synced,
   TenantHit,
   TenantHits,
   ToolCall,
