@@ -12,8 +12,10 @@ const error = (code, message) => ({ error: { code, message, status: STATUSES[cod
 const fieldOf = (content, key) => content.parts.flatMap((part) => part[key] ?? []);
 
 function contentBreaches(content) {
-  const isForged = ({ functionCall, thoughtSignature }) =>
-    thoughtSignature && functionCall && ![sign(functionCall.name), ...PLACEHOLDERS].includes(thoughtSignature);
+  // The API reads both alphabets of base64.
+  const isSigned = (name, signature) => Buffer.from(signature, "base64").toString("base64") === sign(name);
+  const isForged = ({ functionCall, thoughtSignature: signature }) =>
+    signature && functionCall && !PLACEHOLDERS.includes(signature) && !isSigned(functionCall.name, signature);
   return [
     ...unknownFields(content, "role parts"),
     ...breachIf(!["user", "model"].includes(content.role ?? "user"), `the role ${content.role}`),
