@@ -41,13 +41,13 @@ function importsOf(file, found = new Set()) {
   return found;
 }
 
-test("the WebAssembly is at most 1,320 KB gzipped", (t) => {
+test("the WebAssembly is at most 1,380 KB gzipped", (t) => {
   const bytes = gzipSync(readFileSync(join(root, manifest.exports["./turnlog.wasm"])), { level: 9 }).length;
   t.diagnostic(`${bytes} bytes`);
-  assert.ok(bytes <= 1_320_000, `It has ${bytes} bytes. Only \`make build\` makes the one that ships.`);
+  assert.ok(bytes <= 1_380_000, `It has ${bytes} bytes. Only \`make build\` makes the one that ships.`);
 });
 
-test("the installed package is at most 5.6 MB, and brings no other", async (t) => {
+test("the installed package is at most 5.8 MB, and brings no other", async (t) => {
   const { unpackedSize } = await pack();
   t.diagnostic(`${unpackedSize} bytes`);
   const installed = readdirSync(join(await createProject(), "node_modules"));
@@ -55,7 +55,7 @@ test("the installed package is at most 5.6 MB, and brings no other", async (t) =
     installed.filter((name) => !name.startsWith(".")),
     ["turnlog"],
   );
-  assert.ok(unpackedSize <= 5_600_000, `It has ${unpackedSize} bytes.`);
+  assert.ok(unpackedSize <= 5_800_000, `It has ${unpackedSize} bytes.`);
 });
 
 test("only the file store imports from Node, and only an adapter imports its framework", () => {

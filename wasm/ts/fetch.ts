@@ -12,6 +12,7 @@ const THREAD_HEADER = "x-turnlog-thread";
 /** The core reads a body whole, into memory that never shrinks. */
 const BODY_BYTES_MAX = 100 << 20;
 
+/** The options of `turnlogFetch`. */
 export interface FetchOptions extends EphemeralOptions {
   /** The context window in tokens. By default it is the model's own, or what its first refusal says. */
   window?: number | undefined;
