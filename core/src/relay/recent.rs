@@ -56,9 +56,11 @@ pub async fn continued_by(
 fn ends_alike(held: &[Exchange], given: &[Exchange]) -> bool {
     [(1, 1), (2, 1), (1, 2)].into_iter().any(|(held_rest, given_rest)| {
         let mut pairs = held.iter().rev().skip(held_rest).zip(given.iter().rev().skip(given_rest));
-        pairs.next().is_some_and(|(last, copy)| {
-            let is_backed = pairs.next().map_or(!copy.question.is_empty(), |(own, copy)| own.has_reply_of(copy));
-            is_backed && last.question == copy.question && last.is_surely(copy, Ids::Distinguish)
-        })
+        let Some((last, copy)) = pairs.next() else { return false };
+        let is_sure = last.is_surely(copy, Ids::Distinguish);
+        let is_backed = pairs.next().map_or(is_sure && !copy.question.is_empty(), |(own, copy)| {
+            own.is_surely(copy, Ids::Distinguish) || (is_sure && own.has_reply_of(copy))
+        });
+        is_backed && last.has_question_of(copy) && last.has_reply_of(copy)
     })
 }

@@ -133,7 +133,8 @@ async fn run(
     let log = log.on_event(observe::log_failed_summary);
     let budget_bytes = (options.memory_budget_mb as usize).saturating_mul(1 << 20);
     let is_shared = options.tokens.is_some();
-    work::return_freed_memory();
+    // Each request to the proxy holds a whole history, and no two are of one size.
+    work::return_freed_memory(if proxy.is_some() { 128 << 10 } else { 512 << 10 });
     let commons = Arc::new(tenants::Commons {
         rate_limit: options.rate_limit,
         concurrency_limit: options.concurrency_limit as usize,

@@ -191,13 +191,12 @@ pub fn aside<T>(bytes: usize, task: impl FnOnce() -> T) -> T {
 }
 
 /// Has glibc give large blocks back to the system. By itself it learns to keep those of up to 32 MB, for each thread.
-pub fn return_freed_memory() {
+#[cfg_attr(not(all(target_os = "linux", target_env = "gnu")), expect(unused_variables))]
+pub fn return_freed_memory(block_bytes_min: i32) {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: each call only sets a number that the allocator consults.
+    // SAFETY: both calls only set a number that the allocator consults.
     unsafe {
-        // What is freed in one arena serves no other, and by itself glibc makes eight for each core.
-        libc::mallopt(libc::M_ARENA_MAX, std::thread::available_parallelism().map_or(1, usize::from).min(4) as i32);
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 512 << 10);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, block_bytes_min);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 4 << 20);
     }
 }
