@@ -22,12 +22,13 @@ for (const { sdk, stream, args } of CASES) {
   test(`${sdk}, ${stream ? "streamed" : "whole"}, outlasts a window ${window}`, needsSdks, async (t) => {
     const llama = await startLlama(t);
     const proxy = await startProxy(t, { upstream: llama.url, args });
-    const { answers, sessions, rows, stats } = await converse(proxy, { ...JOB, sdk, stream });
+    const { answers, sessions, rows, remedies } = await converse(proxy, { ...JOB, sdk, stream });
     const messages = rows.filter(({ kind, role }) => kind === "message" && role !== "system");
+    const compactions = rows.filter(({ kind }) => kind === "compaction");
     const usages = messages.flatMap(({ usage }) => usage ?? []);
     const refusals = (await llama.stop()).match(/send_error.*exceeds the available context size/g) ?? [];
     t.diagnostic(`input/cached: ${usages.map(({ input, cached }) => `${input}/${cached}`).join(" ")}`);
-    t.diagnostic(`compactions: ${stats.compactions}, refusals: ${refusals.length}`);
+    t.diagnostic(`compactions: ${compactions.map(({ meta }) => meta.source)}, refusals: ${refusals.length}`);
 
     assert.equal(sessions.length, 1);
     assert.ok(answers.every(Boolean));
@@ -36,8 +37,11 @@ for (const { sdk, stream, args } of CASES) {
       questions.flatMap((question, index) => [question, answers[index].trim()]),
     );
     assert.equal(usages.filter(({ input, output }) => input + output <= WINDOW).length, questions.length);
-    assert.ok(stats.compactions > 0);
+    assert.ok(compactions.length > 0);
     assert.equal(refusals.length, args === TOLD ? 0 : 1);
-    if (args !== TOLD) assert.equal(stats.window, WINDOW);
+    assert.deepEqual(
+      remedies.map(({ body }) => body.window),
+      args === TOLD ? [] : [WINDOW],
+    );
   });
 }

@@ -21,6 +21,6 @@ export async function converse(proxy, job) {
   const { sessions } = await turnlog.json(["ls"]);
   assert.ok(sessions.length > 0, proxy.log());
   const { thread } = sessions[0].address;
-  const [{ rows }, stats] = await Promise.all([turnlog.json(["show", thread]), turnlog.json(["stats", thread])]);
-  return { answers: stdout.trim().split("\n").map(JSON.parse), sessions, rows, stats };
+  const [{ rows }, { remedies }] = await Promise.all(["show", "remedies"].map((name) => turnlog.json([name, thread])));
+  return { answers: stdout.trim().split("\n").map(JSON.parse), sessions, rows, remedies };
 }
