@@ -240,3 +240,16 @@ test("a misspelt host is refused, with the known ones", async () => {
     message: /"open-router".*openrouter/,
   });
 });
+
+test("a screenshot that OpenAI holds stays a file's id, and reaches no other provider", async () => {
+  const screenshot = { type: "computer_screenshot", file_id: "file-abc" };
+  const history = [
+    user("Look."),
+    { type: "computer_call", id: "cu_1", call_id: "c1", action: { type: "screenshot" }, status: "completed" },
+    { type: "computer_call_output", call_id: "c1", output: screenshot },
+  ];
+  const own = await requestFor({ dialect: "openai-responses", model: "gpt-5.4" }, history);
+  assert.deepEqual([sent(own).at(-1).output, kindsOf(own)], [screenshot, []]);
+  const other = await requestFor({ dialect: "anthropic", model: "claude-sonnet-4-5" }, history, "openai-responses");
+  assert.doesNotMatch(JSON.stringify(sent(other)), /file-abc/);
+});

@@ -23,7 +23,7 @@ positive_data_acceptance.expected-statuses = ${JSON.stringify(ACCEPTED)}
 negative_data_rejection.expected-statuses = ["400", "401", "403", "404", "405", "413"]
 
 [[operations]]
-include-operation-id = ["list", "open", "configure", "prepare", "append", "appendResponse", "recover", "amend", "import", "pin", "unpin", "usage", "cacheReport", "totalUsage", "prune", "redact", "redactAll"]
+include-operation-id = ["list", "open", "configure", "prepare", "append", "sync", "appendResponse", "recover", "amend", "import", "pin", "unpin", "usage", "cacheReport", "totalUsage", "prune", "redact", "redactAll"]
 checks.positive_data_acceptance.expected-statuses = ${JSON.stringify([...ACCEPTED, "400"])}
 
 [parameters]

@@ -10,6 +10,7 @@ import { freePort, initdb, startPostgres } from "../support/engines.mjs";
 import { needs, needsShared, shared } from "../support/environment.mjs";
 import { commandLine, fileWith, startProxy } from "../support/host.mjs";
 import { startProvider } from "../support/provider/index.mjs";
+import { watchedStore } from "../support/sessions.mjs";
 import { answer, spell, user } from "./histories.mjs";
 
 const ROUTE = "POST /v1/chat/completions";
@@ -179,6 +180,33 @@ const RECORDINGS = {
   "openai-responses": () => "/v1/responses",
   gemini: (model) => `/v1beta/models/${model}:generateContent`,
 };
+
+const post = (relay, url, init) => relay(url, { method: "POST", body: JSON.stringify(hello()), ...init });
+
+test("turnlogFetch may become the global fetch", async (t) => {
+  const provider = await startProvider();
+  t.after(provider.close);
+  t.mock.method(globalThis, "fetch", turnlogFetch(new Turnlog({ store: memoryStore() })));
+  await (await post(fetch, `${provider.url}/v1/chat/completions`)).text();
+  assert.equal(provider.requests.length, 1);
+});
+
+test("turnlogFetch hands a request for another path on as it is", async () => {
+  const [calls, init] = [[], { method: "POST", body: new ReadableStream(), duplex: "half" }];
+  const relay = turnlogFetch(new Turnlog({ store: memoryStore() }), { fetch: async (...args) => calls.push(args) });
+  await relay("/v1/files", init);
+  assert.deepEqual([calls, init.body.locked], [[["/v1/files", init]], false]);
+});
+
+test("a silent store holds up turnlogFetch for a while, and an abort not at all", async () => {
+  const [store, warnings] = [watchedStore(() => new Promise(() => {})), []];
+  const options = { fetch: async () => new Response("{}"), onEvent: ({ message }) => warnings.push(message) };
+  const relay = turnlogFetch(new Turnlog({ store }), options);
+  const url = "http://127.0.0.1/v1/chat/completions";
+  await assert.rejects(post(relay, url, { signal: AbortSignal.timeout(50) }), { name: "TimeoutError" });
+  assert.equal((await post(relay, url)).status, 200);
+  assert.match(warnings.join(), /goes as it came.*silent/);
+});
 
 test("requests that real providers accepted go as they came", needsShared(), async () => {
   const [changed, warnings] = [[], []];

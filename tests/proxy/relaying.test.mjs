@@ -24,7 +24,7 @@ const LONG = [
 const NAMED = { headers: { "x-turnlog-thread": "t" } };
 
 const messagesOf = ({ body }) => body.messages ?? body.input ?? body.contents;
-const fieldsOf = ({ body: { messages: _, input: __, contents: ___, ...fields } }) => fields;
+const fieldsOf = ({ body }) => ({ ...body, messages: null, input: null, contents: null });
 const unmarked = (message) => JSON.stringify(message, (key, value) => (key === "cache_control" ? undefined : value));
 const extendsLast = (last, next) =>
   messagesOf(last).every((own, at) => unmarked(own) === unmarked(messagesOf(next)[at]));

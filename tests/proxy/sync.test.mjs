@@ -47,6 +47,8 @@ const START = [user("Fix the build."), ...step("a"), ...step("b"), ...step("c")]
 const DONE = [...START, answer("It builds.")];
 const SUMMARY = user("A summary of the work so far: two files were read.");
 
+const CHAT = [0, 1, 2, 3].flatMap((at) => [user(`Question ${at}.`), answer(`Answer ${at}.`)]).slice(0, -1);
+
 const CASES = {
   "a history that grows": {
     histories: [START.slice(0, 1), START, START, [...DONE, user("Thanks.")]],
@@ -110,6 +112,20 @@ const CASES = {
     changes: ["appended", "replaced"],
     shown: wordsOf([...DONE, user("More.")]),
   },
+  "a turn that is deleted from the middle of a chat": {
+    histories: [CHAT, CHAT.toSpliced(2, 2)],
+    changes: ["appended", "replaced"],
+    shown: wordsOf(CHAT),
+  },
+  "a window that begins with a reply": {
+    histories: [CHAT.slice(0, 4), CHAT.slice(1)],
+    changes: ["appended", "replaced"],
+    shown: wordsOf(CHAT),
+  },
+  "messages that were dropped, and come back": {
+    histories: [CHAT.slice(0, 6), CHAT.slice(2), [...CHAT, answer("Answer 3."), user("Question 4.")]],
+    changes: ["appended", "replaced", "replaced"],
+  },
   "a retry just after the client's compaction": {
     histories: [START, [SUMMARY, ...step("c"), answer("It builds.")], [SUMMARY, ...step("c")]],
     changes: ["appended", "replaced", "rewound"],
@@ -117,6 +133,27 @@ const CASES = {
   },
 };
 for (const [name, own] of Object.entries(CASES)) test(name, () => check(own));
+
+test("steps that differ only in their ids are all kept, while the client drops the older ones", async () => {
+  const { session } = await open("anthropic");
+  const poll = (at) => {
+    const reply = { calls: [{ id: `id${at}`, name: "read", input: { path: "status" } }] };
+    return [reply, resultsOf(reply, `Progress ${at}.`)];
+  };
+  for (let at = 1; at < 5; at++) await session.sync(spell("anthropic", [user("Wait."), ...poll(at - 1), ...poll(at)]));
+  assert.deepEqual(
+    (await rowsOf(session)).flatMap(({ text }) => text?.match(/(?<=Progress )\d/g) ?? []),
+    [..."01234"],
+  );
+  assert.deepEqual((await sentBy(session, "anthropic")).match(/Progress \d/g), ["Progress 3", "Progress 4"]);
+});
+
+test("a result that is changed before the model has seen it replaces the log's", async () => {
+  const { session } = await open("anthropic");
+  for (const text of ["Born 1980-01-31.", "Born (date)."])
+    await session.sync(spell("anthropic", [user("Read."), ...step("a", text)]));
+  assert.match(await sentBy(session, "anthropic"), /Born \(date\)\.$/);
+});
 
 test("keys that mean nothing on a message mean something in a call's arguments", async () => {
   for (const key of ["cache_control", "index", "id", "status", "caller", "annotations"]) {

@@ -32,7 +32,7 @@ pub struct Identity {
     pub parent: Option<String>,
     /// The id of the conversation whose history this one began with.
     pub forked_from: Option<String>,
-    /// Conversations may share it, but one conversation keeps it.
+    /// Its key for the cache, and its user. Conversations may share them, but one conversation keeps them.
     pub group: Json,
     /// It is for a title, a summary or the like, and its answer does not join the conversation.
     pub is_side_request: bool,
@@ -47,7 +47,9 @@ impl Identity {
     pub fn of(headers: &Headers, fields: &Json) -> Self {
         let header = |name: &str| headers.get(name).map(|value| value.trim()).filter(|value| !value.is_empty());
         let first = |names: &[&str]| names.iter().find_map(|name| header(name)).map(str::to_owned);
-        let [metadata, client, group] = fields.fields(["metadata", "client_metadata", "prompt_cache_key"]);
+        let [metadata, client] = fields.fields(["metadata", "client_metadata"]);
+        let [key, user, safety] = fields.fields(["prompt_cache_key", "user", "safety_identifier"]);
+        let group = Json::of(&[key, user, safety, metadata.get("user_id")]);
         let turn = client.get("x-codex-turn-metadata").as_string().or_else(|| first(&["x-codex-turn-metadata"]));
         let turn = turn.and_then(|text| Json::parse(text).ok()).unwrap_or_default();
 
@@ -70,6 +72,11 @@ impl Identity {
             follows_compaction: header("x-claude-code-context-compacted").is_some(),
         }
     }
+}
+
+/// The window that a header asks for.
+pub fn window_in(headers: &Headers) -> Option<u64> {
+    headers.get("anthropic-beta").filter(|betas| betas.contains("context-1m")).map(|_| 1_000_000)
 }
 
 /// Claude Code writes its session into the user's id, as JSON or at the end.

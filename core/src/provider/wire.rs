@@ -61,6 +61,13 @@ pub fn tools_in(item: &Json) -> Json {
     if item.get("type").is("additional_tools") { item.get("tools") } else { Json::NULL }
 }
 
+/// A tool that the provider runs may hold the credentials for its server.
+pub fn without_credentials(tool: Json) -> Json {
+    let is_secret = |key: &str| matches!(key, "authorization" | "authorization_token" | "headers" | "api_key");
+    let is_clean = !tool.entries().any(|(key, _)| is_secret(&key));
+    if is_clean { tool } else { tool.retain(|key| !is_secret(key)) }
+}
+
 /// Gives `messages` the cache markers of `client`, as far from the end as they are there, and no others.
 ///
 /// The log has each marker that was ever on a new message, and a provider takes only four.

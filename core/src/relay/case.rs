@@ -21,16 +21,27 @@ impl Case<'_> {
         !self.settings.get("tools").is_null()
     }
 
-    pub fn is_side_request(&self, naming: Naming) -> bool {
-        let Self { incoming, alignment, .. } = self;
-        if incoming.is_side_request() {
-            return true;
+    /// Whether the request leaves this setting as the thread has it.
+    fn keeps(&self, name: &str) -> Result<bool> {
+        Ok(self.settings.apply(&self.incoming.settings)?.0.get(name) == self.settings.get(name))
+    }
+
+    pub fn is_side_request(&self, naming: Naming) -> Result<bool> {
+        let Self { incoming, history, alignment, .. } = self;
+        if incoming.is_side_request() || incoming.has_tools() {
+            return Ok(incoming.is_side_request());
         }
-        // The client has gone on from an answer, which was therefore a turn.
-        let goes_on = alignment.brought_replies() > 0 && alignment.cut.is_none();
+        // The client has gone on from an answer, which was therefore a turn. Or it wants the last answer of a loop.
+        let is_result = |mark: &Mark| mark.has_results() && mark.words.is_empty();
+        let ends_loop = alignment.shares_reply() && history.marks.last().is_some_and(is_result);
+        let goes_on = (alignment.brought_replies() > 0 || ends_loop) && alignment.cut.is_none();
         let is_of_thread = naming != Naming::Content || alignment.shares_reply() || incoming.asks_for_data();
-        let turns_have_tools = self.has_tools() || incoming.identity.turns_have_tools;
-        !incoming.has_tools() && turns_have_tools && is_of_thread && !goes_on
+        if self.has_tools() || incoming.identity.turns_have_tools {
+            return Ok(is_of_thread && !goes_on);
+        }
+        // A chat asks for its title with another prompt and no history.
+        let stands_alone = alignment.given.len() == 1 && alignment.dropped_replies() > 0;
+        Ok(naming == Naming::Thread && stands_alone && !alignment.repeats_question() && !self.keeps("system")?)
     }
 
     /// An id is trusted, unless the request is of another conversation that goes on beside the thread's.
@@ -51,29 +62,30 @@ impl Case<'_> {
     /// For a history that shares no reply with the thread's. A sub-agent has other tools or another prompt, and begins
     /// with no reply and no summary.
     fn follows_compaction(&self) -> Result<bool> {
-        let Self { incoming, history, settings, outline, alignment } = self;
-        let (changed, _) = settings.apply(&incoming.settings)?;
-        let is_same = |name: &str| changed.get(name) == settings.get(name);
+        let Self { incoming, history, outline, alignment, .. } = self;
         let is_held = |mark: &Mark| !mark.words.is_empty() && outline.marks.iter().any(|held| held.words == mark.words);
         let has_past = self.has_tools() && alignment.brought_replies() > 0;
-        let has_summary = history.speaks_of_summary(0)? && (is_same("system") || history.marks.iter().any(is_held));
-        Ok(incoming.identity.follows_compaction || (is_same("tools") && (has_past || has_summary)))
+        let has_summary = history.speaks_of_summary(0)? && (self.keeps("system")? || history.marks.iter().any(is_held));
+        Ok(incoming.identity.follows_compaction || (self.keeps("tools")? && (has_past || has_summary)))
     }
 
     /// With no id, only the last step may be undone. `may_be_retry` is false if a repeated first request is surely
     /// another run's.
-    pub fn belongs_by_content(&self, may_be_retry: bool) -> bool {
+    pub fn belongs_by_content(&self, may_be_retry: bool) -> Result<bool> {
         let (alignment, brought) = (self.alignment, self.alignment.brought_replies());
         let is_retry = alignment.keeps_inputs && brought == 0;
-        match (alignment.shares_reply(), alignment.dropped_replies()) {
+        Ok(match (alignment.shares_reply(), alignment.dropped_replies()) {
+            _ if alignment.is_anothers => false,
             _ if self.outline.marks.is_empty() || alignment.trim.is_some() => true,
             (false, 0) if alignment.cut.is_none() && brought > 0 => true,
-            (false, 0 | 1) => is_retry && may_be_retry,
-            (true, 0) => true,
-            // A client that rewords its last message or the last reply brings the reply again.
-            (true, 1) => is_retry || brought > 0,
+            // After a failure, a client may fall back to another model.
+            (false, 0) => is_retry && may_be_retry && self.keeps("system")?,
+            (false, 1) => is_retry && may_be_retry && self.keeps("system")? && self.keeps("model")?,
+            (true, 0) => alignment.keeps_inputs || alignment.repeats_question(),
+            // A client may reword its last message or the last reply, and then brings the other again.
+            (true, 1) => is_retry || (brought > 0 && (alignment.repeats_question() || alignment.repeats_reply())),
             _ => false,
-        }
+        })
     }
 
     /// Whether the client's results are much shorter than the log's, so that the log overstates its request.

@@ -1,4 +1,4 @@
-//! The conversations that were relayed last. They only save work: a relay with none makes the same requests.
+//! The conversations that were relayed last. They only save work: the store has all that finds and fits a request.
 
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
@@ -45,6 +45,10 @@ pub struct Conversation {
     pub draft: RefCell<Draft>,
     /// Given once the reply to the latest turn has been stored or given up.
     pub answering: RefCell<Weak<Signal>>,
+    /// The provider has refused the client's own messages, and taken them with every repair.
+    pub needs_precautions: Cell<bool>,
+    /// How many requests in a row the client has given up while they were being fitted.
+    pub abandoned: Cell<u8>,
     /// The parameters, the limit and the latest entry of settings that the session's passing settings follow from.
     passed: RefCell<Option<(Json, Option<u64>, u64)>>,
     bytes: Cell<usize>,
@@ -124,8 +128,17 @@ impl Conversation {
     pub fn new(io: &Io, session: Session) -> Self {
         let address = session.log.reader.place.address.clone();
         let handle = Rc::new(Handle::new(session, Functions::default(), None, io.catalog.clone()));
-        let (draft, answering, passed) = Default::default();
-        Self { address, handle, draft, answering, passed, bytes: CONVERSATION_BYTES_MIN.into() }
+        let (draft, answering, needs_precautions, abandoned, passed) = Default::default();
+        Self {
+            address,
+            handle,
+            draft,
+            answering,
+            needs_precautions,
+            abandoned,
+            passed,
+            bytes: CONVERSATION_BYTES_MIN.into(),
+        }
     }
 
     /// Has the session make its requests for the client's parameters, without recording them: some change each time.
@@ -142,20 +155,26 @@ impl Conversation {
         session.pass_settings(Json::NULL);
         let recorded = session.settings(io).await?;
         let [profile, compaction] = recorded.0.fields(["profile", "compaction"]);
+        // A summary is paid for with the client's key, so it is asked for only when a request needs it. And what the
+        // model has yet to see is clipped only as far as the window demands.
+        let sparing = Object::new().field("background", &false).field("clipTokens", &UNKNOWN_WINDOW);
         let mut passing = Object::new()
             .field("extra", &extra)
             .field("maxOutput", &Json::NULL)
             // The client has neither the tools of `recall`, nor a wish for cache markers beside its own.
             .field("recall", &false)
             .field("profile", &profile.with("cacheMarkers", &false))
-            // A summary is paid for with the client's key, so it is asked for only when a request needs it.
-            .field("compaction", &compaction.or(Object::new().field("background", &false).json()))
+            .field("compaction", &compaction.or(sparing.json()))
             .json();
-        if recorded.target().is_err_and(|error| error.code == Code::UnknownModel) {
+        let is_unknown = recorded.target().is_err_and(|error| error.code == Code::UnknownModel);
+        if is_unknown {
             passing = passing.with("window", &UNKNOWN_WINDOW);
         }
         session.pass_settings(passing.clone());
-        let usual = session.settings(io).await?.target()?.output_reserve().min(MEANT_LIMIT_TOKENS_MAX);
+        let target = session.settings(io).await?.target()?;
+        // The usual reserve includes a budget for thinking, which the client's limit covers already.
+        let is_limit_meant = target.thinking_budget().is_some() && !is_unknown;
+        let usual = target.output_reserve().min(if is_limit_meant { u64::MAX } else { MEANT_LIMIT_TOKENS_MAX });
         session.pass_settings(passing.with("maxOutput", &limit.filter(|limit| (1..=usual).contains(limit))));
         self.passed.replace(Some((extra, limit, changed_at)));
         Ok(())

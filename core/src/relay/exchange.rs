@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use super::incoming::Incoming;
-use super::outgoing::Outgoing;
+use super::outgoing::{Outgoing, Risk};
 use super::placement::{Visit, VisitKind};
 use super::{Handling, record};
 use crate::effect::{Callback, Effect, EffectId, FailureKind, Io, Reply, Signal, seldom};
@@ -31,9 +31,10 @@ pub async fn run(io: &Io, incoming: Rc<Incoming>, visit: Rc<Visit>) -> Result<Ch
     // The latest refusal, with the key of its request, and the one that the client gets if no trial succeeds.
     let mut refused: Option<(u64, ProviderError, Choice)> = None;
     let mut before_trials = None;
+    let (mut is_wary, mut has_asked_again) = (visit.conversation.needs_precautions.get(), false);
     loop {
         let trial = trials.as_ref().map(Trials::current).unwrap_or_default();
-        let outgoing = match (Outgoing::of(io, &incoming, &visit, trial).await, &refused) {
+        let outgoing = match (Outgoing::of(io, &incoming, &visit, trial, is_wary).await, &refused) {
             (Ok(outgoing), _) => outgoing,
             (Err(error), _) if error.code == Code::Aborted => return Err(error),
             (Err(_), Some((.., choice))) => return Ok(before_trials.unwrap_or(*choice)),
@@ -42,10 +43,10 @@ pub async fn run(io: &Io, incoming: Rc<Incoming>, visit: Rc<Visit>) -> Result<Ch
                 Outgoing::as_it_came(&incoming, Handling::Failed)?
             }
         };
-        let (key, Outgoing { request, handling, sent }) = (outgoing.key(), outgoing);
+        let (key, Outgoing { request, handling, sent, risk }) = (outgoing.key(), outgoing);
         let (error, choice) = match refused.take().filter(|(refused, ..)| *refused == key) {
             // A remedy for the tools or the parameters changes no message, and so is not worth a request.
-            Some((_, _, choice)) if trials.is_none() => return Ok(choice),
+            Some((_, _, choice)) if trials.is_none() && recoveries > 0 => return Ok(choice),
             Some((_, error, choice)) => (error, choice),
             None => {
                 let (choice, trials) = ((handling, responses), trials.clone());
@@ -53,14 +54,25 @@ pub async fn run(io: &Io, incoming: Rc<Incoming>, visit: Rc<Visit>) -> Result<Ch
                 let attempt = Attempt { visit: visit.clone(), sent: sent.clone(), trials, handling };
                 match attempt.send(io, &incoming, request).await? {
                     Some(error) => (error, choice),
-                    None => return Ok(choice),
+                    None => {
+                        visit.conversation.needs_precautions.set(is_wary);
+                        return Ok(choice);
+                    }
                 }
             }
         };
+        let is_too_large =
+            matches!(response::classify(&error).kind, RefusalKind::TooManyTokens | RefusalKind::TooManyBytes);
+        if risk.is_some_and(|risk| risk == Risk::Size || !is_too_large) && may_concern_history(&error) {
+            (is_wary, refused) = (true, Some((key, error, choice)));
+            continue;
+        }
         let Some(sent) = sent.filter(|_| may_concern_history(&error)) else { return Ok(choice) };
         let outcome = seldom(recover::answer(&visit.conversation.handle, io, &error, &sent, trials.take(), true)).await;
         match outcome {
             Ok(Outcome::Recorded) if recoveries < RECOVERIES_MAX => recoveries += 1,
+            // A gateway may give this status for a passing fault, which would seem to be cured by any trial.
+            Ok(Outcome::Try(_)) if !std::mem::replace(&mut has_asked_again, true) => continue,
             Ok(Outcome::Try(next)) => {
                 before_trials.get_or_insert(choice);
                 trials = Some(next);

@@ -20,6 +20,8 @@ const ENTRY_NAME: &str = "relay-fork";
 pub struct Parting {
     /// Of the history up to and with the question of the first exchange that the thread lacks.
     asked: Words,
+    /// Of all else that the model was given in that exchange.
+    told: Words,
     /// The history's reply in that exchange, and the thread's own.
     reply: Option<Words>,
     own_reply: Words,
@@ -48,9 +50,11 @@ impl Parting {
     pub fn of(Alignment { held, given, held_at, given_at, .. }: &Alignment) -> Self {
         let shared =
             given[..*given_at].iter().fold(Words::atom(1), |all, own| all.then(own.question).then(gist_of(own)));
+        let own = &given[*given_at];
         Self {
-            asked: shared.then(given[*given_at].question),
-            reply: reply_of(&given[*given_at]),
+            asked: shared.then(own.question),
+            told: Words::atom(own.results).then(Words::atom(own.notes)).then(Words::atom(own.context)),
+            reply: reply_of(own),
             own_reply: gist_of(&held[*held_at]),
             opening: Words::atom(given[0].context).then(given[0].question),
             first_reply: given[0].has_reply().then(|| gist_of(&given[0])),
@@ -64,8 +68,11 @@ impl Parting {
     /// The ids under which a fork from here may be filed, the most telling first.
     fn ids(&self, with_twin: bool) -> Vec<String> {
         let twin = self.first_reply.filter(|_| with_twin).map(|reply| self.opening.then(reply));
-        let keys = [self.reply.map(|reply| self.asked.then(reply)), twin, Some(self.asked)];
-        keys.into_iter().flatten().map(|key| format!("fork-{:016x}", key.hash)).collect()
+        let given = self.asked.then(self.told);
+        // A client that has cut its results since still has the reply.
+        let keys = [self.reply.map(|reply| given.then(reply)), self.reply.map(|reply| self.asked.then(reply)), twin];
+        let keys = keys.into_iter().chain([Some(given)]);
+        keys.flatten().map(|key| format!("fork-{:016x}", key.hash)).collect()
     }
 
     /// The threads that have parted from `session` in this way. With `is_continued`, the history has not parted from it

@@ -5,7 +5,7 @@ use crate::effect::{Effect, Io, Reply};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object};
 use crate::model::message::Role;
-use crate::provider::clients::Identity;
+use crate::provider::clients::{self, Identity};
 use crate::provider::wire::{self, Api, SYSTEM_FIELDS, TOOL_FIELDS};
 use crate::provider::{self, allows_free_text, dialect};
 use crate::session::one_off::once::without;
@@ -64,7 +64,7 @@ impl Incoming {
         let settings = Object::new()
             .field("dialect", &api.dialect)
             .field("model", model.as_deref().unwrap_or(UNNAMED_MODEL))
-            .field("window", &window)
+            .field("window", &window.or_else(|| clients::window_in(&headers)))
             .field("system", &system_of(&fields, &history)?)
             .field("tools", &tools_of(&fields, &history));
         Ok(Some(Self {
@@ -136,5 +136,6 @@ fn system_of(fields: &Json, history: &History) -> Result<Json> {
 
 fn tools_of(fields: &Json, history: &History) -> Json {
     let lists: Vec<_> = history.leading.iter().map(wire::tools_in).chain([fields.first_of(&TOOL_FIELDS)]).collect();
-    read_tools(&Json::of(&lists.iter().flat_map(Json::items).collect::<Vec<_>>()))
+    let tools = lists.iter().flat_map(Json::items).map(wire::without_credentials);
+    read_tools(&Json::of(&tools.collect::<Vec<_>>()))
 }

@@ -9,14 +9,13 @@ use super::conversation::{Conversation, stated_settings};
 use super::incoming::Incoming;
 use super::placement::{Shared, Visit, VisitKind};
 use crate::effect::{Io, seldom};
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::json::{self, Json};
 use crate::log::Log;
 use crate::log::entry::{MessageEntry, Remedy};
 use crate::model::hash::hash;
 use crate::model::item::{Item, Origin};
 use crate::model::prepared::{Purpose, RequestInfo};
-use crate::model::repair::Repair;
 use crate::model::request::{Piece, Request};
 use crate::provider::envelope::left_open;
 use crate::provider::{self, Target, dialect, wire};
@@ -26,11 +25,29 @@ use crate::session::sent::RequestRef;
 use crate::session::sync::Outline;
 use crate::session::{Session, learnt, prepare};
 
+/// Repairs that many hosts do not need, or that hide something from the model. They wait for a refusal.
+const PRECAUTIONS: [&str; 6] =
+    ["empty-result", "fields", "foreign-part", "media", "result-shape", "unsigned-reasoning"];
+const PROSE_BYTES_PER_TOKEN: u64 = 4;
+/// A client that has given up this many requests in a row while they were fitted cannot wait for a summary.
+const ABANDONED_MAX: u8 = 2;
+
 pub struct Outgoing {
     pub request: Request,
     pub handling: Handling,
     /// The log's account of it, if it was made from the log or measured there.
     pub sent: Option<RequestRef>,
+    /// A wary attempt would not have taken it.
+    pub risk: Option<Risk>,
+}
+
+/// Why the provider may refuse a request that was left as the client wrote it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Risk {
+    /// It has what [`PRECAUTIONS`] would change.
+    Form,
+    /// By our estimate, which is cautious, its question would have to be clipped.
+    Size,
 }
 
 /// The client's own messages as they were last read and rendered, which shows whether they need repair.
@@ -45,16 +62,22 @@ impl Outgoing {
         let (info, empty) = (incoming.info("")?, Piece::new(String::new()));
         let (opening, messages_key, messages) = Default::default();
         let request = Request { info, params: empty.clone(), fields: empty, opening, messages_key, messages };
-        Ok(Self { request, handling, sent: None })
+        Ok(Self { request, handling, sent: None, risk: None })
     }
 
     /// The next attempt, with the remedies of `trial`.
-    pub async fn of(io: &Io, incoming: &Rc<Incoming>, visit: &Visit, trial: Vec<Remedy>) -> Result<Self> {
-        let Visit { conversation, kind, .. } = visit;
+    pub async fn of(
+        io: &Io,
+        incoming: &Rc<Incoming>,
+        visit: &Visit,
+        trial: Vec<Remedy>,
+        is_wary: bool,
+    ) -> Result<Self> {
+        let Visit { conversation, kind, revisions, .. } = visit;
         let (is_shortened, agreed) = match kind {
             _ if incoming.observes => return Self::as_it_came(incoming, Handling::Unchanged),
             VisitKind::Side { shared: None } => return Self::as_it_came(incoming, Handling::Unchanged),
-            VisitKind::Side { shared: Some(shared) } => return seldom(side(io, incoming, conversation, *shared)).await,
+            VisitKind::Side { shared: Some(shared) } => return seldom(side(io, incoming, visit, *shared)).await,
             VisitKind::Turn { is_shortened, agreed, .. } => (*is_shortened, *agreed),
         };
         let mut session = conversation.handle.lock(io).await;
@@ -62,15 +85,25 @@ impl Outgoing {
         let settings = session.settings(io).await?;
         let (target, outline) = (session.target(&settings)?, Outline::of(&mut session, io).await?);
 
-        // No token is shorter than a byte, so this request fits, however large the log's copy is.
         let room = target.profile.window.unwrap_or_default().saturating_sub(target.output_reserve());
         let is_untaught = trial.is_empty() && session.log.state().remedies.is_empty();
-        if is_shortened && is_untaught && incoming.bytes as u64 <= room && !is_rewritten(&session.log, &outline) {
-            return conversation.draft.borrow_mut().repaired(incoming, &target);
+        if is_untaught && !is_rewritten(&session.log, &outline) {
+            // No token is shorter than a byte, so this request fits, however large the log's copy is.
+            if is_shortened && incoming.bytes as u64 <= room {
+                return conversation.draft.borrow_mut().repaired(incoming, &target, is_wary);
+            }
+            if !is_wary && incoming.is_one_long_question(room) {
+                let outgoing = conversation.draft.borrow_mut().repaired(incoming, &target, is_wary)?;
+                return Ok(Self { risk: Some(Risk::Size), ..outgoing });
+            }
         }
 
-        let job = Job { can_call_model: true, client: Some(incoming.clone()), trial, ..Job::default() };
-        let (rendered, _, sent) = prepare::rendered(&conversation.handle, io, session, &job).await?;
+        let (can_call_model, revisions) = (conversation.abandoned.get() < ABANDONED_MAX, revisions.clone());
+        let job = Job { can_call_model, client: Some(incoming.clone()), revisions, trial, ..Job::default() };
+        let fitted = prepare::rendered(&conversation.handle, io, session, &job).await;
+        let is_abandoned = fitted.as_ref().is_err_and(|error| error.code == Code::Aborted);
+        conversation.abandoned.update(|count| if is_abandoned { count.saturating_add(1) } else { 0 });
+        let (rendered, _, sent) = fitted?;
         let mut session = conversation.handle.lock(io).await;
         let outline = Outline::of(&mut session, io).await?;
         let mut added = outline.marks.iter().rev().take_while(|mark| mark.seq > agreed.last);
@@ -78,10 +111,10 @@ impl Outgoing {
             // Another request has changed the conversation meanwhile, and its messages are not this client's.
             drop(session);
             let shared = Shared { to: agreed.seq, new: incoming.history.messages.len() };
-            return seldom(side(io, incoming, conversation, shared)).await;
+            return seldom(side(io, incoming, visit, shared)).await;
         }
         let outgoing = if job.trial.is_empty() && !is_rewritten(&session.log, &outline) {
-            conversation.draft.borrow_mut().repaired(incoming, &target)?
+            conversation.draft.borrow_mut().repaired(incoming, &target, is_wary)?
         } else {
             conversation.draft.take();
             Self::fitted(incoming, &rendered)?
@@ -93,7 +126,7 @@ impl Outgoing {
         let mut messages = conversation_of(rendered);
         wire::with_markers_of(&incoming.history.messages, &mut messages);
         let request = incoming.with_messages(&incoming.fields, messages, incoming.info("/")?);
-        Ok(Self { request, handling: Handling::Fitted, sent: None })
+        Ok(Self { request, handling: Handling::Fitted, sent: None, risk: None })
     }
 
     /// Differs if the body does.
@@ -111,15 +144,15 @@ fn is_rewritten(log: &Log, outline: &Outline) -> bool {
 }
 
 /// A side request that begins with the conversation is given that as the turns were, and stores nothing.
-async fn side(io: &Io, incoming: &Incoming, own: &Conversation, Shared { to, new }: Shared) -> Result<Outgoing> {
-    let (io, place) = (&io.as_of(to), own.handle.lock(io).await.log.reader.place.clone());
+async fn side(io: &Io, incoming: &Incoming, visit: &Visit, Shared { to, new }: Shared) -> Result<Outgoing> {
+    let (io, place) = (&io.as_of(to), visit.conversation.handle.lock(io).await.log.reader.place.clone());
     let earlier = Conversation::new(io, Session::new(Log::open_existing(io, &place).await?));
     let mut session = earlier.handle.lock(io).await;
     earlier.pass_parameters(&mut session, io, incoming).await?;
     let added = incoming.history.parse(&incoming.history.messages[new..])?;
     let assumed = added.iter().map(|message| MessageEntry::new(message, Origin::default()).into()).collect();
     let overrides = stated_settings(incoming, &session.settings(io).await?);
-    let job = Job { overrides, assumed, rewrites_last: true, ..Job::dry_run() };
+    let job = Job { overrides, assumed, revisions: visit.revisions.clone(), rewrites_last: true, ..Job::dry_run() };
     let (fitted, _) = prepare::fit_with_media(&earlier.handle, io, &mut session, &job).await?;
     let outline = Outline::of(&mut session, io).await?;
     if !fitted.has_assumed && !is_rewritten(&session.log, &outline) {
@@ -129,7 +162,7 @@ async fn side(io: &Io, incoming: &Incoming, own: &Conversation, Shared { to, new
 }
 
 impl Draft {
-    fn repaired(&mut self, incoming: &Incoming, target: &Target) -> Result<Outgoing> {
+    fn repaired(&mut self, incoming: &Incoming, target: &Target, is_wary: bool) -> Result<Outgoing> {
         let (history, earlier) = (&incoming.history, std::mem::take(&mut self.items));
         for (at, raw) in history.messages.iter().enumerate() {
             self.items.push(match earlier.get(at).filter(|item| item.message.raw == *raw) {
@@ -145,12 +178,17 @@ impl Draft {
         let rendered = self.renderer.render(target, &self.items)?;
         let messages = conversation_of(&rendered);
         // The provider passes over what its own summary covers.
-        let is_needless = |repair: &Repair| repair.seq == 0 || repair.kind == "covered";
-        if rendered.repairs.iter().all(is_needless) || messages == history.messages {
-            return Outgoing::as_it_came(incoming, Handling::Unchanged);
+        let mut repairs =
+            rendered.repairs.iter().filter(|repair| repair.seq > 0 && repair.kind != "covered").peekable();
+        let differs = repairs.peek().is_some() && messages != history.messages;
+        if !differs || (!is_wary && repairs.all(|repair| PRECAUTIONS.contains(&&*repair.kind))) {
+            return Ok(Outgoing {
+                risk: differs.then_some(Risk::Form),
+                ..Outgoing::as_it_came(incoming, Handling::Unchanged)?
+            });
         }
         let request = incoming.with_messages(&incoming.fields, messages, incoming.info("/")?);
-        Ok(Outgoing { request, handling: Handling::Repaired, sent: None })
+        Ok(Outgoing { request, handling: Handling::Repaired, sent: None, risk: None })
     }
 }
 
@@ -160,6 +198,13 @@ fn conversation_of(rendered: &Rendered) -> Vec<Json> {
 }
 
 impl Incoming {
+    /// Whether it is mostly the user's last message, and would nearly fill `room` if it were plain prose.
+    fn is_one_long_question(&self, room: u64) -> bool {
+        let last = self.history.marks.last().filter(|mark| !mark.replies());
+        let is_question = last.is_some_and(|mark| mark.words.bytes as usize > self.bytes / 2);
+        is_question && (room / 2..=room).contains(&(self.bytes as u64 / PROSE_BYTES_PER_TOKEN))
+    }
+
     fn info(&self, path: &str) -> Result<String> {
         json::encode(&RequestInfo {
             dialect: self.api.dialect,
@@ -199,7 +244,8 @@ impl Client for Incoming {
             Some((path, _)) => with_at(&self.fields, path, target.output_reserve()),
             None => self.fields.clone(),
         };
-        self.with_messages(&fields, messages, info)
+        // One summary is enough, however many answers the client asks for.
+        self.with_messages(&fields.retain(|key| key != "n"), messages, info)
     }
 }
 

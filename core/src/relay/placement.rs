@@ -18,6 +18,7 @@ use crate::log::entry::Basis;
 use crate::model::address::Address;
 use crate::model::hash::hash;
 use crate::model::naming::EntryName;
+use crate::session::job::Revision;
 use crate::session::sync::{self, Alignment, Ids, Outline, Words, exchanges};
 use crate::session::{Session, fork};
 
@@ -34,6 +35,7 @@ pub struct Visit {
     pub conversation: Rc<Conversation>,
     pub kind: VisitKind,
     pub pending: Option<Pending>,
+    pub revisions: Rc<[Revision]>,
 }
 
 pub enum VisitKind {
@@ -68,7 +70,7 @@ pub enum Naming {
 
 /// What one look at a thread leads to.
 enum Next {
-    Visit(VisitKind),
+    Visit(VisitKind, Rc<[Revision]>),
     Again,
     Follow(String, Parting),
     Fork { parting: Parting, copy_to: Option<u64> },
@@ -90,10 +92,10 @@ pub async fn place(relay: &Relay, io: &Io, scope: &Place, incoming: &Incoming) -
             next => next?,
         };
         match next {
-            Next::Visit(kind) => {
+            Next::Visit(kind, revisions) => {
                 relay.make_room();
                 let pending = pending.filter(|_| matches!(kind, VisitKind::Turn { .. }));
-                return Ok(Some(Visit { conversation, kind, pending }));
+                return Ok(Some(Visit { conversation, kind, pending, revisions }));
             }
             Next::Again => {}
             Next::Follow(thread, parting) => {
@@ -188,7 +190,7 @@ impl Search<'_> {
     async fn shared_with(&self, source: &Conversation) -> Result<Option<u64>> {
         let mut session = source.handle.synced(self.io).await?;
         let outline = Outline::of(&mut session, self.io).await?;
-        let alignment = Alignment::of(&outline.marks, &self.incoming.history.marks, Ids::MayChange);
+        let alignment = Alignment::of(&outline.marks, &self.incoming.history.marks);
         Ok(shared(&session, &outline, &alignment).map(|shared| shared.to))
     }
 
@@ -215,8 +217,10 @@ impl Search<'_> {
         let screened = incoming.history.screened(&mut session, io).await?;
         let history = screened.as_ref().unwrap_or(&incoming.history);
         let (outline, settings) = (Outline::of(&mut session, io).await?, session.settings(io).await?);
-        let ids = if self.naming == Naming::Content { Ids::Distinguish } else { Ids::MayChange };
-        let mut alignment = Alignment::of(&outline.marks, &history.marks, ids);
+        let mut alignment = match self.naming {
+            Naming::Content => Alignment::of_unnamed(&outline.marks, &history.marks, Ids::Distinguish),
+            Naming::Thread | Naming::ClientId => Alignment::of(&outline.marks, &history.marks),
+        };
 
         let answering = conversation.answering.borrow().upgrade().filter(|answered| !answered.is_given());
         let is_doubtful =
@@ -242,29 +246,32 @@ impl Search<'_> {
                 return Ok(Next::Follow(thread, parting));
             }
         }
-        if ids == Ids::Distinguish && settings.get("model") != incoming.settings.get("model") {
-            alignment = Alignment::of(&outline.marks, &history.marks, Ids::MayChange);
+        if self.naming == Naming::Content && settings.get("model") != incoming.settings.get("model") {
+            alignment = Alignment::of_unnamed(&outline.marks, &history.marks, Ids::MayChange);
         }
 
         let case = Case { incoming, history, settings: &settings, outline: &outline, alignment: &alignment };
         let shared = shared(&session, &outline, &alignment);
-        if case.is_side_request(self.naming) {
+        let revisions = || sync::revisions(&outline.marks, history, &alignment).map(Rc::from);
+        if case.is_side_request(self.naming)? {
             // A client that compacts sends its newest results only with its request for a summary.
             if is_continued
                 && shared.is_some()
                 && let Some(answered) = history.up_to_results(alignment.new)?
             {
-                let alignment = Alignment::of(&outline.marks, &answered.marks, Ids::MayChange);
+                let alignment = Alignment::of(&outline.marks, &answered.marks);
                 sync::commit(&mut session, io, &answered, &outline, &alignment, &Object::new().json()).await?;
                 return Ok(Next::Again);
             }
-            return Ok(Next::Visit(VisitKind::Side { shared }));
+            return Ok(Next::Visit(VisitKind::Side { shared }, revisions()?));
         }
         let is_recent = io.now_ms().saturating_sub(session.log.state().facts.last_message_at()) <= RETRY_MS_MAX;
+        // A request that came while a whole reply was on its way is no retry of it.
+        let is_beside = answering.is_some() || (self.has_waited && alignment.dropped_replies() > 0);
         let belongs = match self.naming {
             Naming::Thread => true,
             Naming::ClientId => case.belongs_by_id()?,
-            Naming::Content => case.belongs_by_content(is_recent && answering.is_none()),
+            Naming::Content => case.belongs_by_content(is_recent && !is_beside)?,
         };
         if !belongs {
             return Ok(Next::Fork { parting: Parting::of(&alignment), copy_to: shared.map(|shared| shared.to) });
@@ -276,7 +283,7 @@ impl Search<'_> {
         let answered = Rc::default();
         conversation.answering.replace(Rc::downgrade(&answered));
         let agreed = Basis { seq: session.log.head(), last: session.log.branch().last_message, prefix: 0 };
-        Ok(Next::Visit(VisitKind::Turn { is_shortened, agreed, answered }))
+        Ok(Next::Visit(VisitKind::Turn { is_shortened, agreed, answered }, revisions()?))
     }
 }
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::conversation::{Conversation, Relay};
 use super::incoming::Incoming;
-use crate::effect::Io;
+use crate::effect::{Io, join_all};
 use crate::error::Result;
 use crate::log::listing::{self, Filter};
 use crate::log::{Log, Place};
@@ -18,6 +18,7 @@ use crate::session::sync::{Exchange, Ids, Outline, exchanges, last_marks};
 pub const THREAD_PREFIX: &str = "relayed-";
 /// How many are looked at, of the sessions that were written to last.
 const SESSIONS_MAX: usize = 64;
+const SESSIONS_AT_ONCE: usize = 16;
 const LAST_ENTRIES: u64 = 64;
 
 pub async fn continued_by(
@@ -42,11 +43,18 @@ pub async fn continued_by(
         let has_tools = settings.apply(&incoming.settings)?.0.get("tools") == settings.get("tools");
         Result::Ok(has_tools && (is_held || incoming.history.speaks_of_summary(0)?))
     };
-    for card in listing::page(io, scope, &Filter::default(), SESSIONS_MAX, None).await?.cards {
-        let place = scope.at(Address { thread: card.address.thread, ..scope.address.clone() });
+    let cards = listing::page(io, scope, &Filter::default(), SESSIONS_MAX, None).await?.cards;
+    let threads = cards.into_iter().map(|card| card.address.thread).filter(|thread| thread.starts_with(THREAD_PREFIX));
+    let places: Vec<_> = threads.map(|thread| scope.at(Address { thread, ..scope.address.clone() })).collect();
+    // It is mostly the newest.
+    let (newest, others) = places.split_at(places.len().min(1));
+    for batch in [newest].into_iter().chain(others.chunks(SESSIONS_AT_ONCE)) {
         // A session that cannot be read is no reason to fail another's request.
-        if place.address.thread.starts_with(THREAD_PREFIX) && is_continued(&place).await.unwrap_or(false) {
-            return relay.find(io, &place).await;
+        let mut verdicts = vec![false; batch.len()];
+        let pairs = batch.iter().zip(&mut verdicts);
+        join_all(pairs.map(async |(place, verdict)| *verdict = is_continued(place).await.unwrap_or(false))).await;
+        if let Some(at) = verdicts.iter().position(|verdict| *verdict) {
+            return relay.find(io, &batch[at]).await;
         }
     }
     Ok(None)

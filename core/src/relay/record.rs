@@ -37,7 +37,7 @@ impl Asked {
 }
 
 pub async fn store(io: &Io, attempt: &Attempt, asked: &Asked, reply: ModelReply, charges: Vec<Charge>) -> Result<()> {
-    let Visit { conversation, kind, pending } = &*attempt.visit;
+    let Visit { conversation, kind, pending, revisions } = &*attempt.visit;
     let (handle, mut sent) = (&conversation.handle, attempt.sent.clone());
     if let (ModelReply::Failed(error, None), Some(sent)) = (&reply, &sent)
         && may_concern_history(error)
@@ -65,7 +65,7 @@ pub async fn store(io: &Io, attempt: &Attempt, asked: &Asked, reply: ModelReply,
     let (mut entries, _) = respond::response_entries(&mut session, io, asked.dialect, response, sent.as_ref()).await?;
     // The provider's count tells the size of the log's history only if that is what the provider was sent.
     let is_of_log = sent.is_some() && (attempt.handling == Handling::Fitted || !is_shortened);
-    let judged = sent.as_ref().filter(|_| is_of_log);
+    let judged = sent.as_ref().filter(|_| is_of_log && revisions.is_empty());
     let cut = truncation::judge_count(&mut session, io, response, judged, &mut entries).await?;
     entries
         .iter_mut()

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::job::Job;
+use super::job::{Job, Revision};
 use super::one_off::once;
 use super::preliminaries::Preliminaries;
 use super::{Session, compaction, container, learnt};
@@ -10,6 +10,7 @@ use crate::effect::Io;
 use crate::error::Result;
 use crate::log::entry::Kind;
 use crate::model::item::Item;
+use crate::model::passage::Passages;
 use crate::provider::dialect;
 use crate::request::{Context, Inputs, LogPosition};
 
@@ -23,6 +24,9 @@ pub async fn gather(session: &mut Session, io: &Io, job: &Job) -> Result<Inputs>
     } else {
         session.context(io, &settings).await?
     };
+    if !job.revisions.is_empty() {
+        revise(&mut context, &job.revisions);
+    }
     let is_elsewhere = !job.once.is_null() && once::is_elsewhere(&own, &settings);
     if !job.once.is_null() && once::has_other_prompt(&own, &settings) {
         // The provider's counts include the session's own prompt.
@@ -61,6 +65,27 @@ pub async fn gather(session: &mut Session, io: &Io, job: &Job) -> Result<Inputs>
         learnt::apply(&mut inputs, state, &settings.get("profile"), &job.trial);
     }
     Ok(inputs)
+}
+
+fn revise(context: &mut Context, revisions: &[Revision]) {
+    let Context { pinned, items, part_pins, kept_request, .. } = context;
+    let revision = |seq: u64| revisions.binary_search_by_key(&seq, |own| own.seq).ok().map(|at| &revisions[at]);
+    // What was pinned of a message is not known to be in the new one.
+    pinned.retain(|item| {
+        revision(item.seq).is_none() || part_pins.of(item.seq).is_none() || kept_request.contains(&item.seq)
+    });
+    revisions.iter().for_each(|revision| part_pins.set(revision.seq, &Passages::default()));
+    for items in [pinned, Rc::make_mut(items)] {
+        items.retain_mut(|item| match revision(item.seq).map(|revision| &revision.message) {
+            Some(Some(message)) => {
+                let Item { answers, is_error, turn, .. } = **item;
+                *item = Rc::new(Item { answers, is_error, turn, ..Item::new(item.seq, message.clone()) });
+                true
+            }
+            Some(None) => false,
+            None => true,
+        });
+    }
 }
 
 /// `context` as it would be with `entries` appended after `head`.

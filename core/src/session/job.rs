@@ -8,6 +8,7 @@ use super::settings::{self, StoredSettings};
 use crate::error::Result;
 use crate::json::Json;
 use crate::log::entry::{Kind, Remedy};
+use crate::model::message::Message;
 use crate::model::request::Request;
 use crate::provider::Target;
 use crate::request::render::Rendered;
@@ -19,6 +20,12 @@ const OVERRIDES: &[&str] = &["dialect", "model", "window", "maxOutput", "extra"]
 pub trait Client {
     /// Its request with the messages of `rendered`, and with room for the answer that `target` expects.
     fn extension(&self, target: &Target, rendered: Rendered, info: String) -> Request;
+}
+
+/// A stored message as its client has it now, or `None` if it has taken that back.
+pub struct Revision {
+    pub seq: u64,
+    pub message: Option<Message>,
 }
 
 #[derive(Clone, Default)]
@@ -34,6 +41,8 @@ pub struct Job {
     pub assumed: Vec<Kind>,
     /// The client whose request this is, if it is relayed.
     pub client: Option<Rc<dyn Client>>,
+    /// They stand in for the log's messages, and are not recorded. In the order of `seq`.
+    pub revisions: Rc<[Revision]>,
     /// Write nothing and call no model.
     pub dry_run: bool,
     /// The operation has `send`'s function, which can also summarise.

@@ -21,6 +21,7 @@ use crate::session::{Handle, sync};
 pub struct SyncHistory {
     /// All messages of the conversation, oldest first.
     #[setters(skip)]
+    #[cfg_attr(feature = "schema", schemars(extend("items" = { "description": "In the provider's own form." })))]
     pub messages: Vec<Json>,
     /// The dialect that they are in, if it is not the session's.
     pub dialect: Option<Dialect>,

@@ -67,11 +67,21 @@ fn read_call(kind: &str, item: &Json) -> Option<Call> {
     Some(call.routed(Route { namespace, toolset: None, caller: shared::program(caller), is_async: is_async.is_true() }))
 }
 
+fn read_screenshot(output: &Json) -> Part {
+    match OpenAiResponses.read_content(output) {
+        // A file's id is good only in a part of this dialect.
+        Some(PartKind::Media(media)) if matches!(media.source, MediaSource::FileId(_)) => {
+            Part { raw: write_media(&media), kind: PartKind::Media(media) }
+        }
+        kind => Part::new(kind.unwrap_or(PartKind::Opaque)),
+    }
+}
+
 fn read_result(kind: &str, item: &Json) -> Option<ToolResult> {
     let [call_id, id, output, tools, execution] = item.fields(["call_id", "id", "output", "tools", "execution"]);
     let content = match kind {
         "tool_search_output" if execution.is("client") => vec![Part::text(tools.raw())],
-        "computer_call_output" => vec![Part::new(OpenAiResponses.read_content(&output).unwrap_or(PartKind::Opaque))],
+        "computer_call_output" => vec![read_screenshot(&output)],
         "function_call_output" | "custom_tool_call_output" => shared::read_output(&OpenAiResponses, &output),
         _ => {
             kind.strip_suffix("_output")
@@ -167,9 +177,11 @@ fn with_output(item: Object, old: &Json, result: &ToolResult) -> Object {
             item.field("execution", "client").field("tools", &tools)
         }
         "computer_call_output" => {
-            let image = result.content.iter().find_map(Part::media).map(shared::url);
-            let image = image.as_deref().unwrap_or(NO_SCREENSHOT);
-            item.field("output", &typed("computer_screenshot").field("image_url", image))
+            let (key, image) = match result.content.iter().find_map(Part::media) {
+                Some(Media { source: MediaSource::FileId(id), .. }) => ("file_id", id.clone()),
+                media => ("image_url", media.map_or_else(|| NO_SCREENSHOT.into(), shared::url)),
+            };
+            item.field("output", &typed("computer_screenshot").field(key, &image))
         }
         "shell_call_output" => {
             let outcome = typed("exit").field("exit_code", &u32::from(result.is_error));

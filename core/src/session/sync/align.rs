@@ -3,6 +3,8 @@
 //! Up to the last reply that both have, only the user's words and the replies are compared, so a client may shorten,
 //! mark and reword the rest. After that reply every message is compared in full, since the model is yet to answer it.
 
+use rustc_hash::FxHashSet;
+
 use super::exchange::{Exchange, Ids, exchanges};
 use super::mark::{Mark, Source};
 use crate::model::message::Role;
@@ -34,14 +36,33 @@ pub struct Alignment {
     pub keeps_inputs: bool,
     /// The log's leading system messages go too.
     pub is_from_scratch: bool,
+    /// The history has no name, and differs from the log's in what the model was given.
+    pub is_anothers: bool,
 }
 
 impl Alignment {
-    pub fn of(held_marks: &[Mark], given_marks: &[Mark], ids: Ids) -> Self {
+    /// For a history that is known to be of this log.
+    pub fn of(held_marks: &[Mark], given_marks: &[Mark]) -> Self {
+        Self::new(held_marks, given_marks, Ids::MayChange, false)
+    }
+
+    /// For one that may be of another conversation, which has had the same questions and replies so far.
+    pub fn of_unnamed(held_marks: &[Mark], given_marks: &[Mark], ids: Ids) -> Self {
+        Self::new(held_marks, given_marks, ids, true)
+    }
+
+    fn new(held_marks: &[Mark], given_marks: &[Mark], ids: Ids, is_unnamed: bool) -> Self {
         let (held, given) = (exchanges(held_marks), exchanges(given_marks));
-        let shared = shared_start(&held, &given, ids);
+        let known = HeldIds::of(&held);
+        let mut shared = shared_start(&held, &given, ids, &known);
+        if is_unnamed {
+            let vouched = (0..shared).rposition(|at| held[at].has_unique_ids_of(&given[at])).map_or(0, |at| at + 1);
+            shared = (vouched..shared).find(|at| held[*at].is_contradicted_by(&given[*at])).unwrap_or(shared);
+        }
         let mut alignment = Self { held, given, held_at: shared, given_at: shared, ..Self::default() };
-        alignment.find_trim(held_marks, given_marks, ids);
+        alignment.find_trim(held_marks, given_marks, ids, &known);
+        let Self { held, given, held_at, given_at, .. } = &alignment;
+        alignment.is_anothers = is_unnamed && held[*held_at].is_contradicted_by(&given[*given_at]);
         alignment.compare_ends(held_marks, given_marks);
         alignment
     }
@@ -70,11 +91,19 @@ impl Alignment {
         self.held[self.held_at].has_question_of(&self.given[self.given_at])
     }
 
+    pub fn repeats_reply(&self) -> bool {
+        self.held[self.held_at].has_reply_of(&self.given[self.given_at])
+    }
+
     /// Looks for the end of the log at an earlier place of the client's history. The client may lack the last reply.
-    fn find_trim(&mut self, held_marks: &[Mark], given_marks: &[Mark], ids: Ids) {
+    fn find_trim(&mut self, held_marks: &[Mark], given_marks: &[Mark], ids: Ids, known: &HeldIds) {
         let (held, given, shared) = (&self.held, &self.given, self.held_at);
         for last in (shared..held.len() - 1).rev().take(2) {
-            let places = (shared..given.len().min(last + 1)).rev().filter(|at| held[last].is_surely(&given[*at], ids));
+            // If the client has the reply with its own ids, no other that is like it will do.
+            let has_ids = given.iter().any(|copy| held[last].has_ids_of(copy) == Some(true));
+            let ids = if has_ids { Ids::Distinguish } else { ids };
+            let is_last = |copy: &Exchange| held[last].is_surely(copy, ids) && !known.tell_apart(&held[last], copy);
+            let places = (shared..given.len().min(last + 1)).rev().filter(|at| is_last(&given[*at]));
             let run_up_to = |at: usize| {
                 let goes_back = |back: &usize| {
                     held[last - back].has_question_of(&given[at - back])
@@ -89,9 +118,9 @@ impl Alignment {
                 held_marks[first.inputs.clone()].iter().rev().zip(given_marks[copy.inputs.clone()].iter().rev());
             let inputs = pairs.take_while(|(held, given)| may_be_copy(held, given)).count();
             // At the same place, something before it was edited.
-            if at < last {
+            if at < last || (copy.inputs.is_empty() && !first.inputs.is_empty()) {
                 self.trim = Some(Trim { held: first.reply.start - inputs, given: copy.reply.start - inputs });
-                let shared = 1 + shared_start(&held[last + 1..], &given[at + 1..], ids);
+                let shared = 1 + shared_start(&held[last + 1..], &given[at + 1..], ids, known);
                 (self.held_at, self.given_at) = (last + shared, at + shared);
             }
             return;
@@ -104,6 +133,7 @@ impl Alignment {
         while kept < held.inputs.end {
             let (own, copy) = (&held_marks[kept], given_marks[..given.inputs.end].get(new));
             match copy {
+                Some(copy) if self.is_anothers && own.results != copy.results => break,
                 Some(copy) if is_copy(own, copy) || (given.has_reply() && are_results(own, copy)) => new += 1,
                 // A result that has come after all replaces the one that said there was none.
                 _ if own.is_engines() && !(own.has_results() && copy.is_some_and(Mark::has_results)) => {}
@@ -126,10 +156,27 @@ impl Alignment {
     }
 }
 
+/// The call ids of each of the log's replies.
+struct HeldIds(FxHashSet<u64>);
+
+impl HeldIds {
+    fn of(held: &[Exchange]) -> Self {
+        Self(held.iter().map(|own| own.call_ids.hash).collect())
+    }
+
+    /// Whether `given` is another of the log's steps than `held`, however alike the two are.
+    fn tell_apart(&self, held: &Exchange, given: &Exchange) -> bool {
+        held.has_ids_of(given) == Some(false) && self.0.contains(&given.call_ids.hash)
+    }
+}
+
 /// The number of exchanges with which both begin.
-fn shared_start(held: &[Exchange], given: &[Exchange], ids: Ids) -> usize {
+fn shared_start(held: &[Exchange], given: &[Exchange], ids: Ids, known: &HeldIds) -> usize {
     let pairs = || held.iter().zip(given);
-    let alike = pairs().take_while(|(held, given)| held.has_question_of(given) && held.has_reply_of(given)).count();
+    let is_alike = |held: &Exchange, given: &Exchange| {
+        held.has_question_of(given) && held.has_reply_of(given) && !known.tell_apart(held, given)
+    };
+    let alike = pairs().take_while(|(held, given)| is_alike(held, given)).count();
     if ids == Ids::MayChange {
         return alike;
     }
@@ -140,8 +187,7 @@ fn shared_start(held: &[Exchange], given: &[Exchange], ids: Ids) -> usize {
 }
 
 fn is_copy(held: &Mark, given: &Mark) -> bool {
-    let is_shortened =
-        are_results(held, given) && given.result_bytes < held.result_bytes && given.result_head == held.result_head;
+    let is_shortened = !held.is_engines() && held.is_longer_than(given) && given.result_head == held.result_head;
     held.role == given.role && (held.whole == given.whole || held.source == Source::Redacted) || is_shortened
 }
 

@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
-use super::mark::{Mark, Source, Words};
+use super::mark::{Mark, NOTE_BYTES_MAX, Source, Words};
 use crate::model::message::Role;
 
 /// A reply of this many bytes does not come twice by chance.
 const TELLING_BYTES: u32 = 48;
+/// A shorter id may be a mere count, such as `call_0`.
+const UNIQUE_ID_BYTES_MIN: u32 = 16;
 
 /// What equal calls with different ids mean.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,10 +28,16 @@ pub struct Exchange {
     /// The user's words. Results, system messages and the harness's context do not count, since clients rewrite them.
     pub question: Words,
     pub context: u64,
+    /// Hashes of the system messages and of the results. Each is 0 if there are none.
+    pub notes: u64,
+    pub results: u64,
+    result_bytes: u64,
+    says_cut: bool,
     pub answer: Words,
     pub calls: Words,
     pub call_ids: Words,
     pub is_broken: bool,
+    is_input_redacted: bool,
     is_question_redacted: bool,
     is_reply_redacted: bool,
 }
@@ -58,6 +66,11 @@ impl Exchange {
     fn add_input(&mut self, mark: &Mark) {
         self.question = self.question.then(mark.words);
         self.context = self.context.wrapping_add(mark.context);
+        self.notes = self.notes.wrapping_add(if mark.role == Role::System { mark.whole } else { 0 });
+        self.results = self.results.wrapping_add(mark.results);
+        self.result_bytes += mark.result_bytes;
+        self.says_cut |= mark.says_cut;
+        self.is_input_redacted |= mark.source == Source::Redacted;
         self.is_question_redacted |= mark.source == Source::Redacted && !mark.words.is_empty();
     }
 
@@ -91,6 +104,21 @@ impl Exchange {
     /// `None` unless both have ids. A client may give ids to calls that came without.
     pub fn has_ids_of(&self, given: &Self) -> Option<bool> {
         (!self.call_ids.is_empty() && !given.call_ids.is_empty()).then_some(self.call_ids == given.call_ids)
+    }
+
+    /// Whether both have calls with ids that no other conversation has.
+    pub fn has_unique_ids_of(&self, given: &Self) -> bool {
+        self.has_ids_of(given) == Some(true) && self.call_ids.bytes >= self.calls.bytes * UNIQUE_ID_BYTES_MIN
+    }
+
+    /// Whether the model was given other results or notes, and not just less of them. The context that a conversation
+    /// begins with does not count, since it changes on resume.
+    pub fn is_contradicted_by(&self, given: &Self) -> bool {
+        let differ = |own: u64, other: u64| own != 0 && other != 0 && own != other;
+        let is_cut = given.says_cut && given.result_bytes < self.result_bytes.max(NOTE_BYTES_MAX as u64);
+        let has_other_context = self.inputs.start > 0 && differ(self.context, given.context);
+        let has_other_results = differ(self.results, given.results) && !is_cut;
+        !self.is_input_redacted && (has_other_context || has_other_results || differ(self.notes, given.notes))
     }
 
     /// Whether both have one reply, and not just two that read alike, as "Done." does.

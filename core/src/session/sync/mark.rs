@@ -14,6 +14,9 @@ use crate::session::reconcile::likeness::name_of;
 const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 /// A client that shortens a result keeps at least this much of its start.
 const RESULT_HEAD_BYTES: usize = 24;
+/// What a client writes where it has cut a result. The first two may stand anywhere, the others near an end.
+const CUT_WORDS: [&str; 10] = ["truncat", "omitted", "clear", "mask", "remov", "prun", "elid", "compact", "…", "..."];
+pub const NOTE_BYTES_MAX: usize = 200;
 
 /// A hash of text that is the same however the text is cut into parts and messages, and whatever its white space.
 /// Logs hold it, so it never changes.
@@ -78,6 +81,10 @@ pub struct Mark {
     /// The length of its results, and a hash of how they begin. 0 if it has none.
     pub result_bytes: u64,
     pub result_head: u64,
+    /// A hash of all of its results.
+    pub results: u64,
+    /// One of them says that it is not whole.
+    pub says_cut: bool,
 }
 
 impl Mark {
@@ -94,7 +101,8 @@ impl Mark {
     fn blank(role: Role) -> Self {
         let (words, calls, call_ids) = Default::default();
         let (seq, source, context, whole, result_bytes, result_head) = (0, Source::Client, 0, 0, 0, 0);
-        Self { seq, role, source, words, calls, call_ids, context, whole, result_bytes, result_head }
+        let (results, says_cut) = (0, false);
+        Self { seq, role, source, words, calls, call_ids, context, whole, result_bytes, result_head, results, says_cut }
     }
 
     fn add(&mut self, part: &Part) {
@@ -115,8 +123,12 @@ impl Mark {
                     self.result_head = hash(floor_boundary(text.trim(), RESULT_HEAD_BYTES));
                 }
                 self.result_bytes += text.len() as u64 + 1;
-                self.note(&text);
-                result.content.iter().filter_map(Part::media).for_each(|media| self.note(&name_of(media)));
+                self.says_cut |= says_cut(&text);
+                let media = result.content.iter().filter_map(Part::media).map(name_of);
+                for piece in std::iter::once(text).chain(media) {
+                    self.results = self.results.wrapping_add(hash(piece.trim()));
+                    self.note(&piece);
+                }
             }
             // Clients drop what only the provider can read of its own replies.
             PartKind::Opaque if self.role != Role::Assistant => {
@@ -153,6 +165,11 @@ impl Mark {
 
     pub fn has_results(&self) -> bool {
         self.result_bytes > 0
+    }
+
+    /// Whether `given` has its results, less a good part of them.
+    pub fn is_longer_than(&self, given: &Self) -> bool {
+        given.has_results() && self.words == given.words && given.result_bytes <= self.result_bytes / 4 * 3
     }
 
     /// Whether it is the model's, and has words or calls.
@@ -194,6 +211,13 @@ impl ToJson for Mark {
         ];
         fields.as_slice().write_json(out);
     }
+}
+
+fn says_cut(result: &str) -> bool {
+    let text = result.to_ascii_lowercase();
+    let tail = &text[floor_boundary(&text, text.len().saturating_sub(NOTE_BYTES_MAX)).len()..];
+    let is_near_end = |word: &&str| floor_boundary(&text, NOTE_BYTES_MAX).contains(word) || tail.contains(word);
+    CUT_WORDS[..2].iter().any(|word| text.contains(word)) || CUT_WORDS.iter().any(is_near_end)
 }
 
 fn sense_of_call(call: &Call) -> u64 {

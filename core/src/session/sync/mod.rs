@@ -9,6 +9,7 @@ mod history;
 mod mark;
 mod outline;
 mod pins;
+mod revisions;
 mod write;
 
 pub use self::align::Alignment;
@@ -16,6 +17,7 @@ pub use self::exchange::{Exchange, Ids, exchanges};
 pub use self::history::History;
 pub use self::mark::{Mark, Words};
 pub use self::outline::{Outline, last_marks};
+pub use self::revisions::revisions;
 pub use self::write::{SyncChange, Synced, commit};
 use super::Handle;
 use crate::effect::Io;
@@ -46,7 +48,7 @@ pub async fn sync(handle: &Handle, io: &Io, messages: Vec<Json>, stated: Option<
         // System messages that were appended as such can be replaced only with all that follows them.
         let keeps_preamble = system.is_none() || held.is_none() || system == held;
         let alignment = match keeps_preamble {
-            true => Alignment::of(&outline.marks, &history.marks, Ids::MayChange),
+            true => Alignment::of(&outline.marks, &history.marks),
             false => Alignment::from_scratch(),
         };
         let settings = Object::new().optional("dialect", &settings.dialect().is_none().then_some(dialect));

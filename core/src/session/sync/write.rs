@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::align::{Alignment, Trim};
-use super::exchange::Ids;
+use super::exchange::{Ids, exchanges};
 use super::history::History;
 use super::mark::Mark;
-use super::outline::{OPENING, Outline};
+use super::outline::{OPENING, Outline, last_marks};
 use super::pins::{self, Opening};
 use crate::effect::Io;
 use crate::error::Result;
@@ -23,6 +23,8 @@ use crate::session::{Session, append, secrets};
 
 /// The most that is pinned on a guess, if the window in tokens is not less: about a quarter of that window.
 const GUESSED_CONTEXT_BYTES_MAX: u64 = 32 << 10;
+/// How far back a restated message is looked for, so that the transcript does not show it twice.
+const RECALLED_ENTRIES: u64 = 4096;
 
 words! {
     /// What `sync` did to the conversation.
@@ -103,8 +105,9 @@ impl Batch<'_> {
         let Self { history, outline, alignment, .. } = *self;
         if let Some(Trim { held, given }) = alignment.trim {
             // A compaction has only text to say what comes before the kept messages.
-            let has_calls = history.marks[..given].iter().any(|mark| !mark.calls.is_empty());
-            return Ok(has_calls || outline.marks[held].seq == 0);
+            let was_said = |mark: &Mark| mark.replies() && outline.marks.iter().any(|held| held.words == mark.words);
+            let has_steps = history.marks[..given].iter().any(|mark| !mark.calls.is_empty() || was_said(mark));
+            return Ok(has_steps || outline.marks[held].seq == 0);
         }
         let Some(cut) = alignment.cut else { return Ok(false) };
         // A rewind would undo the client's last compaction too.
@@ -134,15 +137,19 @@ impl Batch<'_> {
         self.add_compaction(None, "", &[]);
         let mut is_repeated = vec![false; history.marks.len()];
         is_repeated[alignment.trim.map_or(0, |trim| trim.given)..alignment.new].fill(true);
+        // A client may take back what it had dropped, which lies before its last compaction.
+        let known = last_marks(&self.session.log, self.io, RECALLED_ENTRIES).await?;
+        let known = [&known[..], &outline.marks[..]];
+        let replies = known.map(exchanges).concat();
         for given in &alignment.given {
-            if alignment.held.iter().any(|held| held.is_surely(given, Ids::MayChange)) {
+            if replies.iter().any(|held| held.is_surely(given, Ids::MayChange)) {
                 is_repeated[given.reply.clone()].fill(true);
             }
         }
         // The last message is new whatever it says, since a user may say one thing twice.
         for (at, mark) in history.marks.iter().enumerate().take(history.marks.len() - 1) {
             is_repeated[at] |= match mark.role {
-                Role::User | Role::System => outline.marks.iter().any(|held| is_same(held, mark)),
+                Role::User | Role::System => known.into_iter().flatten().any(|held| is_same(held, mark)),
                 Role::Tool => at > 0 && at < alignment.new && is_repeated[at - 1],
                 Role::Assistant => false,
             };

@@ -48,6 +48,7 @@ const FAILED: &str = "failed";
     // A client that never compacts sends an ever longer history.
     mut_arg("body_limit_mb", |arg| arg.default_value("100")),
     mut_arg("tokens", |arg| arg.help("A file of \"TOKEN TENANT\" lines. Clients send theirs as the header x-turnlog-token")),
+    mut_arg("operator_tokens", |arg| arg.help("A file with a token on each line. Only those read /_turnlog/metrics")),
     mut_arg("store_timeout_ms", |arg| arg.help("How long the store may stay silent before a request goes as it came"))
 )]
 pub struct Options {

@@ -1,0 +1,98 @@
+// Users of one app whose conversations begin alike, and whose client sends no id.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { memoryStore, Turnlog } from "turnlog";
+import { turnlogFetch } from "turnlog/fetch";
+import { startProvider } from "../support/provider/index.mjs";
+import { randomOf } from "../support/random-sessions.mjs";
+import { gate } from "../support/sessions.mjs";
+import { answer, user, wordsOf } from "./histories.mjs";
+import { asksForSummary, play, throughBoth } from "./relays.mjs";
+
+const NAMES = ["Alice", "Bob", "Caroline"];
+const LOADS = { calls: [{ id: "call_0", name: "read", input: { path: "profile" } }] };
+const loaded = (text) => ({ results: [{ id: "call_0", name: "read", text }] });
+
+/** Each is the same for every user, but for what the model was given besides their words. */
+const OPENINGS = {
+  "a result": (note) => [user("Hi"), LOADS, loaded(note), answer("Loaded.")],
+  "a system message": (note) => [user("Hi"), { system: note }, answer("Hello!")],
+  "a reminder": (note) => [
+    user("Hi"),
+    answer("Hello!"),
+    user("Well?", `<system-reminder>${note}</system-reminder>`),
+    answer("Yes."),
+  ],
+};
+const talk = (name) =>
+  [0, 1, 2, 3, 4, 5].flatMap((at) => [
+    user(`${name} asks ${at}. ${"Say more. ".repeat(200).trim()}`),
+    answer(`Answer ${at}.`),
+  ]);
+
+for (const [what, opening] of Object.entries(OPENINGS)) {
+  for (const seed of [1, 2, 3]) {
+    const options = { dialect: what === "a result" && seed > 1 ? "gemini" : "openai-chat", window: 3000 };
+    throughBoth(`users who differ only in ${what} never get each other's, in order ${seed}`, options, async (world) => {
+      const random = randomOf(seed);
+      const users = NAMES.map((name) => ({
+        name,
+        history: [...opening(`The profile is ${name}'s.`), ...talk(name)],
+        at: 0,
+      }));
+      for (let left = users; left.length > 0; left = users.filter(({ history, at }) => at < history.length)) {
+        const own = random.pick(left);
+        while (!own.history[own.at].calls) own.at++;
+        if (random.chance(10)) await world.restart();
+        const headers = { "x-user": own.name };
+        own.thread = (await world.ask(own.history.slice(0, own.at), own.history[own.at++], { headers })).thread;
+      }
+      assert.ok(world.provider.requests.some(asksForSummary));
+      for (const { headers, bytes } of world.provider.requests) {
+        assert.deepEqual(
+          NAMES.filter((name) => name !== headers["x-user"] && bytes.includes(name)),
+          [],
+        );
+      }
+      for (const { name, thread } of users) {
+        const stored = await world.log.export(thread);
+        assert.deepEqual(
+          NAMES.filter((other) => stored.includes(other)),
+          [name],
+        );
+        assert.deepEqual((await world.words(thread)).slice(-12), wordsOf(talk(name)));
+      }
+    });
+  }
+}
+
+throughBoth("one question for another prompt, model or user is no retry", { dialect: "openai-chat" }, async (world) => {
+  const HOWS = [{}, { system: "Translate." }, { model: "gpt-4o-mini" }, { fields: { user: "u2" } }];
+  for (const [at, how] of HOWS.entries()) {
+    const { thread } = await world.ask([user("Good day")], answer(`Answer ${at}.`), how);
+    assert.deepEqual(await world.words(thread), ["Good day", `Answer ${at}.`]);
+  }
+  assert.equal((await world.threads()).length, HOWS.length);
+});
+
+throughBoth("a question that was not answered stays, when another comes in its place", {}, async (world) => {
+  const opening = [user("Hi"), answer("Hello!")];
+  await play(world, opening);
+  const failed = await world.ask([...opening, user("One?")], { error: { status: 529, message: "Overloaded" } });
+  const other = await world.ask([...opening, user("Two?")], answer("Two."));
+  assert.deepEqual(await world.words(failed.thread), ["Hi", "Hello!", "One?"]);
+  assert.deepEqual(await world.words(other.thread), ["Hi", "Hello!", "Two?", "Two."]);
+});
+
+test("the first requests to a new turnlogFetch, all at once, get a thread each", async (t) => {
+  const held = gate();
+  const provider = await startProvider(({ headers }) => ({ text: `Hello, ${headers["x-user"]}.`, hold: held }));
+  t.after(provider.close);
+  const relay = turnlogFetch(new Turnlog({ store: memoryStore() }));
+  const body = JSON.stringify({ model: "gpt-4o", stream: true, messages: [{ role: "user", content: "Hi" }] });
+  const ask = (name) =>
+    relay(`${provider.url}/v1/chat/completions`, { method: "POST", headers: { "x-user": name }, body });
+  const responses = await Promise.all(NAMES.map(ask));
+  await Promise.all(responses.map((response) => response.body.cancel()));
+  assert.equal(new Set(responses.map(({ headers }) => headers.get("x-turnlog-thread"))).size, NAMES.length);
+});
