@@ -2,15 +2,11 @@
 import { checkFunction, objectOf } from "./driver/arguments.js";
 import { notify } from "./driver/listeners.js";
 import { TurnlogError } from "./error.js";
-import { Attempts } from "./relay/attempts.js";
+import { Attempts, THREAD_HEADER } from "./relay/attempts.js";
 import { OPEN_RELAY, type Relay } from "./relay/handle.js";
 import type { Turnlog } from "./turnlog.js";
 import type { EphemeralOptions } from "./types/options.js";
 import type { Settings } from "./types/settings.js";
-
-const THREAD_HEADER = "x-turnlog-thread";
-/** The core reads a body whole, into memory that never shrinks. */
-const BODY_BYTES_MAX = 100 << 20;
 
 /** The options of `turnlogFetch`. */
 export interface FetchOptions extends EphemeralOptions {
@@ -18,7 +14,7 @@ export interface FetchOptions extends EphemeralOptions {
   window?: number | undefined;
   /** Records the conversations, and changes no request. */
   observe?: boolean | undefined;
-  /** What sends the requests. By default it is the global one. */
+  /** What sends the requests. By default it is the global one, as that is now. */
   fetch?: typeof fetch | undefined;
   /** Hears of masks, compactions and failures. Without it, a failure goes to `console.warn`. */
   onEvent?: Settings["onEvent"];
@@ -34,37 +30,43 @@ const warnOnConsole: NonNullable<FetchOptions["onEvent"]> = (event) => {
  */
 export function turnlogFetch(log: Turnlog, options?: FetchOptions): typeof fetch {
   const { window, observe, fetch: given, onEvent = warnOnConsole, authority, waitUntil } = checked(log, options);
-  // The global one is looked up each time, since tests and tracers replace it.
-  const send: typeof fetch = (input, init) => (given ?? fetch)(input, init);
+  // It is taken now, since what this returns may become the global one.
+  const send = given ?? fetch;
   // No promise is shared, since on an edge runtime it would end with the request that made it.
   let relay: Relay | undefined;
+
+  async function relayThrough(attempts: Attempts): ReturnType<Relay> {
+    const opened = relay ?? (await log[OPEN_RELAY]({ authority, waitUntil }));
+    // Another request may have been faster.
+    relay ??= opened;
+    const { path, headers, input, model, signal } = attempts;
+    return relay({ path, headers: Object.fromEntries(headers), window, observe }, { input, model, signal, onEvent });
+  }
 
   return async (input, init) => {
     const method = init?.method ?? (input as Partial<Request>).method;
     if (method?.toUpperCase() !== "POST") return send(input, init);
-    const request = new Request(input, init);
-    const attempts = new Attempts(send, request, init, new Uint8Array(await request.arrayBuffer()));
-    let [thread, response]: [string | null, number?] = [request.headers.get(THREAD_HEADER)];
+    const attempts = new Attempts(send, input, init);
+    let [thread, response]: [string | null, number?] = [attempts.headers.get(THREAD_HEADER)];
     try {
-      if (attempts.body.length > BODY_BYTES_MAX) throw new Error(`Its body is over ${BODY_BYTES_MAX >> 20} MB.`);
-      relay ??= await log[OPEN_RELAY]({ authority, waitUntil });
-      const args = {
-        path: new URL(request.url).pathname,
-        headers: Object.fromEntries(request.headers),
-        window,
-        observe,
-      };
-      const pieces = [attempts.body];
-      const context = { input: () => pieces.pop() ?? null, model: attempts.model, signal: request.signal, onEvent };
-      const relayed = await relay(args, context);
+      const relayed = await unlessAborted(relayThrough(attempts), attempts.signal);
       [thread, response] = [thread || (relayed.thread ?? null), relayed.response];
     } catch (error) {
-      request.signal.throwIfAborted();
+      attempts.signal?.throwIfAborted();
       notify(onEvent, { type: "warning", message: `The request goes as it came. ${(error as Error).message}` });
     }
     const answer = await attempts.take(response);
     return thread ? withHeader(answer, THREAD_HEADER, thread) : answer;
   };
+}
+
+/** The core lets a call of the store end before it gives up, and the caller need not wait for that. */
+function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const onAbort = () => reject(signal?.reason);
+    signal?.addEventListener("abort", onAbort);
+    work.then(resolve, reject).finally(() => signal?.removeEventListener("abort", onAbort));
+  });
 }
 
 function checked(log: Turnlog, options: FetchOptions | undefined): FetchOptions {

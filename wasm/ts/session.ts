@@ -109,7 +109,7 @@ export class Session<D extends AnyDialect = Dialect> {
    */
   sync<M extends AnyDialect = D>(
     messages: readonly Message<NoInfer<M>>[],
-    options?: { dialect?: M | undefined },
+    options?: { dialect?: M | undefined } & Keyed,
   ): Promise<Results.Synced> {
     return this.#run("sync", { messages }, options);
   }

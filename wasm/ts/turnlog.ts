@@ -15,6 +15,7 @@ import { type Context, Operation } from "./driver/operation.js";
 import { type CommandInput, commandJson, keepValuesOf } from "./driver/options.js";
 import { splitSecrets } from "./driver/secrets.js";
 import { OPEN_RELAY, type Relay } from "./relay/handle.js";
+import { impatient } from "./relay/store.js";
 import { Session } from "./session.js";
 import type { Store, StoreScope } from "./stores/store.js";
 import type { ArgumentsOf, CommandName, OptionsOf, ResultOf } from "./types/commands.js";
@@ -89,12 +90,17 @@ export class Turnlog {
     return new Session<D>(handle, opened, this.#within);
   }
 
-  async #load(input: CommandInput, settings: Settings<any, any> | undefined, options: OpenOptions) {
+  async #load(
+    input: CommandInput,
+    settings: Settings<any, any> | undefined,
+    options: OpenOptions,
+    store = this.#options.store,
+  ) {
     const { authority, legacy, waitUntil = this.#options.waitUntil } = options;
     checkFunction("waitUntil", waitUntil);
     checkLegacy(legacy);
     const { functions, data } = splitSettings(settings);
-    const handle = new Handle({ store: this.#options.store, authority, waitUntil }, { ...functions, legacy });
+    const handle = new Handle({ store, authority, waitUntil }, { ...functions, legacy });
     await loadEngine(this.#options.wasm);
     const opened = await handle.open({
       args: { ...input.args, limits: this.#limits, $catalog: this.#options.catalog },
@@ -107,7 +113,8 @@ export class Turnlog {
 
   /** @internal */
   async [OPEN_RELAY](options: EphemeralOptions): Promise<Relay> {
-    const { handle } = await this.#load({ args: { ephemeral: true } }, undefined, options);
+    const store = this.#options.store && impatient(this.#options.store);
+    const { handle } = await this.#load({ args: { ephemeral: true } }, undefined, options, store);
     return (args, context) => handle.run("relay", commandJson({ args: { ...args, limits: this.#limits } }), context);
   }
 

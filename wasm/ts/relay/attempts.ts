@@ -3,6 +3,9 @@ import { Interruption } from "../driver/failure.js";
 import type { AnyDialect } from "../types/dialects.js";
 import type { ModelCall } from "../types/request.js";
 
+export const THREAD_HEADER = "x-turnlog-thread";
+/** The core reads a body whole, into memory that never shrinks. */
+const BODY_BYTES_MAX = 100 << 20;
 /** How long the end of a response waits for the store. */
 const STORE_WAIT_MS = 2000;
 /** How far the upstream may be ahead of a slow client. */
@@ -11,24 +14,40 @@ const CHUNKS_AHEAD_MAX = 64;
 const ignore = () => {};
 
 export class Attempts {
-  readonly body: Uint8Array;
+  readonly path: string;
+  readonly headers: Headers;
+  readonly signal: AbortSignal | undefined;
   readonly #fetch: typeof fetch;
-  readonly #request: Request;
-  readonly #init: RequestInit | undefined;
-  readonly #signal: AbortSignal;
+  readonly #given: Parameters<typeof fetch>;
+  readonly #url: string;
+  /** It is read only if the core asks, so that an upload stays a stream. */
+  #body: Promise<Uint8Array> | undefined;
   /** The answers to the requests for the turn, in order. */
   readonly #answers: Promise<Response>[] = [];
 
-  constructor(send: typeof fetch, request: Request, init: RequestInit | undefined, body: Uint8Array) {
-    [this.#fetch, this.#request, this.#init, this.body] = [send, request, init, body];
-    // A request's own signal stops following the caller's once the request has been collected.
-    this.#signal = init?.signal ?? request.signal;
+  constructor(send: typeof fetch, input: RequestInfo | URL, init: RequestInit | undefined) {
+    const request = input as Partial<Request>;
+    [this.#fetch, this.#given, this.#url] = [send, [input, init], request.url ?? String(input)];
+    // In a page, the URL may be relative.
+    this.path = new URL(this.#url, "http://localhost").pathname;
+    this.headers = new Headers(init?.headers ?? request.headers);
+    this.signal = init?.signal ?? request.signal;
   }
+
+  readonly input = async (): Promise<Uint8Array | null> => {
+    if (this.#body) return null;
+    const request = new Request(...this.#given);
+    // A form has its boundary there.
+    request.headers.forEach((value, name) => this.headers.has(name) || this.headers.set(name, value));
+    const body = await (this.#body = request.arrayBuffer().then((buffer) => new Uint8Array(buffer)));
+    if (body.length > BODY_BYTES_MAX) throw new Error(`Its body is over ${BODY_BYTES_MAX >> 20} MB.`);
+    return body;
+  };
 
   readonly model: ModelCall<AnyDialect> = async (prepared, { signal }) => {
     const isTurn = prepared.purpose === "turn";
     const isFirst = isTurn && this.#answers.length === 0;
-    const body = prepared.path === "" ? this.body : prepared.body;
+    const body = prepared.path === "" ? await this.#body! : prepared.body;
     if (!isTurn) return this.#send(body, { isFirst, signal });
     const sent = this.#send(body, { isFirst });
     const split = sent.then((response) => (response.ok && response.body ? tee(response) : refusal(response)));
@@ -40,21 +59,22 @@ export class Attempts {
   };
 
   /** That answer, or else the last. If nothing has been sent, the request goes as it came. */
-  take(index = this.#answers.length - 1): Promise<Response> {
+  async take(index = this.#answers.length - 1): Promise<Response> {
+    const send = this.#fetch;
+    if (!this.#body) return send(...this.#given);
     const [answer] = this.#answers.splice(index, 1);
     for (const other of this.#answers) other.then((response) => response.body?.cancel()).catch(ignore);
-    return answer ?? this.#send(this.body, { isFirst: true });
+    return answer ?? this.#send(await this.#body, { isFirst: true });
   }
 
   #send(body: Uint8Array, { isFirst, signal }: { isFirst: boolean; signal?: AbortSignal }): Promise<Response> {
-    const { url, method } = this.#request;
-    const headers = new Headers(this.#request.headers);
-    for (const name of ["content-length", "x-turnlog-thread", ...(isFirst ? [] : ["idempotency-key"])]) {
+    const [send, headers] = [this.#fetch, new Headers(this.headers)];
+    for (const name of ["content-length", THREAD_HEADER, ...(isFirst ? [] : ["idempotency-key"])]) {
       headers.delete(name);
     }
     // A redirect would carry the conversation and the key to a place that nobody has named.
-    const own = { method, headers, body, signal: signal ?? this.#signal, redirect: "manual" };
-    return this.#fetch(url, { ...this.#init, ...own } as RequestInit);
+    const own = { method: "POST", headers, body, signal: signal ?? this.signal, redirect: "manual" };
+    return send(this.#url, { ...this.#given[1], ...own } as RequestInit);
   }
 }
 
