@@ -2,7 +2,7 @@
 
 .PHONY: fuzz plant-bugs build package www host quick engines test test-rust test-js test-install test-local-model lint types format run tour bench fit-size
 .PHONY: compare page test-quick fixtures frameworks validator test-next test-git rust-agent test-library program-files
-.PHONY: support-chat support-chat-app
+.PHONY: support-chat support-chat-app test-agents
 .NOTPARALLEL:
 
 MODULES := node_modules/.package-lock.json
@@ -15,6 +15,8 @@ REPORTERS := $(foreach name,spec ./tests/support/report-skipped.mjs,--test-repor
 NODE_TEST = node --test --test-concurrency=$(CORES) $(REPORTERS)
 # $(call if-testing,PATTERNS,TARGET) is TARGET if one of TESTS matches one of the patterns under tests/.
 if-testing = $(if $(filter $(addprefix tests/,$1),$(TESTS)),$2)
+# Runs a command in a network namespace that has only loopback.
+isolated = unshare --map-root-user --net sh -c 'ip link set lo up && $1'
 
 # The npm package in dist/, the demo page in www/dist/, and target/release/turnlog, which embeds the page.
 build: package www host
@@ -73,12 +75,12 @@ test-js: build engines frameworks validator rust-agent support-chat
 
 # The edit loop: make test-quick TESTS=tests/npm/send.test.mjs. It builds only what those files need.
 test-quick: quick $(call if-testing,www/% host/server%,page) \
-		$(call if-testing,www/% host/% agents/% examples/shell%,host) \
+		$(call if-testing,www/% host/% agents/% proxy/% examples/shell%,host) \
 		$(call if-testing,dialects/random-schemas%,validator) \
 		$(call if-testing,examples/rust-agent%,rust-agent) \
 		$(call if-testing,examples/support-chat%,support-chat-app) \
-		$(call if-testing,examples/support-chat% stores/% host/cluster% packaging/runtimes%,engines) \
-		$(call if-testing,adapters/% packaging/% examples/frameworks%,frameworks)
+		$(call if-testing,examples/support-chat% stores/% host/cluster% packaging/runtimes% proxy/%,engines) \
+		$(call if-testing,adapters/% packaging/% examples/frameworks% proxy/langchain%,frameworks)
 	$(NODE_TEST) $(TESTS)
 
 # Tries `cargo install --git` on the last commit, which takes minutes.
@@ -95,7 +97,13 @@ test-git:
 # Holds a conversation with a real llama.cpp server. It installs 1.5 GB with micromamba and pip, and takes minutes.
 test-local-model: host
 	sh scripts/setup-local-model.sh
-	node --test --test-reporter=spec tests/agents/local-model.mjs
+	sh scripts/setup-python.sh python-sdks
+	node --test --test-concurrency=1 --test-reporter=spec tests/agents/local-model.mjs tests/proxy/local-model.mjs
+
+# Runs Codex, opencode and Gemini CLI through the proxy, on Linux. It installs 1 GB, and takes minutes.
+test-agents: host tests/import/programs/$(MODULES) tests/agents/pi/$(MODULES)
+	sh scripts/setup-engines.sh
+	$(call isolated,node --test-reporter=spec tests/proxy/agents.mjs)
 
 lint: $(MODULES)
 	cargo fmt --all --check
@@ -126,6 +134,7 @@ tour: package
 # make bench ROWS=step,append CLOCK=cpu, or make bench BENCHES='bench/*.mjs'. See docs/benchmarks.md.
 bench: build bench/peers/$(MODULES)
 	@sh scripts/setup-engines.sh
+	@$(if $(filter %/proxy.mjs,$(wildcard $(BENCHES))),sh scripts/setup-python.sh cliffcompaction)
 	@set -e; for bench in $(BENCHES); do echo "== $$bench"; node --expose-gc $$bench; done
 
 # A step and a cold start, beside those of another commit or of a built checkout: make compare WITH=main
@@ -140,7 +149,7 @@ fixtures: package engines
 # Runs Codex, pi, Gemini CLI and opencode for the importers' test files, on Linux: make program-files ONLY=codex
 program-files: tests/import/programs/$(MODULES) tests/agents/pi/$(MODULES)
 	sh scripts/setup-engines.sh
-	unshare --map-root-user --net sh -c 'ip link set lo up && node tests/import/programs/make.mjs $(ONLY)'
+	$(call isolated,node tests/import/programs/make.mjs $(ONLY))
 
 # Fits the weights in core/src/provider/tokens/weights.rs again.
 fit-size:
