@@ -23,9 +23,15 @@ test("chat outlasts the window and a restart, and the server's cache serves it b
   t.diagnostic(`compactions: ${compactions.map((it) => `${it.source} ${it.reason ?? ""} #${it.seq}`).join(", ")}`);
   assert.equal(answers.filter(({ text, usage }) => text && usage.input + usage.output <= WINDOW).length, 32);
   assert.ok(compactions.length >= 2);
-  // A compaction that lands while an answer is on its way changes the request after that one.
+  // A compaction that lands while an answer is on its way changes the request after that one. And the server has one
+  // cache, which a summary in the background takes before its compaction lands.
+  const starts = [...events.keys()].filter((at) => events[at].type === "compaction-start");
+  const spans = starts.map((from) => [
+    from,
+    events.findIndex(({ type }, at) => at > from && type === "compaction-end"),
+  ]);
   const isUndisturbed = (at) =>
-    !compactions.some(({ seq }) => seq > (answers[at - 2]?.seq ?? 0) && seq < answers[at].seq);
+    !spans.some(([from, to]) => from < events.indexOf(answers[at]) && (to < 0 || to > events.indexOf(answers[at - 2])));
   const followers = [...answers.keys()].filter((at) => at > 0 && isUndisturbed(at));
   const cached = followers.filter((at) => answers[at].usage.cached >= answers[at - 1].usage.input - 1);
   t.diagnostic(`${cached.length} of ${followers.length} requests between compactions had the whole last one cached`);

@@ -26,8 +26,16 @@ use crate::session::sync::Outline;
 use crate::session::{Session, learnt, prepare};
 
 /// Repairs that many hosts do not need, or that hide something from the model. They wait for a refusal.
-const PRECAUTIONS: [&str; 6] =
-    ["empty-result", "fields", "foreign-part", "media", "result-shape", "unsigned-reasoning"];
+const PRECAUTIONS: [&str; 8] = [
+    "dangling-reasoning",
+    "empty-result",
+    "fields",
+    "foreign-part",
+    "media",
+    "result-shape",
+    "system-message",
+    "unsigned-reasoning",
+];
 const PROSE_BYTES_PER_TOKEN: u64 = 4;
 /// A client that has given up this many requests in a row while they were fitted cannot wait for a summary.
 const ABANDONED_MAX: u8 = 2;
@@ -85,7 +93,8 @@ impl Outgoing {
         let settings = session.settings(io).await?;
         let (target, outline) = (session.target(&settings)?, Outline::of(&mut session, io).await?);
 
-        let room = target.profile.window.unwrap_or_default().saturating_sub(target.output_reserve());
+        let reserve = incoming.output_limit().map_or(u64::MAX, |(_, tokens)| tokens).min(target.output_reserve());
+        let room = target.profile.window.unwrap_or_default().saturating_sub(reserve);
         let is_untaught = trial.is_empty() && session.log.state().remedies.is_empty();
         if is_untaught && !is_rewritten(&session.log, &outline) {
             // No token is shorter than a byte, so this request fits, however large the log's copy is.
