@@ -335,3 +335,12 @@ throughBoth(
     await assertThreads(world, [thread, history]);
   },
 );
+
+throughBoth("a client that asks itself the same question at each compaction stays in its thread", {}, async (world) => {
+  await play(world, A, BY_ID);
+  for (const name of ["b", "c"]) {
+    const after = [user("What did we do so far?"), answer(`All before ${name}.`), ...run(name, "Continue.")];
+    assert.equal(threadOf(await play(world, after, BY_ID, 2)), "s1");
+  }
+  assert.equal((await world.words("s1")).filter((text) => text.startsWith("Reading")).length, 9);
+});

@@ -157,3 +157,26 @@ throughBoth(
     );
   },
 );
+
+throughBoth("a side request is repaired as the turns are", {}, async (world) => {
+  const history = [user("Fix it."), reads("lost"), user("Never mind."), answer("OK.")];
+  await play(world, history, NAMED);
+  assert.equal(
+    (await world.ask([...history, user("Sum up.")], answer("Nothing."), { ...NAMED, tools: false })).status,
+    200,
+  );
+});
+
+throughBoth("a reminder in the newest result is not sent again", { window: 4000 }, async (world) => {
+  const reminder = "<system-reminder>Plan first.</system-reminder>";
+  const history = [...chat(10, 400), user("Read.")];
+  for (const name of "abc") {
+    const { sent, isUnchanged } = await world.ask([...history, ...step(name, reminder)], answer("Seen."), NAMED);
+    assert.deepEqual([isUnchanged, sent.bytes.toString().match(/Plan first/g).length], [false, 1]);
+    history.push(...step(name), answer("Seen."), user("Go on."));
+  }
+});
+
+throughBoth("a long document and its question are sent whole", { window: 20_000 }, async (world) => {
+  assert.ok((await world.ask([user(words(12_500)), user("What is it about?")], answer("Words."))).isUnchanged);
+});

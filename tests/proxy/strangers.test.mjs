@@ -6,12 +6,13 @@ import { turnlogFetch } from "turnlog/fetch";
 import { startProvider } from "../support/provider/index.mjs";
 import { randomOf } from "../support/random-sessions.mjs";
 import { gate } from "../support/sessions.mjs";
-import { answer, user, wordsOf } from "./histories.mjs";
+import { answer, step, user, wordsOf } from "./histories.mjs";
 import { asksForSummary, play, throughBoth } from "./relays.mjs";
 
 const NAMES = ["Alice", "Bob", "Caroline"];
-const LOADS = { calls: [{ id: "call_0", name: "read", input: { path: "profile" } }] };
-const loaded = (text) => ({ results: [{ id: "call_0", name: "read", text }] });
+const COUNTED_ID = "functions.read:0";
+const LOADS = { calls: [{ id: COUNTED_ID, name: "read", input: { path: "profile" } }] };
+const loaded = (text) => ({ results: [{ id: COUNTED_ID, name: "read", text }] });
 
 /** Each is the same for every user, but for what the model was given besides their words. */
 const OPENINGS = {
@@ -37,7 +38,7 @@ for (const [what, opening] of Object.entries(OPENINGS)) {
       const random = randomOf(seed);
       const users = NAMES.map((name) => ({
         name,
-        history: [...opening(`The profile is ${name}'s.`), ...talk(name)],
+        history: [...opening(`${name} `.repeat(name.length ** 2) + "has cleared..."), ...talk(name)],
         at: 0,
       }));
       for (let left = users; left.length > 0; left = users.filter(({ history, at }) => at < history.length)) {
@@ -95,4 +96,43 @@ test("the first requests to a new turnlogFetch, all at once, get a thread each",
   const responses = await Promise.all(NAMES.map(ask));
   await Promise.all(responses.map((response) => response.body.cancel()));
   assert.equal(new Set(responses.map(({ headers }) => headers.get("x-turnlog-thread"))).size, NAMES.length);
+});
+
+throughBoth("a user whose window slides is not taken for another with the same last turn", {}, async (world) => {
+  const chatOf = (name) => [
+    user(`I am ${name}.`),
+    answer("Hello."),
+    user("When?"),
+    answer("At 9."),
+    user(`Book ${name}.`),
+    answer("Done."),
+  ];
+  const ask = (name, at) =>
+    world.ask(chatOf(name).slice(0, at).slice(-3), chatOf(name)[at], { fields: { metadata: { user_id: name } } });
+  for (const at of [1, 3]) for (const name of ["Bob", "Alice"]) await ask(name, at);
+  for (const name of ["Bob", "Alice"])
+    assert.deepEqual(await world.words((await ask(name, 5)).thread), wordsOf(chatOf(name)));
+});
+
+for (const placeholder of ["[output expired]", ""]) {
+  throughBoth(
+    `one user whose old results become "${placeholder}" keeps one thread`,
+    { dialect: "gemini" },
+    async (world) => {
+      const history = [user("Read."), ...[..."abcde"].flatMap((name) => step(name)), answer("Read.")];
+      const expire = (said) =>
+        said.results ? { results: said.results.map((own) => ({ ...own, text: placeholder })) } : said;
+      for (let at = 1; at < history.length; at += 2)
+        await world.ask([...history.slice(0, at - 1).map(expire), history[at - 1]], history[at]);
+      const threads = await world.threads();
+      assert.deepEqual([threads.length, await world.words(threads[0])], [1, wordsOf(history)]);
+    },
+  );
+}
+
+throughBoth("a call's id proves a retry whose reminder is new", { dialect: "openai-chat" }, async (world) => {
+  const history = [user("Read."), ...step("a-file-with-a-long-name")];
+  await play(world, history);
+  for (const left of [2, 1]) await world.ask([...history, { system: `Attempts left: ${left}.` }], answer("Read."));
+  assert.equal((await world.threads()).length, 1);
 });

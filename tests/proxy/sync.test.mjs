@@ -49,6 +49,8 @@ const SUMMARY = user("A summary of the work so far: two files were read.");
 
 const CHAT = [0, 1, 2, 3].flatMap((at) => [user(`Question ${at}.`), answer(`Answer ${at}.`)]).slice(0, -1);
 
+const madeUp = (count) => [user("What did we do so far?"), answer(`${count} files were read.`), user("Continue.")];
+
 const CASES = {
   "a history that grows": {
     histories: [START.slice(0, 1), START, START, [...DONE, user("Thanks.")]],
@@ -97,6 +99,11 @@ const CASES = {
     histories: [START, [user("What did we do so far?"), answer("Three files were read."), user("Continue.")]],
     changes: ["appended", "replaced"],
     shown: [...wordsOf(START), "What did we do so far?", "Three files were read.", "Continue."],
+  },
+  "the same made-up question twice": {
+    histories: [START, madeUp("Three"), [...madeUp("Three"), ...step("d"), ...step("e")], madeUp("Five")],
+    changes: ["appended", "replaced", "appended", "replaced"],
+    shown: wordsOf([...START, ...madeUp("Three"), ...step("d"), ...step("e"), ...madeUp("Five").slice(1)]),
   },
   "a window that slides": {
     histories: [

@@ -52,7 +52,10 @@ impl Case<'_> {
             return Ok(true);
         }
         if alignment.shares_reply() || alignment.repeats_question() {
-            return Ok(dropped <= 1 || alignment.brought_replies() == 0);
+            let may_compact_again = self.outline.compaction > 0 && !alignment.shares_reply();
+            return Ok(dropped <= 1
+                || alignment.brought_replies() == 0
+                || (may_compact_again && self.follows_compaction()?));
         }
         // The request for a title may come before the first turn.
         let follows_title = dropped <= 1 && incoming.has_tools() && !self.has_tools();
@@ -73,7 +76,8 @@ impl Case<'_> {
     /// another run's.
     pub fn belongs_by_content(&self, may_be_retry: bool) -> Result<bool> {
         let (alignment, brought) = (self.alignment, self.alignment.brought_replies());
-        let is_retry = alignment.keeps_inputs && brought == 0;
+        let is_retry =
+            brought == 0 && (alignment.keeps_inputs || (!alignment.is_unproven && alignment.repeats_question()));
         Ok(match (alignment.shares_reply(), alignment.dropped_replies()) {
             _ if alignment.is_anothers => false,
             _ if self.outline.marks.is_empty() || alignment.trim.is_some() => true,

@@ -80,15 +80,13 @@ impl Parting {
     pub async fn thread_in(&self, session: &mut Session, io: &Io, is_continued: bool) -> Result<Option<String>> {
         let mut ids = self.ids(true);
         ids.truncate(ids.len() - usize::from(is_continued));
-        for id in ids {
-            if let Some(entry) = session.log.find(io, &id).await?
-                && let Kind::Custom { name, data } = &entry.kind
-                && name == ENTRY_NAME
-            {
-                return Ok(data.get("thread").as_string());
-            }
-        }
-        Ok(None)
+        first_filed(session, io, &ids).await
+    }
+
+    /// Only the thread that was given just these inputs. The history must have its reply to them.
+    pub async fn own_thread_in(&self, session: &mut Session, io: &Io) -> Result<Option<String>> {
+        let ids = self.ids(false);
+        first_filed(session, io, &[ids[0].clone(), ids[ids.len() - 1].clone()]).await
     }
 
     pub async fn file(&self, origin: &Conversation, io: &Io, thread: &str) -> Result<()> {
@@ -106,6 +104,18 @@ impl Pending {
         ids.pop();
         file(&self.origin, io, &ids, thread).await
     }
+}
+
+async fn first_filed(session: &mut Session, io: &Io, ids: &[String]) -> Result<Option<String>> {
+    for id in ids {
+        if let Some(entry) = session.log.find(io, id).await?
+            && let Kind::Custom { name, data } = &entry.kind
+            && name == ENTRY_NAME
+        {
+            return Ok(data.get("thread").as_string());
+        }
+    }
+    Ok(None)
 }
 
 async fn file(origin: &Conversation, io: &Io, ids: &[String], thread: &str) -> Result<()> {

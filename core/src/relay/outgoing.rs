@@ -85,7 +85,9 @@ impl Outgoing {
         let (is_shortened, agreed) = match kind {
             _ if incoming.observes => return Self::as_it_came(incoming, Handling::Unchanged),
             VisitKind::Side { shared: None } => return Self::as_it_came(incoming, Handling::Unchanged),
-            VisitKind::Side { shared: Some(shared) } => return seldom(side(io, incoming, visit, *shared)).await,
+            VisitKind::Side { shared: Some(shared) } => {
+                return seldom(side(io, incoming, visit, *shared, is_wary)).await;
+            }
             VisitKind::Turn { is_shortened, agreed, .. } => (*is_shortened, *agreed),
         };
         let mut session = conversation.handle.lock(io).await;
@@ -120,7 +122,7 @@ impl Outgoing {
             // Another request has changed the conversation meanwhile, and its messages are not this client's.
             drop(session);
             let shared = Shared { to: agreed.seq, new: incoming.history.messages.len() };
-            return seldom(side(io, incoming, visit, shared)).await;
+            return seldom(side(io, incoming, visit, shared, is_wary)).await;
         }
         let outgoing = if job.trial.is_empty() && !is_rewritten(&session.log, &outline) {
             conversation.draft.borrow_mut().repaired(incoming, &target, is_wary)?
@@ -153,7 +155,13 @@ fn is_rewritten(log: &Log, outline: &Outline) -> bool {
 }
 
 /// A side request that begins with the conversation is given that as the turns were, and stores nothing.
-async fn side(io: &Io, incoming: &Incoming, visit: &Visit, Shared { to, new }: Shared) -> Result<Outgoing> {
+async fn side(
+    io: &Io,
+    incoming: &Incoming,
+    visit: &Visit,
+    Shared { to, new }: Shared,
+    is_wary: bool,
+) -> Result<Outgoing> {
     let (io, place) = (&io.as_of(to), visit.conversation.handle.lock(io).await.log.reader.place.clone());
     let earlier = Conversation::new(io, Session::new(Log::open_existing(io, &place).await?));
     let mut session = earlier.handle.lock(io).await;
@@ -165,7 +173,7 @@ async fn side(io: &Io, incoming: &Incoming, visit: &Visit, Shared { to, new }: S
     let (fitted, _) = prepare::fit_with_media(&earlier.handle, io, &mut session, &job).await?;
     let outline = Outline::of(&mut session, io).await?;
     if !fitted.has_assumed && !is_rewritten(&session.log, &outline) {
-        return Outgoing::as_it_came(incoming, Handling::Unchanged);
+        return Draft::default().repaired(incoming, &fitted.inputs.target, is_wary);
     }
     Outgoing::fitted(incoming, &fitted.rendered)
 }
@@ -207,10 +215,12 @@ fn conversation_of(rendered: &Rendered) -> Vec<Json> {
 }
 
 impl Incoming {
-    /// Whether it is mostly the user's last message, and would nearly fill `room` if it were plain prose.
+    /// Whether it is mostly the user's words that the model has yet to see, and would nearly fill `room` as plain prose.
     fn is_one_long_question(&self, room: u64) -> bool {
-        let last = self.history.marks.last().filter(|mark| !mark.replies());
-        let is_question = last.is_some_and(|mark| mark.words.bytes as usize > self.bytes / 2);
+        // The last message may be the start of the answer.
+        let (last, others) = self.history.marks.split_last().expect("a relayed history has a message");
+        let unseen = others.iter().rev().take_while(|mark| !mark.replies()).chain([last]);
+        let is_question = unseen.map(|mark| mark.words.bytes as usize).sum::<usize>() > self.bytes / 2;
         is_question && (room / 2..=room).contains(&(self.bytes as u64 / PROSE_BYTES_PER_TOKEN))
     }
 

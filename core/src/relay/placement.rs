@@ -9,7 +9,7 @@ use super::case::Case;
 use super::conversation::{Conversation, Relay, stated_settings};
 use super::forks::{Parting, Pending};
 use super::incoming::Incoming;
-use super::recent::{self, THREAD_PREFIX};
+use super::recent;
 use crate::effect::{Io, Signal, seldom};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object};
@@ -103,7 +103,7 @@ pub async fn place(relay: &Relay, io: &Io, scope: &Place, incoming: &Incoming) -
                 let found = relay.find(io, &search.at(&thread)?).await?;
                 let next = if let Some(found) = found { found } else { search.create(&thread, None).await? };
                 let origin = std::mem::replace(&mut conversation, next);
-                pending = parting.awaits_reply().then_some(Pending { origin, parting });
+                pending = pending.or(parting.awaits_reply().then_some(Pending { origin, parting }));
             }
             Next::Fork { parting, copy_to } => {
                 if copy_to.is_none()
@@ -125,7 +125,8 @@ pub async fn place(relay: &Relay, io: &Io, scope: &Place, incoming: &Incoming) -
     Err(Error::new(Code::WriteConflict, "Other requests keep changing the conversation. Send this one again."))
 }
 
-fn first_thread(Incoming { thread, identity, history, .. }: &Incoming) -> (String, Naming) {
+fn first_thread(incoming: &Incoming) -> (String, Naming) {
+    let Incoming { thread, identity, history, .. } = incoming;
     match (thread, &identity.id) {
         (Some(thread), _) => (thread.clone(), Naming::Thread),
         (None, Some(id)) => (id.clone(), Naming::ClientId),
@@ -135,7 +136,7 @@ fn first_thread(Incoming { thread, identity, history, .. }: &Incoming) -> (Strin
             // A conversation may begin with the assistant's greeting.
             let begun = if first.question.is_empty() { first.answer } else { first.question };
             let key = Words::atom(hash(identity.group.raw())).then(begun).hash;
-            (format!("{THREAD_PREFIX}{:016x}", hash(&key.to_string())), Naming::Content)
+            (format!("{}{:010x}", recent::thread_prefix(incoming), hash(&key.to_string()) >> 24), Naming::Content)
         }
     }
 }
@@ -211,6 +212,32 @@ impl Search<'_> {
         self.create(thread, parent).await
     }
 
+    /// The thread on which the history has gone on, if it has parted from the session's before.
+    async fn fork_in(
+        &self,
+        session: &mut Session,
+        alignment: &Alignment,
+        strict: Option<&Alignment>,
+        is_answering: bool,
+    ) -> Result<Option<(String, Parting)>> {
+        if let Some(parting) = strict.map(Parting::of)
+            && let Some(thread) = parting.own_thread_in(session, self.io).await?
+        {
+            return Ok(Some((thread, parting)));
+        }
+        let is_continued = alignment.cut.is_none();
+        let is_plain = is_continued
+            && alignment.brought_replies() == 0
+            && alignment.shares_reply()
+            && alignment.held[0].context == alignment.given[0].context;
+        if self.naming == Naming::Thread || is_plain || alignment.trim.is_some() {
+            return Ok(None);
+        }
+        let parting = Parting::of(alignment);
+        let thread = parting.thread_in(session, self.io, is_continued && !is_answering).await?;
+        Ok(thread.map(|thread| (thread, parting)))
+    }
+
     async fn look_at(&mut self, conversation: &Conversation) -> Result<Next> {
         let Self { io, incoming, .. } = *self;
         let mut session = conversation.handle.synced(io).await?;
@@ -232,30 +259,24 @@ impl Search<'_> {
             return Ok(Next::Again);
         }
 
-        let is_continued = alignment.cut.is_none();
-        let is_plain = is_continued
-            && alignment.brought_replies() == 0
-            && alignment.shares_reply()
-            && alignment.held[0].context == alignment.given[0].context;
-        let parting = Parting::of(&alignment);
-        if self.naming != Naming::Thread && !is_plain && alignment.trim.is_none() {
-            let is_own = is_continued && answering.is_none();
-            let thread = parting.thread_in(&mut session, io, is_own).await?;
-            // A copy has the entries of its source, which may name the copy itself.
-            if let Some(thread) = thread.filter(|thread| *thread != conversation.address.thread) {
-                return Ok(Next::Follow(thread, parting));
-            }
+        let strict = alignment.at_first_difference(&outline.marks, &history.marks);
+        let fork = self.fork_in(&mut session, &alignment, strict.as_ref(), answering.is_some()).await?;
+        // A copy has the entries of its source, which may name the copy itself.
+        if let Some((thread, parting)) = fork.filter(|(thread, _)| *thread != conversation.address.thread) {
+            return Ok(Next::Follow(thread, parting));
         }
         if self.naming == Naming::Content && settings.get("model") != incoming.settings.get("model") {
             alignment = Alignment::of_unnamed(&outline.marks, &history.marks, Ids::MayChange);
         }
 
         let case = Case { incoming, history, settings: &settings, outline: &outline, alignment: &alignment };
+        // No other thread gets a copy of what the client does not have.
+        let copy_to = shared(&session, &outline, strict.as_ref().unwrap_or(&alignment)).map(|shared| shared.to);
         let shared = shared(&session, &outline, &alignment);
         let revisions = || sync::revisions(&outline.marks, history, &alignment).map(Rc::from);
         if case.is_side_request(self.naming)? {
             // A client that compacts sends its newest results only with its request for a summary.
-            if is_continued
+            if alignment.cut.is_none()
                 && shared.is_some()
                 && let Some(answered) = history.up_to_results(alignment.new)?
             {
@@ -274,7 +295,7 @@ impl Search<'_> {
             Naming::Content => case.belongs_by_content(is_recent && !is_beside)?,
         };
         if !belongs {
-            return Ok(Next::Fork { parting: Parting::of(&alignment), copy_to: shared.map(|shared| shared.to) });
+            return Ok(Next::Fork { parting: Parting::of(&alignment), copy_to });
         }
         let (is_shortened, changes) = (case.is_shortened(), stated_settings(incoming, &settings));
         if sync::commit(&mut session, io, history, &outline, &alignment, &changes).await?.is_none() {

@@ -11,15 +11,19 @@ use crate::error::Result;
 use crate::log::listing::{self, Filter};
 use crate::log::{Log, Place};
 use crate::model::address::Address;
+use crate::model::hash::hash;
 use crate::session::Session;
 use crate::session::sync::{Exchange, Ids, Outline, exchanges, last_marks};
 
-/// How the name of a thread begins that was recognised by its content.
-pub const THREAD_PREFIX: &str = "relayed-";
 /// How many are looked at, of the sessions that were written to last.
 const SESSIONS_MAX: usize = 64;
 const SESSIONS_AT_ONCE: usize = 16;
 const LAST_ENTRIES: u64 = 64;
+
+/// How the names begin of the threads that were recognised by their content, and have this request's user.
+pub fn thread_prefix(incoming: &Incoming) -> String {
+    format!("relayed-{:06x}", hash(incoming.identity.group.raw()) >> 40)
+}
 
 pub async fn continued_by(
     relay: &Relay,
@@ -40,11 +44,15 @@ pub async fn continued_by(
         let mut session = Session::new(log);
         let (outline, settings) = (Outline::of(&mut session, io).await?, session.settings(io).await?);
         let is_held = exchanges(&outline.marks).iter().any(|held| held.has_question_of(&given[0]));
-        let has_tools = settings.apply(&incoming.settings)?.0.get("tools") == settings.get("tools");
-        Result::Ok(has_tools && (is_held || incoming.history.speaks_of_summary(0)?))
+        let (stated, _) = settings.apply(&incoming.settings)?;
+        let keeps = |name: &str| stated.get(name) == settings.get(name);
+        // Many users ask one question, and get one answer.
+        let is_alike = keeps("tools") && (given.len() > 2 || keeps("system"));
+        Result::Ok(is_alike && (is_held || incoming.history.speaks_of_summary(0)?))
     };
+    let prefix = thread_prefix(incoming);
     let cards = listing::page(io, scope, &Filter::default(), SESSIONS_MAX, None).await?.cards;
-    let threads = cards.into_iter().map(|card| card.address.thread).filter(|thread| thread.starts_with(THREAD_PREFIX));
+    let threads = cards.into_iter().map(|card| card.address.thread).filter(|thread| thread.starts_with(&prefix));
     let places: Vec<_> = threads.map(|thread| scope.at(Address { thread, ..scope.address.clone() })).collect();
     // It is mostly the newest.
     let (newest, others) = places.split_at(places.len().min(1));
@@ -69,6 +77,6 @@ fn ends_alike(held: &[Exchange], given: &[Exchange]) -> bool {
         let is_backed = pairs.next().map_or(is_sure && !copy.question.is_empty(), |(own, copy)| {
             own.is_surely(copy, Ids::Distinguish) || (is_sure && own.has_reply_of(copy))
         });
-        is_backed && last.has_question_of(copy) && last.has_reply_of(copy)
+        last.has_unique_ids_of(copy) || (is_backed && last.has_question_of(copy) && last.has_reply_of(copy))
     })
 }

@@ -36,7 +36,9 @@ pub struct Alignment {
     pub keeps_inputs: bool,
     /// The log's leading system messages go too.
     pub is_from_scratch: bool,
-    /// The history has no name, and differs from the log's in what the model was given.
+    /// Neither a name nor the id of a call shows that the history is of this log.
+    pub is_unproven: bool,
+    /// It is unproven, and the model was given other things after the last shared reply.
     pub is_anothers: bool,
 }
 
@@ -54,17 +56,27 @@ impl Alignment {
     fn new(held_marks: &[Mark], given_marks: &[Mark], ids: Ids, is_unnamed: bool) -> Self {
         let (held, given) = (exchanges(held_marks), exchanges(given_marks));
         let known = HeldIds::of(&held);
-        let mut shared = shared_start(&held, &given, ids, &known);
-        if is_unnamed {
-            let vouched = (0..shared).rposition(|at| held[at].has_unique_ids_of(&given[at])).map_or(0, |at| at + 1);
-            shared = (vouched..shared).find(|at| held[*at].is_contradicted_by(&given[*at])).unwrap_or(shared);
-        }
+        let shared = shared_start(&held, &given, ids, &known);
         let mut alignment = Self { held, given, held_at: shared, given_at: shared, ..Self::default() };
         alignment.find_trim(held_marks, given_marks, ids, &known);
-        let Self { held, given, held_at, given_at, .. } = &alignment;
-        alignment.is_anothers = is_unnamed && held[*held_at].is_contradicted_by(&given[*given_at]);
+        alignment.is_unproven = is_unnamed && !alignment.shared().any(|(own, copy)| own.has_unique_ids_of(copy));
         alignment.compare_ends(held_marks, given_marks);
         alignment
+    }
+
+    /// The alignment that ends where an unproven history first has other inputs, if that is before this one ends. The
+    /// client may have rewritten them since, or it may be another user's.
+    pub fn at_first_difference(&self, held_marks: &[Mark], given_marks: &[Mark]) -> Option<Self> {
+        let shared = if self.is_unproven && self.trim.is_none() { self.held_at } else { 0 };
+        let at = (0..shared).find(|at| self.held[*at].has_other_inputs_than(&self.given[*at]))?;
+        let mut strict = Self { held_at: at, given_at: at, ..self.clone() };
+        strict.compare_ends(held_marks, given_marks);
+        Some(strict)
+    }
+
+    /// The log's exchange and the client's for each shared reply, the newest first.
+    pub fn shared(&self) -> impl Iterator<Item = (&Exchange, &Exchange)> {
+        self.held[..self.held_at].iter().rev().zip(self.given[..self.given_at].iter().rev())
     }
 
     pub fn from_scratch() -> Self {
@@ -129,6 +141,7 @@ impl Alignment {
 
     fn compare_ends(&mut self, held_marks: &[Mark], given_marks: &[Mark]) {
         let (held, given) = (&self.held[self.held_at], &self.given[self.given_at]);
+        self.is_anothers = self.is_unproven && held.has_other_inputs_than(given);
         let (mut kept, mut new) = (held.inputs.start, given.inputs.start);
         while kept < held.inputs.end {
             let (own, copy) = (&held_marks[kept], given_marks[..given.inputs.end].get(new));

@@ -2,13 +2,11 @@
 
 use std::ops::Range;
 
-use super::mark::{Mark, NOTE_BYTES_MAX, Source, Words};
+use super::mark::{Mark, Source, Words};
 use crate::model::message::Role;
 
 /// A reply of this many bytes does not come twice by chance.
 const TELLING_BYTES: u32 = 48;
-/// A shorter id may be a mere count, such as `call_0`.
-const UNIQUE_ID_BYTES_MIN: u32 = 16;
 
 /// What equal calls with different ids mean.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,12 +29,11 @@ pub struct Exchange {
     /// Hashes of the system messages and of the results. Each is 0 if there are none.
     pub notes: u64,
     pub results: u64,
-    result_bytes: u64,
-    says_cut: bool,
     pub answer: Words,
     pub calls: Words,
     pub call_ids: Words,
     pub is_broken: bool,
+    has_unique_id: bool,
     is_input_redacted: bool,
     is_question_redacted: bool,
     is_reply_redacted: bool,
@@ -68,8 +65,6 @@ impl Exchange {
         self.context = self.context.wrapping_add(mark.context);
         self.notes = self.notes.wrapping_add(if mark.role == Role::System { mark.whole } else { 0 });
         self.results = self.results.wrapping_add(mark.results);
-        self.result_bytes += mark.result_bytes;
-        self.says_cut |= mark.says_cut;
         self.is_input_redacted |= mark.source == Source::Redacted;
         self.is_question_redacted |= mark.source == Source::Redacted && !mark.words.is_empty();
     }
@@ -78,6 +73,7 @@ impl Exchange {
         self.answer = self.answer.then(mark.words);
         self.calls = self.calls.then(mark.calls);
         self.call_ids = self.call_ids.then(mark.call_ids);
+        self.has_unique_id |= mark.has_unique_id;
         self.is_broken |= mark.source == Source::Broken;
         self.is_reply_redacted |= mark.source == Source::Redacted;
     }
@@ -108,17 +104,16 @@ impl Exchange {
 
     /// Whether both have calls with ids that no other conversation has.
     pub fn has_unique_ids_of(&self, given: &Self) -> bool {
-        self.has_ids_of(given) == Some(true) && self.call_ids.bytes >= self.calls.bytes * UNIQUE_ID_BYTES_MIN
+        self.has_ids_of(given) == Some(true) && self.has_unique_id
     }
 
-    /// Whether the model was given other results or notes, and not just less of them. The context that a conversation
-    /// begins with does not count, since it changes on resume.
-    pub fn is_contradicted_by(&self, given: &Self) -> bool {
+    /// Whether both have results, system messages or reminders, and not the same. The context that a conversation begins
+    /// with does not count, since it changes on resume.
+    pub fn has_other_inputs_than(&self, given: &Self) -> bool {
         let differ = |own: u64, other: u64| own != 0 && other != 0 && own != other;
-        let is_cut = given.says_cut && given.result_bytes < self.result_bytes.max(NOTE_BYTES_MAX as u64);
         let has_other_context = self.inputs.start > 0 && differ(self.context, given.context);
-        let has_other_results = differ(self.results, given.results) && !is_cut;
-        !self.is_input_redacted && (has_other_context || has_other_results || differ(self.notes, given.notes))
+        let has_others = has_other_context || differ(self.results, given.results) || differ(self.notes, given.notes);
+        has_others && !self.is_input_redacted
     }
 
     /// Whether both have one reply, and not just two that read alike, as "Done." does.

@@ -16,7 +16,9 @@ const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 const RESULT_HEAD_BYTES: usize = 24;
 /// What a client writes where it has cut a result. The first two may stand anywhere, the others near an end.
 const CUT_WORDS: [&str; 10] = ["truncat", "omitted", "clear", "mask", "remov", "prun", "elid", "compact", "…", "..."];
-pub const NOTE_BYTES_MAX: usize = 200;
+/// A shorter id may be a mere count, as `call_0` is. So is one with a colon, as `functions.read:0` is.
+const UNIQUE_ID_BYTES_MIN: usize = 16;
+const NOTE_BYTES_MAX: usize = 200;
 
 /// A hash of text that is the same however the text is cut into parts and messages, and whatever its white space.
 /// Logs hold it, so it never changes.
@@ -85,6 +87,10 @@ pub struct Mark {
     pub results: u64,
     /// One of them says that it is not whole.
     pub says_cut: bool,
+    /// What the harness added to its results.
+    pub reminders: u64,
+    /// One of its calls has an id that no other conversation has.
+    pub has_unique_id: bool,
 }
 
 impl Mark {
@@ -99,10 +105,22 @@ impl Mark {
     }
 
     fn blank(role: Role) -> Self {
-        let (words, calls, call_ids) = Default::default();
-        let (seq, source, context, whole, result_bytes, result_head) = (0, Source::Client, 0, 0, 0, 0);
-        let (results, says_cut) = (0, false);
-        Self { seq, role, source, words, calls, call_ids, context, whole, result_bytes, result_head, results, says_cut }
+        Self {
+            seq: 0,
+            role,
+            source: Source::Client,
+            words: Words::default(),
+            calls: Words::default(),
+            call_ids: Words::default(),
+            context: 0,
+            whole: 0,
+            result_bytes: 0,
+            result_head: 0,
+            results: 0,
+            says_cut: false,
+            reminders: 0,
+            has_unique_id: false,
+        }
     }
 
     fn add(&mut self, part: &Part) {
@@ -116,9 +134,12 @@ impl Mark {
             PartKind::Call(call) => {
                 self.calls = self.calls.then(Words::atom(sense_of_call(call)));
                 self.call_ids = self.call_ids.then(Words::of(&call.id));
+                self.has_unique_id |= call.id.len() >= UNIQUE_ID_BYTES_MIN && !call.id.contains(':');
             }
             PartKind::Result(result) => {
-                let text = without_additions(result.text());
+                let text = result.text();
+                self.reminders = self.reminders.wrapping_add(hash_of_additions(&text));
+                let text = without_additions(text);
                 if !self.has_results() {
                     self.result_head = hash(floor_boundary(text.trim(), RESULT_HEAD_BYTES));
                 }
@@ -149,8 +170,7 @@ impl Mark {
                 Words::of(thought.map_or(text, |(_, answer)| answer))
             }
             Role::User | Role::Tool => {
-                self.context =
-                    additions(text).iter().map(|added| hash(added.text)).fold(self.context, u64::wrapping_add);
+                self.context = self.context.wrapping_add(hash_of_additions(text));
                 Words::of(&without_additions(text.into()))
             }
         };
@@ -211,6 +231,10 @@ impl ToJson for Mark {
         ];
         fields.as_slice().write_json(out);
     }
+}
+
+fn hash_of_additions(text: &str) -> u64 {
+    additions(text).iter().map(|added| hash(added.text)).fold(0, u64::wrapping_add)
 }
 
 fn says_cut(result: &str) -> bool {

@@ -13,11 +13,11 @@ use crate::session::job::Revision;
 pub fn revisions(held: &[Mark], history: &History, alignment: &Alignment) -> Result<Vec<Revision>> {
     let mut found = Vec::new();
     let first_kept = alignment.trim.map_or(0, |trim| trim.held);
-    let shared =
-        || alignment.held[..alignment.held_at].iter().rev().zip(alignment.given[..alignment.given_at].iter().rev());
     // A changed result would not pair with the log's call.
-    let has_other_ids = shared().any(|(own, copy)| own.has_ids_of(copy) == Some(false));
-    for (own, copy) in shared().take_while(|(own, _)| own.inputs.start >= first_kept) {
+    let has_other_ids = alignment.shared().any(|(own, copy)| own.has_ids_of(copy) == Some(false));
+    // A short result may be another user's, unless the history is proven or the result says that it is cut.
+    let is_cut = |own: &Mark, copy: &Mark| own.is_longer_than(copy) && (copy.says_cut || !alignment.is_unproven);
+    for (own, copy) in alignment.shared().take_while(|(own, _)| own.inputs.start >= first_kept) {
         let (owns, copies) = unmatched(held, own, &history.marks, copy);
         for is_system in [true, false] {
             let owns: Vec<_> = owns.iter().filter(|mark| (mark.role == Role::System) == is_system).collect();
@@ -30,7 +30,7 @@ pub fn revisions(held: &[Mark], history: &History, alignment: &Alignment) -> Res
                 let given = copies.get(at).filter(|_| is_system || owns.len() == copies.len());
                 let message = match given.map(|at| (&history.marks[**at], &history.messages[**at])) {
                     _ if is_renewed => continue,
-                    Some((given, _)) if mark.is_longer_than(given) || (mark.has_results() && has_other_ids) => continue,
+                    Some((given, _)) if is_cut(mark, given) || (mark.has_results() && has_other_ids) => continue,
                     Some((_, raw)) => Some(dialect::parse(history.dialect, &raw.detached())?),
                     None if mark.words.is_empty() && !mark.has_results() => None,
                     None => continue,
@@ -47,7 +47,9 @@ pub fn revisions(held: &[Mark], history: &History, alignment: &Alignment) -> Res
 fn unmatched(held: &[Mark], own: &Exchange, given: &[Mark], copy: &Exchange) -> (Vec<Mark>, Vec<usize>) {
     let (mut owns, mut copies) = (Vec::new(), copy.inputs.clone().collect::<Vec<_>>());
     for mark in held[own.inputs.clone()].iter().filter(|mark| !mark.is_engines()) {
-        match copies.iter().position(|at| given[*at].whole == mark.whole) {
+        // A reminder that the client has added to an old result is not worth a break of the cache.
+        let is_copy = |copy: &Mark| copy.whole == mark.whole && [0, copy.reminders].contains(&mark.reminders);
+        match copies.iter().position(|at| is_copy(&given[*at])) {
             Some(at) => _ = copies.remove(at),
             None => owns.push(*mark),
         }

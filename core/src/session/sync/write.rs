@@ -114,7 +114,10 @@ impl Batch<'_> {
         if outline.marks[cut].seq < outline.compaction {
             return Ok(true);
         }
-        let has_news = alignment.new < history.marks.len() && !alignment.repeats_question();
+        // A harness may put the same question before each of its summaries.
+        let may_be_made_up = outline.compaction > 0 && !alignment.shares_reply() && alignment.brought_replies() > 0;
+        let repeats_question = alignment.repeats_question() && !may_be_made_up;
+        let has_news = alignment.new < history.marks.len() && !repeats_question;
         Ok(match (alignment.shares_reply(), alignment.dropped_replies()) {
             (_, 0) | (true, 1) => false,
             (false, 2..) => {
