@@ -19,26 +19,16 @@ pub struct Api {
 }
 
 impl Api {
-    /// Hosts put what they like before the last segments. `path` has no query.
+    /// `path` has no query.
     pub fn at(path: &str) -> Option<Self> {
         let path = path.trim_end_matches('/');
-        let (before, last) = path.rsplit_once('/')?;
-        let (dialect, model) = match last.rsplit_once(':').or_else(|| last.rsplit_once("%3A")) {
-            Some((model, "generateContent" | "streamGenerateContent")) => (Dialect::Gemini, Some(model)),
-            _ if last == "messages" => (Dialect::Anthropic, None),
-            _ if last == "responses" => (Dialect::OpenAiResponses, None),
-            _ if last == "completions" => {
-                let deployment = before.strip_suffix("/chat")?.rsplit_once("/deployments/");
-                (Dialect::OpenAiChat, deployment.map(|(_, name)| name))
-            }
-            _ => return None,
-        };
-        Some(Self { dialect, model: model.map(str::to_owned) })
+        let dialect = *Dialect::ALL.iter().find(|dialect| super::of(**dialect).is_at(path))?;
+        Some(Self { dialect, model: super::of(dialect).model_in(path).map(str::to_owned) })
     }
 
     /// Whether the provider may answer with the status 200, and then refuse the request in its stream.
     pub fn refuses_in_stream(&self, body: &Json) -> bool {
-        self.dialect == Dialect::OpenAiResponses && body.get("stream").is_true()
+        super::of(self.dialect).refuses_in_stream() && body.get("stream").is_true()
     }
 }
 

@@ -23,6 +23,10 @@ impl WriteEnvelope for Anthropic {
         "/v1/messages".into()
     }
 
+    fn is_at(&self, path: &str) -> bool {
+        path.ends_with("/messages")
+    }
+
     fn is_own_system(&self, system: &Json) -> bool {
         envelope::is_text_blocks(system)
     }

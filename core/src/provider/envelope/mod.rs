@@ -43,6 +43,21 @@ pub enum SchemaForm {
 pub trait WriteEnvelope {
     fn path(&self, target: &Target) -> String;
 
+    /// Whether a client's request to `path` is of this dialect. Hosts put what they like before its last segments.
+    fn is_at(&self, _path: &str) -> bool {
+        false
+    }
+
+    /// The model that such a path names.
+    fn model_in<'a>(&self, _path: &'a str) -> Option<&'a str> {
+        None
+    }
+
+    /// Whether a stream may begin with the status 200, and then refuse its request.
+    fn refuses_in_stream(&self) -> bool {
+        false
+    }
+
     /// Where `extra` may say how much the model writes.
     fn output_fields(&self) -> OutputFields {
         OutputFields::USUAL

@@ -19,6 +19,16 @@ impl WriteEnvelope for Gemini {
         path + if target.extra.get("stream").is_true() { ":streamGenerateContent?alt=sse" } else { ":generateContent" }
     }
 
+    fn is_at(&self, path: &str) -> bool {
+        self.model_in(path).is_some()
+    }
+
+    fn model_in<'a>(&self, path: &'a str) -> Option<&'a str> {
+        let (_, last) = path.rsplit_once('/')?;
+        let (model, method) = last.rsplit_once(':').or_else(|| last.rsplit_once("%3A"))?;
+        matches!(method, "generateContent" | "streamGenerateContent").then_some(model)
+    }
+
     fn is_own_system(&self, system: &Json) -> bool {
         system.get("parts").is_array()
     }

@@ -19,6 +19,15 @@ impl WriteEnvelope for OpenAiChat {
         "/v1/chat/completions".into()
     }
 
+    fn is_at(&self, path: &str) -> bool {
+        path.ends_with("/chat/completions")
+    }
+
+    /// Azure names a deployment.
+    fn model_in<'a>(&self, path: &'a str) -> Option<&'a str> {
+        Some(path.strip_suffix("/chat/completions")?.rsplit_once("/deployments/")?.1)
+    }
+
     /// Blocks with cache markers were written for Anthropic.
     fn is_own_system(&self, system: &Json) -> bool {
         envelope::is_text_blocks(system) && !markers::may_hold_marker(system)

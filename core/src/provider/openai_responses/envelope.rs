@@ -14,6 +14,14 @@ impl WriteEnvelope for OpenAiResponses {
         "/v1/responses".into()
     }
 
+    fn is_at(&self, path: &str) -> bool {
+        path.ends_with("/responses")
+    }
+
+    fn refuses_in_stream(&self) -> bool {
+        true
+    }
+
     /// `instructions` is always a string.
     fn is_own_system(&self, _: &Json) -> bool {
         false
