@@ -39,6 +39,8 @@ const pragma = (folder, name) => inDatabase(folder, `console.log(db.prepare("PRA
 async function eraseAtRandom(folder, eraser, writer, seed) {
   const [below, live] = [seeded(seed), []];
   let marks = 0;
+  // With its number once, the end of a stale <15> after any byte that reads as < would be <5>.
+  const markOf = (number) => `<${number}-${number}>`;
   const text = ({ mark }, length) => mark.repeat(1 + length / mark.length);
   const grow = async (session) => {
     const [log, { logId, all }] = [logIn(below(2) ? writer : eraser, session.address), session];
@@ -48,12 +50,12 @@ async function eraseAtRandom(folder, eraser, writer, seed) {
     if (below(2)) await log.put(`value-${below(2)}`, text(session, below(6000)), logId);
   };
   for (let round = 0; round < 12; round++) {
-    while (live.length < 10) live.push({ address: addressOf(`t${++marks}`), mark: `<${marks}>`, logId: "a", all: [] });
+    while (live.length < 10) live.push({ address: addressOf(`t${++marks}`), mark: markOf(marks), logId: "a", all: [] });
     await Promise.all(live.map(grow));
     const [session] = live.splice(below(live.length), 1);
     const [log, { mark, logId, all }] = [logIn(eraser, session.address), session];
     assert.notDeepEqual(filesWith(folder, mark), []);
-    const clean = { ...session, mark: `<${++marks}>`, logId: `${logId}b`, all: records(1, all.length) };
+    const clean = { ...session, mark: markOf(++marks), logId: `${logId}b`, all: records(1, all.length) };
     const changes = { logId, newLogId: clean.logId, records: clean.all.map((line, index) => [index + 1, line]) };
     const isDeleted = below(2);
     assert.equal(await (isDeleted ? log.delete() : log.replace(all.length, changes)), true);
