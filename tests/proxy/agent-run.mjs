@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { commandLine, startProxy } from "../support/host.mjs";
 import { setUp } from "../support/programs.mjs";
 import { startProvider } from "../support/provider/index.mjs";
+import { asksForSummary } from "./relays.mjs";
 
 const BIRDS = "heron wren jackdaw robin swift curlew dunnock teal siskin rook plover linnet kestrel".split(" ");
 const WORDS = "over under near the pond hedge roof barn at dawn dusk sang fed flew nested with two three".split(" ");
@@ -39,7 +40,7 @@ const numbers = (text, pattern) => [...text.matchAll(pattern)].map((match) => Nu
 
 /** Whose request it is: the proxy's for a summary, the agent's on the side, or a step of the conversation. */
 function kindOf(program, request) {
-  if (request.messages.at(-1).text.includes("Reply with the summary alone.")) return "summary";
+  if (asksForSummary(request)) return "summary";
   return program.asksForSummary(request) ? "side" : "step";
 }
 

@@ -4,8 +4,8 @@ import { once } from "node:events";
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { setTimeout } from "node:timers/promises";
 import { gate } from "../support/sessions.mjs";
+import { until } from "../support/steered.mjs";
 import { answer, DIALECTS, reads, step, user, wordsOf } from "./histories.mjs";
 import { asksForSummary, KEY, play, SUMMARY, throughBoth } from "./relays.mjs";
 
@@ -33,9 +33,6 @@ const storedText = (folder) =>
     .filter((entry) => entry.isFile())
     .map((entry) => readFileSync(join(entry.parentPath, entry.name), "utf8"))
     .join("\n");
-async function until(holds) {
-  while (!(await holds())) await setTimeout(10);
-}
 
 for (const dialect of DIALECTS) {
   throughBoth(`${dialect}: a history that fits goes in its own bytes, and is recorded`, { dialect }, async (world) => {

@@ -1,6 +1,7 @@
 // One job for every SDK and framework: two questions, answered by reading pages until the window is long past.
 import assert from "node:assert/strict";
 import { longText, providerFor } from "../adapters/support.mjs";
+import { asksForSummary } from "./relays.mjs";
 
 export const WINDOW = 4000;
 export const SYSTEM = "You keep a bird log. Never guess a count.";
@@ -28,7 +29,6 @@ const SCRIPT = [
 ];
 const REPLIES = SCRIPT.filter((said) => said.calls);
 
-const asksForSummary = ({ messages }) => messages.at(-1).text.includes("Reply with the summary alone.");
 const pageIn = (text) => Number(/Page (\d+)\./.exec(text)?.[1]);
 
 /** It goes by the request's last message, so a request that has lost its end gets the wrong reply. */
