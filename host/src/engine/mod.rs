@@ -55,7 +55,7 @@ impl Instance {
         match self {
             Self::Native(instance) => instance.step(input, now_ms).await,
             #[cfg(feature = "sandbox")]
-            Self::Sandbox(instance) => instance.step(input, now_ms),
+            Self::Sandbox(instance) => instance.step(input, now_ms).await,
         }
     }
 

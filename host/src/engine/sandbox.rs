@@ -128,12 +128,17 @@ impl Instance {
         self.memory.data_size(&self.store)
     }
 
-    pub fn step(&mut self, input: Input, now_ms: u64) -> Result<Vec<Output>, Error> {
+    pub async fn step(&mut self, input: Input, now_ms: u64) -> Result<Vec<Output>, Error> {
         self.store.data_mut().step_began = Instant::now();
         self.store.set_epoch_deadline(1);
         let is_long = input_bytes(&input) > SHORT_INPUT_BYTES || self.memory_bytes() > SHORT_INSTANCE_BYTES;
         let call = || self.call(input, now_ms);
         let outcome = if is_long && has_other_workers() { tokio::task::block_in_place(call) } else { call() };
+        if is_long || self.store.data().step_began.elapsed() >= TICK {
+            // The runtime does not wait for a thread that has given up its worker. If it has shut down meanwhile, the
+            // task must end here, since its next timer would panic.
+            tokio::task::yield_now().await;
+        }
         outcome.map_err(|error| self.explain(&error))
     }
 
