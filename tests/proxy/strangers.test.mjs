@@ -11,12 +11,28 @@ import { asksForSummary, play, throughBoth } from "./relays.mjs";
 
 const NAMES = ["Alice", "Bob", "Caroline"];
 const COUNTED_ID = "functions.read:0";
-const LOADS = { calls: [{ id: COUNTED_ID, name: "read", input: { path: "profile" } }] };
-const loaded = (text) => ({ results: [{ id: COUNTED_ID, name: "read", text }] });
+const [FIXED_ID, NEXT_FIXED_ID] = ["call_load_profile_0001", "call_load_profile_0002"];
+const loads = (id) => ({ calls: [{ id, name: "read", input: { path: "profile" } }] });
+const loaded = (id, text) => ({ results: [{ id, name: "read", text }] });
+/** The app writes the call into the history, and the model is not asked for it. */
+const canned = (id, text) => [{ ...loads(id), isCanned: true }, loaded(id, text)];
 
 /** Each is the same for every user, but for what the model was given besides their words. */
 const OPENINGS = {
-  "a result": (note) => [user("Hi"), LOADS, loaded(note), answer("Loaded.")],
+  "a result": (note) => [user("Hi"), loads(COUNTED_ID), loaded(COUNTED_ID, note), answer("Loaded.")],
+  "the result of a call whose long id they share": (note) => [
+    user("Hi"),
+    loads(FIXED_ID),
+    loaded(FIXED_ID, note),
+    answer("Loaded."),
+  ],
+  "the result of a call that the app wrote": (note) => [user("Hi"), ...canned(FIXED_ID, note), answer("Loaded.")],
+  "a result before a call that the app wrote": (note) => [
+    user("Hi"),
+    ...canned(FIXED_ID, note),
+    ...canned(NEXT_FIXED_ID, "No news."),
+    answer("Loaded."),
+  ],
   "a system message": (note) => [user("Hi"), { system: note }, answer("Hello!")],
   "a reminder": (note) => [
     user("Hi"),
@@ -32,7 +48,7 @@ const talk = (name) =>
   ]);
 
 for (const [what, opening] of Object.entries(OPENINGS)) {
-  for (const seed of [1, 2, 3]) {
+  for (const seed of [1, 2, 3, 4]) {
     const options = { dialect: what === "a result" && seed > 1 ? "gemini" : "openai-chat", window: 3000 };
     throughBoth(`users who differ only in ${what} never get each other's, in order ${seed}`, options, async (world) => {
       const random = randomOf(seed);
@@ -43,7 +59,7 @@ for (const [what, opening] of Object.entries(OPENINGS)) {
       }));
       for (let left = users; left.length > 0; left = users.filter(({ history, at }) => at < history.length)) {
         const own = random.pick(left);
-        while (!own.history[own.at].calls) own.at++;
+        while (!own.history[own.at].calls || own.history[own.at].isCanned) own.at++;
         if (random.chance(10)) await world.restart();
         const headers = { "x-user": own.name };
         own.thread = (await world.ask(own.history.slice(0, own.at), own.history[own.at++], { headers })).thread;

@@ -207,6 +207,11 @@ impl Json {
         value
     }
 
+    /// The value at a path of keys, such as `generationConfig.maxOutputTokens`.
+    pub(crate) fn get_path(&self, path: &str) -> Self {
+        path.split('.').fold(self.clone(), |object, key| object.get(key))
+    }
+
     /// Several fields in one pass.
     pub(crate) fn fields<const N: usize>(&self, keys: [&str; N]) -> [Self; N] {
         let mut values = [Self::NULL; N];

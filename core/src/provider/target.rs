@@ -73,7 +73,7 @@ impl Target {
     }
 
     fn extra_count(&self, path: &str) -> Option<u64> {
-        path.split('.').fold(self.extra.clone(), |object, key| object.get(key)).as_u64()
+        self.extra.get_path(path).as_u64()
     }
 
     /// Whether the message can be sent in its own bytes, sealed and unknown parts included.

@@ -4,7 +4,7 @@ use super::incoming::Incoming;
 use super::placement::Naming;
 use crate::error::Result;
 use crate::session::settings::StoredSettings;
-use crate::session::sync::{Alignment, History, Mark, Outline};
+use crate::session::sync::{Alignment, History, Mark, Outline, Proof};
 
 /// A request beside one thread.
 pub struct Case<'a> {
@@ -21,9 +21,8 @@ impl Case<'_> {
         !self.settings.get("tools").is_null()
     }
 
-    /// Whether the request leaves this setting as the thread has it.
     fn keeps(&self, name: &str) -> Result<bool> {
-        Ok(self.settings.apply(&self.incoming.settings)?.0.get(name) == self.settings.get(name))
+        self.incoming.keeps(self.settings, name)
     }
 
     pub fn is_side_request(&self, naming: Naming) -> Result<bool> {
@@ -76,8 +75,8 @@ impl Case<'_> {
     /// another run's.
     pub fn belongs_by_content(&self, may_be_retry: bool) -> Result<bool> {
         let (alignment, brought) = (self.alignment, self.alignment.brought_replies());
-        let is_retry =
-            brought == 0 && (alignment.keeps_inputs || (!alignment.is_unproven && alignment.repeats_question()));
+        let is_proven = alignment.proof != Proof::None;
+        let is_retry = brought == 0 && (alignment.keeps_inputs || (is_proven && alignment.repeats_question()));
         Ok(match (alignment.shares_reply(), alignment.dropped_replies()) {
             _ if alignment.is_anothers => false,
             _ if self.outline.marks.is_empty() || alignment.trim.is_some() => true,

@@ -95,6 +95,13 @@ impl Parting {
 }
 
 impl Pending {
+    /// Runs that part at one place are all filed with the first thread on their way, so that none is reached only
+    /// through the others.
+    pub fn first_at(earlier: Option<Self>, origin: Rc<Conversation>, parting: Parting) -> Self {
+        let is_same_place = |earlier: &Self| earlier.parting.awaits_reply() || earlier.parting.asked == parting.asked;
+        earlier.filter(is_same_place).unwrap_or(Self { origin, parting })
+    }
+
     pub async fn file(&self, io: &Io, reply: &[Mark], thread: &str) -> Result<()> {
         let Some(exchange) = exchanges(reply).into_iter().find(Exchange::has_reply) else { return Ok(()) };
         let first_reply = self.parting.first_reply.or(Some(gist_of(&exchange)));

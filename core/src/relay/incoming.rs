@@ -9,6 +9,7 @@ use crate::provider::clients::{self, Identity};
 use crate::provider::wire::{self, Api, SYSTEM_FIELDS, TOOL_FIELDS};
 use crate::provider::{self, allows_free_text, dialect};
 use crate::session::one_off::once::without;
+use crate::session::settings::StoredSettings;
 use crate::session::sync::History;
 use crate::transfer::read_tools;
 
@@ -85,8 +86,12 @@ impl Incoming {
 
     /// The client's limit on output, and the path of its field.
     pub fn output_limit(&self) -> Option<(&'static str, u64)> {
-        let at = |path: &str| path.split('.').fold(self.fields.clone(), |object, key| object.get(key)).as_u64();
-        self.limit_paths().iter().find_map(|path| Some((*path, at(path)?)))
+        self.limit_paths().iter().find_map(|path| Some((*path, self.fields.get_path(path).as_u64()?)))
+    }
+
+    /// Whether the request leaves this one of a thread's settings as it is.
+    pub fn keeps(&self, settings: &StoredSettings, name: &str) -> Result<bool> {
+        Ok(settings.apply(&self.settings)?.0.get(name) == settings.get(name))
     }
 
     fn limit_paths(&self) -> &'static [&'static str] {

@@ -94,7 +94,8 @@ pub async fn place(relay: &Relay, io: &Io, scope: &Place, incoming: &Incoming) -
         match next {
             Next::Visit(kind, revisions) => {
                 relay.make_room();
-                let pending = pending.filter(|_| matches!(kind, VisitKind::Turn { .. }));
+                let is_turn = matches!(kind, VisitKind::Turn { .. });
+                let pending = pending.filter(|pending| is_turn && pending.parting.awaits_reply());
                 return Ok(Some(Visit { conversation, kind, pending, revisions }));
             }
             Next::Again => {}
@@ -103,7 +104,7 @@ pub async fn place(relay: &Relay, io: &Io, scope: &Place, incoming: &Incoming) -
                 let found = relay.find(io, &search.at(&thread)?).await?;
                 let next = if let Some(found) = found { found } else { search.create(&thread, None).await? };
                 let origin = std::mem::replace(&mut conversation, next);
-                pending = pending.or(parting.awaits_reply().then_some(Pending { origin, parting }));
+                pending = Some(Pending::first_at(pending, origin, parting));
             }
             Next::Fork { parting, copy_to } => {
                 if copy_to.is_none()
@@ -114,10 +115,9 @@ pub async fn place(relay: &Relay, io: &Io, scope: &Place, incoming: &Incoming) -
                 }
                 let thread = format!("{root}-{}", io.random_id(SUFFIX_CHARS));
                 let next = seldom(search.fork(&conversation, &thread, copy_to)).await?;
-                // Runs that part at one place are all filed there, so that none is reached through the others.
-                let Pending { origin, parting } = pending.take().unwrap_or(Pending { origin: conversation, parting });
-                parting.file(&origin, io, &thread).await?;
-                pending = parting.awaits_reply().then_some(Pending { origin, parting });
+                let first = Pending::first_at(pending, conversation, parting);
+                first.parting.file(&first.origin, io, &thread).await?;
+                pending = Some(first);
                 (conversation, search.naming) = (next, Naming::Thread);
             }
         }
@@ -259,7 +259,7 @@ impl Search<'_> {
             return Ok(Next::Again);
         }
 
-        let strict = alignment.at_first_difference(&outline.marks, &history.marks);
+        let mut strict = alignment.at_first_difference(&outline.marks, &history.marks);
         let fork = self.fork_in(&mut session, &alignment, strict.as_ref(), answering.is_some()).await?;
         // A copy has the entries of its source, which may name the copy itself.
         if let Some((thread, parting)) = fork.filter(|(thread, _)| *thread != conversation.address.thread) {
@@ -267,6 +267,7 @@ impl Search<'_> {
         }
         if self.naming == Naming::Content && settings.get("model") != incoming.settings.get("model") {
             alignment = Alignment::of_unnamed(&outline.marks, &history.marks, Ids::MayChange);
+            strict = alignment.at_first_difference(&outline.marks, &history.marks);
         }
 
         let case = Case { incoming, history, settings: &settings, outline: &outline, alignment: &alignment };

@@ -44,10 +44,9 @@ pub async fn continued_by(
         let mut session = Session::new(log);
         let (outline, settings) = (Outline::of(&mut session, io).await?, session.settings(io).await?);
         let is_held = exchanges(&outline.marks).iter().any(|held| held.has_question_of(&given[0]));
-        let (stated, _) = settings.apply(&incoming.settings)?;
-        let keeps = |name: &str| stated.get(name) == settings.get(name);
+        let keeps = |name: &str| incoming.keeps(&settings, name);
         // Many users ask one question, and get one answer.
-        let is_alike = keeps("tools") && (given.len() > 2 || keeps("system"));
+        let is_alike = keeps("tools")? && (given.len() > 2 || keeps("system")?);
         Result::Ok(is_alike && (is_held || incoming.history.speaks_of_summary(0)?))
     };
     let prefix = thread_prefix(incoming);

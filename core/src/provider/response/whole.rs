@@ -94,7 +94,7 @@ fn says_something(dialect: Dialect, message: &Json) -> bool {
 
 fn not_a_response(dialect: Dialect, body: &Json) -> ProviderError {
     let field = |dialect| provider::of(dialect).response_key();
-    let has_field = |dialect| field(dialect).split('.').fold(body.clone(), |outer, key| outer.get(key)).is_array();
+    let has_field = |dialect| body.get_path(field(dialect)).is_array();
     let other = Dialect::ALL.iter().find(|other| **other != dialect && has_field(**other));
     let remedy = match other {
         _ if Complaint::find(body).is_some() => return ProviderError::of_body(body),

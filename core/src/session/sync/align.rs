@@ -36,10 +36,22 @@ pub struct Alignment {
     pub keeps_inputs: bool,
     /// The log's leading system messages go too.
     pub is_from_scratch: bool,
-    /// Neither a name nor the id of a call shows that the history is of this log.
-    pub is_unproven: bool,
-    /// It is unproven, and the model was given other things after the last shared reply.
+    pub proof: Proof,
+    /// The model was given other things after the last shared reply, and nothing shows that they are the same user's.
     pub is_anothers: bool,
+}
+
+/// What shows that a history is of this log.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Proof {
+    #[default]
+    Name,
+    /// The provider gave a call an id that both have. That vouches for what came before the call, but not for the inputs
+    /// of this many shared exchanges after it, since two users may go on from one conversation.
+    CallId {
+        later: usize,
+    },
+    None,
 }
 
 impl Alignment {
@@ -50,7 +62,11 @@ impl Alignment {
 
     /// For one that may be of another conversation, which has had the same questions and replies so far.
     pub fn of_unnamed(held_marks: &[Mark], given_marks: &[Mark], ids: Ids) -> Self {
-        Self::new(held_marks, given_marks, ids, true)
+        let alignment = Self::new(held_marks, given_marks, ids, true);
+        // A client rewrites what it has had an answer to. One that has none of this log's answers is another's.
+        let is_unanswered =
+            |strict: &Self| !alignment.held[strict.held_at..alignment.held_at].iter().any(|own| own.is_response);
+        alignment.at_first_difference(held_marks, given_marks).filter(is_unanswered).unwrap_or(alignment)
     }
 
     fn new(held_marks: &[Mark], given_marks: &[Mark], ids: Ids, is_unnamed: bool) -> Self {
@@ -59,17 +75,29 @@ impl Alignment {
         let shared = shared_start(&held, &given, ids, &known);
         let mut alignment = Self { held, given, held_at: shared, given_at: shared, ..Self::default() };
         alignment.find_trim(held_marks, given_marks, ids, &known);
-        alignment.is_unproven = is_unnamed && !alignment.shared().any(|(own, copy)| own.has_unique_ids_of(copy));
+        if is_unnamed {
+            let later = alignment.shared().position(|(own, copy)| own.has_unique_ids_of(copy));
+            alignment.proof = later.map_or(Proof::None, |later| Proof::CallId { later });
+        }
         alignment.compare_ends(held_marks, given_marks);
         alignment
     }
 
-    /// The alignment that ends where an unproven history first has other inputs, if that is before this one ends. The
+    /// How many of the newest shared exchanges may have had another user's inputs.
+    pub fn unproven(&self) -> usize {
+        match self.proof {
+            Proof::Name => 0,
+            Proof::CallId { later } => later,
+            Proof::None => self.shared().count(),
+        }
+    }
+
+    /// The alignment that ends at the first unproven exchange with other inputs, if that is before this one ends. The
     /// client may have rewritten them since, or it may be another user's.
     pub fn at_first_difference(&self, held_marks: &[Mark], given_marks: &[Mark]) -> Option<Self> {
-        let shared = if self.is_unproven && self.trim.is_none() { self.held_at } else { 0 };
-        let at = (0..shared).find(|at| self.held[*at].has_other_inputs_than(&self.given[*at]))?;
-        let mut strict = Self { held_at: at, given_at: at, ..self.clone() };
+        let mut unproven = self.held_at - self.unproven()..self.held_at;
+        let at = unproven.find(|at| self.trim.is_none() && self.held[*at].has_other_inputs_than(&self.given[*at]))?;
+        let mut strict = Self { held_at: at, given_at: at, proof: Proof::None, ..self.clone() };
         strict.compare_ends(held_marks, given_marks);
         Some(strict)
     }
@@ -141,7 +169,12 @@ impl Alignment {
 
     fn compare_ends(&mut self, held_marks: &[Mark], given_marks: &[Mark]) {
         let (held, given) = (&self.held[self.held_at], &self.given[self.given_at]);
-        self.is_anothers = self.is_unproven && held.has_other_inputs_than(given);
+        self.is_anothers = match self.proof {
+            Proof::Name => false,
+            // A retry may come with a new reminder.
+            Proof::CallId { .. } => held.has_other_results_than(given),
+            Proof::None => held.has_other_inputs_than(given),
+        };
         let (mut kept, mut new) = (held.inputs.start, given.inputs.start);
         while kept < held.inputs.end {
             let (own, copy) = (&held_marks[kept], given_marks[..given.inputs.end].get(new));

@@ -33,6 +33,7 @@ pub struct Exchange {
     pub calls: Words,
     pub call_ids: Words,
     pub is_broken: bool,
+    pub is_response: bool,
     has_unique_id: bool,
     is_input_redacted: bool,
     is_question_redacted: bool,
@@ -73,6 +74,7 @@ impl Exchange {
         self.answer = self.answer.then(mark.words);
         self.calls = self.calls.then(mark.calls);
         self.call_ids = self.call_ids.then(mark.call_ids);
+        self.is_response |= mark.is_response;
         self.has_unique_id |= mark.has_unique_id;
         self.is_broken |= mark.source == Source::Broken;
         self.is_reply_redacted |= mark.source == Source::Redacted;
@@ -102,18 +104,25 @@ impl Exchange {
         (!self.call_ids.is_empty() && !given.call_ids.is_empty()).then_some(self.call_ids == given.call_ids)
     }
 
-    /// Whether both have calls with ids that no other conversation has.
+    /// Whether both have calls with ids that no other conversation has. Only the provider's count, since an app may
+    /// write one call into the history of every user.
     pub fn has_unique_ids_of(&self, given: &Self) -> bool {
-        self.has_ids_of(given) == Some(true) && self.has_unique_id
+        self.has_ids_of(given) == Some(true) && self.has_unique_id && self.is_response
     }
 
     /// Whether both have results, system messages or reminders, and not the same. The context that a conversation begins
     /// with does not count, since it changes on resume.
     pub fn has_other_inputs_than(&self, given: &Self) -> bool {
-        let differ = |own: u64, other: u64| own != 0 && other != 0 && own != other;
-        let has_other_context = self.inputs.start > 0 && differ(self.context, given.context);
-        let has_others = has_other_context || differ(self.results, given.results) || differ(self.notes, given.notes);
-        has_others && !self.is_input_redacted
+        let has_other_context = self.inputs.start > 0 && self.differs(self.context, given.context);
+        has_other_context || self.has_other_results_than(given) || self.differs(self.notes, given.notes)
+    }
+
+    pub fn has_other_results_than(&self, given: &Self) -> bool {
+        self.differs(self.results, given.results)
+    }
+
+    fn differs(&self, own: u64, other: u64) -> bool {
+        own != 0 && other != 0 && own != other && !self.is_input_redacted
     }
 
     /// Whether both have one reply, and not just two that read alike, as "Done." does.

@@ -91,6 +91,8 @@ pub struct Mark {
     pub reminders: u64,
     /// One of its calls has an id that no other conversation has.
     pub has_unique_id: bool,
+    /// The log has it from the provider, and not from a client's history.
+    pub is_response: bool,
 }
 
 impl Mark {
@@ -120,6 +122,7 @@ impl Mark {
             says_cut: false,
             reminders: 0,
             has_unique_id: false,
+            is_response: false,
         }
     }
 

@@ -12,7 +12,7 @@ mod pins;
 mod revisions;
 mod write;
 
-pub use self::align::Alignment;
+pub use self::align::{Alignment, Proof};
 pub use self::exchange::{Exchange, Ids, exchanges};
 pub use self::history::History;
 pub use self::mark::{Mark, Words};

@@ -116,5 +116,6 @@ fn mark_of(entry: &Entry) -> Option<Mark> {
             _ => Source::Client,
         },
     };
-    Some(Mark { seq: entry.seq, source, ..Mark::of(&message) })
+    let is_response = entry.message().is_some_and(|stored| stored.origin.stop.is_some());
+    Some(Mark { seq: entry.seq, source, is_response, ..Mark::of(&message) })
 }

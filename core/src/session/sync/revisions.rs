@@ -15,9 +15,15 @@ pub fn revisions(held: &[Mark], history: &History, alignment: &Alignment) -> Res
     let first_kept = alignment.trim.map_or(0, |trim| trim.held);
     // A changed result would not pair with the log's call.
     let has_other_ids = alignment.shared().any(|(own, copy)| own.has_ids_of(copy) == Some(false));
-    // A short result may be another user's, unless the history is proven or the result says that it is cut.
-    let is_cut = |own: &Mark, copy: &Mark| own.is_longer_than(copy) && (copy.says_cut || !alignment.is_unproven);
-    for (own, copy) in alignment.shared().take_while(|(own, _)| own.inputs.start >= first_kept) {
+    let unproven = alignment.unproven();
+    let kept = alignment.shared().take_while(|(own, _)| own.inputs.start >= first_kept);
+    for (age, (own, copy)) in kept.enumerate() {
+        let (owns, copies) = (&held[own.inputs.clone()], &history.marks[copy.inputs.clone()]);
+        if owns.len() == copies.len() && owns.iter().zip(copies).all(|(own, copy)| is_copy(own, copy)) {
+            continue;
+        }
+        // A short result may be another user's, unless the exchange is proven or the result says that it is cut.
+        let is_cut = |own: &Mark, copy: &Mark| own.is_longer_than(copy) && (copy.says_cut || age >= unproven);
         let (owns, copies) = unmatched(held, own, &history.marks, copy);
         for is_system in [true, false] {
             let owns: Vec<_> = owns.iter().filter(|mark| (mark.role == Role::System) == is_system).collect();
@@ -47,12 +53,15 @@ pub fn revisions(held: &[Mark], history: &History, alignment: &Alignment) -> Res
 fn unmatched(held: &[Mark], own: &Exchange, given: &[Mark], copy: &Exchange) -> (Vec<Mark>, Vec<usize>) {
     let (mut owns, mut copies) = (Vec::new(), copy.inputs.clone().collect::<Vec<_>>());
     for mark in held[own.inputs.clone()].iter().filter(|mark| !mark.is_engines()) {
-        // A reminder that the client has added to an old result is not worth a break of the cache.
-        let is_copy = |copy: &Mark| copy.whole == mark.whole && [0, copy.reminders].contains(&mark.reminders);
-        match copies.iter().position(|at| is_copy(&given[*at])) {
+        match copies.iter().position(|at| is_copy(mark, &given[*at])) {
             Some(at) => _ = copies.remove(at),
             None => owns.push(*mark),
         }
     }
     (owns, copies)
+}
+
+/// A reminder that the client has added to an old result is not worth a break of the cache.
+fn is_copy(own: &Mark, copy: &Mark) -> bool {
+    copy.whole == own.whole && [0, copy.reminders].contains(&own.reminders)
 }
