@@ -131,7 +131,7 @@ run: build
 tour: package
 	@node examples/tour.mjs $${FILE:+"$$FILE"}
 
-# make bench ROWS=step,append CLOCK=cpu, or make bench BENCHES='bench/*.mjs'. See docs/benchmarks.md.
+# make bench ROWS=all, make bench ROWS=step,append CLOCK=cpu, or make bench BENCHES='bench/*.mjs'. See docs/benchmarks.md.
 bench: build bench/peers/$(MODULES)
 	@sh scripts/setup-engines.sh
 	@$(if $(filter %/proxy.mjs,$(wildcard $(BENCHES))),sh scripts/setup-python.sh cliffcompaction)

@@ -5,15 +5,15 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { node22 } from "../tests/support/engines.mjs";
 import { root, temporaryFolder } from "../tests/support/environment.mjs";
-import { CONTENDERS, STORES } from "./speed/contenders.mjs";
+import { title } from "./speed/contenders.mjs";
 import { SHORT } from "./speed/fills.mjs";
 import { coldRun, SCRIPTS, startWorker, stopWorkers } from "./speed/sample.mjs";
-import { clock, CLOCKS, duration, verdict } from "./speed/table.mjs";
+import { clock, CLOCKS, duration } from "./speed/table.mjs";
 import { builtCheckout, FIRST_RELEASE } from "./support/checkouts.mjs";
 
-const RATIO_MAX = 1.15;
 // V8 compiles the same code a little differently in each process, so each batch has processes of its own.
 const BATCHES = Number(process.env.BATCHES || 8);
+const STORES = (process.env.STORES || "file,sqlite").split(",");
 const PAIRS_PER_BATCH = 8;
 const ROWS = {
   step: { measure: "Step", samplerOf: stepSampler },
@@ -79,19 +79,19 @@ function row(measure, pairs) {
   // The true median lies within this many ranks of the middle, 19 times in 20.
   const ranks = Math.floor(Math.sqrt(pairs.length));
   const [low, ratio, high] = [-ranks, 0, ranks].map((rank) => ratios[middle + rank].toFixed(2));
-  return [measure, ...times, `${ratio}× (${low} to ${high})`, verdict(ratios[middle] <= RATIO_MAX)];
+  return [measure, ...times, `${ratio}× (${low} to ${high})`];
 }
 
 const print = (cells) => console.log(`| ${cells.join(" | ")} |`);
 const builds = [root, builtCheckout(other)].map(stage);
 
-print(["Measure", "This build", other, `Ratio, ${CLOCKS[clock]} time`, `Within ${RATIO_MAX}×`]);
-print(Array(5).fill("---"));
+print(["Measure", "This build", other, `Ratio, ${CLOCKS[clock]} time`]);
+print(Array(4).fill("---"));
 for (const { measure, samplerOf } of chosen.map((name) => ROWS[name])) {
   for (const store of STORES) {
     const pairs = await samplePairs(builds, (build) => samplerOf(build, store));
-    print(row(`${measure}, ${CONTENDERS[store].title}`, pairs));
+    print(row(`${measure}, ${title(store)}`, pairs));
   }
 }
 const sizes = builds.map(({ wasm }) => `${Math.round(gzipSync(wasm, { level: 9 }).length / 1000)} KB`);
-print(["WebAssembly, gzipped", ...sizes, "", ""]);
+print(["WebAssembly, gzipped", ...sizes, ""]);

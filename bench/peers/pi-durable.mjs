@@ -50,6 +50,7 @@ export async function open(folder, { live } = {}) {
       if (!outcome.result?.submissionId) throw new Error(`Pi Durable did not compact: ${JSON.stringify(outcome)}`);
       await (await harness.submission(outcome.result.submissionId, background)).wait(background);
     },
+    page: async () => (await root.entries({}, 50, undefined, background)).items,
     // Closing would wait for the endless task.
     close: () => (live ? undefined : harness.close(background)),
   };

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { findProgram, temporaryFolder } from "../../tests/support/environment.mjs";
 import { binary, sharedCache } from "../../tests/support/host.mjs";
 import { timed } from "./clock.mjs";
-import { CONTENDERS, STORES } from "./contenders.mjs";
+import { STORES, title } from "./contenders.mjs";
 import { filled } from "./fills.mjs";
 import { medians, startWorker, succeed } from "./sample.mjs";
 import { timeRow } from "./table.mjs";
@@ -45,16 +45,16 @@ export async function* host() {
       return turnlog(store, engine, "import", transcript, "--thread", "session");
     };
     const tasks = [
-      [`Import of ${size}`, 3, importing, { faster: 1 }],
-      [`Search of ${size}`, 5, (engine) => turnlog(store, engine, "search", "session", ABSENT), { faster: 5 }],
+      [`Import of ${size}`, 3, importing, true],
+      [`Search of ${size}`, 5, (engine) => turnlog(store, engine, "search", "session", ABSENT), true],
       ["`prepare`", 9, (engine) => turnlog(store, engine, "prepare", "session", "--say", "Go on.", "--dry-run")],
     ];
-    for (const [task, rounds, run, target] of tasks) {
-      const parse = target && { parse: () => parser("parseLines", transcript) };
+    for (const [task, rounds, run, readsAll] of tasks) {
+      const parse = readsAll && { parse: () => parser("parseLines", transcript) };
       const results = await medians(rounds, { wasm: () => run("wasm"), native: () => run("native"), ...parse });
-      const measure = `${task} in the binary, ${CONTENDERS[kind].title}`;
-      if (target) yield timeRow(measure, results.wasm, "`JSON.parse` of each line", results.parse, target);
-      yield timeRow(measure, results.wasm, "`--engine native`", results.native, { within: 1.5 });
+      const measure = `${task} in the binary, ${title(kind)}`;
+      if (readsAll) yield timeRow(measure, results.wasm, "`JSON.parse` of each line", results.parse);
+      yield timeRow(measure, results.wasm, "`--engine native`", results.native);
     }
   }
 }

@@ -7,13 +7,21 @@ import { run, start } from "../../tests/support/process.mjs";
 
 /** The folder of the scripts that contenders run. They import the package that lies around them. */
 export const SCRIPTS = fileURLToPath(new URL(".", import.meta.url));
-const env = { PI_OFFLINE: "1", PI_TELEMETRY: "0", DO_NOT_TRACK: "1", NODE_NO_WARNINGS: "1" };
+const env = {
+  PI_OFFLINE: "1",
+  PI_TELEMETRY: "0",
+  MASTRA_OFFLINE: "1",
+  MASTRA_TELEMETRY_DISABLED: "1",
+  LANGSMITH_TRACING: "false",
+  DO_NOT_TRACK: "1",
+  NODE_NO_WARNINGS: "1",
+};
 const workers = new Set();
 
-/** Gives `ask(command, ...args)`, for the commands of worker.mjs. */
-export function startWorker(scripts = SCRIPTS) {
+/** Gives `ask(command, ...args)`, for the commands of the script `worker`. */
+export function startWorker(scripts = SCRIPTS, worker = "worker.mjs") {
   const profile = process.env.PROFILE ? ["--cpu-prof", `--cpu-prof-dir=${process.env.PROFILE}`] : [];
-  const child = start(node22, [...profile, join(scripts, "worker.mjs")], {
+  const child = start(node22, [...profile, join(scripts, worker)], {
     env,
     stdio: ["ignore", "pipe", "pipe", "ipc"],
   });
@@ -48,6 +56,13 @@ export const coldRun = async (args, scripts = SCRIPTS) =>
 export const mapValues = (object, change) =>
   Object.fromEntries(Object.entries(object).map(([name, value]) => [name, change(value, name)]));
 
+/** An object with what `make` gives for each name, made one after the other. */
+export async function byName(names, make) {
+  const made = {};
+  for (const name of names) made[name] = await make(name);
+  return made;
+}
+
 const median = (numbers) => numbers.toSorted((left, right) => left - right)[numbers.length >> 1];
 
 /**
@@ -66,3 +81,10 @@ export async function medians(rounds, samplers) {
   }
   return mapValues(samples, (all) => mapValues(all[0], (_, figure) => median(all.map((sample) => sample[figure]))));
 }
+
+/** The medians of each worker's answers to one command. */
+export const sampled = (rounds, workers, ...command) =>
+  medians(
+    rounds,
+    mapValues(workers, (ask) => () => ask(...command)),
+  );

@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 
 export const COMPACT_EVERY = 300;
 const TURN = 10;
+const REGENERATE_EVERY = 5 * TURN;
 const WORDS = String.raw`const return await session entry index = => { } (value); "path" error if result.length`
   .split(" ")
   .concat("\n ");
@@ -24,7 +25,8 @@ function randomFrom(seed) {
 const nextWord = randomFrom(0);
 const CODE = Array.from({ length: 20_000 }, () => WORDS[Math.floor(nextWord() * WORDS.length)]).join(" ");
 
-function code(length, seed) {
+/** Text that looks like source code. */
+export function code(length, seed) {
   const start = Math.floor(randomFrom(seed)() * 50_000);
   return CODE.slice(start, start + length);
 }
@@ -76,10 +78,17 @@ function toAnthropic({ role, content, toolCallId }) {
 export const rawBytes = ({ message }) =>
   message.content.reduce((sum, block) => sum + (block.text ?? JSON.stringify(block.arguments)).length, 0);
 
-/** A request follows every message. */
+/** A request follows every message. `regenerated` marks the answers that a log with versions holds twice. */
 export function itemAt(position) {
   const message = messageAt(position);
-  return { message, anthropic: toAnthropic(message), asks: true, hasOpenCall: message.stopReason === "toolUse" };
+  const regenerated = (position + 1) % REGENERATE_EVERY === 0;
+  return {
+    message,
+    anthropic: toAnthropic(message),
+    asks: true,
+    hasOpenCall: message.stopReason === "toolUse",
+    regenerated,
+  };
 }
 
 /** The messages of a session file of pi. A request is made wherever the recording has a response. */

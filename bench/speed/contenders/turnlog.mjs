@@ -22,7 +22,8 @@ const exchange = (session, message) =>
 /** Messages are always Anthropic's. Requests are in `dialect`, and `read` names what is taken from each. */
 export async function openOn(store, { dialect = "anthropic", read = "body", ids = false, exchanges = false } = {}) {
   let summary;
-  const session = await new Turnlog({ store }).open("session", {
+  const log = new Turnlog({ store });
+  const session = await log.open("session", {
     ...TARGETS[dialect],
     // The workload says when to compact, as it does for the peers, and this keeps as many messages as they do.
     window: 100_000_000,
@@ -37,6 +38,12 @@ export async function openOn(store, { dialect = "anthropic", read = "body", ids 
       exchanges && message.role === "assistant"
         ? exchange(session, message)
         : session.append(message, { dialect: "anthropic", id: ids ? `${idPrefix}-${count++}` : undefined }),
+    /** Takes the last answer back and asks again, which leaves two versions of it. */
+    async regenerate(message) {
+      const [asked] = (await session.transcript({ limit: 2 })).rows;
+      await session.rewind(asked.seq);
+      await exchange(session, message);
+    },
     context: async () => (await session.prepare()).params.messages,
     // The peers leave a call that has no result yet as it is. Only a dry run does so here.
     request: async (hasOpenCall) => READERS[read](await session.prepare({ dryRun: hasOpenCall })),
@@ -47,6 +54,8 @@ export async function openOn(store, { dialect = "anthropic", read = "body", ids 
     },
     entries: async () => (await session.stats()).entries,
     page: async (before) => (await session.transcript({ limit: 50, before })).rows,
+    usage: () => session.usage(),
+    search: () => log.search({}, "result", { limit: 1 }),
     close: () => session.close(),
   };
 }
