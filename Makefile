@@ -131,8 +131,8 @@ run: build
 tour: package
 	@node examples/tour.mjs $${FILE:+"$$FILE"}
 
-# make bench ROWS=all, make bench ROWS=step,append CLOCK=cpu, or make bench BENCHES='bench/*.mjs'. See docs/benchmarks.md.
-bench: build bench/peers/$(MODULES)
+# make bench ROWS=step,append CLOCK=cpu, or make bench BENCHES='bench/*.mjs'. See docs/benchmarks.md.
+bench: build tests/adapters/frameworks/$(MODULES) bench/peers/$(MODULES)
 	@sh scripts/setup-engines.sh
 	@$(if $(filter %/proxy.mjs,$(wildcard $(BENCHES))),sh scripts/setup-python.sh cliffcompaction)
 	@set -e; for bench in $(BENCHES); do echo "== $$bench"; node --expose-gc $$bench; done

@@ -3,6 +3,7 @@ import * as os from "node:os";
 import { node22 } from "../tests/support/engines.mjs";
 import { chat } from "./speed/chat-rows.mjs";
 import { CONTENDERS } from "./speed/contenders.mjs";
+import { counts } from "./speed/count-rows.mjs";
 import { depth, million } from "./speed/growth-rows.mjs";
 import { host } from "./speed/host-rows.mjs";
 import { cold, page, resume } from "./speed/open-rows.mjs";
@@ -14,7 +15,7 @@ import { ourVersion, peerVersion } from "./speed/versions.mjs";
 import { append, compaction, ids, synced } from "./speed/write-rows.mjs";
 
 // Each group yields rows of the table.
-const USUAL = { chat, params, step, append, cold, compaction, page, million };
+const USUAL = { counts, chat, params, step, append, cold, compaction, page, million };
 const GROUPS = { ...USUAL, variants, replay, ids, synced, resume, depth, memory, disk, host };
 const PACKAGES = {
   pi: CONTENDERS.pi.peer,
