@@ -33,6 +33,16 @@ const OPENINGS = {
     ...canned(NEXT_FIXED_ID, "No news."),
     answer("Loaded."),
   ],
+  "the context before an example": (note) => [
+    user("Hi", `<environment_context>${note}</environment_context>`),
+    ...canned(FIXED_ID, "The handbook."),
+    answer("Hello!"),
+  ],
+  "a reminder in a result": (note) => [
+    user("Hi"),
+    ...canned(FIXED_ID, `Done.\n<system-reminder>${note}</system-reminder>`),
+    answer("Loaded."),
+  ],
   "a system message": (note) => [user("Hi"), { system: note }, answer("Hello!")],
   "a reminder": (note) => [
     user("Hi"),
@@ -81,6 +91,49 @@ for (const [what, opening] of Object.entries(OPENINGS)) {
       }
     });
   }
+}
+
+const EXAMPLES = [user("2 + 2?"), answer("It is four."), user("3 + 3?"), answer("It is six.")];
+const ownCall = (name) => [
+  loads(`call_of_the_provider_${name.length}`),
+  loaded(`call_of_the_provider_${name.length}`, name),
+];
+
+/** Each gives what a user sends for their history so far, and how. */
+const HABITS = {
+  "keep the app's examples and their newest messages": {
+    opening: () => EXAMPLES,
+    send: (history) => [history.length > 9 ? [...EXAMPLES, ...history.slice(-5)] : history],
+  },
+  "have prompts of their own before the app's examples": {
+    opening: () => EXAMPLES,
+    send: (history, name) => [history, { system: `You help ${name}.` }],
+  },
+  "change their model after one call": {
+    opening: (name) => [user("Hi"), ...ownCall(name), answer("Loaded.")],
+    send: (history, name) => [history, history.length > 3 && name === "Bob" ? { model: "gpt-4o-mini" } : {}],
+  },
+};
+
+for (const [habit, { opening, send }] of Object.entries(HABITS)) {
+  throughBoth(`users who ${habit} stay apart`, { dialect: "openai-chat", window: 3000 }, async (world) => {
+    const threads = {};
+    for (let at = 1; at < 16; at += 2) {
+      for (const name of NAMES.toReversed()) {
+        const history = [...opening(name), ...talk(name)];
+        if (EXAMPLES.includes(history[at])) continue;
+        const [sent, how] = send(history.slice(0, at), name);
+        threads[name] = (await world.ask(sent, history[at], { ...how, headers: { "x-user": name } })).thread;
+      }
+    }
+    const named = (text) => NAMES.filter((name) => text.includes(name));
+    for (const { headers, bytes } of world.provider.requests)
+      assert.deepEqual(named(bytes.toString().replaceAll(headers["x-user"], "")), []);
+    for (const name of NAMES) {
+      assert.deepEqual(named(await world.log.export(threads[name])), [name]);
+      assert.deepEqual((await world.words(threads[name])).slice(-12), wordsOf(talk(name)));
+    }
+  });
 }
 
 throughBoth("one question for another prompt, model or user is no retry", { dialect: "openai-chat" }, async (world) => {

@@ -77,18 +77,31 @@ impl Case<'_> {
         let (alignment, brought) = (self.alignment, self.alignment.brought_replies());
         let is_proven = alignment.proof != Proof::None;
         let is_retry = brought == 0 && (alignment.keeps_inputs || (is_proven && alignment.repeats_question()));
-        Ok(match (alignment.shares_reply(), alignment.dropped_replies()) {
+        // A reply is undone only for the client that it was given to.
+        let is_of_step = matches!(alignment.proof, Proof::CallId { later: 0 });
+        let is_repeat = is_retry && (is_of_step || (!alignment.adds_inputs() && self.keeps("system")?));
+        Ok(match (alignment.shares_response(), alignment.dropped_replies()) {
             _ if alignment.is_anothers => false,
             _ if self.outline.marks.is_empty() || alignment.trim.is_some() => true,
             (false, 0) if alignment.cut.is_none() && brought > 0 => true,
             // After a failure, a client may fall back to another model.
             (false, 0) => is_retry && may_be_retry && self.keeps("system")?,
-            (false, 1) => is_retry && may_be_retry && self.keeps("system")? && self.keeps("model")?,
+            (false, 1) => is_repeat && may_be_retry && self.keeps("model")?,
             (true, 0) => alignment.keeps_inputs || alignment.repeats_question(),
             // A client may reword its last message or the last reply, and then brings the other again.
-            (true, 1) => is_retry || (brought > 0 && (alignment.repeats_question() || alignment.repeats_reply())),
+            (true, 1) => is_repeat || (brought > 0 && (alignment.repeats_question() || alignment.repeats_reply())),
             _ => false,
         })
+    }
+
+    /// With no id, the history may be another user's. Its new thread may then begin as a copy of this one, up to the
+    /// entry `to`, only if the client has every word of that.
+    pub fn has_all_up_to(&self, to: u64) -> Result<bool> {
+        let Self { history, outline, .. } = self;
+        let mut given = history.marks.iter();
+        let mut held = outline.marks.iter().filter(|mark| mark.seq <= to && !mark.is_engines());
+        let has_all = held.all(|own| own.replies() || given.any(|copy| copy.is_same_as(own)));
+        Ok(has_all && outline.compaction == 0 && self.keeps("system")?)
     }
 
     /// Whether the client's results are much shorter than the log's, so that the log overstates its request.

@@ -73,7 +73,7 @@ enum Next {
     Visit(VisitKind, Rc<[Revision]>),
     Again,
     Follow(String, Parting),
-    Fork { parting: Parting, copy_to: Option<u64> },
+    Fork { parting: Parting, copy_to: Option<u64>, brings_replies: bool },
 }
 
 /// `None` if it is a side request of no known conversation.
@@ -81,7 +81,7 @@ pub async fn place(relay: &Relay, io: &Io, scope: &Place, incoming: &Incoming) -
     let (root, naming) = first_thread(incoming);
     let mut search = Search { relay, io, scope, incoming, naming, has_waited: false, has_listed: false };
     let Some(mut conversation) = search.open_first(&root).await? else { return Ok(None) };
-    let mut pending: Option<Pending> = None;
+    let (mut pending, mut before_search): (Option<Pending>, Option<Pending>) = (None, None);
     for _ in 0..STEPS_MAX {
         let next = match search.look_at(&conversation).await {
             Err(error) if error.code == Code::SessionGone => {
@@ -106,16 +106,16 @@ pub async fn place(relay: &Relay, io: &Io, scope: &Place, incoming: &Incoming) -
                 let origin = std::mem::replace(&mut conversation, next);
                 pending = Some(Pending::first_at(pending, origin, parting));
             }
-            Next::Fork { parting, copy_to } => {
-                if copy_to.is_none()
-                    && let Some(continued) = search.recent().await?
-                {
-                    (conversation, pending) = (continued, None);
+            Next::Fork { parting, copy_to, brings_replies } => {
+                let own = Pending::first_at(pending.take(), conversation.clone(), parting);
+                if brings_replies && let Some(continued) = search.recent().await? {
+                    (conversation, before_search) = (continued, Some(own));
                     continue;
                 }
                 let thread = format!("{root}-{}", io.random_id(SUFFIX_CHARS));
                 let next = seldom(search.fork(&conversation, &thread, copy_to)).await?;
-                let first = Pending::first_at(pending, conversation, parting);
+                // The next request comes the same way, and not through a thread that the search has merely tried.
+                let first = before_search.take().unwrap_or(own);
                 first.parting.file(&first.origin, io, &thread).await?;
                 pending = Some(first);
                 (conversation, search.naming) = (next, Naming::Thread);
@@ -259,20 +259,23 @@ impl Search<'_> {
             return Ok(Next::Again);
         }
 
-        let mut strict = alignment.at_first_difference(&outline.marks, &history.marks);
+        let strict = alignment.at_first_difference(&outline.marks, &history.marks);
         let fork = self.fork_in(&mut session, &alignment, strict.as_ref(), answering.is_some()).await?;
         // A copy has the entries of its source, which may name the copy itself.
         if let Some((thread, parting)) = fork.filter(|(thread, _)| *thread != conversation.address.thread) {
             return Ok(Next::Follow(thread, parting));
         }
+        // A fork is filed where the next request will look for it.
+        let parting = Parting::of(&alignment);
         if self.naming == Naming::Content && settings.get("model") != incoming.settings.get("model") {
-            alignment = Alignment::of_unnamed(&outline.marks, &history.marks, Ids::MayChange);
-            strict = alignment.at_first_difference(&outline.marks, &history.marks);
+            // The client may have rewritten the ids of calls, but then nothing else may differ.
+            let rewritten = Alignment::of_unnamed(&outline.marks, &history.marks, Ids::MayChange);
+            if rewritten.at_first_difference(&outline.marks, &history.marks).is_none() {
+                alignment = rewritten;
+            }
         }
 
         let case = Case { incoming, history, settings: &settings, outline: &outline, alignment: &alignment };
-        // No other thread gets a copy of what the client does not have.
-        let copy_to = shared(&session, &outline, strict.as_ref().unwrap_or(&alignment)).map(|shared| shared.to);
         let shared = shared(&session, &outline, &alignment);
         let revisions = || sync::revisions(&outline.marks, history, &alignment).map(Rc::from);
         if case.is_side_request(self.naming)? {
@@ -296,7 +299,12 @@ impl Search<'_> {
             Naming::Content => case.belongs_by_content(is_recent && !is_beside)?,
         };
         if !belongs {
-            return Ok(Next::Fork { parting: Parting::of(&alignment), copy_to });
+            let copy_to = match shared {
+                Some(Shared { to, .. }) if self.naming != Naming::Content || case.has_all_up_to(to)? => Some(to),
+                _ => None,
+            };
+            let brings_replies = alignment.brought_replies() > 0;
+            return Ok(Next::Fork { parting, copy_to, brings_replies });
         }
         let (is_shortened, changes) = (case.is_shortened(), stated_settings(incoming, &settings));
         if sync::commit(&mut session, io, history, &outline, &alignment, &changes).await?.is_none() {

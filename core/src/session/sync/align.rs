@@ -63,10 +63,18 @@ impl Alignment {
     /// For one that may be of another conversation, which has had the same questions and replies so far.
     pub fn of_unnamed(held_marks: &[Mark], given_marks: &[Mark], ids: Ids) -> Self {
         let alignment = Self::new(held_marks, given_marks, ids, true);
-        // A client rewrites what it has had an answer to. One that has none of this log's answers is another's.
-        let is_unanswered =
-            |strict: &Self| !alignment.held[strict.held_at..alignment.held_at].iter().any(|own| own.is_response);
-        alignment.at_first_difference(held_marks, given_marks).filter(is_unanswered).unwrap_or(alignment)
+        let strict =
+            alignment.has_unanswered_difference().then(|| alignment.at_first_difference(held_marks, given_marks));
+        strict.flatten().unwrap_or(alignment)
+    }
+
+    /// A client rewrites only what it has had an answer to. So a history is another's if it has none of the provider's
+    /// replies after a difference, or after other results only those that any user gets, such as "Done."
+    fn has_unanswered_difference(&self) -> bool {
+        let mut unanswered = self.shared().take_while(|(own, _)| !own.is_response);
+        let mut barely_answered = self.shared().take_while(|(own, _)| !(own.is_response && own.is_telling()));
+        unanswered.any(|(own, copy)| own.has_other_inputs_than(copy))
+            || barely_answered.any(|(own, copy)| own.has_other_results_than(copy))
     }
 
     fn new(held_marks: &[Mark], given_marks: &[Mark], ids: Ids, is_unnamed: bool) -> Self {
@@ -113,6 +121,17 @@ impl Alignment {
 
     pub fn shares_reply(&self) -> bool {
         self.held_at > 0
+    }
+
+    /// Whether the client has a reply that it got by way of this log. An app may give every user the same examples.
+    pub fn shares_response(&self) -> bool {
+        let has_other_ids = self.shares_reply() && self.held[self.held_at].is_response && self.repeats_reply();
+        has_other_ids || self.shared().any(|(own, _)| own.is_response)
+    }
+
+    /// Whether the client has more than the log between the last shared reply and the next.
+    pub fn adds_inputs(&self) -> bool {
+        self.new < self.given[self.given_at].inputs.end
     }
 
     /// How many whole replies of the log's the client lacks, after the last that it has.
@@ -171,9 +190,9 @@ impl Alignment {
         let (held, given) = (&self.held[self.held_at], &self.given[self.given_at]);
         self.is_anothers = match self.proof {
             Proof::Name => false,
-            // A retry may come with a new reminder.
-            Proof::CallId { .. } => held.has_other_results_than(given),
-            Proof::None => held.has_other_inputs_than(given),
+            // The retry of a step may come with a new reminder.
+            Proof::CallId { later: 0 } if held.question.is_empty() => held.has_other_results_than(given),
+            Proof::CallId { .. } | Proof::None => held.has_other_inputs_than(given),
         };
         let (mut kept, mut new) = (held.inputs.start, given.inputs.start);
         while kept < held.inputs.end {

@@ -26,7 +26,7 @@ pub struct Exchange {
     /// The user's words. Results, system messages and the harness's context do not count, since clients rewrite them.
     pub question: Words,
     pub context: u64,
-    /// Hashes of the system messages and of the results. Each is 0 if there are none.
+    /// Hashes of the system messages with the results' reminders, and of the results. Each is 0 if there are none.
     pub notes: u64,
     pub results: u64,
     pub answer: Words,
@@ -64,7 +64,7 @@ impl Exchange {
     fn add_input(&mut self, mark: &Mark) {
         self.question = self.question.then(mark.words);
         self.context = self.context.wrapping_add(mark.context);
-        self.notes = self.notes.wrapping_add(if mark.role == Role::System { mark.whole } else { 0 });
+        self.notes = self.notes.wrapping_add(if mark.role == Role::System { mark.whole } else { mark.reminders });
         self.results = self.results.wrapping_add(mark.results);
         self.is_input_redacted |= mark.source == Source::Redacted;
         self.is_question_redacted |= mark.source == Source::Redacted && !mark.words.is_empty();
@@ -110,26 +110,24 @@ impl Exchange {
         self.has_ids_of(given) == Some(true) && self.has_unique_id && self.is_response
     }
 
-    /// Whether both have results, system messages or reminders, and not the same. The context that a conversation begins
-    /// with does not count, since it changes on resume.
+    /// Whether it has results, system messages or context that `given` lacks.
     pub fn has_other_inputs_than(&self, given: &Self) -> bool {
-        let has_other_context = self.inputs.start > 0 && self.differs(self.context, given.context);
-        has_other_context || self.has_other_results_than(given) || self.differs(self.notes, given.notes)
+        let lacks = |own: u64, other: u64| own != 0 && own != other && !self.is_input_redacted;
+        lacks(self.context, given.context) || lacks(self.notes, given.notes) || self.has_other_results_than(given)
     }
 
     pub fn has_other_results_than(&self, given: &Self) -> bool {
-        self.differs(self.results, given.results)
+        self.results != 0 && given.results != 0 && self.results != given.results && !self.is_input_redacted
     }
 
-    fn differs(&self, own: u64, other: u64) -> bool {
-        own != 0 && other != 0 && own != other && !self.is_input_redacted
+    /// Whether its reply is unlikely to come twice by chance.
+    pub fn is_telling(&self) -> bool {
+        !self.calls.is_empty() || self.answer.bytes >= TELLING_BYTES
     }
 
     /// Whether both have one reply, and not just two that read alike, as "Done." does.
     pub fn is_surely(&self, given: &Self, ids: Ids) -> bool {
-        let is_telling = !self.calls.is_empty()
-            || self.answer.bytes >= TELLING_BYTES
-            || (!self.question.is_empty() && self.question == given.question);
+        let is_telling = self.is_telling() || (!self.question.is_empty() && self.question == given.question);
         let is_exact = (self.answer, self.calls) == (given.answer, given.calls);
         let by_ids = self.has_ids_of(given).filter(|are_same| *are_same || ids == Ids::Distinguish);
         self.has_reply_of(given) && by_ids.unwrap_or(is_exact && is_telling)

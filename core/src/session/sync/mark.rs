@@ -195,6 +195,10 @@ impl Mark {
         given.has_results() && self.words == given.words && given.result_bytes <= self.result_bytes / 4 * 3
     }
 
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        (self.whole, self.reminders) == (other.whole, other.reminders)
+    }
+
     /// Whether it is the model's, and has words or calls.
     pub fn replies(&self) -> bool {
         self.role == Role::Assistant && !(self.words.is_empty() && self.calls.is_empty())
