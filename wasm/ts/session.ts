@@ -56,6 +56,14 @@ function asData(options: Options.SendOptions<any> | undefined): object | undefin
   return { ...options, once: { ...options?.once, tools: marked } };
 }
 
+/** A promise only if a result holds a blob, so that other calls keep their order. */
+function withTaggedContents(results: readonly Core.AppendToolResult[]) {
+  const contents = results.map((result) => withTaggedBytes(result?.content));
+  const joined = (tagged: unknown[]) => results.map((result, at) => ({ ...result, content: tagged[at] }));
+  const waits = contents.some((content, at) => content instanceof Promise && content !== results[at]?.content);
+  return waits ? Promise.all(contents).then(joined) : joined(contents);
+}
+
 const CODES_FOR_UNWRITABLE: Partial<Record<CommandName, ErrorCode>> = {
   append: "invalid_message",
   appendResponse: "invalid_response",
@@ -116,12 +124,17 @@ export class Session<D extends AnyDialect = Dialect> {
 
   /** The next request: repaired, and compacted if it must be. */
   async prepare<T extends AnyDialect = D>(options?: Options.PrepareOptions<T>): Promise<PreparedRequest<T>> {
-    return this.#run("prepare", {}, asData(options)) as Promise<PreparedRequest<T>>;
+    const results = Array.isArray(options?.results) ? withTaggedContents(options.results) : undefined;
+    const given = results ? { ...options, results: results instanceof Promise ? await results : results } : options;
+    return this.#run("prepare", {}, asData(given)) as Promise<PreparedRequest<T>>;
   }
 
   /** Stores a provider's whole response, with its usage and stop reason. */
-  async appendResponse(response: object, options?: RequestOption): Promise<Results.Step> {
-    return this.#run("appendResponse", { response }, withBasis(options));
+  async appendResponse(
+    response: object,
+    options?: RequestOption & Pick<Core.AppendResponse, "admit">,
+  ): Promise<Results.Step> {
+    return this.#run("appendResponse", { response }, { ...withBasis(options), admit: options?.admit });
   }
 
   /** Classifies what an SDK threw, or a refusing `fetch` Response, and records the remedy if there is one. */

@@ -30,7 +30,7 @@ const callOptions = (options: CallOptions | undefined) => keepValuesOf(options, 
 
 /** Null tells the core that there is no store. */
 const limitsOf = (store: Store | undefined) =>
-  store ? { valueBytes: store.limits?.valueBytes, storeCalls: true } : null;
+  store ? { valueBytes: store.limits?.valueBytes, storeCalls: true, combinedCalls: true } : null;
 
 /** The sessions in one store. It is cheap to make, and holds nothing that needs closing. */
 export class Turnlog {

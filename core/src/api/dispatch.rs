@@ -5,7 +5,7 @@ use std::pin::Pin;
 use super::command::{Command, CommandOutput, EngineCommand, SessionCommand};
 use super::commands::COMMANDS;
 use super::handles::HandleSlot;
-use super::{catalog, retry, scope};
+use super::{catalog, compound, retry, scope};
 use crate::effect::{Io, seldom};
 use crate::error::{Error, Result};
 use crate::json::{Json, ToJson, mismatch};
@@ -13,6 +13,9 @@ use crate::model::call_key;
 use crate::model::options::{self, ENGINE_DRIVER_OPTIONS, SESSION_DRIVER_OPTIONS};
 use crate::model::request::Request;
 use crate::session::legacy;
+
+/// An adapter's mark on the commands that need not look for other writers. See [`Io::takes_log_as_known`].
+const AS_KNOWN: &str = "$asKnown";
 
 pub(super) type Parts = (String, Option<Request>);
 pub(super) type Running<'a> = Pin<Box<dyn Future<Output = Result<Parts>> + 'a>>;
@@ -74,11 +77,12 @@ fn read<C: Command>(io: &Io, driver_options: &[&str], args: &Json) -> Result<C> 
 
 /// Whether the command with this name acts on an open session. `None` if there is no such command.
 pub fn needs_session(name: &str) -> Option<bool> {
-    listed(name).map(|command| command.needs_session)
+    listed(name).ok().map(|command| command.needs_session)
 }
 
-fn listed(name: &str) -> Option<&'static Listed> {
-    COMMANDS.iter().find(|command| command.name == name)
+fn listed(name: &str) -> Result<&'static Listed> {
+    let found = COMMANDS.iter().find(|command| command.name == name);
+    found.ok_or_else(|| Error::invalid_argument(format!("There is no command {}.", name.to_json())))
 }
 
 pub async fn run(slot: &HandleSlot, io: &Io, name: &str, args: String) -> Result<Parts> {
@@ -86,9 +90,7 @@ pub async fn run(slot: &HandleSlot, io: &Io, name: &str, args: String) -> Result
     if !args.is_object() {
         return Err(mismatch("arguments", "an object", &args));
     }
-    let Some(command) = listed(name) else {
-        return Err(Error::invalid_argument(format!("There is no command {}.", name.to_json())));
-    };
+    let command = listed(name)?;
     let args = scope::confine(name, args)?;
     let handle = command.needs_session.then(|| slot.get()).transpose()?;
     let mut io = io.clone();
@@ -101,13 +103,23 @@ pub async fn run(slot: &HandleSlot, io: &Io, name: &str, args: String) -> Result
         }
         None => catalog::take(args, &slot.last_catalog, &mut io)?,
     };
+    io.takes_log_as_known = args.get(AS_KNOWN).is_true();
+    let args = if io.takes_log_as_known { args.retain(|name| name != AS_KNOWN) } else { args };
     let io = &io;
-    let result = match args.get(call_key::OPTION).is_null() {
-        true => (command.start)(slot, io, &args).await,
-        false => seldom(retry::run(name, command.start, slot, io, args)).await,
+    let result = match compound::is_compound(name, &args) {
+        true => seldom(compound::run(name, slot, io, args)).await,
+        false => run_one(name, slot, io, args).await,
     };
     if let Some(handle) = handle.filter(|handle| handle.legacy.is_some()) {
         seldom(legacy::mirror(&handle, io)).await;
     }
     result
+}
+
+pub(super) async fn run_one(name: &str, slot: &HandleSlot, io: &Io, args: Json) -> Result<Parts> {
+    let start = listed(name)?.start;
+    match args.get(call_key::OPTION).is_null() {
+        true => start(slot, io, &args).await,
+        false => seldom(retry::run(name, start, slot, io, args)).await,
+    }
 }

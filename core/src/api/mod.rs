@@ -6,6 +6,7 @@
 mod catalog;
 mod command;
 mod commands;
+mod compound;
 mod dispatch;
 pub(crate) mod engine;
 mod handles;

@@ -58,7 +58,17 @@ impl Executor {
 
     pub fn io(&self, operation: OperationId) -> Io {
         let (shared, catalog) = (self.shared.clone(), Catalog::default());
-        Io { shared, operation, scratch: false, catalog, is_traced: false, key: None, horizon: None, secrets: None }
+        Io {
+            shared,
+            operation,
+            scratch: false,
+            catalog,
+            is_traced: false,
+            takes_log_as_known: false,
+            key: None,
+            horizon: None,
+            secrets: None,
+        }
     }
 
     pub fn deliver(&mut self, effect: EffectId, reply: Reply) {
@@ -118,6 +128,8 @@ pub struct Io {
     pub catalog: Catalog,
     /// The driver takes the events for tracing.
     pub is_traced: bool,
+    /// The command is a later part of an adapter's call, which has looked for other writers or will have the store do so.
+    pub takes_log_as_known: bool,
     /// The command's idempotency key.
     pub key: Option<Rc<CallKey>>,
     /// Reads show no entry after this one.

@@ -2,13 +2,14 @@
 
 use std::rc::Rc;
 
+use super::combined::Batch;
 use super::entry::{Draft, Entry, Kind};
 use super::index::{SEGMENT_ENTRIES, new_id};
 use super::reader::PAGE_RECORDS;
 use super::record::{self, Decoded};
-use super::store::{Place, failed};
+use super::store::Place;
 use super::{Log, lookup, snapshot};
-use crate::effect::{Effect, Failure, Io, Page, Reply, seldom};
+use crate::effect::{Io, Page, seldom};
 use crate::error::{Code, Error, Result};
 use crate::json::{Json, ToJson};
 
@@ -31,6 +32,15 @@ pub(super) struct Writes {
     /// What this handle has appended since its last snapshot. A handle that only reads never saves one.
     unsaved_bytes: usize,
     snapshot_bytes: usize,
+    /// The store has shown that it takes a snapshot together with an append.
+    pub may_carry_snapshot: bool,
+}
+
+impl Writes {
+    /// A snapshot is saved only after as many bytes of entries as it has itself, so it at most doubles the writes.
+    fn pay_for_snapshot(&self, further_bytes: usize) -> bool {
+        (self.unsaved_bytes + further_bytes).max(SMALL_SNAPSHOT_BYTES) >= self.snapshot_bytes
+    }
 }
 
 impl Log {
@@ -73,21 +83,28 @@ impl Log {
         };
         let (entries, records) = self.encode(io, drafts).await?;
         let (time, card) = self.card(io, &entries).await?;
-        let effect = Effect::Append {
-            address: self.reader.place.address.clone(),
-            log_id: self.reader.stored_id.to_string(),
-            seq: self.head() + 1,
-            records,
-            time,
-            card,
-        };
-        let failure = match self.reader.place.perform(io, "append", effect).await {
-            Ok(Reply::Flag(true)) => return Ok(Some(self.acknowledge(io, entries).await)),
-            Ok(Reply::Flag(false)) => None,
-            Ok(_) => Some(failed("append", Failure::unexpected_reply())),
-            Err(error) => Some(error),
-        };
-        seldom(self.resolve_unacknowledged(io, entries, failure)).await
+        let batch = Batch { log_id: self.reader.stored_id.to_string(), seq: self.head() + 1, records, time, card };
+        let carried = self.snapshot_to_carry(&entries);
+        let cache = carried.as_deref().map(|text| (snapshot::NAME, text));
+        match self.reader.place.append(io, batch, cache).await {
+            Ok(true) => Ok(Some(self.acknowledge(io, entries, carried).await)),
+            outcome => seldom(self.resolve_unacknowledged(io, entries, outcome.err())).await,
+        }
+    }
+
+    /// The snapshot that is due if `entries` begin or end a turn.
+    fn snapshot_to_carry(&self, entries: &[Rc<Entry>]) -> Option<String> {
+        let (mut turn, bytes) = (self.branch().turn, entries.iter().map(|entry| entry.record.raw().len()).sum());
+        entries.iter().for_each(|entry| turn.apply(&entry.kind));
+        // A long batch would be copied once more on its way.
+        let may_carry = self.writes.may_carry_snapshot && bytes < SPILLED_BYTES_MIN;
+        if !may_carry || turn == self.branch().turn || !self.writes.pay_for_snapshot(bytes) {
+            return None;
+        }
+        let mut state = self.state.clone();
+        entries.iter().for_each(|entry| state.apply(entry));
+        let text = snapshot::encode(&self.reader.stored_id, &entries.last()?.id, &state);
+        (text.len() <= self.reader.place.cached_bytes()).then_some(text)
     }
 
     async fn encode(&self, io: &Io, drafts: Vec<Draft>) -> Result<(Vec<Rc<Entry>>, Vec<String>)> {
@@ -143,7 +160,7 @@ impl Log {
             Err(error) => return Err(failure.unwrap_or(error)),
         };
         if self.continues_with(io, &page, &entries).await? {
-            return Ok(Some(self.acknowledge(io, entries).await));
+            return Ok(Some(self.acknowledge(io, entries, None).await));
         }
         if let Some(error) = failure {
             return Err(error);
@@ -180,9 +197,11 @@ impl Log {
             && (first.seq == last.seq || is_same(self.reader.entry(io, last.seq).await?, last)))
     }
 
-    /// Folds a batch that the store has taken, and saves the caches that are due.
-    async fn acknowledge(&mut self, io: &Io, entries: Vec<Rc<Entry>>) -> Vec<Rc<Entry>> {
+    /// Folds a batch that the store has taken, and saves the caches that are due. `carried` is the snapshot that went
+    /// with it.
+    async fn acknowledge(&mut self, io: &Io, entries: Vec<Rc<Entry>>, carried: Option<String>) -> Vec<Rc<Entry>> {
         (self.writes.conflicts, self.writes.conflicts_without_progress) = (0, 0);
+        self.checked_at = io.now_ms();
         self.loose_media.clear();
         io.due_key().inspect(|key| key.is_due.set(false));
         let turn = self.branch().turn;
@@ -195,12 +214,12 @@ impl Log {
                 seldom(self.seal_segment(io)).await;
             }
         }
-        let Writes { unsaved_bytes, snapshot_bytes, .. } = self.writes;
         let due_bytes = if self.branch().turn == turn { SNAPSHOT_EVERY_BYTES } else { 0 };
         if rewritten {
             seldom(self.save_snapshot(io)).await;
-        } else if unsaved_bytes >= due_bytes && unsaved_bytes.max(SMALL_SNAPSHOT_BYTES) >= snapshot_bytes {
-            // A snapshot is saved only after as many bytes of entries as it has itself, so it at most doubles the writes.
+        } else if let Some(text) = carried {
+            (self.writes.unsaved_bytes, self.writes.snapshot_bytes) = (0, text.len());
+        } else if self.writes.unsaved_bytes >= due_bytes && self.writes.pay_for_snapshot(0) {
             io.spawn(self.save_snapshot(io));
         }
         entries

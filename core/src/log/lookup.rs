@@ -10,7 +10,7 @@ use super::reader::Reader;
 use super::slots::{Slot, Slots};
 use super::state::{Branch, Range, State};
 use super::tally::Tally;
-use super::{Log, snapshot};
+use super::{Log, record, snapshot};
 use crate::effect::{Io, seldom};
 use crate::error::Result;
 use crate::json::{Json, Object};
@@ -39,7 +39,10 @@ impl Log {
         let in_window = || self.window.as_ref()?.entries.iter().rev().find(|entry| entry.seq == seq);
         match self.pointed.get(&seq).or_else(in_window) {
             Some(entry) => Ok(entry.clone()),
-            None => seldom(self.reader.entry(io, seq)).await.map(Rc::new),
+            None => {
+                let found = seldom(self.scan(vec![(seq, seq)]).next(io)).await?;
+                Ok(found.unwrap_or_else(|| Rc::new(record::damaged(seq))))
+            }
         }
     }
 
@@ -118,13 +121,13 @@ impl Log {
         seqs.sort_unstable();
         seqs.dedup();
 
-        let (mut amendments, mut scan) = (Vec::new(), self.reader.scan(super::runs(&seqs)));
+        let (mut amendments, mut scan) = (Vec::new(), self.scan(super::runs(&seqs)));
         while let Some(entry) = scan.next(io).await? {
-            match entry.kind {
-                Kind::Amendment { target, change } if (from..=to).contains(&target) => {
+            match &entry.kind {
+                Kind::Amendment { target, change } if (from..=to).contains(target) => {
                     let Some(left) = bytes_max.checked_sub(change.bytes()) else { return Ok(None) };
                     bytes_max = left;
-                    amendments.push((target, change));
+                    amendments.push((*target, change.clone()));
                 }
                 _ => {}
             }

@@ -3,6 +3,7 @@
 mod append;
 pub mod bill;
 pub mod card;
+mod combined;
 pub mod entry;
 pub mod facts;
 pub mod glance;
@@ -10,8 +11,10 @@ mod index;
 pub mod listing;
 mod lookup;
 mod media;
+mod open;
 mod reader;
 mod receipt;
+mod recent;
 pub mod record;
 pub mod remedy;
 pub mod removal;
@@ -32,9 +35,11 @@ use rustc_hash::FxHashMap;
 
 use entry::{Entry, Kind};
 use index::Index;
-use reader::{PAGE_BYTES, PAGE_RECORDS};
+pub use open::Ahead;
+use reader::PAGE_RECORDS;
 pub use reader::{Reader, Scan};
 pub use receipt::Receipt;
+use recent::{Recent, RecentScan};
 pub use replace::{Outcome, Replacing};
 pub use slots::{Slot, Slots};
 pub use snapshot::NAME as SNAPSHOT;
@@ -45,8 +50,7 @@ pub use versions::Version;
 pub use window::Window;
 
 use crate::effect::{Io, Page, seldom};
-use crate::error::{Code, Error, Result};
-use crate::json::ToJson;
+use crate::error::Result;
 use crate::model::damage::Damage;
 
 /// What a handle knows of a log. Even after a failure, its state is the fold of the log's first `head` entries.
@@ -58,9 +62,12 @@ pub struct Log {
     window: Option<Window>,
     /// A cache of the entries whose `seq` the state holds, such as the latest compaction and the settings.
     pointed: FxHashMap<u64, Rc<Entry>>,
+    recent: Recent,
     index: Index,
     /// What only the store can see, such as a torn batch.
     store_damage: Vec<String>,
+    /// When the store last showed where the log ends, in milliseconds since 1970.
+    pub checked_at: u64,
     writes: append::Writes,
     loose_media: media::LooseMedia,
 }
@@ -73,58 +80,13 @@ impl Log {
             head_id: String::new(),
             window: None,
             pointed: FxHashMap::default(),
+            recent: Recent::default(),
             index: Index::default(),
             store_damage: Vec::new(),
+            checked_at: 0,
             writes: append::Writes::default(),
             loose_media: media::LooseMedia::default(),
         }
-    }
-
-    /// Reads the snapshot and folds the newer entries over it. `None` if nothing is stored there. Writes nothing.
-    pub async fn open(io: &Io, place: &Place) -> Result<Option<Self>> {
-        if let Some(log) = Self::open_from_snapshot(io, place).await? {
-            return Ok(Some(log));
-        }
-        let Some(page) = place.read(io, 1, PAGE_RECORDS, PAGE_BYTES).await? else { return Ok(None) };
-        if page.head == 0 {
-            let (address, damage) = (place.address.to_json(), page.damage.join(" "));
-            let message = format!(
-                "The log at {address} has lost its first entry. {damage} Import its file to recover the rest, or \
-                 restore it, or delete it."
-            );
-            return Err(Error::new(Code::LogDamaged, message));
-        }
-        let mut log = Self::empty(place.clone(), &page.log_id);
-        let page = log.reader.check(Some(page), 1, PAGE_RECORDS)?;
-        log.catch_up(io, page).await?;
-        Ok(Some(log))
-    }
-
-    /// Like [`open`](Self::open), where an absent log is an error.
-    pub async fn open_existing(io: &Io, place: &Place) -> Result<Self> {
-        Self::open(io, place).await?.ok_or_else(|| {
-            let message =
-                format!("No session is stored at {}. Check the address, or create it.", place.address.to_json());
-            Error::new(Code::SessionNotFound, message)
-        })
-    }
-
-    async fn open_from_snapshot(io: &Io, place: &Place) -> Result<Option<Self>> {
-        let stored = place.get_cached(io, snapshot::NAME).await;
-        let Some(snapshot) = stored.as_ref().and_then(snapshot::decode) else { return Ok(None) };
-        let Some(mut page) = place.read(io, snapshot.state.head, PAGE_RECORDS, PAGE_BYTES).await? else {
-            return Ok(None);
-        };
-        let is_ours =
-            page.records.first().is_some_and(|first| record::has_id(first, snapshot.state.head, &snapshot.head_id));
-        if page.log_id != snapshot.log_id || !is_ours {
-            return Ok(None);
-        }
-        page.records.remove(0);
-        let mut log =
-            Self { state: snapshot.state, head_id: snapshot.head_id, ..Self::empty(place.clone(), &page.log_id) };
-        log.catch_up(io, page).await?;
-        Ok(Some(log))
     }
 
     pub fn state(&self) -> &State {
@@ -182,6 +144,7 @@ impl Log {
     /// `page` starts after the head. Entries that land after it was read are left for the next command.
     async fn catch_up(&mut self, io: &Io, mut page: Page) -> Result<()> {
         let target = page.head;
+        self.checked_at = io.now_ms();
         loop {
             for message in page.damage {
                 if !self.store_damage.contains(&message) {
@@ -203,6 +166,7 @@ impl Log {
         let first_kept = self.branch().first_kept;
         self.state.apply(&entry);
         self.head_id.clone_from(&entry.id);
+        self.recent.push(entry.clone());
         if matches!(entry.kind, Kind::Settings { .. } | Kind::Compaction(_) | Kind::Mask(_)) {
             self.remember(entry.clone());
         }
@@ -221,14 +185,25 @@ impl Log {
         let window = match self.window.take().filter(|window| window.bytes_max == bytes_max) {
             Some(window) => window,
             None => {
-                let (mut window, mut scan) = (Window::new(bytes_max), self.reader.scan_conversation(self.state.live()));
+                let (mut window, mut scan) = (Window::new(bytes_max), self.scan_conversation(self.state.live()));
                 while let Some(entry) = scan.next(io).await? {
-                    window.push(Rc::new(entry));
+                    window.push(entry);
                 }
+                self.recent.share(window.entries.iter());
                 window
             }
         };
         Ok(self.window.insert(window))
+    }
+
+    /// As [`Reader::scan`], for entries that this handle may have met lately.
+    pub fn scan(&self, ranges: Vec<Range>) -> RecentScan<'_> {
+        RecentScan { recent: &self.recent, scan: self.reader.scan(ranges) }
+    }
+
+    /// As [`Reader::scan_conversation`], for entries that this handle may have met lately.
+    pub fn scan_conversation(&self, ranges: Vec<Range>) -> RecentScan<'_> {
+        RecentScan { recent: &self.recent, scan: self.reader.scan_conversation(ranges) }
     }
 
     /// The window, if a command has read it.

@@ -109,14 +109,27 @@ impl Reader {
 
 /// Walks ranges forwards, a page in memory at a time.
 pub struct Scan {
-    reader: Reader,
+    pub(super) reader: Reader,
     ranges: VecDeque<Range>,
     seq: u64,
     records: std::vec::IntoIter<String>,
-    needs_settings: bool,
+    pub(super) needs_settings: bool,
 }
 
 impl Scan {
+    /// The next `seq`, if it would take a read.
+    pub(super) fn next_unread(&mut self) -> Option<u64> {
+        while self.ranges.pop_front_if(|(from, to)| from > to).is_some() {}
+        self.ranges.front().filter(|_| self.records.len() == 0).map(|(from, _)| *from)
+    }
+
+    /// Passes over the `seq` that [`next_unread`](Self::next_unread) gave.
+    pub(super) fn skip(&mut self) {
+        if let Some((from, _)) = self.ranges.front_mut() {
+            *from += 1;
+        }
+    }
+
     pub async fn next(&mut self, io: &Io) -> Result<Option<Entry>> {
         match self.next_record(io).await? {
             Some((seq, text)) => self.reader.decode(io, seq, text).await.map(Some),

@@ -200,6 +200,11 @@ impl State {
         (self.last_wanted, self.gap_bytes) = (entry.seq, 0);
     }
 
+    /// Whether a long stretch since the start of the live context holds nothing for the model.
+    pub(super) fn has_gap(&self) -> bool {
+        !self.gaps.is_empty() || self.gap_bytes >= GAP_BYTES_MIN
+    }
+
     /// The rewound range that `seq` lies in.
     pub fn rewound_range(&self, seq: u64) -> Option<Range> {
         containing(&self.rewound, seq)

@@ -42,6 +42,8 @@ pub struct DeclaredLimits {
     batch_bytes: Option<u64>,
     #[serde(default)]
     store_calls: bool,
+    #[serde(default)]
+    combined_calls: bool,
 }
 
 /// What a store can take.
@@ -52,19 +54,22 @@ pub struct Limits {
     pub batch_bytes: Option<u64>,
     /// Its driver knows [`StoreCall`].
     pub store_calls: bool,
+    /// Its driver knows the calls of `combined.rs`.
+    pub combined_calls: bool,
 }
 
 impl Limits {
     /// Those of a handle's private store.
     pub fn of_scratch() -> Self {
-        Self { value_bytes: StoreLimits::default().value_bytes, batch_bytes: None, store_calls: true }
+        let value_bytes = StoreLimits::default().value_bytes;
+        Self { value_bytes, batch_bytes: None, store_calls: true, combined_calls: false }
     }
 }
 
 /// A driver that declares no limits has no store.
 pub fn limits(declared: Option<DeclaredLimits>) -> Result<Limits> {
     let message = "There is no store. Pass one, such as fileStore or memoryStore, or use an ephemeral session.";
-    let DeclaredLimits { value_bytes, batch_bytes, store_calls } =
+    let DeclaredLimits { value_bytes, batch_bytes, store_calls, combined_calls } =
         declared.ok_or_else(|| Error::new(Code::MissingStore, message))?;
     let value_bytes = match value_bytes {
         None => StoreLimits::default().value_bytes,
@@ -74,7 +79,7 @@ pub fn limits(declared: Option<DeclaredLimits>) -> Result<Limits> {
             return Err(Error::invalid_argument(message));
         }
     };
-    Ok(Limits { value_bytes, batch_bytes, store_calls })
+    Ok(Limits { value_bytes, batch_bytes, store_calls, combined_calls })
 }
 
 /// For a feature that cannot do without one of the optional callbacks.
@@ -194,9 +199,14 @@ impl Place {
         Ok(reader.is_intact().then_some(text))
     }
 
+    /// The most that a cached value may have, if it is to be stored in one piece.
+    pub fn cached_bytes(&self) -> usize {
+        self.chunk_bytes() - CHUNK_COUNT_BYTES
+    }
+
     /// Saves a sealed value that can be computed again, if the store will have it.
     pub async fn put_cached(&self, io: &Io, log_id: &str, name: &str, text: &str) {
-        let parts: Vec<_> = chunks(text, self.chunk_bytes() - CHUNK_COUNT_BYTES).collect();
+        let parts: Vec<_> = chunks(text, self.cached_bytes()).collect();
         for (index, part) in parts.iter().enumerate().rev() {
             let (name, value) = match index {
                 0 if parts.len() == 1 => (name.to_owned(), (*part).to_owned()),

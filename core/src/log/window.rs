@@ -12,7 +12,7 @@ use crate::model::message::Role;
 // The last step stays whatever its size, since its calls may be open. This bounds what counts as one step.
 const LAST_STEP_ENTRIES_MAX: usize = 1024;
 // What an entry costs beyond its text, so that the cap also bounds a flood of tiny messages.
-const ENTRY_OVERHEAD_BYTES: u64 = 256;
+pub(super) const ENTRY_OVERHEAD_BYTES: u64 = 256;
 
 /// Whether the window keeps track of such an entry.
 pub fn belongs(kind: &Kind) -> bool {

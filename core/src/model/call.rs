@@ -4,6 +4,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::json::Json;
 use crate::model::message::{Call, Route};
+use crate::model::settings::Decision;
 use crate::model::word::words;
 
 /// The result of a call whose run began, and was not seen to end.
@@ -176,5 +177,33 @@ impl From<PendingCall> for CallName {
 impl From<&PendingCall> for CallName {
     fn from(call: &PendingCall) -> Self {
         call.clone().into()
+    }
+}
+
+/// What is decided about a call, and why.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Admission {
+    /// Whether it runs, waits for approval, or is refused.
+    pub decision: Decision,
+    /// The model is told the reason for a refusal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// From `admit`, if the tool's validator gave one: the input to run the call with. A policy cannot set it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input: Option<Json>,
+}
+
+impl Admission {
+    /// A decision with its reason, as a policy gives it.
+    pub fn new(decision: Decision, reason: impl Into<String>) -> Self {
+        Self { decision, reason: Some(reason.into()), input: None }
+    }
+}
+
+impl From<Decision> for Admission {
+    fn from(decision: Decision) -> Self {
+        Self { decision, reason: None, input: None }
     }
 }

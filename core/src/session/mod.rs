@@ -100,6 +100,9 @@ impl Session {
     }
 
     pub async fn sync(&mut self, io: &Io) -> Result<()> {
+        if io.takes_log_as_known {
+            return Ok(());
+        }
         match self.log.sync(io).await {
             Ok(()) => Ok(()),
             Err(error) => seldom(legacy::fall_back(self, io, error)).await,

@@ -7,7 +7,7 @@ use crate::error::{Code, Error, Result};
 use crate::json::{Json, Object};
 use crate::log::entry::{Draft, Kind};
 use crate::log::store::Limits;
-use crate::log::{Log, Place};
+use crate::log::{Ahead, Log, Place};
 use crate::model::address::Address;
 
 /// What the store keeps of a session whose history is kept elsewhere.
@@ -42,13 +42,17 @@ pub fn warn_of_foreign_parent(io: &Io, place: &Place, given: &Json) -> Result<()
 
 /// The session at `place` with `given` recorded, and whether this call created it.
 pub async fn open_session(io: &Io, place: &Place, given: &Json, create: bool) -> Result<(Session, bool)> {
+    // A caller that states its settings is about to make a request. One that only reads the session has none to state.
+    let ahead = if given.entries().next().is_some() { Ahead::Context } else { Ahead::Settings };
     for _ in 0..CREATE_ATTEMPTS_MAX {
-        let log = if create { Log::open(io, place).await? } else { Some(Log::open_existing(io, place).await?) };
-        if let Some(log) = log {
+        if let Some(log) = Log::open_with(io, place, ahead).await? {
             log.require_ready()?;
             let mut session = Session::new(log);
             session.change_settings(io, given).await?;
             return Ok((session, false));
+        }
+        if !create {
+            return Err(place.not_found());
         }
         let given = secrets::settings(io, None, &Json::NULL, given).await?;
         let first = StoredSettings(Json::NULL, io.catalog.clone()).apply(&given)?.1.map(Draft::from);

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::job::Job;
 use super::one_off::once;
-use super::{Session, calls, open};
+use super::{Session, calls, open, secrets};
 use crate::effect::{Io, seldom};
 use crate::error::{Code, Error, Result};
 use crate::json::Json;
@@ -67,6 +67,18 @@ pub async fn append(session: &mut Session, io: &Io, job: &Job) -> Result<()> {
     }
 }
 
+/// Appends the words of `job` to the log as this handle knows it. If they land, nobody else has written, and no read need
+/// ask. False if nothing was written.
+pub async fn append_unread(session: &mut Session, io: &Io, job: &Job) -> Result<bool> {
+    let is_plain = job.overrides.is_null() && !job.is_one_off() && !job.dry_run && io.key.is_none();
+    if job.say.is_none() || !is_plain || secrets::may_be_on(session, io) {
+        return Ok(false);
+    }
+    // What fails here may have been mended by another writer.
+    let Ok(Preliminaries { entries, .. }) = Preliminaries::of(session, io, job).await else { return Ok(false) };
+    Ok(!entries.is_empty() && session.commit(io, entries.into_iter().map(Draft::from).collect()).await?.is_some())
+}
+
 /// Other writers may add calls or change settings while a request is fitted. A request that then closed those calls or
 /// overrode those settings by itself would change the prefix with no entry to say why.
 pub async fn are_appended(session: &mut Session, io: &Io, job: &Job) -> Result<bool> {
@@ -83,11 +95,11 @@ async fn is_retry(log: &Log, io: &Io, context: &Context, text: &str) -> Result<b
     let Some(last) = context.items.iter().rfind(|item| !is_passed_over(item)).filter(is_same) else {
         return Ok(false);
     };
-    let mut scan = log.reader.scan_conversation(log.state().standing(last.seq, log.head()));
+    let mut scan = log.scan_conversation(log.state().standing(last.seq, log.head()));
     while let Some(entry) = scan.next(io).await? {
-        match entry.kind {
+        match &entry.kind {
             Kind::Message(said) if entry.seq == last.seq && said.audience.is_some() => break,
-            Kind::TurnEnd(status) => return Ok(status != TurnStatus::Completed),
+            Kind::TurnEnd(status) => return Ok(*status != TurnStatus::Completed),
             _ => {}
         }
     }

@@ -27,7 +27,12 @@ pub async fn next_request(handle: &Rc<Handle>, io: &Io, job: Job) -> Result<(Pre
 }
 
 pub async fn request(handle: &Rc<Handle>, io: &Io, job: &Job) -> Result<(PreparedRequest, RequestRef)> {
-    request_with(handle, io, handle.synced(io).await?, job).await
+    let mut session = handle.lock(io).await;
+    if preliminaries::append_unread(&mut session, io, job).await? {
+        return request_with(handle, io, session, &Job { say: None, ..job.clone() }).await;
+    }
+    session.sync(io).await?;
+    request_with(handle, io, session, job).await
 }
 
 async fn request_with(

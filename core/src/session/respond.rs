@@ -15,7 +15,7 @@ use crate::error::{Code, Error, Result};
 use crate::json::Json;
 use crate::log::Log;
 use crate::log::entry::{Audience, Basis, Draft, Entry, Kind, MessageEntry, TurnStatus};
-use crate::model::call::ToolCall;
+use crate::model::call::{Admission, ToolCall};
 use crate::model::check;
 use crate::model::dialect::Dialect;
 use crate::model::item::{CallRef, Origin, Stop, Usage};
@@ -44,6 +44,9 @@ pub struct Step {
     pub turn: u64,
     /// Its request was rewound, or answered already, so the model will not be sent it.
     pub left_out: bool,
+    /// With the option `admit`: what was decided about each of `calls`, in their order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub admissions: Vec<Admission>,
 }
 
 /// The request that the caller names, or else this handle's last, if nothing has answered that.
@@ -197,6 +200,7 @@ pub async fn store_response(
         usage: response.usage,
         turn: session.log.branch().turn.index,
         left_out,
+        admissions: Vec::new(),
     })
 }
 
@@ -226,6 +230,7 @@ pub async fn stored_step(log: &Log, io: &Io, response: &Response, last: Option<u
         usage: response.usage,
         turn: newest.map_or(turn, |message| message.turn),
         left_out: newest.is_some_and(|message| message.left_out),
+        admissions: Vec::new(),
     })
 }
 
@@ -269,5 +274,5 @@ pub async fn append_response(
     };
     let seq = stored.iter().rfind(|entry| entry.message().is_some()).map(|entry| entry.seq).or(seq);
     let turn = session.log.branch().turn.index;
-    Ok(Step { calls: Vec::new(), text, stop, seq, usage, turn, left_out: false })
+    Ok(Step { calls: Vec::new(), text, stop, seq, usage, turn, left_out: false, admissions: Vec::new() })
 }

@@ -240,7 +240,7 @@ async fn store_aside(
 
 async fn end_unanswered(session: &mut Session, io: &Io, text: String) -> Result<Step> {
     let (stop, turn) = (Stop::Aborted, session.end_turn(io, TurnStatus::Cancelled).await?);
-    Ok(Step { calls: Vec::new(), text, stop, seq: None, usage: None, turn, left_out: false })
+    Ok(Step { calls: Vec::new(), text, stop, seq: None, usage: None, turn, left_out: false, admissions: Vec::new() })
 }
 
 /// Keeps the part of a broken stream that the user saw, for the transcript alone. If it were sent, the model would take

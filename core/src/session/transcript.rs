@@ -57,7 +57,7 @@ pub async fn page(
     }
     let (first, last) = (entries.first().map(|entry| entry.seq), entries.last().map(|entry| entry.seq));
     if let Some(last) = last {
-        for item in entries.iter().filter_map(item_of) {
+        for item in entries.iter().filter_map(|entry| item_of(entry)) {
             let has_copies = media::has_marked_copies(&item);
             let item =
                 if has_copies { seldom(media::with_copies_restored(io, &log.reader, &item)).await? } else { item };
@@ -89,7 +89,7 @@ async fn rows(
     limit: usize,
     is_forward: bool,
     seen: &mut Seen,
-) -> Result<(Vec<Entry>, bool)> {
+) -> Result<(Vec<Rc<Entry>>, bool)> {
     if is_forward {
         runs.reverse();
     }
@@ -101,12 +101,12 @@ async fn rows(
     {
         slack = (slack * 2).min(LARGE_READ_ENTRIES);
         // A scan goes forwards only, so for the newest rows it drops older ones as the page overflows.
-        let (mut scan, mut found) = (log.reader.scan_conversation(vec![read]), VecDeque::new());
+        let (mut scan, mut found) = (log.scan_conversation(vec![read]), VecDeque::new());
         while !(has_more && is_forward)
             && let Some(entry) = scan.next(io).await?
         {
             if log.state().is_rewound(entry.seq) {
-                seen.rewinds.push(Rc::new(entry));
+                seen.rewinds.push(entry);
                 continue;
             }
             if !entry.kind.is_row() {
@@ -140,7 +140,7 @@ fn row_bytes(entry: &Entry) -> u64 {
 /// The rows of a page, then the later entries that hold results of its calls. Both lists are in order of `seq`.
 #[derive(Default)]
 struct PageEntries {
-    entries: Vec<Entry>,
+    entries: Vec<Rc<Entry>>,
     items: Vec<Rc<Item>>,
     amendments: Vec<(u64, Json)>,
     part_pins: PartPins,
@@ -148,7 +148,7 @@ struct PageEntries {
 
 impl PageEntries {
     fn entry(&self, seq: u64) -> Option<&Entry> {
-        self.entries.get(self.entries.binary_search_by_key(&seq, |entry| entry.seq).ok()?)
+        self.entries.get(self.entries.binary_search_by_key(&seq, |entry| entry.seq).ok()?).map(Rc::as_ref)
     }
 
     fn item(&self, seq: u64) -> Option<&Item> {
@@ -164,7 +164,7 @@ impl PageEntries {
         let (mut from, end) = (last + 1, log.head().min(last + LOOK_AHEAD_ENTRIES_MAX));
         while from <= end && render::open_calls(&self.context()).iter().any(|call| call.seq <= last) {
             let to = end.min(from + SMALL_READ_ENTRIES - 1);
-            let mut scan = log.reader.scan_conversation(log.state().standing(from, to));
+            let mut scan = log.scan_conversation(log.state().standing(from, to));
             while let Some(entry) = scan.next(io).await? {
                 if entry.kind.is_row() {
                     self.items.extend(item_of(&entry).map(Rc::new));

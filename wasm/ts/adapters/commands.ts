@@ -16,6 +16,10 @@ export type { Change, ModelMessage as Stored } from "../types/generated.js";
 export const run = <Name extends CommandName>(session: AnySession, name: Name, args: ArgumentsOf<Name>) =>
   command(session, name, { args });
 
+/** For a later part of one call: it takes the log as the handle knows it, and asks the store for no news. */
+export const runAsKnown: typeof run = (session, name, args) =>
+  command(session, name, { args: { ...args, $asKnown: true } });
+
 export const prepareStep = (session: AnySession, input: CommandInput, summarize: ModelCall<"ai-sdk">) =>
   command(session, "prepareStep", input, summarize) as Promise<PreparedRequest<"ai-sdk">>;
 
@@ -23,7 +27,7 @@ export type Write = Omit<ArgumentsOf<"transact">, "head">;
 
 /**
  * Makes the write that `decide` returns, atomically. If the log changes while it decides, it decides again. So it does
- * if some of its changes were `repeats`.
+ * if some of its changes were `repeats`. So `decide` may read with `runAsKnown`.
  */
 export async function transact<T extends Write>(
   session: AnySession,
@@ -31,7 +35,7 @@ export async function transact<T extends Write>(
 ): Promise<T> {
   let repeats: number[] = [];
   for (let attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
-    const { head } = await run(session, "tail", { limit: 0 });
+    const { seq: head } = await run(session, "begin", {});
     const decided = await decide(repeats);
     const { rewindTo, changes, revise } = decided;
     const outcome = await run(session, "transact", { head, rewindTo, changes, revise });

@@ -53,7 +53,7 @@ export interface Failure {
 export type Reply =
   | "done"
   | { flag: boolean }
-  | { page: Required<StorePage> | null }
+  | { page: Required<Omit<StorePage, "also">> | null }
   | { text: string | null | undefined }
   | { bytes: Uint8Array | null }
   | { cards: StoreCards }

@@ -15,7 +15,7 @@ export function performStorage(store: Store, authority: unknown, effect: Storage
   if ("append" in effect) return after(store.append(target(effect.append)), flagReply);
   if ("get" in effect) {
     const request = target(effect.get);
-    return request.name.startsWith("{") ? callOptional(store, request) : after(store.get(request), textReply);
+    return request.name.startsWith("{") ? callByName(store, request) : after(store.get(request), textReply);
   }
   if ("put" in effect) return after(store.put(target(effect.put)), () => "done");
   if ("delete" in effect) return after(store.delete(target(effect.delete)), flagReply);
@@ -23,9 +23,11 @@ export function performStorage(store: Store, authority: unknown, effect: Storage
   return after(store.list({ scope: { tenant, workspace }, limit, cursor, authority }), cardsReply);
 }
 
-/** The name is a `StoreCall` of the core's, which also checks the result. */
-function callOptional(store: Store, { name, address, authority }: StoreGet): Awaitable<Reply> {
-  const [callback, fields] = Object.entries<object>(JSON.parse(name))[0]!;
+/** The name is a `StoreCall` of the core's, which also checks the result, or a call of core/src/log/combined.rs. */
+function callByName(store: Store, { name, address, authority }: StoreGet): Awaitable<Reply> {
+  const [callback, fields] = Object.entries<any>(JSON.parse(name))[0]!;
+  if (callback === "read") return after(store.read({ ...fields, address, authority }), combinedReply);
+  if (callback === "append") return after(store.append({ ...fields, address, authority }), flagReply);
   const method: unknown = Reflect.get(store, callback);
   if (typeof method !== "function") return { text: null };
   const { tenant, workspace, thread } = address;
@@ -55,7 +57,12 @@ function textReply(text: string | null | undefined): Reply {
   return { text };
 }
 
-function pageReply(given: StorePage | null | undefined): Reply {
+function combinedReply(given: StorePage | null | undefined): Reply {
+  const { page } = pageReply(given);
+  return { page: page && { ...page, records: [JSON.stringify(given?.also ?? null), ...page.records] } };
+}
+
+function pageReply(given: StorePage | null | undefined) {
   if (!given) return { page: null };
   const page = { logId: given.logId, head: count(given.head), records: given.records, damage: given.damage ?? [] };
   expect(

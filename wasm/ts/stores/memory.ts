@@ -14,7 +14,7 @@ interface Log {
 export function memoryStore(): Store {
   const logs = new Map<string, Log>();
   return {
-    read({ address, from, count, maxBytes }) {
+    read({ address, from, count, maxBytes, also }) {
       const log = logs.get(address.key);
       if (!log) return null;
       const records: string[] = [];
@@ -24,14 +24,18 @@ export function memoryStore(): Store {
         records.push(record);
         bytes += record.length;
       }
-      return { logId: log.id, head: log.records.length, records };
+      const page = { logId: log.id, head: log.records.length, records };
+      if (!also) return page;
+      const further = also.seqs.map((seq) => log.records[seq - 1] ?? "");
+      return { ...page, also: { records: further, value: log.values.get(also.name) } };
     },
-    append({ address, logId, seq, records, time, card }) {
+    append({ address, logId, seq, records, time, card, cache }) {
       const log: Log = logs.get(address.key) ?? { address, id: logId, records: [], values: new Map(), card: "", time };
       if (log.id !== logId || seq !== log.records.length + 1) return false;
       log.records.push(...records);
       log.time = time;
       log.card = card ?? log.card;
+      if (cache) log.values.set(cache.name, cache.value);
       logs.set(address.key, log);
       return true;
     },

@@ -9,6 +9,7 @@ import {
   TENANTS,
   toCards,
   toPage,
+  toPageWithAlso,
   toTenants,
 } from "./sql/common.js";
 import { postgresIndex } from "./sql/postgres-search.js";
@@ -27,26 +28,34 @@ const ATTEMPTS_MAX = 20;
 
 const AT = "tenant = $1 AND workspace = $2 AND thread = $3";
 /** The recursion stops at the byte limit, and gives an empty text for a row that is missing. */
-const READ = `
+const PAGE = `
   WITH RECURSIVE page AS (
     SELECT id, log_id, head, $4::bigint AS seq, ''::text AS record, 0::bigint AS bytes FROM turnlog_logs WHERE ${AT}
     UNION ALL
     SELECT id, log_id, head, page.seq + 1, coalesce(next.record, ''), bytes + coalesce(octet_length(next.record), 0)
     FROM page LEFT JOIN LATERAL
       (SELECT record FROM turnlog_records WHERE log = page.id AND seq = page.seq + 1 LIMIT 1) AS next ON true
-    WHERE page.seq < least(head, $5::bigint) AND bytes <= $6::bigint)
-  SELECT log_id, head, record FROM page ORDER BY seq`;
-const appending = (claim: string) => `
+    WHERE page.seq < least(head, $5::bigint) AND bytes <= $6::bigint)`;
+const READ = `${PAGE} SELECT log_id, head, record FROM page ORDER BY seq`;
+const READ_ALSO = `${PAGE}
+  SELECT log_id, head, record, seq, NULL::bigint AS wanted FROM page
+  UNION ALL SELECT NULL, NULL, record, NULL, seq FROM turnlog_records
+    WHERE log = (SELECT id FROM page LIMIT 1) AND seq = ANY(string_to_array($7, ' ')::bigint[])
+  UNION ALL SELECT NULL, NULL, value, NULL, 0 FROM turnlog_values WHERE log = (SELECT id FROM page LIMIT 1) AND name = $8
+  ORDER BY seq`;
+const CACHE = `, cached AS (
+    INSERT INTO turnlog_values SELECT id, $10, $11 FROM log ON CONFLICT (log, name) DO UPDATE SET value = excluded.value)`;
+const appending = (claim: string, cache: string) => `
   WITH log AS (${claim} RETURNING id), added AS (
     INSERT INTO turnlog_records
     SELECT id, $5::bigint + n, record FROM log, unnest(string_to_array($9, chr(10))) WITH ORDINALITY AS batch (record, n))
-  SELECT id FROM log`;
-const CREATE = appending(`
+  ${cache} SELECT id FROM log`;
+const CREATE = `
   INSERT INTO turnlog_logs (tenant, workspace, thread, log_id, head, time, card)
-  VALUES ($1, $2, $3, $4, $6, $7, coalesce($8, '')) ON CONFLICT DO NOTHING`);
-const APPEND = appending(`
+  VALUES ($1, $2, $3, $4, $6, $7, coalesce($8, '')) ON CONFLICT DO NOTHING`;
+const ADVANCE = `
   UPDATE turnlog_logs SET head = head + $6, time = $7, card = coalesce($8, card)
-  WHERE ${AT} AND log_id = $4 AND head = $5::bigint`);
+  WHERE ${AT} AND log_id = $4 AND head = $5::bigint`;
 const GET = `SELECT value FROM turnlog_values WHERE log = (SELECT id FROM turnlog_logs WHERE ${AT}) AND name = $4`;
 /** It makes a new version of the log's row, by which a replacement knows that it has missed a value. */
 const PUT = `
@@ -98,10 +107,15 @@ export function postgresStore(pool: PostgresPool): Store {
   };
   return {
     ...postgresIndex(query),
-    read: async (request) => toPage(await query(READ, ...readParameters(request))),
-    async append({ address, logId, seq, records, time, card }) {
+    async read(request) {
+      const [{ also }, range] = [request, readParameters(request)];
+      if (!also) return toPage(await query(READ, ...range));
+      return toPageWithAlso(await query(READ_ALSO, ...range, also.seqs.join(" "), also.name), also.seqs);
+    },
+    async append({ address, logId, seq, records, time, card, cache }) {
       const batch = [logId, seq - 1, records.length, time, card ?? null, records.join("\n")];
-      return (await query(seq === 1 ? CREATE : APPEND, ...columns(address), ...batch)).length > 0;
+      const sql = appending(seq === 1 ? CREATE : ADVANCE, cache ? CACHE : "");
+      return (await query(sql, ...columns(address), ...batch, ...(cache ? [cache.name, cache.value] : []))).length > 0;
     },
     get: async ({ address, name }) => (await query(GET, ...columns(address), name))[0]?.value as string | undefined,
     async put({ address, logId, name, value }) {

@@ -61,6 +61,8 @@ export interface StoreRead extends StoreTarget {
   readonly count: number;
   /** Stop once the records pass this size. The first is given whatever its size. */
   readonly maxBytes: number;
+  /** Further records and a value that are wanted. A store may ignore this, at the cost of more calls. */
+  readonly also?: { readonly seqs: readonly number[]; readonly name: string } | undefined;
 }
 
 /** The answer of `read`. */
@@ -73,6 +75,8 @@ export interface StorePage {
   readonly records: readonly string[];
   /** Damage that only the store can see, in words. */
   readonly damage?: readonly string[];
+  /** The answer to `also`, with an empty text for a record that is missing. A store that gives it must take `cache`. */
+  readonly also?: { readonly records: readonly string[]; readonly value?: string | null | undefined } | undefined;
 }
 
 /** The request of `append`. */
@@ -90,6 +94,8 @@ export interface StoreAppend extends StoreTarget {
   readonly time: number;
   /** What listings show from now on. The first batch always has one. */
   readonly card?: string | undefined;
+  /** A value to set if the batch lands, as a `put` that is not `durable` does. Only a store that answers `also` gets it. */
+  readonly cache?: { readonly name: string; readonly value: string } | undefined;
 }
 
 /** The request of `replace`. The log's time in listings stays as it is. */

@@ -186,6 +186,10 @@ export interface Commands {
     options: EditItems;
     result: ModelMessages;
   };
+  begin: {
+    options: Begin;
+    result: Written;
+  };
   transact: {
     options: Transact;
     result: Transacted;
@@ -1723,6 +1727,8 @@ export interface Stats {
 
 /** A response, once it is stored. */
 export interface Step {
+  /** With the option `admit`: what was decided about each of `calls`, in their order. */
+  admissions?: Admission[];
   /** Without any that the output limit or an abort cut off. */
   calls: ToolCall[];
   /** Its request was rewound, or answered already, so the model will not be sent it. */
@@ -2119,6 +2125,8 @@ export interface AppendCustom {
 
 /** Stores a provider's whole response, with its usage and stop reason. */
 export interface AppendResponse {
+  /** Also does `admit` for each call, and gives the decisions as `admissions`. All that it allows count as started. */
+  admit?: boolean | undefined;
   /**
    * The `basis` of the request that it answers. By default that is this handle's last. A response that is given
    * again with the same `basis` is stored and billed once.
@@ -2190,6 +2198,11 @@ export interface Aside {
  * - `user`: The user alone: it is in the transcript, and is never sent.
  */
 export type Audience = "model" | "user";
+
+/**
+ * Gives the head at which an adapter plans a `transact`. The store checks that write, so this may be out of date.
+ */
+export type Begin = object;
 
 /**
  * Where a model takes Bedrock's cache points.
@@ -2724,6 +2737,8 @@ export interface Prepare {
   model?: string | undefined;
   /** Settings for this request alone. */
   once?: Once | undefined;
+  /** Results of tools to store first, each as `appendToolResult` takes it. If one is refused, those before it stay. */
+  results?: readonly AppendToolResult[] | undefined;
   /** A user message to append first. */
   say?: string | undefined;
   /** The context window in tokens, from this request on. */

@@ -6,7 +6,7 @@ use crate::api::command::{Command, SessionCommand};
 use crate::effect::Io;
 use crate::error::Result;
 use crate::json::Json;
-use crate::model::call::CallName;
+use crate::model::call::{Admission, CallName};
 use crate::model::settings::Decision;
 use crate::session::admission::{Admitted, Ruling};
 use crate::session::{Handle, admission};
@@ -69,33 +69,5 @@ impl SessionCommand for Admit {
                 Admitted::Taken => continue,
             });
         }
-    }
-}
-
-/// What is decided about a call, and why.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct Admission {
-    /// Whether it runs, waits for approval, or is refused.
-    pub decision: Decision,
-    /// The model is told the reason for a refusal.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub reason: Option<String>,
-    /// From `admit`, if the tool's validator gave one: the input to run the call with. A policy cannot set it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub input: Option<Json>,
-}
-
-impl Admission {
-    /// A decision with its reason, as a policy gives it.
-    pub fn new(decision: Decision, reason: impl Into<String>) -> Self {
-        Self { decision, reason: Some(reason.into()), input: None }
-    }
-}
-
-impl From<Decision> for Admission {
-    fn from(decision: Decision) -> Self {
-        Self { decision, reason: None, input: None }
     }
 }

@@ -27,12 +27,15 @@ pub struct AppendResponse {
     #[serde(default)]
     #[setters(into)]
     pub basis: Json,
+    /// Also does `admit` for each call, and gives the decisions as `admissions`. All that it allows count as started.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub admit: bool,
 }
 
 impl AppendResponse {
     /// Stores this response.
     pub fn new(response: impl Into<Json>) -> Self {
-        Self { response: response.into(), basis: Json::NULL }
+        Self { response: response.into(), basis: Json::NULL, admit: false }
     }
 }
 
@@ -44,7 +47,12 @@ impl Command for AppendResponse {
 impl SessionCommand for AppendResponse {
     async fn run(self, handle: &Rc<Handle>, io: &Io) -> Result<Step> {
         check::within_message_limit("The response", &self.response)?;
-        let mut session = handle.synced(io).await?;
+        let mut session = handle.lock(io).await;
+        // The store checks the append, so a response to what the handle knows as the log's end needs no read before it.
+        let known = respond::answered_request(&session, &self.basis).ok().flatten();
+        if !known.is_some_and(|request| request.basis.seq == session.log.head() && request.trial.is_empty()) {
+            session.sync(io).await?;
+        }
         let request = respond::answered_request(&session, &self.basis)?;
         let dialect = match &request {
             Some(request) => request.dialect,

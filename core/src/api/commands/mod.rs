@@ -166,6 +166,7 @@ pub(super) const COMMANDS: &[Listed] = &[
     on_session::<reconcile::Reconcile>(),
     on_session::<reconcile::PlanChat>(),
     on_session::<reconcile::EditItems>(),
+    on_session::<transact::Begin>(),
     on_session::<transact::Transact>(),
     on_session::<find::Find>(),
     on_session::<trace::TraceRequest>(),

@@ -3,6 +3,7 @@ use std::rc::Rc;
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 
+use super::AppendToolResult;
 use crate::api::command::{Command, CommandOutput, SessionCommand};
 use crate::effect::Io;
 use crate::error::{Error, Result};
@@ -46,6 +47,9 @@ pub struct Prepare {
     pub context: Option<Json>,
     /// Settings for this request alone.
     pub once: Option<Once>,
+    /// Results of tools to store first, each as `appendToolResult` takes it. If one is refused, those before it stay.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub results: Option<Vec<AppendToolResult>>,
     /// A user message to append first.
     #[setters(into)]
     pub say: Option<String>,

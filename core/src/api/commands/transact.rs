@@ -8,8 +8,32 @@ use crate::api::command::{Command, SessionCommand};
 use crate::effect::Io;
 use crate::error::Result;
 use crate::model::naming::EntryName;
+use crate::model::written::Written;
 use crate::session::reconcile::write::{self, Change};
 use crate::session::{Handle, naming, secrets};
+
+/// A read within this time would hardly spare a conflict.
+const FRESH_MS: u64 = 1000;
+
+/// Gives the head at which an adapter plans a `transact`. The store checks that write, so this may be out of date.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Begin {}
+
+impl Command for Begin {
+    const NAME: &'static str = "begin";
+    type Output = Written;
+}
+
+impl SessionCommand for Begin {
+    async fn run(self, handle: &Rc<Handle>, io: &Io) -> Result<Written> {
+        let mut session = handle.lock(io).await;
+        if io.now_ms().abs_diff(session.log.checked_at) > FRESH_MS {
+            session.sync(io).await?;
+        }
+        Ok(Written { seq: session.log.head() })
+    }
+}
 
 /// Rewinds and adds entries as one write, provided that the log has not changed since the adapter read it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -36,7 +60,7 @@ impl Command for Transact {
 impl SessionCommand for Transact {
     async fn run(mut self, handle: &Rc<Handle>, io: &Io) -> Result<Transacted> {
         let head = self.head;
-        let mut session = handle.synced(io).await?;
+        let mut session = handle.lock(io).await;
         secrets::screen(&mut session, io, &mut |pass| self.changes.iter_mut().for_each(|own| own.screen(pass))).await?;
         if session.log.head() != head {
             return Ok(Transacted::default());
@@ -50,7 +74,13 @@ impl SessionCommand for Transact {
             true => write::sort_out_revisions(&mut session, io, &mut drafts).await?,
             false => Vec::new(),
         };
-        Ok(Transacted { applied: repeats.is_empty() && write::commit(&mut session, io, to, &drafts).await?, repeats })
+        let mut applied = repeats.is_empty() && write::commit(&mut session, io, to, &drafts).await?;
+        // With no append, the store has not yet checked that the log ends there.
+        if applied && session.log.head() == head {
+            session.sync(io).await?;
+            applied = session.log.head() == head;
+        }
+        Ok(Transacted { applied, repeats })
     }
 }
 

@@ -66,7 +66,7 @@ impl Tail {
         let Some((from, to)) = self.unread.pop() else { return Ok(false) };
         let start = from.max(to.saturating_sub(READ_ENTRIES));
         self.unread.extend((from < start).then(|| (from, start - 1)));
-        let (mut scan, count) = (log.reader.scan_conversation(vec![(start, to)]), self.read.len());
+        let (mut scan, count) = (log.scan_conversation(vec![(start, to)]), self.read.len());
         while let Some(entry) = scan.next(io).await? {
             self.read.extend(self.held(&entry));
         }

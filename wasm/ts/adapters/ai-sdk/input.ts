@@ -1,5 +1,5 @@
 // Hands the messages of a call to the core, which stores those that are new.
-import { type AnySession, run } from "../commands.js";
+import { type AnySession, run, runAsKnown } from "../commands.js";
 import { cameFrom } from "./last-step.js";
 import { type ModelMessage, partsOf } from "./model-messages.js";
 
@@ -11,7 +11,11 @@ export async function addInput(session: AnySession, given: ModelMessage[]): Prom
   const issued = given.flatMap((message, at) => (cameFrom(session, message) ? at : []));
   for (const start of question > 0 ? [question, 0] : [0]) {
     const messages = given.map((message, at) => (at < start ? outline(message) : message));
-    if ((await run(session, "reconcile", { dialect: "ai-sdk", messages, issued, onlyEnd: start > 0 })).applied) return;
+    const store = (by: typeof run) =>
+      by(session, "reconcile", { dialect: "ai-sdk", messages, issued, onlyEnd: start > 0 });
+    // Messages from the log add nothing to it, and the request that follows looks for other writers.
+    const outcome = issued.length === given.length ? store(runAsKnown).catch(() => store(run)) : store(run);
+    if ((await outcome).applied) return;
   }
 }
 

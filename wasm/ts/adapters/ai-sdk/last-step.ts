@@ -9,8 +9,8 @@ import { type ModelMessage, reviveUrls } from "./model-messages.js";
 const origins = new WeakMap<ModelMessage, string>();
 
 /** The last step as the SDK's `messages`. It can act only on open approvals and on those in `granted`. */
-export async function lastStep(session: AnySession, granted: readonly string[]): Promise<ModelMessage[]> {
-  const step = await run(session, "lastStep", { dialect: "ai-sdk", granted });
+export async function lastStep(session: AnySession, granted: readonly string[], read = run): Promise<ModelMessage[]> {
+  const step = await read(session, "lastStep", { dialect: "ai-sdk", granted });
   // Version 7 refuses instructions in this list.
   const messages = reviveUrls(step.messages.flatMap(({ role, message }) => (role === "system" ? [] : message)));
   for (const message of messages) origins.set(message, canonical(session.address));

@@ -66,7 +66,7 @@ interface Found {
 }
 
 async function* replay(session: AnySession, { since, head, messageId }: Found, signal: AbortSignal) {
-  const { value: newest } = await groupsBackwards(session, head + 1).next();
+  const { value: newest } = await groupsBackwards(session, { before: head + 1, catchesUp: true }).next();
   const group = newest && newest.message.role === "assistant" ? newest : undefined;
   const [chunks, parts] = [new ReplyChunks(), group ? storedParts(group) : []];
   // A client replaces the message that has this id, which is the one that `loadUIMessages` gave it.

@@ -2,7 +2,7 @@
 import { checkSession } from "../../command.js";
 import type { Session } from "../../session.js";
 import type { ChatPlan } from "../../types/generated.js";
-import { type AnySession, type Change, run, transact } from "../commands.js";
+import { type AnySession, type Change, runAsKnown, transact } from "../commands.js";
 import { refresh } from "./compare.js";
 import { checkMessages, toChanges, toResult } from "./convert.js";
 import { lastStep } from "./last-step.js";
@@ -53,7 +53,7 @@ export async function syncUIMessages(
   const asked = { list, regenerate: trigger === "regenerate-message", messageId: messageId ?? undefined, live };
   let hadNews = false;
   const { plan } = await transact(session, async () => {
-    const plan = await run(session, "planChat", { dialect: "ai-sdk", ...asked });
+    const plan = await runAsKnown(session, "planChat", { dialect: "ai-sdk", ...asked });
     hadNews ||= plan.change === "appended" || plan.change === "regenerated";
     const changes = await changesFor(session, plan, messages, conversion);
     if (plan.reservation) changes.push(plan.reservation as Change);
@@ -63,7 +63,7 @@ export async function syncUIMessages(
   expectApprovedTools(session, granted.length > 0);
   // A request that has lost the race to store the same thing leaves the answer to the winner.
   const answering = plan.answering || (!live && hadNews && plan.change === "none" && !plan.stale);
-  return { messages: await lastStep(session, granted), change: plan.change, stale: plan.stale, answering };
+  return { messages: await lastStep(session, granted, runAsKnown), change: plan.change, stale: plan.stale, answering };
 }
 
 async function changesFor(session: AnySession, plan: ChatPlan, list: readonly UIMessageLike[], options: SyncOptions) {

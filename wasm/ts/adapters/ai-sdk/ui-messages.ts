@@ -3,13 +3,14 @@
 import { checkSession } from "../../command.js";
 import { TurnlogError } from "../../error.js";
 import type { Session } from "../../session.js";
-import type { Damage, Row } from "../../types/results.js";
-import type { AnySession } from "../commands.js";
+import type { Damage, Row, Transcript } from "../../types/results.js";
+import { type AnySession, run as runCommand, runAsKnown } from "../commands.js";
 import { isObject, plain } from "../json.js";
 import { apply, diff, type Patch } from "../patch.js";
 import type { Part } from "./model-messages.js";
 import { addRow, isStepStart, isToolPart, isUiOnly } from "./ui-parts.js";
 
+const FIRST_PAGE_ROWS = 16;
 const PAGE_ROWS = 200;
 
 /** The part of the SDK's `UIMessage` that Turnlog reads. Everything else is kept. */
@@ -99,11 +100,20 @@ function toGroup(rows: Row[]): Group {
   return { seq, rows, saved, message: { id: saved?.id ?? id, ...message } };
 }
 
-/** The chat's messages below the `seq` `before`, newest first. Read no more of them than you need. */
-export async function* groupsBackwards(session: AnySession, before?: number | null, damage: Damage[] = []) {
+interface Reading {
+  /** Only the messages below this `seq`. */
+  before?: number | null | undefined;
+  damage?: Damage[];
+  /** The caller has not yet looked for what other writers have added. */
+  catchesUp?: boolean;
+}
+
+/** The chat's messages, newest first. Read no more of them than you need. */
+export async function* groupsBackwards(session: AnySession, { before, damage = [], catchesUp }: Reading = {}) {
   const run: Row[] = [];
-  for (let limit = 16; ; limit = PAGE_ROWS) {
-    const page = await session.transcript({ limit, before });
+  for (let limit = FIRST_PAGE_ROWS; ; limit = PAGE_ROWS) {
+    const read = catchesUp && limit === FIRST_PAGE_ROWS ? runCommand : runAsKnown;
+    const page = (await read(session, "transcript", { limit, before: before ?? undefined })) as Transcript;
     for (const row of page.rows.toReversed()) {
       if (row.kind === "damaged") damage.unshift({ seq: row.seq, message: row.text });
       if (row.kind !== "message" || row.leftOut) continue;
@@ -130,7 +140,7 @@ export async function loadUIMessages<M extends UIMessageLike = UIMessageLike>(
   if (!(limit >= 1)) throw new TurnlogError("invalid_argument", "`limit` must be 1 or more.");
   const [groups, damage]: [Group[], Damage[]] = [[], []];
   let before: number | null = null;
-  for await (const group of groupsBackwards(session, options?.before, damage)) {
+  for await (const group of groupsBackwards(session, { before: options?.before, damage, catchesUp: true })) {
     if (groups.length >= limit) {
       before = (groups.at(-1) as Group).seq;
       break;

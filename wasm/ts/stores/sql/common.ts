@@ -44,6 +44,14 @@ export function toPage([log, ...rows]: readonly Row[]): StorePage | null {
   return { logId: String(log.log_id), head: Number(log.head), records: rows.map((row) => String(row.record)) };
 }
 
+/** The rows with a `wanted` answer `also`: it is a record's `seq`, or 0 for the value. */
+export function toPageWithAlso(rows: readonly Row[], seqs: readonly number[]): StorePage | null {
+  const page = toPage(rows.filter(({ wanted }) => wanted === null));
+  const text = (seq: number) => rows.find(({ wanted }) => wanted !== null && Number(wanted) === seq)?.record;
+  const records = seqs.map((seq) => String(text(seq) ?? ""));
+  return page && { ...page, also: { records, value: text(0) as string | undefined } };
+}
+
 /** The scope, the time and row id that the page lies below, and how many rows to fetch. */
 export function listParameters({ scope, cursor, limit }: StoreList): Parameter[] {
   const { time, id } = parseCursor(cursor) ?? { time: Number.MAX_SAFE_INTEGER, id: "0" };

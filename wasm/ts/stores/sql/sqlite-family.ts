@@ -2,7 +2,7 @@
 import type { Awaitable, Store, StoreAppend, StoreReplace } from "../store.js";
 import type { Parameter, Row } from "./common.js";
 import { chain, checkVersion, columns, listParameters, readParameters, rescue } from "./common.js";
-import { TENANTS, toCards, toPage, toTenants } from "./common.js";
+import { TENANTS, toCards, toPage, toPageWithAlso, toTenants } from "./common.js";
 import { SQLITE_SCHEMA } from "./schema.js";
 
 export type Statement = readonly [sql: string, ...parameters: Parameter[]];
@@ -26,7 +26,7 @@ const LOG = `(SELECT id FROM turnlog_logs WHERE ${AT})`;
 const EXPECTED = `${AT} AND log_id = ? AND head = ?`;
 const HEAD = `SELECT log_id, head FROM turnlog_logs WHERE ${AT}`;
 /** The recursion stops at the byte limit, and gives an empty text for a row that is missing. */
-const READ = `
+const PAGE = `
   WITH RECURSIVE page AS (
     SELECT id, log_id, head, before AS seq, '' AS record, 0 AS bytes
     FROM (SELECT * FROM turnlog_logs WHERE ${AT}), (SELECT ? AS before)
@@ -34,14 +34,20 @@ const READ = `
     SELECT id, log_id, head, page.seq + 1, coalesce(next.record, ''),
       bytes + coalesce(length(CAST(next.record AS BLOB)), 0)
     FROM page LEFT JOIN turnlog_records AS next ON next.log = page.id AND next.seq = page.seq + 1
-    WHERE page.seq < min(head, ?) AND bytes <= ?)
-  SELECT log_id, head, record FROM page`;
+    WHERE page.seq < min(head, ?) AND bytes <= ?)`;
+const READ = `${PAGE} SELECT log_id, head, record FROM page`;
+const READ_ALSO = `${PAGE}
+  SELECT log_id, head, record, NULL AS wanted FROM page
+  UNION ALL SELECT NULL, NULL, record, seq FROM turnlog_records WHERE log = ${LOG} AND seq IN (SELECT value FROM json_each(?))
+  UNION ALL SELECT NULL, NULL, value, 0 FROM turnlog_values WHERE log = ${LOG} AND name = ?`;
 const CREATE = "INSERT INTO turnlog_logs VALUES (NULL, ?, ?, ?, ?, 0, 0, '') ON CONFLICT DO NOTHING";
 const ADVANCE = `UPDATE turnlog_logs SET head = head + ?, time = ?, card = coalesce(?, card) WHERE ${EXPECTED}`;
 const GET = `SELECT value FROM turnlog_values WHERE log = ${LOG} AND name = ?`;
-const PUT = `
-  INSERT INTO turnlog_values SELECT id, ?, ? FROM turnlog_logs WHERE ${AT} AND log_id = ?
+const putting = (log: string) => `
+  INSERT INTO turnlog_values SELECT id, ?, ? FROM turnlog_logs WHERE ${log}
   ON CONFLICT (log, name) DO UPDATE SET value = excluded.value`;
+const PUT = putting(`${AT} AND log_id = ?`);
+const CACHE = putting(EXPECTED);
 const LIST = `
   SELECT card, time, id FROM turnlog_logs WHERE tenant = ? AND ? IN ('', workspace) AND (time, id) < (?, ?)
   ORDER BY time DESC, id DESC LIMIT ?`;
@@ -68,6 +74,11 @@ export function sqliteFamilyStore(client: SqliteClient): Store {
   const write = (statements: Statement[], durable = true) => withSchema(() => client.write(statements, durable));
   return {
     read(request) {
+      if (request.also) {
+        const [log, { seqs, name }] = [columns(request.address), request.also];
+        const rows = query(READ_ALSO, ...readParameters(request), ...log, JSON.stringify(seqs), ...log, name);
+        return chain(rows, (found) => toPageWithAlso(found, seqs));
+      }
       const page = () => chain(query(READ, ...readParameters(request)), toPage);
       if (client.remote) return page();
       // Most reads ask whether anything is new, and find that nothing is.
@@ -89,13 +100,14 @@ export function sqliteFamilyStore(client: SqliteClient): Store {
 }
 
 /** All statements test the same head, and only the last moves it, so either all take effect or none does. */
-function appendStatements({ address, logId, seq, records, time, card }: StoreAppend): Statement[] {
+function appendStatements({ address, logId, seq, records, time, card, cache }: StoreAppend): Statement[] {
   const log = [...columns(address), logId];
   const statements: Statement[] = seq === 1 ? [[CREATE, ...log]] : [];
   for (let start = 0; start < records.length; start += RECORDS_PER_INSERT) {
     const group = records.slice(start, start + RECORDS_PER_INSERT);
     statements.push([insertOf(group.length), seq + start, ...group, ...log, seq - 1]);
   }
+  if (cache) statements.push([CACHE, cache.name, cache.value, ...log, seq - 1]);
   statements.push([ADVANCE, records.length, time, card ?? null, ...log, seq - 1]);
   return statements;
 }
