@@ -61,7 +61,7 @@ describe("with a system prompt that changes at every step", async () => {
   });
 });
 
-describe("after many rewinds, one more reads no more than the third did", () => {
+describe("after many rewinds, one more reads no more than the hundredth did", () => {
   const long = assistant("a".repeat(2000));
   const rounds = {
     "to one place": (session) => session.append(long),
@@ -74,9 +74,10 @@ describe("after many rewinds, one more reads no more than the third did", () => 
       const session = await log.open("t", { ...CLAUDE, tools: [{ name: "ls", repeatable: true, run: () => "a.txt" }] });
       const { seq } = await session.append([user("Go"), assistant([toolUse("c1", "ls")])]);
       const costs = [];
-      for (let count = 0; count < 100; count++)
+      for (let count = 0; count < 300; count++)
         costs.push(await cost(async () => (await round(session), session.rewind(seq))));
-      const [early, late] = [costs[2], costs.at(-1)];
+      // The first ones find their entries in memory.
+      const [early, late] = [costs[99], costs.at(-1)];
       assert.ok(late.calls <= early.calls && late.bytes < 1.2 * early.bytes, JSON.stringify({ early, late }));
     });
   }

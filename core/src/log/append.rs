@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::combined::Batch;
 use super::entry::{Draft, Entry, Kind};
-use super::index::{SEGMENT_ENTRIES, new_id};
+use super::index::{SEGMENT_ENTRIES, new_id, seq_in_id};
 use super::reader::PAGE_RECORDS;
 use super::record::{self, Decoded};
 use super::store::Place;
@@ -159,7 +159,9 @@ impl Log {
             Err(error) if error.code == Code::SessionGone && head > 0 => return Err(error),
             Err(error) => return Err(failure.unwrap_or(error)),
         };
-        if self.continues_with(io, &page, &entries).await? {
+        // Another writer may have made the very same batch, unless an entry has an id of this one's making.
+        let may_be_own = failure.is_some() || entries.iter().any(|entry| seq_in_id(&entry.id) == Some(entry.seq));
+        if may_be_own && self.continues_with(io, &page, &entries).await? {
             return Ok(Some(self.acknowledge(io, entries, None).await));
         }
         if let Some(error) = failure {

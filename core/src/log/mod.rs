@@ -26,6 +26,7 @@ mod state;
 pub mod store;
 pub mod sums;
 mod tally;
+mod unread;
 mod versions;
 mod window;
 
@@ -43,9 +44,10 @@ use recent::{Recent, RecentScan};
 pub use replace::{Outcome, Replacing};
 pub use slots::{Slot, Slots};
 pub use snapshot::NAME as SNAPSHOT;
-pub use state::{Branch, Range, State, runs, take_from_last_run};
+pub use state::{Branch, Range, State, runs};
 pub use store::Place;
 pub use tally::Account;
+pub use unread::Unread;
 pub use versions::Version;
 pub use window::Window;
 

@@ -1,5 +1,6 @@
 //! The entries that a handle has met last, so that a look at the end of its log costs no call of the store.
 
+use std::cell::OnceCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
@@ -16,8 +17,8 @@ const BYTES_MAX: u64 = 512 << 10;
 
 enum Held {
     Entry(Rc<Entry>),
-    /// As the store gave it. It is checked when it is wanted.
-    Record(String),
+    /// As the store gave it. It is decoded when it is first wanted.
+    Record(String, OnceCell<Rc<Entry>>),
 }
 
 impl Held {
@@ -25,7 +26,7 @@ impl Held {
         ENTRY_OVERHEAD_BYTES
             + match self {
                 Self::Entry(entry) => entry.record.bytes(),
-                Self::Record(text) => text.len() as u64,
+                Self::Record(text, _) => text.len() as u64,
             }
     }
 }
@@ -42,7 +43,8 @@ pub struct Recent {
 impl Recent {
     /// Holds `records`, which begin at the `seq` `from`.
     pub fn read_ahead(from: u64, records: Vec<String>) -> Self {
-        let held: VecDeque<_> = (from..).zip(records.into_iter().map(Held::Record)).collect();
+        let held: VecDeque<_> =
+            (from..).zip(records.into_iter().map(|text| Held::Record(text, OnceCell::new()))).collect();
         let bytes = held.iter().map(|(_, held)| held.bytes()).sum();
         Self { ahead: (held.len(), bytes), held, bytes }
     }
@@ -91,9 +93,17 @@ impl RecentScan<'_> {
             scan.skip();
             match &recent.held[at] {
                 (_, Held::Entry(entry)) => return Ok(Some(entry.clone())),
-                (_, Held::Record(text)) if !scan.needs_settings && record::is_spilled_settings(text) => {}
-                (seq, Held::Record(text)) => {
-                    return Ok(Some(Rc::new(scan.reader.decode(io, *seq, text.clone()).await?)));
+                (_, Held::Record(text, _)) if !scan.needs_settings && record::is_spilled_settings(text) => {}
+                (seq, Held::Record(text, decoded)) => {
+                    if let Some(entry) = decoded.get() {
+                        return Ok(Some(entry.clone()));
+                    }
+                    let entry = Rc::new(scan.reader.decode(io, *seq, text.clone()).await?);
+                    // The record of a spilled entry is only a stub, so the limit on bytes would not count it.
+                    if entry.record.bytes() == text.len() as u64 {
+                        decoded.get_or_init(|| entry.clone());
+                    }
+                    return Ok(Some(entry));
                 }
             }
         }

@@ -9,8 +9,10 @@ use rustc_hash::FxHashMap;
 
 use super::Log;
 use super::entry::{Entry, Kind};
+use super::reader::PAGE_RECORDS;
 use super::seal::seal;
-use super::state::{Range, State, take_from_last_run};
+use super::state::State;
+use super::unread::Unread;
 use super::versions::{Switch, Version, Versions};
 use crate::effect::Io;
 use crate::error::Result;
@@ -50,30 +52,27 @@ impl<'a> Slots<'a> {
 
     /// The slot of the first standing message from `seq` on.
     pub async fn at(&self, seq: u64) -> Result<Slot> {
-        let held = self.nearest(self.log.state.standing(seq, self.log.head()), true).await?;
+        let held = self.nearest(Unread::new(seq, self.log.head()), true).await?;
         Ok(Slot { after: self.before(seq).await?, held })
     }
 
     /// The last standing message before `seq`, or 0.
     pub async fn before(&self, seq: u64) -> Result<u64> {
-        Ok(self.nearest(self.log.state.standing(1, seq.saturating_sub(1)), false).await?.unwrap_or_default())
+        Ok(self.nearest(Unread::new(1, seq.saturating_sub(1)), false).await?.unwrap_or_default())
     }
 
-    async fn nearest(&self, mut runs: Vec<Range>, is_forward: bool) -> Result<Option<u64>> {
-        if is_forward {
-            runs.reverse();
-        }
+    async fn nearest(&self, mut unread: Unread, is_forward: bool) -> Result<Option<u64>> {
         let (mut found, mut count) = (None, FIRST_READ_ENTRIES);
         while found.is_none()
-            && let Some(read) = take_from_last_run(&mut runs, count, is_forward)
+            && let Some(read) = unread.take(&self.log.state, count, is_forward)
         {
-            let mut scan = self.log.reader.scan_conversation(vec![read]);
+            let mut scan = self.log.scan_conversation(vec![read]);
             while !(is_forward && found.is_some())
                 && let Some(entry) = scan.next(self.io).await?
             {
                 found = entry.kind.takes_slot().then_some(entry.seq).or(found);
             }
-            count = count.saturating_mul(2);
+            count = (count * 2).min(PAGE_RECORDS.into());
         }
         Ok(found)
     }

@@ -15,22 +15,11 @@ const GAP_BYTES_MIN: u64 = 256 << 10;
 // Later remedies widen earlier ones, so the oldest can go.
 const REMEDIES_MAX: usize = 64;
 const DAMAGED_MAX: usize = 100;
+// Each request reports them, and must not grow with the history.
+const REPORTED_REWINDS_MAX: usize = 16;
 
 /// Both ends included.
 pub type Range = (u64, u64);
-
-/// Cuts up to `count` entries off the last of `runs`: off its start if `is_forward`, or else off its end.
-pub fn take_from_last_run(runs: &mut Vec<Range>, count: u64, is_forward: bool) -> Option<Range> {
-    let (from, to) = runs.pop()?;
-    let span = count.min(to - from + 1);
-    let (taken, rest) = if is_forward {
-        ((from, from + span - 1), (from + span, to))
-    } else {
-        ((to + 1 - span, to), (from, to - span))
-    };
-    runs.extend((rest.0 <= rest.1).then_some(rest));
-    Some(taken)
-}
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct State {
@@ -232,8 +221,15 @@ impl State {
 
     /// The same runs, and the entry that ends each rewound range among them.
     pub fn standing_with_rewinds(&self, from: u64, to: u64) -> Vec<Range> {
-        let undone = self.rewound.iter().filter(|(from, end)| from < end).map(|(from, end)| (*from, end - 1));
+        let later = &self.rewound[self.rewound.partition_point(|(_, end)| *end < from)..];
+        let undone = later.iter().filter(|(from, end)| from < end).map(|(from, end)| (*from, end - 1));
         without(&[(from, to)], &undone.collect::<Vec<_>>())
+    }
+
+    /// As [`standing`](Self::standing), but of the rewinds before the live context only the latest count.
+    pub fn standing_lately(&self, from: u64, to: u64) -> Vec<Range> {
+        let compacted = self.rewound.partition_point(|(_, end)| *end < self.branch.first_kept);
+        without(&[(from, to)], &self.rewound[compacted.saturating_sub(REPORTED_REWINDS_MAX)..])
     }
 
     /// The runs that hold the live context.

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::json::Json;
 use crate::limits::PAGE_BYTES_MAX;
 use crate::log::entry::{Entry, Kind, ToolOutcome};
-use crate::log::{Log, Range, take_from_last_run};
+use crate::log::{Log, Unread};
 use crate::model::item::{CallRef, Item};
 use crate::model::message::{PartKind, Role};
 use crate::model::passage::PartPins;
@@ -38,9 +38,9 @@ pub async fn page(
     let mut session = handle.synced(io).await?;
     let log = &mut session.log;
     let to = before.map_or(log.head(), |before| before.saturating_sub(1).min(log.head()));
-    let runs = log.state().standing_with_rewinds(after.unwrap_or(0) + 1, to);
+    let unread = Unread::new(after.unwrap_or(0) + 1, to).with_rewinds();
     let (is_forward, mut seen) = (after.is_some(), Seen::default());
-    let (mut entries, mut has_more) = rows(io, log, runs, limit, is_forward, &mut seen).await?;
+    let (mut entries, mut has_more) = rows(io, log, unread, limit, is_forward, &mut seen).await?;
     let mut page = PageEntries { part_pins: log.branch().part_pins.clone(), ..PageEntries::default() };
     while let Some((one, other)) = entries.first().zip(entries.last()).map(|(one, other)| (one.seq, other.seq)) {
         // An amendment may be shown twice too.
@@ -80,25 +80,20 @@ pub async fn page(
     })
 }
 
-/// The rows of one page from `runs`: the oldest, oldest first, or else the newest, newest first. Also tells whether
+/// The rows of one page from `unread`: the oldest, oldest first, or else the newest, newest first. Also tells whether
 /// there are more.
 async fn rows(
     io: &Io,
     log: &Log,
-    mut runs: Vec<Range>,
+    mut unread: Unread,
     limit: usize,
     is_forward: bool,
     seen: &mut Seen,
 ) -> Result<(Vec<Rc<Entry>>, bool)> {
-    if is_forward {
-        runs.reverse();
-    }
     let (mut rows, mut bytes, mut has_more) = (Vec::new(), 0, false);
     let mut slack = SMALL_READ_ENTRIES;
     // One row more than asked for tells whether there is another page.
-    while !has_more
-        && let Some(read) = take_from_last_run(&mut runs, (limit + 1 - rows.len()) as u64 + slack, is_forward)
-    {
+    while !has_more && let Some(read) = unread.take(log.state(), (limit + 1 - rows.len()) as u64 + slack, is_forward) {
         slack = (slack * 2).min(LARGE_READ_ENTRIES);
         // A scan goes forwards only, so for the newest rows it drops older ones as the page overflows.
         let (mut scan, mut found) = (log.scan_conversation(vec![read]), VecDeque::new());

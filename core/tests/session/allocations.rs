@@ -6,8 +6,8 @@ use std::cell::Cell;
 use serde_json::json;
 
 use crate::growth::grown;
-use crate::support::returns;
 use crate::support::script::message;
+use crate::support::{World, returns};
 use crate::tools::asked;
 
 thread_local! {
@@ -53,6 +53,27 @@ fn twenty_times_the_history_allocates_about_as_much_to_resume_step_and_page() {
         [resume, step, page].concat()
     };
     let (short, long) = (costs(1000), costs(20_000));
+    assert!(short.iter().zip(&long).all(|(short, long)| 2 * long <= 3 * short), "{long:?} against {short:?}");
+}
+
+#[test]
+fn twenty_times_the_versions_allocate_about_as_much_to_step_and_page() {
+    let costs = |turns: usize| {
+        let mut client = World::default().open(json!({ "window": 8000 }));
+        for turn in 0..turns {
+            let question = client.play(&format!("U:question {turn:06} {}; A:first", "word ".repeat(20)))[0];
+            client.rewind(question);
+            client.play("A:second");
+        }
+        client.ok("compact", json!({}));
+        client.prepare();
+        let step = allocated(|| {
+            client.append(message("U:one more"));
+            client.prepare();
+        });
+        [step, allocated(|| drop(client.ok("transcript", json!({ "limit": 50 }))))].concat()
+    };
+    let (short, long) = (costs(200), costs(4000));
     assert!(short.iter().zip(&long).all(|(short, long)| 2 * long <= 3 * short), "{long:?} against {short:?}");
 }
 

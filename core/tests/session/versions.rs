@@ -296,6 +296,6 @@ fn versions_cost_a_page_no_store_call() {
         counted.set(counted.get() + 1);
         Fault::None
     });
-    // One catches up, and one reads each side of the gap.
-    assert_eq!((client.shown().as_str(), calls.get()), ("q; a2 2/2", 3));
+    // It catches up, and has the entries in memory.
+    assert_eq!((client.shown().as_str(), calls.get()), ("q; a2 2/2", 1));
 }

@@ -53,7 +53,7 @@ pub async fn fit(handle: &Rc<Handle>, io: &Io, session: &mut Guard<'_, Session>,
         let (rendered, bytes) = candidate.render_within_window(&mut session.caches.request)?;
         if bytes <= candidate.inputs.bytes_max {
             let state = fitting.session.log.state();
-            return Ok(fitting.candidate.finish(rendered, &|from, to| state.standing(from, to)));
+            return Ok(fitting.candidate.finish(rendered, &|from, to| state.standing_lately(from, to)));
         }
         if bytes_max.is_some() {
             return Err(candidate.overflow(bytes));

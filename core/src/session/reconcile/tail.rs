@@ -4,7 +4,7 @@ use crate::effect::Io;
 use crate::error::Result;
 use crate::json::Json;
 use crate::log::entry::Entry;
-use crate::log::{Log, Range};
+use crate::log::{Log, Unread};
 use crate::model::dialect::Dialect;
 use crate::model::message::{Message, Role};
 use crate::provider::dialect;
@@ -35,14 +35,14 @@ impl Held {
 pub struct Tail {
     /// That of the messages which the engine wrote.
     dialect: Dialect,
-    unread: Vec<Range>,
+    unread: Unread,
     /// Newest first.
     read: Vec<Held>,
 }
 
 impl Tail {
     pub fn new(log: &Log, dialect: Dialect) -> Self {
-        Self { dialect, unread: log.state().standing(1, log.branch().last_message), read: Vec::new() }
+        Self { dialect, unread: Unread::new(1, log.branch().last_message), read: Vec::new() }
     }
 
     /// The newest `count` messages, oldest first.
@@ -63,10 +63,8 @@ impl Tail {
 
     /// False at the start of the log.
     async fn read_more(&mut self, io: &Io, log: &Log) -> Result<bool> {
-        let Some((from, to)) = self.unread.pop() else { return Ok(false) };
-        let start = from.max(to.saturating_sub(READ_ENTRIES));
-        self.unread.extend((from < start).then(|| (from, start - 1)));
-        let (mut scan, count) = (log.scan_conversation(vec![(start, to)]), self.read.len());
+        let Some(run) = self.unread.take(log.state(), READ_ENTRIES, false) else { return Ok(false) };
+        let (mut scan, count) = (log.scan_conversation(vec![run]), self.read.len());
         while let Some(entry) = scan.next(io).await? {
             self.read.extend(self.held(&entry));
         }

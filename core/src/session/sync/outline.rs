@@ -6,7 +6,7 @@ use super::mark::{Mark, Source};
 use crate::effect::{Io, seldom};
 use crate::error::Result;
 use crate::log::entry::{Entry, Kind, ToolOutcome};
-use crate::log::{Log, take_from_last_run};
+use crate::log::{Log, Unread};
 use crate::model::item::Stop;
 use crate::model::message::Role;
 use crate::provider::DEFAULT_DIALECT;
@@ -54,10 +54,9 @@ impl Outline {
     }
 
     async fn read(log: &Log, io: &Io) -> Result<Self> {
-        let (mut unread, mut first_kept) = (log.state().standing(1, log.head()), 0);
+        let (mut unread, mut first_kept) = (Unread::new(1, log.head()), 0);
         let (mut pages, mut opening, mut compaction) = (Vec::new(), Vec::new(), 0);
-        while let Some(range) = take_from_last_run(&mut unread, READ_ENTRIES, false).filter(|(_, to)| *to >= first_kept)
-        {
+        while let Some(range) = unread.take(log.state(), READ_ENTRIES, false).filter(|(_, to)| *to >= first_kept) {
             let (mut scan, mut page) = (log.reader.scan_conversation(vec![range]), Vec::new());
             while let Some(entry) = scan.next(io).await? {
                 if let Kind::Compaction(own) = &entry.kind
