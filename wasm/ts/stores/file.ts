@@ -1,3 +1,4 @@
+import { after, rescue } from "../driver/awaitable.js";
 import { TurnlogError } from "../error.js";
 import { purge, remove } from "./file/delete.js";
 import { FILE_MODE, inTurn, linkOr, stage, syncFolder, unless } from "./file/disk.js";
@@ -26,18 +27,23 @@ export function fileStore(folder: string | URL, { sync = true }: FileStoreOption
   return {
     read: (request) => read(stem(root, request.address), request, sync),
     append(request) {
-      const base = stem(root, request.address);
-      if (request.seq === 1) return inTurn(() => create(base, request, sync));
-      if (sync) return inTurn(() => appendDurably(base, request));
-      return withLog(base, { writable: true, sync }, (log) => log?.append(request) ?? false);
+      const [base, { address, logId, cache }] = [stem(root, request.address), request];
+      const landing = append(base, request, sync);
+      if (!cache) return landing;
+      // The batch is stored, so the loss of a cache must not fail the call.
+      const save = () => put(base, { address, logId, ...cache, durable: false }, sync);
+      return after(
+        landing,
+        (hasLanded) =>
+          hasLanded &&
+          after(
+            rescue(save, () => {}),
+            () => true,
+          ),
+      );
     },
     get: ({ address, name }) => get(stem(root, address), name, sync),
-    put(request) {
-      const base = stem(root, request.address);
-      // The file is named after its log, so one that exists needs no check of the log's id.
-      if (overwriteValue(valuePath(base, request.logId, request.name), request)) return undefined;
-      return inTurn(() => put(base, request, sync));
-    },
+    put: (request) => put(stem(root, request.address), request, sync),
     list: (request) => list(root, request),
     delete: ({ address }) => inTurn(() => remove(root, stem(root, address), sync)),
     replace: (request) => inTurn(() => replace(stem(root, request.address), request, sync)),
@@ -69,7 +75,11 @@ function read(base: string, request: StoreRead, sync: boolean, pauseMs = 1): Awa
     if (mayBeInProgress && pauseMs < WRITE_IN_PROGRESS_MS && Date.now() - mtimeMs < WRITE_IN_PROGRESS_MS) {
       return new Promise((wake) => setTimeout(wake, pauseMs)).then(() => read(base, request, sync, pauseMs * 2));
     }
-    return readPage(log.scanner(), log.tail, request);
+    const [file, { also }] = [log.scanner(), request];
+    const page = readPage(file, log.tail, request);
+    if (!also) return page;
+    const records = also.seqs.map((from) => readPage(file, log.tail, { from, count: 1, maxBytes: 0 }).records[0] ?? "");
+    return { ...page, also: { records, value: readValue(valuePath(base, page.logId, also.name)) } };
   });
 }
 
@@ -80,6 +90,12 @@ function get(base: string, name: string, sync: boolean, missedId?: string): Awai
     if (logId === undefined || logId === missedId) return null;
     return readValue(valuePath(base, logId, name)) ?? get(base, name, sync, logId);
   });
+}
+
+function append(base: string, request: StoreAppend, sync: boolean): Awaitable<boolean> {
+  if (request.seq === 1) return inTurn(() => create(base, request, sync));
+  if (sync) return inTurn(() => appendDurably(base, request));
+  return withLog(base, { writable: true, sync }, (log) => log?.append(request) ?? false);
 }
 
 async function appendDurably(base: string, request: StoreAppend): Promise<boolean> {
@@ -113,7 +129,13 @@ async function create(base: string, request: StoreAppend, sync: boolean): Promis
   return true;
 }
 
-async function put(base: string, { logId, name, value, durable }: StorePut, sync: boolean): Promise<void> {
+function put(base: string, request: StorePut, sync: boolean): Awaitable<void> {
+  // The file is named after its log, so one that exists needs no check of the log's id.
+  if (overwriteValue(valuePath(base, request.logId, request.name), request)) return undefined;
+  return inTurn(() => putNewFile(base, request, sync));
+}
+
+async function putNewFile(base: string, { logId, name, value, durable }: StorePut, sync: boolean): Promise<void> {
   if ((await logIdAt(base, sync)) !== logId) return;
   const folder = base + VALUES_SUFFIX;
   const file = valueName(logId, name);

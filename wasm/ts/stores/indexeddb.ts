@@ -121,7 +121,8 @@ async function connect(name: string, forget: () => void): Promise<IDBDatabase> {
 
 const find = ({ logs }: Tables, key: string) => result<Log | undefined>(logs.get(key));
 
-async function read(tables: Tables, { address: { key }, from, count, maxBytes }: StoreRead): Promise<StorePage | null> {
+async function read(tables: Tables, request: StoreRead): Promise<StorePage | null> {
+  const [{ from, count, maxBytes, also }, { key }] = [request, request.address];
   const log = await find(tables, key);
   if (!log) return null;
   const last = Math.min(log.head, from + count - 1);
@@ -137,14 +138,20 @@ async function read(tables: Tables, { address: { key }, from, count, maxBytes }:
     records.push(record);
     bytes += record.length;
   }
-  return { logId: log.logId, head: log.head, records };
+  const page = { logId: log.logId, head: log.head, records };
+  if (!also) return page;
+  const row = (seq: number) => result<{ record: string } | undefined>(tables.records.get([key, seq]));
+  const further = (await Promise.all(also.seqs.map(row))).map((found) => found?.record ?? "");
+  return { ...page, also: { records: further, value: await result<string>(tables.values.get([key, also.name])) } };
 }
 
-async function append(tables: Tables, { address, logId, seq, records, time, card }: StoreAppend): Promise<boolean> {
+async function append(tables: Tables, request: StoreAppend): Promise<boolean> {
+  const { address, logId, seq, records, time, card, cache } = request;
   const { key: id, tenant = "", workspace = "" } = address;
   const log = (await find(tables, id)) ?? { id, tenant, workspace, logId, head: 0, time, card: "" };
   if (log.logId !== logId || log.head !== seq - 1) return false;
   records.forEach((record, index) => tables.records.add({ log: id, seq: seq + index, record }));
+  if (cache) tables.values.put(cache.value, [id, cache.name]);
   tables.logs.put({ ...log, head: log.head + records.length, time, card: card ?? log.card } satisfies Log);
   return true;
 }

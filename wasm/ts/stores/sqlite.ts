@@ -1,5 +1,6 @@
+import { after, rescue } from "../driver/awaitable.js";
 import { TurnlogError } from "../error.js";
-import { chain, type Parameter, rescue, type Row } from "./sql/common.js";
+import { type Parameter, type Row } from "./sql/common.js";
 import { purger } from "./sql/purge.js";
 import { sqliteFamilyStore, type SqliteClient, type Statement } from "./sql/sqlite-family.js";
 import { sqliteIndex, sweepIndex } from "./sql/sqlite-search.js";
@@ -82,7 +83,7 @@ export function sqliteStore(db: SqliteDatabase, { sync = true }: SqliteStoreOpti
     ...sqliteFamilyStore(client),
     ...sqliteIndex(client),
     purge: purger({
-      vacuum: () => chain(sweepIndex(client), () => whenFree(() => (configure(), db.exec("VACUUM")))),
+      vacuum: () => after(sweepIndex(client), () => whenFree(() => (configure(), db.exec("VACUUM")))),
       // A pragma takes effect when it is prepared, so it is not kept.
       pragma: (text) => db.prepare(`PRAGMA ${text}`).all()[0] as Row | undefined,
     }),

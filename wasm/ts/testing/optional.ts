@@ -159,6 +159,35 @@ const setCardChecks: Checks = {
   },
 };
 
+const combinedChecks: Checks = {
+  async "a read that answers `also` gives those records and that value, and an append then takes `cache`"(probe) {
+    const [log, other, records] = [probe.log(), probe.log("thread-2"), [...numbered(1, 3), ...AWKWARD]];
+    await log.add(1, records);
+    await other.add(1, numbered(1, 9, "other"));
+    await other.put("snapshot", "other");
+    const read = async (seqs: number[]) => {
+      const request = { ...log.target, from: 3, count: 1, maxBytes: 1, also: { seqs, name: "snapshot" } };
+      const page = await probe.store.read(request);
+      expect("The page", page?.records, records.slice(2, 3));
+      return page?.also && [page.also.records, page.also.value ?? null];
+    };
+    const first = await read([1, 4, 9]);
+    if (!first) return;
+    expect("The records and a missing value", first, [[records[0], records[3], ""], null]);
+    for (const value of ["first", "日本語"]) {
+      const seq = (await log.read())!.head + 1;
+      await log.add(seq, numbered(seq, 1), { cache: { name: "snapshot", value } });
+      const late = await log.append(seq, numbered(seq, 1, "late"), { cache: { name: "snapshot", value: "late" } });
+      expect(
+        "The value after a conflict",
+        [late, await log.get("snapshot"), await read([])],
+        [false, value, [[], value]],
+      );
+    }
+    expect("The other log's value", await other.get("snapshot"), "other");
+  },
+};
+
 const ifItHas = (callback: "replace" | "purge" | "tenants" | "setCard" | "addToIndex", checks: Checks): Checks =>
   Object.fromEntries(
     Object.entries(checks).map(([name, check]) => [
@@ -168,6 +197,7 @@ const ifItHas = (callback: "replace" | "purge" | "tenants" | "setCard" | "addToI
   );
 
 export const optionalChecks: Checks = {
+  ...combinedChecks,
   ...ifItHas("replace", replaceChecks),
   ...ifItHas("purge", purgeChecks),
   ...ifItHas("tenants", tenantsChecks),

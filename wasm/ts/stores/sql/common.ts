@@ -1,6 +1,6 @@
 // What SQLite and Postgres have in common. host/stores uses the same tables.
 import { firstPage, foreignCursor, parseCursor } from "../listing.js";
-import type { Awaitable, StoreAddress, StoreCards, StoreList, StorePage, StoreRead } from "../store.js";
+import type { StoreAddress, StoreCards, StoreList, StorePage, StoreRead } from "../store.js";
 
 const SCHEMA_VERSION = 1;
 
@@ -62,19 +62,4 @@ export function listParameters({ scope, cursor, limit }: StoreList): Parameter[]
 export function toCards(rows: readonly Row[], { limit }: StoreList): StoreCards {
   const sessions = rows.map(({ card, time, id }) => ({ card: String(card), time: Number(time), id: String(id) }));
   return firstPage(sessions, limit);
-}
-
-/** Like `then`, but it makes no promise where the client needs none. */
-export function chain<T, U>(value: Awaitable<T>, next: (value: T) => Awaitable<U>): Awaitable<U> {
-  return value instanceof Promise ? value.then(next) : next(value as T);
-}
-
-/** Like `catch`, for work that may fail at once or later. */
-export function rescue<T>(work: () => Awaitable<T>, recover: (error: unknown) => Awaitable<T>): Awaitable<T> {
-  try {
-    const value = work();
-    return value instanceof Promise ? value.catch(recover) : value;
-  } catch (error) {
-    return recover(error);
-  }
 }

@@ -1,7 +1,8 @@
 // The store on any SQLite. D1 has no interactive transactions, so each callback is a fixed list of statements.
+import { after, rescue } from "../../driver/awaitable.js";
 import type { Awaitable, Store, StoreAppend, StoreReplace } from "../store.js";
 import type { Parameter, Row } from "./common.js";
-import { chain, checkVersion, columns, listParameters, readParameters, rescue } from "./common.js";
+import { checkVersion, columns, listParameters, readParameters } from "./common.js";
 import { TENANTS, toCards, toPage, toPageWithAlso, toTenants } from "./common.js";
 import { SQLITE_SCHEMA } from "./schema.js";
 
@@ -77,25 +78,25 @@ export function sqliteFamilyStore(client: SqliteClient): Store {
       if (request.also) {
         const [log, { seqs, name }] = [columns(request.address), request.also];
         const rows = query(READ_ALSO, ...readParameters(request), ...log, JSON.stringify(seqs), ...log, name);
-        return chain(rows, (found) => toPageWithAlso(found, seqs));
+        return after(rows, (found) => toPageWithAlso(found, seqs));
       }
-      const page = () => chain(query(READ, ...readParameters(request)), toPage);
+      const page = () => after(query(READ, ...readParameters(request)), toPage);
       if (client.remote) return page();
       // Most reads ask whether anything is new, and find that nothing is.
-      return chain(query(HEAD, ...columns(request.address)), (rows) =>
+      return after(query(HEAD, ...columns(request.address)), (rows) =>
         Number(rows[0]?.head) >= request.from ? page() : toPage(rows),
       );
     },
     append: (request) => write(appendStatements(request)),
-    get: ({ address, name }) => chain(query(GET, ...columns(address), name), ([row]) => row && String(row.value)),
+    get: ({ address, name }) => after(query(GET, ...columns(address), name), ([row]) => row && String(row.value)),
     put: ({ address, logId, name, value, durable }) =>
-      chain(write([[PUT, name, value, ...columns(address), logId]], durable), () => {}),
-    list: (request) => chain(query(LIST, ...listParameters(request)), (rows) => toCards(rows, request)),
+      after(write([[PUT, name, value, ...columns(address), logId]], durable), () => {}),
+    list: (request) => after(query(LIST, ...listParameters(request)), (rows) => toCards(rows, request)),
     delete: ({ address }) => write(DELETE.map((sql) => [sql, ...columns(address)])),
     replace: (request) => write(replaceStatements(request)),
     setCard: ({ address, logId, head, oldCard, card }) =>
-      chain(write([[SET_CARD, card, ...columns(address), logId, head, oldCard]], false), () => {}),
-    tenants: () => chain(query(TENANTS), toTenants),
+      after(write([[SET_CARD, card, ...columns(address), logId, head, oldCard]], false), () => {}),
+    tenants: () => after(query(TENANTS), toTenants),
   };
 }
 
@@ -149,7 +150,7 @@ export function schemaGuard(client: SqliteClient): <T>(work: () => Awaitable<T>)
   let isChecked = false;
   const checked = <T>(work: () => Awaitable<T>): Awaitable<T> => {
     if (isChecked) return work();
-    return chain(client.query(["SELECT max(version) AS version FROM turnlog_schema"]), (rows) => {
+    return after(client.query(["SELECT max(version) AS version FROM turnlog_schema"]), (rows) => {
       checkVersion(rows);
       isChecked = true;
       return work();
@@ -161,7 +162,7 @@ export function schemaGuard(client: SqliteClient): <T>(work: () => Awaitable<T>)
       (error) => {
         if (!String(error).includes("no such table: turnlog_")) throw error;
         const statements = SQLITE_SCHEMA.split(";").filter(Boolean);
-        return chain(
+        return after(
           client.write(
             statements.map((sql) => [sql.trim()]),
             true,

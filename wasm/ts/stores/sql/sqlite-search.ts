@@ -1,7 +1,8 @@
 // The search index on SQLite's FTS5. Where a statement fails, as it does without FTS5, the core scans instead.
+import { after, rescue } from "../../driver/awaitable.js";
 import type { StoreIndex } from "../search-index.js";
 import type { Awaitable } from "../store.js";
-import { chain, columns, rescue } from "./common.js";
+import { columns } from "./common.js";
 import { scopeColumns, toFound, toIndexedLogs, toRecords } from "./search-rows.js";
 import { SQLITE_SEARCH_SCHEMA } from "./search-schema.js";
 import { schemaGuard, type SqliteClient, type Statement } from "./sqlite-family.js";
@@ -59,13 +60,13 @@ export function sqliteIndex(client: SqliteClient): StoreIndex {
       rescue(work, (error) => {
         if (!isMissing(error)) throw error;
         const statements = SQLITE_SEARCH_SCHEMA.split(";\n").map((sql): Statement => [sql]);
-        return chain(client.write(statements, false), work);
+        return after(client.write(statements, false), work);
       }),
     );
   const query = (...statement: Statement) => withIndex(() => client.query(statement));
   const write = (...statements: Statement[]) => withIndex(() => client.write(statements, false));
   return {
-    indexedLogs: ({ scope }) => chain(query(LOGS, ...scopeColumns(scope)), toIndexedLogs),
+    indexedLogs: ({ scope }) => after(query(LOGS, ...scopeColumns(scope)), toIndexedLogs),
     addToIndex({ address, logId, after, head, outline, rows }) {
       const expected = [...columns(address), logId, after];
       return write(
@@ -75,10 +76,10 @@ export function sqliteIndex(client: SqliteClient): StoreIndex {
       );
     },
     findInIndex: ({ scope, terms, logs }) =>
-      chain(query(FIND, scopeColumns(scope)[0], JSON.stringify(logs), terms.join(" OR ")), toFound),
+      after(query(FIND, scopeColumns(scope)[0], JSON.stringify(logs), terms.join(" OR ")), toFound),
     readRecords: ({ scope, records }) =>
-      chain(query(RECORDS, scopeColumns(scope)[0], JSON.stringify(records)), toRecords),
-    clearIndex: ({ scope }) => chain(write([FORGET, ...scopeColumns(scope)], [DROP_ROWS], [REBUILD]), () => {}),
+      after(query(RECORDS, scopeColumns(scope)[0], JSON.stringify(records)), toRecords),
+    clearIndex: ({ scope }) => after(write([FORGET, ...scopeColumns(scope)], [DROP_ROWS], [REBUILD]), () => {}),
   };
 }
 
@@ -86,7 +87,7 @@ export function sqliteIndex(client: SqliteClient): StoreIndex {
 export function sweepIndex(client: SqliteClient): Awaitable<unknown> {
   const sweep = () => client.write([[DROP_TERMS], [DROP_ROWS], [MERGE]], true);
   return rescue(
-    () => chain(client.query([ANY_EMPTIED]), (rows) => rows.length > 0 && sweep()),
+    () => after(client.query([ANY_EMPTIED]), (rows) => rows.length > 0 && sweep()),
     (error) => {
       if (isMissing(error) || String(error).includes("no such module")) return false;
       throw error;
