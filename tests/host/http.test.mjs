@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { gunzipSync } from "node:zlib";
 import { startServer } from "../support/host.mjs";
+import { httpRequests } from "../support/turn-costs.mjs";
 import { user } from "./conversations.mjs";
 import { twoTenants, WORK } from "./tenants.mjs";
 
@@ -64,4 +65,8 @@ test("probes are answered whatever their Host, and nothing else is", async (t) =
     const paths = ["/healthz", "/readyz?verbose", "/metrics", "/openapi.json", "/healthz/../v1/sessions"];
     assert.deepEqual(await Promise.all(paths.map(status)), [200, 200, 403, 403, 403]);
   }
+});
+
+test("a step with one admitted call takes two requests", async () => {
+  assert.deepEqual(await httpRequests(), ["append-response", "prepare"]);
 });

@@ -41,6 +41,16 @@ const faults = {
       },
     }),
   ],
+  "answers `also` and drops `cache`": [
+    /answers `also`/,
+    (store) => ({ append: (request) => store.append({ ...request, cache: undefined }) }),
+  ],
+  "keeps the `cache` of a batch that lost": [
+    /answers `also`/,
+    (store) => ({
+      append: (request) => (request.cache && store.put({ ...request, ...request.cache }), store.append(request)),
+    }),
+  ],
   "keeps half of a large batch": [
     /1,000 records/,
     (store) => ({ append: (request) => store.append({ ...request, records: request.records.slice(0, 500) }) }),

@@ -36,7 +36,7 @@ export async function storeCalls({ tool = false, store = memoryStore() } = {}) {
 }
 
 /** The route of docs/frameworks.md, on Postgres. */
-async function chatQueries() {
+export async function chatQueries(earlierTurns = EARLIER_TURNS) {
   const modules = { ai: "ai", anthropic: "@ai-sdk/anthropic", turnlog: "turnlog", adapter: "turnlog/ai-sdk" };
   const { ai, anthropic, turnlog, adapter } = await importInProject(modules, 7);
   const [postgres, provider] = [await startPostgres(), await startProvider(() => ({ text: "A heron." }))];
@@ -45,7 +45,7 @@ async function chatQueries() {
   const log = new turnlog.Turnlog({ store: postgresStore({ query }) });
   const model = anthropic.createAnthropic({ apiKey: "test", baseURL: `${provider.url}/v1` })(CLAUDE.model);
   try {
-    for (const list = []; list.length <= 2 * EARLIER_TURNS;) {
+    for (const list = []; list.length <= 2 * earlierTurns;) {
       queries.length = 0;
       list.push({ id: ai.generateId(), role: "user", parts: [{ type: "text", text: "What stands in the river?" }] });
       const session = await log.open("chat", { dialect: "ai-sdk" });
@@ -65,7 +65,7 @@ async function chatQueries() {
 }
 
 /** From one response of the model's to the next. The call is admitted before it runs. */
-async function httpRequests() {
+export async function httpRequests() {
   const [server, routes] = [await startServer(), []];
   const post = (route, body) => routes.push(route) && server.call(`POST /v1/sessions/thread/${route}`, body);
   try {
@@ -84,6 +84,6 @@ async function httpRequests() {
 export const TURN_COSTS = {
   "Store calls for a turn that opens, asks and closes": () => storeCalls(),
   "The same with one tool step": () => storeCalls({ tool: true }),
-  "SQL queries for a turn of the `useChat` route": chatQueries,
+  "SQL queries for a turn of the `useChat` route": () => chatQueries(),
   "HTTP round trips for a step with one tool call": httpRequests,
 };

@@ -30,6 +30,7 @@ mod unread;
 mod versions;
 mod window;
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -64,7 +65,7 @@ pub struct Log {
     window: Option<Window>,
     /// A cache of the entries whose `seq` the state holds, such as the latest compaction and the settings.
     pointed: FxHashMap<u64, Rc<Entry>>,
-    recent: Recent,
+    recent: RefCell<Recent>,
     index: Index,
     /// What only the store can see, such as a torn batch.
     store_damage: Vec<String>,
@@ -82,7 +83,7 @@ impl Log {
             head_id: String::new(),
             window: None,
             pointed: FxHashMap::default(),
-            recent: Recent::default(),
+            recent: RefCell::default(),
             index: Index::default(),
             store_damage: Vec::new(),
             checked_at: 0,
@@ -168,7 +169,7 @@ impl Log {
         let first_kept = self.branch().first_kept;
         self.state.apply(&entry);
         self.head_id.clone_from(&entry.id);
-        self.recent.push(entry.clone());
+        self.recent.get_mut().insert(entry.clone());
         if matches!(entry.kind, Kind::Settings { .. } | Kind::Compaction(_) | Kind::Mask(_)) {
             self.remember(entry.clone());
         }
@@ -191,7 +192,7 @@ impl Log {
                 while let Some(entry) = scan.next(io).await? {
                     window.push(entry);
                 }
-                self.recent.share(window.entries.iter());
+                self.recent.get_mut().drop_ahead();
                 window
             }
         };

@@ -14,6 +14,7 @@ use crate::error::{Code, Error, Result};
 use crate::json::ToJson;
 
 const POINTED_MAX: usize = 64;
+const LEADING_ENTRIES_MAX: u64 = 4;
 
 /// What is about to be wanted of a log. Opening reads it in the call that it has to make anyway.
 #[derive(Clone, Copy, PartialEq)]
@@ -78,7 +79,7 @@ impl Log {
         let last = page.records.remove(0);
         older.extend((from + older.len() as u64 == state.head).then_some(last));
 
-        let recent = Recent::read_ahead(from, older);
+        let recent = Recent::read_ahead(from, older).into();
         let mut log = Self { state, head_id, recent, ..Self::empty(place.clone(), &log_id) };
         log.writes.may_carry_snapshot = also.value.as_deref() == Some(stored.raw());
         for (seq, text) in pointed.into_iter().zip(also.records) {
@@ -109,7 +110,12 @@ fn context_start(state: &State) -> u64 {
     let live = state.live();
     let from = live.first().map_or(state.head, |(from, _)| state.head.min(*from)).max(1);
     let (span, wanted) = (state.head - from, live.iter().map(|(from, to)| (to + 1).saturating_sub(*from)).sum::<u64>());
-    if !state.has_gap() && span < PAGE_RECORDS.into() && span <= 2 * wanted { from } else { state.head }
+    match from {
+        _ if state.has_gap() || span >= PAGE_RECORDS.into() || span > 2 * wanted => state.head,
+        // Only the settings come before it, and a page of the transcript reads them too.
+        ..=LEADING_ENTRIES_MAX if state.branch.compaction == 0 => 1,
+        _ => from,
+    }
 }
 
 /// The entries before the `seq` `from` that are about to be wanted.

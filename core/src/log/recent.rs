@@ -1,6 +1,6 @@
 //! The entries that a handle has met last, so that a look at the end of its log costs no call of the store.
 
-use std::cell::OnceCell;
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
@@ -15,19 +15,20 @@ use crate::error::Result;
 const ENTRIES_MAX: usize = 128;
 const BYTES_MAX: u64 = 512 << 10;
 
+#[derive(Clone)]
 enum Held {
     Entry(Rc<Entry>),
     /// As the store gave it. It is decoded when it is first wanted.
-    Record(String, OnceCell<Rc<Entry>>),
+    Record(String),
 }
 
 impl Held {
     fn bytes(&self) -> u64 {
-        ENTRY_OVERHEAD_BYTES
-            + match self {
-                Self::Entry(entry) => entry.record.bytes(),
-                Self::Record(text, _) => text.len() as u64,
-            }
+        let own = match self {
+            Self::Entry(entry) => entry.record.bytes(),
+            Self::Record(text) => text.len() as u64,
+        };
+        own + ENTRY_OVERHEAD_BYTES
     }
 }
 
@@ -43,27 +44,24 @@ pub struct Recent {
 impl Recent {
     /// Holds `records`, which begin at the `seq` `from`.
     pub fn read_ahead(from: u64, records: Vec<String>) -> Self {
-        let held: VecDeque<_> =
-            (from..).zip(records.into_iter().map(|text| Held::Record(text, OnceCell::new()))).collect();
+        let held: VecDeque<_> = (from..).zip(records.into_iter().map(Held::Record)).collect();
         let bytes = held.iter().map(|(_, held)| held.bytes()).sum();
         Self { ahead: (held.len(), bytes), held, bytes }
     }
 
-    pub fn push(&mut self, entry: Rc<Entry>) {
+    pub fn insert(&mut self, entry: Rc<Entry>) {
         let (seq, held) = (entry.seq, Held::Entry(entry));
         self.bytes += held.bytes();
-        self.held.push_back((seq, held));
+        match self.position(seq) {
+            Ok(at) => self.bytes -= std::mem::replace(&mut self.held[at].1, held).bytes(),
+            Err(at) => self.held.insert(at, (seq, held)),
+        }
         self.trim();
     }
 
-    /// Gives up the records that were read ahead for the window, and shares its `entries` in the place of the newest.
-    pub fn share<'a>(&mut self, entries: impl Iterator<Item = &'a Rc<Entry>>) {
-        for entry in entries {
-            if let Some(at) = self.position(entry.seq) {
-                self.held[at].1 = Held::Entry(entry.clone());
-            }
-        }
-        (self.ahead, self.bytes) = ((0, 0), self.held.iter().map(|(_, held)| held.bytes()).sum());
+    /// For when the window has what was read ahead for it.
+    pub fn drop_ahead(&mut self) {
+        self.ahead = (0, 0);
         self.trim();
     }
 
@@ -75,38 +73,34 @@ impl Recent {
         }
     }
 
-    fn position(&self, seq: u64) -> Option<usize> {
-        self.held.binary_search_by_key(&seq, |(seq, _)| *seq).ok()
+    fn position(&self, seq: u64) -> std::result::Result<usize, usize> {
+        self.held.binary_search_by_key(&seq, |(seq, _)| *seq)
+    }
+
+    fn get(&self, seq: u64) -> Option<(u64, Held)> {
+        self.held.get(self.position(seq).ok()?).cloned()
     }
 }
 
 /// A scan that asks the store only for what the handle does not hold.
 pub struct RecentScan<'a> {
-    pub(super) recent: &'a Recent,
+    pub(super) recent: &'a RefCell<Recent>,
     pub(super) scan: Scan,
 }
 
 impl RecentScan<'_> {
     pub async fn next(&mut self, io: &Io) -> Result<Option<Rc<Entry>>> {
         let Self { recent, scan } = self;
-        while let Some(at) = scan.next_unread().and_then(|seq| recent.position(seq)) {
+        let decoded = loop {
+            let held = scan.next_unread().and_then(|seq| recent.borrow().get(seq));
+            let Some((seq, held)) = held else { break scan.next(io).await? };
             scan.skip();
-            match &recent.held[at] {
-                (_, Held::Entry(entry)) => return Ok(Some(entry.clone())),
-                (_, Held::Record(text, _)) if !scan.needs_settings && record::is_spilled_settings(text) => {}
-                (seq, Held::Record(text, decoded)) => {
-                    if let Some(entry) = decoded.get() {
-                        return Ok(Some(entry.clone()));
-                    }
-                    let entry = Rc::new(scan.reader.decode(io, *seq, text.clone()).await?);
-                    // The record of a spilled entry is only a stub, so the limit on bytes would not count it.
-                    if entry.record.bytes() == text.len() as u64 {
-                        decoded.get_or_init(|| entry.clone());
-                    }
-                    return Ok(Some(entry));
-                }
+            match held {
+                Held::Entry(entry) => return Ok(Some(entry)),
+                Held::Record(text) if !scan.needs_settings && record::is_spilled_settings(&text) => {}
+                Held::Record(text) => break Some(scan.reader.decode(io, seq, text).await?),
             }
-        }
-        Ok(scan.next(io).await?.map(Rc::new))
+        };
+        Ok(decoded.map(Rc::new).inspect(|entry| recent.borrow_mut().insert(entry.clone())))
     }
 }

@@ -62,7 +62,7 @@ fn twenty_times_the_versions_allocate_about_as_much_to_step_and_page() {
         let mut client = World::default().open(json!({ "window": 8000 }));
         for turn in 0..turns {
             let question = client.play(&format!("U:question {turn:06} {}; A:first", "word ".repeat(20)))[0];
-            client.rewind(question);
+            client.ok("rewind", json!({ "to": question }));
             client.play("A:second");
         }
         client.ok("compact", json!({}));

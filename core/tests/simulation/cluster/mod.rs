@@ -36,8 +36,8 @@ struct Operation {
     log_id: String,
     began_at: u64,
     met_fault: bool,
-    /// The head of the intact snapshot that it was given.
-    snapshot_head: u64,
+    /// Where the live context begins, by the intact snapshot that it was given.
+    context_start: u64,
     media: Loaded,
     /// What is still to come of each stream, by the effect that opened it.
     streams: BTreeMap<u64, VecDeque<Reply>>,
@@ -302,7 +302,7 @@ impl<'a> Cluster<'a> {
         }
     }
 
-    /// Promise 6: given its own log's snapshot, opening starts there and reads no earlier run of entries.
+    /// Promise 6: given its own log's snapshot, opening reads no run of entries that a compaction has covered.
     fn perform_for(&mut self, waiter: Waiter, effect: Effect) -> Reply {
         let (is_snapshot, read) = match &effect {
             Effect::Get { name, .. } => (name == "snapshot", None),
@@ -328,13 +328,15 @@ impl<'a> Cluster<'a> {
         match (&reply, read) {
             (Reply::Text(Some(text)), _) if is_intact => {
                 let snapshot: Value = serde_json::from_str(text).unwrap();
-                (operation.log_id, operation.snapshot_head) =
-                    (snapshot["log"].as_str().unwrap().into(), snapshot["head"].as_u64().unwrap());
+                let (head, branch) = (snapshot["head"].as_u64().unwrap(), &snapshot["branch"]);
+                let first_kept = branch["firstKept"].as_u64().filter(|_| branch["compaction"].as_u64() > Some(0));
+                operation.log_id = snapshot["log"].as_str().unwrap().into();
+                operation.context_start = first_kept.unwrap_or(1).min(head);
             }
             (Reply::Page(Some(page)), Some((from, count))) if page.log_id == operation.log_id && count > 1 => {
-                assert!(from >= operation.snapshot_head, "promise 6: opening read from {from}");
+                assert!(from >= operation.context_start, "promise 6: opening read from {from}");
             }
-            _ => operation.snapshot_head = 0,
+            _ => operation.context_start = 0,
         }
         reply
     }
