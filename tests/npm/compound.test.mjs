@@ -64,10 +64,23 @@ test("a response that is given again with no key allows no call twice", async ()
   assert.deepEqual([await admit(), await admit()], ["allow", "deny"]);
 });
 
+test("a key that is used for other results, or for another call, is refused before any is stored", async () => {
+  const { session } = await asked();
+  await session.appendResponse(CALLS, { admit: true, idempotencyKey: "response" });
+  await failsWith("approval_pending", session.prepare({ results: [RESULTS[1]], idempotencyKey: "half" }));
+  await session.deny("b");
+  await session.prepare({ results: [RESULTS[1]], idempotencyKey: "request" });
+  const { head } = await session.entries();
+  for (const idempotencyKey of ["response", "half", "request"]) {
+    const { details } = await failsWith("id_conflict", session.prepare({ results: RESULTS, idempotencyKey }));
+    assert.deepEqual([details, (await session.entries()).head], [{ idempotencyKey }, head]);
+  }
+});
+
 for (const [what, options] of Object.entries({
   "a dry run": { results: RESULTS, dryRun: true },
   "a result with no call's id": { results: [RESULTS[1], { content: "Lost." }] },
-  "a misspelt field": { results: [{ callId: "a", contents: "Lost." }] },
+  "an unknown field": { results: [{ callId: "a", output: "Lost." }] },
   "no list": { results: RESULTS[1] },
 })) {
   test(`results are refused, and none is stored, for ${what}`, async () => {

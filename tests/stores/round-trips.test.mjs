@@ -5,7 +5,17 @@ import { memoryStore, Turnlog } from "turnlog";
 import { fileStore } from "turnlog/file";
 import { needsFrameworks } from "../adapters/support.mjs";
 import { needs, temporaryFolder } from "../support/environment.mjs";
-import { assistant, bodyOf, CLAUDE, filler, response, textsOf, toolUse, user } from "../support/sessions.mjs";
+import {
+  assistant,
+  bodyOf,
+  CLAUDE,
+  filler,
+  response,
+  textsOf,
+  toolUse,
+  user,
+  watchedStore,
+} from "../support/sessions.mjs";
 import { chatQueries, storeCalls } from "../support/turn-costs.mjs";
 import { openStore } from "./support/open.mjs";
 import { postgres } from "./support/shared-stores.mjs";
@@ -38,10 +48,6 @@ const reveal = (text) => text && Buffer.from(text, "base64").toString();
 const WRAPPERS = {
   "passes on only the fields that it knows": (store) => ({
     read: ({ address, from, count, maxBytes }) => store.read({ address, from, count, maxBytes }),
-    append: ({ address, logId, seq, records, time, card }) =>
-      store.append({ address, logId, seq, records, time, card }),
-  }),
-  "passes on a read's fields and not an append's": (store) => ({
     append: ({ address, logId, seq, records, time, card }) =>
       store.append({ address, logId, seq, records, time, card }),
   }),
@@ -82,11 +88,68 @@ for (const [name, wrap] of Object.entries(WRAPPERS)) {
   });
 }
 
+const address = { thread: "thread", key: JSON.stringify([null, null, "thread"]) };
+const snapshotIn = (store) => store.get({ address, name: "snapshot" });
+const lagOf = (store) =>
+  store.read({ address, from: 1, count: 1, maxBytes: 1 }).head - JSON.parse(snapshotIn(store)).head;
+
+async function turn(store, between = () => {}) {
+  const session = await new Turnlog({ store }).open("thread", CLAUDE);
+  await between(session);
+  await session.send(() => response("Yes."), { say: "Well?" });
+  return session;
+}
+
+test("the snapshot keeps up behind a wrapper that answers `also` and drops `cache`", async () => {
+  const inner = memoryStore();
+  for (let count = 0; count < 20; count++) {
+    await turn({ ...inner, append: (request) => inner.append({ ...request, cache: undefined }) });
+    assert.ok(lagOf(inner) <= 2);
+  }
+});
+
+test("a wrapper that has begun to encipher sees each new title and meta", async () => {
+  for (const change of [(session) => session.setTitle("Private"), (session) => session.setMeta({ is: "Private" })]) {
+    const inner = memoryStore();
+    await turn(inner);
+    const get = (request, text = inner.get(request)) => (text?.startsWith("{") ? text : reveal(text));
+    await turn({ ...inner, get, put: (request) => inner.put({ ...request, value: hide(request.value) }) }, change);
+    assert.match(reveal(snapshotIn(inner)), /Private/);
+  }
+});
+
+test("regenerated answers cost a turn no call, and a page few", async () => {
+  const calls = [];
+  const store = watchedStore((name) => void calls.push(name));
+  for (let count = 0; count < 40; count++) {
+    const session = await turn(store);
+    for (const text of ["No.", "Maybe."]) {
+      await session.rewind((await session.transcript({ limit: 2 })).rows[0].seq);
+      await session.amend((await session.send(() => response(text))).seq, { meta: { count } });
+    }
+    await session.close();
+  }
+  calls.length = 0;
+  await turn(store);
+  assert.deepEqual(calls.splice(0), TURN);
+  const { rows } = await (await new Turnlog({ store }).open("thread")).transcript();
+  assert.deepEqual([rows.length, rows[1].versions.length, rows[1].meta], [82, 3, { count: 0 }]);
+  assert.ok(calls.length <= 6, `${calls}`);
+});
+
+test("a long response to a handle that is behind is not stored ahead of the setting `secrets`", async () => {
+  const [values, card] = [[], "4242 4242 4242 4242"];
+  const store = { ...watchedStore((_, { value }) => void values.push(value)), limits: { valueBytes: 16_384 } };
+  const session = await turn(store);
+  const request = await session.prepare({ say: "And?" });
+  await new Turnlog({ store }).open("thread", { secrets: true });
+  await session.appendResponse(response(`${card} ${"word ".repeat(8000)}`), { request });
+  assert.doesNotMatch(values.join(), new RegExp(card));
+});
+
 test("the stored snapshot is of the log's end at the start and at the end of each turn", async () => {
   const [store, lags] = [memoryStore(), []];
-  const address = { thread: "thread", key: JSON.stringify([null, null, "thread"]) };
-  const head = () => store.read({ address, from: 1, count: 1, maxBytes: 1 }).head;
-  await turnsOn(store, () => lags.push(head() - JSON.parse(store.get({ address, name: "snapshot" })).head));
+  await turnsOn(store, () => lags.push(lagOf(store)));
   assert.deepEqual(lags, [0, 0, 0, 0, 0, 0]);
 });
 

@@ -10,7 +10,7 @@ use super::handles::HandleSlot;
 use super::{Admit, AppendResponse, AppendToolResult, Prepare, Step};
 use crate::effect::Io;
 use crate::error::{Error, Result};
-use crate::json::Json;
+use crate::json::{self, Json, ToJson, UnknownKey};
 use crate::log::store::sha256;
 use crate::model::call_key::{self, CallKey};
 use crate::model::options::{self, SESSION_DRIVER_OPTIONS};
@@ -44,10 +44,29 @@ impl Whole<'_> {
         if options::read::<Prepare>(Prepare::NAME, SESSION_DRIVER_OPTIONS, &unkeyed)?.0.dry_run {
             return Err(Error::invalid_argument("A dry run stores no `results`. Leave out one of the two."));
         }
-        for (at, result) in args.get(RESULTS).items().enumerate() {
-            self.part(AppendToolResult::NAME, at, result).await?;
+        let results = args.get(RESULTS);
+        // An output under another name would be lost.
+        if let Some(UnknownKey { key, fields, .. }) = json::read::<Vec<AppendToolResult>>(&results).1.first() {
+            let message = format!("A result has no field {}. It takes {}.", key.to_json(), fields.join(", "));
+            return Err(Error::invalid_argument(message));
         }
-        run_one(Prepare::NAME, self.slot, self.io, args.retain(|name| name != RESULTS)).await
+        if !self.is_key_used().await? {
+            for (at, result) in results.items().enumerate() {
+                self.part(AppendToolResult::NAME, at, result).await?;
+            }
+        }
+        // The key stands for the results too.
+        run_one(Prepare::NAME, self.slot, self.io, args).await
+    }
+
+    async fn is_key_used(&self) -> Result<bool> {
+        let Some(key) = self.key()? else { return Ok(false) };
+        let handle = self.slot.get()?;
+        Ok(handle.synced(self.io).await?.log.receipt(self.io, &key).await?.is_some())
+    }
+
+    fn key(&self) -> Result<Option<CallKey>> {
+        self.key.clone().present().map(|key| CallKey::new(&key, "", &Json::NULL)).transpose()
     }
 
     async fn append_response(&self, args: Json) -> Result<Parts> {
@@ -60,11 +79,14 @@ impl Whole<'_> {
         step.into_parts()
     }
 
-    async fn part(&self, name: &'static str, at: usize, mut args: Json) -> Result<Parts> {
-        if !self.key.is_null() {
-            let key = sha256(&CallKey::new(&self.key, name, &Json::NULL)?.text);
-            args = args.with(call_key::OPTION, &format!("{key}-{name}-{at}"));
-        }
-        run_one(name, self.slot, self.io, args).await
+    async fn part(&self, name: &str, at: usize, args: Json) -> Result<Parts> {
+        let Some(key) = self.key()? else { return run_one(name, self.slot, self.io, args).await };
+        let own = format!("{}-{name}-{at}", sha256(&key.text));
+        let outcome = run_one(name, self.slot, self.io, args.with(call_key::OPTION, &own)).await;
+        outcome.map_err(|error| match error.message.contains(&own) {
+            true => Error::new(error.code, error.message.replace(&own, &key.text))
+                .with_details(serde_json::json!({ call_key::OPTION: key.text })),
+            false => error,
+        })
     }
 }

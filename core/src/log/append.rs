@@ -32,8 +32,9 @@ pub(super) struct Writes {
     /// What this handle has appended since its last snapshot. A handle that only reads never saves one.
     unsaved_bytes: usize,
     snapshot_bytes: usize,
-    /// The store has shown that it takes a snapshot together with an append.
-    pub may_carry_snapshot: bool,
+    /// Present if the store has shown that it takes a snapshot with an append. It is a hash of the caller's words in the
+    /// snapshot that showed it. Other words go by `put`, which a wrapper may have begun to encipher since that was saved.
+    pub carried_words: Option<u64>,
 }
 
 impl Writes {
@@ -97,14 +98,20 @@ impl Log {
         let (mut turn, bytes) = (self.branch().turn, entries.iter().map(|entry| entry.record.raw().len()).sum());
         entries.iter().for_each(|entry| turn.apply(&entry.kind));
         // A long batch would be copied once more on its way.
-        let may_carry = self.writes.may_carry_snapshot && bytes < SPILLED_BYTES_MIN;
+        let may_carry = self.writes.carried_words.is_some() && bytes < SPILLED_BYTES_MIN;
         if !may_carry || turn == self.branch().turn || !self.writes.pay_for_snapshot(bytes) {
             return None;
         }
         let mut state = self.state.clone();
         entries.iter().for_each(|entry| state.apply(entry));
         let text = snapshot::encode(&self.reader.stored_id, &entries.last()?.id, &state);
-        (text.len() <= self.reader.place.cached_bytes()).then_some(text)
+        let has_same_words = self.writes.carried_words == Some(snapshot::words_of(&state));
+        (has_same_words && text.len() <= self.reader.place.cached_bytes()).then_some(text)
+    }
+
+    /// Whether a message of this size is sure to be written only by its append, and not ahead of it as a blob.
+    pub fn is_short(&self, bytes: usize) -> bool {
+        2 * bytes < SPILLED_BYTES_MIN.min(self.reader.place.limits.value_bytes as usize)
     }
 
     async fn encode(&self, io: &Io, drafts: Vec<Draft>) -> Result<(Vec<Rc<Entry>>, Vec<String>)> {

@@ -199,7 +199,7 @@ impl Log {
                 break;
             }
         }
-        let mut scan = self.reader.scan_conversation(vec![(state.head + 1, seq)]);
+        let mut scan = self.scan_conversation(vec![(state.head + 1, seq)]);
         while let Some(entry) = scan.next(io).await? {
             state.apply(&entry);
             if entry.seq % SEGMENT_ENTRIES == 0 {

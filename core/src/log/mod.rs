@@ -201,12 +201,12 @@ impl Log {
 
     /// As [`Reader::scan`], for entries that this handle may have met lately.
     pub fn scan(&self, ranges: Vec<Range>) -> RecentScan<'_> {
-        RecentScan { recent: &self.recent, scan: self.reader.scan(ranges) }
+        RecentScan::new(self, self.reader.scan(ranges))
     }
 
     /// As [`Reader::scan_conversation`], for entries that this handle may have met lately.
     pub fn scan_conversation(&self, ranges: Vec<Range>) -> RecentScan<'_> {
-        RecentScan { recent: &self.recent, scan: self.reader.scan_conversation(ranges) }
+        RecentScan::new(self, self.reader.scan_conversation(ranges))
     }
 
     /// The window, if a command has read it.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::combined::Also;
 use super::entry::Kind;
 use super::reader::{PAGE_BYTES, PAGE_RECORDS};
-use super::recent::Recent;
+use super::recent::{BRIDGED_ENTRIES_MAX, Recent};
 use super::record::{self, Decoded};
 use super::snapshot::{self, Snapshot};
 use super::{Log, Place, State};
@@ -81,7 +81,7 @@ impl Log {
 
         let recent = Recent::read_ahead(from, older).into();
         let mut log = Self { state, head_id, recent, ..Self::empty(place.clone(), &log_id) };
-        log.writes.may_carry_snapshot = also.value.as_deref() == Some(stored.raw());
+        let (turn, words) = (log.branch().turn.index, snapshot::words_of(&log.state));
         for (seq, text) in pointed.into_iter().zip(also.records) {
             if let Ok(Decoded::Entry(entry)) = record::decode(seq, text)
                 && entry.kind != Kind::Damaged
@@ -90,6 +90,9 @@ impl Log {
             }
         }
         log.catch_up(io, page).await?;
+        // A snapshot that has missed the start of a turn may have been dropped from its append.
+        let may_carry = also.value.as_deref() == Some(stored.raw()) && log.branch().turn.index == turn;
+        log.writes.carried_words = may_carry.then_some(words);
         Ok(Some(log))
     }
 }
@@ -111,7 +114,12 @@ fn context_start(state: &State) -> u64 {
     let from = live.first().map_or(state.head, |(from, _)| state.head.min(*from)).max(1);
     let (span, wanted) = (state.head - from, live.iter().map(|(from, to)| (to + 1).saturating_sub(*from)).sum::<u64>());
     match from {
-        _ if state.has_gap() || span >= PAGE_RECORDS.into() || span > 2 * wanted => state.head,
+        _ if state.has_gap()
+            || span >= PAGE_RECORDS.into()
+            || span > wanted + live.len() as u64 * BRIDGED_ENTRIES_MAX =>
+        {
+            state.head
+        }
         // Only the settings come before it, and a page of the transcript reads them too.
         ..=LEADING_ENTRIES_MAX if state.branch.compaction == 0 => 1,
         _ => from,

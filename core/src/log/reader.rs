@@ -98,7 +98,7 @@ impl Reader {
 
     pub fn scan(&self, ranges: Vec<Range>) -> Scan {
         let (reader, records) = (self.clone(), Vec::new().into_iter());
-        Scan { reader, ranges: ranges.into(), seq: 0, records, needs_settings: true }
+        Scan { reader, ranges: ranges.into(), seq: 0, records, needs_settings: true, bridged_entries: 0 }
     }
 
     /// A scan that may pass over changes of settings, and so need not load those that lie in blobs.
@@ -111,25 +111,15 @@ impl Reader {
 pub struct Scan {
     pub(super) reader: Reader,
     ranges: VecDeque<Range>,
-    seq: u64,
+    /// What is left of the last page, and the `seq` of the first of that.
     records: std::vec::IntoIter<String>,
+    seq: u64,
     pub(super) needs_settings: bool,
+    /// One read goes on to the next range if at most this many entries lie between.
+    pub(super) bridged_entries: u64,
 }
 
 impl Scan {
-    /// The next `seq`, if it would take a read.
-    pub(super) fn next_unread(&mut self) -> Option<u64> {
-        while self.ranges.pop_front_if(|(from, to)| from > to).is_some() {}
-        self.ranges.front().filter(|_| self.records.len() == 0).map(|(from, _)| *from)
-    }
-
-    /// Passes over the `seq` that [`next_unread`](Self::next_unread) gave.
-    pub(super) fn skip(&mut self) {
-        if let Some((from, _)) = self.ranges.front_mut() {
-            *from += 1;
-        }
-    }
-
     pub async fn next(&mut self, io: &Io) -> Result<Option<Entry>> {
         match self.next_record(io).await? {
             Some((seq, text)) => self.reader.decode(io, seq, text).await.map(Some),
@@ -139,25 +129,44 @@ impl Scan {
 
     /// The next `seq` and its text as stored: unchecked, and only a stub if the record was spilled.
     pub async fn next_record(&mut self, io: &Io) -> Result<Option<(u64, String)>> {
-        loop {
-            if let Some(text) = self.records.next() {
-                self.seq += 1;
-                if self.needs_settings || !record::is_spilled_settings(&text) {
-                    return Ok(Some((self.seq - 1, text)));
-                }
+        while let Some(seq) = self.next_seq() {
+            if !(self.seq..self.seq + self.records.len() as u64).contains(&seq) {
+                (self.records, self.seq) =
+                    (self.reader.page(io, seq, self.count_from(seq)).await?.records.into_iter(), seq);
+            }
+            let Some(text) = self.records.nth((seq - self.seq) as usize) else {
+                self.ranges.pop_front();
                 continue;
+            };
+            self.seq = seq + 1;
+            self.skip();
+            if self.needs_settings || !record::is_spilled_settings(&text) {
+                return Ok(Some((seq, text)));
             }
-            let Some((from, to)) = self.ranges.pop_front() else { return Ok(None) };
-            let from = from.max(1);
-            if from > to {
-                continue;
-            }
-            let count = (to - from).saturating_add(1).min(PAGE_RECORDS.into()) as u32;
-            let records = self.reader.page(io, from, count).await?.records;
-            if !records.is_empty() {
-                self.ranges.push_front((from + records.len() as u64, to));
-            }
-            (self.seq, self.records) = (from, records.into_iter());
         }
+        Ok(None)
+    }
+
+    pub(super) fn next_seq(&mut self) -> Option<u64> {
+        while self.ranges.pop_front_if(|(from, to)| (*from).max(1) > *to).is_some() {}
+        self.ranges.front().map(|(from, _)| (*from).max(1))
+    }
+
+    /// Passes over the `seq` that [`next_seq`](Self::next_seq) gave.
+    pub(super) fn skip(&mut self) {
+        if let Some((from, _)) = self.ranges.front_mut() {
+            *from = (*from).max(1).saturating_add(1);
+        }
+    }
+
+    fn count_from(&self, seq: u64) -> u32 {
+        let mut last = self.ranges.front().map_or(seq, |(_, to)| *to);
+        for &(from, to) in self.ranges.iter().skip(1).take(PAGE_RECORDS as usize) {
+            if from <= last || from - last - 1 > self.bridged_entries {
+                break;
+            }
+            last = last.max(to);
+        }
+        (last - seq).saturating_add(1).min(PAGE_RECORDS.into()) as u32
     }
 }

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
+use super::Log;
 use super::entry::Entry;
 use super::reader::Scan;
 use super::record;
@@ -14,6 +15,8 @@ use crate::error::Result;
 /// Enough for a page of the transcript. Most of them are in the window too, and so take no memory of their own.
 const ENTRIES_MAX: usize = 128;
 const BYTES_MAX: u64 = 512 << 10;
+/// Reading this many entries in vain costs less than another round trip.
+pub(super) const BRIDGED_ENTRIES_MAX: u64 = 32;
 
 #[derive(Clone)]
 enum Held {
@@ -84,15 +87,21 @@ impl Recent {
 
 /// A scan that asks the store only for what the handle does not hold.
 pub struct RecentScan<'a> {
-    pub(super) recent: &'a RefCell<Recent>,
-    pub(super) scan: Scan,
+    recent: &'a RefCell<Recent>,
+    scan: Scan,
 }
 
-impl RecentScan<'_> {
+impl<'a> RecentScan<'a> {
+    pub(super) fn new(log: &'a Log, mut scan: Scan) -> Self {
+        // The few entries of a gap are large.
+        scan.bridged_entries = if log.state.has_gap() { 0 } else { BRIDGED_ENTRIES_MAX };
+        Self { recent: &log.recent, scan }
+    }
+
     pub async fn next(&mut self, io: &Io) -> Result<Option<Rc<Entry>>> {
         let Self { recent, scan } = self;
         let decoded = loop {
-            let held = scan.next_unread().and_then(|seq| recent.borrow().get(seq));
+            let held = scan.next_seq().and_then(|seq| recent.borrow().get(seq));
             let Some((seq, held)) = held else { break scan.next(io).await? };
             scan.skip();
             match held {

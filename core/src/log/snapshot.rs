@@ -9,6 +9,7 @@ use super::seal::seal;
 use super::state::{Branch, State, flat, pairs};
 use super::tally::Tally;
 use crate::json::{Json, Object};
+use crate::model::hash::hash;
 
 // Raise this whenever the fold or its state changes; older snapshots are then folded again.
 const VERSION: u64 = 1;
@@ -52,6 +53,13 @@ pub fn encode(log_id: &str, head_id: &str, state: &State) -> String {
             .field("usage", &state.tally)
             .field("keys", &state.keys),
     )
+}
+
+/// A hash of what a snapshot of `state` holds beside counts and pointers.
+pub fn words_of(state: &State) -> u64 {
+    let last_remedy = state.remedies.last().map(|(seq, _)| *seq);
+    let words = Object::new().optional("title", &state.title).field("meta", &state.facts.meta);
+    hash(words.optional("remedy", &last_remedy).json().raw())
 }
 
 /// `json` has passed its checksum.

@@ -19,6 +19,19 @@ impl Unread {
         Self { with_rewinds: true, ..self }
     }
 
+    /// Up to `count` entries that no rewind has undone, as runs in order of `seq`. Empty if there are no more.
+    pub fn take_runs(&mut self, state: &State, mut count: u64, is_forward: bool) -> Vec<Range> {
+        let mut runs = Vec::new();
+        while count > 0
+            && let Some((first, last)) = self.take(state, count, is_forward)
+        {
+            runs.push((first, last));
+            count -= last + 1 - first;
+        }
+        runs.sort_unstable();
+        runs
+    }
+
     /// A run of up to `count` entries that no rewind has undone: the oldest if `is_forward`, or else the newest.
     pub fn take(&mut self, state: &State, count: u64, is_forward: bool) -> Option<Range> {
         let (holes, kept) = (&state.rewound, u64::from(self.with_rewinds));

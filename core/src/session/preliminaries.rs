@@ -71,7 +71,10 @@ pub async fn append(session: &mut Session, io: &Io, job: &Job) -> Result<()> {
 /// ask. False if nothing was written.
 pub async fn append_unread(session: &mut Session, io: &Io, job: &Job) -> Result<bool> {
     let is_plain = job.overrides.is_null() && !job.is_one_off() && !job.dry_run && io.key.is_none();
-    if job.say.is_none() || !is_plain || secrets::may_be_on(session, io) {
+    if !job.say.as_ref().is_some_and(|text| session.log.is_short(text.len()))
+        || !is_plain
+        || secrets::may_be_on(session, io)
+    {
         return Ok(false);
     }
     // What fails here may have been mended by another writer.

@@ -93,10 +93,14 @@ async fn rows(
     let (mut rows, mut bytes, mut has_more) = (Vec::new(), 0, false);
     let mut slack = SMALL_READ_ENTRIES;
     // One row more than asked for tells whether there is another page.
-    while !has_more && let Some(read) = unread.take(log.state(), (limit + 1 - rows.len()) as u64 + slack, is_forward) {
+    while !has_more {
+        let runs = unread.take_runs(log.state(), (limit + 1 - rows.len()) as u64 + slack, is_forward);
+        if runs.is_empty() {
+            break;
+        }
         slack = (slack * 2).min(LARGE_READ_ENTRIES);
         // A scan goes forwards only, so for the newest rows it drops older ones as the page overflows.
-        let (mut scan, mut found) = (log.scan_conversation(vec![read]), VecDeque::new());
+        let (mut scan, mut found) = (log.scan_conversation(runs), VecDeque::new());
         while !(has_more && is_forward)
             && let Some(entry) = scan.next(io).await?
         {

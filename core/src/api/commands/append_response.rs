@@ -50,6 +50,7 @@ impl SessionCommand for AppendResponse {
         let mut session = handle.lock(io).await;
         // The store checks the append, so a response to what the handle knows as the log's end needs no read before it.
         let known = respond::answered_request(&session, &self.basis).ok().flatten();
+        let known = known.filter(|_| session.log.is_short(self.response.raw().len()));
         if !known.is_some_and(|request| request.basis.seq == session.log.head() && request.trial.is_empty()) {
             session.sync(io).await?;
         }
