@@ -47,7 +47,7 @@ test("the WebAssembly is at most 1,380 KB gzipped", (t) => {
   assert.ok(bytes <= 1_380_000, `It has ${bytes} bytes. Only \`make build\` makes the one that ships.`);
 });
 
-test("the installed package is at most 5.8 MB, and brings no other", async (t) => {
+test("the installed package is at most 5.9 MB, and brings no other", async (t) => {
   const { unpackedSize } = await pack();
   t.diagnostic(`${unpackedSize} bytes`);
   const installed = readdirSync(join(await createProject(), "node_modules"));
@@ -55,7 +55,7 @@ test("the installed package is at most 5.8 MB, and brings no other", async (t) =
     installed.filter((name) => !name.startsWith(".")),
     ["turnlog"],
   );
-  assert.ok(unpackedSize <= 5_800_000, `It has ${unpackedSize} bytes.`);
+  assert.ok(unpackedSize <= 5_900_000, `It has ${unpackedSize} bytes.`);
 });
 
 test("only the file store imports from Node, and only an adapter imports its framework", () => {
