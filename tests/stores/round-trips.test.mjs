@@ -153,6 +153,18 @@ test("the stored snapshot is of the log's end at the start and at the end of eac
   assert.deepEqual(lags, [0, 0, 0, 0, 0, 0]);
 });
 
+test("a request after a rewind has the new answer, where a later question still ends the context", async () => {
+  const log = new Turnlog({ store: memoryStore() });
+  const [writer, reader] = [await log.open("thread", CLAUDE), await log.open("thread", CLAUDE)];
+  const request = await writer.prepare({ say: "One?" });
+  const { seq } = await writer.append(user("Two?"));
+  for (const text of ["Old.", "New."]) {
+    await writer.rewind(seq);
+    await writer.appendResponse(response(text), { request });
+    assert.deepEqual(JSON.stringify(bodyOf(await reader.prepare())).match(/Old\.|New\./g), [text]);
+  }
+});
+
 const PAYS = { ...CLAUDE, tools: [{ name: "pay" }] };
 
 /** What another writer does after a handle was opened, and what that handle's request must then hold. */

@@ -39,9 +39,9 @@ pub struct ItemCache {
     /// The first and the last entry behind `last`, and their count. If the window still has both at the same places,
     /// the entries between them are unchanged too.
     last_entries: Option<(Rc<Entry>, Rc<Entry>, usize)>,
-    /// The `rewritten_at`, the newest remedy and the `model` of that context. Only a change of these changes the
-    /// circumstances of an item.
-    last_conditions: (u64, u64, u64),
+    /// The `rewritten_at`, the newest remedy and the `model` of that context, which decide the circumstances of an item.
+    /// Also its newest rewind, after which other entries may lie between the same two.
+    last_conditions: [u64; 4],
     /// The hash of the name of the model that items are for.
     model: u64,
     /// The items of the last context that had marked copies, by their key before those were restored.
@@ -128,7 +128,8 @@ impl ItemCache {
     }
 
     fn window(&mut self, entries: &VecDeque<Rc<Entry>>, state: &State, rewritten_at: u64) -> Rc<Vec<Rc<Item>>> {
-        let conditions = (rewritten_at, state.remedies.last().map_or(0, |(seq, _)| *seq), self.model);
+        let rewind = state.rewound.last().map_or(0, |(_, end)| *end);
+        let conditions = [rewritten_at, state.remedies.last().map_or(0, |(seq, _)| *seq), self.model, rewind];
         let is_at = |at: usize, entry: &Rc<Entry>| entries.get(at).is_some_and(|own| Rc::ptr_eq(own, entry));
         let known = match self.last_entries.take() {
             Some((first, last, count))
