@@ -242,6 +242,9 @@ for (const version of AI_VERSIONS) {
         { id: "a1", role: "assistant", parts: [tool, { type: "step-start" }, { type: "text", text: "Sunny." }] },
         user("u2", "Thanks."),
       ];
+      // Within one millisecond, the entries that have the client's ids are the same to the byte.
+      const now = Date.now();
+      t.mock.method(Date, "now", () => now);
       const sync = async () => (await app.syncUIMessages(await app.open(), list)).change;
       assert.deepEqual((await Promise.all([sync(), sync(), sync()])).toSorted(), ["appended", "none", "none"]);
       assert.deepEqual(await app.load(), list);

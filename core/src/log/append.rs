@@ -167,7 +167,7 @@ impl Log {
             Err(error) => return Err(failure.unwrap_or(error)),
         };
         // Another writer may have made the very same batch, unless an entry has an id of this one's making.
-        let may_be_own = failure.is_some() || entries.iter().any(|entry| seq_in_id(&entry.id) == Some(entry.seq));
+        let may_be_own = failure.is_some() || last_with_random_id(&entries).is_some();
         if may_be_own && self.continues_with(io, &page, &entries).await? {
             return Ok(Some(self.acknowledge(io, entries, None).await));
         }
@@ -190,10 +190,11 @@ impl Log {
         Ok(None)
     }
 
-    /// Whether `page` begins with this batch. Two batches can begin with the same caller's id, so the last entry is
-    /// compared too.
+    /// Whether `page` begins with this batch. Two batches can have the same ids of their callers', so the last entry
+    /// with a random id is compared too, or else the very last.
     async fn continues_with(&self, io: &Io, page: &Page, entries: &[Rc<Entry>]) -> Result<bool> {
-        let (Some(text), Some(first), Some(last)) = (page.records.first(), entries.first(), entries.last()) else {
+        let last = last_with_random_id(entries).or(entries.last());
+        let (Some(text), Some(first), Some(last)) = (page.records.first(), entries.first(), last) else {
             return Ok(false);
         };
         // The batch may have landed and been redacted since.
@@ -270,4 +271,8 @@ impl Log {
             format!("An import or fork into {address} has not finished. Run it again, or delete the session.");
         Err(Error::new(Code::SessionIncomplete, message))
     }
+}
+
+fn last_with_random_id(entries: &[Rc<Entry>]) -> Option<&Rc<Entry>> {
+    entries.iter().rfind(|entry| seq_in_id(&entry.id) == Some(entry.seq))
 }
